@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: MIT
+#
+# User space. The module is built by Kbuild: make -C HEADERS M=$PWD modules
+#
+#   make                          the library and the tool
+#   make install, make uninstall  honour PREFIX, LIBDIR and DESTDIR
+#   make selftests                also the tests, the programs they measure and the examples
+#
+#   O=DIR       where everything is built
+#   WERROR=1    warnings are errors
+#   SANITIZE=1  AddressSanitizer and UndefinedBehaviorSanitizer, in a directory of their own
+
+KTAU_RELEASE := 0.1.0
+SONAME := libktau.so.1
+
+ifeq ($(SANITIZE),1)
+O ?= build/sanitize
+sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+O ?= build
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= $(CFLAGS)
+PKG_CONFIG ?= pkg-config
+
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+# V=1 shows whole commands.
+ifeq ($(V),1)
+step = @mkdir -p $(@D)
+else
+step = @mkdir -p $(@D) && printf '  %-7s %s\n' $(1) $@
+Q := @
+endif
+
+packages := glib-2.0 json-c libnl-genl-3.0 libprotobuf-c
+package_cflags := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(packages)))
+package_libs := $(shell $(PKG_CONFIG) --silence-errors --libs $(packages)) -lm
+
+warnings := -Wall -Wextra -Wno-unused-parameter $(if $(filter 1,$(WERROR)),-Werror)
+cppflags := -U_GNU_SOURCE -D_GNU_SOURCE= -DKTAU_RELEASE='"$(KTAU_RELEASE)"' -Iinclude -Iinclude/uapi -Ilibktau
+tool_cppflags := -Itools/ktau -isystem $(O)/generated $(package_cflags)
+common_flags = $(cppflags) $(CPPFLAGS) $(warnings) $(sanitize) -pthread $(flags) -MMD -MP
+link = $(CC) $(CFLAGS) $(sanitize) -pthread $(LDFLAGS) -o $@
+
+objects = $(patsubst %,$(O)/obj/%.o,$(basename $(1)))
+
+lib_sources := $(wildcard libktau/*.c libktau/recording/*.c)
+reader_sources := $(wildcard libktau/recording/read/*.c)
+tool_sources := $(wildcard tools/ktau/*.c tools/ktau/*/*.c)
+protos := $(patsubst tools/ktau/export/%.proto,$(O)/generated/%.pb-c,\
+		     $(wildcard tools/ktau/export/*.proto))
+
+shared_lib := $(if $(lib_sources),$(O)/lib/libktau.so)
+static_lib := $(if $(lib_sources),$(O)/lib/libktau.a)
+internal_lib := $(O)/obj/libktau-internal.a
+tool := $(if $(tool_sources),$(O)/bin/ktau $(O)/bin/ktau-dump)
+
+.PHONY: all install uninstall clean packages
+all: $(shared_lib) $(static_lib) $(tool)
+
+define compile
+	$(call step,CC)
+	$(Q)$(CC) -std=gnu11 $(common_flags) $(CFLAGS) -c -o $@ $<
+endef
+
+define archive
+	$(call step,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $(filter %.o,$^)
+endef
+
+$(O)/obj/%.o: %.c Makefile
+	$(compile)
+
+$(O)/obj/%.o: %.cc Makefile
+	$(call step,CXX)
+	$(Q)$(CXX) $(common_flags) $(CXXFLAGS) -c -o $@ $<
+
+# The library. Sanitizers cannot be linked statically, so libktau.a never has them.
+
+lib_flags := -fPIC -fvisibility=hidden
+version_script := $(wildcard libktau/libktau.map)
+
+$(call objects,$(lib_sources)): flags := $(lib_flags)
+$(O)/obj/static/%.o: flags := $(lib_flags) -DKTAU_STATIC
+$(O)/obj/static/%.o: sanitize :=
+$(O)/obj/static/%.o: %.c Makefile
+	$(compile)
+
+# nodelete: thread destructors and exit handlers outlive a dlclose().
+# now: lazy binding is not safe in a signal handler.
+$(O)/lib/$(SONAME): $(call objects,$(lib_sources)) $(version_script)
+	$(call step,LD)
+	$(Q)$(link) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete,-z,now,-z,defs \
+		$(version_script:%=-Wl,--version-script=%) $(filter %.o,$^)
+
+$(O)/lib/libktau.so: $(O)/lib/$(SONAME)
+	$(Q)ln -sf $(SONAME) $@
+
+$(O)/lib/libktau.a: $(call objects,$(lib_sources:%=static/%))
+	$(archive)
+
+# The library's hidden functions and the recording reader, for the tool and the tests.
+$(internal_lib): $(call objects,$(filter-out libktau/interpose%,$(lib_sources)) $(reader_sources))
+	$(archive)
+
+# The tool.
+
+packages:
+	@$(PKG_CONFIG) --print-errors --exists $(packages) || \
+		{ echo 'Libraries are missing. On Debian, run: tools/bootstrap deps' >&2; exit 1; }
+
+$(call objects,$(tool_sources) $(reader_sources)): flags := $(tool_cppflags)
+$(call objects,$(tool_sources) $(reader_sources)): | packages
+$(call objects,$(tool_sources)): $(protos:=.h)
+
+$(O)/generated/%.pb-c.c $(O)/generated/%.pb-c.h: tools/ktau/export/%.proto | packages
+	$(call step,PROTOC)
+	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(O)/generated/%.o: flags := $(tool_cppflags)
+$(O)/generated/%.o: $(O)/generated/%.c $(protos:=.h)
+	$(compile)
+
+$(O)/bin/ktau: $(call objects,$(tool_sources)) $(protos:=.o) $(internal_lib)
+	$(call step,LD)
+	$(Q)$(link) $^ $(package_libs)
+
+$(O)/bin/ktau-dump: $(O)/bin/ktau
+	$(Q)ln -sf ktau $@
+
+install: all
+	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/bin/ktau
+	ln -sf ktau '$(DESTDIR)$(BINDIR)/ktau-dump'
+	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(O)/lib/$(SONAME) $(O)/lib/libktau.a
+	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libktau.so'
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' include/ktau.h
+	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' include/uapi/linux/ktau.h
+	{ printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR)' 'includedir=$(INCLUDEDIR)' \
+		'version=$(KTAU_RELEASE)' && cat tools/packaging/ktau.pc.in; } | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/ktau.pc'
+
+uninstall:
+	rm -f $(foreach f,ktau ktau-dump,'$(DESTDIR)$(BINDIR)/$(f)') \
+	      $(foreach f,$(SONAME) libktau.so libktau.a pkgconfig/ktau.pc,'$(DESTDIR)$(LIBDIR)/$(f)') \
+	      $(foreach f,ktau.h linux/ktau.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')
+
+clean:
+	rm -rf $(O)
+
+include $(wildcard selftests/*.mk selftests/*/*.mk)
+-include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

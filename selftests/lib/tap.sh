@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# TAP output for tests written in bash:
+#
+#	. "$(dirname "$0")/../lib/tap.sh"
+#	run ktau report /nonexistent
+#	is "a missing directory is a failure" "$status" 1
+#	like "and is named" "$err" '/nonexistent: No such file'
+#	finish
+#
+# A test starts in $scratch, an empty directory that is removed at exit, with the built tools first
+# in PATH. The plan comes last, so a test that dies early fails.
+
+set -u -o pipefail
+
+KTAU_SOURCE=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+KTAU_BUILD=$(realpath -m "${KTAU_BUILD:-$KTAU_SOURCE/build}")
+export KTAU_SOURCE KTAU_BUILD PATH=$KTAU_BUILD/bin:$PATH
+
+tap_count=0
+tap_failures=0
+tap_cleanups=()
+scratch=$(mktemp -d) && cd "$scratch" || exit 1
+
+tap_exit()
+{
+	local command
+
+	for command in "${tap_cleanups[@]}"; do
+		eval "$command"
+	done
+	cd / && rm -rf "$scratch"
+}
+trap tap_exit EXIT
+
+# defer COMMAND...: run COMMAND at exit, the latest first.
+defer()
+{
+	tap_cleanups=("${*@Q}" "${tap_cleanups[@]}")
+}
+
+# diag TEXT...: print comment lines.
+diag()
+{
+	printf '%s\n' "$@" | sed 's/^/# /'
+}
+
+# pass NAME
+pass()
+{
+	echo "ok $((++tap_count)) $1"
+}
+
+# fail NAME [DETAIL...]
+fail()
+{
+	echo "not ok $((++tap_count)) $1"
+	tap_failures=$((tap_failures + 1))
+	[ $# -eq 1 ] || diag "${@:2}"
+	return 1
+}
+
+# skip NAME REASON: in the guest this fails, unless REASON starts "missing kernel feature:".
+skip()
+{
+	pass "$1 # SKIP $2"
+}
+
+# run COMMAND...: set $out, $err and $status.
+# shellcheck disable=SC2034 # The test reads them.
+run()
+{
+	status=0
+	"$@" >"$scratch/.out" 2>"$scratch/.err" || status=$?
+	out=$(<"$scratch/.out")
+	err=$(<"$scratch/.err")
+}
+
+# check NAME COMMAND...: COMMAND succeeds. Its output is shown only if it does not.
+check()
+{
+	if "${@:2}" >"$scratch/.check" 2>&1; then
+		pass "$1"
+	else
+		fail "$1" "failed: ${*:2}" "$(<"$scratch/.check")"
+	fi
+}
+
+# is NAME GOT EXPECTED
+is()
+{
+	if [ "$2" = "$3" ]; then
+		pass "$1"
+	else
+		fail "$1" "     got: $2" "expected: $3"
+	fi
+}
+
+# like NAME GOT REGEX: GOT matches the extended regular expression.
+like()
+{
+	if [[ $2 =~ $3 ]]; then
+		pass "$1"
+	else
+		fail "$1" "     got: $2" "to match: $3"
+	fi
+}
+
+# unlike NAME GOT REGEX
+unlike()
+{
+	if [[ $2 =~ $3 ]]; then
+		fail "$1" "         got: $2" "not to match: $3"
+	else
+		pass "$1"
+	fi
+}
+
+# json NAME FILE [JQ-OPTION...] FILTER: FILTER gives true, and nothing else, for the JSON in FILE.
+json()
+{
+	is "$1" "$(jq -c "${@:3}" "$2" 2>&1)" true || { diag "  filter: ${*: -1}"; return 1; }
+}
+
+# wait_for COMMAND...: retry COMMAND until it succeeds, for a minute at most.
+wait_for()
+{
+	local deadline=$((SECONDS + 60))
+
+	until "$@"; do
+		[ $SECONDS -lt $deadline ] || return 1
+		sleep 0.1
+	done
+}
+
+# finish: print the plan and exit.
+finish()
+{
+	echo "1..$tap_count"
+	exit $((tap_failures > 0))
+}

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Tests, the programs that they measure, and the examples. A file's name says how it is linked:
+#
+#   host/NAME.c, guest/NAME.c           the helpers of lib/ and the library's internals
+#   host/api_NAME.c, guest/api_NAME.c   the helpers and libktau.so
+#   programs/NAME.c, programs/NAME.cc   libktau.so
+#   programs/NAME-static.c              libktau.a, fully static
+#   programs/NAME-plain.c               no libktau
+
+test_sources := $(wildcard selftests/host/*.c selftests/guest/*.c)
+helper_sources := $(wildcard selftests/lib/*.c)
+program_sources := $(wildcard selftests/programs/*.c selftests/programs/*.cc)
+example_sources := $(wildcard Documentation/examples/*.c)
+
+tests := $(test_sources:%.c=$(O)/%)
+api_tests := $(filter $(O)/selftests/host/api_% $(O)/selftests/guest/api_%,$(tests))
+programs := $(addprefix $(O)/,$(basename $(program_sources)))
+examples := $(example_sources:Documentation/%.c=$(O)/%)
+helper_lib := $(O)/obj/libselftests.a
+harness := $(O)/kselftest/kselftest_harness.h
+
+test_cppflags := -Iselftests -Iselftests/lib -isystem $(O)/kselftest $(tool_cppflags)
+
+# $(call with_libktau,PATH): link libktau.so, found at PATH from the program, even if it is not called.
+with_libktau = -L$(O)/lib -Wl,-rpath,'$$ORIGIN/$(1)' \
+	       -Wl,--push-state,--no-as-needed -lktau -Wl,--pop-state
+
+.PHONY: selftests examples
+selftests: all examples $(tests) $(programs)
+examples: $(examples)
+
+$(harness):
+	$(call step,FETCH)
+	$(Q)dir=$$(tools/vm/fetch scripts) && cp "$$dir"/tools/testing/selftests/kselftest*.h $(@D)
+
+$(call objects,$(test_sources) $(helper_sources) $(program_sources)): flags := $(test_cppflags)
+$(call objects,$(test_sources) $(helper_sources)): | $(harness)
+
+$(helper_lib): $(call objects,$(helper_sources))
+	$(archive)
+
+$(filter-out $(api_tests),$(tests)): $(O)/%: $(O)/obj/%.o $(helper_lib) $(internal_lib)
+	$(call step,LD)
+	$(Q)$(link) $^ $(package_libs)
+
+$(api_tests): $(O)/%: $(O)/obj/%.o $(helper_lib) $(shared_lib)
+	$(call step,LD)
+	$(Q)$(link) $< $(helper_lib) $(call with_libktau,../../lib) $(package_libs)
+
+$(patsubst %.cc,$(O)/%,$(filter %.cc,$(program_sources))): private CC := $(CXX)
+$(O)/obj/%-static.o $(O)/%-static: private sanitize :=
+
+$(filter %-static,$(programs)): $(O)/%: $(O)/obj/%.o $(static_lib)
+	$(call step,LD)
+	$(Q)$(link) -static $^ -lm
+
+$(filter %-plain,$(programs)): $(O)/%: $(O)/obj/%.o
+	$(call step,LD)
+	$(Q)$(link) $< -lm
+
+$(filter-out %-static %-plain,$(programs)): $(O)/%: $(O)/obj/%.o $(shared_lib)
+	$(call step,LD)
+	$(Q)$(link) $< $(call with_libktau,../../lib) -lm
+
+$(examples): $(O)/%: $(O)/obj/Documentation/%.o $(shared_lib)
+	$(call step,LD)
+	$(Q)$(link) $< $(call with_libktau,../lib) -lm
