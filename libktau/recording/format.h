@@ -1,0 +1,283 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The recording format, and its specification.
+ *
+ * A run is a directory of files named *.ktau, one for each writer: a collector,
+ * or a process that writes for itself. A file is a struct rec_header and then
+ * chunks, which are only ever appended. Files of one run refer to each other
+ * by ids, so a reader takes them all before it joins anything.
+ *
+ * Numbers are little-endian, and everything is aligned to 8 bytes. A reader
+ * skips chunks and trace records of a type that it does not know, and takes
+ * only the part that it knows of a row that has grown. What an old reader must
+ * not ignore sets a bit in rec_header.required. Strings end with a NUL and may
+ * hold any other byte. Tables are struct ktau_array, with offsets from the
+ * start of the chunk; a table of bytes or strings has a stride of 1.
+ */
+#ifndef KTAU_RECORDING_FORMAT_H
+#define KTAU_RECORDING_FORMAT_H
+
+#include <stdint.h>
+
+#include <linux/ktau.h>
+
+#define REC_SUFFIX	".ktau"
+#define REC_MAGIC	"KTAU\r\n\032\n"
+#define REC_VERSION	1
+#define REC_BYTE_ORDER	0x01020304
+
+struct rec_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t byte_order;
+	uint64_t required;	/* no bits yet */
+};
+
+/*
+ * Types below 0x100 are the kernel's messages, as it wrote them. Of the
+ * snapshots of one container a last one counts, else that with the latest
+ * end_ns. Slices of one container may lie in several files: order the chunks by
+ * their first stamps. A collector may leave out slices, but keeps them nested.
+ */
+enum rec_type {
+	REC_KERNEL_THREAD = KTAU_MSG_THREAD,
+	REC_KERNEL_SLICES = KTAU_MSG_SLICES,
+	REC_SOURCE = 0x100,
+	REC_CLOCK,
+	REC_WATCH,
+	REC_PROCESS,
+	REC_PROFILE,
+	REC_TRACE,
+	REC_LOST,
+	REC_END,
+};
+
+/* The same layout as struct ktau_msg. */
+struct rec_chunk {
+	uint32_t type;
+	uint32_t size;		/* with this header, a multiple of 8 */
+	uint64_t id;		/* what it is about: see each type */
+};
+
+/* The first chunk of a file; id is 0. The kernel's ids are unique within a @boot. */
+struct rec_source {
+	struct rec_chunk chunk;
+	uint32_t trace;			/* enum rec_trace_mode */
+	uint32_t pad;
+	uint64_t slower_than_ns;	/* the flight recorder's threshold, or 0 */
+	struct ktau_array host;
+	struct ktau_array boot;		/* /proc/sys/kernel/random/boot_id */
+	struct ktau_array release;	/* of the kernel */
+	struct ktau_array run;
+	struct ktau_array command;	/* one string for each argument */
+	struct ktau_array no_kernel;	/* why there is no kernel data; else empty */
+};
+
+enum rec_trace_mode {
+	REC_TRACE_OFF,
+	REC_TRACE_REGIONS,
+	REC_TRACE_KERNEL,
+};
+
+/*
+ * One instant on three clocks. The id is a watch's, or that of a process that has
+ * none and so keeps its own time. There is one at the start and one at the end.
+ */
+struct rec_clock {
+	struct rec_chunk chunk;
+	uint64_t time_ns;
+	uint64_t monotonic_ns;
+	uint64_t realtime_ns;
+};
+
+enum rec_value {
+	REC_VALUE_EXCL,
+	REC_VALUE_INCL,
+	REC_VALUE_NUM,
+};
+
+/* A place in the event list, with globs expanded. */
+struct rec_selected {
+	uint32_t cell;
+	uint32_t value;		/* enum rec_value */
+};
+
+/* The id is the watch's. A later chunk of the same watch replaces an earlier one. */
+struct rec_watch {
+	struct rec_chunk chunk;
+	uint32_t engine;		/* enum ktau_engine_kind */
+	uint32_t nr_fixed;
+	uint32_t nr_events;
+	uint32_t nr_cells;
+	uint64_t cost_ps;
+	uint64_t lost[KTAU_LOST_MAX];	/* only the watch's own three are to be read */
+	struct ktau_array names;	/* nr_events different strings, by cell */
+	struct ktau_array selected;	/* struct rec_selected */
+	struct ktau_array gone;		/* uint32_t: cells whose module was unloaded */
+};
+
+enum rec_process_state {
+	REC_PROCESS_RUNNING,	/* and, if no later chunk says otherwise, cut short */
+	REC_PROCESS_EXITED,	/* through exit(), and all was written */
+	REC_PROCESS_EXECED,	/* likewise, through an exec */
+};
+
+/*
+ * One program image that has libktau, or that a collector started without the
+ * module. The id is random. Of its chunks, that with the highest @serial counts.
+ */
+struct rec_process {
+	struct rec_chunk chunk;
+	uint64_t serial;
+	uint64_t watch;			/* or 0 */
+	uint64_t cost_ps;		/* of an enter and a leave, as timed there */
+	uint32_t pid;
+	uint32_t state;			/* enum rec_process_state */
+	int32_t rank;			/* or -1 */
+	uint32_t pad;
+	struct ktau_array program;	/* names the root region */
+	struct ktau_array regions;	/* one string each, for regions 1, 2... */
+};
+
+/*
+ * A path of regions. Node 0 is the root, with region 0; a parent comes before
+ * its children. A region that is entered while it is open gets a leaf, and what
+ * it calls hangs beside that leaf, so recursion does not deepen the tree. Either
+ * way, the regions open at a node are exactly those on its chain of parents.
+ */
+struct rec_node {
+	uint32_t parent;
+	uint32_t region;
+	uint64_t calls;
+	uint64_t self_ns;
+};
+
+/*
+ * What one cell of the container gained: an event, a sum, a culprit or a kernel
+ * path, as the container's snapshot defines it. The cell of user is never
+ * stored: it is the time that the other events leave over.
+ */
+struct rec_row {
+	uint32_t owner;		/* the index of a node, or of a slow call */
+	uint32_t cell;
+	uint64_t calls;
+	uint64_t incl_ns;
+	uint64_t excl_ns;
+};
+
+/* The shortest and longest completed calls of a region. */
+struct rec_span {
+	uint32_t region;
+	uint32_t pad;
+	uint64_t min_ns;
+	uint64_t max_ns;
+};
+
+/* Completed calls of a region that took from @from_ns to below @from_ns + @width_ns. */
+struct rec_bucket {
+	uint32_t region;
+	uint32_t pad;
+	uint64_t from_ns;
+	uint64_t width_ns;
+	uint64_t count;
+};
+
+/* One of a region's slowest calls, in no order. Its rows are inclusive. */
+struct rec_slow {
+	uint32_t region;
+	uint32_t pad;
+	uint64_t index;		/* calls of that region entered before it, in this thread */
+	uint64_t start_ns;
+	uint64_t incl_ns;
+};
+
+/*
+ * One thread's regions so far. The id is random, and of its chunks that with the
+ * highest @serial counts.
+ *
+ * The thread's entry lasts as long as its container did, or without one from
+ * @start_ns to @end_ns. The profile is always the older of the two. All time
+ * that the nodes do not account for, and all that the container's cells hold
+ * beyond @rows, belongs to node @current. So a profile adds up even if its
+ * thread was killed while it changed it.
+ */
+struct rec_profile {
+	struct rec_chunk chunk;
+	uint64_t serial;
+	uint64_t process;
+	uint64_t container;		/* or 0 */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t own_ns;		/* spent in KTAU's setting up and writing */
+	uint32_t tid;
+	uint32_t current;
+	char comm[16];
+	struct ktau_array nodes;	/* struct rec_node */
+	struct ktau_array rows;		/* struct rec_row: while the node was innermost */
+	struct ktau_array spans;	/* struct rec_span */
+	struct ktau_array buckets;	/* struct rec_bucket */
+	struct ktau_array slow;		/* struct rec_slow */
+	struct ktau_array slow_rows;	/* struct rec_row */
+	struct ktau_array lost;		/* struct rec_loss */
+};
+
+/*
+ * A REC_TRACE chunk has its profile's id, and holds a struct rec_trace and then
+ * whole records. Stamps never fall, and enters and leaves nest. Regions that
+ * are open at the last record end with the thread.
+ */
+struct rec_trace {
+	struct rec_chunk chunk;
+	uint64_t first;		/* units of this thread before this chunk: the order */
+	uint64_t process;	/* as in the profile, which a cut file may lack */
+	uint64_t container;
+	uint32_t tid;
+	uint32_t pad;
+};
+
+enum rec_record_type {
+	REC_ENTER,	/* @arg is the region */
+	REC_LEAVE,	/* likewise */
+	REC_FORCED,	/* a leave that the program did not ask for */
+	/*
+	 * @value is the running total of cell @arg as of the enter or leave
+	 * before it, and @flags an enum rec_value. Only totals of selected
+	 * events that changed since their last record are written.
+	 */
+	REC_COUNTER,
+	REC_GAP,	/* the buffer is full: end all open regions here */
+	REC_RESUME,	/* @arg records were lost; open regions are entered again */
+};
+
+/* A record is this unit of 16 bytes and @extra more. */
+struct rec_record {
+	uint64_t value;		/* the time, unless the type says otherwise */
+	uint8_t type;
+	uint8_t flags;
+	uint16_t extra;
+	uint32_t arg;
+};
+
+/* Causes are words such as "trace_records", and become keys of a report's "lost". */
+struct rec_loss {
+	char cause[32];
+	uint64_t count;
+};
+
+/* A writer's or process's own losses. A later chunk with its id replaces an earlier one. */
+struct rec_lost {
+	struct rec_chunk chunk;
+	struct ktau_array lost;		/* struct rec_loss */
+};
+
+/* The writer attached to its threads, and meant to leave them running. */
+#define REC_END_ATTACHED	(1U << 0)
+
+/* A file whose last chunk is not this one was cut, or is still being written. */
+struct rec_end {
+	struct rec_chunk chunk;
+	uint32_t flags;
+	uint32_t pad;
+};
+
+#endif /* KTAU_RECORDING_FORMAT_H */
