@@ -26,13 +26,16 @@ test_cppflags := -Iselftests -Iselftests/lib -isystem $(O)/kselftest $(tool_cppf
 with_libktau = -L$(O)/lib -Wl,-rpath,'$$ORIGIN/$(1)' \
 	       -Wl,--push-state,--no-as-needed -lktau -Wl,--pop-state
 
-.PHONY: selftests examples
-selftests: all examples $(tests) $(programs)
+.PHONY: selftests examples programs
+selftests: all examples programs $(tests)
+programs: $(programs)
 examples: $(examples)
 
+# A case's 30 seconds are too few on a busy emulator; selftests/run limits each program.
 $(harness):
 	$(call step,FETCH)
-	$(Q)dir=$$(tools/vm/fetch scripts) && cp "$$dir"/tools/testing/selftests/kselftest*.h $(@D)
+	$(Q)dir=$$(tools/vm/fetch scripts)/tools/testing/selftests && cp "$$dir/kselftest.h" $(@D) && \
+		sed '/define TEST_TIMEOUT_DEFAULT/s/30/240/' "$$dir/$(@F)" >$@
 
 $(call objects,$(test_sources) $(helper_sources) $(program_sources)): flags := $(test_cppflags)
 $(call objects,$(test_sources) $(helper_sources)): | $(harness)
