@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <glib.h>
+
+#include "text.h"
+
+#define ELLIPSIS "..."
+
+/* @units are a factor of 1000 apart, and the first is that of @value. */
+static struct text scaled(double value, const char *const *units)
+{
+	struct text text;
+
+	for (; value >= 999.5 && units[1]; units++)
+		value /= 1000;
+	snprintf(text.s, sizeof(text.s), "%.*f%s", (value < 9.995) + (value < 99.95), value, *units);
+	return text;
+}
+
+static struct text exact(uint64_t value, const char *unit)
+{
+	struct text text;
+
+	snprintf(text.s, sizeof(text.s), "%" PRIu64 "%s", value, unit);
+	return text;
+}
+
+struct text text_duration(uint64_t ns)
+{
+	static const char *const units[] = { " ns", " us", " ms", " s", NULL };
+
+	return ns < 1000 ? exact(ns, units[0]) : scaled(ns, units);
+}
+
+struct text text_count(uint64_t count)
+{
+	static const char *const units[] = { "", "k", "M", "G", "T", "P", "E", NULL };
+
+	return count < 10000000 ? exact(count, units[0]) : scaled(count, units);
+}
+
+struct text text_percent(uint64_t part, uint64_t whole)
+{
+	struct text text = { "-" };
+
+	if (whole)
+		snprintf(text.s, sizeof(text.s), "%.1f%%", 100.0 * part / whole);
+	return text;
+}
+
+static bool is_printable(gunichar c)
+{
+	GUnicodeType type = g_unichar_type(c);
+
+	return g_unichar_isprint(c) && type != G_UNICODE_LINE_SEPARATOR &&
+	       type != G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+static char *escape(const char *bytes, bool only_printable)
+{
+	GString *out = g_string_new(NULL);
+
+	while (*bytes) {
+		gunichar c = g_utf8_get_char_validated(bytes, -1);
+
+		if (g_unichar_validate(c) && (!only_printable || is_printable(c))) {
+			g_string_append_unichar(out, c);
+			bytes = g_utf8_next_char(bytes);
+		} else {
+			g_string_append_printf(out, "\\x%02x", (unsigned char)*bytes++);
+		}
+	}
+	return g_string_free(out, FALSE);
+}
+
+char *text_valid(const char *bytes)
+{
+	return escape(bytes, false);
+}
+
+char *text_safe(const char *bytes)
+{
+	return escape(bytes, true);
+}
+
+static unsigned int char_width(const char *at)
+{
+	gunichar c = g_utf8_get_char(at);
+
+	return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+}
+
+unsigned int text_width(const char *safe)
+{
+	unsigned int width = 0;
+
+	for (; *safe; safe = g_utf8_next_char(safe))
+		width += char_width(safe);
+	return width;
+}
+
+/* Names tend to differ at their ends, so it is the middle that goes. */
+static void shorten(GString *text, unsigned int columns)
+{
+	const char *dots = columns > strlen(ELLIPSIS) ? ELLIPSIS : "";
+	unsigned int room = columns - strlen(dots), tail_room = room / 3;
+	const char *head = text->str, *tail = text->str + text->len;
+	size_t cut;
+
+	for (; room >= tail_room + char_width(head); head = g_utf8_next_char(head))
+		room -= char_width(head);
+	for (; room >= char_width(g_utf8_prev_char(tail)); tail = g_utf8_prev_char(tail))
+		room -= char_width(g_utf8_prev_char(tail));
+	cut = head - text->str;
+	g_string_erase(text, cut, tail - head);
+	g_string_insert(text, cut, dots);
+}
+
+char *text_fit(const char *bytes, unsigned int columns)
+{
+	g_autofree char *safe = text_safe(bytes);
+	GString *text = g_string_new(safe);
+
+	if (text_width(safe) > columns)
+		shorten(text, columns);
+	g_string_append_printf(text, "%*s", (int)(columns - text_width(text->str)), "");
+	return g_string_free(text, FALSE);
+}

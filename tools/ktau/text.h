@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* Numbers and names, as people read them. */
+#ifndef KTAU_TEXT_H
+#define KTAU_TEXT_H
+
+#include <stdint.h>
+
+/* Returned by value, so that it needs no freeing: printf("%9s", text_duration(ns).s). */
+struct text {
+	char s[32];
+};
+
+/* Three digits and a unit: "870 ns", "12.0 us", "4.91 ms", "312 s". */
+struct text text_duration(uint64_t ns);
+/* At most seven columns: "4096", "9999999", "12.3M", "4.10G". */
+struct text text_count(uint64_t count);
+/* "12.5%"; "-" if @whole is 0. */
+struct text text_percent(uint64_t part, uint64_t whole);
+
+/* These take any bytes, and return a string for g_free(). What they replace becomes \xNN. */
+
+/* Valid UTF-8, for JSON and protobuf. */
+char *text_valid(const char *bytes);
+/* Also without control and formatting characters, for a terminal. */
+char *text_safe(const char *bytes);
+/* Safe, and exactly @columns wide: padded, or with "..." in place of its middle. */
+char *text_fit(const char *bytes, unsigned int columns);
+
+/* The columns that a safe string takes. */
+unsigned int text_width(const char *safe);
+
+#endif /* KTAU_TEXT_H */
