@@ -10,7 +10,7 @@
 
 test_sources := $(wildcard selftests/host/*.c selftests/guest/*.c)
 helper_sources := $(wildcard selftests/lib/*.c)
-program_sources := $(wildcard selftests/programs/*.c selftests/programs/*.cc)
+program_sources := $(wildcard selftests/programs/*.c $(if $(CXX),selftests/programs/*.cc))
 example_sources := $(wildcard Documentation/examples/*.c)
 
 tests := $(test_sources:%.c=$(O)/%)
@@ -69,3 +69,9 @@ $(filter-out %-static %-plain,$(programs)): $(O)/%: $(O)/obj/%.o $(shared_lib)
 $(examples): $(O)/%: $(O)/obj/Documentation/%.o $(shared_lib)
 	$(call step,LD)
 	$(Q)$(link) $< $(call with_libktau,../lib) -lm
+
+# For tools/lint: the headers that the build makes, and the flags that find them.
+.PHONY: generated cppflags
+generated: $(harness) $(protos:=.h)
+cppflags:
+	@: $(info $(cppflags) $(test_cppflags))

@@ -132,3 +132,17 @@ make_user()
 	locked "$build/.lock" env -u MAKEFLAGS make -s -C "$top" -j"$(nproc)" \
 		O="$(realpath --relative-base="$top" "$build")" "$@" >/dev/null
 }
+
+# target SERIES: make what follows build for that guest, and name the engine that it will use.
+target()
+{
+	local root libs
+
+	export KTAU_ENGINE=${KTAU_ENGINE:-$([ "$1" = arm64 ] && echo kretprobe || echo ftrace)}
+	[ "$1" = arm64 ] || return 0
+	root=$("$top/tools/vm/fetch" arm64-root)
+	libs=$root/usr/lib/aarch64-linux-gnu
+	build=$build/arm64
+	export CC=aarch64-linux-gnu-gcc CXX='' PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$libs/pkgconfig \
+		LDFLAGS="-L$libs -L$root/lib/aarch64-linux-gnu -Wl,-rpath-link,$libs:$root/lib/aarch64-linux-gnu"
+}
