@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* Telling the time as the kernel's stamps do. All of it is safe in a signal handler. */
+#ifndef KTAU_CLOCK_H
+#define KTAU_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#include <linux/ktau.h>
+
+/* The clock of a process that has no watch. */
+#define KTAU_CLOCK_OWN	((struct ktau_clock){ .kind = KTAU_CLOCK_MONOTONIC })
+
+/* The CPU may read the counter a little early: hence max(now, last_ns) in the reader's loop. */
+static inline uint64_t ktau_cycles(void)
+{
+#if defined(__x86_64__)
+	return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+	uint64_t cycles;
+
+	asm volatile("isb; mrs %0, cntvct_el0" : "=r"(cycles));
+	return cycles;
+#else
+#error "KTAU runs on x86-64 and arm64"
+#endif
+}
+
+/* Now, on a clock of the kind KTAU_CLOCK_CYCLES. Never a system call. */
+static inline uint64_t ktau_clock_cycles_ns(const struct ktau_clock *clock)
+{
+	return (uint64_t)((unsigned __int128)ktau_cycles() * clock->mult >> 32) + clock->offset;
+}
+
+/* CLOCK_MONOTONIC or CLOCK_REALTIME, which cannot fail. Some clock sources make a system call. */
+static inline uint64_t ktau_gettime_ns(clockid_t id)
+{
+	struct timespec now;
+
+	clock_gettime(id, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+/* Now, on a clock of either kind. Not for use inside a container's sequence loop. */
+static inline uint64_t ktau_clock_now(const struct ktau_clock *clock)
+{
+	if (__builtin_expect(clock->kind == KTAU_CLOCK_CYCLES, 1))
+		return ktau_clock_cycles_ns(clock);
+	return ktau_gettime_ns(CLOCK_MONOTONIC) + clock->offset;
+}
+
+#endif /* KTAU_CLOCK_H */
