@@ -99,10 +99,23 @@ void ktau_enter(ktau_region_t region);
  */
 void ktau_leave(ktau_region_t region);
 
+/* ktau_leave() for a call that was abandoned, as by longjmp(): it counts as forced too. */
+void ktau_unwind(ktau_region_t region);
+
 /*
- * With @on 0, ignore ktau_enter() in every thread until it is called with 1.
- * Open calls still end as usual, and time goes to the innermost of them.
- * Returns the setting that it replaced, or 0 if the program does not record.
+ * Put @region in @group, or in several joined by "|", the main one first. This
+ * replaces its earlier groups. Returns 0, -EINVAL or -ENOMEM.
+ */
+int ktau_region_group(ktau_region_t region, const char *group);
+
+/* Say where @region is in the source. Returns 0, -EINVAL or -ENOMEM. */
+int ktau_region_source(ktau_region_t region, const char *file, int line);
+
+/*
+ * With @on 0, ignore enters, values, marks and messages in every thread until
+ * it is called with 1. Open calls still end as usual, and time goes to the
+ * innermost of them. Returns the setting that it replaced, or 0 if the program
+ * does not record.
  */
 int ktau_control(int on);
 
@@ -111,6 +124,158 @@ int ktau_control(int on);
  * Returns 0, also if the program does not record, or why the write failed.
  */
 int ktau_flush(void);
+
+/*
+ * From now on a thread stops measuring a region once it has completed more than
+ * @calls calls of it that took less than @mean_ns on average. Later calls are
+ * only counted. A @mean_ns of 0 throttles no further region.
+ */
+void ktau_throttle(uint64_t calls, uint64_t mean_ns);
+
+/* Values. Each thread keeps the count, extremes, sum and deviation of a quantity. */
+
+/* One name is one quantity in every thread. Quantity 0 does nothing. */
+typedef uint32_t ktau_quantity_t;
+
+#define KTAU_BY_REGION	(1U << 0)	/* also keep it for each path of open regions */
+#define KTAU_MONOTONIC	(1U << 1)	/* its values are a running total */
+
+/* Like ktau_region(). The first call with a name settles its @flags; unknown ones give 0. */
+ktau_quantity_t ktau_quantity(const char *name, unsigned int flags);
+
+/* Record one value. One that is not finite is dropped and counted. */
+void ktau_sample(ktau_quantity_t quantity, double value);
+
+/* Record one value of each of @n quantities, at one instant. */
+void ktau_sample_many(const ktau_quantity_t *quantities, const double *values, size_t n);
+
+/* ktau_sample(ktau_quantity(@name, 0), @value). */
+void ktau_value(const char *name, double value);
+
+/* Marks and messages. */
+
+#define KTAU_MARK_MAX	2047	/* bytes of a text, and of a file's name; more is cut and counted */
+
+/* Record an instant. @text and @file are copied, and may be NULL; @line may be 0. */
+void ktau_mark(const char *text, const char *file, int line);
+
+#define KTAU_MARK(text)	ktau_mark((text), __FILE__, __LINE__)
+
+enum ktau_message_kind {
+	KTAU_SEND,	/* call it before the data leaves */
+	KTAU_RECEIVE,	/* call it when the data is here */
+	KTAU_PUT,	/* one-sided, to the peer, which records nothing */
+	KTAU_GET,	/* one-sided, from the peer */
+};
+
+/**
+ * ktau_message() - record a transfer between this process and another
+ * @kind: which
+ * @peer: the other's rank, as it gives it to ktau_set_rank()
+ * @tag: any number
+ * @communicator: any number that both sides agree on
+ * @bytes: the size
+ *
+ * The Nth send from one rank to another with one tag and communicator matches
+ * the Nth such receive.
+ */
+void ktau_message(enum ktau_message_kind kind, int peer, int tag, uint64_t communicator,
+		  uint64_t bytes);
+
+/*
+ * The same for transfers that complete out of turn: N counts by rising @order,
+ * and then by time. ktau_message() gives an @order of 0.
+ */
+void ktau_message_ordered(enum ktau_message_kind kind, int peer, int tag, uint64_t communicator,
+			  uint64_t bytes, uint64_t order);
+
+/* Number this process within its job, for all that it has recorded and will. -1 is none. */
+void ktau_set_rank(int rank);
+
+/* Give the process a named text, in place of any of that @key. Returns 0, -EINVAL or -ENOMEM. */
+int ktau_metadata(const char *key, const char *text);
+
+/* For wrappers and other tools that record on a program's behalf. */
+
+#define KTAU_STATUS_RECORDS	(1U << 0)	/* the program records */
+#define KTAU_STATUS_TRACES	(1U << 1)	/* with a timeline */
+#define KTAU_STATUS_KERNEL	(1U << 2)	/* with kernel data */
+#define KTAU_STATUS_OFF		(1U << 3)	/* but is switched off now */
+#define KTAU_STATUS_OWN_WORK	(1U << 4)	/* this thread works for libktau or a tool */
+
+/*
+ * KTAU_STATUS_*, at the cost of a few loads. It is 0 until libktau's constructor
+ * has run, which is before those of whatever links it. libktau does its own I/O
+ * through libc: pass a call on untouched under KTAU_STATUS_OWN_WORK.
+ */
+unsigned int ktau_status(void);
+
+/* The recording's clock in nanoseconds, or 0 if the program does not record. */
+uint64_t ktau_now(void);
+
+/* The directory of the run, or NULL if the program does not record. */
+const char *ktau_run_directory(void);
+
+/*
+ * Bracket a tool's own work; pairs nest. Its system calls and faults are not
+ * charged to the program, and its time is reported as KTAU's cost.
+ */
+void ktau_own_begin(void);
+void ktau_own_end(void);
+
+#define KTAU_WORD_MAX	31	/* bytes of a cause of loss, or of a blob's type */
+
+/* Add @count to this thread's losses. @cause is a word such as "io_calls". */
+void ktau_lose(const char *cause, uint64_t count);
+
+#define KTAU_BLOB_MAX		(16 << 20)	/* bytes */
+#define KTAU_BLOB_INHERIT	(1U << 0)	/* forked children record it too */
+
+/**
+ * ktau_blob() - add bytes to the recording, for a reader that knows their type
+ * @type: a word such as "mpi.clock"
+ * @data: copied
+ * @size: how many bytes
+ * @flags: KTAU_BLOB_*
+ *
+ * Blobs keep their order, and say which thread added them. A call costs a few
+ * system calls, and the memory is held until the process ends.
+ *
+ * Return: 0, also if the program does not record; -EINVAL; -E2BIG; or -ENOMEM,
+ * which the recording counts as lost.
+ */
+int ktau_blob(const char *type, const void *data, size_t size, unsigned int flags);
+
+/**
+ * struct ktau_share - what one cell of the thread's container gained
+ * @cell: below KTAU_EV_FIRST_SYSCALL, an enum ktau_event_id of <linux/ktau.h>.
+ *	Any other is an event, a culprit or a kernel call path, which the
+ *	recording of this thread names. KTAU_EV_USER never appears.
+ * @pad: zero
+ * @gain: how much
+ */
+struct ktau_share {
+	uint32_t cell;
+	uint32_t pad;
+	struct ktau_reading gain;
+};
+
+/**
+ * ktau_call_shares() - what the kernel did so far in the innermost open call
+ * @elapsed_ns: gets how long that call has lasted, or 0 if none is open
+ * @out: gets the first @n cells that changed, in no order
+ * @n: the room there
+ *
+ * Return: how many cells changed, which may be more than @n; 0 without kernel data.
+ */
+size_t ktau_call_shares(uint64_t *elapsed_ns, struct ktau_share *out, size_t n);
+
+/*
+ * The same for the time since this thread last called ktau_lap_shares(), or else
+ * started; @now_ns gets the time. Cells that find no room stay for the next lap.
+ * Returns how many it stored. A thread has one lap, so one tool may use it.
+ */
+size_t ktau_lap_shares(uint64_t *now_ns, struct ktau_share *out, size_t n);
 
 #pragma GCC visibility pop
 

@@ -110,6 +110,12 @@ bool ktau_arena_has_news(const struct ktau_arena *arena);
  */
 bool ktau_arena_ended(const struct ktau_arena *arena);
 
+/* ktau_control() from outside, on the arena of a process. Returns the setting that it replaced. */
+bool ktau_arena_control(struct ktau_arena *arena, bool on);
+
+/* The rank in the arena of a process, or -1. */
+int ktau_arena_rank(const struct ktau_arena *arena);
+
 /* Tell the owner that the recording is over, so that it does not write for itself. */
 void ktau_arena_close(struct ktau_arena *arena);
 

@@ -50,6 +50,7 @@ enum rec_type {
 	REC_TRACE,
 	REC_LOST,
 	REC_END,
+	REC_BLOB,
 };
 
 /* The same layout as struct ktau_msg. */
@@ -122,6 +123,28 @@ enum rec_process_state {
 	REC_PROCESS_EXECED,	/* likewise, through an exec */
 };
 
+/* What the program said of a region. Strings are offsets into rec_process.strings. */
+struct rec_detail {
+	uint32_t region;
+	uint32_t group;		/* names joined by "|", the main one first; or empty */
+	uint32_t file;		/* or empty */
+	uint32_t line;		/* or 0 */
+};
+
+#define REC_QUANTITY_BY_REGION	(1U << 0)
+#define REC_QUANTITY_MONOTONIC	(1U << 1)
+
+struct rec_quantity {
+	uint32_t name;		/* an offset into rec_process.strings */
+	uint32_t flags;		/* REC_QUANTITY_* */
+};
+
+/* Offsets into rec_process.strings. Of the rows with one key, the last counts. */
+struct rec_metadata {
+	uint32_t key;
+	uint32_t text;
+};
+
 /*
  * One program image that has libktau, or that a collector started without the
  * module. The id is random. Of its chunks, that with the highest @serial counts.
@@ -134,9 +157,22 @@ struct rec_process {
 	uint32_t pid;
 	uint32_t state;			/* enum rec_process_state */
 	int32_t rank;			/* or -1 */
-	uint32_t pad;
+	uint32_t switched_off;		/* how many times recording was */
 	struct ktau_array program;	/* names the root region */
 	struct ktau_array regions;	/* one string each, for regions 1, 2... */
+	struct ktau_array details;	/* struct rec_detail; of a region's rows the last counts */
+	struct ktau_array quantities;	/* struct rec_quantity, for quantities 1, 2... */
+	struct ktau_array metadata;	/* struct rec_metadata */
+	struct ktau_array strings;
+};
+
+/* Bytes that a tool added. The id is the process's; a repeated @index is the same blob. */
+struct rec_blob {
+	struct rec_chunk chunk;
+	uint64_t index;		/* the order within the process */
+	uint64_t profile;	/* of the thread that added it, or 0 if it is inherited */
+	char type[32];
+	struct ktau_array data;
 };
 
 /*
@@ -165,12 +201,16 @@ struct rec_row {
 	uint64_t excl_ns;
 };
 
+/* The thread stopped measuring the region: later calls count only in @skipped. */
+#define REC_SPAN_THROTTLED	(1U << 0)
+
 /* The shortest and longest completed calls of a region. */
 struct rec_span {
 	uint32_t region;
-	uint32_t pad;
+	uint32_t flags;		/* REC_SPAN_* */
 	uint64_t min_ns;
 	uint64_t max_ns;
+	uint64_t skipped;
 };
 
 /* Completed calls of a region that took from @from_ns to below @from_ns + @width_ns. */
@@ -189,6 +229,52 @@ struct rec_slow {
 	uint64_t index;		/* calls of that region entered before it, in this thread */
 	uint64_t start_ns;
 	uint64_t incl_ns;
+};
+
+/*
+ * The values that a quantity took while @node was innermost; without
+ * REC_QUANTITY_BY_REGION all are at node 0. Its plain figures are those of all
+ * its rows together.
+ */
+struct rec_stat {
+	uint32_t quantity;
+	uint32_t node;
+	uint64_t count;
+	double min;
+	double max;
+	double sum;
+	double m2;		/* the sum of squared distances from the mean */
+};
+
+/* The row stands for all texts at its position that came after the thread's limit. */
+#define REC_MARK_OTHERS		(1U << 0)
+
+/* The marks of one text and position. Strings are offsets into rec_profile.strings. */
+struct rec_mark {
+	uint32_t text;
+	uint32_t file;
+	uint32_t line;
+	uint32_t flags;		/* REC_MARK_* */
+	uint64_t count;
+	uint64_t first_ns;
+	uint64_t last_ns;
+};
+
+enum rec_message_kind {
+	REC_MESSAGE_SEND,
+	REC_MESSAGE_RECEIVE,
+	REC_MESSAGE_PUT,	/* one-sided: the peer has no record of it */
+	REC_MESSAGE_GET,
+};
+
+/* The messages of one kind with one peer. */
+struct rec_traffic {
+	uint32_t kind;		/* enum rec_message_kind */
+	int32_t peer;		/* a rank */
+	uint64_t count;
+	uint64_t bytes;
+	uint64_t min_bytes;
+	uint64_t max_bytes;
 };
 
 /*
@@ -219,6 +305,10 @@ struct rec_profile {
 	struct ktau_array slow;		/* struct rec_slow */
 	struct ktau_array slow_rows;	/* struct rec_row */
 	struct ktau_array lost;		/* struct rec_loss */
+	struct ktau_array stats;	/* struct rec_stat */
+	struct ktau_array marks;	/* struct rec_mark */
+	struct ktau_array traffic;	/* struct rec_traffic */
+	struct ktau_array strings;
 };
 
 /*
@@ -247,7 +337,14 @@ enum rec_record_type {
 	REC_COUNTER,
 	REC_GAP,	/* the buffer is full: end all open regions here */
 	REC_RESUME,	/* @arg records were lost; open regions are entered again */
+	REC_SAMPLE,	/* @arg is the quantity; a struct rec_sample follows */
+	REC_MARK,	/* @arg is the line; the text and the file follow, as two strings */
+	REC_MESSAGE,	/* @flags is the kind and @arg the peer; a struct rec_message follows */
+	REC_CONTROL,	/* this thread switched the process off (@arg 0) or on (1) */
 };
+
+/* In @flags of a REC_ENTER: the call was open before, across a gap or a fork. */
+#define REC_ENTER_AGAIN		(1U << 0)
 
 /* A record is this unit of 16 bytes and @extra more. */
 struct rec_record {
@@ -256,6 +353,23 @@ struct rec_record {
 	uint8_t flags;
 	uint16_t extra;
 	uint32_t arg;
+};
+
+struct rec_sample {
+	double value;
+	uint64_t pad;
+};
+
+/*
+ * Among the messages from one rank to another with one tag and communicator,
+ * sorted by @order and then by time, the Nth send matches the Nth receive.
+ */
+struct rec_message {
+	uint64_t bytes;
+	uint64_t communicator;
+	uint64_t order;
+	int32_t tag;
+	uint32_t pad;
 };
 
 /* Causes are words such as "trace_records", and become keys of a report's "lost". */
