@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The one reader of format.h.
+ *
+ * rd_open() makes an index of processes and threads. A thread's profile (profile.h) and timeline
+ * (timeline.h) are read on demand, so memory does not grow with the length of a trace, and one
+ * descriptor is open at most. Files are untrusted: what is cut or damaged is left out, and makes
+ * the recording incomplete. So nothing fails after the open.
+ *
+ * Strings may hold any byte but NUL. They last until the close, and equal strings of one recording
+ * are one pointer. A recording is not for several threads at once.
+ */
+#ifndef KTAU_READ_READER_H
+#define KTAU_READ_READER_H
+
+#include "recording/read/usage.h"
+
+#define rd_for_each(item, array) \
+	for (unsigned int at_ = 0; at_ < (array)->len && ((item) = (array)->pdata[at_]); at_++)
+
+struct rd_run {
+	const char *name;
+	const char *directory;
+	const char *chosen_from;	/* the directory whose newest run it is, or NULL */
+	unsigned int nr_others;		/* older runs there */
+};
+
+/* A file. Strings are empty if it was cut before its first chunk. */
+struct rd_source {
+	const struct rd_run *run;
+	const char *path;
+	const char *host;
+	const char *boot;
+	const char *release;
+	const char *command;		/* the arguments, with spaces between */
+	const char *no_kernel;		/* why it has no kernel data, or empty */
+	enum rec_trace_mode trace;
+	uint64_t slower_than_ns;
+	bool ended;
+	bool attached;
+};
+
+/* Where a chunk is. A @size of 0 means that there is none. */
+struct rd_chunk {
+	struct rd_source *source;
+	uint64_t offset;
+	uint64_t id;
+	uint32_t size;
+	uint32_t type;
+};
+
+/* A selected event, and the value that stands for it in a timeline. */
+struct rd_series {
+	const struct rd_cell *cell;
+	enum rec_value value;
+};
+
+/* The events of a watch. Watches that have the same ones share it. */
+struct rd_events {
+	const struct rd_cell **cells;
+	uint32_t nr_cells;
+	struct rd_series *series;	/* in list order, without repeats */
+	uint32_t nr_series;
+	GHashTable *series_index;	/* see rd_series_find() */
+};
+
+struct rd_watch {
+	uint64_t id;
+	const struct rd_events *events;
+	enum ktau_engine_kind engine;
+	uint64_t cost_ps;		/* of measuring one kernel call */
+};
+
+/*
+ * From a process's own stamps to the recording's one time line:
+ * stamp + @offset_ns + (stamp - @origin_ns) * @drift. The reader lines boots up by their wall
+ * clocks, without drift. Who knows better may change it before reading any timeline.
+ */
+struct rd_clock {
+	int64_t offset_ns;
+	uint64_t origin_ns;
+	double drift;			/* above -1 */
+};
+
+/* One program image: an exec starts another. */
+struct rd_process {
+	unsigned int index;		/* in rd_recording.processes */
+	uint64_t id;			/* of its REC_PROCESS, or 0 */
+	const struct rd_source *source;
+	const struct rd_watch *watch;	/* or NULL */
+	const char *program;
+	uint32_t pid;
+	int32_t rank;			/* or -1 */
+	uint64_t cost_ps;		/* of an enter and a leave */
+	struct rd_clock clock;
+	const char **regions;		/* names of regions 1, 2...; may be replaced, by rd_intern() */
+	uint32_t nr_regions;
+	GPtrArray *threads;		/* struct rd_thread; the main one first */
+};
+
+/* One thread within one program image. Stamps are its process's own: see rd_time(). */
+struct rd_thread {
+	unsigned int index;		/* in rd_recording.threads: the "id" of a report */
+	uint64_t id;			/* of its REC_PROFILE, or 0 */
+	struct rd_process *process;
+	const struct rd_watch *watch;	/* NULL if it has no kernel data */
+	const char *comm;
+	uint32_t tid;
+	uint64_t start_ns;
+	uint64_t end_ns;
+	bool traced;			/* it has trace records or kernel slices */
+};
+
+struct rd_loss {
+	const char *cause;
+	uint64_t count;
+};
+
+struct rd_recording {
+	GPtrArray *runs;		/* struct rd_run */
+	GPtrArray *sources;		/* struct rd_source */
+	GPtrArray *processes;		/* struct rd_process, by run, rank, host and start */
+	GPtrArray *threads;		/* struct rd_thread, by process */
+	GArray *lost;			/* struct rd_loss, by cause; no count is 0 */
+	GPtrArray *gone;		/* struct rd_cell: functions whose module was unloaded */
+	GArray *extras;			/* struct rd_chunk: those of types that the reader skips */
+
+	/* Reading a profile or a timeline may still find damage: look at these last. */
+	bool complete;
+	GPtrArray *problems;		/* the first few reasons why not, as sentences */
+	uint64_t nr_problems;
+
+	const struct rd_cell *builtin[KTAU_EV_FIRST_SYSCALL];	/* by enum ktau_event_id */
+	uint64_t bytes;			/* in all files */
+	uint64_t trace_bytes;		/* of those, in timelines */
+	int64_t epoch_ns;		/* from the time line to Unix time */
+};
+
+/*
+ * Merge what the @paths name, up to a NULL: each is a run's directory, a directory of runs, of
+ * which the newest is taken, or one file. Returns NULL with a message that says what to do.
+ */
+struct rd_recording *rd_open(const char *const *paths, GError **error);
+void rd_close(struct rd_recording *rec);
+
+/* The recording's own copy of @text. */
+const char *rd_intern(struct rd_recording *rec, const char *text);
+
+/* Make the recording incomplete, for this reason. */
+void rd_problem(struct rd_recording *rec, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A stamp of @process on the recording's time line. It never falls as @stamp_ns rises. */
+uint64_t rd_time(const struct rd_process *process, uint64_t stamp_ns);
+
+/* The place of a series in @events, or -1. */
+int rd_series_find(const struct rd_events *events, const struct rd_cell *cell,
+		   enum rec_value value);
+
+/* A whole chunk for g_free(), or NULL if it is shorter than @min_size or cannot be read. */
+void *rd_chunk_load(struct rd_recording *rec, const struct rd_chunk *chunk, size_t min_size);
+
+/* Whether @table lies within the loaded @chunk, with aligned rows of @row_size bytes at least. */
+bool rd_table_fits(const void *chunk, const struct ktau_array *table, size_t row_size);
+
+/* Row @i of a table that fits. */
+static inline const void *rd_table_row(const void *chunk, const struct ktau_array *table, size_t i)
+{
+	return (const char *)chunk + table->offset + i * table->stride;
+}
+
+#endif /* KTAU_READ_READER_H */
