@@ -2,8 +2,10 @@
 #
 # User space. The module is built by Kbuild: make -C HEADERS M=$PWD modules
 #
-#   make                          the library and the tool
+#   make                          the libraries, the tools and their man pages
 #   make install, make uninstall  honour PREFIX, LIBDIR and DESTDIR
+#   make deb                      Debian packages, the module's among them, in build/deb/
+#   make bench                    see Documentation/benchmark.md
 #   make selftests                also the tests, the programs they measure and the examples
 #
 #   O=DIR       where everything is built
@@ -23,6 +25,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
 
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= $(CFLAGS)
@@ -63,7 +66,8 @@ static_lib := $(if $(lib_sources),$(O)/lib/libktau.a)
 internal_lib := $(O)/obj/libktau-internal.a
 tool := $(if $(tool_sources),$(O)/bin/ktau $(O)/bin/ktau-dump)
 
-.PHONY: all install uninstall clean packages
+.PHONY: default all clean packages
+default: all man
 all: $(shared_lib) $(static_lib) $(tool)
 
 define compile
@@ -136,24 +140,10 @@ $(O)/bin/ktau: $(call objects,$(tool_sources)) $(protos:=.o) $(internal_lib)
 $(O)/bin/ktau-dump: $(O)/bin/ktau
 	$(Q)ln -sf ktau $@
 
-install: all
-	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(O)/bin/ktau
-	ln -sf ktau '$(DESTDIR)$(BINDIR)/ktau-dump'
-	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(O)/lib/$(SONAME) $(O)/lib/libktau.a
-	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libktau.so'
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' include/ktau.h
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' include/uapi/linux/ktau.h
-	{ printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR)' 'includedir=$(INCLUDEDIR)' \
-		'version=$(KTAU_RELEASE)' && cat tools/packaging/ktau.pc.in; } | \
-		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/ktau.pc'
-
-uninstall:
-	rm -f $(foreach f,ktau ktau-dump,'$(DESTDIR)$(BINDIR)/$(f)') \
-	      $(foreach f,$(SONAME) libktau.so libktau.a pkgconfig/ktau.pc,'$(DESTDIR)$(LIBDIR)/$(f)') \
-	      $(foreach f,ktau.h linux/ktau.h,'$(DESTDIR)$(INCLUDEDIR)/$(f)')
-
 clean:
 	rm -rf $(O)
 
-include $(wildcard selftests/*.mk selftests/*/*.mk)
+# A part with rules of its own keeps them beside its sources. packaging.mk reads their lists.
+include $(wildcard libktau/*/*.mk libktau/*/*/*.mk selftests/*.mk selftests/*/*.mk)
+include tools/packaging/packaging.mk
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
