@@ -139,6 +139,7 @@ typedef uint32_t ktau_quantity_t;
 
 #define KTAU_BY_REGION	(1U << 0)	/* also keep it for each path of open regions */
 #define KTAU_MONOTONIC	(1U << 1)	/* its values are a running total */
+#define KTAU_UNTRACED	(1U << 2)	/* leave it out of the timeline */
 
 /* Like ktau_region(). The first call with a name settles its @flags; unknown ones give 0. */
 ktau_quantity_t ktau_quantity(const char *name, unsigned int flags);
@@ -168,9 +169,12 @@ enum ktau_message_kind {
 	KTAU_GET,	/* one-sided, from the peer */
 };
 
+/* Stamp it as this thread's last record, such as its enter: for a send that has already left. */
+#define KTAU_AT_ENTRY	(1U << 8)
+
 /**
  * ktau_message() - record a transfer between this process and another
- * @kind: which
+ * @kind: an enum ktau_message_kind, perhaps with KTAU_AT_ENTRY
  * @peer: the other's rank, as it gives it to ktau_set_rank()
  * @tag: any number
  * @communicator: any number that both sides agree on
@@ -179,14 +183,13 @@ enum ktau_message_kind {
  * The Nth send from one rank to another with one tag and communicator matches
  * the Nth such receive.
  */
-void ktau_message(enum ktau_message_kind kind, int peer, int tag, uint64_t communicator,
-		  uint64_t bytes);
+void ktau_message(unsigned int kind, int peer, int tag, uint64_t communicator, uint64_t bytes);
 
 /*
  * The same for transfers that complete out of turn: N counts by rising @order,
  * and then by time. ktau_message() gives an @order of 0.
  */
-void ktau_message_ordered(enum ktau_message_kind kind, int peer, int tag, uint64_t communicator,
+void ktau_message_ordered(unsigned int kind, int peer, int tag, uint64_t communicator,
 			  uint64_t bytes, uint64_t order);
 
 /* Number this process within its job, for all that it has recorded and will. -1 is none. */

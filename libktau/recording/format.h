@@ -51,6 +51,7 @@ enum rec_type {
 	REC_LOST,
 	REC_END,
 	REC_BLOB,
+	REC_FIRST_ANNEX = 0x140,	/* from here on, a chunk adds to the profile with its id */
 };
 
 /* The same layout as struct ktau_msg. */
@@ -341,6 +342,7 @@ enum rec_record_type {
 	REC_MARK,	/* @arg is the line; the text and the file follow, as two strings */
 	REC_MESSAGE,	/* @flags is the kind and @arg the peer; a struct rec_message follows */
 	REC_CONTROL,	/* this thread switched the process off (@arg 0) or on (1) */
+	REC_PAD,	/* means nothing, and nor do its extra units */
 };
 
 /* In @flags of a REC_ENTER: the call was open before, across a gap or a fork. */
