@@ -10,6 +10,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "recording/format.h"
@@ -34,11 +35,16 @@ struct ktau_settings {
 /* The value of a variable; NULL if it is unset or blank, or the program is set-id. */
 const char *ktau_getenv(const char *name);
 
+/* Where @text starts without a byte order mark and blanks, and its @length without final blanks. */
+const char *ktau_trim(const char *text, size_t *length);
+
 /* Even after -EINVAL @settings is usable, with defaults in place of the bad values. */
 int ktau_settings_read(struct ktau_settings *settings);
 
 /* @what names the variable or option in the message. After -EINVAL the result is untouched. */
 int ktau_parse_duration(const char *what, const char *text, uint64_t *ns);
+int ktau_parse_size(const char *what, const char *text, uint64_t *bytes);
+int ktau_parse_switch(const char *what, const char *text, bool *on);
 int ktau_parse_trace(const char *what, const char *text, enum rec_trace_mode *mode);
 int ktau_parse_slowest(const char *what, const char *text, uint32_t *count);
 
@@ -48,6 +54,9 @@ struct ktau_run {
 	char dir[PATH_MAX];	/* @base/@name */
 	bool reused;		/* the user's own name, and the directory was there before */
 };
+
+/* Put in @name what all ranks of the launcher's job step share. False if there is no launcher. */
+bool ktau_job_name(char name[NAME_MAX + 1]);
 
 /* Choose the run's name, and make its directory. Writers of one name share it. */
 int ktau_run_open(struct ktau_run *run, const struct ktau_settings *settings);

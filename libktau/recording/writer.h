@@ -25,13 +25,17 @@
 #define REC_WRITER_CAUSES	12
 #define REC_WRITER_PARTS	4
 
+/* The cause under which any chunk but trace data counts. */
+#define REC_LOST_PROFILES	"unwritten_profiles"
+
 /* The lock covers every field but @path and @id, which never change. */
 struct rec_writer {
 	char path[PATH_MAX];
 	uint64_t id;
-	uint64_t size;			/* of the file */
+	uint64_t size;			/* of the file, without its REC_LOST and REC_END */
+	uint64_t reserved;		/* the file can surely grow to this size */
 	uint64_t profile_room;		/* that trace data must leave; the owner may raise it */
-	int fd;				/* -1 between calls, unless @keep_open */
+	int fd;				/* -1 while the lock is free, unless @keep_open */
 	bool keep_open;
 	bool warned;
 	bool trace_stopped;
@@ -70,6 +74,9 @@ int ktau_writer_open(struct rec_writer *writer, const struct rec_origin *origin)
  */
 int ktau_writer_put(struct rec_writer *writer, const struct iovec *parts, int nr_parts);
 
+/* Whether @bytes can be written and still leave @profile_room. Nothing is counted as lost. */
+bool ktau_writer_has_room(struct rec_writer *writer, uint64_t bytes);
+
 /* Add to the writer's losses. */
 void ktau_writer_lose(struct rec_writer *writer, const char *cause, uint64_t count);
 
@@ -86,6 +93,11 @@ void ktau_writer_unlock(struct rec_writer *writer);
 
 /* "ktau: ", @text and a newline on standard error, in one write() that raises no signal. */
 void ktau_warn(const char *text);
+
+static inline size_t rec_align(size_t bytes)
+{
+	return (bytes + 7) & ~(size_t)7;
+}
 
 /* Bytes in pages of their own. Start with zeros. */
 struct rec_buffer {
