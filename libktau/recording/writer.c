@@ -142,7 +142,7 @@ static void warn_once(struct rec_writer *writer, int err)
 static void lose_chunk(struct rec_writer *writer, uint32_t type, uint64_t bytes)
 {
 	if (type == REC_KERNEL_SLICES)
-		add_loss(writer, "unwritten_kernel_slices",
+		add_loss(writer, REC_LOST_SLICES,
 			 (bytes - sizeof(struct ktau_msg)) / sizeof(struct ktau_slice));
 	else if (type == REC_TRACE)
 		add_loss(writer, "unwritten_trace_bytes", bytes);
