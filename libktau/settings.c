@@ -230,7 +230,7 @@ int ktau_settings_read(struct ktau_settings *settings)
 	}
 	if (settings->slower_than_ns)
 		settings->trace = REC_TRACE_KERNEL;
-	if (settings->events || settings->trace || settings->collector || settings->watch)
+	if (settings->events || settings->trace || settings->collector || ktau_getenv("KTAU_WATCH"))
 		settings->record = true;
 	return bad | read_variable("KTAU_RECORD", ktau_parse_switch, &settings->record);
 }

@@ -125,7 +125,7 @@ int ktau_run_open(struct ktau_run *run, const struct ktau_settings *settings)
 		return ktau_fail(err,
 				 "cannot record in %.300s: %s; set KTAU_DIR to a directory that you can write to",
 				 settings->dir, ktau_strerror(err));
-	run->reused = err && settings->run && !settings->watch && !settings->collector;
+	run->reused = err && settings->run && !ktau_getenv("KTAU_WATCH");
 	return 0;
 }
 
@@ -137,7 +137,7 @@ int ktau_run_export(const struct ktau_run *run, uint64_t watch)
 
 	snprintf(id, sizeof(id), "%" PRIu64, watch);
 	failed = setenv("KTAU_DIR", run->base, 1) || setenv("KTAU_RUN", run->name, 1) ||
-		 (watch ? setenv("KTAU_WATCH", id, 1) : unsetenv("KTAU_WATCH"));
+		 setenv("KTAU_WATCH", id, 1);
 	errno = saved;
 	return failed ? ktau_fail(-ENOMEM, "no memory to pass the run on to child processes") : 0;
 }

@@ -22,12 +22,12 @@ struct slow_call {
 
 struct flight_thread {
 	uint64_t container;
-	uint64_t dropped_ns;		/* the stamp of the latest slice that was given up */
+	uint64_t last_ns;		/* the stamp of the latest slice */
+	uint64_t dropped_ns;		/* and of the latest that was given up */
 	struct rec_buffer held;		/* struct ktau_slice */
 	struct rec_buffer open;		/* uint64_t: when each open region call began */
 	struct rec_buffer slow;		/* struct slow_call, in order and apart */
 	size_t too_deep;		/* open calls beyond @open */
-	size_t skip;			/* trace units that belong to the last record */
 	size_t resume;			/* where in @held a partly written visit goes on */
 	uint32_t depth;			/* the events open in it; 0 if there is none */
 	bool has_regions;
@@ -87,10 +87,13 @@ static bool append(struct rec_buffer *buffer, const void *data, size_t bytes)
 void ktau_flight_hold(struct rec_drain *drain, const struct ktau_msg *slices)
 {
 	struct flight_thread *thread = thread_get(&drain->flight, slices->container);
-	size_t bytes = slices->size - sizeof(*slices);
+	const struct ktau_slice *first = (const void *)(slices + 1);
+	size_t count = (slices->size - sizeof(*slices)) / sizeof(*first);
 
-	if (!thread || !append(&thread->held, slices + 1, bytes))
-		ktau_writer_lose(drain->writer, REC_LOST_SLICES, bytes / sizeof(struct ktau_slice));
+	if (!thread || !append(&thread->held, first, count * sizeof(*first)))
+		ktau_writer_lose(drain->writer, REC_LOST_SLICES, count);
+	else if (count)
+		thread->last_ns = first[count - 1].time_ns;
 }
 
 void ktau_flight_end(struct rec_drain *drain, uint64_t container)
@@ -150,13 +153,12 @@ void ktau_flight_observe(struct rec_drain *drain, uint64_t container,
 			 const struct rec_record *units, size_t count)
 {
 	struct flight_thread *thread = thread_get(&drain->flight, container);
-	size_t i;
 
 	if (!thread)
 		return;
 	thread->has_regions = true;
 
-	for (i = thread->skip; i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct rec_record record = *(const volatile struct rec_record *)&units[i];
 
 		if (record.type == REC_ENTER)
@@ -167,7 +169,6 @@ void ktau_flight_observe(struct rec_drain *drain, uint64_t container,
 			leave_all_calls(drain, thread, record.value);
 		i += record.extra;
 	}
-	thread->skip = i - count;
 }
 
 /* The visit that goes on at @start, with @depth events open. */
@@ -234,8 +235,7 @@ static void write_run(struct pass *pass, size_t end)
 		return;
 	ktau_writer_put(pass->drain->writer, parts, 2);
 	if (pass->kept && KTAU_SLICE_TYPE(pass->slices[pass->kept - 1].what) != SLICE_WRITTEN)
-		pass->slices[pass->kept++] = (struct ktau_slice){ pass->slices[end - 1].time_ns,
-								  SLICE_WRITTEN << 28 };
+		pass->slices[pass->kept++] = (struct ktau_slice){ .what = SLICE_WRITTEN << 28 };
 }
 
 static void run_pass(struct pass *pass)
@@ -270,12 +270,17 @@ static void run_pass(struct pass *pass)
 static void settle_thread(struct rec_drain *drain, struct flight_thread *thread)
 {
 	size_t count = buffer_count(thread->held, struct ktau_slice), limit = drain->flight.limit;
-	struct pass pass = { drain, thread, (void *)thread->held.data, count };
+	struct pass pass = {
+		.drain = drain,
+		.thread = thread,
+		.slices = (void *)thread->held.data,
+		.count = count,
+	};
 
 	if (!count)
 		return;
 	if (thread->ended) {
-		leave_all_calls(drain, thread, pass.slices[count - 1].time_ns);
+		leave_all_calls(drain, thread, thread->last_ns);
 		pass.expired = count;
 	} else if (count > 2 * limit) {
 		pass.expired = count - limit;
