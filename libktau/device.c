@@ -123,7 +123,7 @@ static const char *attach_cause(int err, enum ktau_target_scope scope)
 	case -EBUSY:
 		return "a thread can be in at most four watches; close other counters, or end a ktau run, attach or top";
 	case -EDQUOT:
-		return "your watches hold all the kernel memory that they may; select fewer functions, or have max_user_mb raised in /sys/module/ktau/parameters";
+		return KTAU_QUOTA_CAUSE;
 	default:
 		return ktau_strerror(err);
 	}

@@ -14,6 +14,10 @@
 
 #include <linux/ktau.h>
 
+/* What -EDQUOT means. */
+#define KTAU_QUOTA_CAUSE \
+	"your watches hold all the kernel memory that they may; select fewer functions, or have max_user_mb raised in /sys/module/ktau/parameters"
+
 /*
  * Open the device, close-on-exec, and check its ABI. @info may be NULL. Returns
  * the descriptor; -ENOENT without the module, -EACCES without permission, -EPROTO

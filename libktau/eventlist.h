@@ -13,6 +13,9 @@
 
 #include "recording/format.h"
 
+#define KTAU_LIST_MAX_PLACES	(1 << 20)
+#define KTAU_LIST_MAX_GLOBS	1024
+
 struct ktau_eventlist {
 	uint32_t nr_fixed;		/* as in struct ktau_watch_info */
 	uint32_t nr_events;

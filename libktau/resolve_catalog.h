@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* Catalogs: the module's answers to KTAU_IOC_EVENTS, and which of their events an item means. */
+#ifndef KTAU_RESOLVE_CATALOG_H
+#define KTAU_RESOLVE_CATALOG_H
+
+#include <string.h>
+
+#include "eventlist_parse.h"
+
+/* Start with zeros. */
+struct ktau_catalog {
+	char *data;
+	uint32_t len;
+	uint32_t room;
+	uint32_t count;
+};
+
+#define ktau_catalog_for_each(event, catalog)						\
+	for (const struct ktau_event_desc *event = (const void *)(catalog)->data;	\
+	     (uintptr_t)event - (uintptr_t)(catalog)->data < (catalog)->len;		\
+	     event = (const void *)((const char *)event + event->size))
+
+/* Replace what @catalog holds. Returns 0, or an error with a sentence and an empty catalog. */
+int ktau_catalog_query(struct ktau_catalog *catalog, int fd, enum ktau_events_query query,
+		       uint64_t key);
+
+/* The functions that @item may mean, by name, among others: see ktau_item_means(). */
+int ktau_catalog_candidates(struct ktau_catalog *catalog, int fd, const struct ktau_item *item);
+
+void ktau_catalog_free(struct ktau_catalog *catalog);
+
+/* Empty for an event that is not a function. */
+static inline const char *ktau_event_module(const struct ktau_event_desc *event)
+{
+	return event->text + strlen(event->text) + 1;
+}
+
+/* The one spelling that an event list takes for this event alone: [MODULE:]name[~COPY]. */
+void ktau_event_name(const struct ktau_event_desc *event, char name[KTAU_ITEM_MAX]);
+
+/* A function that is there, and is no piece split off another. */
+bool ktau_event_is_entry(const struct ktau_event_desc *event);
+
+/* @item is a glob of system calls, and not of functions. */
+bool ktau_item_is_syscall_glob(const struct ktau_item *item);
+
+/* @item, which is no address, names or matches @event or the function of which it is a clone. */
+bool ktau_item_means(const struct ktau_item *item, const struct ktau_event_desc *event);
+
+/* Fail with the reason why @item means no event, and with names like it. */
+int ktau_item_explain(const struct ktau_item *item, int fd, const struct ktau_catalog *fixed);
+
+#endif /* KTAU_RESOLVE_CATALOG_H */
