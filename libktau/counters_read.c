@@ -138,33 +138,26 @@ static __attribute__((noinline)) int read_many(const struct ktau_counters *c,
 	return read_under_fire(c, out, n);
 }
 
-/* One reading is the case that "make bench" counts instructions for. */
-static inline void read_first(const struct ktau_counters *c, struct ktau_reading *out)
+static __attribute__((noinline)) int read_user(const struct ktau_counters *c,
+					       struct ktau_reading *out)
 {
-	const volatile struct ktau_container *container = c->container;
-	uint64_t seq;
-
-	do {
-		seq = container->seq;
-		*out = load(c->places);
-	} while (unlikely(container->seq != seq));
-}
-
-static inline void read_user(const struct ktau_counters *c, struct ktau_reading *out)
-{
-	const volatile struct ktau_container *container = c->container;
 	uint64_t seq, user;
 
+	if (unlikely(c->clock.kind != KTAU_CLOCK_CYCLES))
+		return read_many(c, out, 1);
 	do {
-		seq = container->seq;
+		seq = c->container->seq;
 		user = user_time(c, 0) - c->places->base.excl_ns;
-	} while (unlikely(container->seq != seq));
+	} while (unlikely(c->container->seq != seq));
 	*out = (struct ktau_reading){ .incl_ns = user, .excl_ns = user };
+	return unlikely(c->container->end_ns) ? -ESTALE : 0;
 }
 
+/* Every instruction counts for one reading, so all else is out of line and needs no register. */
 int ktau_counters_read(const struct ktau_counters *c, struct ktau_reading *out, size_t n)
 {
 	const volatile struct ktau_container *container;
+	uint64_t seq;
 
 	if (unlikely(!c))
 		return -EINVAL;
@@ -172,13 +165,15 @@ int ktau_counters_read(const struct ktau_counters *c, struct ktau_reading *out, 
 		return *c->owner ? -EPERM : -ESTALE;
 	if (unlikely(n != 1))
 		return read_many(c, out, n);
+	if (unlikely(!c->first_user))
+		return read_user(c, out);
 
 	container = c->container;
-	if (c->first_user)
-		read_first(c, out);
-	else if (c->clock.kind == KTAU_CLOCK_CYCLES)
-		read_user(c, out);
-	else
-		return read_many(c, out, n);
-	return unlikely(container->end_ns) ? -ESTALE : 0;
+	do {
+		seq = container->seq;
+		*out = load(c->places);
+	} while (unlikely(container->seq != seq));
+	if (unlikely(container->end_ns))
+		return -ESTALE;
+	return 0;
 }
