@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: MIT
+/* Whether this kernel can have the module, and why it does not. */
+#include <linux/ktau.h>
+#include <string.h>
+#include <sys/klog.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "doctor.h"
+
+#define SYSLOG_READ_ALL		3
+#define SYSLOG_SIZE_BUFFER	10
+
+static const char *const needed_options[] = {
+	"MODULES", "NET", "KALLSYMS", "KPROBES", "KRETPROBES", "TRACEPOINTS", "FTRACE_SYSCALLS",
+	"DYNAMIC_FTRACE",
+};
+
+static const char *release(void)
+{
+	static struct utsname names;
+
+	uname(&names);
+	return names.release;
+}
+
+/* NULL if it is nowhere to be had. */
+static char *read_config(void)
+{
+	g_autofree char *boot = g_strconcat("/boot/config-", release(), NULL);
+	g_autofree char *build = g_strconcat("/lib/modules/", release(), "/build/.config", NULL);
+	char *unzip[] = { "gzip", "-dc", "/proc/config.gz", NULL };
+	char *text = NULL;
+
+	if (g_file_get_contents(boot, &text, NULL, NULL) ||
+	    g_file_get_contents(build, &text, NULL, NULL))
+		return text;
+	if (!access(unzip[2], R_OK))
+		g_spawn_sync(NULL, unzip, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &text, NULL, NULL, NULL);
+	if (text && !*text)
+		g_clear_pointer(&text, g_free);
+	return text;
+}
+
+static bool has_option(const char *config, const char *name)
+{
+	g_autofree char *line = g_strconcat("\nCONFIG_", name, "=y", NULL);
+
+	return strstr(config, line) || g_str_has_prefix(config, line + 1);
+}
+
+void doctor_check_options(void)
+{
+	g_autoptr(GString) missing = g_string_new(NULL);
+	g_autofree char *config = read_config();
+
+	if (!config) {
+		doctor_say(DOCTOR_OK, "kernel", NULL, "%s; its configuration is not here to check",
+			   release());
+		return;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(needed_options); i++) {
+		if (!has_option(config, needed_options[i]))
+			g_string_append_printf(missing, " CONFIG_%s", needed_options[i]);
+	}
+
+	if (missing->len)
+		doctor_say(DOCTOR_FAIL, "kernel",
+			   "boot a kernel that has them, such as your distribution's standard one",
+			   "%s is missing kernel options:%s", release(), missing->str);
+	else if (has_option(config, "PREEMPT_RT"))
+		doctor_say(DOCTOR_FAIL, "kernel", "boot a kernel without it",
+			   "%s has CONFIG_PREEMPT_RT, on which the module refuses to load", release());
+	else
+		doctor_say(DOCTOR_OK, "kernel", NULL, "%s has the options that KTAU needs", release());
+}
+
+/* The last line of the kernel's log that has @text, or NULL. Only root may be able to read it. */
+static char *last_logged(const char *text)
+{
+	int size = klogctl(SYSLOG_SIZE_BUFFER, NULL, 0);
+	g_autofree char *log = g_malloc0(MAX(size, 0) + 1);
+	const char *found;
+
+	if (size <= 0 || klogctl(SYSLOG_READ_ALL, log, size) < 0)
+		return NULL;
+	found = g_strrstr(log, text);
+	return found ? g_strndup(found, strcspn(found, "\n")) : NULL;
+}
+
+static bool is_installed(void)
+{
+	g_autofree char *path = g_strconcat("/lib/modules/", release(), "/modules.dep", NULL);
+	g_autofree char *modules = doctor_read(path);
+
+	return strstr(modules, "/ktau.ko");
+}
+
+static void check_signature(void)
+{
+	g_autofree char *enforced = doctor_read("/sys/module/module/parameters/sig_enforce");
+	const char *fix = "sign ktau.ko with a key that the kernel trusts; for DKMS's own: sudo mokutil --import /var/lib/dkms/mok.pub, and reboot";
+	g_autofree char *rejection = NULL;
+
+	if (doctor_locked_down("integrity") || doctor_locked_down("confidentiality"))
+		doctor_say(DOCTOR_FAIL, "signature", fix,
+			   "the kernel is in lockdown, as under Secure Boot, and rejects a module with no trusted signature");
+	else if (!strcmp(enforced, "Y"))
+		doctor_say(DOCTOR_FAIL, "signature", fix,
+			   "the kernel rejects a module with no trusted signature (module.sig_enforce)");
+	else
+		return;
+
+	/* These are the messages of kernel/module/signing.c and security/lockdown/lockdown.c. */
+	rejection = last_logged("Loading of ") ?: last_logged("unsigned module loading is restricted");
+	if (rejection)
+		doctor_say(DOCTOR_FAIL, "signature", NULL, "the kernel's log says: %s", rejection);
+}
+
+bool doctor_check_module(void)
+{
+	g_autofree char *disabled = doctor_read("/proc/sys/kernel/modules_disabled");
+	g_autofree char *complaint = NULL;
+
+	if (!access("/sys/module/ktau", F_OK) || (access("/sys/module", F_OK) && !access(KTAU_DEVICE, F_OK))) {
+		doctor_say(DOCTOR_OK, "module", NULL, "ktau.ko is loaded");
+		return true;
+	}
+
+	if (!strcmp(disabled, "1"))
+		doctor_say(DOCTOR_FAIL, "module",
+			   "name ktau in a file of /etc/modules-load.d, and reboot",
+			   "ktau.ko is not loaded, and kernel.modules_disabled forbids loading it");
+	else if (is_installed())
+		doctor_say(DOCTOR_FAIL, "module", "sudo modprobe ktau", "ktau.ko is not loaded");
+	else
+		doctor_say(DOCTOR_FAIL, "module",
+			   "install it for this kernel (the package ktau-dkms does), then: sudo modprobe ktau",
+			   "ktau.ko is not loaded, and not installed for %s", release());
+
+	complaint = last_logged("] ktau: ");
+	if (complaint)
+		doctor_say(DOCTOR_WARN, "module", NULL, "its last line in the kernel's log: %s",
+			   complaint + strlen("] "));
+	check_signature();
+	return false;
+}
