@@ -4,9 +4,14 @@
 #define KTAU_COMMANDS_H
 
 /* Measuring. */
+int cmd_dump(int argc, char **argv);
+int cmd_top(int argc, char **argv);
 
 /* Reading recordings. */
 
 /* The module. */
+int cmd_list(int argc, char **argv);
+int cmd_allow(int argc, char **argv);
+int cmd_doctor(int argc, char **argv);
 
 #endif /* KTAU_COMMANDS_H */

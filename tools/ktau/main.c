@@ -20,10 +20,15 @@ static int cmd_help(int argc, char **argv);
 
 static const struct command commands[] = {
 	/* Measuring. */
+	{ "dump", cmd_dump, "show the live counters of measured processes" },
+	{ "top", cmd_top, "show live where the time of processes or of the node goes" },
 
 	/* Reading recordings. */
 
 	/* The module. */
+	{ "list", cmd_list, "list the events that can be measured here" },
+	{ "allow", cmd_allow, "choose the functions that ordinary users may measure" },
+	{ "doctor", cmd_doctor, "find out why KTAU does not work, and how to fix it" },
 
 	{ "help", cmd_help, "show this list, or a command's options" },
 };
