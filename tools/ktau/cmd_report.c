@@ -1,8 +1,106 @@
 // SPDX-License-Identifier: MIT
+/* ktau report: the command line. */
+#include <stdlib.h>
+
+#include "commands.h"
+#include "input.h"
 #include "report.h"
+#include "report/print.h"
 #include "tool.h"
+
+#define ANY	G_MININT
+
+struct choices {
+	gboolean json, tree, all;
+	char *region;
+	int thread, rank;
+};
+
+static GPtrArray *choose_threads(const struct rd_recording *rec, const struct choices *c)
+{
+	GPtrArray *threads = g_ptr_array_new();
+	struct rd_thread *thread;
+
+	rd_for_each(thread, rec->threads) {
+		if ((c->thread == ANY || (int)thread->tid == c->thread) &&
+		    (c->rank == ANY || thread->process->rank == c->rank))
+			g_ptr_array_add(threads, thread);
+	}
+	return threads;
+}
+
+static int print_text(struct report *r, const struct choices *c)
+{
+	const struct rd_region *region;
+	bool found = !r->region_glob;
+
+	r->summary = summary_new(r->rec, r->threads, c->tree);
+	rd_for_each(region, r->summary->regions)
+		found |= report_wants(r, region->name);
+	if (found && c->tree)
+		report_tree(r);
+	else if (found)
+		report_text(r);
+	summary_free(r->summary);
+	return found ? 0 : tool_error("no region matches '%s'; --all lists them", r->region_glob);
+}
+
+static int report(FILE *out, char *const *paths, const struct choices *c)
+{
+	struct report r = { out, input_open(paths), .region_glob = c->region, .all = c->all };
+	g_autoptr(GPtrArray) threads = NULL;
+	int status = 0;
+
+	if (!r.rec)
+		return EXIT_FAILURE;
+	threads = choose_threads(r.rec, c);
+	r.threads = threads;
+	if (!threads->len && (c->thread != ANY || c->rank != ANY)) {
+		status = tool_error("the recording has no such thread or rank; --all lists them");
+	} else if (c->json) {
+		input_name_runs(r.rec);
+		report_json(&r);
+	} else {
+		status = print_text(&r, c);
+	}
+	rd_close(r.rec);
+	return status;
+}
 
 int report_run(FILE *out, const char *directory)
 {
-	return tool_error("%s: this build cannot read recordings", directory);
+	return report(out, (char *[]){ (char *)directory, NULL },
+		      &(struct choices){ .thread = ANY, .rank = ANY });
+}
+
+int cmd_report(int argc, char **argv)
+{
+	struct choices c = { .thread = ANY, .rank = ANY };
+	const GOptionEntry options[] = {
+		{ "json", 'j', 0, G_OPTION_ARG_NONE, &c.json, "Print all, by thread, as JSON", NULL },
+		{ "tree", 0, 0, G_OPTION_ARG_NONE, &c.tree,
+		  "Show regions and kernel call paths as one tree", NULL },
+		{ "all", 'a', 0, G_OPTION_ARG_NONE, &c.all, "Leave no row out", NULL },
+		{ "region", 'r', 0, G_OPTION_ARG_FILENAME, &c.region, "Only these regions", "GLOB" },
+		{ "thread", 't', 0, G_OPTION_ARG_INT, &c.thread, "Only this thread", "TID" },
+		{ "rank", 0, 0, G_OPTION_ARG_INT, &c.rank, "Only this rank", "N" },
+		{}
+	};
+	const struct tool_syntax syntax = {
+		.operands = "[DIR...]",
+		.summary = "Show where each region's time went, and why its slowest calls were slow.\n"
+			   "DIR is a run, or holds runs and means the newest; by default $KTAU_DIR.\n"
+			   "Several runs are merged.",
+		.example = "  ktau report\n  ktau report --tree --region solve ktau.out/first",
+		.options = options,
+	};
+	int status;
+
+	tool_parse(&syntax, argc, argv);
+	if (c.json && c.tree)
+		status = tool_usage("give --json or --tree, not both");
+	else
+		status = report(stdout, argv + 1, &c);
+	g_free(c.region);
+	return status;
 }

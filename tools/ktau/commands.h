@@ -8,6 +8,7 @@ int cmd_dump(int argc, char **argv);
 int cmd_top(int argc, char **argv);
 
 /* Reading recordings. */
+int cmd_report(int argc, char **argv);
 
 /* The module. */
 int cmd_list(int argc, char **argv);

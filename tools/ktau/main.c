@@ -24,6 +24,7 @@ static const struct command commands[] = {
 	{ "top", cmd_top, "show live where the time of processes or of the node goes" },
 
 	/* Reading recordings. */
+	{ "report", cmd_report, "show where the time went, and the slowest calls" },
 
 	/* The module. */
 	{ "list", cmd_list, "list the events that can be measured here" },

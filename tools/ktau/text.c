@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -41,6 +42,20 @@ struct text text_count(uint64_t count)
 	static const char *const units[] = { "", "k", "M", "G", "T", "P", "E", NULL };
 
 	return count < 10000000 ? exact(count, units[0]) : scaled(count, units);
+}
+
+struct text text_index(uint64_t index)
+{
+	return exact(index, "");
+}
+
+struct text text_number(double number)
+{
+	struct text text;
+
+	snprintf(text.s, sizeof(text.s), fabs(number) >= 1e5 && fabs(number) < 1e10 ? "%.0f" : "%.5g",
+		 number);
+	return text;
 }
 
 struct text text_percent(uint64_t part, uint64_t whole)

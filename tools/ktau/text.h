@@ -14,6 +14,10 @@ struct text {
 struct text text_duration(uint64_t ns);
 /* At most seven columns: "4096", "9999999", "12.3M", "4.10G". */
 struct text text_count(uint64_t count);
+/* All digits. */
+struct text text_index(uint64_t index);
+/* About ten columns at most: "4096", "2.75", "1.2346e+12". */
+struct text text_number(double number);
 /* "12.5%"; "-" if @whole is 0. */
 struct text text_percent(uint64_t part, uint64_t whole);
 

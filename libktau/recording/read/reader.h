@@ -19,6 +19,7 @@
 	for (unsigned int at_ = 0; at_ < (array)->len && ((item) = (array)->pdata[at_]); at_++)
 
 struct rd_run {
+	unsigned int index;		/* in rd_recording.runs */
 	const char *name;
 	const char *directory;
 	const char *chosen_from;	/* the directory whose newest run it is, or NULL */
@@ -61,7 +62,7 @@ struct rd_events {
 	uint32_t nr_cells;
 	struct rd_series *series;	/* in list order, without repeats */
 	uint32_t nr_series;
-	GHashTable *series_index;	/* see rd_series_find() */
+	int32_t (*series_of)[REC_VALUE_NUM + 1];	/* by cell and value: a place there, or -1 */
 };
 
 struct rd_watch {
@@ -82,6 +83,31 @@ struct rd_clock {
 	double drift;			/* above -1 */
 };
 
+/* What a program said of a region. Strings are NULL if it said nothing. */
+struct rd_detail {
+	const char *group;		/* names joined by "|", the main one first */
+	const char *file;
+	uint32_t line;
+};
+
+struct rd_quantity {
+	const char *name;
+	uint32_t flags;			/* REC_QUANTITY_* */
+};
+
+struct rd_metadata {
+	const char *key;
+	const char *text;
+};
+
+/* What a tool gave to ktau_blob(). */
+struct rd_blob {
+	const char *type;
+	uint64_t index;
+	const struct rd_thread *thread;	/* or NULL */
+	struct rd_chunk chunk;
+};
+
 /* One program image: an exec starts another. */
 struct rd_process {
 	unsigned int index;		/* in rd_recording.processes */
@@ -93,8 +119,15 @@ struct rd_process {
 	int32_t rank;			/* or -1 */
 	uint64_t cost_ps;		/* of an enter and a leave */
 	struct rd_clock clock;
-	const char **regions;		/* names of regions 1, 2...; may be replaced, by rd_intern() */
+	const char **regions;		/* of regions 1, 2...; rd_intern() any replacement */
+	struct rd_detail *details;	/* likewise, or NULL */
 	uint32_t nr_regions;
+	struct rd_quantity *quantities;	/* 1, 2... */
+	uint32_t nr_quantities;
+	struct rd_metadata *metadata;	/* each key once */
+	uint32_t nr_metadata;
+	uint32_t switched_off;		/* how many times recording was */
+	GArray *blobs;			/* struct rd_blob, in order */
 	GPtrArray *threads;		/* struct rd_thread; the main one first */
 };
 
@@ -123,7 +156,6 @@ struct rd_recording {
 	GPtrArray *threads;		/* struct rd_thread, by process */
 	GArray *lost;			/* struct rd_loss, by cause; no count is 0 */
 	GPtrArray *gone;		/* struct rd_cell: functions whose module was unloaded */
-	GArray *extras;			/* struct rd_chunk: those of types that the reader skips */
 
 	/* Reading a profile or a timeline may still find damage: look at these last. */
 	bool complete;
@@ -152,20 +184,7 @@ void rd_problem(struct rd_recording *rec, const char *format, ...) G_GNUC_PRINTF
 /* A stamp of @process on the recording's time line. It never falls as @stamp_ns rises. */
 uint64_t rd_time(const struct rd_process *process, uint64_t stamp_ns);
 
-/* The place of a series in @events, or -1. */
-int rd_series_find(const struct rd_events *events, const struct rd_cell *cell,
-		   enum rec_value value);
-
-/* A whole chunk for g_free(), or NULL if it is shorter than @min_size or cannot be read. */
-void *rd_chunk_load(struct rd_recording *rec, const struct rd_chunk *chunk, size_t min_size);
-
-/* Whether @table lies within the loaded @chunk, with aligned rows of @row_size bytes at least. */
-bool rd_table_fits(const void *chunk, const struct ktau_array *table, size_t row_size);
-
-/* Row @i of a table that fits. */
-static inline const void *rd_table_row(const void *chunk, const struct ktau_array *table, size_t i)
-{
-	return (const char *)chunk + table->offset + i * table->stride;
-}
+/* The bytes of a blob, for g_free(); NULL if they cannot be read. */
+void *rd_blob_load(struct rd_recording *rec, const struct rd_blob *blob, size_t *size);
 
 #endif /* KTAU_READ_READER_H */

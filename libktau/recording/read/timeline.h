@@ -12,7 +12,8 @@
 #include "recording/read/reader.h"
 
 enum rd_step_type {
-	RD_ENTER,		/* region @name, whose number in its process is @id; the root's is 0 */
+	RD_ENTER,		/* region @name, number @id in its process (the root: 0); @again */
+				/* means that the call was open before, across a gap or a fork */
 	RD_LEAVE,		/* likewise, and @forced */
 	RD_KERNEL_ENTER,	/* event @cell, on CPU @id; for a wait, the one that it left */
 	RD_KERNEL_LEAVE,	/* event @cell, with @culprit or NULL */
@@ -22,20 +23,15 @@ enum rd_step_type {
 	RD_VALUE,		/* @name, whose number is @id, is @number; and @monotonic */
 	RD_MARK,		/* with the text @name, at @file and line @id */
 	RD_MESSAGE,		/* @message */
-};
-
-enum rd_message_kind {
-	RD_SEND,
-	RD_RECEIVE,
-	RD_PUT,
-	RD_GET,
+	RD_CONTROL,		/* the thread switched recording off (@id 0) or on (1) */
 };
 
 struct rd_message {
-	enum rd_message_kind kind;
+	enum rec_message_kind kind;
 	int32_t peer;		/* a rank */
 	int32_t tag;
-	uint64_t channel;	/* such as a communicator */
+	uint64_t communicator;
+	uint64_t order;		/* see struct rec_message */
 	uint64_t bytes;
 };
 
@@ -51,6 +47,7 @@ struct rd_step {
 	uint64_t count;
 	double number;
 	struct rd_message message;
+	bool again;
 	bool forced;
 	bool kernel;
 	bool monotonic;

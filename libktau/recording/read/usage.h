@@ -19,6 +19,8 @@ enum rd_cell_kind {
 	RD_PATH,
 };
 
+#define RD_MAX_PATH_DEPTH	255
+
 /* Sets of kinds. The exclusive times of RD_EVENTS add up to the whole stretch. */
 #define RD_KIND(kind)	(1U << (kind))
 #define RD_EVENTS	(RD_KIND(RD_BUILTIN) | RD_KIND(RD_SYSCALL) | RD_KIND(RD_FUNCTION))
@@ -29,7 +31,7 @@ enum rd_cell_kind {
  */
 struct rd_cell {
 	enum rd_cell_kind kind;
-	/* An enum ktau_event_id for RD_BUILTIN and RD_SUM, and a culprit's tid or line; else 0. */
+	/* RD_BUILTIN, RD_SUM: an enum ktau_event_id. A culprit's tid or line. A path's depth. */
 	uint32_t id;
 	/* Never empty. A culprit's is its command or interrupt, or words such as "idle". */
 	const char *name;

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: MIT
+/* Single calls: how their times are spread, and the slowest of them. */
+#include <stdlib.h>
+
+#include "internal.h"
+
+/* More than any writer has; past it, neighbours are merged. */
+#define MAX_BUCKETS	4096
+
+#define bucket_at(buckets, i)	(&g_array_index(buckets, struct rd_bucket, i))
+
+static void append_bucket(GArray *buckets, const struct rd_bucket *bucket, bool merge)
+{
+	struct rd_bucket *last = buckets->len ? bucket_at(buckets, buckets->len - 1) : NULL;
+
+	if (!last || (last->from_ns != bucket->from_ns && !merge)) {
+		g_array_append_vals(buckets, bucket, 1);
+		return;
+	}
+	last->width_ns = MAX(last->width_ns, bucket->from_ns - last->from_ns + bucket->width_ns);
+	last->count += bucket->count;
+}
+
+void rd_latency_add(struct rd_latency *latency, const struct rd_latency *more)
+{
+	GArray *a = latency->buckets, *b = more->buckets;
+	size_t i = 0, j = 0, a_len = a ? a->len : 0;
+
+	if (!b)
+		return;
+	latency->min_ns = a ? MIN(latency->min_ns, more->min_ns) : more->min_ns;
+	latency->max_ns = MAX(latency->max_ns, more->max_ns);
+	latency->count += more->count;
+	latency->buckets = g_array_sized_new(FALSE, FALSE, sizeof(struct rd_bucket), a_len + 1);
+	while (i < a_len || j < b->len) {
+		bool from_a = j == b->len ||
+			      (i < a_len && bucket_at(a, i)->from_ns < bucket_at(b, j)->from_ns);
+		const struct rd_bucket *next = from_a ? bucket_at(a, i++) : bucket_at(b, j++);
+
+		append_bucket(latency->buckets, next, a_len > MAX_BUCKETS && (i + j) % 2);
+	}
+	if (a)
+		g_array_unref(a);
+}
+
+void rd_latency_clear(struct rd_latency *latency)
+{
+	if (latency->buckets)
+		g_array_unref(latency->buckets);
+	*latency = (struct rd_latency){};
+}
+
+uint64_t rd_region_percentile(const struct rd_region *region, unsigned int percent)
+{
+	const struct rd_latency *latency = &region->latency;
+	uint64_t slower = (unsigned __int128)latency->count * (100 - percent) / 100, passed = 0;
+
+	if (slower < region->nr_slowest)
+		return region->slowest[slower].incl_ns;
+	for (size_t i = slower && latency->buckets ? latency->buckets->len : 0; i--;) {
+		const struct rd_bucket *bucket = bucket_at(latency->buckets, i);
+		uint64_t limit = region->nr_slowest ? region->slowest[region->nr_slowest - 1].incl_ns :
+						      latency->max_ns;
+
+		passed += bucket->count;
+		if (passed > slower)
+			return CLAMP(bucket->from_ns + bucket->width_ns / 2, latency->min_ns, limit);
+	}
+	return latency->max_ns;
+}
+
+static struct rd_region *find_region(const struct rd_loader *l, uint32_t number)
+{
+	return g_hash_table_lookup(l->regions, GUINT_TO_POINTER(number));
+}
+
+static int by_bound(const void *a, const void *b)
+{
+	return -rd_descending(((const struct rd_bucket *)a)->from_ns,
+			      ((const struct rd_bucket *)b)->from_ns);
+}
+
+static void load_latencies(const struct rd_loader *l)
+{
+	const struct rec_bucket *row;
+	const struct rec_span *span;
+
+	rd_each_row(row, l->chunk, l->chunk->buckets) {
+		struct rd_bucket bucket = { row->from_ns, row->width_ns, row->count };
+		struct rd_region *region = find_region(l, row->region);
+
+		if (!region || !row->count)
+			continue;
+		if (!region->latency.buckets) {
+			region->latency.buckets = g_array_new(FALSE, FALSE, sizeof(bucket));
+			region->latency.min_ns = UINT64_MAX;
+		}
+		g_array_append_val(region->latency.buckets, bucket);
+		region->latency.count += row->count;
+	}
+	rd_each_row(span, l->chunk, l->chunk->spans) {
+		struct rd_region *region = find_region(l, span->region);
+
+		if (!region)
+			continue;
+		region->latency.min_ns = MIN(region->latency.min_ns, span->min_ns);
+		region->latency.max_ns = MAX(region->latency.max_ns, span->max_ns);
+		region->throttled |= span->flags & REC_SPAN_THROTTLED;
+		region->skipped += span->skipped;
+	}
+	for (uint32_t i = 0; i < l->profile->nr_regions; i++) {
+		struct rd_latency *latency = &l->profile->regions[i].latency;
+
+		latency->min_ns = MIN(latency->min_ns, latency->max_ns);
+		if (latency->buckets)
+			g_array_sort(latency->buckets, by_bound);
+	}
+}
+
+int rd_call_slower(const void *left, const void *right)
+{
+	const struct rd_call *a = left, *b = right;
+
+	return rd_descending(a->incl_ns, b->incl_ns) ?: -rd_descending(a->start_ns, b->start_ns);
+}
+
+static void add_slow_call(struct rd_region *region, const struct rd_call *call)
+{
+	uint32_t count = region->nr_slowest++;
+
+	if (!(count & (count - 1)))
+		region->slowest = g_renew(struct rd_call, region->slowest, MAX(2 * (size_t)count, 1));
+	region->slowest[count] = *call;
+}
+
+static void load_slowest(const struct rd_loader *l)
+{
+	g_autofree struct rd_usage *usages = g_new0(struct rd_usage, l->chunk->slow.count + 1);
+	struct rd_usage *usage = usages;
+	const struct rd_row *culprit;
+	const struct rec_slow *slow;
+	const struct rec_row *row;
+
+	rd_each_row(row, l->chunk, l->chunk->slow_rows)
+		rd_load_row(l, &usages[row->owner], row);
+	rd_each_row(slow, l->chunk, l->chunk->slow) {
+		struct rd_region *region = find_region(l, slow->region);
+		struct rd_call call = {
+			.thread = l->profile->thread,
+			.index = slow->index,
+			.start_ns = slow->start_ns,
+			.usage = *usage++,
+		};
+
+		call.incl_ns = rd_settle_user(l, &call.usage, slow->incl_ns);
+		culprit = rd_usage_culprit(&call.usage, NULL);
+		call.culprit = culprit ? culprit->cell : NULL;
+		if (region)
+			add_slow_call(region, &call);
+		else
+			rd_usage_clear(&call.usage);
+	}
+	for (uint32_t i = 0; i < l->profile->nr_regions; i++) {
+		struct rd_region *region = &l->profile->regions[i];
+
+		if (region->nr_slowest)
+			qsort(region->slowest, region->nr_slowest, sizeof(struct rd_call), rd_call_slower);
+	}
+}
+
+/* The kernel does not say how many waits and interrupts there were, only for how long. */
+static void explain_syscall(const struct rd_loader *l, struct rd_call *call,
+			    const struct ktau_slow_row *slow)
+{
+	uint64_t own_ns = slow->incl_ns;
+
+	for (int id = KTAU_EV_BLOCKED; id <= KTAU_EV_FAULT; id++) {
+		uint64_t ns = MIN(slow->excl_ns[id], own_ns);
+
+		rd_usage_add_row(&call->usage, &(struct rd_row){
+			l->reader->rec.builtin[id], id == KTAU_EV_FAULT ? slow->faults : 0, ns, ns
+		});
+		own_ns -= ns;
+	}
+	rd_usage_add_row(&call->usage, &(struct rd_row){ call->syscall, 1, slow->incl_ns, own_ns });
+}
+
+static void load_syscalls(const struct rd_loader *l)
+{
+	const struct ktau_thread *c = l->profile->snapshot->message;
+	struct rd_profile *p = l->profile;
+	const struct ktau_slow_row *slow;
+
+	if (!c || !c->slow.count)
+		return;
+	p->syscalls = g_new0(struct rd_call, c->slow.count);
+	rd_each_row(slow, c, c->slow) {
+		const struct rd_cell *culprit = rd_profile_cell(p, slow->culprit);
+		struct rd_call call = {
+			.thread = p->thread,
+			.syscall = rd_profile_cell(p, slow->cell),
+			.index = slow->index,
+			.start_ns = slow->start_ns,
+			.incl_ns = slow->incl_ns,
+			.culprit = culprit && culprit->kind == RD_CULPRIT ? culprit : NULL,
+		};
+
+		if (!call.syscall || call.syscall->kind != RD_SYSCALL)
+			continue;
+		explain_syscall(l, &call, slow);
+		p->syscalls[p->nr_syscalls++] = call;
+	}
+	qsort(p->syscalls, p->nr_syscalls, sizeof(*p->syscalls), rd_call_slower);
+}
+
+void rd_load_calls(const struct rd_loader *l)
+{
+	load_latencies(l);
+	load_slowest(l);
+	load_syscalls(l);
+}

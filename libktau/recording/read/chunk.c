@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+/* Reading a chunk, and checking all in it that others use as an offset, an index or a time. */
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+int rd_source_fd(struct rd_reader *r, const struct rd_source *source)
+{
+	if (r->open_source != source || r->open_fd < 0) {
+		if (r->open_fd >= 0)
+			close(r->open_fd);
+		/* A FIFO must not hold the open up. */
+		r->open_fd = open(source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+		r->open_source = source;
+	}
+	return r->open_fd;
+}
+
+bool rd_read(struct rd_reader *r, struct rd_source *source, void *to, size_t size, uint64_t offset)
+{
+	int fd = rd_source_fd(r, source);
+	ssize_t got = fd;
+
+	while (size && fd >= 0 && (got = pread(fd, to, size, offset)) > 0) {
+		to += got;
+		size -= got;
+		offset += got;
+	}
+	if (size && !rd_file_of(source)->damaged) {
+		rd_file_of(source)->damaged = true;
+		rd_problem(&r->rec, "cannot read %s: %s", source->path,
+			   got ? strerror(errno) : "it has shrunk");
+	}
+	return !size;
+}
+
+static bool table_fits(const void *chunk, const struct ktau_array *table, size_t size, size_t align)
+{
+	return !table->count ||
+	       (table->stride >= size && !(table->stride % align) && !(table->offset % align) &&
+		table->offset + (uint64_t)table->count * table->stride <=
+		((const struct rec_chunk *)chunk)->size);
+}
+
+#define fits(chunk, member, type) \
+	table_fits(chunk, &(chunk)->member, sizeof(type), _Alignof(type))
+
+static bool strings_fit(const void *chunk, const struct ktau_array *table)
+{
+	return !table->count || (table->stride == 1 && table_fits(chunk, table, 1, 1) &&
+				 !rd_strings(chunk, table)[table->count - 1]);
+}
+
+static bool is_string(const struct ktau_array *strings, uint32_t offset)
+{
+	return offset < MAX(strings->count, 1);
+}
+
+/* Add to a total that must stay within RD_MAX_NS. */
+static bool adds(uint64_t *total, uint64_t ns)
+{
+	*total += MIN(ns, RD_MAX_NS + 1);
+	return *total <= RD_MAX_NS;
+}
+
+static bool check_source(const struct rec_source *c)
+{
+	return strings_fit(c, &c->host) && strings_fit(c, &c->boot) &&
+	       strings_fit(c, &c->release) && strings_fit(c, &c->command) &&
+	       strings_fit(c, &c->no_kernel);
+}
+
+static bool check_clock(const struct rec_clock *c)
+{
+	return c->time_ns <= RD_MAX_NS && c->realtime_ns <= 2 * RD_MAX_NS;
+}
+
+static bool check_watch(const struct rec_watch *c)
+{
+	return strings_fit(c, &c->names) && fits(c, selected, struct rec_selected) &&
+	       fits(c, gone, uint32_t) && c->nr_fixed >= KTAU_EV_FIRST_SYSCALL &&
+	       c->nr_fixed <= c->nr_events && c->nr_events <= c->names.count;
+}
+
+static bool check_process(const struct rec_process *c)
+{
+	const struct rec_quantity *quantity;
+	const struct rec_metadata *metadata;
+	const struct rec_detail *detail;
+	bool ok = true;
+
+	if (!strings_fit(c, &c->program) || !strings_fit(c, &c->regions) ||
+	    !strings_fit(c, &c->strings) || !fits(c, details, *detail) ||
+	    !fits(c, quantities, *quantity) || !fits(c, metadata, *metadata))
+		return false;
+	rd_each_row(detail, c, c->details)
+		ok &= is_string(&c->strings, detail->group) && is_string(&c->strings, detail->file);
+	rd_each_row(quantity, c, c->quantities)
+		ok &= is_string(&c->strings, quantity->name);
+	rd_each_row(metadata, c, c->metadata)
+		ok &= is_string(&c->strings, metadata->key) && is_string(&c->strings, metadata->text);
+	return ok;
+}
+
+static bool check_rows(const void *chunk, const struct ktau_array *table, uint32_t nr_owners)
+{
+	const struct rec_row *row;
+	uint64_t total = 0;
+
+	rd_each_row(row, chunk, *table) {
+		if (row->owner >= nr_owners || !adds(&total, row->excl_ns))
+			return false;
+	}
+	return true;
+}
+
+static bool check_nodes(const struct rec_profile *c)
+{
+	const struct rec_node *node;
+	uint64_t total = 0;
+	uint32_t index = 0;
+
+	rd_each_row(node, c, c->nodes) {
+		if (!adds(&total, node->self_ns) || !index != !node->region ||
+		    (index && node->parent >= index))
+			return false;
+		index++;
+	}
+	return c->current < MAX(index, 1);
+}
+
+static bool check_profile(const struct rec_profile *c)
+{
+	const struct rec_mark *mark;
+	const struct rec_stat *stat;
+	bool ok = true;
+
+	if (!fits(c, nodes, struct rec_node) || !fits(c, rows, struct rec_row) ||
+	    !fits(c, spans, struct rec_span) || !fits(c, buckets, struct rec_bucket) ||
+	    !fits(c, slow, struct rec_slow) || !fits(c, slow_rows, struct rec_row) ||
+	    !fits(c, lost, struct rec_loss) || !fits(c, stats, *stat) || !fits(c, marks, *mark) ||
+	    !fits(c, traffic, struct rec_traffic) || !strings_fit(c, &c->strings))
+		return false;
+	rd_each_row(mark, c, c->marks)
+		ok &= is_string(&c->strings, mark->text) && is_string(&c->strings, mark->file);
+	rd_each_row(stat, c, c->stats)
+		ok &= stat->node < MAX(c->nodes.count, 1) && isfinite(stat->min) && isfinite(stat->max);
+	return ok && c->start_ns <= RD_MAX_NS && c->end_ns <= RD_MAX_NS && check_nodes(c) &&
+	       check_rows(c, &c->rows, c->nodes.count) && check_rows(c, &c->slow_rows, c->slow.count);
+}
+
+static bool check_snapshot(const struct ktau_thread *c)
+{
+	const struct ktau_event_row *row;
+	uint64_t total = 0;
+
+	if (!fits(c, events, *row) || !fits(c, paths, struct ktau_path_row) ||
+	    !fits(c, culprits, struct ktau_culprit_row) || !fits(c, slow, struct ktau_slow_row))
+		return false;
+	rd_each_row(row, c, c->events) {
+		if (!adds(&total, row->excl_ns))
+			return false;
+	}
+	return c->start_ns <= c->end_ns && c->end_ns <= RD_MAX_NS;
+}
+
+static bool check_lost(const struct rec_lost *c)
+{
+	return fits(c, lost, struct rec_loss);
+}
+
+static bool check_blob(const struct rec_blob *c)
+{
+	return fits(c, data, char);
+}
+
+#define checks(check, type)	(head->size >= sizeof(type) && check((const type *)head))
+
+static bool check_chunk(const struct rec_chunk *head)
+{
+	switch (head->type) {
+	case REC_KERNEL_THREAD:
+		return checks(check_snapshot, struct ktau_thread);
+	case REC_SOURCE:
+		return checks(check_source, struct rec_source);
+	case REC_CLOCK:
+		return checks(check_clock, struct rec_clock);
+	case REC_WATCH:
+		return checks(check_watch, struct rec_watch);
+	case REC_PROCESS:
+		return checks(check_process, struct rec_process);
+	case REC_PROFILE:
+		return checks(check_profile, struct rec_profile);
+	case REC_LOST:
+		return checks(check_lost, struct rec_lost);
+	case REC_BLOB:
+		return checks(check_blob, struct rec_blob);
+	default:
+		return false;
+	}
+}
+
+void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk)
+{
+	g_autofree struct rec_chunk *head = g_try_malloc(chunk->size);
+
+	if (!chunk->size)
+		return NULL;
+	/* The file may have changed since it was scanned. */
+	if (head && rd_read(r, chunk->source, head, chunk->size, chunk->offset) &&
+	    head->type == chunk->type && head->size == chunk->size && check_chunk(head))
+		return g_steal_pointer(&head);
+	rd_damaged(r, chunk->source, chunk->offset);
+	return NULL;
+}
+
+void *rd_blob_load(struct rd_recording *rec, const struct rd_blob *blob, size_t *size)
+{
+	struct rec_blob *chunk = rd_chunk_load(rd_reader_of(rec), &blob->chunk);
+
+	*size = chunk ? chunk->data.count : 0;
+	if (*size)
+		memmove(chunk, rd_strings(chunk, &chunk->data), *size);
+	return chunk;
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+/* One time line for all processes. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "internal.h"
+
+/* A process without the module whose clock is further from its boot's has a time namespace. */
+#define SAME_CLOCK_NS	1000000000
+/* Less than this may be the error of reading two clocks, and more than that is no drift. */
+#define MIN_DRIFT_NS	50000
+#define MAX_DRIFT	0.001
+
+static struct rec_clock *load_clock(struct rd_reader *r, const struct rd_process *p,
+				    enum rd_subject_kind which)
+{
+	const struct rd_subject *subject =
+		rd_subject_find(r, which, p->source, p->watch ? p->watch->id : p->id);
+
+	return subject ? rd_chunk_load(r, &subject->chunk) : NULL;
+}
+
+/* Without the module each process finds the rate of the cycle counter for itself. */
+static void correct_rate(struct rd_reader *r, struct rd_process *p, const struct rec_clock *first)
+{
+	g_autofree struct rec_clock *last = load_clock(r, p, RD_LAST_CLOCKS);
+	double span, error;
+
+	if (!last)
+		return;
+	span = rd_minus(last->time_ns, first->time_ns);
+	error = (double)rd_minus(last->monotonic_ns, first->monotonic_ns) - span;
+	if (fabs(error) > MIN_DRIFT_NS && fabs(error) < span * MAX_DRIFT) {
+		p->clock.origin_ns = first->time_ns;
+		p->clock.drift = error / span;
+	}
+}
+
+/* Leaves the way to Unix time in its offset. @leader is an earlier process of its boot, or NULL. */
+static bool find_epoch(struct rd_reader *r, struct rd_process *p, const struct rd_process *leader)
+{
+	g_autofree struct rec_clock *first = load_clock(r, p, RD_FIRST_CLOCKS);
+	int64_t epoch;
+
+	if (!first)
+		return false;
+	epoch = first->realtime_ns - first->time_ns;
+	if (leader && ((p->watch && leader->watch) ||
+		       llabs(epoch - leader->clock.offset_ns) < SAME_CLOCK_NS))
+		epoch = leader->clock.offset_ns;
+	p->clock.offset_ns = epoch;
+	if (!p->watch && r->rec.processes->len > 1)
+		correct_rate(r, p, first);
+	return true;
+}
+
+/*
+ * The stamps of one boot stay as they are to one another: they are closer than the wall clock
+ * could make them. Those of the boot that came first stay altogether, so no time is negative.
+ */
+void rd_align_clocks(struct rd_reader *r)
+{
+	g_autoptr(GHashTable) leaders = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) known = g_ptr_array_new();
+	g_autoptr(GPtrArray) unknown = g_ptr_array_new();
+	int64_t earliest = INT64_MAX;
+	struct rd_process *p;
+
+	rd_for_each(p, r->rec.processes) {
+		const struct rd_process *leader = g_hash_table_lookup(leaders, p->source->boot);
+
+		if (!find_epoch(r, p, leader)) {
+			g_ptr_array_add(unknown, p);
+			continue;
+		}
+		g_ptr_array_add(known, p);
+		earliest = MIN(earliest, p->clock.offset_ns);
+		if (!leader)
+			g_hash_table_insert(leaders, (void *)p->source->boot, p);
+	}
+
+	r->rec.epoch_ns = known->len ? earliest : 0;
+	rd_for_each(p, known)
+		p->clock.offset_ns -= earliest;
+	rd_for_each(p, unknown) {
+		const struct rd_process *leader = g_hash_table_lookup(leaders, p->source->boot);
+
+		p->clock.offset_ns = leader ? leader->clock.offset_ns : 0;
+	}
+}

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: MIT
+/* Whether each process ended normally and was written out. */
+#include <string.h>
+#include <sys/wait.h>
+
+#include "internal.h"
+
+/* The causes of loss that mean that a thread was not written out. */
+static const char *const whole_losses[] = { "totals", "unwritten_profiles", "arenas" };
+
+/* Returns whether it found fault. */
+static bool judge_thread(struct rd_recording *rec, const struct rd_entry *entry)
+{
+	const struct rd_process *p = entry->thread.process;
+	const struct rd_image *image = rd_image_of(p);
+	int signal = WTERMSIG(entry->status);
+
+	if (!entry->snapshot.size || entry->state == KTAU_THREAD_EXECED)
+		return false;
+	if (entry->state == KTAU_THREAD_PRIVILEGED) {
+		rd_problem(rec, "%s[%u] ran a program that gained privilege, which ended its measurement",
+			   p->program, p->pid);
+		return true;
+	}
+	if (entry->state == KTAU_THREAD_EXITED) {
+		if (signal)
+			rd_problem(rec, "%s[%u] was killed by signal %d (%s)", p->program, p->pid,
+				   signal, strsignal(signal));
+		return signal;
+	}
+
+	/* A process that writes for itself has to do so while it still runs. */
+	if (entry->snapshot.source->attached || image->state != REC_PROCESS_RUNNING)
+		return false;
+	rd_problem(rec, "%s[%u] was still running when the recording ended", p->program, p->pid);
+	return true;
+}
+
+static void judge_process(struct rd_recording *rec, const struct rd_process *p)
+{
+	const struct rd_image *image = rd_image_of(p);
+	const struct rd_entry *entry;
+	bool execed = false;
+
+	rd_for_each(entry, p->threads) {
+		if (judge_thread(rec, entry))
+			return;
+		execed |= entry->state == KTAU_THREAD_EXECED;
+	}
+	if (p->id && !image->described)
+		rd_problem(rec, "the region names of %s[%u] are missing", p->program, p->pid);
+	else if (p->id && image->state == REC_PROCESS_RUNNING && !p->source->attached &&
+		 !(execed && p->source->ended))
+		rd_problem(rec, "%s[%u] did not end through exit()", p->program, p->pid);
+}
+
+void rd_judge_endings(struct rd_reader *r)
+{
+	const struct rd_process *p;
+
+	rd_for_each(p, r->rec.processes)
+		judge_process(&r->rec, p);
+	for (size_t i = 0; i < G_N_ELEMENTS(whole_losses); i++) {
+		if (g_hash_table_contains(r->losses, rd_intern(&r->rec, whole_losses[i])))
+			rd_problem(&r->rec, "the totals of some threads were lost (%s)",
+				   whole_losses[i]);
+	}
+}

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: MIT
+/* A thread's tree of regions: what the kernel did at each node, and the sums by region. */
+#include "internal.h"
+
+#define REGION_KINDS	(~RD_KIND(RD_PATH))
+
+/*
+ * Each row counts for all regions above it, so a made-up tree could cost the square of its size.
+ * Real ones stay far below this much work.
+ */
+#define WORK_LIMIT(rows)	((1 << 20) + 64 * (uint64_t)(rows))
+
+static const struct {
+	struct rec_profile head;
+	struct rec_node root;
+} bare_profile = {
+	.head.nodes = { sizeof(struct rec_profile), 1, sizeof(struct rec_node) },
+};
+
+const struct rd_cell *rd_profile_cell(const struct rd_profile *profile, uint32_t number)
+{
+	return rd_snapshot_cell(profile->snapshot, number);
+}
+
+void rd_load_row(const struct rd_loader *l, struct rd_usage *usage, const struct rec_row *stored)
+{
+	struct rd_row row = {
+		rd_profile_cell(l->profile, stored->cell), stored->calls, stored->incl_ns,
+		stored->excl_ns
+	};
+
+	if (!row.cell || stored->cell == KTAU_EV_USER)
+		return;
+	if (row.cell->kind == RD_CULPRIT || row.cell->kind == RD_PATH)
+		row.incl_ns = 0;
+	rd_usage_add_row(usage, &row);
+}
+
+uint64_t rd_settle_user(const struct rd_loader *l, struct rd_usage *usage, uint64_t ns)
+{
+	struct rd_row user = { .cell = l->reader->rec.builtin[KTAU_EV_USER] };
+	const struct rd_row *row;
+	uint64_t taken = 0;
+
+	if (!l->profile->thread->watch)
+		return ns;
+	rd_usage_for_each(row, usage) {
+		if (RD_KIND(row->cell->kind) & RD_EVENTS)
+			taken += row->excl_ns;
+	}
+	user.excl_ns = rd_minus(ns, taken);
+	user.incl_ns = user.excl_ns;
+	rd_usage_add_row(usage, &user);
+	return MAX(ns, taken);
+}
+
+static struct rd_region *get_region(struct rd_loader *l, GHashTable *by_name, uint32_t number)
+{
+	const struct rd_process *process = l->profile->thread->process;
+	const char *name = rd_region_name(l->reader, process, number);
+	struct rd_region *region = number ? g_hash_table_lookup(by_name, name) : NULL;
+
+	if (!region) {
+		region = &l->profile->regions[l->profile->nr_regions++];
+		region->name = name;
+		region->root = !number;
+		if (process->details && number - 1 < process->nr_regions)
+			region->detail = process->details[number - 1];
+		if (number)
+			g_hash_table_insert(by_name, (void *)name, region);
+	}
+	g_hash_table_insert(l->regions, GUINT_TO_POINTER(number), region);
+	return region;
+}
+
+static void load_nodes(struct rd_loader *l)
+{
+	g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+	struct rd_profile *p = l->profile;
+	const struct rec_node *stored;
+	const struct rec_row *row;
+
+	p->nodes = g_new0(struct rd_node, l->chunk->nodes.count);
+	p->regions = g_new0(struct rd_region, l->chunk->nodes.count);
+	rd_each_row(stored, l->chunk, l->chunk->nodes) {
+		struct rd_node *node = &p->nodes[p->nr_nodes++];
+
+		node->region = get_region(l, by_name, stored->region);
+		node->parent = stored->region ? &p->nodes[stored->parent] : NULL;
+		node->calls = stored->region ? stored->calls : 1;
+		node->self_ns = stored->self_ns;
+	}
+	rd_each_row(row, l->chunk, l->chunk->rows)
+		rd_load_row(l, &p->nodes[row->owner].self, row);
+}
+
+static void load_container(const struct rd_loader *l, struct rd_usage *totals)
+{
+	const struct ktau_thread *c = l->profile->snapshot->message;
+	const struct ktau_culprit_row *culprit;
+	const struct ktau_event_row *event;
+	const struct ktau_path_row *path;
+
+	if (!c)
+		return;
+	rd_each_row(event, c, c->events)
+		rd_load_row(l, totals, &(struct rec_row){ 0, event->cell, event->calls,
+							  event->incl_ns, event->excl_ns });
+	/* A number that an event has too would count twice. */
+	rd_each_row(culprit, c, c->culprits) {
+		if (culprit->cell >= l->profile->snapshot->events->nr_cells)
+			rd_load_row(l, totals, &(struct rec_row){ 0, culprit->cell, culprit->calls,
+								  0, culprit->excl_ns });
+	}
+	rd_each_row(path, c, c->paths) {
+		if (path->cell >= l->profile->snapshot->events->nr_cells)
+			rd_load_row(l, totals,
+				    &(struct rec_row){ 0, path->cell, path->calls, 0, path->excl_ns });
+	}
+}
+
+/* What happened since the profile was last changed belongs to the node that was current. */
+static void charge_the_rest(const struct rd_loader *l)
+{
+	const struct rd_profile *p = l->profile;
+	struct rd_node *current = &p->nodes[l->chunk->current];
+	struct rd_usage totals = {}, charged = {};
+	const struct rd_row *total;
+	uint64_t others_ns = 0, rest_ns;
+
+	load_container(l, &totals);
+	for (struct rd_node *node = p->nodes; node < p->nodes + p->nr_nodes; node++) {
+		rd_usage_add(&charged, &node->self, ~0U);
+		if (node != current) {
+			node->self_ns = rd_settle_user(l, &node->self, node->self_ns);
+			others_ns += node->self_ns;
+		}
+	}
+	rd_usage_for_each(total, &totals) {
+		const struct rd_row *done = rd_usage_get(&charged, total->cell);
+
+		rd_usage_add_row(&current->self, &(struct rd_row){
+			total->cell, rd_minus(total->calls, done->calls),
+			rd_minus(total->incl_ns, done->incl_ns),
+			rd_minus(total->excl_ns, done->excl_ns)
+		});
+	}
+	rest_ns = rd_minus(p->thread->end_ns - p->thread->start_ns, others_ns);
+	current->self_ns = rd_settle_user(l, &current->self, MAX(current->self_ns, rest_ns));
+	rd_usage_clear(&totals);
+	rd_usage_clear(&charged);
+}
+
+/*
+ * Number the nodes in preorder. Among those of one region, in that order, a node is recursive
+ * if it starts before the last that was not has ended.
+ */
+static void find_recursion(struct rd_profile *p)
+{
+	g_autofree uint32_t *size = g_new0(uint32_t, p->nr_nodes);
+	g_autofree uint32_t *next = g_new0(uint32_t, p->nr_nodes);
+	g_autofree uint32_t *order = g_new0(uint32_t, p->nr_nodes);
+	g_autofree uint32_t *open_until = g_new0(uint32_t, p->nr_regions);
+
+	for (uint32_t i = p->nr_nodes - 1; i > 0; i--)
+		size[p->nodes[i].parent - p->nodes] += ++size[i];
+	next[0] = 1;
+	for (uint32_t i = 1; i < p->nr_nodes; i++) {
+		uint32_t *place = &next[p->nodes[i].parent - p->nodes];
+
+		order[*place] = i;
+		next[i] = *place + 1;
+		*place += size[i];
+	}
+	for (uint32_t place = 1; place < p->nr_nodes; place++) {
+		struct rd_node *node = &p->nodes[order[place]];
+		uint32_t *until = &open_until[node->region - p->regions];
+
+		node->recursive = place < *until;
+		if (!node->recursive)
+			*until = place + size[order[place]];
+	}
+}
+
+static bool sum_regions(const struct rd_loader *l)
+{
+	struct rd_profile *p = l->profile;
+	g_autofree struct rd_usage *below = g_new0(struct rd_usage, p->nr_nodes);
+	uint64_t work = 0, limit = WORK_LIMIT(l->chunk->rows.count + p->nr_nodes +
+					      p->nodes[l->chunk->current].self.count);
+
+	for (uint32_t i = p->nr_nodes; i--; rd_usage_clear(&below[i])) {
+		struct rd_node *node = &p->nodes[i], *parent = (struct rd_node *)node->parent;
+		struct rd_region *region = node->region;
+
+		work += below[i].count;
+		if (work > limit)
+			continue;
+		node->incl_ns += node->self_ns;
+		rd_usage_add(&below[i], &node->self, REGION_KINDS);
+		region->calls += node->calls;
+		region->excl_ns += node->self_ns;
+		rd_usage_add(&region->self, &node->self, REGION_KINDS);
+		if (!node->recursive) {
+			region->incl_ns += node->incl_ns;
+			rd_usage_add(&region->usage, &below[i], REGION_KINDS);
+		}
+		if (parent) {
+			parent->incl_ns += node->incl_ns;
+			parent->region->child_calls += node->calls;
+			rd_usage_add(&below[parent - p->nodes], &below[i], REGION_KINDS);
+		}
+	}
+	return work <= limit;
+}
+
+static void estimate_cost(const struct rd_loader *l)
+{
+	struct rd_profile *p = l->profile;
+	double ps = 0, region_ps = p->thread->process->cost_ps;
+	const struct rd_row *row;
+
+	for (uint32_t i = 1; i < p->nr_regions; i++)
+		ps += p->regions[i].calls * region_ps;
+	rd_usage_for_each(row, &p->regions[0].usage) {
+		if (RD_KIND(row->cell->kind) & RD_EVENTS)
+			ps += (double)row->calls * p->thread->watch->cost_ps;
+	}
+	p->own_ns = MIN(l->chunk->own_ns, p->regions[0].incl_ns);
+	p->cost_ns = MIN(p->own_ns + ps / 1000, p->regions[0].incl_ns);
+}
+
+static struct rd_profile *build(struct rd_reader *r, const struct rd_entry *entry,
+				const struct rec_profile *chunk)
+{
+	g_autoptr(GHashTable) regions = g_hash_table_new(rd_hash_pointer, NULL);
+	struct rd_loader l = { r, g_new0(struct rd_profile, 1), chunk, regions };
+
+	l.profile->thread = &entry->thread;
+	l.profile->snapshot = rd_snapshot_load(r, entry, ~0U);
+	load_nodes(&l);
+	charge_the_rest(&l);
+	find_recursion(l.profile);
+	if (!sum_regions(&l)) {
+		rd_problem(&r->rec, "the regions of %s[%u] nest too deeply to be summed, and are left out",
+			   entry->thread.comm, entry->thread.tid);
+		rd_profile_free(l.profile);
+		return NULL;
+	}
+	rd_load_calls(&l);
+	rd_load_tallies(&l);
+	estimate_cost(&l);
+	return l.profile;
+}
+
+struct rd_profile *rd_profile_load(struct rd_recording *rec, const struct rd_thread *thread)
+{
+	const struct rd_entry *entry = rd_entry_of(thread);
+	struct rd_reader *r = rd_reader_of(rec);
+	g_autofree struct rec_profile *chunk = rd_chunk_load(r, &entry->profile);
+	struct rd_profile *profile = chunk && chunk->nodes.count ? build(r, entry, chunk) : NULL;
+
+	return profile ?: build(r, entry, &bare_profile.head);
+}
+
+static void free_calls(struct rd_call *calls, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		rd_usage_clear(&calls[i].usage);
+	g_free(calls);
+}
+
+void rd_region_clear(struct rd_region *region)
+{
+	rd_usage_clear(&region->usage);
+	rd_usage_clear(&region->self);
+	rd_latency_clear(&region->latency);
+	free_calls(region->slowest, region->nr_slowest);
+}
+
+void rd_profile_free(struct rd_profile *profile)
+{
+	if (!profile)
+		return;
+	for (uint32_t i = 0; i < profile->nr_regions; i++)
+		rd_region_clear(&profile->regions[i]);
+	for (uint32_t i = 0; i < profile->nr_nodes; i++)
+		rd_usage_clear(&profile->nodes[i].self);
+	free_calls(profile->syscalls, profile->nr_syscalls);
+	rd_snapshot_free(profile->snapshot);
+	g_free(profile->regions);
+	g_free(profile->nodes);
+	g_free(profile->values);
+	g_free(profile->marks);
+	g_free(profile->traffic);
+	g_free(profile);
+}

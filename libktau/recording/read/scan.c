@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: MIT
+/* One pass over a file's chunks, which reads their heads and notes those that count. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+/* How far into a file to look for its first clock. */
+#define PEEK_CHUNKS	16
+
+/* The fixed part of any chunk. What a short chunk lacks is zero. */
+union head {
+	struct rec_chunk chunk;
+	struct ktau_thread thread;
+	struct rec_clock clock;
+	struct rec_watch watch;
+	struct rec_process process;
+	struct rec_profile profile;
+	struct rec_end end;
+	struct {
+		struct rec_trace trace;
+		struct rec_record record;
+	};
+	struct {
+		struct ktau_msg msg;
+		struct ktau_slice slice;
+	};
+};
+
+static unsigned int subject_hash(const void *subject)
+{
+	return rd_hash(subject, offsetof(struct rd_subject, source));
+}
+
+static gboolean subject_equal(const void *a, const void *b)
+{
+	return !memcmp(a, b, offsetof(struct rd_subject, source));
+}
+
+static void subject_free(void *data)
+{
+	struct rd_subject *subject = data;
+
+	if (subject->pieces)
+		g_array_unref(subject->pieces);
+	g_free(subject);
+}
+
+void rd_subjects_init(struct rd_subjects *subjects)
+{
+	subjects->by_id = g_hash_table_new(subject_hash, subject_equal);
+	subjects->list = g_ptr_array_new_with_free_func(subject_free);
+}
+
+struct rd_subject *rd_subject_find(struct rd_reader *r, enum rd_subject_kind kind,
+				   const struct rd_source *source, uint64_t id)
+{
+	struct rd_subject key = { .scope = rd_file_of(source)->scope, .id = id };
+
+	return g_hash_table_lookup(r->subjects[kind].by_id, &key);
+}
+
+struct rd_subject *rd_subject_get(struct rd_reader *r, enum rd_subject_kind kind,
+				  struct rd_source *source, uint64_t id)
+{
+	struct rd_subject *subject = rd_subject_find(r, kind, source, id);
+
+	if (!subject) {
+		subject = g_new0(struct rd_subject, 1);
+		subject->scope = rd_file_of(source)->scope;
+		subject->id = id;
+		subject->source = source;
+		g_hash_table_add(r->subjects[kind].by_id, subject);
+		g_ptr_array_add(r->subjects[kind].list, subject);
+	}
+	return subject;
+}
+
+/* Of a subject's chunks the last with the highest @serial counts. */
+static struct rd_subject *offer(struct rd_reader *r, enum rd_subject_kind kind,
+				const struct rd_chunk *chunk, uint64_t serial)
+{
+	struct rd_subject *subject = rd_subject_get(r, kind, chunk->source, chunk->id);
+
+	if (serial >= subject->serial) {
+		subject->chunk = *chunk;
+		subject->serial = serial;
+	}
+	return subject;
+}
+
+static void append_to(struct rd_subject *subject, const void *item, size_t size)
+{
+	if (!subject->pieces)
+		subject->pieces = g_array_new(FALSE, FALSE, size);
+	g_array_append_vals(subject->pieces, item, 1);
+}
+
+static struct rd_subject *add_piece(struct rd_reader *r, enum rd_subject_kind kind,
+				    const struct rd_chunk *chunk, size_t head_size, uint64_t order)
+{
+	struct rd_piece piece = {
+		.source = chunk->source,
+		.offset = chunk->offset + head_size,
+		.order = order,
+		.size = rd_minus(chunk->size, head_size) & ~(sizeof(struct rec_record) - 1),
+	};
+	struct rd_subject *subject;
+
+	if (!piece.size)
+		return NULL;
+	subject = rd_subject_get(r, kind, chunk->source, chunk->id);
+	append_to(subject, &piece, sizeof(piece));
+	r->rec.trace_bytes += piece.size;
+	return subject;
+}
+
+static void note_trace(struct rd_reader *r, const struct rd_chunk *chunk, const union head *head)
+{
+	struct rd_subject *profile =
+		add_piece(r, RD_PROFILES, chunk, sizeof(head->trace), head->trace.first);
+
+	if (!profile)
+		return;
+	profile->traced.process = head->trace.process;
+	profile->traced.container = head->trace.container;
+	profile->traced.tid = head->trace.tid;
+	if (head->record.type != REC_COUNTER && head->record.value <= RD_MAX_NS)
+		profile->traced.start_ns = MIN(profile->traced.start_ns ?: RD_MAX_NS,
+					       head->record.value);
+}
+
+static void note_watch(struct rd_reader *r, const struct rd_chunk *chunk, const union head *head)
+{
+	struct rd_subject *watch = offer(r, RD_WATCHES, chunk, 0);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(watch->watch_lost); i++)
+		watch->watch_lost[i] = MAX(watch->watch_lost[i], head->watch.lost[i]);
+}
+
+static const char *intern_strings(struct rd_reader *r, void *chunk, const struct ktau_array *table)
+{
+	char *text = (char *)rd_strings(chunk, table);
+
+	for (size_t i = 0; i + 1 < table->count; i++)
+		text[i] = text[i] ?: ' ';
+	return rd_intern(&r->rec, text);
+}
+
+static void set_scope(struct rd_reader *r, struct rd_source *source)
+{
+	g_autofree char *scope = g_strdup_printf("%u/%s", source->run->index, source->boot);
+
+	rd_file_of(source)->scope = rd_intern(&r->rec, scope);
+}
+
+static void note_source(struct rd_reader *r, const struct rd_chunk *chunk)
+{
+	g_autofree struct rec_source *c = rd_chunk_load(r, chunk);
+	struct rd_source *source = chunk->source;
+
+	if (!c || chunk->offset != sizeof(struct rec_header))
+		return;
+	source->host = intern_strings(r, c, &c->host);
+	source->boot = intern_strings(r, c, &c->boot);
+	source->release = intern_strings(r, c, &c->release);
+	source->command = intern_strings(r, c, &c->command);
+	source->no_kernel = intern_strings(r, c, &c->no_kernel);
+	source->trace = MIN(c->trace, REC_TRACE_KERNEL);
+	source->slower_than_ns = c->slower_than_ns;
+	set_scope(r, source);
+}
+
+static void note_chunk(struct rd_reader *r, const struct rd_chunk *chunk, const union head *head)
+{
+	switch (chunk->type) {
+	case REC_KERNEL_THREAD:
+		offer(r, RD_CONTAINERS, chunk,
+		      head->thread.state == KTAU_THREAD_LIVE ? head->thread.end_ns : UINT64_MAX);
+		break;
+	case REC_KERNEL_SLICES:
+		add_piece(r, RD_CONTAINERS, chunk, sizeof(head->msg), head->slice.time_ns);
+		break;
+	case REC_SOURCE:
+		note_source(r, chunk);
+		break;
+	case REC_CLOCK:
+		offer(r, RD_FIRST_CLOCKS, chunk, UINT64_MAX - head->clock.time_ns);
+		offer(r, RD_LAST_CLOCKS, chunk, head->clock.time_ns);
+		break;
+	case REC_WATCH:
+		note_watch(r, chunk, head);
+		break;
+	case REC_PROCESS:
+		offer(r, RD_PROCESSES, chunk, head->process.serial);
+		break;
+	case REC_BLOB:
+		append_to(rd_subject_get(r, RD_PROCESSES, chunk->source, chunk->id), chunk,
+			  sizeof(*chunk));
+		break;
+	case REC_PROFILE:
+		offer(r, RD_PROFILES, chunk, head->profile.serial);
+		break;
+	case REC_TRACE:
+		note_trace(r, chunk, head);
+		break;
+	case REC_LOST:
+		offer(r, RD_LOSSES, chunk, 0);
+		break;
+	case REC_END:
+		chunk->source->attached = head->end.flags & REC_END_ATTACHED;
+		break;
+	}
+}
+
+static void scan_chunks(struct rd_reader *r, struct rd_file *file)
+{
+	struct rd_chunk chunk = { .source = &file->source, .offset = sizeof(struct rec_header) };
+
+	for (; chunk.offset < file->size; chunk.offset += chunk.size) {
+		uint64_t left = file->size - chunk.offset;
+		union head head;
+
+		file->source.ended = false;
+		memset(&head, 0, sizeof(head));
+		if (left < sizeof(head.chunk) ||
+		    !rd_read(r, chunk.source, &head, MIN(left, sizeof(head)), chunk.offset))
+			return;
+		/* A crash can leave zeros where a file system had not yet written. */
+		if (!head.chunk.size && !head.chunk.type)
+			return;
+		if (head.chunk.size < sizeof(head.chunk) || head.chunk.size % 8) {
+			rd_damaged(r, chunk.source, chunk.offset);
+			return;
+		}
+		chunk.type = head.chunk.type;
+		chunk.id = head.chunk.id;
+		chunk.size = MIN(head.chunk.size, left);
+		if (chunk.size < sizeof(head))
+			memset((char *)&head + chunk.size, 0, sizeof(head) - chunk.size);
+
+		/* Records are of use without the rest of their chunk. */
+		if (head.chunk.size > left && chunk.type != REC_TRACE && chunk.type != REC_KERNEL_SLICES)
+			return;
+		note_chunk(r, &chunk, &head);
+		file->source.ended = chunk.type == REC_END;
+	}
+}
+
+static bool check_header(const struct rec_header *header, size_t size, const char *path,
+			 GError **error)
+{
+	static const struct rec_header unwritten;
+
+	if (!memcmp(header, &unwritten, sizeof(*header)))
+		return true;
+	if (memcmp(header->magic, REC_MAGIC, MIN(size, sizeof(header->magic))))
+		return rd_fail(error, "%s is not a KTAU recording%s", path,
+			       memcmp(header->magic, REC_MAGIC, 4) ? "" :
+			       " any more: was it copied as text? Copy it again, as binary");
+	if (size < sizeof(*header))
+		return true;
+	if (header->byte_order != REC_BYTE_ORDER)
+		return rd_fail(error, "%s has another byte order; read it where it was made", path);
+	if (header->version != REC_VERSION)
+		return rd_fail(error, "%s has format version %u, and this ktau reads %u; %s", path,
+			       header->version, REC_VERSION, "use the ktau that wrote it, or a later one");
+	if (header->required)
+		return rd_fail(error, "%s needs features (%#" PRIx64 ") of a later ktau; upgrade it",
+			       path, header->required);
+	return true;
+}
+
+bool rd_scan(struct rd_reader *r, struct rd_file *file, GError **error)
+{
+	struct rd_source *source = &file->source;
+	int fd = rd_source_fd(r, source);
+	struct rec_header header = {};
+	struct stat st;
+	ssize_t size;
+
+	if (fd < 0 || fstat(fd, &st))
+		return rd_fail(error, "cannot read %s: %s", source->path, strerror(errno));
+	if (!S_ISREG(st.st_mode))
+		return rd_fail(error, "%s is not a KTAU recording: not a regular file", source->path);
+	size = pread(fd, &header, sizeof(header), 0);
+	if (size < 0)
+		return rd_fail(error, "cannot read %s: %s", source->path, strerror(errno));
+	if (!check_header(&header, size, source->path, error))
+		return false;
+
+	file->size = size == sizeof(header) && header.version ? st.st_size : 0;
+	r->rec.bytes += file->size;
+	set_scope(r, source);
+	scan_chunks(r, file);
+	if (!source->ended && !file->damaged)
+		rd_problem(&r->rec, "%s is cut short%s", source->path,
+			   file->size ? ", or still being written" : "");
+	return true;
+}
+
+uint64_t rd_peek_start(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	uint64_t offset = sizeof(struct rec_header), start = 0;
+	struct rec_clock clock;
+
+	if (fd < 0)
+		return 0;
+	for (int i = 0; i < PEEK_CHUNKS && !start; i++, offset += clock.chunk.size) {
+		if (pread(fd, &clock, sizeof(clock), offset) != sizeof(clock))
+			break;
+		if (clock.chunk.type == REC_CLOCK)
+			start = clock.realtime_ns;
+	}
+	close(fd);
+	return start;
+}

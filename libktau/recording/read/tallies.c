@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+/* A profile's values, marks and messages. */
+#include "internal.h"
+
+void rd_value_add(struct rd_value *value, const struct rd_value *more)
+{
+	double a = value->count, b = more->count, apart;
+
+	if (!more->count)
+		return;
+	apart = value->count ? more->sum / b - value->sum / a : 0;
+	value->min = value->count ? MIN(value->min, more->min) : more->min;
+	value->max = value->count ? MAX(value->max, more->max) : more->max;
+	value->deviance += more->deviance + apart * apart * (a * b / (a + b));
+	value->sum += more->sum;
+	value->count += more->count;
+}
+
+static void load_values(const struct rd_loader *l)
+{
+	g_autoptr(GHashTable) plain = g_hash_table_new(NULL, NULL);
+	struct rd_profile *p = l->profile;
+	const struct rec_stat *stat;
+
+	p->values = g_new0(struct rd_value, 2 * (size_t)l->chunk->stats.count);
+	rd_each_row(stat, l->chunk, l->chunk->stats) {
+		struct rd_quantity quantity = rd_quantity(l->reader, p->thread->process, stat->quantity);
+		struct rd_value *whole = g_hash_table_lookup(plain, quantity.name);
+		struct rd_value part = {
+			quantity.name, &p->nodes[stat->node], quantity.flags & REC_QUANTITY_MONOTONIC,
+			stat->count, stat->min, stat->max, stat->sum, MAX(stat->m2, 0)
+		};
+
+		if (!part.count)
+			continue;
+		if (!whole) {
+			whole = &p->values[p->nr_values++];
+			whole->name = part.name;
+			whole->monotonic = part.monotonic;
+			g_hash_table_insert(plain, (void *)part.name, whole);
+		}
+		rd_value_add(whole, &part);
+		if (quantity.flags & REC_QUANTITY_BY_REGION)
+			p->values[p->nr_values++] = part;
+	}
+}
+
+static void load_marks(const struct rd_loader *l)
+{
+	g_autoptr(GHashTable) cache = g_hash_table_new(rd_hash_pointer, NULL);
+	const char *strings = rd_strings(l->chunk, &l->chunk->strings);
+	struct rd_profile *p = l->profile;
+	const struct rec_mark *mark;
+
+	p->marks = g_new(struct rd_mark, l->chunk->marks.count);
+	rd_each_row(mark, l->chunk, l->chunk->marks)
+		p->marks[p->nr_marks++] = (struct rd_mark){
+			.text = mark->flags & REC_MARK_OTHERS ?
+				NULL : rd_string_at(l->reader, cache, strings, mark->text),
+			.file = rd_string_at(l->reader, cache, strings, mark->file),
+			.line = mark->line,
+			.count = mark->count,
+			.first_ns = mark->first_ns,
+			.last_ns = mark->last_ns,
+		};
+}
+
+void rd_load_tallies(const struct rd_loader *l)
+{
+	struct rd_profile *p = l->profile;
+	const struct rec_traffic *traffic;
+
+	load_values(l);
+	load_marks(l);
+	p->traffic = g_new(struct rec_traffic, l->chunk->traffic.count);
+	rd_each_row(traffic, l->chunk, l->chunk->traffic) {
+		if (traffic->kind <= REC_MESSAGE_GET && traffic->count)
+			p->traffic[p->nr_traffic++] = *traffic;
+	}
+}

@@ -1,0 +1,331 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Regions begin and end in user code, so the two streams merge by stamp, except that a record of
+ * the library's waits while a kernel slice is open.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "stream.h"
+#include "timeline.h"
+
+struct frame {
+	const char *name;
+	const struct rd_cell *cell;	/* NULL for a region */
+	uint32_t id;
+};
+
+enum stage {
+	BEFORE_ROOT,
+	RECORDS,
+	CLOSING,
+	TOTALS,
+};
+
+struct rd_timeline {
+	struct rd_reader *reader;
+	const struct rd_entry *entry;
+	const struct rd_process *process;
+	const struct rd_events *events;		/* or NULL */
+	struct rd_snapshot *snapshot;		/* while it is needed */
+	struct rd_stream records, slices;
+	enum stage stage;
+	uint64_t now_ns;
+	struct frame *stack;
+	size_t depth, room;
+	bool in_gap[2];				/* by rd_step.kernel */
+	size_t next_total;
+	struct rd_step step;
+};
+
+struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_thread *thread,
+				     unsigned int flags)
+{
+	struct rd_timeline *t = g_new0(struct rd_timeline, 1);
+	bool slices;
+
+	t->reader = rd_reader_of(rec);
+	t->entry = rd_entry_of(thread);
+	t->process = thread->process;
+	t->events = thread->watch ? thread->watch->events : NULL;
+	t->now_ns = thread->start_ns;
+	slices = t->entry->slices && t->events && !(flags & RD_TIMELINE_NO_KERNEL);
+	rd_stream_init(&t->records, t->reader, t->entry->trace, true);
+	rd_stream_init(&t->slices, t->reader, slices ? t->entry->slices : NULL, false);
+	if (slices) {
+		t->snapshot = rd_snapshot_load(t->reader, t->entry, RD_KIND(RD_CULPRIT));
+		g_clear_pointer(&t->snapshot->message, g_free);
+	}
+	return t;
+}
+
+void rd_timeline_close(struct rd_timeline *t)
+{
+	if (!t)
+		return;
+	rd_stream_clear(&t->records);
+	rd_stream_clear(&t->slices);
+	rd_snapshot_free(t->snapshot);
+	g_free(t->stack);
+	g_free(t);
+}
+
+static void advance(struct rd_timeline *t, uint64_t stamp_ns)
+{
+	if (stamp_ns > t->now_ns)
+		t->now_ns = stamp_ns;
+}
+
+/* Each function from here on returns whether it made a step. */
+static bool emit(struct rd_timeline *t, enum rd_step_type type, uint32_t id)
+{
+	t->step.type = type;
+	t->step.id = id;
+	return true;
+}
+
+static bool in_kernel(const struct rd_timeline *t)
+{
+	return t->stack[t->depth - 1].cell;
+}
+
+static bool push(struct rd_timeline *t, const struct rd_cell *cell, uint32_t id)
+{
+	if (t->depth == t->room) {
+		t->room = MAX(2 * t->room, 8);
+		t->stack = g_renew(struct frame, t->stack, t->room);
+	}
+	t->step.cell = cell;
+	t->step.name = cell ? cell->name : rd_region_name(t->reader, t->process, id);
+	t->stack[t->depth++] = (struct frame){ t->step.name, cell, id };
+	return emit(t, cell ? RD_KERNEL_ENTER : RD_ENTER, id);
+}
+
+static bool pop(struct rd_timeline *t, bool forced, const struct rd_cell *culprit)
+{
+	const struct frame *top = &t->stack[--t->depth];
+
+	t->step.name = top->name;
+	t->step.cell = top->cell;
+	t->step.forced = forced;
+	t->step.culprit = culprit && culprit->kind == RD_CULPRIT ? culprit : NULL;
+	return emit(t, top->cell ? RD_KERNEL_LEAVE : RD_LEAVE, top->id);
+}
+
+static bool set_gap(struct rd_timeline *t, bool kernel, bool open, uint64_t count)
+{
+	if (t->in_gap[kernel] == open)
+		return false;
+	t->in_gap[kernel] = open;
+	t->step.kernel = kernel;
+	t->step.count = count;
+	return emit(t, open ? RD_GAP : RD_RESUME, 0);
+}
+
+static bool take_slice(struct rd_timeline *t, const struct ktau_slice *slice)
+{
+	const struct rd_cell *cell = rd_snapshot_cell(t->snapshot, KTAU_SLICE_CELL(slice->what));
+	enum ktau_slice_type type = KTAU_SLICE_TYPE(slice->what);
+
+	advance(t, slice->time_ns);
+	if (type == KTAU_SLICE_GAP && in_kernel(t))
+		return pop(t, true, NULL);
+	if (type == KTAU_SLICE_ENTER && set_gap(t, true, false, 0))
+		return true;
+
+	t->slices.at += RD_UNIT;
+	switch (type) {
+	case KTAU_SLICE_ENTER:
+		if (cell && (RD_KIND(cell->kind) & RD_EVENTS))
+			return push(t, cell, slice->arg);
+		rd_stream_damaged(&t->slices);
+		return false;
+	case KTAU_SLICE_LEAVE:
+		return in_kernel(t) && pop(t, false, rd_snapshot_cell(t->snapshot, slice->arg));
+	case KTAU_SLICE_GAP:
+		return set_gap(t, true, true, 0);
+	case KTAU_SLICE_RESUME:
+		return set_gap(t, true, false, slice->arg);
+	}
+	return false;
+}
+
+static bool emit_counter(struct rd_timeline *t, uint32_t cell, unsigned int value, uint64_t count)
+{
+	if (!t->events || cell >= t->events->nr_cells || value > REC_VALUE_NUM ||
+	    t->events->series_of[cell][value] < 0)
+		return false;
+	t->step.cell = t->events->cells[cell];
+	t->step.count = count;
+	return emit(t, RD_COUNTER, t->events->series_of[cell][value]);
+}
+
+static bool emit_value(struct rd_timeline *t, const struct rec_record *record)
+{
+	const struct rec_sample *sample = (const void *)(record + 1);
+	struct rd_quantity quantity = rd_quantity(t->reader, t->process, record->arg);
+
+	if (!record->extra || !isfinite(sample->value))
+		return false;
+	t->step.name = quantity.name;
+	t->step.monotonic = quantity.flags & REC_QUANTITY_MONOTONIC;
+	t->step.number = sample->value;
+	return emit(t, RD_VALUE, record->arg);
+}
+
+static bool emit_mark(struct rd_timeline *t, const struct rec_record *record)
+{
+	const char *text = (const char *)(record + 1), *end = text + record->extra * RD_UNIT;
+	const char *file = memchr(text, 0, end - text);
+
+	if (!file++ || !memchr(file, 0, end - file))
+		return false;
+	t->step.name = text;
+	t->step.file = file;
+	return emit(t, RD_MARK, record->arg);
+}
+
+static bool emit_message(struct rd_timeline *t, const struct rec_record *record)
+{
+	const struct rec_message *message = (const void *)(record + 1);
+
+	if (record->extra * RD_UNIT < sizeof(*message) || record->flags > REC_MESSAGE_GET)
+		return false;
+	t->step.message = (struct rd_message){
+		.kind = record->flags,
+		.peer = record->arg,
+		.tag = message->tag,
+		.communicator = message->communicator,
+		.order = message->order,
+		.bytes = message->bytes,
+	};
+	return emit(t, RD_MESSAGE, 0);
+}
+
+static bool has_stamp(const struct rec_record *record)
+{
+	return record->type != REC_COUNTER && record->type <= REC_CONTROL;
+}
+
+static bool take_record(struct rd_timeline *t, const struct rec_record *record)
+{
+	size_t size = (1 + record->extra) * RD_UNIT;
+
+	if (has_stamp(record)) {
+		advance(t, record->value);
+		if (record->type == REC_GAP && t->depth > 1)
+			return pop(t, true, NULL);
+		if (record->type != REC_GAP && record->type != REC_RESUME &&
+		    set_gap(t, false, false, 0))
+			return true;
+	}
+	record = rd_stream_peek(&t->records, size);
+	if (!record || (1 + record->extra) * RD_UNIT != size)
+		return false;
+
+	t->records.at += size;
+	switch (record->type) {
+	case REC_ENTER:
+		t->step.again = record->flags & REC_ENTER_AGAIN;
+		return record->arg && push(t, NULL, record->arg);
+	case REC_LEAVE:
+	case REC_FORCED:
+		return t->depth > 1 && t->stack[t->depth - 1].id == record->arg && !in_kernel(t) &&
+		       pop(t, record->type == REC_FORCED, NULL);
+	case REC_COUNTER:
+		return emit_counter(t, record->arg, record->flags, record->value);
+	case REC_GAP:
+		return set_gap(t, false, true, 0);
+	case REC_RESUME:
+		return set_gap(t, false, false, record->arg);
+	case REC_SAMPLE:
+		return emit_value(t, record);
+	case REC_MARK:
+		return emit_mark(t, record);
+	case REC_MESSAGE:
+		return emit_message(t, record);
+	case REC_CONTROL:
+		return emit(t, RD_CONTROL, !!record->arg);
+	}
+	return false;
+}
+
+/* Chunks that were dropped whole leave no REC_GAP. */
+static bool take_hole(struct rd_timeline *t)
+{
+	if (t->depth > 1)
+		return pop(t, true, NULL);
+	t->records.hole = false;
+	return set_gap(t, false, true, 0);
+}
+
+static bool merge_streams(struct rd_timeline *t)
+{
+	const struct rec_record *record = rd_stream_peek(&t->records, RD_UNIT);
+	const struct ktau_slice *slice = rd_stream_peek(&t->slices, RD_UNIT);
+
+	if (t->records.hole && !in_kernel(t))
+		return take_hole(t);
+	if (record && !has_stamp(record))
+		return take_record(t, record);
+	if (slice && (!record || in_kernel(t) || slice->time_ns < record->value))
+		return take_slice(t, slice);
+	if (record)
+		return in_kernel(t) ? pop(t, true, NULL) : take_record(t, record);
+
+	if (t->records.piece == t->records.end && t->slices.piece == t->slices.end) {
+		t->stage = CLOSING;
+		advance(t, t->entry->thread.end_ns);
+	}
+	return false;
+}
+
+static bool close_all(struct rd_timeline *t)
+{
+	if (set_gap(t, true, false, 0) || set_gap(t, false, false, 0))
+		return true;
+	if (t->depth == 1) {
+		g_clear_pointer(&t->snapshot, rd_snapshot_free);
+		if (t->events && t->events->nr_series)
+			t->snapshot = rd_snapshot_load(t->reader, t->entry, 0);
+		t->stage = TOTALS;
+	}
+	return pop(t, t->depth > 1, NULL);
+}
+
+static bool next_total(struct rd_timeline *t)
+{
+	const struct ktau_thread *c = t->snapshot ? t->snapshot->message : NULL;
+
+	/* An earlier snapshot would take the series back. */
+	while (c && c->end_ns >= t->now_ns && t->next_total / 3 < c->events.count) {
+		const struct ktau_event_row *row = (const void *)c + c->events.offset +
+						   t->next_total / 3 * c->events.stride;
+		const uint64_t counts[3] = {
+			[REC_VALUE_EXCL] = row->excl_ns,
+			[REC_VALUE_INCL] = row->incl_ns,
+			[REC_VALUE_NUM] = row->calls,
+		};
+		unsigned int value = t->next_total++ % 3;
+
+		if (emit_counter(t, row->cell, value, counts[value]))
+			return true;
+	}
+	return false;
+}
+
+const struct rd_step *rd_timeline_next(struct rd_timeline *t)
+{
+	bool made = false;
+
+	if (t->stage == BEFORE_ROOT) {
+		t->stage = RECORDS;
+		made = push(t, NULL, 0);
+	}
+	while (!made && t->stage == RECORDS)
+		made = merge_streams(t);
+	if (!made && !(t->stage == CLOSING ? close_all(t) : next_total(t)))
+		return NULL;
+	t->step.time_ns = rd_time(t->process, t->now_ns);
+	return &t->step;
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+#include "usage.h"
+
+/* Up to here a search is faster than a table. A power of two. */
+#define FEW_ROWS	32
+
+static struct rd_row *find(const struct rd_usage *usage, const struct rd_cell *cell)
+{
+	if (usage->index) {
+		size_t place = GPOINTER_TO_SIZE(g_hash_table_lookup(usage->index, cell));
+
+		return place ? &usage->rows[place - 1] : NULL;
+	}
+	for (uint32_t i = 0; i < usage->count; i++) {
+		if (usage->rows[i].cell == cell)
+			return &usage->rows[i];
+	}
+	return NULL;
+}
+
+static void append(struct rd_usage *usage, const struct rd_row *row)
+{
+	uint32_t count = usage->count++;
+
+	if (!count || (count >= 8 && !(count & (count - 1))))
+		usage->rows = g_renew(struct rd_row, usage->rows, MAX(2 * (size_t)count, 8));
+	usage->rows[count] = *row;
+
+	if (count < FEW_ROWS)
+		return;
+	if (!usage->index)
+		usage->index = g_hash_table_new(NULL, NULL);
+	for (size_t i = g_hash_table_size(usage->index); i <= count; i++)
+		g_hash_table_insert(usage->index, (void *)usage->rows[i].cell,
+				    GSIZE_TO_POINTER(i + 1));
+}
+
+void rd_usage_add_row(struct rd_usage *usage, const struct rd_row *row)
+{
+	struct rd_row *sum;
+
+	if (!row->calls && !row->incl_ns && !row->excl_ns)
+		return;
+	sum = find(usage, row->cell);
+	if (!sum) {
+		append(usage, row);
+		return;
+	}
+	sum->calls += row->calls;
+	sum->incl_ns += row->incl_ns;
+	sum->excl_ns += row->excl_ns;
+}
+
+void rd_usage_add(struct rd_usage *usage, const struct rd_usage *more, unsigned int kinds)
+{
+	const struct rd_row *row;
+
+	rd_usage_for_each(row, more) {
+		if (kinds & RD_KIND(row->cell->kind))
+			rd_usage_add_row(usage, row);
+	}
+}
+
+const struct rd_row *rd_usage_get(const struct rd_usage *usage, const struct rd_cell *cell)
+{
+	static const struct rd_row zeros;
+
+	return find(usage, cell) ?: &zeros;
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct rd_row *a = *(struct rd_row **)left, *b = *(struct rd_row **)right;
+
+	return rd_descending(a->excl_ns, b->excl_ns) ?: g_strcmp0(a->cell->name, b->cell->name);
+}
+
+GPtrArray *rd_usage_ranked(const struct rd_usage *usage, unsigned int kinds)
+{
+	GPtrArray *ranked = g_ptr_array_new();
+	const struct rd_row *row;
+
+	rd_usage_for_each(row, usage) {
+		if (kinds & RD_KIND(row->cell->kind))
+			g_ptr_array_add(ranked, (void *)row);
+	}
+	g_ptr_array_sort(ranked, by_time);
+	return ranked;
+}
+
+const struct rd_row *rd_usage_culprit(const struct rd_usage *usage, const struct rd_cell *event)
+{
+	const struct rd_row *row, *best = NULL;
+
+	rd_usage_for_each(row, usage) {
+		if (row->cell->kind == RD_CULPRIT && (!event || row->cell->event == event) &&
+		    (!best || row->excl_ns > best->excl_ns))
+			best = row;
+	}
+	return best;
+}
+
+void rd_usage_clear(struct rd_usage *usage)
+{
+	g_free(usage->rows);
+	if (usage->index)
+		g_hash_table_unref(usage->index);
+	*usage = (struct rd_usage){};
+}

@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * usage: mock_recording-plain DIR SCENE [NUMBER...]
+ *
+ * Write a made-up run whose right answers can be worked out by hand. Times start at one second.
+ * The second number also moves the run's date, by nanoseconds.
+ */
+#include <signal.h>
+#include <stddef.h>
+#include <sys/stat.h>
+
+#include "mock_thread.h"
+
+#define START_NS	1000000000ULL
+#define EPOCH_NS	1700000000000000000ULL
+#define US		1000ULL
+#define MS		1000000ULL
+
+enum { ITER = 1, SOLVE, ODD, NAMESAKE, NR_REGIONS = 20 };
+
+static const char event_names[] =
+	"user\0blocked\0runnable\0preempted\0irq\0softirq\0fault\0syscall\0schedule\0kernel\0"
+	"sys_fsync\0sys_read\0sys_write\0vfs_write\0clear_page_erms";
+static const char region_names[] =
+	"iter\0solve\0=a \"b\";c,\n\033[31m<&>\xff\xe6\x97\xa5 => d\0app\0"
+	"r5\0r6\0r7\0r8\0r9\0r10\0r11\0r12\0r13\0r14\0r15\0r16\0r17\0r18\0r19\0r20";
+
+static const struct strings {
+	char none[1], group[11], file[6], queue[6], sent[5], text[11];
+} strings = { "", "solver|hot", "app.c", "queue", "sent", "checkpoint" };
+
+#define AT(member)	offsetof(struct strings, member)
+
+static const char *directory;
+static long numbers[2] = { 1, 0 };
+
+struct node {
+	FILE *file;
+	uint64_t watch;		/* or 0 */
+	uint64_t process;
+	int rank;
+};
+
+static struct ktau_array string(size_t head_size, const char *text)
+{
+	return table(head_size, text, strlen(text) + 1, 1);
+}
+
+/* File @number, on host nN, with one process of pid 100. */
+static struct node start_file(int number, int host, bool kernel, int rank)
+{
+	struct rec_header header = { .version = REC_VERSION, .byte_order = REC_BYTE_ORDER };
+	struct rec_clock clock = { {}, START_NS, START_NS, EPOCH_NS + numbers[1] };
+	struct rec_watch watch = { .nr_fixed = NR_FIXED, .nr_events = NR_EVENTS, .cost_ps = 5000 };
+	struct node n = { NULL, kernel ? 7 + number : 0, 500 + number, rank };
+	struct rec_source source = {};
+	char path[4096], name[16];
+
+	snprintf(path, sizeof(path), "%s/%d" REC_SUFFIX, directory, number);
+	n.file = fopen(path, "w");
+	if (!n.file)
+		abort();
+	memcpy(header.magic, REC_MAGIC, sizeof(header.magic));
+	fwrite(&header, sizeof(header), 1, n.file);
+
+	snprintf(name, sizeof(name), "n%d", host);
+	source.host = string(sizeof(source), name);
+	source.boot = source.host;
+	source.command = ROWS(source, "./app\0-v", 9);
+	source.no_kernel = string(sizeof(source), kernel ? "" : "the module is not loaded");
+	put(n.file, REC_SOURCE, 0, &source, sizeof(source));
+	put(n.file, REC_CLOCK, n.watch ?: n.process, &clock, sizeof(clock));
+	if (kernel) {
+		watch.names = ROWS(watch, event_names, sizeof(event_names));
+		watch.selected = ROWS(watch, selected, LENGTH(selected));
+		put(n.file, REC_WATCH, n.watch, &watch, sizeof(watch));
+	}
+	return n;
+}
+
+static void put_process(const struct node *n, enum rec_process_state state)
+{
+	const struct rec_detail detail = { SOLVE, AT(group), AT(file), 12 };
+	const struct rec_quantity quantities[] = {
+		{ AT(queue), REC_QUANTITY_BY_REGION }, { AT(sent), REC_QUANTITY_MONOTONIC },
+	};
+	struct rec_process p = { {}, state, n->watch, 10000, 100, state, n->rank };
+
+	p.program = string(sizeof(p), "app");
+	p.regions = ROWS(p, region_names, sizeof(region_names));
+	p.details = ROWS(p, &detail, 1);
+	p.quantities = ROWS(p, quantities, LENGTH(quantities));
+	p.strings = ROWS(p, (const char *)&strings, sizeof(strings));
+	put(n->file, REC_PROCESS, n->process, &p, sizeof(p));
+}
+
+static void end_file(const struct node *n, enum rec_process_state state)
+{
+	put_process(n, state);
+	put(n->file, REC_END, 0, &(struct rec_end){}, sizeof(struct rec_end));
+	if (fclose(n->file))
+		abort();
+}
+
+/* There is one thread at a time. */
+static struct mock *start_thread(const struct node *n, uint32_t tid, enum rec_trace_mode mode)
+{
+	static struct mock mock;
+	uint64_t id = n->process * 1000000 + tid;
+	struct mock *m = memset(&mock, 0, offsetof(struct mock, records));
+
+	m->file = n->file;
+	m->traced = mode >= REC_TRACE_REGIONS;
+	m->sliced = mode == REC_TRACE_KERNEL;
+	m->now = START_NS;
+	m->nr_nodes = 1;
+	m->head = (struct ktau_thread){
+		.watch = n->watch, .start_ns = START_NS, .pid = 100, .tid = tid, .program = "app",
+	};
+	m->profile = (struct rec_profile){
+		.chunk.id = id, .process = n->process, .container = n->watch ? id : 0,
+		.start_ns = START_NS, .tid = tid,
+	};
+	strcpy(m->head.comm, tid == 100 ? "app" : "worker");
+	memcpy(m->profile.comm, m->head.comm, sizeof(m->head.comm));
+	put_snapshot(m, KTAU_THREAD_LIVE);
+	return m;
+}
+
+static void end_thread(struct mock *m)
+{
+	flush_timeline(m);
+	if (m->nr_nodes > 1 || !m->head.watch)
+		put_profile(m);
+	put_snapshot(m, KTAU_THREAD_EXITED);
+}
+
+static void fsync_for(struct mock *m, uint64_t blocked_ns, const char *waker, uint32_t tid)
+{
+	kernel_enter(m, SYS_FSYNC);
+	spend(m, 40);
+	suffer(m, KTAU_EV_BLOCKED, blocked_ns, KTAU_CULPRIT_TASK, waker, tid);
+	suffer(m, KTAU_EV_RUNNABLE, 50, KTAU_CULPRIT_IDLE, "", 0);
+	spend(m, 10);
+	kernel_leave(m, KTAU_CELL_NONE);
+}
+
+/* Few enough steps to list. The first number is how often iter writes. */
+static void scene_small(void)
+{
+	struct node n = start_file(0, 0, true, -1);
+	struct mock *m;
+
+	put_process(&n, REC_PROCESS_RUNNING);
+	m = start_thread(&n, 100, REC_TRACE_KERNEL);
+	spend(m, 100);
+	enter(m, SOLVE);
+	spend(m, 200);
+	enter(m, ITER);
+	for (int i = 0; i < numbers[0]; i++)
+		kernel_call(m, SYS_WRITE, 30, VFS_WRITE, 70);
+	leave(m);
+	enter(m, SOLVE);
+	fsync_for(m, 900, "worker", 101);
+	spend(m, 5);
+	leave(m);
+	leave(m);
+	spend(m, 95);
+	suffer(m, KTAU_EV_IRQ, 20, KTAU_CULPRIT_IRQ, "virtio0", 24);
+	enter(m, NAMESAKE);
+	spend(m, 80);
+	leave(m);
+	end_thread(m);
+
+	m = start_thread(&n, 101, REC_TRACE_KERNEL);
+	spend(m, 1300);
+	kernel_call(m, SYS_WRITE, 20, VFS_WRITE, 60);
+	end_thread(m);
+	end_file(&n, REC_PROCESS_EXITED);
+}
+
+/* Five of 10,000 calls are slow, in five ways. */
+static void scene_planted(void)
+{
+	struct node n = start_file(0, 0, true, -1);
+	struct mock *m = start_thread(&n, 100, REC_TRACE_OFF);
+
+	for (int i = 0; i < 10000; i++) {
+		enter(m, ITER);
+		spend(m, i % 50 == 1 ? 30 * US : 11 * US);
+		if (i == 4321)
+			fsync_for(m, 4900 * US, "jbd2/loop0", 88);
+		for (int page = 0; i == 1234 && page < 4096; page++)
+			kernel_call(m, KTAU_EV_FAULT, 5 * US, CLEAR_PAGE, 7500);
+		if (i == 5230)
+			suffer(m, KTAU_EV_PREEMPTED, 4 * MS, KTAU_CULPRIT_TASK, "hog", 215);
+		if (i == 7000)
+			suffer(m, KTAU_EV_SOFTIRQ, 3 * MS, KTAU_CULPRIT_SOFTIRQ, "NET_RX", 0);
+		if (i == 8000)
+			suffer(m, KTAU_EV_PREEMPTED, 2 * MS, KTAU_CULPRIT_HIDDEN, "", 0);
+		leave(m);
+	}
+	end_thread(m);
+	end_file(&n, REC_PROCESS_EXITED);
+}
+
+/* SIGKILL within a region, after the profile last changed, and after full buffers. */
+static void scene_killed(void)
+{
+	const struct rec_loss loss = { "trace_records", 6 };
+	struct node n = start_file(0, 0, true, -1);
+	struct mock *m = start_thread(&n, 100, REC_TRACE_KERNEL);
+
+	enter(m, SOLVE);
+	spend(m, 100);
+	record(m, (struct rec_record){ m->now, REC_GAP }, NULL, 0);
+	slice(m, KTAU_SLICE_GAP, 0, 0);
+	spend(m, 300);
+	slice(m, KTAU_SLICE_RESUME, 0, 4);
+	spend(m, 100);
+	record(m, (struct rec_record){ m->now, REC_RESUME, .arg = 6 }, NULL, 0);
+	record(m, (struct rec_record){ m->now, REC_ENTER, REC_ENTER_AGAIN, 0, SOLVE }, NULL, 0);
+	m->profile.lost = ROWS(m->profile, &loss, 1);
+	put_profile(m);
+	kernel_call(m, SYS_WRITE, 30, VFS_WRITE, 70);
+	spend(m, 400);
+	flush_timeline(m);
+	m->head.status = SIGKILL;
+	m->head.lost[KTAU_LOST_SLICES] = 4;
+	put_snapshot(m, KTAU_THREAD_EXITED);
+	end_file(&n, REC_PROCESS_RUNNING);
+}
+
+/* Two pid namespaces without the module, with the same pid, and an awkward name. */
+static void scene_plain(void)
+{
+	for (int i = 0; i < 2; i++) {
+		struct node n = start_file(i, 0, false, -1);
+		struct mock *m = start_thread(&n, 100, REC_TRACE_REGIONS);
+
+		spend(m, (1 + i) * US);
+		enter(m, ODD);
+		spend(m, 5 * US);
+		leave(m);
+		end_thread(m);
+		end_file(&n, REC_PROCESS_EXITED);
+	}
+}
+
+static void sample(struct mock *m, uint32_t quantity, double value)
+{
+	struct rec_record unit = { m->now, REC_SAMPLE, .arg = quantity };
+
+	record(m, unit, &value, sizeof(value));
+	spend(m, US);
+}
+
+static void message(struct mock *m, enum rec_message_kind kind, int peer, uint64_t bytes,
+		    uint64_t order)
+{
+	struct rec_message what = { bytes, 5, order, 0x1234 };
+
+	record(m, (struct rec_record){ m->now, REC_MESSAGE, kind, 0, peer }, &what, sizeof(what));
+	spend(m, 2 * US);
+}
+
+/* Rank 0 sends two messages to rank 1, which completes them out of turn. */
+static void tracer_rank(int rank)
+{
+	const struct rec_stat stats[] = {
+		{ 1, 1, 2, 10, 20, 30, 50 }, { 1, 0, 1, 60, 60, 60 }, { 2, 0, 1, 2.75, 2.75, 2.75 },
+	};
+	const struct rec_mark mark = { AT(text), AT(file), 30, 0, 1, START_NS, START_NS };
+	const struct rec_traffic traffic = { rank, !rank, 2, 1024 + 0x2abcdef, 1024, 0x2abcdef };
+	struct node n = start_file(rank, rank, true, rank);
+	struct mock *m = start_thread(&n, 100, REC_TRACE_REGIONS);
+
+	record(m, (struct rec_record){ m->now, REC_MARK, .arg = 30 }, "checkpoint\0app.c", 17);
+	enter(m, SOLVE);
+	sample(m, 1, 10);
+	sample(m, 1, 20);
+	enter(m, ITER);
+	kernel_call(m, SYS_WRITE, 3 * US, VFS_WRITE, 7 * US);
+	spend(m, rank * 10 * US);
+	message(m, rank, !rank, rank ? 0x2abcdef : 1024, 2 * rank);
+	message(m, rank, !rank, rank ? 1024 : 0x2abcdef, rank);
+	leave(m);
+	leave(m);
+	sample(m, 1, 60);
+	sample(m, 2, 2.75);
+	if (!rank)
+		message(m, REC_MESSAGE_PUT, 1, 1 << 27, 0);
+	flush_timeline(m);
+	m->spans[ITER].flags = REC_SPAN_THROTTLED;
+	m->spans[ITER].skipped = 9;
+	m->profile.stats = ROWS(m->profile, stats, LENGTH(stats));
+	m->profile.marks = ROWS(m->profile, &mark, 1);
+	m->profile.traffic = ROWS(m->profile, &traffic, 1);
+	m->profile.strings = ROWS(m->profile, (const char *)&strings, sizeof(strings));
+	end_thread(m);
+	end_file(&n, REC_PROCESS_EXITED);
+}
+
+static void scene_tracer(void)
+{
+	tracer_rank(0);
+	tracer_rank(1);
+}
+
+/* So many ranks, a file each, with the profiles of 20 regions. */
+static void scene_ranks(void)
+{
+	for (int rank = 0; rank < numbers[0]; rank++) {
+		struct node n = start_file(rank, rank / 64, true, rank);
+		struct mock *m = start_thread(&n, 100, REC_TRACE_OFF);
+
+		for (int i = 0; i < 12 * NR_REGIONS; i++) {
+			enter(m, 1 + i % NR_REGIONS);
+			spend(m, (10 + i + rank % 7) * US);
+			kernel_call(m, SYS_WRITE, US, VFS_WRITE, 2 * US);
+			suffer(m, KTAU_EV_PREEMPTED, 5 * US, KTAU_CULPRIT_TASK, "hog", 215 + rank);
+			leave(m);
+		}
+		end_thread(m);
+		end_file(&n, REC_PROCESS_EXITED);
+	}
+}
+
+/* So many threads, a file each, with so many enters and leaves in each. */
+static void scene_long(void)
+{
+	for (int thread = 0; thread < numbers[0]; thread++) {
+		struct node n = start_file(thread, 0, false, thread);
+		struct mock *m = start_thread(&n, 100, REC_TRACE_REGIONS);
+
+		for (long i = 0; i < numbers[1] / 2; i++) {
+			enter(m, 1 + i % 2);
+			spend(m, 900 + (i * 37 + thread * 11) % 700);
+			leave(m);
+			spend(m, 300);
+		}
+		end_thread(m);
+		end_file(&n, REC_PROCESS_EXITED);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*write)(void);
+	} scenes[] = {
+		{ "small", scene_small }, { "planted", scene_planted }, { "killed", scene_killed },
+		{ "plain", scene_plain }, { "tracer", scene_tracer }, { "ranks", scene_ranks },
+		{ "long", scene_long },
+	};
+
+	for (int i = 3; i < argc && i < 5; i++)
+		numbers[i - 3] = strtol(argv[i], NULL, 0);
+	for (size_t i = 0; argc > 2 && i < LENGTH(scenes); i++) {
+		if (strcmp(scenes[i].name, argv[2]))
+			continue;
+		directory = argv[1];
+		mkdir(directory, 0777);
+		scenes[i].write();
+		return 0;
+	}
+	fprintf(stderr, "usage: %s DIR SCENE [NUMBER...]\n", argv[0]);
+	return 2;
+}

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <string.h>
+
+#include "cause.h"
+#include "text.h"
+
+static bool is_builtin(const struct rd_cell *cell, enum ktau_event_id id)
+{
+	return cell->kind == RD_BUILTIN && cell->id == id;
+}
+
+/* The innermost event of a path that is not a function, or NULL. */
+static const struct rd_cell *owner_of(const struct rd_cell *path)
+{
+	while (path && path->event && path->event->kind == RD_FUNCTION)
+		path = path->parent;
+	return path ? path->event : NULL;
+}
+
+static bool is_function_path(const struct rd_cell *cell)
+{
+	return cell->kind == RD_PATH && cell->event && cell->event->kind == RD_FUNCTION;
+}
+
+static void sum_causes(const struct rd_call *call, struct rd_usage *causes)
+{
+	struct rd_usage moved = {};
+	const struct rd_row *row;
+
+	rd_usage_for_each(row, &call->usage) {
+		const struct rd_cell *owner = is_function_path(row->cell) ? owner_of(row->cell) : NULL;
+
+		if (owner) {
+			rd_usage_add_row(causes, &(struct rd_row){ owner, 0, 0, row->excl_ns });
+			rd_usage_add_row(&moved, &(struct rd_row){ row->cell->event, 0, 0, row->excl_ns });
+		}
+	}
+	rd_usage_for_each(row, &call->usage) {
+		uint64_t ns = rd_minus(row->excl_ns, rd_usage_get(&moved, row->cell)->excl_ns);
+
+		if (RD_KIND(row->cell->kind) & RD_EVENTS)
+			rd_usage_add_row(causes, &(struct rd_row){ row->cell, row->calls, 0, ns });
+	}
+	rd_usage_clear(&moved);
+}
+
+/* Takes @usage, and returns a row of zeros if that is empty. */
+static struct rd_row heaviest(struct rd_usage *usage)
+{
+	g_autoptr(GPtrArray) ranked = rd_usage_ranked(usage, ~0U);
+	struct rd_row best = ranked->len ? *(struct rd_row *)ranked->pdata[0] : (struct rd_row){};
+
+	rd_usage_clear(usage);
+	return best;
+}
+
+static void find_context(const struct rd_call *call, struct cause *cause)
+{
+	struct rd_usage around = {}, functions = {};
+	const struct rd_row *row;
+	struct rd_row best;
+
+	rd_usage_for_each(row, &call->usage) {
+		const struct rd_cell *outer = row->cell;
+
+		if (outer->kind != RD_PATH || owner_of(outer) != cause->event)
+			continue;
+		if (is_function_path(outer))
+			rd_usage_add_row(&functions, &(struct rd_row){ outer->event, 0, 0, row->excl_ns });
+		while (outer->parent)
+			outer = outer->parent;
+		if (outer->event && outer->event != cause->event)
+			rd_usage_add_row(&around, &(struct rd_row){ outer->event, 0, 0, row->excl_ns });
+	}
+	best = heaviest(&around);
+	cause->within = best.excl_ns > cause->ns / 2 ? best.cell : NULL;
+	best = heaviest(&functions);
+	cause->function = best.excl_ns > cause->ns / 10 ? best.cell : NULL;
+	cause->function_ns = best.excl_ns;
+}
+
+/*
+ * The way into and out of the kernel counts as user. So faults and system calls that take half
+ * as long as user are the likelier cause of both.
+ */
+static bool explains_user(const struct rd_row *first, const struct rd_row *second)
+{
+	return is_builtin(first->cell, KTAU_EV_USER) && second->excl_ns > first->excl_ns / 2 &&
+	       second->calls >= 100 &&
+	       (second->cell->kind == RD_SYSCALL || is_builtin(second->cell, KTAU_EV_FAULT));
+}
+
+struct cause cause_find(const struct rd_call *call)
+{
+	g_autoptr(GPtrArray) ranked = NULL;
+	const struct rd_row *first, *second;
+	struct rd_usage causes = {};
+	struct cause cause = {};
+
+	sum_causes(call, &causes);
+	if (!causes.count)
+		return cause;
+	ranked = rd_usage_ranked(&causes, RD_EVENTS);
+	first = ranked->pdata[0];
+	second = ranked->len > 1 ? ranked->pdata[1] : NULL;
+	if (second && explains_user(first, second)) {
+		second = first;
+		first = ranked->pdata[1];
+	}
+	cause = (struct cause){ .event = first->cell, .ns = first->excl_ns, .calls = first->calls };
+	if (second && second->excl_ns > call->incl_ns / 4) {
+		cause.second = second->cell;
+		cause.second_ns = second->excl_ns;
+	}
+	rd_usage_clear(&causes);
+
+	first = rd_usage_culprit(&call->usage, cause.event);
+	if (first)
+		cause.culprit = first->cell;
+	else if (call->culprit && call->culprit->event == cause.event)
+		cause.culprit = call->culprit;
+	find_context(call, &cause);
+	return cause;
+}
+
+static const char *short_name(const struct rd_cell *event)
+{
+	return event->name + (event->kind == RD_SYSCALL && g_str_has_prefix(event->name, "sys_") ? 4 : 0);
+}
+
+static void append_event(GString *text, const struct rd_call *call, const struct cause *cause)
+{
+	g_autofree char *phrase = cause->culprit ? culprit_phrase(cause->culprit) : NULL;
+	struct text time = text_duration(cause->ns);
+
+	if (cause->event == call->syscall)
+		g_string_append_printf(text, "work in the kernel %s", time.s);
+	else if (cause->event->kind != RD_BUILTIN)
+		g_string_append_printf(text, "%s: %" PRIu64 " call%s, %s in the kernel",
+				       short_name(cause->event), cause->calls,
+				       cause->calls == 1 ? "" : "s", time.s);
+	else if (cause->event->id == KTAU_EV_USER)
+		g_string_append_printf(text, "user code %s", time.s);
+	else if (cause->event->id == KTAU_EV_FAULT)
+		g_string_append_printf(text, "%" PRIu64 " fault%s%s%s", cause->calls,
+				       cause->calls == 1 ? "" : "s", cause->function ? "" : ", ",
+				       cause->function ? "" : time.s);
+	else if (cause->event->id == KTAU_EV_PREEMPTED && phrase)
+		g_string_append_printf(text, "preempted %s for %s", phrase, time.s);
+	else
+		g_string_append_printf(text, "%s %s%s%s", cause->event->name, time.s,
+				       phrase ? ", " : "", phrase ?: "");
+}
+
+char *cause_text(const struct rd_call *call)
+{
+	struct cause cause = cause_find(call);
+	GString *text = g_string_new(NULL);
+
+	/* Where a preemption or an interrupt struck is chance. */
+	if (cause.within && !(cause.event->kind == RD_BUILTIN && cause.event->id >= KTAU_EV_PREEMPTED &&
+			      cause.event->id <= KTAU_EV_SOFTIRQ))
+		g_string_append_printf(text, "%s: ", short_name(cause.within));
+	if (cause.event)
+		append_event(text, call, &cause);
+	if (cause.function)
+		g_string_append_printf(text, " (%s %s)", cause.function->name,
+				       text_duration(cause.function_ns).s);
+	if (cause.second)
+		g_string_append_printf(text, "; %s %s", cause.second == call->syscall ?
+				       "kernel" : short_name(cause.second),
+				       text_duration(cause.second_ns).s);
+	return g_string_free(text, FALSE);
+}
+
+char *culprit_text(const struct rd_cell *culprit)
+{
+	if (culprit->culprit == KTAU_CULPRIT_TASK && culprit->id)
+		return g_strdup_printf("%s[%u]", culprit->name, culprit->id);
+	if (culprit->culprit == KTAU_CULPRIT_IRQ)
+		return g_strdup_printf("%s (irq %u)", culprit->name, culprit->id);
+	if (culprit->culprit == KTAU_CULPRIT_SOFTIRQ && culprit->event->id != KTAU_EV_SOFTIRQ)
+		return g_strdup_printf("%s (softirq)", culprit->name);
+	return g_strdup(culprit->name);
+}
+
+char *culprit_phrase(const struct rd_cell *culprit)
+{
+	static const char *const verbs[] = {
+		[KTAU_EV_BLOCKED] = "woken by",
+		[KTAU_EV_RUNNABLE] = "behind",
+		[KTAU_EV_PREEMPTED] = "by",
+		[KTAU_EV_IRQ] = "from",
+		[KTAU_EV_SOFTIRQ] = "from",
+	};
+	g_autofree char *text = culprit_text(culprit);
+
+	if (culprit->culprit == KTAU_CULPRIT_IDLE && culprit->event->id != KTAU_EV_BLOCKED)
+		return g_strdup("while the CPU left idle");
+	return g_strconcat(verbs[culprit->event->id], " ", text, NULL);
+}
+
+const char *culprit_kind(const struct rd_cell *culprit)
+{
+	static const char *const kinds[] = {
+		[KTAU_CULPRIT_UNKNOWN] = "unknown",
+		[KTAU_CULPRIT_TASK] = "task",
+		[KTAU_CULPRIT_HIDDEN] = "hidden",
+		[KTAU_CULPRIT_IDLE] = "idle",
+		[KTAU_CULPRIT_IRQ] = "irq",
+		[KTAU_CULPRIT_VECTOR] = "vector",
+		[KTAU_CULPRIT_SOFTIRQ] = "softirq",
+	};
+
+	return kinds[culprit->culprit];
+}
+
+char *thread_text(const struct rd_recording *rec, const struct rd_thread *thread)
+{
+	const struct rd_process *process = thread->process, *first = rec->processes->pdata[0];
+
+	if (process->rank >= 0)
+		return g_strdup_printf("rank %d [%u]", process->rank, thread->tid);
+	if (process->source->host != first->source->host)
+		return g_strdup_printf("%s:%s[%u]", process->source->host, thread->comm, thread->tid);
+	return g_strdup_printf("%s[%u]", thread->comm, thread->tid);
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Paths of regions and the kernel's call paths under them as one tree, summed over threads. */
+#ifndef KTAU_REPORT_TREE_H
+#define KTAU_REPORT_TREE_H
+
+#include "recording/read/profile.h"
+
+struct tree_node {
+	struct tree_node *parent;	/* NULL for a program */
+	const void *key;		/* among its siblings */
+	const char *name;
+	const struct rd_cell *cell;	/* a kernel path or event; NULL for a region */
+	unsigned int depth;
+	uint64_t calls;
+	uint64_t self_ns;		/* of a region: in user code */
+
+	/* After tree_finish(). Siblings are in order, most time first. */
+	uint64_t total_ns;
+	struct tree_node *child, *sibling;
+};
+
+struct tree *tree_new(void);
+void tree_add(struct tree *tree, const struct rd_profile *profile);
+/* Call it once, after the last add. Returns the first program, or NULL. */
+struct tree_node *tree_finish(struct tree *tree);
+/* The node after @node, parents before children; without @descend, after all below it. */
+const struct tree_node *tree_next(const struct tree_node *node, bool descend);
+void tree_free(struct tree *tree);
+
+#endif /* KTAU_REPORT_TREE_H */

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+#include <stdbool.h>
+#include <string.h>
+
+#include "table.h"
+#include "text.h"
+
+#define MAX_COLUMNS	12
+#define GAP		2	/* before each column */
+#define MIN_NAME	10
+#define MIN_SENTENCE	34
+
+struct table {
+	char kinds[MAX_COLUMNS];
+	unsigned int widths[MAX_COLUMNS];	/* 0 while all of its cells are empty */
+	unsigned int nr_columns;
+	GPtrArray *cells;			/* safe strings, the headings first */
+};
+
+/* Print what @line holds and then @safe, with further lines indented by @indent. */
+static void wrap(FILE *out, GString *line, const char *safe, unsigned int indent)
+{
+	do {
+		unsigned int used = text_width(line->str);
+		const char *end = safe, *space = NULL;
+
+		for (; *end; end = g_utf8_next_char(end)) {
+			char one[8] = "";
+
+			if (*end == ' ' && end > safe)
+				space = end;
+			used += text_width(g_utf8_strncpy(one, end, 1));
+			if (used > PAGE_COLUMNS && end > safe)
+				break;
+		}
+		if (*end && space)
+			end = space;
+		g_string_append_len(line, safe, end - safe);
+		fprintf(out, "%s\n", g_strchomp(line->str));
+		g_string_printf(line, "%*s", indent, "");
+		safe = end + (*end == ' ');
+	} while (*safe);
+}
+
+void paragraph(FILE *out, unsigned int first, unsigned int rest, const char *format, ...)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+	g_autofree char *safe = NULL;
+	va_list args;
+
+	va_start(args, format);
+	g_string_vprintf(line, format, args);
+	va_end(args);
+	safe = text_safe(line->str);
+	g_string_printf(line, "%*s", first, "");
+	wrap(out, line, safe, rest);
+}
+
+struct table *table_new(const char *headings)
+{
+	g_auto(GStrv) parts = g_strsplit(headings, "|", MAX_COLUMNS);
+	struct table *table = g_new0(struct table, 1);
+
+	table->cells = g_ptr_array_new_with_free_func(g_free);
+	for (char **part = parts; *part; part++) {
+		table->kinds[table->nr_columns++] = **part;
+		g_ptr_array_add(table->cells, text_safe(*part + 1));
+	}
+	return table;
+}
+
+void table_row(struct table *table, ...)
+{
+	va_list args;
+
+	va_start(args, table);
+	for (unsigned int i = 0; i < table->nr_columns; i++) {
+		char *cell = text_safe(va_arg(args, const char *) ?: "");
+		unsigned int width = text_width(cell);
+
+		if (width)
+			table->widths[i] = MAX(MAX(table->widths[i], width),
+					       text_width(table->cells->pdata[i]));
+		g_ptr_array_add(table->cells, cell);
+	}
+	va_end(args);
+}
+
+/* Take from the widest name until the page is wide enough. */
+static void fit_page(struct table *table)
+{
+	for (;;) {
+		unsigned int total = 0, *widest = NULL;
+
+		for (unsigned int i = 0; i < table->nr_columns; i++) {
+			unsigned int *width = &table->widths[i];
+
+			*width = MIN(*width, table->kinds[i] == '~' ? MIN_SENTENCE : PAGE_COLUMNS);
+			total += *width ? GAP + *width : 0;
+			if (table->kinds[i] == '<' && *width > (widest ? *widest : MIN_NAME))
+				widest = width;
+		}
+		if (total <= PAGE_COLUMNS || !widest)
+			return;
+		(*widest)--;
+	}
+}
+
+static void print_row(const struct table *table, FILE *out, char **cells)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+	const char *sentence = "";
+
+	for (unsigned int i = 0; i < table->nr_columns; i++) {
+		g_autofree char *name = NULL;
+
+		if (!table->widths[i])
+			continue;
+		g_string_append_printf(line, "%*s", GAP, "");
+		if (table->kinds[i] == '~') {
+			sentence = cells[i];
+		} else if (table->kinds[i] == '<') {
+			name = text_fit(cells[i], table->widths[i]);
+			g_string_append(line, name);
+		} else {
+			g_string_append_printf(line, "%*s", table->widths[i], cells[i]);
+		}
+	}
+	wrap(out, line, sentence, text_width(line->str) + GAP);
+}
+
+void table_print(struct table *table, FILE *out)
+{
+	if (table->cells->len > table->nr_columns) {
+		fit_page(table);
+		fputc('\n', out);
+		for (unsigned int i = 0; i < table->cells->len; i += table->nr_columns)
+			print_row(table, out, (char **)&table->cells->pdata[i]);
+	}
+	g_ptr_array_unref(table->cells);
+	g_free(table);
+}
