@@ -40,7 +40,7 @@ GPtrArray *raw_query(int fd, enum ktau_events_query query, const void *key)
 		.size = sizeof(request), .query = query, .key = (uintptr_t)key, .len = 32 << 10,
 	};
 	const struct ktau_event_desc *event;
-	g_autofree char *answer = NULL;
+	char *answer = NULL;
 	int err;
 
 	do {
@@ -58,6 +58,7 @@ GPtrArray *raw_query(int fd, enum ktau_events_query query, const void *key)
 		g_ptr_array_add(events, g_memdup2(event, event->size));
 	}
 	REQUIRE(events->len == request.count);
+	g_free(answer);
 	return events;
 }
 
@@ -86,7 +87,7 @@ static bool matches(const struct ktau_event_desc *event, const char *pattern)
 static void add_matches(int fd, const char *pattern, GArray *ids)
 {
 	const char *glob = without_module(pattern);
-	g_autofree char *prefix = g_strndup(glob, strcspn(glob, "*?["));
+	char *prefix = g_strndup(glob, strcspn(glob, "*?["));
 	GPtrArray *events = raw_query(fd, KTAU_QUERY_PREFIX, prefix);
 	unsigned int before = ids->len;
 
@@ -98,6 +99,7 @@ static void add_matches(int fd, const char *pattern, GArray *ids)
 			g_array_append_val(ids, event->id);
 	}
 	g_ptr_array_unref(events);
+	g_free(prefix);
 	if (ids->len == before)
 		give_up("no function matches %s", pattern);
 }

@@ -124,8 +124,8 @@ static void check_parts(const struct ktau_thread *thread, const struct ktau_cell
 
 static void check_paths(const struct ktau_watch_info *info, const struct ktau_thread *thread)
 {
-	g_autofree struct ktau_cell *parts = g_new0(struct ktau_cell, info->nr_events);
-	g_autofree bool *seen = g_new0(bool, info->nr_cells);
+	struct ktau_cell *parts = g_new0(struct ktau_cell, info->nr_events);
+	bool *seen = g_new0(bool, info->nr_cells);
 	uint64_t exclusive = raw_totals(thread, KTAU_EV_USER).excl_ns;
 	const struct ktau_path_row *path;
 
@@ -147,6 +147,8 @@ static void check_paths(const struct ktau_watch_info *info, const struct ktau_th
 	RULE(exclusive, ==, elapsed(thread));
 	if (!thread->lost[KTAU_LOST_PATHS])
 		check_parts(thread, parts);
+	g_free(seen);
+	g_free(parts);
 }
 
 static void check_culprits(const struct ktau_watch_info *info, const struct ktau_thread *thread)
@@ -272,7 +274,7 @@ static void play(const struct ktau_watch_info *info, const struct ktau_thread *t
 /* The slices nest, and if none was lost they give each event's exclusive time to the nanosecond. */
 void raw_check_slices(const struct ktau_watch_info *info, const struct raw_history *history)
 {
-	g_autofree uint64_t *exclusive = g_new0(uint64_t, info->nr_events);
+	uint64_t *exclusive = g_new0(uint64_t, info->nr_events);
 	const struct ktau_thread *thread = history->thread;
 	const struct ktau_event_row *row;
 	uint64_t last_ns = thread->start_ns;
@@ -291,13 +293,13 @@ void raw_check_slices(const struct ktau_watch_info *info, const struct raw_histo
 	RULE(state.lost, <=, thread->lost[KTAU_LOST_SLICES]);
 	if (!state.in_gap)
 		RULE(state.lost, ==, thread->lost[KTAU_LOST_SLICES]);
-	if (thread->lost[KTAU_LOST_SLICES])
-		return;
-
-	RULE(state.depth, ==, 0);
-	exclusive[KTAU_EV_USER] += thread->end_ns - last_ns;
-	for_each_row(row, thread, events) {
-		if (!is_sum(row->cell))
-			RULE_OF(row->cell, exclusive[row->cell], ==, row->excl_ns);
+	if (!thread->lost[KTAU_LOST_SLICES]) {
+		RULE(state.depth, ==, 0);
+		exclusive[KTAU_EV_USER] += thread->end_ns - last_ns;
+		for_each_row(row, thread, events) {
+			if (!is_sum(row->cell))
+				RULE_OF(row->cell, exclusive[row->cell], ==, row->excl_ns);
+		}
 	}
+	g_free(exclusive);
 }

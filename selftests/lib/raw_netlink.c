@@ -121,12 +121,15 @@ char *raw_get_allow(void)
 int raw_set_allow(const char *list)
 {
 	size_t bytes = NLA_HDRLEN + strlen(list) + 1;
-	g_autofree struct nlattr *attribute = g_malloc0(NLA_ALIGN(bytes));
+	struct nlattr *attribute = g_malloc0(NLA_ALIGN(bytes));
+	int err;
 
 	attribute->nla_len = bytes;
 	attribute->nla_type = KTAU_A_ALLOW;
 	memcpy(nla_data(attribute), list, strlen(list) + 1);
-	return raw_netlink(KTAU_CMD_SET_ALLOW, 0, attribute, NLA_ALIGN(bytes), NULL);
+	err = raw_netlink(KTAU_CMD_SET_ALLOW, 0, attribute, NLA_ALIGN(bytes), NULL);
+	g_free(attribute);
+	return err;
 }
 
 static bool module_is_idle(void)

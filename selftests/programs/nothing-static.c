@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The cheapest program to exec. */
+
+int main(void)
+{
+	return 0;
+}
