@@ -2,29 +2,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "device.h"
 #include "error.h"
-
-/* The result, or a negative errno value. */
-static long call(long number, long a, long b, long c, long d, long e, long f)
-{
-	int saved_errno = errno;
-	long result = syscall(number, a, b, c, d, e, f);
-
-	if (result == -1)
-		result = -errno;
-	errno = saved_errno;
-	return result;
-}
+#include "sys.h"
 
 static bool module_is_loaded(void)
 {
-	return !call(SYS_faccessat, AT_FDCWD, (long)"/sys/module/ktau", F_OK, 0, 0, 0);
+	return !ktau_sys(faccessat, AT_FDCWD, "/sys/module/ktau", F_OK);
 }
 
 static int open_failed(int err)
@@ -51,7 +38,7 @@ int ktau_device_ioctl(int fd, unsigned long request, void *argument)
 	long result;
 
 	do {
-		result = call(SYS_ioctl, fd, request, (long)argument, 0, 0, 0);
+		result = ktau_sys(ioctl, fd, request, argument);
 	} while (result == -EINTR);
 	return result < 0 ? result : 0;
 }
@@ -75,7 +62,7 @@ int ktau_device_info(int fd, struct ktau_info *info)
 
 int ktau_device_open(struct ktau_info *info)
 {
-	int fd = call(SYS_openat, AT_FDCWD, (long)KTAU_DEVICE, O_RDWR | O_CLOEXEC, 0, 0, 0);
+	int fd = ktau_sys(openat, AT_FDCWD, KTAU_DEVICE, O_RDWR | O_CLOEXEC);
 	struct ktau_info unwanted;
 	int err;
 
@@ -90,7 +77,7 @@ int ktau_device_open(struct ktau_info *info)
 void ktau_device_close(int fd)
 {
 	if (fd >= 0)
-		call(SYS_close, fd, 0, 0, 0, 0, 0);
+		ktau_sys(close, fd);
 }
 
 int ktau_device_join(int fd, uint64_t watch)
@@ -148,9 +135,9 @@ int ktau_device_attach(int fd, enum ktau_target_scope scope, uint32_t pid, uint3
 	return ktau_fail(err, "cannot measure %s %u: %s", kind, pid, attach_cause(err, scope));
 }
 
-static int map(int fd, size_t bytes, int protection, long offset, void **out)
+static int map(int fd, size_t bytes, long protection, long offset, void **out)
 {
-	long address = call(SYS_mmap, 0, bytes, protection, MAP_SHARED, fd, offset);
+	long address = ktau_sys(mmap, NULL, bytes, protection, (long)MAP_SHARED, (long)fd, offset);
 
 	if (address < 0)
 		return ktau_fail(address, "cannot map this thread's counters: %s",
