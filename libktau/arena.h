@@ -61,6 +61,11 @@ struct ktau_arena {
 	struct rec_record *ring;
 	size_t file_bytes;	/* of the memfd, or 0 for private memory */
 	size_t mapped_bytes;
+	bool foreign;		/* this is a collector's view */
+	uint64_t serial;	/* of the last write, which went this far: */
+	uint64_t written_bytes;
+	uint64_t written_blobs;
+	uint64_t written_clock_ns;
 	unsigned int nr_segments;
 	struct arena_segment {
 		char *base;

@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What lies in an arena: a head, a trace ring, and then objects, which are only
+ * ever appended. It is private to one release of libktau and its collector.
+ *
+ * An object's leading fields are for whoever writes the arena out. Pointers are
+ * the owner's own, and nobody else follows them.
+ */
+#ifndef KTAU_ARENA_LAYOUT_H
+#define KTAU_ARENA_LAYOUT_H
+
+#include "arena.h"
+
+#define ARENA_MAGIC		0x31616e657261746bULL
+#define ARENA_HEAD_BYTES	1024
+#define ARENA_OBJECT_BYTES	(1UL << 30)	/* of all objects together */
+#define ARENA_RING_UNITS_MAX	(1U << 27)
+
+#define likely(x)		__builtin_expect(!!(x), 1)
+#define unlikely(x)		__builtin_expect(!!(x), 0)
+
+/* Each release store pairs with the acquire loads of the same field. */
+#define load_acquire(p)		__atomic_load_n((p), __ATOMIC_ACQUIRE)
+#define store_release(p, v)	__atomic_store_n((p), (v), __ATOMIC_RELEASE)
+#define load_once(p)		__atomic_load_n((p), __ATOMIC_RELAXED)
+#define store_once(p, v)	__atomic_store_n((p), (v), __ATOMIC_RELAXED)
+/* Orders a thread against its own signal handlers, and against the kernel working in it. */
+#define signal_fence()		__atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+enum arena_loss {
+	LOST_FORCED_CLOSES,
+	LOST_DROPPED_CALLS,	/* made in a handler that hit libktau, or with no room for them */
+	LOST_TRACE_RECORDS,
+	LOST_REGION_NAMES,
+	LOST_PROFILE_ROWS,
+	LOST_VALUES,
+	LOST_MARK_TEXT,
+	LOST_BLOBS,
+	LOST_KERNEL_THREADS,	/* whose container could not be mapped */
+	ARENA_LOSSES,
+};
+
+#define ARENA_OFF		(1U << 0)	/* by ktau_control() */
+#define ARENA_CLOSED		(1U << 1)	/* the recording is over */
+
+struct arena_head {
+	uint64_t magic;
+	struct ktau_arena_identity identity;
+	uint64_t used;			/* bytes of objects */
+	uint64_t end_ns;		/* or 0 while the owner goes on */
+	uint32_t ended;
+	uint64_t lost[ARENA_LOSSES];	/* added to atomically */
+
+	/* Of a process. */
+	uint32_t off;			/* ARENA_OFF and ARENA_CLOSED */
+	uint32_t switched_off;
+	uint32_t state;			/* enum rec_process_state */
+	int32_t rank;
+	uint64_t cost_ps;
+	struct rec_clock clocks[2];	/* without a watch: the first and the latest instant */
+	char program[256];
+
+	/* Of a thread. */
+	char comm[16];
+	uint64_t own_ns;
+	uint32_t current __attribute__((aligned(64)));
+	uint64_t ring_head;		/* units written */
+	uint64_t ring_tail __attribute__((aligned(64)));	/* units drained */
+};
+
+_Static_assert(sizeof(struct arena_head) <= ARENA_HEAD_BYTES, "the head outgrew its room");
+
+enum object_type {
+	OBJ_PRIVATE = 1,	/* the owner's own, not yet filled in, or padding */
+	OBJ_NAME,
+	OBJ_BLOB,
+	OBJ_NODE,
+	OBJ_ROW,
+	OBJ_REGION,
+	OBJ_OCTAVE,
+	OBJ_SLOW,
+	OBJ_STAT,
+	OBJ_MARK,
+	OBJ_TRAFFIC,
+	OBJ_LOSS,
+	OBJ_ANNEX,
+};
+
+struct object {
+	uint32_t type;		/* released once the object is filled in */
+	uint32_t size;		/* with this header, a multiple of 8 */
+};
+
+enum name_kind {
+	NAME_REGION,		/* numbered in order of appearance */
+	NAME_QUANTITY,		/* likewise; @number is REC_QUANTITY_* */
+	NAME_DETAIL,		/* of region @id: the group and the file; @number is the line */
+	NAME_METADATA,		/* the key and the text */
+};
+
+struct obj_name {
+	struct object object;
+	uint32_t kind;
+	uint32_t id;
+	uint32_t number;
+	char text[];		/* two strings; the second is often empty */
+};
+
+struct obj_blob {
+	struct object object;
+	uint64_t profile;
+	uint64_t bytes;
+	char type[32];
+	char data[];
+};
+
+#define OCTAVE_STEPS	16
+#define OCTAVES		61
+
+/*
+ * Octave 0 counts calls of 0 to 15 ns. In any other, step S starts at
+ * (16 + S) << (octave - 1) ns.
+ */
+struct obj_octave {
+	struct object object;
+	uint32_t region;
+	uint32_t octave;
+	uint64_t counts[OCTAVE_STEPS];
+};
+
+/* @version is odd while the call is being replaced, and for good once it has moved. */
+struct obj_slow {
+	struct object object;
+	uint32_t version;
+	uint32_t nr_rows;
+	struct rec_slow call;
+	struct obj_slow *next;
+	struct rec_row rows[];
+};
+
+#define REGION_OCTAVES	8
+
+/* One thread's figures for a region. */
+struct obj_region {
+	struct object object;
+	struct rec_span span;
+	uint64_t entered;
+	uint64_t total_ns;
+	uint64_t bar_ns;		/* a call that takes this long is among the slowest */
+	struct obj_slow *slowest;
+	uint32_t nr_slowest;
+	struct obj_octave *octaves[REGION_OCTAVES];	/* a cache, by the octave's low bits */
+};
+
+/* Nodes are numbered in order of appearance. */
+struct obj_node {
+	struct object object;
+	struct rec_node row;
+	struct obj_region *region;
+	struct obj_node *parent;
+	struct obj_node *scope;		/* where callees hang: itself, or if it recurs its parent */
+	struct obj_node *callee;	/* the one entered last, */
+	uint64_t callee_region;		/* and its region; at first above all regions */
+	uint32_t index;
+};
+
+struct obj_row {
+	struct object object;
+	struct rec_row row;
+};
+
+/* The deviation comes from distances to the first value, which keeps its digits. */
+struct obj_stat {
+	struct object object;
+	uint32_t quantity;
+	uint32_t node;
+	uint64_t count;
+	double min;
+	double max;
+	double sum;
+	double first;
+	double distances;
+	double squares;
+};
+
+struct obj_mark {
+	struct object object;
+	struct rec_mark row;
+	char text[];		/* the text and the file */
+};
+
+struct obj_traffic {
+	struct object object;
+	struct rec_traffic row;
+};
+
+struct obj_loss {
+	struct object object;
+	struct rec_loss row;
+};
+
+struct obj_annex {
+	struct object object;
+	struct rec_chunk chunk;
+};
+
+static inline size_t ktau_arena_objects_offset(const struct ktau_arena *arena)
+{
+	return ARENA_HEAD_BYTES + (size_t)arena->identity.ring_units * sizeof(struct rec_record);
+}
+
+static inline void ktau_arena_lose(struct ktau_arena *arena, enum arena_loss cause, uint64_t count)
+{
+	__atomic_fetch_add(&arena->head->lost[cause], count, __ATOMIC_RELAXED);
+}
+
+/* A pass over the objects of one type. */
+struct arena_walk {
+	const struct ktau_arena *arena;
+	enum object_type type;
+	size_t min_size;
+	uint64_t left;		/* bytes of objects still to pass */
+	unsigned int segment;
+	size_t offset;
+	size_t size;		/* of the object last returned: trust this, not the object */
+};
+
+struct arena_walk ktau_arena_walk(const struct ktau_arena *arena, enum object_type type,
+				  size_t min_size);
+void *ktau_arena_next(struct arena_walk *walk);
+
+/* Each object of @type that is as large as *@pos. @walk is declared for the loop. */
+#define for_each_object(pos, walk, arena, type)						\
+	for (struct arena_walk walk = ktau_arena_walk(arena, type, sizeof(*(pos)));	\
+	     ((pos) = ktau_arena_next(&(walk)));)
+
+/* The halves of ktau_arena_write(), and what they share. */
+
+struct rec_builder;
+struct rec_buffer;
+
+int ktau_arena_write_process(struct ktau_arena *arena, struct rec_writer *writer);
+int ktau_arena_write_profile(struct ktau_arena *arena, struct rec_writer *writer);
+void ktau_arena_build_losses(const struct ktau_arena *arena, struct rec_builder *b,
+			     struct ktau_array *table);
+
+/*
+ * Append to @strings the two strings that lie in the @room bytes at @text, and
+ * give their offsets. What is unterminated is cut. False without memory.
+ */
+bool ktau_strings_add_pair(struct rec_buffer *strings, const char *text, size_t room,
+			   uint32_t *first, uint32_t *second);
+
+/* Make a table of @rows, and free them. */
+void ktau_build_buffer(struct rec_builder *b, struct ktau_array *table, struct rec_buffer *rows,
+		       size_t stride);
+
+#endif /* KTAU_ARENA_LAYOUT_H */

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: MIT
+/* Mapping an arena, finding its objects, and its few switches. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "arena/layout.h"
+#include "clock.h"
+
+static void point_into(struct ktau_arena *arena, char *base, size_t bytes)
+{
+	size_t offset = ktau_arena_objects_offset(arena);
+
+	arena->head = (struct arena_head *)base;
+	arena->ring = (struct rec_record *)(base + ARENA_HEAD_BYTES);
+	arena->mapped_bytes = bytes;
+	arena->segments[0] = (struct arena_segment){ base + offset, bytes - offset };
+	arena->nr_segments = 1;
+}
+
+static bool is_sound(const struct ktau_arena *arena)
+{
+	uint32_t units = arena->identity.ring_units;
+
+	return units <= ARENA_RING_UNITS_MAX && !(units & (units - 1)) &&
+	       arena->file_bytes >= ktau_arena_objects_offset(arena) &&
+	       arena->file_bytes - ktau_arena_objects_offset(arena) <= ARENA_OBJECT_BYTES;
+}
+
+int ktau_arena_map(struct ktau_arena *arena, int fd)
+{
+	int seals = fcntl(fd, F_GET_SEALS);
+	struct arena_head head;
+	struct stat status;
+	void *base;
+
+	/* A file that could shrink would raise SIGBUS here. */
+	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &status) ||
+	    pread(fd, &head, sizeof(head), 0) != sizeof(head) || head.magic != ARENA_MAGIC)
+		return -EPROTO;
+	*arena = (struct ktau_arena){
+		.identity = head.identity,
+		.file_bytes = status.st_size,
+		.foreign = true,
+	};
+	if (!is_sound(arena))
+		return -EPROTO;
+
+	base = mmap(NULL, ktau_arena_objects_offset(arena), PROT_READ | PROT_WRITE, MAP_SHARED,
+		    fd, 0);
+	if (base == MAP_FAILED)
+		return -errno;
+	point_into(arena, base, ktau_arena_objects_offset(arena));
+	return 0;
+}
+
+void ktau_arena_unmap(struct ktau_arena *arena)
+{
+	for (unsigned int i = 1; i < arena->nr_segments; i++)
+		munmap(arena->segments[i].base, arena->segments[i].bytes);
+	if (arena->head)
+		munmap(arena->head, arena->mapped_bytes);
+	memset(arena, 0, sizeof(*arena));
+}
+
+/* A collector's one mapping follows the owner's segments as they come. */
+static int map_all_objects(struct ktau_arena *arena)
+{
+	size_t offset = ktau_arena_objects_offset(arena);
+	uint64_t used = load_acquire(&arena->head->used);
+	void *base;
+
+	if (used > arena->file_bytes - offset)
+		used = arena->file_bytes - offset;
+	if (offset + used <= arena->mapped_bytes)
+		return 0;
+	base = mremap(arena->head, arena->mapped_bytes, offset + used, MREMAP_MAYMOVE);
+	if (base == MAP_FAILED)
+		return -errno;
+	point_into(arena, base, offset + used);
+	return 0;
+}
+
+struct arena_walk ktau_arena_walk(const struct ktau_arena *arena, enum object_type type,
+				  size_t min_size)
+{
+	return (struct arena_walk){
+		.arena = arena,
+		.type = type,
+		.min_size = min_size,
+		.left = load_acquire(&arena->head->used),
+	};
+}
+
+void *ktau_arena_next(struct arena_walk *walk)
+{
+	while (walk->left && walk->segment < load_acquire(&walk->arena->nr_segments)) {
+		const struct arena_segment *segment = &walk->arena->segments[walk->segment];
+		struct object *object = (struct object *)(segment->base + walk->offset);
+		size_t room = segment->bytes - walk->offset;
+
+		if (room < sizeof(*object)) {
+			walk->segment++;
+			walk->offset = 0;
+			continue;
+		}
+		walk->size = load_once(&object->size);
+		if (!walk->size || walk->size % 8 || walk->size > room || walk->size > walk->left)
+			break;
+		walk->offset += walk->size;
+		walk->left -= walk->size;
+		if (load_acquire(&object->type) == walk->type && walk->size >= walk->min_size)
+			return object;
+	}
+	return NULL;
+}
+
+int ktau_arena_write(struct ktau_arena *arena, struct rec_writer *writer)
+{
+	uint64_t now = ktau_clock_now(&arena->identity.clock);
+	int err = arena->foreign ? map_all_objects(arena) : 0;
+
+	if (err)
+		return err;
+	/* Serials are stamps, so that an owner that outlives its collector outranks it. */
+	arena->serial = now > arena->serial ? now : arena->serial + 1;
+	if (ktau_arena_is_process(arena))
+		return ktau_arena_write_process(arena, writer);
+	return ktau_arena_write_profile(arena, writer);
+}
+
+bool ktau_arena_has_news(const struct ktau_arena *arena)
+{
+	return load_once(&arena->head->used) != arena->written_bytes;
+}
+
+bool ktau_arena_ended(const struct ktau_arena *arena)
+{
+	return load_acquire(&arena->head->ended);
+}
+
+bool ktau_arena_control(struct ktau_arena *arena, bool on)
+{
+	struct arena_head *head = arena->head;
+	uint32_t old;
+
+	if (on)
+		old = __atomic_fetch_and(&head->off, ~ARENA_OFF, __ATOMIC_RELAXED);
+	else
+		old = __atomic_fetch_or(&head->off, ARENA_OFF, __ATOMIC_RELAXED);
+	if (!on && !(old & ARENA_OFF))
+		__atomic_fetch_add(&head->switched_off, 1, __ATOMIC_RELAXED);
+	return !(old & ARENA_OFF);
+}
+
+int ktau_arena_rank(const struct ktau_arena *arena)
+{
+	int rank = load_once(&arena->head->rank);
+
+	return rank < 0 ? -1 : rank;
+}
+
+void ktau_arena_close(struct ktau_arena *arena)
+{
+	__atomic_fetch_or(&arena->head->off, ARENA_CLOSED, __ATOMIC_SEQ_CST);
+}
