@@ -55,7 +55,7 @@ link = $(CC) $(CFLAGS) $(sanitize) -pthread $(LDFLAGS) -o $@
 
 objects = $(patsubst %,$(O)/obj/%.o,$(basename $(1)))
 
-lib_sources := $(wildcard libktau/*.c libktau/recording/*.c)
+lib_sources := $(wildcard libktau/*.c libktau/arena/*.c libktau/tracer/*.c libktau/recording/*.c)
 reader_sources := $(wildcard libktau/recording/read/*.c)
 tool_sources := $(wildcard tools/ktau/*.c tools/ktau/*/*.c)
 protos := $(patsubst tools/ktau/export/%.proto,$(O)/generated/%.pb-c,\

@@ -265,8 +265,9 @@ struct ktau_share {
 
 /**
  * ktau_call_shares() - what the kernel did so far in the innermost open call
- * @elapsed_ns: gets how long that call has lasted, or 0 if none is open
- * @out: gets the first @n cells that changed, in no order
+ * @elapsed_ns: gets how long that call has lasted; 0 if none is open, or if the
+ *	latest ktau_enter() was ignored, throttled or dropped
+ * @out: gets the first @n cells that changed, those below KTAU_EV_FIRST_SYSCALL first
  * @n: the room there
  *
  * Return: how many cells changed, which may be more than @n; 0 without kernel data.

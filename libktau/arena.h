@@ -61,6 +61,8 @@ struct ktau_arena {
 	struct rec_record *ring;
 	size_t file_bytes;	/* of the memfd, or 0 for private memory */
 	size_t mapped_bytes;
+	uint64_t last_start;	/* the owner's: bytes in all segments but the last */
+	unsigned int refusals;	/* the owner's: objects that found no memory */
 	bool foreign;		/* this is a collector's view */
 	uint64_t serial;	/* of the last write, which went this far: */
 	uint64_t written_bytes;

@@ -84,6 +84,7 @@ enum object_type {
 	OBJ_TRAFFIC,
 	OBJ_LOSS,
 	OBJ_ANNEX,
+	OBJ_SEEN,
 };
 
 struct object {

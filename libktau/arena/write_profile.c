@@ -115,7 +115,8 @@ static void build_slowest(const struct ktau_arena *arena, struct rec_builder *b,
 
 static void build_stat(struct rec_builder *b, struct obj_stat stat)
 {
-	struct rec_stat row = { stat.quantity, stat.node, stat.count, stat.min, stat.max, stat.sum };
+	struct rec_stat row = { stat.quantity, stat.node, stat.count, stat.min, stat.max,
+				stat.sum, 0 };
 
 	if (!stat.count)
 		return;

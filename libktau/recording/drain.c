@@ -8,8 +8,6 @@
 #include "settings.h"
 #include "sys.h"
 
-#pragma weak ktau_arena_drain
-
 #define MIN_ROOM	(256 << 10)
 #define READS_A_ROUND	256
 

@@ -85,9 +85,9 @@ int ktau_watch_write(int fd, const struct ktau_eventlist *list, struct rec_write
 	return ktau_build_end(&b, writer);
 }
 
-int ktau_clock_write(const struct ktau_clock *clock, uint64_t id, struct rec_writer *writer)
+struct rec_clock ktau_clock_instant(const struct ktau_clock *clock)
 {
-	struct rec_clock best = { .chunk = { .type = REC_CLOCK, .id = id } };
+	struct rec_clock best = { .chunk.type = REC_CLOCK };
 	uint64_t narrowest = UINT64_MAX;
 
 	/* Of a few tries, keep the one that was least disturbed. */
@@ -106,5 +106,13 @@ int ktau_clock_write(const struct ktau_clock *clock, uint64_t id, struct rec_wri
 	}
 	if (clock->kind == KTAU_CLOCK_MONOTONIC)
 		best.time_ns = best.monotonic_ns + clock->offset;
-	return ktau_writer_put(writer, &(struct iovec){ &best, sizeof(best) }, 1);
+	return best;
+}
+
+int ktau_clock_write(const struct ktau_clock *clock, uint64_t id, struct rec_writer *writer)
+{
+	struct rec_clock instant = ktau_clock_instant(clock);
+
+	instant.chunk.id = id;
+	return ktau_writer_put(writer, &(struct iovec){ &instant, sizeof(instant) }, 1);
 }

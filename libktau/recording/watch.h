@@ -25,6 +25,9 @@ int ktau_watch_create(int fd, const struct ktau_settings *settings,
 /* Write REC_WATCH: at the start, and again at the end for its losses. @list made the watch. */
 int ktau_watch_write(int fd, const struct ktau_eventlist *list, struct rec_writer *writer);
 
+/* This instant on three clocks. */
+struct rec_clock ktau_clock_instant(const struct ktau_clock *clock);
+
 /* Write REC_CLOCK, for the watch or process @id. */
 int ktau_clock_write(const struct ktau_clock *clock, uint64_t id, struct rec_writer *writer);
 

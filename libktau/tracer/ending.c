@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: MIT
+/* How a recording follows its process through fork, exec and exit. */
+#include <fcntl.h>
+
+#include "device.h"
+#include "recording/writer.h"
+#include "sys.h"
+#include "tracer/recorder.h"
+
+/* With no collector, take the totals of ended threads out of the kernel this often. */
+#define SPAWNS_A_DRAIN	64
+
+/*
+ * From fork()'s first handler to its last, in a process that writes for itself.
+ * It keeps the watch alive until the child has a hold of its own.
+ */
+static __thread int fork_fd __attribute__((tls_model("initial-exec"))) = -1;
+
+static bool writes_kernel_data(void)
+{
+	return ktau_config.watch.id && load_once(&ktau_process->alone) &&
+	       load_acquire(&ktau_process->has_arena);
+}
+
+void ktau_spawning(void)
+{
+	struct work work;
+
+	if (!writes_kernel_data() || ktau_self.working ||
+	    __atomic_add_fetch(&ktau_process->spawned, 1, __ATOMIC_RELAXED) % SPAWNS_A_DRAIN)
+		return;
+	ktau_work_begin(&work);
+	if (ktau_process_adopt())
+		ktau_output_traces(NULL);
+	ktau_work_end(&work);
+}
+
+void ktau_fork_prepare(void)
+{
+	struct work work;
+
+	/* What a collector has switched, or closed, holds for the child too. */
+	if (load_acquire(&ktau_process->has_arena))
+		store_once(&ktau_config.off, load_once(&ktau_process->arena.head->off) & ARENA_OFF);
+	if (!writes_kernel_data())
+		return;
+	ktau_spawning();
+	ktau_work_begin(&work);
+	fork_fd = ktau_watch_open();
+	ktau_work_end(&work);
+}
+
+void ktau_fork_parent(void)
+{
+	ktau_own_begin();
+	ktau_device_close(fork_fd);
+	fork_fd = -1;
+	ktau_own_end();
+}
+
+void ktau_fork_child(void)
+{
+	struct work work;
+
+	if (!ktau_config.records)
+		return;
+	ktau_work_begin(&work);
+	ktau_process_adopt();
+	ktau_config.made_watch = false;
+	if (fork_fd >= 0) {
+		ktau_watch_map_hints(fork_fd);
+		ktau_watch_anchor(fork_fd);
+		ktau_device_close(fork_fd);
+		fork_fd = -1;
+	}
+	/* Under a collector, a child with no open call may never need a recorder. */
+	if (!ktau_self.ended && (ktau_process->alone || ktau_depth()) && ktau_recorder_start() &&
+	    !ktau_process->handed && ktau_output_start())
+		ktau_warn(ktau_last_error());
+	ktau_work_end(&work);
+}
+
+void ktau_vforking(void)
+{
+	struct recorder *t = ktau_self.recorder;
+	struct work work;
+
+	if (!ktau_config.records)
+		return;
+	ktau_spawning();
+	if (!load_acquire(&ktau_process->generation)) {
+		ktau_work_begin(&work);
+		ktau_process_adopt();
+		ktau_work_end(&work);
+	}
+	if (t->claim == CLAIM_FREE)
+		t->claim = CLAIM_VFORK;
+}
+
+/* Whether there is a recording of this very process to end. */
+static bool has_recording(void)
+{
+	struct recorder *t;
+	bool ours;
+
+	if (!ktau_config.records || ktau_self.working)
+		return false;
+	/* This also starts the recorder of a raw clone()'s child, for the calls that it has open. */
+	t = ktau_depth() ? ktau_claim() : NULL;
+	if (t) {
+		ktau_trace_open_calls(t);
+		ktau_release(t);
+	}
+	if (!load_acquire(&ktau_process->has_arena))
+		return false;
+	ktau_own_begin();
+	ours = ktau_process->pid == getpid();
+	ktau_own_end();
+	return ours && !ktau_process->ended;
+}
+
+/* The threads that are still running end now; or, with 0, go on after all. */
+static void announce(enum rec_process_state state, uint64_t end_ns)
+{
+	pthread_mutex_lock(&ktau_process->lock);
+	for (struct recorder *t = ktau_process->threads; t; t = t->next)
+		store_once(&t->arena.head->end_ns, end_ns);
+	ktau_process_note_clock();
+	store_release(&ktau_process->arena.head->state, state);
+	pthread_mutex_unlock(&ktau_process->lock);
+	ktau_handover(KTAU_HANDOVER_WAKE, -1);
+}
+
+/* After _exit() a profile is incomplete: handlers and destructors had no chance to leave. */
+static enum rec_process_state exit_state(bool orderly)
+{
+	return orderly || !ktau_nr_regions ? REC_PROCESS_EXITED : REC_PROCESS_RUNNING;
+}
+
+void ktau_exiting(bool orderly)
+{
+	struct process *process = ktau_process;
+	struct recorder *t;
+	struct work work;
+
+	if (!has_recording())
+		return;
+	t = orderly ? ktau_recorder_stop() : NULL;
+	ktau_work_begin(&work);
+	__atomic_fetch_or(&process->arena.head->off, ARENA_ENDING, __ATOMIC_RELAXED);
+	announce(exit_state(orderly), ktau_clock_now(&ktau_config.clock));
+	ktau_output_all(true);
+
+	pthread_mutex_lock(&process->lock);
+	process->ended = true;
+	pthread_mutex_unlock(&process->lock);
+	if (t)
+		store_release(&t->arena.head->ended, 1);
+	store_release(&process->arena.head->ended, orderly);
+	ktau_work_end(&work);
+}
+
+bool ktau_execing(const char *path)
+{
+	struct work work;
+	bool likely_to_work;
+
+	if (!has_recording())
+		return false;
+	ktau_work_begin(&work);
+	/* A shell tries each directory of PATH in turn: do not write everything for each. */
+	likely_to_work = !path || ktau_sys(faccessat, AT_FDCWD, path, F_OK) != -ENOENT;
+	if (likely_to_work) {
+		announce(REC_PROCESS_EXECED, ktau_clock_now(&ktau_config.clock));
+		ktau_output_all(true);
+	}
+	ktau_work_end(&work);
+	return likely_to_work;
+}
+
+void ktau_exec_failed(void)
+{
+	struct work work;
+
+	ktau_work_begin(&work);
+	announce(REC_PROCESS_RUNNING, 0);
+	ktau_output_all(false);
+	ktau_work_end(&work);
+}

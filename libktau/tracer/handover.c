@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: MIT
+/* Messages to the collector. None of them waits, and none can raise a signal. */
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "sys.h"
+#include "tracer/process.h"
+
+static int connect_to(int sock, const char *name)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	size_t length = strlen(name);
+
+	if (length >= sizeof(address.sun_path))
+		return -ENOENT;
+	memcpy(address.sun_path, name, length);
+	if (*name == '@')
+		address.sun_path[0] = '\0';
+	return ktau_sys(connect, sock, &address, offsetof(struct sockaddr_un, sun_path) + length);
+}
+
+static int send_message(int sock, enum ktau_handover_type type, int fd)
+{
+	struct ktau_handover handover = { .type = type };
+	struct iovec part = { &handover, sizeof(handover) };
+	struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(fd))];
+	} control = { .bytes = {} };
+	long sent;
+
+	if (fd >= 0) {
+		control.header.cmsg_len = CMSG_LEN(sizeof(fd));
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+		message.msg_control = &control;
+		message.msg_controllen = sizeof(control);
+	}
+	sent = ktau_sys(sendmsg, sock, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+	return sent < 0 ? sent : 0;
+}
+
+static int deliver(enum ktau_handover_type type, int fd)
+{
+	int sock = ktau_sys(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int err;
+
+	if (sock < 0)
+		return sock;
+	err = connect_to(sock, ktau_config.settings.collector) ?: send_message(sock, type, fd);
+	ktau_sys(close, sock);
+	return err;
+}
+
+bool ktau_handover(enum ktau_handover_type type, int fd)
+{
+	int err = load_once(&ktau_process->alone) ? -ENOENT : deliver(type, fd);
+
+	/* Any other failure may pass, and the collector still holds what it was given. */
+	if (err == -ECONNREFUSED || err == -ENOENT)
+		store_once(&ktau_process->alone, true);
+	if (fd >= 0)
+		ktau_sys(close, fd);
+	return !err;
+}

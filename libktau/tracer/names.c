@@ -1,0 +1,403 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What a process defines: regions, quantities, metadata and blobs.
+ *
+ * Definitions lie in a log in private memory, which a forked child inherits, and
+ * are copied from there to the arena. Looking one up takes no lock: nothing is
+ * ever moved or freed, not even an outgrown table.
+ */
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "tracer/recorder.h"
+
+#define LOG_CHUNK	(16 << 10)
+#define FIRST_SLOTS	256
+#define MAX_NAMES	(1U << 24)	/* of one kind */
+
+struct name {
+	struct name *next;
+	uint64_t hash;
+	union {
+		struct object object;
+		struct obj_name name;
+		struct obj_blob blob;
+	};
+};
+
+struct names {
+	size_t mask;
+	size_t count;
+	struct name *slots[];
+};
+
+/* A name in the making, or one to look for. Only details are found by @id. */
+struct query {
+	enum name_kind kind;
+	uint32_t id;
+	uint32_t number;
+	const char *first;
+	const char *second;
+	uint64_t hash;
+};
+
+uint32_t ktau_nr_regions;
+uint32_t ktau_nr_quantities;
+
+static struct names *table;
+static struct name *first_name, *last_name;
+static char *log_next, *log_end;
+
+uint64_t ktau_hash_text(uint64_t seed, const char *text, size_t length)
+{
+	uint64_t hash = seed + length, word;
+
+	for (; length >= sizeof(word); length -= sizeof(word), text += sizeof(word)) {
+		memcpy(&word, text, sizeof(word));
+		hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+		hash ^= hash >> 32;
+	}
+	for (word = 0; length; length--)
+		word = word << 8 | (unsigned char)*text++;
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}
+
+static bool answers(const struct name *entry, const struct query *query)
+{
+	if (entry->hash != query->hash || entry->name.kind != query->kind)
+		return false;
+	if (query->kind == NAME_DETAIL)
+		return entry->name.id == query->id;
+	return !strcmp(entry->name.text, query->first);
+}
+
+/* The slot that answers @query, or the free one where it would go; and what is in it. */
+static struct name **find_slot(struct names *names, const struct query *query, struct name **entry)
+{
+	for (size_t i = query->hash;; i++) {
+		*entry = load_acquire(&names->slots[i & names->mask]);
+		if (!*entry || answers(*entry, query))
+			return &names->slots[i & names->mask];
+	}
+}
+
+static const struct obj_name *find(const struct query *query)
+{
+	struct names *names = load_acquire(&table);
+	struct name *entry = NULL;
+
+	if (names)
+		find_slot(names, query, &entry);
+	return entry ? &entry->name : NULL;
+}
+
+static bool grow_table(void)
+{
+	size_t nr_slots = table ? 2 * (table->mask + 1) : FIRST_SLOTS;
+	struct names *names = ktau_pages(sizeof(*names) + nr_slots * sizeof(*names->slots),
+					 MADV_NORMAL);
+
+	if (!names)
+		return false;
+	names->mask = nr_slots - 1;
+	for (size_t i = 0; table && i <= table->mask; i++) {
+		struct name *entry = table->slots[i];
+		size_t at;
+
+		if (!entry)
+			continue;
+		for (at = entry->hash; names->slots[at & names->mask]; at++)
+			;
+		names->slots[at & names->mask] = entry;
+		names->count++;
+	}
+	store_release(&table, names);
+	return true;
+}
+
+/* Room in the log for an object of @bytes. */
+static struct name *new_entry(enum object_type type, size_t bytes)
+{
+	size_t size = (bytes + 7) & ~(size_t)7, needed = sizeof(struct name) + size;
+	struct name *entry;
+
+	if (!log_end || needed > (size_t)(log_end - log_next)) {
+		size_t chunk = needed > LOG_CHUNK ? needed : LOG_CHUNK;
+		char *base = ktau_pages(chunk, MADV_NORMAL);
+
+		if (!base)
+			return NULL;
+		store_release(&log_end, NULL);
+		store_release(&log_next, base);
+		store_release(&log_end, base + chunk);
+	}
+	entry = (struct name *)log_next;
+	store_release(&log_next, log_next + offsetof(struct name, object) + size);
+	entry->object = (struct object){ type, size };
+	return entry;
+}
+
+static bool copy_to_arena(const struct object *object)
+{
+	struct object *copy = ktau_object_new(&ktau_process->arena, object->size);
+
+	if (!copy)
+		return false;
+	memcpy(copy + 1, object + 1, object->size - sizeof(*object));
+	ktau_object_publish(copy, object->type);
+	return true;
+}
+
+void ktau_names_publish(void)
+{
+	struct process *process = ktau_process;
+	struct name *entry = process->published ? process->published->next : first_name;
+
+	for (; process->has_arena && entry && copy_to_arena(&entry->object); entry = entry->next)
+		process->published = entry;
+}
+
+static uint32_t *counter_of(enum name_kind kind)
+{
+	if (kind == NAME_REGION)
+		return &ktau_nr_regions;
+	return kind == NAME_QUANTITY ? &ktau_nr_quantities : NULL;
+}
+
+/* The last step of an append, which a child does for a thread that its fork cut short. */
+static void settle_log(void)
+{
+	struct name *entry = last_name ? last_name->next : first_name;
+	uint32_t *counter;
+
+	if (!entry)
+		return;
+	counter = entry->object.type == OBJ_NAME ? counter_of(entry->name.kind) : NULL;
+	if (counter)
+		store_release(counter, entry->name.id);
+	store_release(&last_name, entry);
+}
+
+static void append(struct name *entry)
+{
+	store_release(last_name ? &last_name->next : &first_name, entry);
+	settle_log();
+	ktau_names_publish();
+}
+
+/* Define @query, in place of any name that answers it. */
+static const struct obj_name *add(const struct query *query)
+{
+	size_t first = strlen(query->first) + 1, second = strlen(query->second) + 1;
+	const uint32_t *counter = counter_of(query->kind);
+	struct name *entry, *old, **slot;
+
+	if (counter && *counter >= MAX_NAMES)
+		return NULL;
+	if ((!table || table->count > table->mask / 2) && !grow_table())
+		return NULL;
+	entry = new_entry(OBJ_NAME, sizeof(entry->name) + first + second);
+	if (!entry)
+		return NULL;
+	entry->hash = query->hash;
+	entry->name.kind = query->kind;
+	entry->name.id = counter ? *counter + 1 : query->id;
+	entry->name.number = query->number;
+	memcpy(mempcpy(entry->name.text, query->first, first), query->second, second);
+	append(entry);
+
+	slot = find_slot(table, query, &old);
+	table->count += !old;
+	store_release(slot, entry);
+	return &entry->name;
+}
+
+static void lock_names(struct work *work)
+{
+	ktau_work_begin(work);
+	pthread_mutex_lock(&ktau_process->names_lock);
+	settle_log();
+}
+
+static void unlock_names(const struct work *work)
+{
+	pthread_mutex_unlock(&ktau_process->names_lock);
+	ktau_work_end(work);
+}
+
+static void lose(enum arena_loss cause)
+{
+	if (ktau_process_ready())
+		ktau_process_lose(cause);
+}
+
+static bool fits(const char *text)
+{
+	return strnlen(text, KTAU_REGION_NAME_MAX + 1) <= KTAU_REGION_NAME_MAX;
+}
+
+static const struct obj_name *find_or_add(enum name_kind kind, const char *text, uint32_t number)
+{
+	struct query query = { .kind = kind, .number = number, .first = text, .second = "" };
+	size_t length = text ? strnlen(text, KTAU_REGION_NAME_MAX + 1) : 0;
+	const struct obj_name *name = NULL;
+	struct work work;
+
+	if (!length)
+		return NULL;
+	query.hash = ktau_hash_text(kind, text, length);
+	if (length <= KTAU_REGION_NAME_MAX) {
+		name = find(&query);
+		/* A hook of the program's that libktau's own work set off may hold the lock. */
+		if (name || ktau_self.working)
+			return name;
+		lock_names(&work);
+		name = find(&query) ?: add(&query);
+		unlock_names(&work);
+	}
+	if (!name)
+		lose(LOST_REGION_NAMES);
+	return name;
+}
+
+ktau_region_t ktau_region(const char *text)
+{
+	const struct obj_name *name = find_or_add(NAME_REGION, text, 0);
+
+	return name ? name->id : 0;
+}
+
+_Static_assert(KTAU_BY_REGION == REC_QUANTITY_BY_REGION && KTAU_MONOTONIC == REC_QUANTITY_MONOTONIC,
+	       "a quantity's flags are recorded as they are");
+
+ktau_quantity_t ktau_quantity(const char *text, unsigned int flags)
+{
+	const struct obj_name *name;
+
+	if (flags & ~(KTAU_BY_REGION | KTAU_MONOTONIC | KTAU_UNTRACED))
+		return 0;
+	name = find_or_add(NAME_QUANTITY, text, flags);
+	return name ? name->id << QUANTITY_SHIFT | name->number : 0;
+}
+
+static const char *second_text(const struct obj_name *name)
+{
+	return name->text + strlen(name->text) + 1;
+}
+
+/* Strings of @query that are NULL stay as they were, and with the second so does the number. */
+static int redefine(struct query query)
+{
+	const struct obj_name *old;
+	struct work work;
+	bool done;
+
+	if (!ktau_config.records || ktau_self.working)
+		return 0;
+	lock_names(&work);
+	old = find(&query);
+	if (!query.first)
+		query.first = old ? old->text : "";
+	if (!query.second) {
+		query.second = old ? second_text(old) : "";
+		query.number = old ? old->number : 0;
+	}
+	done = (old && old->number == query.number && !strcmp(old->text, query.first) &&
+		!strcmp(second_text(old), query.second)) || add(&query);
+	unlock_names(&work);
+	return done ? 0 : -ENOMEM;
+}
+
+static int describe(ktau_region_t region, const char *group, const char *file, int line)
+{
+	const char *text = group ?: file;
+
+	if (!region || region > load_once(&ktau_nr_regions) || !text || !fits(text) || line < 0)
+		return -EINVAL;
+	return redefine((struct query){ NAME_DETAIL, region, line, group, file,
+					ktau_hash_text(region, "", 0) });
+}
+
+int ktau_region_group(ktau_region_t region, const char *group)
+{
+	return describe(region, group, NULL, 0);
+}
+
+int ktau_region_source(ktau_region_t region, const char *file, int line)
+{
+	return describe(region, NULL, file, line);
+}
+
+int ktau_metadata(const char *key, const char *text)
+{
+	if (!key || !*key || !text || !fits(key) || !fits(text))
+		return -EINVAL;
+	ktau_process_ready();
+	return redefine((struct query){ NAME_METADATA, 0, 0, key, text,
+					ktau_hash_text(NAME_METADATA, key, strlen(key)) });
+}
+
+static void fill_blob(struct obj_blob *blob, const char *type, const void *data, size_t size)
+{
+	blob->bytes = size;
+	memcpy(blob->type, type, strlen(type));
+	if (size)
+		memcpy(blob->data, data, size);
+}
+
+static bool add_blob(const char *type, const void *data, size_t size, uint64_t profile)
+{
+	struct obj_blob *blob = ktau_object_new(&ktau_process->arena, sizeof(*blob) + size);
+
+	if (!blob)
+		return false;
+	blob->profile = profile;
+	fill_blob(blob, type, data, size);
+	ktau_object_publish(&blob->object, OBJ_BLOB);
+	return true;
+}
+
+static bool add_inherited_blob(const char *type, const void *data, size_t size)
+{
+	struct name *entry = new_entry(OBJ_BLOB, sizeof(entry->blob) + size);
+
+	if (!entry)
+		return false;
+	fill_blob(&entry->blob, type, data, size);
+	append(entry);
+	return ktau_process->published == entry;
+}
+
+static uint64_t own_profile(void)
+{
+	struct recorder *t = ktau_claim();
+
+	if (t)
+		ktau_release(t);
+	return ktau_self.recorder->arena.identity.id;
+}
+
+int ktau_blob(const char *type, const void *data, size_t size, unsigned int flags)
+{
+	struct work work;
+	uint64_t profile;
+	bool added;
+
+	if (!type || !*type || strnlen(type, KTAU_WORD_MAX + 1) > KTAU_WORD_MAX ||
+	    (size && !data) || flags & ~KTAU_BLOB_INHERIT)
+		return -EINVAL;
+	if (size > KTAU_BLOB_MAX)
+		return -E2BIG;
+	if (!ktau_process_ready())
+		return 0;
+	profile = own_profile();
+	lock_names(&work);
+	added = flags ? add_inherited_blob(type, data, size) : add_blob(type, data, size, profile);
+	unlock_names(&work);
+	if (added)
+		return 0;
+	lose(LOST_BLOBS);
+	return -ENOMEM;
+}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Writing what no collector does: all of it if there is none or it has gone, and
+ * else the arenas that could not be handed over.
+ */
+#include <errno.h>
+
+#include "device.h"
+#include "recording/watch.h"
+#include "tracer/recorder.h"
+
+/* Threads that refill the watch as fast as it is read must not hold up the others. */
+#define WATCH_ROUNDS	16
+
+/* Under the process's lock. In a forked child they are stale until process.writing. */
+static struct rec_writer writer;
+static struct rec_drain drain;
+
+static bool is_ours(bool handed)
+{
+	return !handed || load_once(&ktau_process->alone);
+}
+
+static bool is_closed(void)
+{
+	return load_acquire(&ktau_process->arena.head->off) & ARENA_CLOSED;
+}
+
+/* The device, if the kernel's messages are this process's to write. */
+static int open_kernel(void)
+{
+	return is_ours(ktau_process->handed) ? ktau_watch_open() : -ENOENT;
+}
+
+static void describe_watch(int fd)
+{
+	if (fd < 0 || !ktau_config.made_watch)
+		return;
+	ktau_watch_write(fd, &ktau_config.list, &writer);
+	ktau_clock_write(&ktau_config.clock, ktau_config.watch.id, &writer);
+}
+
+/* A file that cannot be opened leaves a writer that refuses everything, so rings still empty. */
+static int open_file(void)
+{
+	struct rec_origin origin = {
+		.run = &ktau_config.run,
+		.settings = &ktau_config.settings,
+		.command = ktau_config.command,
+		.no_kernel = ktau_config.watch.id ? NULL : ktau_config.no_kernel,
+	};
+	int err = ktau_writer_open(&writer, &origin);
+
+	ktau_drain_init(&drain, &writer, &ktau_config.settings);
+	ktau_process->writing = true;
+	return err;
+}
+
+static void need_file(void)
+{
+	if (!ktau_process->writing && open_file())
+		ktau_warn(ktau_last_error());
+}
+
+static int write_process(void)
+{
+	return ktau_arena_write(&ktau_process->arena, &writer);
+}
+
+int ktau_output_start(void)
+{
+	int err, fd;
+
+	pthread_mutex_lock(&ktau_process->lock);
+	err = ktau_process->writing ? 0 : open_file();
+	if (!err) {
+		fd = open_kernel();
+		describe_watch(fd);
+		ktau_device_close(fd);
+		write_process();
+	}
+	pthread_mutex_unlock(&ktau_process->lock);
+	return err;
+}
+
+static void drain_kernel(int fd)
+{
+	for (int round = 0; fd >= 0 && round < WATCH_ROUNDS; round++) {
+		if (ktau_drain_watch(&drain, fd) != -EAGAIN)
+			return;
+	}
+}
+
+static int drain_threads(void)
+{
+	int err = 0;
+
+	for (struct recorder *t = ktau_process->threads; t; t = t->next) {
+		if (is_ours(t->handed))
+			err = ktau_drain_arena(&drain, &t->arena) ?: err;
+	}
+	return err;
+}
+
+static void drain_round(struct recorder *t, bool kernel)
+{
+	int fd = kernel ? open_kernel() : -ENOENT;
+
+	drain_kernel(fd);
+	ktau_device_close(fd);
+	if (ktau_config.settings.slower_than_ns)
+		drain_threads();
+	else if (t && is_ours(t->handed))
+		ktau_drain_arena(&drain, &t->arena);
+	ktau_drain_settle(&drain);
+}
+
+/* Without the names of its regions, what was just written could not be read after a crash. */
+static void write_news(void)
+{
+	if (is_ours(ktau_process->handed) && ktau_arena_has_news(&ktau_process->arena))
+		write_process();
+}
+
+void ktau_output_traces(struct recorder *t)
+{
+	pthread_mutex_lock(&ktau_process->lock);
+	if (!is_closed() && !ktau_process->ended) {
+		need_file();
+		drain_round(t, !t || ktau_config.settings.trace == REC_TRACE_KERNEL);
+		write_news();
+	}
+	pthread_mutex_unlock(&ktau_process->lock);
+}
+
+void ktau_output_thread(struct recorder *t)
+{
+	store_release(&t->arena.head->ended, 1);
+	if (t->handed)
+		ktau_handover(KTAU_HANDOVER_WAKE, -1);
+
+	pthread_mutex_lock(&ktau_process->lock);
+	if (is_ours(t->handed) && !is_closed() && !ktau_process->ended) {
+		need_file();
+		drain_round(t, true);
+		ktau_arena_write(&t->arena, &writer);
+		write_news();
+	}
+	*t->link = t->next;
+	if (t->next)
+		t->next->link = t->link;
+	pthread_mutex_unlock(&ktau_process->lock);
+}
+
+static bool has_work(void)
+{
+	if (is_closed())
+		return false;
+	for (const struct recorder *t = ktau_process->threads; t; t = t->next) {
+		if (is_ours(t->handed))
+			return true;
+	}
+	return ktau_process->writing || is_ours(ktau_process->handed);
+}
+
+static int write_arenas(void)
+{
+	int err = drain_threads();
+
+	for (struct recorder *t = ktau_process->threads; t; t = t->next) {
+		if (is_ours(t->handed))
+			err = ktau_arena_write(&t->arena, &writer) ?: err;
+	}
+	if (is_ours(ktau_process->handed))
+		err = write_process() ?: err;
+	return err;
+}
+
+/*
+ * Snapshots come after profiles, which must be the older. A thread that ends
+ * meanwhile is in one of the two reads. The watch's maker answers for all that
+ * it covers, since descendants may have no libktau.
+ */
+static int write_everything(bool last)
+{
+	int fd = open_kernel(), err;
+
+	drain_kernel(fd);
+	err = write_arenas();
+	if (fd >= 0)
+		err = ktau_drain_snapshot(&drain, fd,
+					  ktau_config.made_watch ? 0 : ktau_process->pid) ?: err;
+	drain_kernel(fd);
+	describe_watch(fd);
+	ktau_device_close(fd);
+	if (!last) {
+		ktau_drain_settle(&drain);
+		return err;
+	}
+	ktau_drain_finish(&drain);
+	return ktau_writer_end(&writer, 0) ?: err;
+}
+
+int ktau_output_all(bool last)
+{
+	int err = 0;
+
+	pthread_mutex_lock(&ktau_process->lock);
+	ktau_process_note_clock();
+	if (!ktau_process->ended && has_work()) {
+		need_file();
+		err = write_everything(last);
+	}
+	pthread_mutex_unlock(&ktau_process->lock);
+	return err;
+}

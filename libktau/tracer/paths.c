@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: MIT
+/* A thread's tree of region paths. */
+#include "tracer/recorder.h"
+
+static struct obj_region *find_region(struct recorder *t, uint32_t id)
+{
+	uint64_t key = ktau_key(OBJ_REGION, 0, id);
+	struct obj_region *region = ktau_find(t, key);
+
+	if (region)
+		return region;
+	region = ktau_new(t, sizeof(*region));
+	if (!region)
+		return NULL;
+	region->span = (struct rec_span){ .region = id, .min_ns = UINT64_MAX };
+	region->bar_ns = ktau_config.settings.slowest ? 0 : UINT64_MAX;
+	for (int i = 0; i < REGION_OCTAVES; i++)
+		region->octaves[i] = &ktau_no_octave;
+	ktau_add(t, key, &region->object);
+	return region;
+}
+
+bool ktau_node_within(const struct obj_node *node, uint32_t region)
+{
+	for (; node->parent; node = node->parent) {
+		if (node->row.region == region)
+			return true;
+	}
+	return false;
+}
+
+static struct obj_node *add_node(struct recorder *t, uint64_t key, struct obj_node *parent,
+				 uint32_t id)
+{
+	struct obj_region *region = find_region(t, id);
+	struct obj_node *node = region ? ktau_new(t, sizeof(*node)) : NULL;
+
+	if (!node)
+		return NULL;
+	node->row.parent = parent ? parent->index : 0;
+	node->row.region = id;
+	node->region = region;
+	node->parent = parent;
+	node->scope = parent && ktau_node_within(parent, id) ? parent : node;
+	node->callee_region = UINT64_MAX;
+	node->index = t->nr_nodes++;
+	ktau_add(t, key, &node->object);
+	return node;
+}
+
+struct obj_node *ktau_node_root(struct recorder *t)
+{
+	return add_node(t, ktau_key(OBJ_NODE, 0, 0), NULL, 0);
+}
+
+struct obj_node *ktau_node_callee(struct recorder *t, struct obj_node *caller, uint32_t region)
+{
+	uint64_t key = ktau_key(OBJ_NODE, caller->scope->index, region);
+	struct obj_node *node = ktau_find(t, key);
+
+	if (unlikely(!node)) {
+		node = add_node(t, key, caller->scope, region);
+		if (!node)
+			return NULL;
+		ktau_arena_top_up(&t->arena);
+	}
+	caller->callee_region = UINT64_MAX;
+	signal_fence();
+	caller->callee = node;
+	signal_fence();
+	caller->callee_region = region;
+	return node;
+}

@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: MIT
+/* The life of a thread's recorder. */
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "device.h"
+#include "sys.h"
+#include "tracer/recorder.h"
+
+#define FIRST_OBJECT_BYTES	(60 << 10)
+#define FIRST_FRAMES		(4096 / sizeof(struct frame))
+
+/* No signal frame is smaller than this. */
+#define SIGNAL_FRAME_BYTES	512
+
+static const struct ktau_container no_container;
+static const struct recorder no_recorder;
+
+__thread struct self ktau_self = { .recorder = (struct recorder *)&no_recorder };
+
+static void map_container(struct recorder *t)
+{
+	int fd = ktau_watch_open();
+
+	t->has_kernel = fd >= 0 && !ktau_watch_map_hints(fd) &&
+			!ktau_device_map(fd, &ktau_config.watch, &t->container);
+	ktau_device_close(fd);
+}
+
+static void free_recorder(struct recorder *t)
+{
+	ktau_arena_unmap(&t->arena);
+	if (t->has_kernel)
+		munmap((void *)t->container, ktau_config.watch.map_bytes);
+	munmap(t, sizeof(*t));
+}
+
+static void free_frames(void)
+{
+	struct self *self = &ktau_self;
+
+	if (self->frames)
+		munmap(self->frames, (self->last + 1 - self->frames) * sizeof(*self->frames));
+	self->frames = NULL;
+	self->top = NULL;
+	self->last = NULL;
+}
+
+/* A forked child has its parent's. */
+static bool make_frames(void)
+{
+	struct self *self = &ktau_self;
+
+	if (self->frames)
+		return true;
+	self->frames = ktau_pages(FIRST_FRAMES * sizeof(*self->frames), MADV_NORMAL);
+	if (!self->frames)
+		return false;
+	self->top = self->frames;
+	self->last = self->frames + FIRST_FRAMES - 1;
+	return true;
+}
+
+/* Ready @t, whose arena is new, for the hot path. */
+static bool equip(struct recorder *t, const uint32_t *off)
+{
+	const struct ktau_settings *settings = &ktau_config.settings;
+
+	if (!t->has_kernel)
+		t->container = &no_container;
+	t->off = off;
+	t->clock = ktau_config.clock;
+	t->last_ns = t->arena.identity.start_ns;
+	t->trail_top = 1;
+	t->ring_mask = t->arena.identity.ring_units - 1;
+	if (settings->trace)
+		t->tracing = settings->slower_than_ns ? TRACING_SLOW : TRACING_ALL;
+	if (!make_frames() || !ktau_table_init(t))
+		return false;
+	*ktau_self.frames = (struct frame){ .match = FRAME_IGNORED, .node = ktau_node_root(t) };
+	return ktau_self.frames->node;
+}
+
+static struct ktau_arena_identity identify(const struct recorder *t)
+{
+	const struct ktau_settings *settings = &ktau_config.settings;
+	struct ktau_arena_identity identity = ktau_process->arena.identity;
+
+	identity.id = ktau_random_id();
+	identity.tid = gettid();
+	if (settings->trace)
+		identity.ring_units = settings->buffer_bytes / sizeof(struct rec_record);
+	if (t->has_kernel) {
+		identity.container = t->container->id;
+		identity.start_ns = t->container->start_ns;
+	} else if (identity.tid != identity.pid) {
+		identity.start_ns = ktau_clock_now(&ktau_config.clock);
+	}
+	return identity;
+}
+
+static void enlist(struct recorder *t)
+{
+	struct process *process = ktau_process;
+
+	pthread_mutex_lock(&process->lock);
+	t->next = process->threads;
+	t->link = &process->threads;
+	if (t->next)
+		t->next->link = &t->next;
+	process->threads = t;
+	pthread_mutex_unlock(&process->lock);
+}
+
+static struct recorder *create(void)
+{
+	struct recorder *t = ktau_pages(sizeof(*t), MADV_WIPEONFORK);
+	struct ktau_arena_identity identity;
+	int fd = -1;
+
+	if (!t)
+		return NULL;
+	if (ktau_config.watch.id)
+		map_container(t);
+	identity = identify(t);
+	if (!ktau_arena_create(&t->arena, &identity, FIRST_OBJECT_BYTES,
+			       ktau_process->handed ? &fd : NULL) ||
+	    !equip(t, &ktau_process->arena.head->off)) {
+		ktau_device_close(fd);
+		free_recorder(t);
+		return NULL;
+	}
+	if (ktau_config.watch.id && !t->has_kernel)
+		ktau_recorder_lose(t, LOST_KERNEL_THREADS);
+	prctl(PR_GET_NAME, t->arena.head->comm);
+	t->handed = fd >= 0 && ktau_handover(KTAU_HANDOVER_ARENA, fd);
+	return t;
+}
+
+struct recorder *ktau_recorder_start(void)
+{
+	struct recorder *t = ktau_process_open() ? create() : NULL;
+
+	if (!t) {
+		ktau_self.ended = true;
+		return NULL;
+	}
+	if (ktau_self.recorder != &no_recorder)
+		munmap(ktau_self.recorder, sizeof(*t));
+	t->claim = ktau_stack_address();
+	ktau_self.recorder = t;
+	enlist(t);
+	pthread_setspecific(ktau_config.thread_key, t);
+	ktau_reopen_calls(t);
+	ktau_release(t);
+	return t;
+}
+
+/* A handler jumped out of a call of ours. Each store left things usable; now make them agree. */
+static void recover(struct recorder *t)
+{
+	const struct obj_node *node;
+	struct work work;
+
+	ktau_self.own_depth = 0;
+	ktau_work_begin(&work);
+	t->nr_nodes = 0;
+	for_each_object(node, walk, &t->arena, OBJ_NODE)
+		t->nr_nodes++;
+	t->arena.head->current = ktau_self.top->node->index;
+	ktau_trail_reset(t);
+	ktau_trace_break(t);
+	ktau_recorder_lose(t, LOST_DROPPED_CALLS);
+	ktau_work_end(&work);
+}
+
+/* A handler runs below what it interrupted, by a signal frame, or else on its own stack. */
+static bool was_abandoned(const struct recorder *t, uintptr_t frame)
+{
+	stack_t stack = {};
+
+	if (frame + SIGNAL_FRAME_BYTES < t->claim)
+		return false;
+	ktau_own_begin();
+	ktau_sys(sigaltstack, NULL, &stack);
+	ktau_own_end();
+	return !(stack.ss_flags & SS_ONSTACK);
+}
+
+/* False if this is a vfork() child, or the thread cannot record. */
+static bool start_or_resume(void)
+{
+	struct recorder *t = ktau_self.recorder;
+	struct work work;
+	bool ours;
+
+	ktau_work_begin(&work);
+	ours = ktau_process_adopt();
+	if (ours && t->claim == CLAIM_VFORK)
+		ktau_release(t);
+	else if (ours && ktau_self.recorder->claim == CLAIM_ABSENT)
+		ours = ktau_recorder_start();
+	ktau_work_end(&work);
+	return ours;
+}
+
+struct recorder *ktau_claim_slowly(uintptr_t frame, enum arena_loss loss)
+{
+	struct recorder *t = ktau_self.recorder;
+
+	if (ktau_self.working)
+		return NULL;
+	if (t->claim > CLAIM_VFORK) {
+		if (!was_abandoned(t, frame)) {
+			if (loss != ARENA_LOSSES && !*t->off)
+				ktau_recorder_lose(t, loss);
+			return NULL;
+		}
+		recover(t);
+	} else if (ktau_self.ended || !start_or_resume()) {
+		if (ktau_self.ended && loss != ARENA_LOSSES)
+			ktau_process_lose(loss);
+		return NULL;
+	}
+	t = ktau_self.recorder;
+	t->claim = frame;
+	signal_fence();
+	return t;
+}
+
+struct recorder *ktau_recorder_stop(void)
+{
+	struct recorder *t = ktau_self.recorder;
+
+	ktau_self.ended = true;
+	if (t->claim == CLAIM_ABSENT)
+		return NULL;
+	/* The thread ends in a handler that interrupted a call of ours. */
+	if (t->claim > CLAIM_VFORK)
+		recover(t);
+	t->claim = ktau_stack_address();
+	ktau_close_calls(t, 0);
+	ktau_self.recorder = (struct recorder *)&no_recorder;
+	signal_fence();
+	t->arena.head->end_ns = t->last_ns;
+	return t;
+}
+
+static void unmap_hints(void)
+{
+	struct ktau_hints *hints = ktau_hints();
+
+	ktau_self.hints = NULL;
+	signal_fence();
+	if (hints)
+		ktau_sys(munmap, hints, getpagesize());
+}
+
+void ktau_recorder_destroy(void *recorder)
+{
+	struct recorder *t;
+	struct work work;
+
+	/* Come back in the next round, after the program's own destructors. */
+	if (!ktau_self.destructions++ && !pthread_setspecific(ktau_config.thread_key, recorder))
+		return;
+	t = ktau_recorder_stop();
+	ktau_work_begin(&work);
+	if (t) {
+		prctl(PR_GET_NAME, t->arena.head->comm);
+		ktau_output_thread(t);
+		free_recorder(t);
+	}
+	free_frames();
+	ktau_work_end(&work);
+	unmap_hints();
+}
+
+#define COST_BATCHES	4
+#define COST_PAIRS	32
+
+static uint64_t time_pairs(void)
+{
+	uint64_t best = UINT64_MAX;
+
+	for (int batch = 0; batch < COST_BATCHES; batch++) {
+		uint64_t start = ktau_clock_now(&ktau_config.clock), ns;
+
+		for (int i = 0; i < COST_PAIRS; i++) {
+			ktau_enter(1);
+			ktau_leave(1);
+		}
+		ns = ktau_clock_now(&ktau_config.clock) - start;
+		best = ns < best ? ns : best;
+	}
+	return best * 1000 / COST_PAIRS;
+}
+
+/* On a recorder that nobody reads, whose ring never gets half full. */
+uint64_t ktau_recorder_cost(void)
+{
+	struct ktau_arena_identity identity = { .ring_units = 8 * COST_BATCHES * COST_PAIRS };
+	struct recorder *t = ktau_pages(sizeof(*t), MADV_NORMAL);
+	const struct self self = ktau_self;
+	static const uint32_t on;
+	uint64_t cost_ps = 0;
+
+	if (!t)
+		return 0;
+	ktau_self.frames = NULL;
+	if (ktau_arena_create(&t->arena, &identity, 16 << 10, NULL) && equip(t, &on) &&
+	    ktau_node_callee(t, ktau_self.top->node, 1)) {
+		t->claim = CLAIM_FREE;
+		ktau_self.recorder = t;
+		cost_ps = time_pairs();
+	}
+	free_frames();
+	ktau_self = self;
+	free_recorder(t);
+	return cost_ps;
+}
+
+void *ktau_annex(struct recorder *t, size_t bytes)
+{
+	if (unlikely(!t->annex)) {
+		t->annex = ktau_object_new(&t->arena, sizeof(t->annex->object) + bytes);
+		if (!t->annex)
+			return NULL;
+		ktau_object_publish(&t->annex->object, OBJ_ANNEX);
+	}
+	return &t->annex->chunk;
+}

@@ -1,0 +1,316 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One thread's recording.
+ *
+ * A thread claims its recorder for the length of each call, and only then
+ * changes it. A signal handler that finds it claimed drops its call. Other
+ * threads touch only the arena, and the fields that the process's lock covers.
+ */
+#ifndef KTAU_TRACER_RECORDER_H
+#define KTAU_TRACER_RECORDER_H
+
+#include "clock.h"
+#include "tracer/process.h"
+
+/* An open call. The first frame is the root's. */
+struct frame {
+	/* The region, plus FRAME_IGNORED for each ignored enter of it that has yet to leave. */
+	uint64_t match;
+	struct obj_node *node;
+	uint64_t start_ns;
+	uint64_t index;
+	uint32_t trail;		/* where its part of the trail starts */
+};
+
+#define FRAME_IGNORED	(1ULL << 32)
+
+/* A cell of the container that has changed at least once. */
+struct seen {
+	struct object object;
+	struct ktau_reading total;	/* as of the last boundary */
+	struct ktau_reading lap;	/* the total when the lap began, if @in_lap */
+	struct obj_row *row;		/* that it was last added to */
+	struct seen *next_dirty;
+	struct seen *next_in_lap;
+	uint32_t cell;
+	uint32_t saved;			/* its latest place in the trail, or 0 */
+	uint8_t selected;		/* a bit by enum rec_value */
+	uint8_t dirty;			/* those that changed since the trace last gave them */
+	bool in_lap;
+};
+
+/*
+ * The trail holds, for each open call, the totals that cells had when it began:
+ * but only of cells that changed while it was innermost, or in its ended callees.
+ */
+struct saved {
+	struct seen *seen;
+	struct ktau_reading total;
+	uint32_t earlier;	/* the cell's place in an outer call's part, or 0 */
+};
+
+/* Objects by key. A key of 0 is a free slot. */
+struct table {
+	struct slot {
+		uint64_t key;
+		void *object;
+	} *slots;
+	uint32_t mask;
+	uint32_t count;
+};
+
+/* Values of recorder.claim. Any other is the address of the claimant's stack frame. */
+#define CLAIM_ABSENT	0	/* there is no recorder yet, or it is a parent's */
+#define CLAIM_FREE	1
+#define CLAIM_VFORK	2	/* free, unless this is a vfork() child that borrows the memory */
+
+enum tracing {
+	TRACING_OFF,
+	TRACING_ALL,
+	TRACING_SLOW,	/* the flight recorder: a call is written when it proves slow */
+};
+
+/* The kernel zeroes this in a forked child, which so finds CLAIM_ABSENT. */
+struct recorder {
+	uintptr_t claim;
+	const uint32_t *off;		/* not zero while the process is switched off */
+	const struct ktau_container *container;	/* without kernel data, one that never changes */
+	uint64_t seq;			/* of the container, at the last boundary */
+	uint64_t last_ns;		/* the nodes account for all time up to here */
+	struct ktau_clock clock;
+	uint64_t fast_limit;		/* boundaries may go straight to the ring below here */
+	uint64_t ring_mask;
+	uint32_t trail_top;
+	enum tracing tracing;
+	struct ktau_arena arena;
+
+	bool has_kernel;
+	uint64_t user_base_ns;
+	uint64_t skipped_ns;		/* equals @last_ns within a call that is not measured */
+	struct table table;
+	uint32_t nr_nodes;
+	uint32_t nr_marks;
+	struct saved *trail;
+	uint32_t trail_room;
+	struct seen *dirty;
+	struct seen *lap;
+	struct obj_annex *annex;
+	struct object *mark_text;
+
+	uint64_t ring_limit;		/* look at the ring's tail again from here */
+	uint64_t ring_end;		/* records fit below here, and then one REC_GAP */
+	uint64_t woken_tail;		/* 1 + the tail when the collector was last woken */
+	uint64_t gap_records;
+	bool in_gap;
+	uint32_t nr_traced;		/* TRACING_SLOW: open calls that were written */
+
+	/* Under the process's lock. */
+	bool handed;			/* a collector writes the arena */
+	struct recorder *next;
+	struct recorder **link;
+};
+
+/* What a forked child keeps of the thread. */
+struct self {
+	struct recorder *recorder;	/* never NULL */
+	struct frame *top;
+	struct frame *last;		/* that has room */
+	struct frame *frames;
+	struct ktau_hints *hints;	/* mapped only in the process of this @generation */
+	uint32_t generation;
+	uint32_t own_depth;		/* of all own work, */
+	uint32_t working;		/* and of libktau's */
+	uint8_t destructions;
+	bool ended;
+	uint64_t own_since_ns;
+	uint64_t own_ns;
+};
+
+/* The dynamic models may call malloc() at a thread's first use, which may be in a handler. */
+extern __thread struct self ktau_self HIDDEN __attribute__((tls_model("initial-exec")));
+
+static inline size_t ktau_depth(void)
+{
+	return ktau_self.top - ktau_self.frames;
+}
+
+static inline struct ktau_hints *ktau_hints(void)
+{
+	return ktau_self.generation == ktau_process->generation ? ktau_self.hints : NULL;
+}
+
+/* recorder.c */
+
+/* @loss, unless it is ARENA_LOSSES, is counted if the thread should record and cannot. */
+struct recorder *ktau_claim_slowly(uintptr_t frame, enum arena_loss loss);
+
+static inline __attribute__((always_inline)) uintptr_t ktau_stack_address(void)
+{
+	return (uintptr_t)__builtin_dwarf_cfa();
+}
+
+/* The thread's recorder, started if need be; or NULL. */
+static inline __attribute__((always_inline)) struct recorder *ktau_claim_or_lose(int loss)
+{
+	struct recorder *t = ktau_self.recorder;
+
+	if (unlikely(t->claim != CLAIM_FREE))
+		return ktau_config.records ? ktau_claim_slowly(ktau_stack_address(), loss) : NULL;
+	t->claim = ktau_stack_address();
+	signal_fence();
+	return t;
+}
+
+#define ktau_claim()	ktau_claim_or_lose(ARENA_LOSSES)
+
+static inline void ktau_release(struct recorder *t)
+{
+	signal_fence();
+	t->claim = CLAIM_FREE;
+}
+
+static inline void ktau_recorder_lose(struct recorder *t, enum arena_loss cause)
+{
+	ktau_arena_lose(&t->arena, cause, 1);
+}
+
+/* Give the thread a recorder, claimed by no one, within own work. */
+struct recorder *ktau_recorder_start(void);
+
+/* Close the thread's open calls and its arena, and leave it without a recorder for good. */
+struct recorder *ktau_recorder_stop(void);
+
+/* The destructor of config.thread_key. */
+void ktau_recorder_destroy(void *recorder);
+
+/* What an enter and a leave cost here, in picoseconds. Needs own work. */
+uint64_t ktau_recorder_cost(void);
+
+/*
+ * The thread's one annex: @bytes of zeros at first, or NULL. It starts with a
+ * struct rec_chunk, whose type and size the caller keeps current. If the type is
+ * REC_FIRST_ANNEX or above, the chunk is written after each profile, with its id.
+ */
+void *ktau_annex(struct recorder *t, size_t bytes);
+
+/* table.c */
+
+static inline uint64_t ktau_key(enum object_type type, uint32_t high, uint32_t low)
+{
+	return (uint64_t)type << 60 | (uint64_t)high << 32 | low;
+}
+
+/* The slot that has @key, or the free one where it would go. */
+static inline struct slot *ktau_table_slot(const struct table *table, uint64_t key)
+{
+	uint32_t i = (key ^ key >> 29) * 0x9e3779b97f4a7c15ULL >> 36;
+
+	while (table->slots[i & table->mask].key != key && table->slots[i & table->mask].key)
+		i++;
+	return &table->slots[i & table->mask];
+}
+
+static inline void *ktau_find(const struct recorder *t, uint64_t key)
+{
+	const struct slot *slot = ktau_table_slot(&t->table, key);
+
+	return slot->key ? slot->object : NULL;
+}
+
+bool ktau_table_init(struct recorder *t);
+
+/* A zeroed object with room in the table, or NULL. Fill it in, and then ktau_add() it. */
+void *ktau_new(struct recorder *t, size_t bytes);
+void ktau_add(struct recorder *t, uint64_t key, struct object *object);
+
+/* shares.c */
+
+/*
+ * Add what the kernel did since the last boundary to the innermost call. Returns
+ * a time up to which that is all: one from before this work, or if @late after.
+ */
+uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late);
+
+/* The innermost call ends: its part of the trail joins its caller's. */
+void ktau_trail_merge(struct recorder *t);
+void ktau_trail_reset(struct recorder *t);
+
+static inline struct ktau_reading ktau_since(struct ktau_reading now, struct ktau_reading then)
+{
+	return (struct ktau_reading){ now.calls - then.calls, now.incl_ns - then.incl_ns,
+				      now.excl_ns - then.excl_ns };
+}
+
+/* The time on a clock that may need a system call. */
+uint64_t ktau_quiet_now(const struct ktau_clock *clock);
+
+static inline uint64_t ktau_stamp(const struct ktau_clock *clock)
+{
+	return likely(clock->kind == KTAU_CLOCK_CYCLES) ? ktau_clock_cycles_ns(clock) :
+							  ktau_quiet_now(clock);
+}
+
+/* A boundary: charge all up to now to the innermost call, and return the time. */
+static inline __attribute__((always_inline)) uint64_t ktau_advance(struct recorder *t, bool late)
+{
+	uint64_t now = ktau_stamp(&t->clock), last;
+
+	signal_fence();
+	if (unlikely(load_once(&t->container->seq) != t->seq))
+		now = ktau_absorb(t, now, late);
+	last = t->last_ns;
+	if (unlikely(now < last))
+		now = last;
+	/* In this order, a jump out of a handler cannot count the time twice. */
+	t->last_ns = now;
+	signal_fence();
+	ktau_self.top->node->row.self_ns += now - last;
+	return now;
+}
+
+/* paths.c */
+
+struct obj_node *ktau_node_root(struct recorder *t);
+
+/* The node for a call of @region from @caller, which remembers it; or NULL. */
+struct obj_node *ktau_node_callee(struct recorder *t, struct obj_node *caller, uint32_t region);
+
+/* Whether @region is open at @node. */
+bool ktau_node_within(const struct obj_node *node, uint32_t region);
+
+/* latency.c */
+
+/* The histogram's part for @octave, or NULL. */
+struct obj_octave *ktau_octave(struct recorder *t, struct obj_region *region, uint32_t octave);
+extern struct obj_octave ktau_no_octave HIDDEN;
+
+/* The innermost call, which took @ns, is one of its region's slowest. */
+void ktau_keep_slow(struct recorder *t, uint64_t ns);
+
+/* region.c */
+
+/* Close open calls as forced, down to @depth. */
+void ktau_close_calls(struct recorder *t, size_t depth);
+
+/* In a forked child: the frames are the parent's, and @t is new. Enter them again. */
+void ktau_reopen_calls(struct recorder *t);
+
+/* trace.c */
+
+/* A leave looks for room this many units early, so that no call has to wait for it. */
+#define TRACE_SLACK	32
+
+/* @frame is about to be pushed or popped at t->last_ns, and the fast path will not do. */
+void ktau_trace_boundary(struct recorder *t, const struct frame *frame, enum rec_record_type type,
+			 uint8_t flags);
+
+/* Add @record at t->last_ns, with @bytes of @data after it. Needs TRACING_ALL. */
+void ktau_trace_put(struct recorder *t, struct rec_record record, const void *data, size_t bytes);
+
+/* The program may end here with calls open: the flight recorder writes the slow ones. */
+void ktau_trace_open_calls(struct recorder *t);
+
+/* A record may be missing: start a gap. */
+void ktau_trace_break(struct recorder *t);
+
+#endif /* KTAU_TRACER_RECORDER_H */

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+/* Deciding, before main(), whether and how the program records. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "recording/writer.h"
+#include "tracer/recorder.h"
+
+/* Each of the environment's strings must stay below 128 KiB, or no exec works. */
+#define MAX_EXPORTED_LIST	(64 << 10)
+
+/* TAU's own limits, for KTAU_THROTTLE=1. */
+#define THROTTLE_CALLS		100000
+#define THROTTLE_NS		10000
+
+static int parse_throttle(const char *text)
+{
+	uint64_t calls, ns = THROTTLE_NS;
+	char *end;
+
+	text += strspn(text, " \t");
+	calls = strtoull(text, &end, 10);
+	end += strspn(end, " \t\r\n");
+	if (*text >= '0' && *text <= '9' && *end == ',') {
+		if (ktau_parse_duration("KTAU_THROTTLE", end + 1, &ns))
+			return -EINVAL;
+		ktau_throttle(calls, ns);
+	} else if (end == text || *end || calls > 1) {
+		return ktau_fail(-EINVAL,
+				 "KTAU_THROTTLE=%.100s is not understood; use 0, 1, or calls and their mean time, as in 100000,10us",
+				 text);
+	} else if (calls) {
+		ktau_throttle(THROTTLE_CALLS, ns);
+	}
+	return 0;
+}
+
+/* Descendants have the same variables, and need not repeat what was said of them. */
+static bool is_first(void)
+{
+	return !ktau_getenv("KTAU_WATCH") && !ktau_config.settings.collector;
+}
+
+static void read_settings(void)
+{
+	const char *throttle = ktau_getenv("KTAU_THROTTLE");
+
+	if (ktau_settings_read(&ktau_config.settings) && is_first())
+		ktau_warn(ktau_last_error());
+	if (ktau_config.settings.record && throttle && parse_throttle(throttle))
+		ktau_warn(ktau_last_error());
+	if (ktau_config.settings.record && ktau_config.settings.collector)
+		ktau_config.settings.collector = strdup(ktau_config.settings.collector);
+}
+
+static void name_program(char **argv)
+{
+	const char *path = (const char *)getauxval(AT_EXECFN);
+
+	snprintf(ktau_config.program, sizeof(ktau_config.program), "%s", path ? basename(path) : "");
+	ktau_config.command = argv;
+}
+
+static void export_to_descendants(void)
+{
+	const char *list = ktau_config.list.text;
+
+	ktau_run_export(&ktau_config.run, ktau_config.watch.id);
+	if (ktau_config.made_watch && list && *list && strlen(list) < MAX_EXPORTED_LIST)
+		setenv("KTAU_EVENT", list, 1);
+}
+
+static void say_where(void)
+{
+	static char text[PATH_MAX + KTAU_ERROR_MAX + 64];
+
+	snprintf(text, sizeof(text), "recording in %s%s%s", ktau_config.run.dir,
+		 ktau_config.watch.id ? "" : ", without kernel time: ", ktau_config.no_kernel);
+	ktau_warn(text);
+}
+
+/*
+ * The end should follow all destructors, since libraries write their files there.
+ * In a shared library, a handler registered this early does. Linked into the
+ * program, it would run before them.
+ */
+#ifdef KTAU_STATIC
+static __attribute__((destructor(101))) void finish(void)
+{
+	ktau_exiting(true);
+}
+
+static void finish_last(void)
+{
+}
+#else
+static void finish(int status, void *unused)
+{
+	ktau_exiting(true);
+}
+
+static void finish_last(void)
+{
+	on_exit(finish, NULL);
+}
+#endif
+
+static void finish_quickly(void)
+{
+	ktau_exiting(false);
+}
+
+static int install_hooks(void)
+{
+	int err = pthread_key_create(&ktau_config.thread_key, ktau_recorder_destroy) ?:
+		  pthread_atfork(ktau_fork_prepare, ktau_fork_parent, ktau_fork_child);
+
+	if (err)
+		return ktau_fail(-err, "cannot record: %s", ktau_strerror(err));
+	finish_last();
+	at_quick_exit(finish_quickly);
+	return 0;
+}
+
+static int start_alone(void)
+{
+	bool first = is_first();
+	int err;
+
+	if (!ktau_recorder_start())
+		return ktau_fail(-ENOMEM, "cannot record: out of memory; lower KTAU_BUFFER");
+	err = ktau_output_start();
+	if (err)
+		return err;
+	export_to_descendants();
+	if (first)
+		say_where();
+	return 0;
+}
+
+static int start_recording(void)
+{
+	uint64_t began_ns = ktau_gettime_ns(CLOCK_MONOTONIC);
+	int err;
+
+	ktau_config.clock = KTAU_CLOCK_OWN;
+	ktau_process_adopt();
+	err = ktau_run_open(&ktau_config.run, &ktau_config.settings);
+	if (err && ktau_process->alone)
+		return err;
+	ktau_watch_start();
+	ktau_config.clock = ktau_config.watch.id ? ktau_config.watch.clock : ktau_own_clock();
+	ktau_process->start_ns = ktau_clock_now(&ktau_config.clock);
+	/* What came before a watch of the program's own, or before its clock, is in no figure. */
+	if (ktau_config.watch.id && !ktau_config.made_watch)
+		ktau_self.own_ns = ktau_gettime_ns(CLOCK_MONOTONIC) - began_ns;
+	ktau_self.own_since_ns = ktau_process->start_ns;
+
+	err = install_hooks();
+	if (err)
+		return err;
+	ktau_config.status = KTAU_STATUS_RECORDS |
+			     (ktau_config.settings.trace ? KTAU_STATUS_TRACES : 0) |
+			     (ktau_config.watch.id ? KTAU_STATUS_KERNEL : 0);
+	ktau_config.records = true;
+	return ktau_process->alone ? start_alone() : 0;
+}
+
+/* glibc gives constructors the arguments of main(). */
+__attribute__((constructor(101))) void ktau_start(int argc, char **argv)
+{
+	struct process *process;
+	struct work work;
+
+	ktau_work_begin(&work);
+	process = ktau_pages(sizeof(*process), MADV_WIPEONFORK);
+	if (process) {
+		ktau_process = process;
+		read_settings();
+	}
+	if (ktau_config.settings.record) {
+		name_program(argv);
+		if (start_recording()) {
+			ktau_config.records = false;
+			ktau_recorder_stop();
+			ktau_warn(ktau_last_error());
+		}
+	}
+	ktau_work_end(&work);
+}

@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A thread's trace ring, beyond region.c's fast path.
+ *
+ * A thread that writes for itself empties the ring when it is half full. Under a
+ * collector it never waits: what finds no room is a gap.
+ */
+#include <string.h>
+
+#include "tracer/recorder.h"
+
+/* In a gap, see this often whether the collector is still there. */
+#define RECORDS_A_WAKE	65536
+
+static uint64_t ring_head(const struct recorder *t)
+{
+	return t->arena.head->ring_head;
+}
+
+static uint64_t ring_used(const struct recorder *t)
+{
+	return ring_head(t) - load_acquire(&t->arena.head->ring_tail);
+}
+
+static struct rec_record *next_unit(const struct recorder *t)
+{
+	return &t->arena.ring[ring_head(t) & t->ring_mask];
+}
+
+static void commit(struct recorder *t, struct rec_record record)
+{
+	*next_unit(t) = record;
+	store_release(&t->arena.head->ring_head, ring_head(t) + 1 + record.extra);
+}
+
+static bool writes_itself(const struct recorder *t)
+{
+	return !t->handed || load_once(&ktau_process->alone);
+}
+
+/* Have the ring emptied. A collector is woken once, until it has made progress. */
+static void ask_for_room(struct recorder *t)
+{
+	uint64_t tail = load_once(&t->arena.head->ring_tail);
+	struct work work;
+
+	if (!writes_itself(t) && t->woken_tail == tail + 1)
+		return;
+	t->woken_tail = tail + 1;
+	ktau_work_begin(&work);
+	if (!writes_itself(t))
+		ktau_handover(KTAU_HANDOVER_WAKE, -1);
+	if (writes_itself(t))
+		ktau_output_traces(t);
+	ktau_work_end(&work);
+}
+
+static void renew_limits(struct recorder *t, uint64_t units)
+{
+	uint64_t size = t->ring_mask + 1;
+
+	if (ring_used(t) + units >= size / 2)
+		ask_for_room(t);
+	t->ring_end = ring_head(t) - ring_used(t) + size - 1;
+	t->ring_limit = ring_head(t) + size / 8;
+	if (t->ring_limit > t->ring_end)
+		t->ring_limit = t->ring_end;
+}
+
+static void begin_gap(struct recorder *t, uint64_t now)
+{
+	t->fast_limit = 0;
+	t->gap_records = 0;
+	t->in_gap = true;
+	if (ring_used(t) <= t->ring_mask)
+		commit(t, (struct rec_record){ .value = now, .type = REC_GAP });
+}
+
+/* Once the ring is half empty, say what was lost and enter the first @open calls again. */
+static bool end_gap(struct recorder *t, uint64_t now, size_t open)
+{
+	uint64_t size = t->ring_mask + 1;
+
+	if (t->gap_records % RECORDS_A_WAKE == 0)
+		t->woken_tail = 0;
+	if (ring_used(t) > size / 2)
+		ask_for_room(t);
+	if (ring_used(t) > size / 2 || open > size / 4)
+		return false;
+
+	commit(t, (struct rec_record){ now, REC_RESUME, 0, 0,
+				       t->gap_records < UINT32_MAX ? t->gap_records : UINT32_MAX });
+	for (size_t i = 1; i <= open; i++)
+		commit(t, (struct rec_record){ now, REC_ENTER, REC_ENTER_AGAIN, 0,
+					       ktau_self.frames[i].match });
+	t->in_gap = false;
+	return true;
+}
+
+/* See to room for @units in a row, or start a gap at @now. */
+static bool make_room(struct recorder *t, uint64_t now, uint64_t units, uint64_t slack)
+{
+	uint64_t to_end = t->ring_mask + 1 - (ring_head(t) & t->ring_mask);
+	uint64_t padding = units > to_end ? to_end : 0;
+
+	if (ring_head(t) + padding + units + slack > t->ring_limit)
+		renew_limits(t, padding + units + slack);
+	if (ring_head(t) + padding + units > t->ring_end) {
+		begin_gap(t, now);
+		return false;
+	}
+	if (padding)
+		commit(t, (struct rec_record){ .value = now, .type = REC_PAD, .extra = padding - 1 });
+	return true;
+}
+
+/* Whether @record can go to next_unit(), with @open calls open before it. Else it is counted. */
+static bool admit(struct recorder *t, const struct rec_record *record, size_t open)
+{
+	bool leaves = record->type == REC_LEAVE || record->type == REC_FORCED;
+
+	if ((!t->in_gap || end_gap(t, record->value, open)) &&
+	    make_room(t, record->value, 1 + record->extra, leaves ? TRACE_SLACK : 0))
+		return true;
+	t->gap_records++;
+	ktau_recorder_lose(t, LOST_TRACE_RECORDS);
+	return false;
+}
+
+/* The totals of @cell that the bits of @values choose, after the boundary at @now. */
+static bool put_totals(struct recorder *t, uint64_t now, uint32_t cell, uint8_t values,
+		       struct ktau_reading total)
+{
+	const uint64_t totals[] = {
+		[REC_VALUE_EXCL] = total.excl_ns,
+		[REC_VALUE_INCL] = total.incl_ns,
+		[REC_VALUE_NUM] = total.calls,
+	};
+
+	for (int i = REC_VALUE_EXCL; i <= REC_VALUE_NUM; i++) {
+		if (!(values & 1 << i))
+			continue;
+		if (!make_room(t, now, 1, 0))
+			return false;
+		commit(t, (struct rec_record){ totals[i], REC_COUNTER, i, 0, cell });
+	}
+	return true;
+}
+
+/* The time in user has no cell that changes, and has risen at every boundary. */
+static uint8_t user_values(const struct recorder *t)
+{
+	if (!t->has_kernel || !ktau_config.selected)
+		return 0;
+	return ktau_config.selected[KTAU_EV_USER] & ~(1 << REC_VALUE_NUM);
+}
+
+/* Counters that a gap keeps out stay dirty, and follow the first boundary after it. */
+static void put_counters(struct recorder *t)
+{
+	uint64_t now = t->last_ns, user_ns = now - t->user_base_ns;
+
+	if (user_values(t) && t->seq &&
+	    !put_totals(t, now, KTAU_EV_USER, user_values(t),
+			(struct ktau_reading){ 0, user_ns, user_ns }))
+		return;
+	for (; t->dirty; t->dirty = t->dirty->next_dirty) {
+		if (!put_totals(t, now, t->dirty->cell, t->dirty->dirty, t->dirty->total))
+			return;
+		t->dirty->dirty = 0;
+	}
+}
+
+/* The counters as they were when the innermost call began, which the trail knows. */
+static void put_earlier_counters(struct recorder *t, const struct frame *frame)
+{
+	for (const struct seen *seen = t->dirty; seen; seen = seen->next_dirty) {
+		bool changed = seen->saved >= frame->trail;
+
+		if (!put_totals(t, frame->start_ns, seen->cell, seen->dirty,
+				changed ? t->trail[seen->saved].total : seen->total))
+			return;
+	}
+}
+
+static bool put_boundary(struct recorder *t, const struct frame *frame, uint64_t now,
+			 enum rec_record_type type, uint8_t flags)
+{
+	struct rec_record record = { now, type, flags, 0, frame->match };
+
+	if (!admit(t, &record, frame - ktau_self.frames - (type == REC_ENTER)))
+		return false;
+	commit(t, record);
+	return true;
+}
+
+static bool is_slow(const struct recorder *t, const struct frame *frame)
+{
+	return t->last_ns - frame->start_ns > ktau_config.settings.slower_than_ns;
+}
+
+/* Enter, after the fact, the slow calls that are open and not yet in the trace. */
+static void put_slow_enters(struct recorder *t)
+{
+	while (t->nr_traced < ktau_depth()) {
+		const struct frame *frame = &ktau_self.frames[t->nr_traced + 1];
+
+		if (!is_slow(t, frame))
+			return;
+		if (put_boundary(t, frame, frame->start_ns, REC_ENTER, 0) && frame == ktau_self.top)
+			put_earlier_counters(t, frame);
+		t->nr_traced++;
+	}
+}
+
+static void put_slow_leave(struct recorder *t, const struct frame *frame, enum rec_record_type type)
+{
+	if (is_slow(t, frame))
+		put_slow_enters(t);
+	if (t->nr_traced < ktau_depth())
+		return;
+	if (put_boundary(t, frame, t->last_ns, type, 0))
+		put_counters(t);
+	t->nr_traced--;
+}
+
+/* Without a collector, the kernel's ring is emptied here too: at a leave, if it can wait. */
+static void tend_slices(struct recorder *t, bool leaves)
+{
+	const struct ktau_container *c = t->container;
+	uint64_t used = load_once(&c->ring_head) - load_once(&c->ring_tail);
+	struct work work;
+
+	if (used <= c->ring_slices / 4 * (leaves ? 2 : 3) || !load_once(&ktau_process->alone))
+		return;
+	ktau_work_begin(&work);
+	ktau_output_traces(t);
+	ktau_work_end(&work);
+}
+
+void ktau_trace_boundary(struct recorder *t, const struct frame *frame, enum rec_record_type type,
+			 uint8_t flags)
+{
+	if (t->tracing == TRACING_SLOW) {
+		if (type != REC_ENTER)
+			put_slow_leave(t, frame, type);
+	} else if (put_boundary(t, frame, t->last_ns, type, flags)) {
+		put_counters(t);
+		t->fast_limit = t->in_gap || user_values(t) ? 0 : t->ring_limit;
+	}
+	tend_slices(t, type != REC_ENTER);
+}
+
+void ktau_trace_put(struct recorder *t, struct rec_record record, const void *data, size_t bytes)
+{
+	struct rec_record *unit;
+
+	record.value = t->last_ns;
+	record.extra = (bytes + sizeof(record) - 1) / sizeof(record);
+	if (!admit(t, &record, ktau_depth()))
+		return;
+	unit = next_unit(t);
+	unit[record.extra] = (struct rec_record){};
+	memcpy(unit + 1, data, bytes);
+	commit(t, record);
+}
+
+void ktau_trace_open_calls(struct recorder *t)
+{
+	if (t->tracing != TRACING_SLOW)
+		return;
+	ktau_advance(t, false);
+	put_slow_enters(t);
+}
+
+void ktau_trace_break(struct recorder *t)
+{
+	if (t->tracing && !t->in_gap)
+		begin_gap(t, t->last_ns);
+	t->nr_traced = ktau_depth();
+}

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: MIT
+/* Keeping KTAU's own work apart from the program's. */
+#include <signal.h>
+
+#include "sys.h"
+#include "tracer/recorder.h"
+
+static void set_quiet(bool quiet)
+{
+	struct ktau_hints *hints = ktau_hints();
+
+	signal_fence();
+	if (hints)
+		store_once(&hints->quiet, quiet);
+	signal_fence();
+}
+
+uint64_t ktau_quiet_now(const struct ktau_clock *clock)
+{
+	uint64_t now;
+
+	set_quiet(true);
+	now = ktau_clock_now(clock);
+	set_quiet(ktau_self.own_depth);
+	return now;
+}
+
+void ktau_own_begin(void)
+{
+	if (ktau_self.own_depth++)
+		return;
+	set_quiet(true);
+	ktau_self.own_since_ns = ktau_config.records ? ktau_clock_now(&ktau_config.clock) : 0;
+}
+
+void ktau_own_end(void)
+{
+	struct self *self = &ktau_self;
+
+	if (!self->own_depth)
+		return;
+	if (self->own_depth == 1 && self->own_since_ns) {
+		uint64_t now = ktau_clock_now(&ktau_config.clock);
+
+		if (now > self->own_since_ns)
+			self->own_ns += now - self->own_since_ns;
+		self->own_since_ns = 0;
+		if (self->recorder->claim != CLAIM_ABSENT)
+			self->recorder->arena.head->own_ns = self->own_ns;
+	}
+	if (!--self->own_depth)
+		set_quiet(false);
+}
+
+void ktau_work_begin(struct work *work)
+{
+	/* A seccomp filter's SIGSYS kills if it is blocked. */
+	const uint64_t blocked = ~(1ULL << (SIGSYS - 1));
+
+	work->saved_errno = errno;
+	work->claimed = NULL;
+	ktau_own_begin();
+	if (!ktau_self.working)
+		ktau_sys(rt_sigprocmask, SIG_BLOCK, &blocked, &work->signals, sizeof(blocked));
+	ktau_self.working++;
+	if (ktau_self.recorder->claim == CLAIM_FREE) {
+		work->claimed = ktau_self.recorder;
+		work->claimed->claim = ktau_stack_address();
+	}
+}
+
+/* Handlers that had to wait run before the quiet ends, or unblocking them would be charged. */
+void ktau_work_end(const struct work *work)
+{
+	if (work->claimed && work->claimed == ktau_self.recorder)
+		ktau_release(work->claimed);
+	if (!--ktau_self.working) {
+		uint32_t depth = ktau_self.own_depth;
+
+		/* For those handlers the work is over: wrappers must see their calls. */
+		ktau_self.own_depth = depth - 1;
+		ktau_sys(rt_sigprocmask, SIG_SETMASK, &work->signals, NULL, sizeof(work->signals));
+		ktau_self.own_depth = depth;
+	}
+	ktau_own_end();
+	errno = work->saved_errno;
+}
