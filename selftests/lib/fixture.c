@@ -14,7 +14,6 @@ const char *const fixture_names[FX_COUNT] = {
 	[FX_SLEEP]	= "ktau_fx_sleep",
 	[FX_TAIL_FROM]	= "ktau_fx_tail_from",
 	[FX_TAIL_TO]	= "ktau_fx_tail_to",
-	[FX_ESCAPE]	= "ktau_fx_escape",
 	[FX_MANY_ARGS]	= "ktau_fx_many_args",
 	[FX_PAIR]	= "ktau_fx_pair",
 	[FX_TRIPLE]	= "ktau_fx_triple",
