@@ -9,6 +9,8 @@ int cmd_top(int argc, char **argv);
 
 /* Reading recordings. */
 int cmd_report(int argc, char **argv);
+int cmd_export(int argc, char **argv);
+int cmd_diff(int argc, char **argv);
 
 /* The module. */
 int cmd_list(int argc, char **argv);

@@ -25,6 +25,8 @@ static const struct command commands[] = {
 
 	/* Reading recordings. */
 	{ "report", cmd_report, "show where the time went, and the slowest calls" },
+	{ "export", cmd_export, "write a recording for Perfetto, TAU and other tools" },
+	{ "diff", cmd_diff, "rank what changed between two runs" },
 
 	/* The module. */
 	{ "list", cmd_list, "list the events that can be measured here" },

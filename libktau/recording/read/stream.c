@@ -62,7 +62,7 @@ const void *rd_stream_refill(struct rd_stream *s, size_t size)
 	if (s->piece == s->end)
 		return NULL;
 	s->offset -= s->filled - s->at;
-	s->reader->trace_read -= s->filled - s->at;
+	s->reader->trace_read -= s->uncounted ? 0 : s->filled - s->at;
 	s->filled = s->at;
 	while (s->offset == s->piece->size) {
 		if (++s->piece == s->end) {
@@ -90,7 +90,7 @@ const void *rd_stream_refill(struct rd_stream *s, size_t size)
 	s->at = s->buffer;
 	s->filled = s->buffer + length;
 	s->offset += length;
-	s->reader->trace_read += length;
+	s->reader->trace_read += s->uncounted ? 0 : length;
 	return s->at;
 }
 

@@ -12,6 +12,7 @@ struct rd_stream {
 	const struct rd_piece *piece, *end;
 	uint32_t offset;	/* in *@piece, of the first byte that is not buffered */
 	bool numbered;		/* pieces say how many units come before them */
+	bool uncounted;		/* in the reader's progress */
 	bool hole;		/* units are missing before the next one; the user clears it */
 	uint64_t expected;	/* units up to the end of *@piece */
 	char *buffer, *at, *filled;

@@ -52,6 +52,8 @@ struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_t
 	slices = t->entry->slices && t->events && !(flags & RD_TIMELINE_NO_KERNEL);
 	rd_stream_init(&t->records, t->reader, t->entry->trace, true);
 	rd_stream_init(&t->slices, t->reader, slices ? t->entry->slices : NULL, false);
+	t->records.uncounted = flags & RD_TIMELINE_NO_PROGRESS;
+	t->slices.uncounted = t->records.uncounted;
 	if (slices) {
 		t->snapshot = rd_snapshot_load(t->reader, t->entry, RD_KIND(RD_CULPRIT));
 		g_clear_pointer(&t->snapshot->message, g_free);

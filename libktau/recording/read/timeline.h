@@ -55,6 +55,8 @@ struct rd_step {
 
 /* Leave the kernel's slices out, and do not read them. */
 #define RD_TIMELINE_NO_KERNEL	(1U << 0)
+/* For a look ahead: do not count in rd_timeline_progress(). */
+#define RD_TIMELINE_NO_PROGRESS	(1U << 1)
 
 /* Its buffers are sized so that the timelines of all threads can be open at once. */
 struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_thread *thread,

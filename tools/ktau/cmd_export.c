@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: MIT
+/* ktau export: the command line, and where each format's output goes. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "export/export.h"
+#include "input.h"
+#include "progress.h"
+#include "tool.h"
+
+static const struct format {
+	const char *name;
+	int (*write)(const struct export *e);
+	const char *suffix;	/* of a format that is one file; else it is a directory */
+	bool timeline;		/* and binary */
+} formats[] = {
+	{ "perfetto", export_perfetto, ".pftrace", true },
+	{ "folded", export_folded, ".folded", false },
+};
+
+#define FORMAT_NAMES	"perfetto or folded"
+
+/* By @name, or without one by the suffix of @path. */
+static const struct format *find_format(const char *name, const char *path)
+{
+	for (const struct format *f = formats; f < formats + G_N_ELEMENTS(formats); f++) {
+		if (name ? !g_ascii_strcasecmp(f->name, name) :
+			   path && f->suffix && g_str_has_suffix(path, f->suffix))
+			return f;
+	}
+	return NULL;
+}
+
+static char *file_path(const struct format *format, const struct export *e)
+{
+	const struct rd_run *run = e->rec->runs->pdata[0];
+	g_autofree char *name = g_strconcat(run->name, format->suffix, NULL);
+
+	if (!e->path)
+		return g_strdup(format->timeline ? name : "-");
+	if (strcmp(e->path, "-") &&
+	    (g_str_has_suffix(e->path, "/") || g_file_test(e->path, G_FILE_TEST_IS_DIR)))
+		return output_directory(e->path) ? g_build_filename(e->path, name, NULL) : NULL;
+	return g_strdup(e->path);
+}
+
+static int write_file(const struct format *format, struct export *e)
+{
+	g_autofree char *path = file_path(format, e);
+	struct output output;
+	int status;
+
+	if (!path || !output_open(&output, path))
+		return EXIT_FAILURE;
+	e->out = output.file;
+	if (format->timeline && isatty(fileno(e->out)))
+		status = tool_error("a timeline is not for a terminal; name a file with -o");
+	else
+		status = format->write(e);
+	progress_end();
+	if (!output_close(&output, !status))
+		return EXIT_FAILURE;
+	if (g_strcmp0(path, e->path) && strcmp(path, "-"))
+		tool_note("wrote %s", path);
+	return 0;
+}
+
+static int export(const struct format *format, struct export *e, char **paths)
+{
+	int status;
+
+	e->rec = input_open(paths);
+	if (!e->rec)
+		return EXIT_FAILURE;
+	input_name_runs(e->rec);
+	if (format->timeline && !e->rec->trace_bytes)
+		tool_note("no timeline was recorded, so threads show only from start to end; %s",
+			  "record with KTAU_TRACE=1 or KTAU_TRACE=kernel");
+	status = format->suffix ? write_file(format, e) : format->write(e);
+	progress_end();
+	input_warn(e->rec);
+	rd_close(e->rec);
+	return status;
+}
+
+static int check_and_export(const char *name, struct export *e, char **paths)
+{
+	const struct format *format = find_format(name, e->path);
+
+	if (!format && name)
+		return tool_usage("'%s' is not a format; there are " FORMAT_NAMES, name);
+	if (!format)
+		return tool_usage("give a format with -f: " FORMAT_NAMES);
+	if (e->path && !*e->path)
+		return tool_usage("the name after -o is empty");
+	if (e->path && g_str_has_suffix(e->path, REC_SUFFIX))
+		return tool_usage("%s would pass for a recording; choose another name", e->path);
+	return export(format, e, paths);
+}
+
+int cmd_export(int argc, char **argv)
+{
+	g_autofree char *name = NULL;
+	g_autofree char *path = NULL;
+	const GOptionEntry options[] = {
+		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &name, FORMAT_NAMES, "FORMAT" },
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
+		  "The file or directory to write; - is standard output", "PATH" },
+		{}
+	};
+	const struct tool_syntax syntax = {
+		.operands = "[DIR...]",
+		.summary = "Write a recording in another tool's format.\n"
+			   "DIR is a run, or holds runs and means the newest; by default $KTAU_DIR.\n"
+			   "Several runs are merged.",
+		.example = "  ktau export -f perfetto -o t.pftrace\n"
+			   "  ktau export -f folded | flamegraph.pl --countname ns >t.svg",
+		.options = options,
+	};
+
+	tool_parse(&syntax, argc, argv);
+	return check_and_export(name, &(struct export){ .path = path }, argv + 1);
+}
