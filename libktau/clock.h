@@ -29,7 +29,7 @@ static inline uint64_t ktau_cycles(void)
 /* Now, on a clock of the kind KTAU_CLOCK_CYCLES. Never a system call. */
 static inline uint64_t ktau_clock_cycles_ns(const struct ktau_clock *clock)
 {
-	return (uint64_t)((unsigned __int128)ktau_cycles() * clock->mult >> 32) + clock->offset;
+	return (uint64_t)((__uint128_t)ktau_cycles() * clock->mult >> 32) + clock->offset;
 }
 
 /* CLOCK_MONOTONIC or CLOCK_REALTIME, which cannot fail. Some clock sources make a system call. */

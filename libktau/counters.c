@@ -142,7 +142,7 @@ int ktau_counters_open(const char *events, struct ktau_counters **out)
 	int saved_errno = errno, err;
 
 	if (!out)
-		return ktau_fail(-EINVAL, "ktau_counters_open() needs a place for its result");
+		return ktau_fail(-EINVAL, "the place for the counters is NULL");
 	*out = NULL;
 	err = open_counters(events, out);
 	errno = saved_errno;

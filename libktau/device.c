@@ -135,7 +135,7 @@ int ktau_device_attach(int fd, enum ktau_target_scope scope, uint32_t pid, uint3
 	return ktau_fail(err, "cannot measure %s %u: %s", kind, pid, attach_cause(err, scope));
 }
 
-static int map(int fd, size_t bytes, long protection, long offset, void **out)
+static int map_at(int fd, size_t bytes, long protection, long offset, void **out)
 {
 	long address = ktau_sys(mmap, NULL, bytes, protection, (long)MAP_SHARED, (long)fd, offset);
 
@@ -150,7 +150,7 @@ int ktau_device_map(int fd, const struct ktau_watch_info *info,
 		    const struct ktau_container **container)
 {
 	void *address = NULL;
-	int err = map(fd, info->map_bytes, PROT_READ, KTAU_OFF_CONTAINER, &address);
+	int err = map_at(fd, info->map_bytes, PROT_READ, KTAU_OFF_CONTAINER, &address);
 
 	*container = address;
 	return err;
@@ -159,7 +159,7 @@ int ktau_device_map(int fd, const struct ktau_watch_info *info,
 int ktau_device_map_hints(int fd, struct ktau_hints **hints)
 {
 	void *address = NULL;
-	int err = map(fd, getpagesize(), PROT_READ | PROT_WRITE, KTAU_OFF_CONTROL, &address);
+	int err = map_at(fd, getpagesize(), PROT_READ | PROT_WRITE, KTAU_OFF_CONTROL, &address);
 
 	*hints = address;
 	return err;

@@ -180,7 +180,7 @@ static int select_all(struct resolver *r, const struct ktau_item *item,
 	return !taken && refused ? refuse(item, refused) : taken;
 }
 
-static int ambiguous(const struct resolver *r, const struct ktau_item *item, int count)
+static int refuse_ambiguous(const struct resolver *r, const struct ktau_item *item, int count)
 {
 	char names[KTAU_ERROR_MAX] = "", name[KTAU_ITEM_MAX];
 	size_t length = 0;
@@ -216,7 +216,7 @@ static int select_single(struct resolver *r, const struct ktau_item *item)
 	if (!choice)
 		return 0;
 	if (all > 1 && exact != 1)
-		return ambiguous(r, item, all);
+		return refuse_ambiguous(r, item, all);
 	return select_one(r, item, choice, NULL) ?: 1;
 }
 

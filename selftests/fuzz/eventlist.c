@@ -7,7 +7,7 @@
 
 #include "mocks/catalog.h"
 
-static char directory[] = "/tmp/ktau-fuzz-XXXXXX";
+static char *directory;
 static int file;
 
 static void clean_up(void)
@@ -20,11 +20,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	unsigned int flags = size % 2 ? KTAU_LIST_ONE_PLACE : 0;
 	char *text = calloc(1, size + 1);
-	const char *forms[] = { text, "@f" };
 
 	/* Not earlier: libFuzzer reads its own files first. */
 	if (!file) {
-		if (!mkdtemp(directory) || chdir(directory))
+		directory = mkdtemp(strdup("/tmp/ktau-fuzz-XXXXXX"));
+		if (!directory || chdir(directory))
 			abort();
 		file = open("f", O_WRONLY | O_CREAT, 0600);
 		atexit(clean_up);
@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (int i = 0; i < 2; i++) {
 		struct ktau_eventlist list;
-		int err = ktau_eventlist_resolve(&list, MOCK_FD, forms[i], flags);
+		int err = ktau_eventlist_resolve(&list, MOCK_FD, i ? "@f" : text, flags);
 
 		if (err)
 			mock_check_error(err);

@@ -64,7 +64,7 @@ TEST(time_adds_up_on_every_clock_source_and_in_time_namespaces)
 	char *original = read_text(SOURCES "current_clocksource");
 	char *sources = read_text(SOURCES "available_clocksource");
 
-	for (char *source = strtok(sources, " \n"); source; source = strtok(NULL, " \n")) {
+	for (char *source = strtok(sources, "\n "); source; source = strtok(NULL, "\n ")) {
 		TH_LOG("on %s", source);
 		EXPECT_EQ(0, write_text(SOURCES "current_clocksource", source));
 		EXPECT_EQ(0, check_in_child());

@@ -39,5 +39,5 @@ poke()
 stop_counted()
 {
 	exec 8>&- 9<&-
-	wait $pid
+	wait "$pid"
 }

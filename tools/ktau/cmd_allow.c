@@ -141,7 +141,7 @@ static int remove_all(GString *text, const char *pattern)
 	return 0;
 }
 
-static int apply(const char *path, const char *text)
+static int put_in_force(const char *path, const char *text)
 {
 	g_autofree char *list = bare_list(text);
 	int err = netlink_set_allow(list);
@@ -192,7 +192,7 @@ static int change(const char *path, int (*edit)(GString *, const char *), const 
 	    !g_file_set_contents_full(path, text->str, text->len, G_FILE_SET_CONTENTS_CONSISTENT |
 				      G_FILE_SET_CONTENTS_DURABLE, 0644, &error))
 		return tool_error("%s", error->message);
-	return apply(path, text->str);
+	return put_in_force(path, text->str);
 }
 
 static void print_list(const char *list)
@@ -246,7 +246,7 @@ int cmd_allow(int argc, char **argv)
 	if (!strcmp(verb, "list") || !strcmp(verb, "apply")) {
 		if (count > 1)
 			return tool_usage("unexpected argument '%s'", argv[2]);
-		return strcmp(verb, "list") ? change(path, NULL, patterns) : show(path);
+		return strcmp(verb, "list") ? change(path, add, patterns) : show(path);
 	}
 	if (!adding && strcmp(verb, "remove"))
 		return tool_usage("'%s' is none of list, add, remove and apply", verb);

@@ -29,14 +29,13 @@ static char *read_config(void)
 {
 	g_autofree char *boot = g_strconcat("/boot/config-", release(), NULL);
 	g_autofree char *build = g_strconcat("/lib/modules/", release(), "/build/.config", NULL);
-	char *unzip[] = { "gzip", "-dc", "/proc/config.gz", NULL };
 	char *text = NULL;
 
 	if (g_file_get_contents(boot, &text, NULL, NULL) ||
 	    g_file_get_contents(build, &text, NULL, NULL))
 		return text;
-	if (!access(unzip[2], R_OK))
-		g_spawn_sync(NULL, unzip, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &text, NULL, NULL, NULL);
+	if (!access("/proc/config.gz", R_OK))
+		g_spawn_command_line_sync("gzip -dc /proc/config.gz", &text, NULL, NULL, NULL);
 	if (text && !*text)
 		g_clear_pointer(&text, g_free);
 	return text;
@@ -79,13 +78,14 @@ void doctor_check_options(void)
 static char *last_logged(const char *text)
 {
 	int size = klogctl(SYSLOG_SIZE_BUFFER, NULL, 0);
-	g_autofree char *log = g_malloc0(MAX(size, 0) + 1);
-	const char *found;
+	char *log = g_malloc0(MAX(size, 0) + 1), *line = NULL;
 
-	if (size <= 0 || klogctl(SYSLOG_READ_ALL, log, size) < 0)
-		return NULL;
-	found = g_strrstr(log, text);
-	return found ? g_strndup(found, strcspn(found, "\n")) : NULL;
+	if (size > 0 && klogctl(SYSLOG_READ_ALL, log, size) > 0)
+		line = g_strrstr(log, text);
+	if (line)
+		line = g_strndup(line, strcspn(line, "\n"));
+	g_free(log);
+	return line;
 }
 
 static bool is_installed(void)

@@ -26,7 +26,8 @@ static inline bool inspect_is_sum(uint32_t cell)
  * process @pid in the watch of @fd, or with 0 for all. Returns 0 or an error
  * with a sentence.
  */
-int inspect_living(int fd, const struct ktau_watch_info *info, uint32_t pid, GPtrArray *threads);
+int inspect_living(int fd, const struct ktau_watch_info *info, uint32_t pid,
+		   GPtrArray *threads);
 
 /* Likewise take the last snapshots out of a KTAU_WATCH_COLLECT watch. */
 int inspect_ended(int fd, const struct ktau_watch_info *info, GPtrArray *threads);
