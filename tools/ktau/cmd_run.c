@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+/* ktau run: start a program, collect its recording, and print the report. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "collector/bare.h"
+#include "collector/intake.h"
+#include "commands.h"
+#include "error.h"
+#include "launch.h"
+#include "listen.h"
+#include "measure.h"
+
+/* The kernel's limit on one variable is 128 KiB. */
+#define MAX_VARIABLE	(120 << 10)
+
+/* A way to measure more, such as by a preloaded library. */
+struct extension {
+	const GOptionEntry *options;
+	/* Set up the program's environment, if the options ask for it. Returns an exit status. */
+	int (*prepare)(void);
+};
+
+static const struct extension extensions[] = {
+	{}
+};
+
+static void parse(struct measure *measure, int argc, char **argv)
+{
+	g_autoptr(GArray) options = g_array_sized_new(true, true, sizeof(GOptionEntry), 1);
+	struct tool_syntax syntax = {
+		.operands = "[--] PROGRAM [ARGUMENT...]",
+		.summary = "Measures a program, its threads and its children, and prints the report\n"
+			   "on standard error. Exits as the program did.",
+		.example = "  ktau run -e 'ext4_*' -- sqlite3 test.db .dump\n"
+			   "  ktau run --slower-than 2ms -- ./server",
+		.runs_program = true,
+	};
+
+	for (const struct extension *extension = extensions; extension->options; extension++) {
+		for (const GOptionEntry *option = extension->options; option->long_name; option++)
+			g_array_append_val(options, *option);
+	}
+	syntax.options = (void *)options->data;
+	if (!measure_parse(measure, &syntax, argc, argv))
+		exit(tool_usage("name a program to run"));
+}
+
+static int prepare_extensions(void)
+{
+	int status = 0;
+
+	for (const struct extension *extension = extensions; extension->options && !status;
+	     extension++)
+		status = extension->prepare();
+	return status;
+}
+
+/* Without the socket, programs that use regions write those for themselves. */
+static int open_listener(char *name)
+{
+	int listener = ktau_listen(name);
+
+	if (listener < 0 || intake_can_spare(listener))
+		return MAX(listener, -1);
+	close(listener);
+	return -1;
+}
+
+static int start_collector(struct measure *measure, char **command)
+{
+	struct collector *collector = &measure->collector;
+	char name[KTAU_LISTEN_NAME];
+	int status;
+
+	collector->listener = open_listener(name);
+	status = measure_start(measure, command);
+	if (status)
+		return status;
+
+	if (ktau_run_export(&measure->run, collector->watch.id)) {
+		measure_discard(measure);
+		return tool_error("%s", ktau_last_error());
+	}
+	if (collector->listener >= 0)
+		g_setenv("KTAU_COLLECTOR", name, true);
+	if (measure->settings.events && collector->list.text &&
+	    strlen(collector->list.text) < MAX_VARIABLE)
+		g_setenv("KTAU_EVENT", collector->list.text, true);
+	return 0;
+}
+
+static int measure_program(struct measure *measure, struct launch *launch)
+{
+	struct collector *collector = &measure->collector;
+	struct bare_process bare = { .path = launch->path };
+	int status;
+
+	bare.start_ns = ktau_clock_now(&KTAU_CLOCK_OWN);
+	status = launch_start(launch, collector->device);
+	collector->leader = launch->pid;
+	status = status ?: launch_wait(launch);
+	bare.end_ns = ktau_clock_now(&KTAU_CLOCK_OWN);
+	if (status) {
+		measure_discard(measure);
+		return status;
+	}
+
+	collector_stop(collector);
+	if (measure->no_kernel && !collector->leader_has_arena) {
+		bare.pid = launch->pid;
+		bare.exited = WIFEXITED(launch->status);
+		bare_process_write(&bare, &collector->writer);
+	}
+	collector_finish(collector, 0);
+	return 0;
+}
+
+/* The recording is safe by now, so a long report may be interrupted. */
+static void report(const struct measure *measure)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	while (sigtimedwait(&set, NULL, &(struct timespec){}) > 0)
+		;
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+	measure_report(measure, stderr);
+}
+
+int cmd_run(int argc, char **argv)
+{
+	static struct measure measure;
+	static struct launch launch;
+	int status;
+
+	parse(&measure, argc, argv);
+	launch_init(&launch);
+	status = launch_find(&launch, argv + 1);
+	if (status)
+		return status;
+	if (ktau_getenv("KTAU_RECORD") && !measure.settings.record)
+		return launch_replace(&launch);
+
+	status = prepare_extensions() ?: measure_make_watch(&measure);
+	status = status ?: start_collector(&measure, argv + 1);
+	if (status)
+		return status;
+	if (measure.no_kernel)
+		tool_note("kernel time is missing: %s", measure.no_kernel);
+
+	status = measure_program(&measure, &launch);
+	if (status)
+		return status;
+	report(&measure);
+	return launch_imitate(&launch);
+}

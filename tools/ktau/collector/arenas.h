@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* The arenas that a collector holds, by process, until their owners have ended. */
+#ifndef KTAU_COLLECTOR_ARENAS_H
+#define KTAU_COLLECTOR_ARENAS_H
+
+#include <sys/types.h>
+
+#include <glib.h>
+
+#include "arena.h"
+#include "recording/watch.h"
+
+struct arenas {
+	struct rec_drain *drain;
+	GPtrArray *images;		/* struct image */
+	GHashTable *ended_containers;	/* since the last arenas_collect() */
+	void (*on_exit)(void *context);	/* a process has ended: time for a round */
+	void *context;
+};
+
+/* One program image of a process. */
+struct image {
+	struct arenas *owner;
+	uint64_t id;
+	pid_t pid;			/* in the collector's namespace */
+	int pidfd;			/* or -1 */
+	unsigned int source;		/* that waits for @pidfd, or 0 */
+	bool gone;			/* it has exited, or gone on to another image */
+	bool flush;			/* it has asked to be written out */
+	struct ktau_arena *process;	/* NULL until that has come */
+	GPtrArray *threads;		/* struct ktau_arena */
+};
+
+void arenas_init(struct arenas *arenas, struct rec_drain *drain, void (*on_exit)(void *context),
+		 void *context);
+
+/* Map the arena that process @pid sent in @fd. Returns 0 or a negative errno value. */
+int arenas_add(struct arenas *arenas, pid_t pid, int fd);
+
+/* The kernel has given this container's last snapshot. */
+void arenas_container_ended(struct arenas *arenas, uint64_t container);
+
+/* Have the next arenas_collect() write the profiles of process @pid, or with 0 of all. */
+void arenas_request_flush(struct arenas *arenas, pid_t pid);
+
+/* Drain all trace rings, write what was asked for or has ended, and let go of the latter. */
+void arenas_collect(struct arenas *arenas);
+
+/* Tell the processes that the recording is over. The next arenas_collect() is their last. */
+void arenas_close(struct arenas *arenas);
+
+void arenas_free(struct arenas *arenas);
+
+#endif /* KTAU_COLLECTOR_ARENAS_H */

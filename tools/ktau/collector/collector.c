@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <glib-unix.h>
+
+#include "collector/collector.h"
+#include "collector/intake.h"
+#include "device.h"
+
+/* Each wake-up may disturb the program, and rings that fill up ask for a round anyway. */
+#define ROUND_INTERVAL_MS	1000
+
+static pid_t parent_of(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+	g_autofree char *status = NULL;
+	const char *line = NULL;
+
+	if (g_file_get_contents(path, &status, NULL, NULL))
+		line = strstr(status, "\nPPid:");
+	return line ? atoi(line + strlen("\nPPid:")) : 0;
+}
+
+/* Anyone can reach the socket. Another user counts only as a descendant, as after su. */
+static bool is_ours(const struct collector *collector, const struct ucred *sender)
+{
+	pid_t pid = sender->pid;
+
+	if (sender->uid == geteuid())
+		return pid > 0;
+	for (int depth = 0; pid > 0 && pid != collector->leader && depth < 1000; depth++)
+		pid = parent_of(pid);
+	return pid > 0 && pid == collector->leader;
+}
+
+static void on_message(void *context, struct intake_message *message)
+{
+	const struct ktau_handover *handover = message->data;
+	struct collector *collector = context;
+	pid_t pid = message->sender.pid;
+
+	if (message->size < sizeof(*handover))
+		return;
+	if (handover->type == KTAU_HANDOVER_ARENA) {
+		if (!is_ours(collector, &message->sender) ||
+		    arenas_add(&collector->arenas, pid, message->fds[0]))
+			ktau_writer_lose(&collector->writer, "arenas", 1);
+		else if (pid == collector->leader)
+			collector->leader_has_arena = true;
+	} else if (handover->type == KTAU_HANDOVER_FLUSH && is_ours(collector, &message->sender)) {
+		GArray *pids = collector->flushes;
+
+		arenas_request_flush(&collector->arenas, pid);
+		if (!pids->len || g_array_index(pids, pid_t, pids->len - 1) != pid)
+			g_array_append_val(pids, pid);
+	}
+}
+
+static void on_thread(void *context, const struct ktau_thread *thread)
+{
+	struct collector *collector = context;
+
+	if (thread->state != KTAU_THREAD_LIVE)
+		arenas_container_ended(&collector->arenas, thread->msg.container);
+}
+
+/*
+ * The order matters. A thread's arena is sent before the thread ends, the flight recorder needs the
+ * arenas after the watch, and a profile must be older than its thread's snapshot.
+ */
+static void collect(struct collector *collector, bool everything)
+{
+	if (collector->device >= 0) {
+		ktau_device_describe(collector->device, &collector->watch);
+		ktau_drain_watch(&collector->drain, collector->device);
+	}
+	if (collector->intake)
+		intake_take(collector->intake);
+	if (everything) {
+		arenas_request_flush(&collector->arenas, 0);
+		g_array_set_size(collector->flushes, 0);
+		g_array_append_val(collector->flushes, (pid_t){ 0 });
+	}
+	arenas_collect(&collector->arenas);
+	ktau_drain_settle(&collector->drain);
+
+	for (unsigned int i = 0; collector->device >= 0 && i < collector->flushes->len; i++)
+		ktau_drain_snapshot(&collector->drain, collector->device,
+				    g_array_index(collector->flushes, pid_t, i));
+	g_array_set_size(collector->flushes, 0);
+}
+
+static void run_round(void *context)
+{
+	struct collector *collector = context;
+
+	collect(collector, false);
+	if (collector->after_round)
+		collector->after_round(collector);
+}
+
+void collector_flush(struct collector *collector)
+{
+	uint64_t before;
+
+	/* Trace data goes first, so that the rest shows how much room the last profiles need. */
+	collect(collector, false);
+	before = collector->writer.size;
+	collect(collector, true);
+	collector->writer.profile_room = collector->least_room +
+					 2 * (collector->writer.size - before);
+}
+
+/* Checkpoints bound what a killed collector loses. They thin out, so that a long run stays small. */
+static gboolean on_timer(void *context)
+{
+	struct collector *collector = context;
+	int64_t now = g_get_monotonic_time();
+
+	if (now >= collector->checkpoint_us) {
+		collector->checkpoint_us = now + (now - collector->start_us) / 4;
+		if (ktau_writer_has_room(&collector->writer, collector->writer.profile_room))
+			collector_flush(collector);
+	}
+	run_round(collector);
+	return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_watch(int fd, GIOCondition condition, void *context)
+{
+	run_round(context);
+	return G_SOURCE_CONTINUE;
+}
+
+static void write_watch(struct collector *collector)
+{
+	ktau_watch_write(collector->device, &collector->list, &collector->writer);
+	ktau_clock_write(&collector->watch.clock, collector->watch.id, &collector->writer);
+}
+
+int collector_start(struct collector *collector, const struct rec_origin *origin)
+{
+	int err = ktau_writer_open(&collector->writer, origin);
+
+	if (err)
+		return err;
+	ktau_drain_init(&collector->drain, &collector->writer, origin->settings);
+	collector->drain.on_thread = on_thread;
+	collector->drain.context = collector;
+	arenas_init(&collector->arenas, &collector->drain, run_round, collector);
+	collector->flushes = g_array_new(false, false, sizeof(pid_t));
+	collector->start_us = g_get_monotonic_time();
+	collector->timer_source = g_timeout_add(ROUND_INTERVAL_MS, on_timer, collector);
+
+	if (collector->listener >= 0)
+		collector->intake = intake_open(collector->listener, on_message, run_round,
+						collector);
+	if (collector->device >= 0) {
+		ktau_device_describe(collector->device, &collector->watch);
+		write_watch(collector);
+		collector->watch_source = g_unix_fd_add(collector->device, G_IO_IN, on_watch,
+							collector);
+	}
+	collector->writer.profile_room += collector->writer.size;
+	collector->least_room = collector->writer.profile_room;
+	return 0;
+}
+
+bool collector_is_idle(const struct collector *collector)
+{
+	return !collector->watch.nr_threads && !collector->arenas.images->len;
+}
+
+static void stop_watch(struct collector *collector)
+{
+	struct ktau_target all = { .size = sizeof(all), .scope = KTAU_TARGET_ALL };
+	int err = ktau_device_ioctl(collector->device, KTAU_IOC_DETACH, &all);
+
+	/* Threads that stay covered could keep the watch from ever being empty. */
+	while (ktau_drain_watch(&collector->drain, collector->device) == -EAGAIN && !err)
+		;
+	write_watch(collector);
+	g_source_remove(collector->watch_source);
+	ktau_device_close(collector->device);
+	collector->device = -1;
+}
+
+void collector_stop(struct collector *collector)
+{
+	if (!collector->timer_source)
+		return;
+	g_clear_handle_id(&collector->timer_source, g_source_remove);
+
+	/* A process that finds the socket gone and its arena open writes for itself. */
+	collect(collector, false);
+	arenas_close(&collector->arenas);
+	intake_close(g_steal_pointer(&collector->intake));
+	arenas_close(&collector->arenas);
+	arenas_collect(&collector->arenas);
+
+	if (collector->device >= 0)
+		stop_watch(collector);
+	ktau_drain_finish(&collector->drain);
+}
+
+void collector_finish(struct collector *collector, uint32_t flags)
+{
+	collector_stop(collector);
+	ktau_writer_end(&collector->writer, flags);
+	arenas_free(&collector->arenas);
+	g_array_free(collector->flushes, true);
+	ktau_eventlist_free(&collector->list);
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A collector writes one file of a recording on behalf of the measured programs: what their watch
+ * reports, and the arenas that they hand over. It works from GLib's main loop, and trusts nothing
+ * that a program sends.
+ */
+#ifndef KTAU_COLLECTOR_H
+#define KTAU_COLLECTOR_H
+
+#include "collector/arenas.h"
+#include "eventlist.h"
+
+struct collector {
+	/* The owner sets these before collector_start(), and may set the last three later. */
+	int device;			/* has the watch; or -1 */
+	int listener;			/* of $KTAU_COLLECTOR; or -1 */
+	struct ktau_eventlist list;	/* that made the watch */
+	pid_t leader;			/* the process that was started first */
+	/* Called after each round. It must not finish the collector. */
+	void (*after_round)(struct collector *collector);
+	void *context;
+
+	struct ktau_watch_info watch;	/* as of the last round; zeros without one */
+	struct rec_writer writer;
+	struct rec_drain drain;
+	struct arenas arenas;
+	struct intake *intake;
+	GArray *flushes;		/* pid_t: processes that wait for kernel snapshots */
+	unsigned int watch_source;
+	unsigned int timer_source;
+	int64_t start_us;
+	int64_t checkpoint_us;		/* when the next is due */
+	uint64_t least_room;		/* what the writer keeps for profiles at the start */
+	bool leader_has_arena;
+};
+
+/*
+ * Open the file and start collecting. The descriptors and the list then belong to @collector.
+ * Returns 0, or a negative errno value with a sentence in ktau_last_error().
+ */
+int collector_start(struct collector *collector, const struct rec_origin *origin);
+
+/* Write all that has been measured so far. */
+void collector_flush(struct collector *collector);
+
+/* No thread is covered, and no arena held. */
+bool collector_is_idle(const struct collector *collector);
+
+/*
+ * Take what has come, and tell the programs that are still running that no more will be. The
+ * writer can be used until collector_finish().
+ */
+void collector_stop(struct collector *collector);
+
+/* Stop if need be, end the file with these REC_END_* flags, and free everything. */
+void collector_finish(struct collector *collector, uint32_t flags);
+
+#endif /* KTAU_COLLECTOR_H */
