@@ -9,8 +9,6 @@
 #include "recording/watch.h"
 #include "settings.h"
 
-#pragma weak ktau_eventlist_create
-
 int ktau_watch_create(int fd, const struct ktau_settings *settings,
 		      const struct ktau_eventlist *list, struct ktau_watch_info *info)
 {

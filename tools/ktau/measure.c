@@ -6,6 +6,7 @@
 
 #include "device.h"
 #include "error.h"
+#include "eventlist_parse.h"
 #include "measure.h"
 #include "report.h"
 
@@ -119,6 +120,12 @@ int measure_parse(struct measure *measure, const struct tool_syntax *syntax, int
 	return operands;
 }
 
+/* Without the module, only a list's syntax can be checked. */
+static int accept_item(void *context, const struct ktau_item *item)
+{
+	return 0;
+}
+
 int measure_make_watch(struct measure *measure)
 {
 	struct ktau_settings *settings = &measure->settings;
@@ -128,6 +135,8 @@ int measure_make_watch(struct measure *measure)
 
 	if (device < 0) {
 		measure->no_kernel = g_strdup(ktau_last_error());
+		if (settings->events && ktau_list_parse(settings->events, accept_item, NULL))
+			return tool_error("%s", ktau_last_error());
 		return 0;
 	}
 	collector->device = device;
