@@ -4,10 +4,10 @@
 #define KTAU_COMMANDS_H
 
 /* Measuring. */
-int cmd_dump(int argc, char **argv);
-int cmd_top(int argc, char **argv);
 int cmd_run(int argc, char **argv);
 int cmd_attach(int argc, char **argv);
+int cmd_dump(int argc, char **argv);
+int cmd_top(int argc, char **argv);
 
 /* Reading recordings. */
 int cmd_report(int argc, char **argv);

@@ -20,10 +20,10 @@ static int cmd_help(int argc, char **argv);
 
 static const struct command commands[] = {
 	/* Measuring. */
-	{ "dump", cmd_dump, "show the live counters of measured processes" },
-	{ "top", cmd_top, "show live where the time of processes or of the node goes" },
 	{ "run", cmd_run, "measure a program, and print the report" },
 	{ "attach", cmd_attach, "measure a process that is running already" },
+	{ "dump", cmd_dump, "show the live counters of measured processes" },
+	{ "top", cmd_top, "show live where the time of processes or of the node goes" },
 
 	/* Reading recordings. */
 	{ "report", cmd_report, "show where the time went, and the slowest calls" },
