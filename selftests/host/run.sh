@@ -16,12 +16,12 @@ is "standard input is passed on" "$(echo in | ktau run cat 2>/dev/null)" in
 is "a death by signal is imitated" \
 	"$(perl -e 'system @ARGV; print $?' ktau run -q subject raise 11 2>/dev/null)" 11
 
-echo 'echo no line' >script && chmod +x script && touch data
+echo 'echo no line' >lines && chmod +x lines && touch data
 echo '#!/nonexistent' >orphan && chmod +x orphan
-run ktau run -q ./script
+run ktau run -q ./lines
 is "a script needs no #! line" "$status $out" "0 no line"
-run ktau run -o none script
-like "a missing program is 127" "$status $err" '^127 .*not found in PATH; try ./script'
+run ktau run -o none lines
+like "a missing program is 127" "$status $err" '^127 .*not found in PATH; try ./lines'
 run ktau run -o none ./data
 like "one that cannot be run is 126" "$status $err" '^126 .*data: Permission denied'
 run ktau run -o none ./orphan
