@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rules for other tasks are ptrace's, whose own check is not exported. */
+
+#include <linux/capability.h>
+#include <linux/sched/coredump.h>
+#include <linux/sched/signal.h>
+#include <linux/security.h>
+#include <linux/user_namespace.h>
+
+#include "access.h"
+
+bool ktau_access_privileged(void)
+{
+	return ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
+	       ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
+}
+
+bool ktau_access_locked_down(void)
+{
+	return security_locked_down(LOCKDOWN_TRACEFS);
+}
+
+/* Whether an address starts a function gives away where the kernel is. */
+bool ktau_access_addresses(void)
+{
+	return ktau_access_privileged() && capable(CAP_SYSLOG) && !ktau_access_locked_down();
+}
+
+bool ktau_access_dumpable(struct task_struct *task)
+{
+	bool dumpable;
+
+	task_lock(task);
+	dumpable = task->mm && get_dumpable(task->mm) == SUID_DUMP_USER;
+	task_unlock(task);
+	return dumpable;
+}
+
+/* Under RCU. */
+static bool ktau_access_peer(const struct cred *other)
+{
+	const struct cred *own = current_cred();
+
+	if (!uid_eq(own->euid, other->uid) || !uid_eq(own->euid, other->euid) ||
+	    !uid_eq(own->euid, other->suid) || !gid_eq(own->egid, other->gid) ||
+	    !gid_eq(own->egid, other->egid) || !gid_eq(own->egid, other->sgid))
+		return false;
+	if (own->user_ns == other->user_ns)
+		return cap_issubset(other->cap_permitted, own->cap_permitted);
+	/* The owner of a namespace has every capability in it. */
+	return ns_capable_noaudit(other->user_ns, CAP_SYS_PTRACE);
+}
+
+bool ktau_access_may_watch(struct task_struct *task)
+{
+	bool peer;
+
+	if (same_thread_group(task, current))
+		return true;
+	rcu_read_lock();
+	peer = ktau_access_peer(__task_cred(task));
+	rcu_read_unlock();
+
+	/* Pairs with the smp_wmb() in commit_creds(): dropped ids are never seen as dumpable. */
+	smp_rmb();
+	return peer && ktau_access_dumpable(task);
+}
+
+/* A watch shows what its creator may see, so its owners are those who may watch the creator. */
+bool ktau_access_owns(const struct ktau_watch *watch)
+{
+	struct task_struct *creator;
+	bool owns;
+
+	if (watch->privileged)
+		return false;
+	if (watch->creator == task_tgid(current))
+		return true;
+
+	rcu_read_lock();
+	creator = pid_task(watch->creator, PIDTYPE_TGID);
+	owns = !watch->secret && ktau_access_peer(watch->cred) &&
+	       (!creator || creator->flags & PF_EXITING || ktau_access_may_watch(creator));
+	rcu_read_unlock();
+	return owns;
+}

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "access.h"
+#include "attach.h"
+#include "compat/compat.h"
+#include "cover.h"
+
+/* Threads that were started by ones not yet covered turn up in the next pass. */
+#define KTAU_ATTACH_PASSES	8
+
+/* Holds a reference to each. */
+struct ktau_crowd {
+	struct task_struct **tasks;
+	size_t count;
+	size_t room;
+};
+
+struct ktau_pass {
+	unsigned int added;
+	unsigned int covered;
+	unsigned int lost;
+};
+
+bool ktau_task_is_kernels(const struct task_struct *task)
+{
+	return task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER);
+}
+
+/* The lock keeps the file from being replaced and freed. */
+static int ktau_program_of(struct task_struct *task, struct ktau_program *program)
+{
+	struct mm_struct *mm = get_task_mm(task);
+	struct file *file;
+	int err;
+
+	if (!mm)
+		return -ESRCH;
+	err = mmap_read_lock_killable(mm);
+	if (!err) {
+		rcu_read_lock();
+		file = rcu_dereference(mm->exe_file);
+		if (file)
+			snprintf(program->name, sizeof(program->name), "%pD", file);
+		rcu_read_unlock();
+		mmap_read_unlock(mm);
+	}
+	mmput(mm);
+	return err;
+}
+
+/* The lock holds off an exec that gains privilege, until its hook can see the new cover. */
+static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, u32 flags)
+{
+	struct ktau_program program = {};
+	int err;
+
+	if (ktau_task_is_kernels(task))
+		return -EPERM;
+	err = down_read_killable(&task->signal->exec_update_lock);
+	if (err)
+		return err;
+	if (!ktau_access_may_watch(task) && !ktau_access_privileged())
+		err = task->flags & PF_EXITING ? -ESRCH : -EPERM;
+	err = err ?: ktau_program_of(task, &program);
+	err = err ?: ktau_cover_add(watch, task, &program,
+				    flags & KTAU_ATTACH_LAUNCH ? KTAU_COVER_LAUNCH :
+								 KTAU_COVER_ATTACH);
+	up_read(&task->signal->exec_update_lock);
+	return err;
+}
+
+static void ktau_crowd_note(struct ktau_crowd *crowd, struct task_struct *task)
+{
+	if (ktau_task_is_kernels(task))
+		return;
+	if (crowd->count < crowd->room)
+		crowd->tasks[crowd->count] = get_task_struct(task);
+	crowd->count++;
+}
+
+static void ktau_crowd_release(struct ktau_crowd *crowd)
+{
+	size_t i;
+
+	for (i = 0; i < min(crowd->count, crowd->room); i++)
+		put_task_struct(crowd->tasks[i]);
+	kvfree(crowd->tasks);
+}
+
+/* The threads of @process, or of every process if that is NULL. */
+static int ktau_crowd_gather(struct ktau_crowd *crowd, struct task_struct *process)
+{
+	struct task_struct *leader, *task;
+
+	*crowd = (struct ktau_crowd){};
+	for (;;) {
+		rcu_read_lock();
+		if (process) {
+			for_each_thread(process, task)
+				ktau_crowd_note(crowd, task);
+		} else {
+			for_each_process_thread(leader, task)
+				ktau_crowd_note(crowd, task);
+		}
+		rcu_read_unlock();
+		if (crowd->count <= crowd->room)
+			return 0;
+
+		ktau_crowd_release(crowd);
+		crowd->room = 2 * crowd->count;
+		crowd->count = 0;
+		crowd->tasks = kvcalloc(crowd->room, sizeof(*crowd->tasks), KTAU_GFP);
+		if (!crowd->tasks)
+			return -ENOMEM;
+	}
+}
+
+static int ktau_attach_pass(struct ktau_watch *watch, struct task_struct *process, u32 flags,
+			    struct ktau_pass *pass)
+{
+	struct ktau_crowd crowd;
+	int err = ktau_crowd_gather(&crowd, process);
+	size_t i;
+
+	*pass = (struct ktau_pass){};
+	for (i = 0; i < crowd.count && !err; i++) {
+		int result = ktau_attach_task(watch, crowd.tasks[i], flags);
+
+		pass->added += !result;
+		if (!result || result == -EEXIST)
+			pass->covered++;
+		else if (result != -ESRCH && process)
+			err = result;
+		else if (result != -ESRCH)
+			pass->lost++;
+		if (fatal_signal_pending(current))
+			err = -EINTR;
+		cond_resched();
+	}
+	ktau_crowd_release(&crowd);
+	return err;
+}
+
+static int ktau_attach_crowd(struct ktau_watch *watch, struct task_struct *process, u32 flags)
+{
+	struct ktau_pass pass;
+	int err, passes = 0;
+
+	do {
+		err = ktau_attach_pass(watch, process, flags, &pass);
+	} while (!err && pass.added && ++passes < KTAU_ATTACH_PASSES);
+	ktau_watch_lose(watch, KTAU_LOST_THREADS, pass.lost);
+	return err ?: process && !pass.covered ? -ESRCH : 0;
+}
+
+static int ktau_target_check(const struct ktau_target *target, u32 flags)
+{
+	if (target->flags & ~flags || target->scope > KTAU_TARGET_ALL)
+		return -EINVAL;
+	return target->scope == KTAU_TARGET_ALL && target->pid ? -EINVAL : 0;
+}
+
+static struct pid *ktau_target_pid(const struct ktau_target *target)
+{
+	return target->pid ? find_get_pid(target->pid) : get_pid(task_pid(current));
+}
+
+int ktau_attach(struct ktau_watch *watch, const struct ktau_target *target)
+{
+	int err = ktau_target_check(target, KTAU_ATTACH_LAUNCH);
+	struct task_struct *task;
+	struct pid *pid;
+
+	if (err)
+		return err;
+	if (target->scope == KTAU_TARGET_ALL)
+		return ktau_access_privileged() ? ktau_attach_crowd(watch, NULL, target->flags) :
+						  -EPERM;
+
+	pid = ktau_target_pid(target);
+	task = get_pid_task(pid, PIDTYPE_PID);
+	put_pid(pid);
+	if (!task)
+		return -ESRCH;
+	if (target->scope == KTAU_TARGET_THREAD || task->flags & PF_KTHREAD)
+		err = ktau_attach_task(watch, task, target->flags);
+	else
+		err = ktau_attach_crowd(watch, task, target->flags);
+	put_task_struct(task);
+	return err == -EEXIST ? 0 : err;
+}
+
+/* End the covers of one thread or process; of all if neither is given. */
+static void ktau_detach_covers(struct ktau_watch *watch, struct pid *tid, struct pid *pid)
+{
+	struct rb_node *node;
+
+	mutex_lock(&watch->mutex);
+	if (!tid && !pid)
+		watch->stopped = true;
+	for (node = rb_first(&watch->covers); node; node = rb_next(node)) {
+		struct ktau_cover *cover = rb_entry(node, struct ktau_cover, node);
+
+		if ((!tid || cover->tid == tid) && (!pid || cover->pid == pid))
+			ktau_cover_detach(cover);
+		cond_resched();
+	}
+	ktau_covers_reap(watch);
+	mutex_unlock(&watch->mutex);
+}
+
+void ktau_detach_all(struct ktau_watch *watch)
+{
+	ktau_detach_covers(watch, NULL, NULL);
+}
+
+int ktau_detach(struct ktau_watch *watch, const struct ktau_target *target)
+{
+	int err = ktau_target_check(target, 0);
+	struct pid *tid, *pid = NULL;
+	struct task_struct *task;
+
+	if (err)
+		return err;
+	if (target->scope == KTAU_TARGET_ALL) {
+		ktau_detach_all(watch);
+		return 0;
+	}
+
+	tid = ktau_target_pid(target);
+	task = get_pid_task(tid, PIDTYPE_PID);
+	if (task) {
+		pid = get_task_pid(task, PIDTYPE_TGID);
+		put_task_struct(task);
+	}
+	if (pid)
+		ktau_detach_covers(watch, target->scope == KTAU_TARGET_THREAD ? tid : NULL, pid);
+	put_pid(pid);
+	put_pid(tid);
+	return pid ? 0 : -ESRCH;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The one clock of all stamps: see struct ktau_clock. */
+#ifndef KTAU_CLOCK_H
+#define KTAU_CLOCK_H
+
+#include <linux/jump_label.h>
+#include <linux/ktau.h>
+#include <linux/math64.h>
+#include <linux/timex.h>
+
+/* Both change only while no tracepoint is hooked. */
+extern struct ktau_clock ktau_clock;
+DECLARE_STATIC_KEY_FALSE(ktau_clock_is_monotonic);
+
+u32 ktau_clock_best_kind(void);
+void ktau_clock_set(void);
+void ktau_clock_describe(struct ktau_clock *clock);
+u64 ktau_clock_monotonic(void);
+
+static __always_inline u64 ktau_clock_cycles(void)
+{
+#ifdef CONFIG_X86_64
+	return rdtsc();
+#else
+	return get_cycles();
+#endif
+}
+
+/* Fires no probe. CPUs may differ a little, so an account clamps what it gets. */
+static __always_inline u64 ktau_clock_now(void)
+{
+	if (static_branch_unlikely(&ktau_clock_is_monotonic))
+		return ktau_clock_monotonic();
+	return mul_u64_u64_shr(ktau_clock_cycles(), ktau_clock.mult, 32) + ktau_clock.offset;
+}
+
+#endif /* KTAU_CLOCK_H */

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A hint that ends a stack trace and calls it unreliable, as livepatch must know. */
+#ifndef KTAU_COMPAT_UNWIND_H
+#define KTAU_COMPAT_UNWIND_H
+
+#include <asm/unwind_hints.h>
+
+#ifndef UNWIND_HINT_TYPE_UNDEFINED
+#define UNWIND_HINT_UNDEFINED UNWIND_HINT type=UNWIND_HINT_TYPE_CALL
+#endif
+
+#endif /* KTAU_COMPAT_UNWIND_H */

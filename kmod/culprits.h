@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Who is to blame for a wait or an interrupt. */
+#ifndef KTAU_CULPRITS_H
+#define KTAU_CULPRITS_H
+
+#include <linux/ktau.h>
+#include <linux/sched.h>
+#include <linux/uidgid.h>
+
+#define KTAU_CULPRITS		160
+#define KTAU_CULPRIT_BITS	8
+#define KTAU_TALLY_SIZE		8
+
+struct ktau_account;
+
+union ktau_name {
+	char text[sizeof_field(struct ktau_culprit_row, name)];	/* padded with NULs */
+	u64 words[3];
+} __packed __aligned(4);
+
+/* A culprit as a hook saw it, before any watch has judged what it may be told. */
+struct ktau_who {
+	u8 kind;		/* enum ktau_culprit_kind, but never hidden */
+	bool public;		/* anyone may see it */
+	u32 id;			/* of a task: in the first namespace */
+	kuid_t uid;		/* of a task; invalid if it has several */
+	union ktau_name name;
+};
+
+/* A culprit of one account. Its counters are in the cell of the same index. */
+struct ktau_culprit {
+	u8 event;
+	u8 kind;
+	u8 next;		/* in its bucket: an index plus one, or 0 */
+	u32 id;			/* as in struct ktau_who */
+	u32 shown_id;		/* in the watch's namespace */
+	union ktau_name name;
+};
+
+struct ktau_culprits {
+	u32 count;
+	u8 buckets[1 << KTAU_CULPRIT_BITS];
+	struct ktau_culprit list[KTAU_CULPRITS];
+};
+
+/* Finds the main culprit of one wait or call. When full, it forgets the smallest share. */
+struct ktau_tally {
+	u32 count;
+	u32 cells[KTAU_TALLY_SIZE];
+	u64 ns[KTAU_TALLY_SIZE];
+};
+
+extern const struct ktau_who ktau_unknown;
+
+void ktau_who_from_task(struct ktau_who *who, struct task_struct *task);
+void ktau_culprits_init(struct ktau_account *a);
+u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who *who, u64 ns,
+		       bool counts);
+void ktau_tally_add(struct ktau_tally *tally, u32 cell, u64 ns);
+u32 ktau_tally_main(const struct ktau_tally *tally);
+
+#endif /* KTAU_CULPRITS_H */

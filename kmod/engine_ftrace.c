@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The tuned engine, for x86-64: a plain ftrace callback that swaps the return
+ * address for a trampoline, in measured tasks only. It saves what the slot held,
+ * so it nests with other tracers that do the same, in either order.
+ */
+
+#include <linux/ftrace.h>
+#include <linux/slab.h>
+
+#include "calls.h"
+#include "engine.h"
+
+#define KTAU_SLOT_RESTORED	1UL
+
+/* A call's tag is the address of its entry in the stack of returns. */
+static_assert(sizeof(struct ktau_return) == KTAU_TAG_STRIDE);
+
+static noinline void ktau_ftrace_enter(unsigned long ip, struct pt_regs *regs)
+{
+	struct ktau_return *r;
+	struct ktau_task *t;
+	unsigned long flags;
+
+	raw_local_irq_save(flags);
+	t = ktau_task_current();
+	if (unlikely(!t))
+		goto out;
+
+	r = t->next_return;
+	if (unlikely(r == t->returns + KTAU_RETURNS)) {
+		ktau_call_overflow(t, ip);
+	} else if (likely(ktau_call_enter(t, ip, &regs->si, (unsigned long)r))) {
+		unsigned long *slot = (unsigned long *)regs->sp;
+
+		r->slot = (unsigned long)slot;
+		r->original = *slot;
+		*slot = (unsigned long)ktau_trampoline;
+		t->next_return = r + 1;
+	}
+out:
+	raw_local_irq_restore(flags);
+}
+
+/* Every task pays for this test. On x86, struct ftrace_regs holds only a struct pt_regs. */
+static void ktau_ftrace_callback(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+				 struct ftrace_regs *fregs)
+{
+	if (unlikely(raw_cpu_read(ktau_current)))
+		ktau_ftrace_enter(ip, (struct pt_regs *)fregs);
+}
+
+/* Called by the trampoline. Returns where to go on. */
+unsigned long ktau_ftrace_return(void)
+{
+	unsigned long flags, original;
+	struct ktau_return *r;
+	struct ktau_task *t;
+
+	raw_local_irq_save(flags);
+	t = raw_cpu_read(ktau_current);
+	if (likely(t && t->task == current)) {
+		r = --t->next_return;
+		original = r->original;
+		ktau_call_leave(t, (unsigned long)r);
+	} else {
+		/* The function spanned a switch. Its exit is lost, but not its way back. */
+		original = (--ktau_task_find(current)->next_return)->original;
+	}
+	raw_local_irq_restore(flags);
+	return original;
+}
+
+/*
+ * Put the return addresses back while @t sleeps, so that its stack trace is whole
+ * and it can be let go. A slot that another tracer has swapped since must stay.
+ */
+void ktau_ftrace_unhook(struct ktau_task *t)
+{
+	struct ktau_return *r = t->next_return;
+
+	t->unhooked = true;
+	while (r-- > t->returns) {
+		unsigned long *slot = (unsigned long *)r->slot;
+
+		if (READ_ONCE_NOCHECK(*slot) != (unsigned long)ktau_trampoline) {
+			t->unhooked = false;
+			continue;
+		}
+		*slot = r->original;
+		r->slot |= KTAU_SLOT_RESTORED;
+	}
+}
+
+void ktau_ftrace_rehook(struct ktau_task *t)
+{
+	struct ktau_return *r;
+
+	t->unhooked = false;
+	for (r = t->returns; r < t->next_return; r++) {
+		if (r->slot & KTAU_SLOT_RESTORED) {
+			r->slot &= ~KTAU_SLOT_RESTORED;
+			*(unsigned long *)r->slot = (unsigned long)ktau_trampoline;
+		}
+	}
+}
+
+/* Permanent, or kernel.ftrace_enabled=0 would silently stop the counting. */
+static struct ftrace_ops ktau_ftrace_ops = {
+	.func = ktau_ftrace_callback,
+	.flags = FTRACE_OPS_FL_PERMANENT,
+};
+
+static int ktau_ftrace_set_filter(u32 count)
+{
+	unsigned long *ips = kvmalloc_array(count, sizeof(*ips), GFP_KERNEL);
+	u32 i, n = 0;
+	int err;
+
+	if (!ips)
+		return -ENOMEM;
+	for (i = 0; i < ktau_nr_symbols; i++)
+		if (ktau_symbol_wanted(ktau_symbols[i]))
+			ips[n++] = ktau_symbols[i]->ip;
+	err = ftrace_set_filter_ips(&ktau_ftrace_ops, ips, n, 0, 1);
+	kvfree(ips);
+	return err;
+}
+
+/* An empty filter means every function, so the callback is never armed with one. */
+static int ktau_ftrace_sync(struct ktau_symbol **refused)
+{
+	static bool armed;
+	u32 i, count = 0;
+	int err;
+
+	for (i = 0; i < ktau_nr_symbols; i++)
+		count += ktau_symbol_wanted(ktau_symbols[i]);
+	if (!count) {
+		if (armed)
+			unregister_ftrace_function(&ktau_ftrace_ops);
+		armed = false;
+		return ftrace_set_filter(&ktau_ftrace_ops, NULL, 0, 1);
+	}
+
+	err = ktau_ftrace_set_filter(count);
+	if (!err && !armed) {
+		err = register_ftrace_function(&ktau_ftrace_ops);
+		armed = !err;
+	}
+	return err;
+}
+
+static size_t ktau_ftrace_bytes(u32 count)
+{
+	return count * sizeof(struct ftrace_func_entry);
+}
+
+static void ktau_ftrace_exit(void)
+{
+	ftrace_free_filter(&ktau_ftrace_ops);
+}
+
+const struct ktau_engine ktau_ftrace_engine = {
+	.name = "ftrace",
+	.kind = KTAU_ENGINE_FTRACE,
+	.max_functions = KTAU_MAX_FUNCTIONS,
+	.hooks_syscalls = true,
+	.sync = ktau_ftrace_sync,
+	.bytes = ktau_ftrace_bytes,
+	.exit = ktau_ftrace_exit,
+};

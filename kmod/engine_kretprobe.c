@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The portable engine: a kretprobe on each function. */
+
+#include <linux/ftrace.h>
+#include <linux/kprobes.h>
+#include <linux/slab.h>
+
+#include "calls.h"
+#include "cost.h"
+#include "engine.h"
+
+/* Unless the parameter says otherwise, functions that are armed together share so many. */
+#define KTAU_POOL_SHARED	131072U
+#define KTAU_POOL_MIN		256U
+#define KTAU_POOL_MAX		8192U
+
+#define KTAU_DISARM_BATCH	64
+
+static ushort kretprobe_pool;
+module_param(kretprobe_pool, ushort, 0644);
+MODULE_PARM_DESC(kretprobe_pool, "Calls that each new kretprobe can have open (default: 256-8192)");
+
+struct ktau_kretprobe {
+	struct kretprobe rp;
+	unsigned long ip;
+	struct ktau_symbol *symbol;
+};
+
+/* An instance's data is its call's tag. Returning 1 gives the instance back. */
+static int ktau_kretprobe_enter(struct kretprobe_instance *ri, struct pt_regs *regs)
+{
+	struct kretprobe *rp = get_kretprobe(ri);
+	unsigned long flags, arg = 0;
+	bool wanted = false;
+	struct ktau_task *t;
+
+	raw_local_irq_save(flags);
+	t = ktau_task_current();
+	if (t && rp) {
+		t->serial += KTAU_TAG_STRIDE;
+		*(unsigned long *)ri->data = t->serial;
+		wanted = ktau_call_enter(t, container_of(rp, struct ktau_kretprobe, rp)->ip, &arg,
+					 t->serial);
+	}
+	raw_local_irq_restore(flags);
+	return !wanted;
+}
+
+static int ktau_kretprobe_leave(struct kretprobe_instance *ri, struct pt_regs *regs)
+{
+	struct ktau_task *t;
+	unsigned long flags;
+
+	raw_local_irq_save(flags);
+	t = ktau_task_current();
+	if (t)
+		ktau_call_leave(t, *(unsigned long *)ri->data);
+	raw_local_irq_restore(flags);
+	return 0;
+}
+
+static u32 ktau_kretprobe_pool(u32 together)
+{
+	return READ_ONCE(kretprobe_pool) ?:
+	       clamp(KTAU_POOL_SHARED / max(together, 1U), KTAU_POOL_MIN, KTAU_POOL_MAX);
+}
+
+static unsigned long ktau_kretprobe_missed(const struct ktau_symbol *s)
+{
+	if (!s->probe)
+		return s->missed;
+	return s->missed + (unsigned int)READ_ONCE(s->probe->rp.nmissed) +
+	       READ_ONCE(s->probe->rp.kp.nmissed);
+}
+
+static int ktau_kretprobe_arm(struct ktau_symbol *s, u32 pool)
+{
+	struct ktau_kretprobe *p = kzalloc(sizeof(*p), GFP_KERNEL);
+	int err;
+
+	if (!p)
+		return -ENOMEM;
+	p->ip = s->ip;
+	p->symbol = s;
+	p->rp.kp.addr = (kprobe_opcode_t *)(s->ip - s->offset);
+	p->rp.entry_handler = ktau_kretprobe_enter;
+	p->rp.handler = ktau_kretprobe_leave;
+	p->rp.data_size = sizeof(unsigned long);
+	p->rp.maxactive = pool;
+	err = register_kretprobe(&p->rp);
+	if (err) {
+		kfree(p);
+		return err;
+	}
+	s->probe = p;
+	return 0;
+}
+
+static void ktau_kretprobe_disarm(struct kretprobe **batch, int count)
+{
+	unregister_kretprobes(batch, count);
+	while (count--) {
+		struct ktau_kretprobe *p = container_of(batch[count], struct ktau_kretprobe, rp);
+
+		p->symbol->missed = ktau_kretprobe_missed(p->symbol);
+		p->symbol->probe = NULL;
+		kfree(p);
+	}
+}
+
+/* Returns how many are wanted but not armed. */
+static u32 ktau_kretprobe_disarm_unwanted(void)
+{
+	struct kretprobe *batch[KTAU_DISARM_BATCH];
+	u32 i, count = 0, missing = 0;
+
+	for (i = 0; i < ktau_nr_symbols; i++) {
+		struct ktau_symbol *s = ktau_symbols[i];
+		bool keep = ktau_symbol_wanted(s) && s->probe && s->probe->ip == s->ip;
+
+		missing += ktau_symbol_wanted(s) && !keep;
+		if (!s->probe || keep)
+			continue;
+		batch[count++] = &s->probe->rp;
+		if (count == ARRAY_SIZE(batch)) {
+			ktau_kretprobe_disarm(batch, count);
+			count = 0;
+		}
+	}
+	ktau_kretprobe_disarm(batch, count);
+	return missing;
+}
+
+static void ktau_kretprobe_ignore(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
+				  struct ftrace_regs *fregs)
+{
+}
+
+static struct ftrace_ops ktau_anchor_ops = {
+	.func = ktau_kretprobe_ignore,
+	.flags = FTRACE_OPS_FL_PERMANENT,
+};
+
+/*
+ * Where kprobes ride on ftrace, kernel.ftrace_enabled=0 would silently stop them.
+ * A permanent callback, on a function that nothing calls, makes ftrace refuse that.
+ */
+static int ktau_kretprobe_anchor(bool wanted)
+{
+	static bool anchored;
+	int err = 0;
+
+	if (!IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) || wanted == anchored)
+		return 0;
+	if (wanted)
+		err = ftrace_set_filter_ip(&ktau_anchor_ops, (unsigned long)ktau_never_called, 0, 1) ?:
+		      register_ftrace_function(&ktau_anchor_ops);
+	else
+		unregister_ftrace_function(&ktau_anchor_ops);
+	anchored = wanted && !err;
+	return err;
+}
+
+/* It learns of all the functions that kprobes refuse in one go, so one retry is enough. */
+static int ktau_kretprobe_sync(struct ktau_symbol **refused)
+{
+	u32 i, pool = ktau_kretprobe_pool(ktau_kretprobe_disarm_unwanted());
+	bool any = false;
+	int err;
+
+	for (i = 0; i < ktau_nr_symbols; i++) {
+		struct ktau_symbol *s = ktau_symbols[i];
+
+		if (!ktau_symbol_wanted(s))
+			continue;
+		any = true;
+		err = ktau_kretprobe_anchor(true);
+		if (err)
+			return err;
+		if (s->probe)
+			continue;
+		if (s->hook == KTAU_HOOK_FAULT)
+			err = ktau_kretprobe_arm(s, s->unsafe ? 1 : ktau_kretprobe_pool(1));
+		else
+			err = ktau_kretprobe_arm(s, pool);
+		if (err == -ENOMEM || (err && s->hook))
+			return err;
+		if (err) {
+			s->unsafe = true;
+			*refused = s;
+		}
+		cond_resched();
+	}
+	ktau_kretprobe_anchor(any);
+	return *refused ? -EOPNOTSUPP : 0;
+}
+
+static size_t ktau_kretprobe_bytes(u32 count)
+{
+	return (size_t)count * ktau_kretprobe_pool(count) *
+	       roundup_pow_of_two(sizeof(struct kretprobe_instance) + sizeof(unsigned long));
+}
+
+static void ktau_kretprobe_exit(void)
+{
+	ftrace_free_filter(&ktau_anchor_ops);
+}
+
+const struct ktau_engine ktau_kretprobe_engine = {
+	.name = "kretprobe",
+	.kind = KTAU_ENGINE_KRETPROBE,
+	.max_functions = 1000,
+	.sync = ktau_kretprobe_sync,
+	.missed = ktau_kretprobe_missed,
+	.bytes = ktau_kretprobe_bytes,
+	.exit = ktau_kretprobe_exit,
+};

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* KTAU: kernel time for each thread, in memory that it shares. See Documentation/architecture.md. */
+
+#include <linux/module.h>
+#include <linux/suspend.h>
+
+#include "allow.h"
+#include "compat/compat.h"
+#include "device.h"
+#include "engine.h"
+#include "netlink.h"
+#include "probes.h"
+#include "sched.h"
+#include "tracepoints.h"
+
+/* The first is the default. */
+static const struct ktau_engine * const ktau_engines[] = {
+#ifdef KTAU_FTRACE_ENGINE
+	&ktau_ftrace_engine,
+#endif
+	&ktau_kretprobe_engine,
+};
+
+const struct ktau_engine *ktau_engine;
+
+static char *engine = IS_ENABLED(KTAU_FTRACE_ENGINE) ? "ftrace" : "kretprobe";
+module_param(engine, charp, 0444);
+MODULE_PARM_DESC(engine, "ftrace (the default, on x86-64 only) or kretprobe");
+
+static int __init ktau_engine_choose(void)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(ktau_engines); i++) {
+		if (sysfs_streq(engine, ktau_engines[i]->name)) {
+			ktau_engine = ktau_engines[i];
+			return 0;
+		}
+	}
+	pr_err("there is no engine \"%s\" here; try engine=%s\n", engine, ktau_engines[0]->name);
+	return -EINVAL;
+}
+
+/* A suspend resets the cycle counter, and runs code that does not return as it was called. */
+static int ktau_power_notify(struct notifier_block *nb, unsigned long event, void *unused)
+{
+	if (event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE)
+		ktau_watches_stop();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block ktau_power_notifier = { .notifier_call = ktau_power_notify };
+
+static int __init ktau_doors_open(void)
+{
+	int err;
+
+	ktau_watches_init();
+	ktau_allow_init();
+	err = register_pm_notifier(&ktau_power_notifier);
+	if (err)
+		goto err_free_allow;
+	err = ktau_netlink_init();
+	if (err)
+		goto err_unregister_power;
+	err = ktau_device_init();	/* Last: users can reach us now. */
+	if (err)
+		goto err_unregister_netlink;
+	return 0;
+
+err_unregister_netlink:
+	ktau_netlink_exit();
+err_unregister_power:
+	unregister_pm_notifier(&ktau_power_notifier);
+err_free_allow:
+	ktau_allow_exit();
+	return err;
+}
+
+static int __init ktau_init(void)
+{
+	int err;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
+		pr_err("PREEMPT_RT is not supported: its softirqs sleep, and hooks may not allocate there; boot a kernel without it\n");
+		return -EOPNOTSUPP;
+	}
+	err = ktau_engine_choose() ?: ktau_tasks_init();
+	if (err)
+		return err;
+	err = ktau_sched_init();
+	if (err)
+		goto err_free_tasks;
+	err = ktau_probes_init();
+	if (err)
+		goto err_free_sched;
+	err = ktau_tracepoints_init(!ktau_probes_see_syscalls()) ?: ktau_doors_open();
+	if (err)
+		goto err_free_probes;
+	return 0;
+
+err_free_probes:
+	ktau_probes_exit();
+err_free_sched:
+	ktau_sched_exit();
+err_free_tasks:
+	ktau_tasks_exit();
+	return err;
+}
+
+static void __exit ktau_exit(void)
+{
+	ktau_device_exit();
+	ktau_netlink_exit();
+	unregister_pm_notifier(&ktau_power_notifier);
+	ktau_allow_exit();
+	ktau_probes_exit();
+
+	/* Hooks may still be running, and tasks be preempted in the trampoline or a task work. */
+	tracepoint_synchronize_unregister();
+	synchronize_rcu_tasks();
+	ktau_sched_exit();
+	ktau_tasks_exit();
+}
+
+module_init(ktau_init);
+module_exit(ktau_exit);
+
+MODULE_DESCRIPTION("Kernel time for each thread, read with no system call");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * An account's kernel call paths: cells in the order of their making, found
+ * through a hash of parent and event. The first is the sink, which takes the
+ * calls of all paths that find no room.
+ */
+
+#include "account.h"
+
+static u32 ktau_path_add(struct ktau_account *a, u64 key)
+{
+	const struct ktau_layout *layout = &a->watch->layout;
+	u32 *bucket = ktau_path_bucket(a, key);
+	u32 path = a->profile.next_path;
+
+	if (path == layout->nr_cells) {
+		a->lost[KTAU_LOST_PATHS]++;
+		return layout->first_path;
+	}
+	a->profile.next_path++;
+	a->shared->cells[path] = (struct ktau_cell){ .incl_ns = key, .own = *bucket };
+	*bucket = path;
+	return path;
+}
+
+void ktau_paths_init(struct ktau_account *a)
+{
+	const struct ktau_layout *layout = &a->watch->layout;
+
+	a->path_shift = 64 - layout->path_bits;
+	a->shared->cells[layout->first_path].incl_ns = KTAU_CELL_NONE;
+	a->profile.next_path = layout->first_path + 1;
+
+	/* The stems under which an interrupt's callees hang. */
+	ktau_path_add(a, KTAU_EV_IRQ);
+	ktau_path_add(a, KTAU_EV_SOFTIRQ);
+}
+
+/* The slow side of ktau_path_get(). */
+u32 ktau_path_find(struct ktau_account *a, u64 key)
+{
+	const struct ktau_cell *cells = a->shared->cells;
+	u32 path = *ktau_path_bucket(a, key);
+
+	while (path && cells[path].incl_ns != key)
+		path = cells[path].own;
+	if (!path)
+		path = ktau_path_add(a, key);
+	ktau_account_touch(a, lower_32_bits(key));
+	ktau_account_touch(a, path);
+	return path;
+}

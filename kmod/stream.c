@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * All that read() gives passes through one queue, which keeps each thread's
+ * messages in order. A thread that ends is boiled down to messages at once, so
+ * it holds only as much memory as it has data.
+ */
+
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "quota.h"
+#include "snapshot.h"
+#include "stream.h"
+
+struct ktau_message {
+	struct list_head node;
+	size_t size;
+	u64 data[];
+};
+
+/* The quota does not hold up the two messages that a reader is waiting for: they are @forced. */
+static void *ktau_stream_append(struct ktau_watch *watch, size_t size, bool forced)
+{
+	struct ktau_message *m;
+
+	if (forced)
+		ktau_quota_force(watch, sizeof(*m) + size);
+	else if (ktau_quota_charge(watch, sizeof(*m) + size))
+		return NULL;
+	m = kvmalloc(sizeof(*m) + size, KTAU_GFP);
+	if (!m) {
+		ktau_quota_refund(watch, sizeof(*m) + size);
+		return NULL;
+	}
+	m->size = size;
+	list_add_tail(&m->node, &watch->messages);
+	return m->data;
+}
+
+static void ktau_stream_remove(struct ktau_watch *watch, struct ktau_message *m)
+{
+	list_del(&m->node);
+	ktau_quota_refund(watch, sizeof(*m) + m->size);
+	kvfree(m);
+}
+
+static bool ktau_stream_add_view(const struct ktau_view *view, bool forced)
+{
+	struct ktau_watch *watch = view->account->watch;
+	void *buf = ktau_stream_append(watch, ktau_snapshot_write(view, watch->pid_ns, NULL), forced);
+
+	if (buf)
+		ktau_snapshot_write(view, watch->pid_ns, buf);
+	return buf;
+}
+
+static bool ktau_stream_introduce(struct ktau_cover *cover, struct ktau_account *spare, bool forced)
+{
+	struct ktau_view view;
+
+	ktau_snapshot_view(&view, cover, spare);
+	view.identity.state = KTAU_THREAD_LIVE;
+	view.identity.status = 0;
+	cover->introduced = ktau_stream_add_view(&view, forced);
+	return cover->introduced;
+}
+
+/* One message of slices. */
+static bool ktau_stream_add_slices(struct ktau_cover *cover, bool forced)
+{
+	struct ktau_account *a = &cover->account;
+	struct ktau_msg *msg;
+	u32 count, size;
+
+	count = min_t(u64, ktau_ring_unread(a),
+		      (a->watch->max_message - sizeof(*msg)) / sizeof(struct ktau_slice));
+	size = sizeof(*msg) + count * sizeof(struct ktau_slice);
+	msg = ktau_stream_append(a->watch, size, forced);
+	if (!msg)
+		return false;
+	*msg = (struct ktau_msg){ KTAU_MSG_SLICES, size, ktau_cover_id(cover) };
+	ktau_ring_take(a, (struct ktau_slice *)(msg + 1), count);
+	return true;
+}
+
+void ktau_stream_keep(struct ktau_cover *cover)
+{
+	struct ktau_account *a = &cover->account;
+	struct ktau_watch *watch = a->watch;
+	struct ktau_view view;
+
+	if (!(watch->flags & KTAU_WATCH_COLLECT) || watch->closed)
+		return;
+	while (ktau_ring_unread(a) &&
+	       (cover->introduced || ktau_stream_introduce(cover, NULL, false)) &&
+	       ktau_stream_add_slices(cover, false))
+		;
+	a->lost[KTAU_LOST_SLICES] += ktau_ring_unread(a);
+
+	/*
+	 * Unless it is mapped, the cover is about to give back more than this takes.
+	 * The next one is refused if that leaves no room for it.
+	 */
+	ktau_snapshot_view(&view, cover, NULL);
+	if (!ktau_stream_add_view(&view, kref_read(&cover->refs) == 1))
+		ktau_watch_lose(watch, KTAU_LOST_TOTALS, 1);
+}
+
+/* Rings take turns, so a busy one cannot starve the rest. */
+static struct ktau_cover *ktau_stream_next_ring(struct ktau_watch *watch)
+{
+	struct ktau_cover *first = ktau_cover_after(watch, watch->drained_id) ?:
+				   ktau_cover_after(watch, 0);
+	struct ktau_cover *cover = first;
+
+	if (!first || !watch->ring_bytes)
+		return NULL;
+	do {
+		if (ktau_ring_unread(&cover->account))
+			return cover;
+		cover = rb_entry(rb_next(&cover->node) ?: rb_first(&watch->covers),
+				 struct ktau_cover, node);
+	} while (cover != first);
+	return NULL;
+}
+
+static int ktau_stream_refill(struct ktau_watch *watch)
+{
+	struct ktau_account *spare;
+	struct ktau_cover *cover;
+
+	/* Pairs with irq_work_queue() in ktau_ring_wake(): a ring that fills after this says so. */
+	smp_store_mb(watch->filling, false);
+	cover = ktau_stream_next_ring(watch);
+	if (!cover)
+		return 0;
+	WRITE_ONCE(watch->filling, true);
+	watch->drained_id = ktau_cover_id(cover);
+
+	if (!cover->introduced) {
+		spare = ktau_account_alloc(watch);
+		if (spare)
+			ktau_stream_introduce(cover, spare, true);
+		ktau_account_free(spare);
+	}
+	return cover->introduced && ktau_stream_add_slices(cover, true) ? 0 : -ENOMEM;
+}
+
+/* The next message, NULL or an error. It stays queued, and only the reader removes any. */
+static struct ktau_message *ktau_stream_peek(struct ktau_watch *watch, struct ktau_message *taken)
+{
+	struct ktau_message *m;
+	int err = 0;
+
+	mutex_lock(&watch->mutex);
+	if (taken)
+		ktau_stream_remove(watch, taken);
+	ktau_covers_reap(watch);
+	if (list_empty(&watch->messages))
+		err = ktau_stream_refill(watch);
+	m = list_first_entry_or_null(&watch->messages, struct ktau_message, node);
+	mutex_unlock(&watch->mutex);
+	return m ?: ERR_PTR(err);
+}
+
+ssize_t ktau_stream_read(struct ktau_watch *watch, char __user *buf, size_t room)
+{
+	struct ktau_message *m = NULL;
+	size_t used = 0;
+
+	if (!(watch->flags & KTAU_WATCH_COLLECT))
+		return -EINVAL;
+	if (room < watch->max_message)
+		return -EMSGSIZE;
+	if (mutex_lock_killable(&watch->reader))
+		return -EINTR;
+	for (;;) {
+		m = ktau_stream_peek(watch, m);
+		if (IS_ERR_OR_NULL(m) || m->size > room - used)
+			break;
+		if (copy_to_user(buf + used, m->data, m->size)) {
+			m = ERR_PTR(-EFAULT);
+			break;
+		}
+		used += m->size;
+		cond_resched();
+	}
+	mutex_unlock(&watch->reader);
+	return used ?: PTR_ERR_OR_ZERO(m);
+}
+
+__poll_t ktau_stream_poll(struct ktau_watch *watch, struct file *file, poll_table *wait)
+{
+	poll_wait(file, &watch->poll, wait);
+	if (READ_ONCE(watch->filling) || !list_empty(&watch->messages))
+		return EPOLLIN | EPOLLRDNORM;
+	return 0;
+}
+
+/* The last file is gone, so nothing will be read any more. */
+void ktau_stream_close(struct ktau_watch *watch)
+{
+	struct ktau_message *m, *next;
+
+	mutex_lock(&watch->mutex);
+	watch->closed = true;
+	list_for_each_entry_safe(m, next, &watch->messages, node)
+		ktau_stream_remove(watch, m);
+	mutex_unlock(&watch->mutex);
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's state for one measured task. */
+#ifndef KTAU_TASK_H
+#define KTAU_TASK_H
+
+#include <linux/percpu.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+
+#include "culprits.h"
+
+#define KTAU_RETURNS	192
+
+struct ktau_account;
+
+/* A return address that the ftrace engine has swapped for its trampoline. */
+struct ktau_return {
+	unsigned long slot;		/* where on the stack; bit 0: put back for a sleep */
+	unsigned long original;
+};
+
+/**
+ * struct ktau_task - what the hooks know of a task
+ * @task: holds a reference
+ * @accounts: one for each of its watches
+ * @next_return: the first free one of @returns
+ * @serial: the tag of the kretprobe engine's latest call
+ * @lock: see below
+ * @placed: @running is known
+ * @running: from its switch in to its switch out
+ * @cpu: where, while @running
+ * @unhooked: it sleeps, and no slot of its stack holds the trampoline
+ * @gone: it has left the table, and is freed after a grace period
+ * @woken_ns: when @waker last woke it; the scheduler's locks order both
+ * @waker: see @woken_ns
+ * @asleep_ns: a snapshot has shown it asleep at this time
+ * @moved_ns: when it last left the queue of a CPU that @moved_from was using
+ * @moved_from: see @moved_ns
+ * @users: covers, under the table's mutex like @node and @orphan
+ * @node: in the table, which hooks read with preemption off
+ * @orphan: on the list of those that have no user but still owe returns
+ * @rcu: frees it
+ * @returns: a stack
+ *
+ * While a task runs, its accounts and returns belong to its own CPU with
+ * interrupts off. Otherwise they belong to whoever holds @lock. The list
+ * @accounts changes only under both rules at once, as in ktau_task_call().
+ */
+struct ktau_task {
+	struct task_struct *task;
+	struct ktau_account *accounts;
+	struct ktau_return *next_return;
+	unsigned long serial;
+
+	raw_spinlock_t lock;
+	bool placed;
+	bool running;
+	bool unhooked;
+	bool gone;
+	int cpu;
+
+	u64 woken_ns;
+	struct ktau_who waker;
+	u64 asleep_ns;
+	u64 moved_ns;
+	struct ktau_who moved_from;
+
+	unsigned int users;
+	struct hlist_node node;
+	struct list_head orphan;
+	struct rcu_head rcu;
+
+	struct ktau_return returns[KTAU_RETURNS];
+};
+
+/* The state of this CPU's task, or NULL. It moves a little before the switch itself. */
+DECLARE_PER_CPU(struct ktau_task *, ktau_current);
+
+#define ktau_for_each_account(a, t) for (a = (t)->accounts; a; a = a->next)
+
+/* The caller's state, if what it does now is to be measured. Interrupts are off. */
+static __always_inline struct ktau_task *ktau_task_current(void)
+{
+	struct ktau_task *t = raw_cpu_read(ktau_current);
+
+	return likely(t && t->task == current && !in_nmi()) ? t : NULL;
+}
+
+/* Between these two, with interrupts off, a hook may call functions that are probed. */
+static __always_inline struct ktau_task *ktau_task_hide(void)
+{
+	struct ktau_task *t = raw_cpu_read(ktau_current);
+
+	raw_cpu_write(ktau_current, NULL);
+	barrier();
+	return t;
+}
+
+static __always_inline void ktau_task_show(struct ktau_task *t)
+{
+	barrier();
+	raw_cpu_write(ktau_current, t);
+}
+
+typedef void ktau_task_fn(struct ktau_task *t, void *arg);
+
+int ktau_tasks_init(void);
+void ktau_tasks_exit(void);
+unsigned int ktau_tasks_count(void);
+struct ktau_task *ktau_task_find(const struct task_struct *task);
+struct ktau_task *ktau_task_get(struct task_struct *task);
+void ktau_task_put(struct ktau_task *t);
+void ktau_task_call(struct ktau_task *t, ktau_task_fn *fn, void *arg);
+void ktau_task_call_current(ktau_task_fn *fn, void *arg);
+
+#endif /* KTAU_TASK_H */

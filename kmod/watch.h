@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Watches.
+ *
+ * Locks, outermost first: a file's mutex, a watch's reader, a task's
+ * exec_update_lock or mmap_lock, ktau_mutex, a watch's mutex, the table of tasks,
+ * a queue of the scheduler, a task's state. User memory is touched under the
+ * first two only, so a user who stalls a fault stalls nobody else.
+ */
+#ifndef KTAU_WATCH_H
+#define KTAU_WATCH_H
+
+#include <linux/cred.h>
+#include <linux/irq_work.h>
+#include <linux/kref.h>
+#include <linux/ktau.h>
+#include <linux/mutex.h>
+#include <linux/pid_namespace.h>
+#include <linux/rbtree.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+
+/* For what a user asks for: charged to the caller's cgroup, and quiet about failure. */
+#define KTAU_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+#define KTAU_GFP_ZERO	(KTAU_GFP | __GFP_ZERO)
+
+/* Covers the list of watches, the symbols and probes, and the allow list. */
+extern struct mutex ktau_mutex;
+extern struct list_head ktau_watches;	/* by id */
+
+/* The shape of each account. Cells are events, then culprits, then paths. */
+struct ktau_layout {
+	u32 nr_events;
+	u32 first_path;
+	u32 nr_cells;
+	u32 path_bits;
+	u32 shared_bytes;
+	u32 account_bytes;
+};
+
+struct ktau_watch {
+	/* Under ktau_mutex; hooks read the table with interrupts off. */
+	struct ktau_table __rcu *table;
+	struct list_head node;
+	unsigned int nr_files;
+	u64 missed_before;		/* by its probes, when it was created */
+
+	/* These never change. */
+	u64 id;
+	u32 flags;
+	bool privileged;
+	bool secret;			/* its creator was not dumpable */
+	struct ktau_layout layout;
+	u32 ring_bytes;
+	u32 max_message;
+	u64 cost_ps;
+	u32 nr_functions;
+	struct ktau_symbol **functions;
+	const struct cred *cred;
+	struct pid *creator;
+	struct pid_namespace *pid_ns;
+	struct ktau_user *user;
+
+	struct kref refs;		/* one for all files, and one for each pending heir */
+	atomic_t nr_threads;		/* covers, and new tasks that are about to get one */
+	atomic_long_t bytes;
+	atomic64_t lost[KTAU_LOST_MAX];
+
+	struct mutex mutex;
+	struct rb_root covers;		/* by id */
+	bool stopped;			/* new threads are no longer covered */
+	bool closed;			/* it has no file left */
+	struct list_head messages;	/* that read() has yet to take */
+	u64 drained_id;			/* the cover whose ring was read last */
+
+	struct mutex reader;		/* of read() and snapshots */
+
+	/* A hook cannot wake anyone, so it leaves word here and queues @kick. */
+	struct llist_head ended;
+	bool filling;			/* a ring is half full */
+	struct irq_work kick;
+	struct work_struct reaper;
+	wait_queue_head_t poll;
+};
+
+void ktau_watches_init(void);
+void ktau_watches_stop(void);
+void ktau_watches_lost(u64 lost[KTAU_LOST_MAX]);
+u64 ktau_next_id(void);
+
+struct ktau_watch *ktau_watch_create(struct ktau_create *req);
+struct ktau_watch *ktau_watch_join(u64 id, bool *owner);
+void ktau_watch_close(struct ktau_watch *watch);
+void ktau_watch_put(struct ktau_watch *watch);
+void ktau_watch_describe(struct ktau_watch *watch, struct ktau_watch_info *info);
+void ktau_watch_lost(struct ktau_watch *watch, u64 lost[KTAU_LOST_MAX]);
+
+static inline void ktau_watch_lose(struct ktau_watch *watch, enum ktau_loss cause, u64 count)
+{
+	atomic64_add(count, &watch->lost[cause]);
+}
+
+#endif /* KTAU_WATCH_H */
