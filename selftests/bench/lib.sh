@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# What the files of guest/ and native/ measure with. Each runs under "set -e" in an empty directory,
+# with the tools and the programs in PATH. Every figure has a witness: a tool that did not see all
+# the calls, or lost anything, gives an error and not a low cost.
+
+programs=$KTAU_BUILD/selftests/bench
+PATH=$programs:$KTAU_BUILD/bin:$PATH
+tracing=/sys/kernel/tracing
+
+# getppid() calls this function once.
+# shellcheck disable=SC2034
+function=__task_pid_nr_ns
+calls=10000
+regions=200000
+
+die()
+{
+	echo "$*" >&2
+	exit 1
+}
+
+# calc 'EXPRESSION'
+calc()
+{
+	awk "BEGIN { printf \"%.2f\", $1 }"
+}
+
+# field NAME: the value on the line "NAME VALUE" of the last measurement.
+field()
+{
+	awk -v name="$1" '$1 == name { print $2; found = 1 } END { exit !found }' output ||
+		die "no $1 in: $(cat output errors)"
+}
+
+# cost COMMAND...: the value that COMMAND prints as "cost VALUE". Earlier recordings go first.
+cost()
+{
+	rm -rf ktau.out uftrace.data
+	"$@" >output 2>errors || die "$* failed: $(<errors)"
+	field cost
+}
+
+# best ROUNDS FUNCTION...: print the lowest value that each function printed, on one line. A real
+# machine may be busy, so they take turns.
+best()
+{
+	local round name value
+
+	for ((round = 0; round < $1; round++)); do
+		for name in "${@:2}"; do
+			value=$($name)
+			echo "$value" >>"best.$name"
+		done
+	done
+	for name in "${@:2}"; do
+		sort -g "best.$name" | sed -n 1p
+		rm "best.$name"
+	done | paste -s -d ' '
+}
+
+# saw WHO COUNT EXPECTED
+saw()
+{
+	[ "$2" -ge "$3" ] || die "$1 saw $2 calls of $3"
+}
+
+# recorded CALLS 'JQ-FILTER': the last run lost nothing, and what the filter takes from its regions
+# has that many calls.
+recorded()
+{
+	ktau report --json >report.json 2>errors || die "ktau report failed: $(<errors)"
+	jq -e '.complete and (.lost | add // 0) == 0' report.json >/dev/null ||
+		die "KTAU lost data: $(jq -c '{complete, lost}' report.json)"
+	saw KTAU "$(jq "[.threads[].regions[] | $2 | .calls] | add // 0" report.json)" "$1"
+}
+
+# row LABEL OURS PEER-NAME PEER GOAL: print a result. GOAL is "Nx" (that many times less than the
+# peer), "+N%" (at most that much more than the peer), "<=N" or ">=N" (OURS itself), or "-".
+row()
+{
+	awk -f "$KTAU_SOURCE/selftests/bench/row.awk" "$@"
+}
+
+# getppid_cost [WRAPPER...]
+getppid_cost()
+{
+	cost "$@" loop median getppid $calls
+}
+
+# graphed FILTER COMMAND...: run COMMAND under function_graph, for its own tasks alone, and print
+# the calls that it saw. Nothing reads the trace, which is to the peer's advantage.
+graphed()
+{
+	local status=0
+
+	[ "$(<$tracing/current_tracer)" = nop ] || die "$tracing is in use"
+	echo >$tracing/trace
+	echo "$1" >$tracing/set_ftrace_filter
+	echo 1 >$tracing/options/function-fork
+	(
+		echo $BASHPID >$tracing/set_ftrace_pid
+		echo function_graph >$tracing/current_tracer
+		exec "${@:2}"
+	) || status=$?
+	awk '$1 == "entries:" || $1 == "overrun:" { n += $2 } END { printf "calls %d\n", n / 2 }' \
+		$tracing/per_cpu/cpu*/stats
+	echo nop >$tracing/current_tracer
+	echo 0 >$tracing/options/function-fork
+	echo | tee $tracing/set_ftrace_{pid,filter} >/dev/null
+	return $status
+}
+
+# idle_functions COUNT: an event list of functions that nothing here calls.
+idle_functions()
+{
+	grep -xE 'acpi_[a-z0-9_]+' $tracing/available_filter_functions | sort | uniq -u | sed -n "1,$1p" >"idle$1"
+	[ "$(wc -l <"idle$1")" -eq "$1" ] || die "this kernel has fewer than $1 ACPI functions"
+	echo "@idle$1"
+}
+
+# region_cost [EVENTS]: what a traced enter and leave add, with the collector's share of the CPU.
+region_cost()
+{
+	local empty traced
+
+	empty=$(cost loop mean nothing $regions)
+	traced=$(KTAU_TRACE=1 cost ktau run ${1:+-e "$1"} -- loop mean region $regions)
+	recorded $regions 'select(.name == "region")'
+	calc "$traced - $empty"
+}
+
+# What uftrace adds to a call, likewise.
+uftrace_cost()
+{
+	local plain traced
+
+	plain=$(cost loop mean call $regions)
+	traced=$(cost uftrace record --no-libcall --no-event "$programs/loop" mean traced $regions)
+	saw uftrace "$(uftrace report -f call | awk '$2 == "traced_call" { print $1 }')" $regions
+	calc "$traced - $plain"
+}
