@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # jq expands its own variables.
+#
+# Checks of a program's life that hold with or without the module and a collector.
+
+check_forks()
+{
+	record "$1" forks
+	holds "$1: children of fork and of a raw clone start from zero, in the open region" \
+		'[.threads[] | by_path] == [100, 7, 7 | {"/open": 1, "/open/work": .}] and
+		[.threads[].trace[0][3]] == [0, 1, 1] and states == [1, 1, 1] and agrees'
+}
+
+check_exec()
+{
+	record "$1" execs "$2"
+	holds "$1: $2 ends one entry and starts another, after a chdir and a failed exec" \
+		'[.threads[] | calls.work] == [5, 2] and [.threads[].process.state] == [2, 1] and nests'
+}
+
+check_signals()
+{
+	record KTAU_TRACE=0 KTAU_RECORD=1 lives signals "$1"
+	holds "calls in a signal handler are recorded or counted" '($out | fromjson) as $made |
+		all_calls.main == $made.main and
+		(all_calls.handler // 0) + (.lost.dropped_calls // 0) == $made.handler'
+}
+
+check_descriptors()
+{
+	rm -f own
+	record KTAU_BUFFER=256K "$1" closes_all
+	holds "$1: closing and overwriting every descriptor loses nothing" \
+		'all_calls == {step: 4000, work: 1} and .lost == {} and states == [1]'
+	is "$1: and no byte enters the program's file" "$(<own)" own
+}
+
+check_threads()
+{
+	record KTAU_BUFFER=16K lives live_threads "$1"
+	holds "$1 threads record at once" "all_calls.work == $1 and .lost == {}"
+	record KTAU_BUFFER=16K lives short_threads "$2"
+	holds "$2 short ones leave no memory behind" \
+		"all_calls.work == $2 and .lost == {} and ((\$out | tonumber) < 1024 or ${SANITIZE:-0} == 1)"
+}
