@@ -302,23 +302,21 @@ size_t ktau_lap_shares(uint64_t *now_ns, struct ktau_share *out, size_t n);
 	KTAU_CONSTANT_ ktau_name_##n = (name);					\
 	static ktau_region_t ktau_region_##n;					\
 	__attribute__((__cleanup__(ktau_scope_leave_), __unused__))		\
-	ktau_region_t ktau_scope_##n = ktau_scope_enter_(&ktau_region_##n, ktau_name_##n)
+	const ktau_region_t *const ktau_scope_##n =				\
+		ktau_scope_enter_(&ktau_region_##n, ktau_name_##n)
 
-static inline ktau_region_t ktau_scope_enter_(ktau_region_t *cache, const char *name)
+/* The region stays in its static variable, where longjmp() cannot clobber it. */
+static inline const ktau_region_t *ktau_scope_enter_(ktau_region_t *region, const char *name)
 {
-	ktau_region_t region = __atomic_load_n(cache, __ATOMIC_ACQUIRE);
-
-	if (__builtin_expect(!region, 0)) {
-		region = ktau_region(name);
-		__atomic_store_n(cache, region, __ATOMIC_RELEASE);
-	}
-	ktau_enter(region);
+	if (__builtin_expect(!__atomic_load_n(region, __ATOMIC_ACQUIRE), 0))
+		__atomic_store_n(region, ktau_region(name), __ATOMIC_RELEASE);
+	ktau_enter(__atomic_load_n(region, __ATOMIC_RELAXED));
 	return region;
 }
 
-static inline void ktau_scope_leave_(const ktau_region_t *region)
+static inline void ktau_scope_leave_(const ktau_region_t *const *region)
 {
-	ktau_leave(*region);
+	ktau_leave(__atomic_load_n(*region, __ATOMIC_RELAXED));
 }
 
 #ifdef __cplusplus

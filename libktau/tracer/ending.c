@@ -10,11 +10,11 @@
 /* With no collector, take the totals of ended threads out of the kernel this often. */
 #define SPAWNS_A_DRAIN	64
 
-/*
- * From fork()'s first handler to its last, in a process that writes for itself.
- * It keeps the watch alive until the child has a hold of its own.
- */
-static __thread int fork_fd __attribute__((tls_model("initial-exec"))) = -1;
+/* From fork()'s first handler to its last. */
+static __thread struct {
+	int fd;		/* with no collector, keeps the watch alive until the child holds it */
+	struct understudy *understudy;
+} forking __attribute__((tls_model("initial-exec"))) = { .fd = -1 };
 
 static bool writes_kernel_data(void)
 {
@@ -37,25 +37,39 @@ void ktau_spawning(void)
 
 void ktau_fork_prepare(void)
 {
+	bool interrupted = ktau_self.recorder->claim > CLAIM_VFORK;
 	struct work work;
 
-	/* What a collector has switched, or closed, holds for the child too. */
+	/* What a collector has switched holds for the child too. */
 	if (load_acquire(&ktau_process->has_arena))
 		store_once(&ktau_config.off, load_once(&ktau_process->arena.head->off) & ARENA_OFF);
-	if (!writes_kernel_data())
+	if (!interrupted && !writes_kernel_data())
 		return;
 	ktau_spawning();
 	ktau_work_begin(&work);
-	fork_fd = ktau_watch_open();
+	if (writes_kernel_data())
+		forking.fd = ktau_watch_open();
+	if (interrupted)
+		forking.understudy = ktau_understudy_prepare();
 	ktau_work_end(&work);
 }
 
-void ktau_fork_parent(void)
+void ktau_fork_done(void)
 {
 	ktau_own_begin();
-	ktau_device_close(fork_fd);
-	fork_fd = -1;
+	ktau_device_close(forking.fd);
+	ktau_understudy_free(forking.understudy);
+	forking.fd = -1;
+	forking.understudy = NULL;
 	ktau_own_end();
+}
+
+/* Under a collector, a child with no open call may never need a recorder. */
+static bool start_child(void)
+{
+	if (ktau_self.ended || ktau_self.understudy || !(ktau_process->alone || ktau_depth()))
+		return false;
+	return ktau_recorder_start();
 }
 
 void ktau_fork_child(void)
@@ -65,17 +79,15 @@ void ktau_fork_child(void)
 	if (!ktau_config.records)
 		return;
 	ktau_work_begin(&work);
+	if (forking.understudy)
+		ktau_understudy_install(forking.understudy);
 	ktau_process_adopt();
-	ktau_config.made_watch = false;
-	if (fork_fd >= 0) {
-		ktau_watch_map_hints(fork_fd);
-		ktau_watch_anchor(fork_fd);
-		ktau_device_close(fork_fd);
-		fork_fd = -1;
+	if (forking.fd >= 0) {
+		ktau_watch_map_hints(forking.fd);
+		ktau_watch_anchor(forking.fd);
 	}
-	/* Under a collector, a child with no open call may never need a recorder. */
-	if (!ktau_self.ended && (ktau_process->alone || ktau_depth()) && ktau_recorder_start() &&
-	    !ktau_process->handed && ktau_output_start())
+	ktau_fork_done();
+	if (start_child() && !ktau_process->handed && ktau_output_start())
 		ktau_warn(ktau_last_error());
 	ktau_work_end(&work);
 }

@@ -124,6 +124,8 @@ static void write_news(void)
 
 void ktau_output_traces(struct recorder *t)
 {
+	if (t && t->understudy)
+		return;
 	pthread_mutex_lock(&ktau_process->lock);
 	if (!is_closed() && !ktau_process->ended) {
 		need_file();

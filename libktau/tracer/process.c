@@ -28,6 +28,7 @@ bool ktau_process_adopt(void)
 
 	pthread_mutex_lock(&process->lock);
 	if (!process->generation) {
+		ktau_config.made_watch = false;
 		process->pid = getpid();
 		process->start_ns = ktau_clock_now(&ktau_config.clock);
 		process->alone = !ktau_config.settings.collector;

@@ -153,7 +153,7 @@ void ktau_start(int argc, char **argv);
 /* ending.c. These need no own work. */
 
 void ktau_fork_prepare(void);
-void ktau_fork_parent(void);
+void ktau_fork_done(void);
 void ktau_fork_child(void);
 /* A thread or a child is about to start. */
 void ktau_spawning(void);

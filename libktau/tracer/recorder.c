@@ -19,6 +19,11 @@ static const struct recorder no_recorder;
 
 __thread struct self ktau_self = { .recorder = (struct recorder *)&no_recorder };
 
+struct recorder *ktau_no_recorder(void)
+{
+	return (struct recorder *)&no_recorder;
+}
+
 static void map_container(struct recorder *t)
 {
 	int fd = ktau_watch_open();
@@ -146,8 +151,6 @@ struct recorder *ktau_recorder_start(void)
 		ktau_self.ended = true;
 		return NULL;
 	}
-	if (ktau_self.recorder != &no_recorder)
-		munmap(ktau_self.recorder, sizeof(*t));
 	t->claim = ktau_stack_address();
 	ktau_self.recorder = t;
 	enlist(t);
@@ -211,6 +214,12 @@ struct recorder *ktau_claim_slowly(uintptr_t frame, enum arena_loss loss)
 
 	if (ktau_self.working)
 		return NULL;
+	if (ktau_self.understudy) {
+		if (ktau_self.understudy->claim > CLAIM_VFORK &&
+		    !was_abandoned(ktau_self.understudy, frame))
+			return NULL;
+		ktau_self.understudy = NULL;
+	}
 	if (t->claim > CLAIM_VFORK) {
 		if (!was_abandoned(t, frame)) {
 			if (loss != ARENA_LOSSES && !*t->off)
@@ -241,7 +250,7 @@ struct recorder *ktau_recorder_stop(void)
 		recover(t);
 	t->claim = ktau_stack_address();
 	ktau_close_calls(t, 0);
-	ktau_self.recorder = (struct recorder *)&no_recorder;
+	ktau_self.recorder = ktau_no_recorder();
 	signal_fence();
 	t->arena.head->end_ns = t->last_ns;
 	return t;

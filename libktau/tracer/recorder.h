@@ -85,6 +85,7 @@ struct recorder {
 	struct ktau_arena arena;
 
 	bool has_kernel;
+	bool understudy;		/* nothing is written from it */
 	uint64_t user_base_ns;
 	uint64_t skipped_ns;		/* equals @last_ns within a call that is not measured */
 	struct table table;
@@ -116,6 +117,7 @@ struct self {
 	struct frame *top;
 	struct frame *last;		/* that has room */
 	struct frame *frames;
+	struct recorder *understudy;	/* while a call that a fork interrupted may go on */
 	struct ktau_hints *hints;	/* mapped only in the process of this @generation */
 	uint32_t generation;
 	uint32_t own_depth;		/* of all own work, */
@@ -154,11 +156,15 @@ static inline __attribute__((always_inline)) struct recorder *ktau_claim_or_lose
 {
 	struct recorder *t = ktau_self.recorder;
 
-	if (unlikely(t->claim != CLAIM_FREE))
-		return ktau_config.records ? ktau_claim_slowly(ktau_stack_address(), loss) : NULL;
-	t->claim = ktau_stack_address();
-	signal_fence();
-	return t;
+	if (likely(t->claim == CLAIM_FREE)) {
+		t->claim = ktau_stack_address();
+		signal_fence();
+		/* Else a handler forked just before the claim, and this is the child. */
+		if (likely(t->off))
+			return t;
+		t->claim = CLAIM_ABSENT;
+	}
+	return ktau_config.records ? ktau_claim_slowly(ktau_stack_address(), loss) : NULL;
 }
 
 #define ktau_claim()	ktau_claim_or_lose(ARENA_LOSSES)
@@ -173,6 +179,9 @@ static inline void ktau_recorder_lose(struct recorder *t, enum arena_loss cause)
 {
 	ktau_arena_lose(&t->arena, cause, 1);
 }
+
+/* What a thread has in place of a recorder. It is always CLAIM_ABSENT. */
+struct recorder *ktau_no_recorder(void);
 
 /* Give the thread a recorder, claimed by no one, within own work. */
 struct recorder *ktau_recorder_start(void);
@@ -192,6 +201,12 @@ uint64_t ktau_recorder_cost(void);
  * REC_FIRST_ANNEX or above, the chunk is written after each profile, with its id.
  */
 void *ktau_annex(struct recorder *t, size_t bytes);
+
+/* understudy.c: before a fork, after it in the child, and after it in both. */
+
+struct understudy *ktau_understudy_prepare(void);
+void ktau_understudy_install(const struct understudy *copy);
+void ktau_understudy_free(struct understudy *copy);
 
 /* table.c */
 

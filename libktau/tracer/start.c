@@ -117,7 +117,7 @@ static void finish_quickly(void)
 static int install_hooks(void)
 {
 	int err = pthread_key_create(&ktau_config.thread_key, ktau_recorder_destroy) ?:
-		  pthread_atfork(ktau_fork_prepare, ktau_fork_parent, ktau_fork_child);
+		  pthread_atfork(ktau_fork_prepare, ktau_fork_done, ktau_fork_child);
 
 	if (err)
 		return ktau_fail(-err, "cannot record: %s", ktau_strerror(err));
