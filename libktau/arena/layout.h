@@ -37,6 +37,7 @@ enum arena_loss {
 	LOST_MARK_TEXT,
 	LOST_BLOBS,
 	LOST_KERNEL_THREADS,	/* whose container could not be mapped */
+	LOST_PROFILES,
 	ARENA_LOSSES,
 };
 

@@ -15,6 +15,7 @@ static const char *const causes[ARENA_LOSSES] = {
 	[LOST_MARK_TEXT] = "mark_text",
 	[LOST_BLOBS] = "blobs",
 	[LOST_KERNEL_THREADS] = "kernel_threads",
+	[LOST_PROFILES] = REC_LOST_PROFILES,
 };
 
 void ktau_arena_build_losses(const struct ktau_arena *arena, struct rec_builder *b,

@@ -135,8 +135,10 @@ static bool has_recording(void)
 static void announce(enum rec_process_state state, uint64_t end_ns)
 {
 	pthread_mutex_lock(&ktau_process->lock);
-	for (struct recorder *t = ktau_process->threads; t; t = t->next)
-		store_once(&t->arena.head->end_ns, end_ns);
+	for (struct recorder *t = ktau_process->threads; t; t = t->next) {
+		if (!t->departed)
+			store_once(&t->arena.head->end_ns, end_ns);
+	}
 	ktau_process_note_clock();
 	store_release(&ktau_process->arena.head->state, state);
 	pthread_mutex_unlock(&ktau_process->lock);

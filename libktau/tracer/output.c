@@ -3,14 +3,19 @@
  * Writing what no collector does: all of it if there is none or it has gone, and
  * else the arenas that could not be handed over.
  */
-#include <errno.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include "device.h"
 #include "recording/watch.h"
+#include "sys.h"
 #include "tracer/recorder.h"
 
 /* Threads that refill the watch as fast as it is read must not hold up the others. */
 #define WATCH_ROUNDS	16
+
+/* Ended threads that may wait in memory for a descriptor to be free. */
+#define MAX_DEPARTED	256
 
 /* Under the process's lock. In a forked child they are stale until process.writing. */
 static struct rec_writer writer;
@@ -24,6 +29,22 @@ static bool is_ours(bool handed)
 static bool is_closed(void)
 {
 	return load_acquire(&ktau_process->arena.head->off) & ARENA_CLOSED;
+}
+
+/* One for the file, and one for the device. While the program has them all, writing waits. */
+static bool has_descriptors(void)
+{
+	int first = ktau_sys(eventfd2, 0, EFD_CLOEXEC);
+	int second = ktau_config.watch.id ? ktau_sys(eventfd2, 0, EFD_CLOEXEC) : -ENOENT;
+
+	ktau_device_close(first);
+	ktau_device_close(second);
+	return first != -EMFILE && second != -EMFILE;
+}
+
+static bool is_over(void)
+{
+	return is_closed() || ktau_process->ended;
 }
 
 /* The device, if the kernel's messages are this process's to write. */
@@ -127,12 +148,36 @@ void ktau_output_traces(struct recorder *t)
 	if (t && t->understudy)
 		return;
 	pthread_mutex_lock(&ktau_process->lock);
-	if (!is_closed() && !ktau_process->ended) {
+	if (!is_over() && has_descriptors()) {
 		need_file();
 		drain_round(t, !t || ktau_config.settings.trace == REC_TRACE_KERNEL);
 		write_news();
 	}
 	pthread_mutex_unlock(&ktau_process->lock);
+}
+
+static void discard(struct recorder *t)
+{
+	*t->link = t->next;
+	if (t->next)
+		t->next->link = t->link;
+	ktau_process->nr_departed -= t->departed;
+	ktau_recorder_free(t);
+}
+
+static void write_departed(void)
+{
+	need_file();
+	drain_round(NULL, true);
+	for (struct recorder *t = ktau_process->threads, *next; ktau_process->nr_departed; t = next) {
+		next = t->next;
+		if (!t->departed)
+			continue;
+		ktau_drain_arena(&drain, &t->arena);
+		ktau_arena_write(&t->arena, &writer);
+		discard(t);
+	}
+	write_news();
 }
 
 void ktau_output_thread(struct recorder *t)
@@ -142,15 +187,16 @@ void ktau_output_thread(struct recorder *t)
 		ktau_handover(KTAU_HANDOVER_WAKE, -1);
 
 	pthread_mutex_lock(&ktau_process->lock);
-	if (is_ours(t->handed) && !is_closed() && !ktau_process->ended) {
-		need_file();
-		drain_round(t, true);
-		ktau_arena_write(&t->arena, &writer);
-		write_news();
+	t->departed = true;
+	ktau_process->nr_departed++;
+	if (!is_ours(t->handed) || is_over()) {
+		discard(t);
+	} else if (has_descriptors()) {
+		write_departed();
+	} else if (ktau_process->nr_departed > MAX_DEPARTED) {
+		ktau_process_lose(LOST_PROFILES);
+		discard(t);
 	}
-	*t->link = t->next;
-	if (t->next)
-		t->next->link = t->link;
 	pthread_mutex_unlock(&ktau_process->lock);
 }
 
@@ -187,6 +233,7 @@ static int write_everything(bool last)
 {
 	int fd = open_kernel(), err;
 
+	need_file();
 	drain_kernel(fd);
 	err = write_arenas();
 	if (fd >= 0)
@@ -203,6 +250,23 @@ static int write_everything(bool last)
 	return ktau_writer_end(&writer, 0) ?: err;
 }
 
+/* There is no later time, so for this once go up to the hard limit on descriptors. */
+static int write_last(void)
+{
+	struct rlimit old, raised;
+	bool raise = !has_descriptors() && !getrlimit(RLIMIT_NOFILE, &old);
+	int err;
+
+	if (raise) {
+		raised = (struct rlimit){ old.rlim_max, old.rlim_max };
+		setrlimit(RLIMIT_NOFILE, &raised);
+	}
+	err = write_everything(true);
+	if (raise)
+		setrlimit(RLIMIT_NOFILE, &old);
+	return err;
+}
+
 int ktau_output_all(bool last)
 {
 	int err = 0;
@@ -210,8 +274,10 @@ int ktau_output_all(bool last)
 	pthread_mutex_lock(&ktau_process->lock);
 	ktau_process_note_clock();
 	if (!ktau_process->ended && has_work()) {
-		need_file();
-		err = write_everything(last);
+		if (last)
+			err = write_last();
+		else
+			err = has_descriptors() ? write_everything(false) : -EMFILE;
 	}
 	pthread_mutex_unlock(&ktau_process->lock);
 	return err;

@@ -53,6 +53,7 @@ struct process {
 	bool writing;			/* this process has a file */
 	bool ended;
 	unsigned int spawned;		/* threads and children */
+	unsigned int nr_departed;
 	struct name *published;		/* the last name that is in @arena */
 	struct recorder *threads;
 	struct ktau_arena arena;
@@ -142,7 +143,7 @@ void ktau_watch_start(void);
 int ktau_output_start(void);
 /* Empty the trace rings of @t, which may be NULL, and of the kernel. */
 void ktau_output_traces(struct recorder *t);
-/* Write @t unless a collector does, and take it off the list. */
+/* The thread of @t has ended. Write @t unless a collector does, and free it. */
 void ktau_output_thread(struct recorder *t);
 /* Write all that no collector does. With @last, end the file. */
 int ktau_output_all(bool last);

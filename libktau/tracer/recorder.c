@@ -33,7 +33,7 @@ static void map_container(struct recorder *t)
 	ktau_device_close(fd);
 }
 
-static void free_recorder(struct recorder *t)
+void ktau_recorder_free(struct recorder *t)
 {
 	ktau_arena_unmap(&t->arena);
 	if (t->has_kernel)
@@ -133,7 +133,7 @@ static struct recorder *create(void)
 			       ktau_process->handed ? &fd : NULL) ||
 	    !equip(t, &ktau_process->arena.head->off)) {
 		ktau_device_close(fd);
-		free_recorder(t);
+		ktau_recorder_free(t);
 		return NULL;
 	}
 	if (ktau_config.watch.id && !t->has_kernel)
@@ -279,7 +279,6 @@ void ktau_recorder_destroy(void *recorder)
 	if (t) {
 		prctl(PR_GET_NAME, t->arena.head->comm);
 		ktau_output_thread(t);
-		free_recorder(t);
 	}
 	free_frames();
 	ktau_work_end(&work);
@@ -326,7 +325,7 @@ uint64_t ktau_recorder_cost(void)
 	}
 	free_frames();
 	ktau_self = self;
-	free_recorder(t);
+	ktau_recorder_free(t);
 	return cost_ps;
 }
 

@@ -100,13 +100,14 @@ struct recorder {
 
 	uint64_t ring_limit;		/* look at the ring's tail again from here */
 	uint64_t ring_end;		/* records fit below here, and then one REC_GAP */
-	uint64_t woken_tail;		/* 1 + the tail when the collector was last woken */
+	uint64_t woken_tail;		/* 1 + the tail when room was last asked for */
 	uint64_t gap_records;
 	bool in_gap;
 	uint32_t nr_traced;		/* TRACING_SLOW: open calls that were written */
 
 	/* Under the process's lock. */
 	bool handed;			/* a collector writes the arena */
+	bool departed;			/* the thread has ended, and waits to be written */
 	struct recorder *next;
 	struct recorder **link;
 };
@@ -188,6 +189,8 @@ struct recorder *ktau_recorder_start(void);
 
 /* Close the thread's open calls and its arena, and leave it without a recorder for good. */
 struct recorder *ktau_recorder_stop(void);
+
+void ktau_recorder_free(struct recorder *t);
 
 /* The destructor of config.thread_key. */
 void ktau_recorder_destroy(void *recorder);

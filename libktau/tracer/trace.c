@@ -9,8 +9,8 @@
 
 #include "tracer/recorder.h"
 
-/* In a gap, see this often whether the collector is still there. */
-#define RECORDS_A_WAKE	65536
+/* In a gap, ask for room again this often: the collector may have gone, or a descriptor come. */
+#define RECORDS_A_WAKE	4096
 
 static uint64_t ring_head(const struct recorder *t)
 {
@@ -38,13 +38,13 @@ static bool writes_itself(const struct recorder *t)
 	return !t->handed || load_once(&ktau_process->alone);
 }
 
-/* Have the ring emptied. A collector is woken once, until it has made progress. */
+/* Have the ring emptied. Ask once, until that has had some effect. */
 static void ask_for_room(struct recorder *t)
 {
 	uint64_t tail = load_once(&t->arena.head->ring_tail);
 	struct work work;
 
-	if (!writes_itself(t) && t->woken_tail == tail + 1)
+	if (t->woken_tail == tail + 1 || tail == ring_head(t))
 		return;
 	t->woken_tail = tail + 1;
 	ktau_work_begin(&work);

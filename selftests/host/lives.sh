@@ -30,6 +30,8 @@ check_all()
 	holds "the main thread may end first" 'all_calls == {early: 1, late: 1} and states == [1]'
 	record lives-static no_descriptors
 	holds "with no descriptor free, a thread still records" 'all_calls.work == 7 and agrees'
+	record lives-static no_descriptors ever
+	holds "also if none is free at the exit" 'all_calls.work == 7 and states == [1]'
 	check_signals 1000
 	check_threads $((${KTAU_TORTURE:+1}0 ? 4096 : 100)) $((${KTAU_TORTURE:+1}0 ? 100000 : 200))
 }
@@ -99,7 +101,7 @@ holds "a stopped collector leaves a counted gap, and a whole profile" \
 
 # The program outlives the killed collector, and holds the pipe until it has written.
 rm -r ktau.out
-KTAU_TRACE=1 KTAU_BUFFER=16K ktau run -- "$programs/lives" loses_collector kill 2>&1 | cat >/dev/null
+(KTAU_TRACE=1 KTAU_BUFFER=16K ktau run -- "$programs/lives" loses_collector kill | cat) &>/dev/null
 read_chunks
 status=0
 holds "after its collector is killed, a program writes for itself" \

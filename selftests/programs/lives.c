@@ -341,18 +341,18 @@ static void closes_all(void)
 	must(write(fd, "own", 3) == 3);
 }
 
-/* For a while no descriptor is free. */
+/* For a while no descriptor is free; with an argument, to the end. */
 static void no_descriptors(void)
 {
 	int last = -1, fd;
 
-	must(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 16, 16 }));
+	must(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 16, *argument ? 32 : 16 }));
 	work(3);
 	while ((fd = dup(0)) >= 0)
 		last = fd;
 	in_thread(work_once);
 	work(3);
-	for (; last > 2; last--)
+	for (; last > 2 && !*argument; last--)
 		close(last);
 }
 
