@@ -82,7 +82,7 @@ is "a broken standard error changes nothing" $? 3
 
 record threads subject calls 100 threads 20 churn 30 fork 1 exec subject calls 5
 recorded "threads, a child and an exec are all there" '
-	.complete and .lost == {} and calls("inner") == 605 and (.threads | length) == 53'
+	.complete and .lost == {} and calls("inner") == 605 and ([.threads[] | region("work")] | length) == 52'
 record static subject-static calls 7
 recorded "a static program hands over its regions" '.complete and calls("work") == 7'
 is "to the one writer" "$(find static -name '*.ktau' | wc -l)" 1
