@@ -43,7 +43,7 @@ step = @mkdir -p $(@D) && printf '  %-7s %s\n' $(1) $@
 Q := @
 endif
 
-packages := glib-2.0 json-c libnl-genl-3.0 libprotobuf-c
+packages := glib-2.0 json-c libnl-genl-3.0 libprotobuf-c otf2
 package_cflags := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(packages)))
 package_libs := $(shell $(PKG_CONFIG) --silence-errors --libs $(packages)) -lm
 

@@ -18,9 +18,13 @@ static const struct format {
 } formats[] = {
 	{ "perfetto", export_perfetto, ".pftrace", true },
 	{ "folded", export_folded, ".folded", false },
+	{ "csv", export_csv, ".csv", false },
+	{ "tau-trace", export_tau_trace, NULL, true },
+	{ "tau-profile", export_tau_profile, NULL, false },
+	{ "otf2", export_otf2, NULL, true },
 };
 
-#define FORMAT_NAMES	"perfetto or folded"
+#define FORMAT_NAMES	"perfetto, folded, csv, tau-trace, tau-profile or otf2"
 
 /* By @name, or without one by the suffix of @path. */
 static const struct format *find_format(const char *name, const char *path)
@@ -78,7 +82,12 @@ static int export(const struct format *format, struct export *e, char **paths)
 	if (format->timeline && !e->rec->trace_bytes)
 		tool_note("no timeline was recorded, so threads show only from start to end; %s",
 			  "record with KTAU_TRACE=1 or KTAU_TRACE=kernel");
-	status = format->suffix ? write_file(format, e) : format->write(e);
+	if (format->suffix)
+		status = write_file(format, e);
+	else if (e->rec->threads->len)
+		status = format->write(e);
+	else
+		status = tool_error("the recording has no thread, and %s needs one", format->name);
 	progress_end();
 	input_warn(e->rec);
 	rd_close(e->rec);
@@ -90,13 +99,19 @@ static int check_and_export(const char *name, struct export *e, char **paths)
 	const struct format *format = find_format(name, e->path);
 
 	if (!format && name)
-		return tool_usage("'%s' is not a format; there are " FORMAT_NAMES, name);
+		return tool_usage("'%s' is not a format; give " FORMAT_NAMES, name);
 	if (!format)
 		return tool_usage("give a format with -f: " FORMAT_NAMES);
 	if (e->path && !*e->path)
 		return tool_usage("the name after -o is empty");
 	if (e->path && g_str_has_suffix(e->path, REC_SUFFIX))
 		return tool_usage("%s would pass for a recording; choose another name", e->path);
+	if (!format->suffix && (!e->path || !strcmp(e->path, "-")))
+		return tool_usage("%s is several files; name a directory with -o", format->name);
+	if (e->merge && format->write != export_tau_trace)
+		return tool_usage("--merge is for -f tau-trace; other formats need no merging");
+	if (e->callpath && (e->callpath < 0 || format->write != export_tau_profile))
+		return tool_usage("--callpath takes a depth such as 2, and is for -f tau-profile");
 	return export(format, e, paths);
 }
 
@@ -104,10 +119,16 @@ int cmd_export(int argc, char **argv)
 {
 	g_autofree char *name = NULL;
 	g_autofree char *path = NULL;
+	gboolean merge = FALSE;
+	int callpath = 0;
 	const GOptionEntry options[] = {
 		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &name, FORMAT_NAMES, "FORMAT" },
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
 		  "The file or directory to write; - is standard output", "PATH" },
+		{ "merge", 0, 0, G_OPTION_ARG_NONE, &merge,
+		  "tau-trace: write one tau.trc, ordered by time", NULL },
+		{ "callpath", 0, 0, G_OPTION_ARG_INT, &callpath,
+		  "tau-profile: add call paths of up to N regions", "N" },
 		{}
 	};
 	const struct tool_syntax syntax = {
@@ -119,7 +140,9 @@ int cmd_export(int argc, char **argv)
 			   "  ktau export -f folded | flamegraph.pl --countname ns >t.svg",
 		.options = options,
 	};
+	struct export e;
 
 	tool_parse(&syntax, argc, argv);
-	return check_and_export(name, &(struct export){ .path = path }, argv + 1);
+	e = (struct export){ .path = path, .merge = merge, .callpath = callpath };
+	return check_and_export(name, &e, argv + 1);
 }

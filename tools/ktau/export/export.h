@@ -12,7 +12,8 @@ struct export {
 	struct rd_recording *rec;
 	const char *path;	/* of the output */
 	FILE *out;		/* open, for a format that is one file */
-	bool merge;
+	bool merge;		/* tau-trace: into one file */
+	int callpath;		/* tau-profile: timers in a path; 0 for no paths */
 };
 
 /* Each returns an exit status, and has said why if that is not 0. */
