@@ -142,9 +142,10 @@ static void note_watch(struct rd_reader *r, const struct rd_chunk *chunk, const 
 		watch->watch_lost[i] = MAX(watch->watch_lost[i], head->watch.lost[i]);
 }
 
-static const char *intern_strings(struct rd_reader *r, void *chunk, const struct ktau_array *table)
+static const char *intern_strings(struct rd_reader *r, const void *chunk,
+				  const struct ktau_array *table)
 {
-	char *text = (char *)rd_strings(chunk, table);
+	g_autofree char *text = g_memdup2(rd_strings(chunk, table), MAX(table->count, 1));
 
 	for (size_t i = 0; i + 1 < table->count; i++)
 		text[i] = text[i] ?: ' ';

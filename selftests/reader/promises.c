@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "promises.h"
+#include "recording/read/timeline.h"
+
+static uint64_t events_ns(const struct rd_usage *usage)
+{
+	const struct rd_row *row;
+	uint64_t ns = 0;
+
+	rd_usage_for_each(row, usage) {
+		g_assert(row->cell && *row->cell->name);
+		ns += RD_KIND(row->cell->kind) & RD_EVENTS ? row->excl_ns : 0;
+	}
+	return ns;
+}
+
+static void check_region(const struct rd_region *region, bool has_kernel)
+{
+	g_assert(region->excl_ns <= region->incl_ns);
+	g_assert(events_ns(&region->usage) == (has_kernel ? region->incl_ns : 0));
+	g_assert(events_ns(&region->self) == (has_kernel ? region->excl_ns : 0));
+	for (uint32_t i = 0; i < region->nr_slowest; i++) {
+		const struct rd_call *call = &region->slowest[i];
+
+		g_assert(events_ns(&call->usage) == (has_kernel ? call->incl_ns : 0));
+		g_assert(!i || call[-1].incl_ns >= call->incl_ns);
+	}
+}
+
+static void check_profile(struct rd_recording *rec, const struct rd_thread *thread)
+{
+	struct rd_profile *p = rd_profile_load(rec, thread);
+	uint64_t own_ns = 0;
+
+	for (uint32_t i = 0; i < p->nr_regions; i++) {
+		g_assert(p->regions[i].root == !i);
+		check_region(&p->regions[i], thread->watch);
+		own_ns += p->regions[i].excl_ns;
+	}
+	g_assert(own_ns == p->regions[0].incl_ns);
+	g_assert(own_ns >= thread->end_ns - thread->start_ns);
+	for (uint32_t i = 0; i < p->nr_syscalls; i++)
+		g_assert(events_ns(&p->syscalls[i].usage) == p->syscalls[i].incl_ns);
+	rd_profile_free(p);
+}
+
+static void check_timeline(struct rd_recording *rec, const struct rd_thread *thread)
+{
+	struct rd_timeline *timeline = rd_timeline_open(rec, thread, 0);
+	g_autoptr(GPtrArray) open = g_ptr_array_new();
+	const struct rd_step *step;
+	unsigned int roots = 0;
+	bool in_gap[2] = {};
+	uint64_t now_ns = 0;
+
+	while ((step = rd_timeline_next(timeline))) {
+		g_assert(step->time_ns >= now_ns);
+		now_ns = step->time_ns;
+		if (step->type == RD_ENTER || step->type == RD_KERNEL_ENTER) {
+			roots += !open->len;
+			g_ptr_array_add(open, (void *)step->name);
+		} else if (step->type == RD_LEAVE || step->type == RD_KERNEL_LEAVE) {
+			g_assert(open->len && open->pdata[open->len - 1] == step->name);
+			g_ptr_array_set_size(open, open->len - 1);
+		} else if (step->type == RD_GAP || step->type == RD_RESUME) {
+			g_assert(in_gap[step->kernel] == (step->type == RD_RESUME));
+			in_gap[step->kernel] = step->type == RD_GAP;
+		} else {
+			g_assert(open->len || step->type == RD_COUNTER);
+		}
+	}
+	g_assert(roots == 1 && !open->len && !in_gap[0] && !in_gap[1]);
+	rd_timeline_close(timeline);
+}
+
+void check_recording(struct rd_recording *rec)
+{
+	const struct rd_thread *thread;
+
+	rd_for_each(thread, rec->threads) {
+		check_profile(rec, thread);
+		check_timeline(rec, thread);
+	}
+	g_assert(rec->complete == !rec->nr_problems);
+}
