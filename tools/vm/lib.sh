@@ -126,11 +126,16 @@ install_packages()
 		-o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 "${missing[@]}" >/dev/null
 }
 
+# quiet_make ARG...: a make of its own, which compiles through ccache if that is installed.
+quiet_make()
+{
+	env -u MAKEFLAGS -u O PATH="/usr/lib/ccache:$PATH" make -s -j"$(nproc)" "$@"
+}
+
 # make_user ARG...: build user space quietly, one make at a time.
 make_user()
 {
-	locked "$build/.lock" env -u MAKEFLAGS make -s -C "$top" -j"$(nproc)" \
-		O="$(realpath --relative-base="$top" "$build")" "$@" >/dev/null
+	locked "$build/.lock" quiet_make -C "$top" O="$(realpath --relative-base="$top" "$build")" "$@" >/dev/null
 }
 
 # target SERIES: make what follows build for that guest, and name the engine that it will use.
