@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/file.h>
+#include <linux/fs.h>
 #include <linux/glob.h>
-#include <linux/kernel_read_file.h>
 #include <linux/ktau.h>
 #include <linux/slab.h>
-#include <linux/vmalloc.h>
 
 #include "allow.h"
 
@@ -108,21 +108,34 @@ bool ktau_allow_has(struct ktau_symbol *symbol)
 	return symbol->allowed;
 }
 
-/* A list that cannot be read allows nothing. An empty file gives -EINVAL. */
-void __init ktau_allow_init(void)
+/* Not by kernel_read_file(), which is for the kinds of file that security modules know. */
+static int __init ktau_allow_read(struct file *file)
 {
-	void *text = NULL;
+	char *text = kmalloc(KTAU_ALLOW_MAX + 1, GFP_KERNEL);
+	loff_t length = 0;
 	ssize_t result;
 
-	result = kernel_read_file_from_path(allow_file, 0, &text, KTAU_ALLOW_MAX, NULL,
-					    READING_UNKNOWN);
-	if (result == -ENOENT || result == -EINVAL)
-		return;
-	if (result >= 0) {
-		result = ktau_allow_set(text, result);
-		vfree(text);
+	if (!text)
+		return -ENOMEM;
+	do {
+		result = kernel_read(file, text + length, KTAU_ALLOW_MAX + 1 - length, &length);
+	} while (result > 0);
+	result = result ?: ktau_allow_set(text, length);
+	kfree(text);
+	return result;
+}
+
+/* A list that cannot be read allows nothing. */
+void __init ktau_allow_init(void)
+{
+	struct file *file = filp_open(allow_file, O_RDONLY | O_NONBLOCK, 0);
+	int err = PTR_ERR_OR_ZERO(file);
+
+	if (!err) {
+		err = S_ISREG(file_inode(file)->i_mode) ? ktau_allow_read(file) : -EINVAL;
+		fput(file);
 	}
-	if (result < 0)
-		pr_warn("no function is allowed: %s is not a text of at most %d bytes (error %zd)\n",
-			allow_file, KTAU_ALLOW_MAX, result);
+	if (err && err != -ENOENT)
+		pr_warn("no function is allowed: %s is not a text of at most %d bytes (error %d)\n",
+			allow_file, KTAU_ALLOW_MAX, err);
 }

@@ -23,7 +23,7 @@ static void *obey(void *argument)
 
 	for (;;) {
 		MUST(write(fd, &result, sizeof(result)));
-		if (!MUST(TEMP_FAILURE_RETRY(read(fd, &order, sizeof(order)))))
+		if (TEMP_FAILURE_RETRY(read(fd, &order, sizeof(order))) <= 0)
 			_exit(0);
 		result = order.job(order.argument);
 	}
