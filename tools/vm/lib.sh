@@ -148,6 +148,6 @@ target()
 	root=$("$top/tools/vm/fetch" arm64-root)
 	libs=$root/usr/lib/aarch64-linux-gnu
 	build=$build/arm64
-	export CC=aarch64-linux-gnu-gcc CXX='' PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$libs/pkgconfig \
+	export CC=aarch64-linux-gnu-gcc CXX='' FC='' PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$libs/pkgconfig \
 		LDFLAGS="-L$libs -L$root/lib/aarch64-linux-gnu -Wl,-rpath-link,$libs:$root/lib/aarch64-linux-gnu"
 }

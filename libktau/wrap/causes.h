@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* The time of the innermost open call, split among a few causes that do not overlap. */
+#ifndef KTAU_WRAP_CAUSES_H
+#define KTAU_WRAP_CAUSES_H
+
+#include <ktau.h>
+#include <linux/ktau.h>
+
+enum wrap_cause {
+	WRAP_SYSCALL,		/* on the CPU, in a system call */
+	WRAP_FAULT,
+	WRAP_IRQ,		/* hard or soft */
+	WRAP_BLOCKED,
+	WRAP_RUNNABLE,
+	WRAP_PREEMPTED,
+	WRAP_NR_CAUSES,
+};
+
+static inline const char *wrap_cause_name(enum wrap_cause cause)
+{
+	static const char *const names[WRAP_NR_CAUSES] = {
+		"syscall", "fault", "irq", "blocked", "runnable", "preempted",
+	};
+
+	return names[cause];
+}
+
+/* Returns 0, and leaves @cause_ns alone, if the kernel did nothing or is not measured. */
+static inline int wrap_call_causes(uint64_t *elapsed_ns, uint64_t cause_ns[WRAP_NR_CAUSES])
+{
+	struct ktau_share shares[KTAU_EV_FIRST_SYSCALL];
+	size_t count = ktau_call_shares(elapsed_ns, shares, KTAU_EV_FIRST_SYSCALL);
+
+	if (!count)
+		return 0;
+
+	struct ktau_reading gain[KTAU_EV_FIRST_SYSCALL] = { 0 };
+	uint64_t elsewhere;
+
+	for (size_t i = 0; i < count && i < KTAU_EV_FIRST_SYSCALL; i++)
+		if (shares[i].cell < KTAU_EV_FIRST_SYSCALL)
+			gain[shares[i].cell] = shares[i].gain;
+
+	cause_ns[WRAP_FAULT] = gain[KTAU_EV_FAULT].excl_ns;
+	cause_ns[WRAP_IRQ] = gain[KTAU_EV_IRQ].excl_ns + gain[KTAU_EV_SOFTIRQ].excl_ns;
+	cause_ns[WRAP_BLOCKED] = gain[KTAU_EV_BLOCKED].excl_ns;
+	cause_ns[WRAP_RUNNABLE] = gain[KTAU_EV_RUNNABLE].excl_ns;
+	cause_ns[WRAP_PREEMPTED] = gain[KTAU_EV_PREEMPTED].excl_ns;
+
+	/* From the sum, which also holds the kernel functions that were selected. */
+	elsewhere = cause_ns[WRAP_FAULT] + cause_ns[WRAP_IRQ];
+	cause_ns[WRAP_SYSCALL] = gain[KTAU_EV_SUM_KERNEL].excl_ns > elsewhere ?
+				 gain[KTAU_EV_SUM_KERNEL].excl_ns - elsewhere : 0;
+	return 1;
+}
+
+#endif /* KTAU_WRAP_CAUSES_H */

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+/* The table from a function's address to its region, and how a function gets into it. */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "wrap/functions/functions.h"
+#include "wrap/functions/names.h"
+
+#define FIRST_SLOTS	1024
+
+struct fn_table *ktau_fn_table;
+
+/* Covers changes to the table, the two counts, and all of symbols.c. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static size_t nr_addresses;
+static unsigned int nr_unloading;	/* while not 0, the table is empty and stays so */
+
+struct saved {
+	sigset_t signals;
+	int cancel_state;
+	int error;
+};
+
+/* No signal handler and no cancellation may leave the lock held. */
+static void table_lock(struct saved *saved)
+{
+	sigset_t all;
+
+	saved->error = errno;
+	ktau_own_begin();
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &saved->signals);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancel_state);
+	pthread_mutex_lock(&lock);
+}
+
+static void table_unlock(const struct saved *saved)
+{
+	pthread_mutex_unlock(&lock);
+	pthread_setcancelstate(saved->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &saved->signals, NULL);
+	ktau_own_end();
+	errno = saved->error;
+}
+
+/* Whatever its holder was changing is whole, since each change is published by one store. */
+static void table_forked(void)
+{
+	pthread_mutex_init(&lock, NULL);
+}
+
+__attribute__((constructor(101))) static void table_start(void)
+{
+	pthread_atfork(NULL, NULL, table_forked);
+}
+
+/* Returns whether it took a new slot. */
+static bool slot_store(struct fn_table *table, uintptr_t address, uint64_t value)
+{
+	uintptr_t key;
+	struct fn_slot *slot = fn_slot(table, address, &key);
+
+	__atomic_store_n(&slot->value, value, __ATOMIC_RELEASE);
+	__atomic_store_n(&slot->address, address, __ATOMIC_RELEASE);
+	return !key;
+}
+
+static bool table_make_room(void)
+{
+	struct fn_table *old = ktau_fn_table, *table;
+	size_t slots = old ? 2 * (old->mask + 1) : FIRST_SLOTS;
+
+	if (old && nr_addresses < old->mask / 2)
+		return true;
+	table = ktau_fn_map(sizeof(*table) + slots * sizeof(struct fn_slot));
+	if (!table)
+		return false;
+
+	table->mask = slots - 1;
+	for (size_t i = 0; old && i <= old->mask; i++)
+		if (old->slots[i].value)
+			slot_store(table, old->slots[i].address, old->slots[i].value);
+	__atomic_store_n(&ktau_fn_table, table, __ATOMIC_RELEASE);
+	return true;
+}
+
+static uint64_t function_value(uintptr_t address)
+{
+	static char name[KTAU_REGION_NAME_MAX + 1];
+	struct fn_symbol symbol;
+	ktau_region_t region = 0;
+
+	ktau_fn_symbol(address, &symbol);
+
+	/* The symbol table of a program has what it imports as NAME@VERSION. */
+	if (symbol.name)
+		snprintf(name, sizeof(name), "%.*s", (int)strcspn(symbol.name, "@"), symbol.name);
+	else
+		snprintf(name, sizeof(name), "%s+0x%jx", symbol.object, (uintmax_t)symbol.offset);
+
+	if (ktau_fn_selected(name)) {
+		size_t length = strlen(name);
+
+		if (symbol.source)
+			snprintf(name + length, sizeof(name) - length, FN_SOURCE_PREFIX "%s]",
+				 symbol.source);
+		region = ktau_region(name);
+		ktau_region_group(region, FN_GROUP);
+	}
+	return FN_KNOWN | (symbol.by_clang ? FN_NO_UNWIND : 0) | region;
+}
+
+uint64_t ktau_fn_learn(uintptr_t address)
+{
+	struct saved saved;
+	uint64_t value;
+
+	table_lock(&saved);
+	if (nr_unloading)
+		ktau_fn_drop_unloaded();
+	value = function_value(address);
+	if (!nr_unloading && table_make_room())
+		nr_addresses += slot_store(ktau_fn_table, address, value);
+	table_unlock(&saved);
+	return value;
+}
+
+void ktau_fn_unload_begin(void)
+{
+	struct saved saved;
+
+	table_lock(&saved);
+	nr_unloading++;
+	for (size_t i = 0; ktau_fn_table && i <= ktau_fn_table->mask; i++)
+		if (ktau_fn_table->slots[i].value)
+			__atomic_store_n(&ktau_fn_table->slots[i].value, 0, __ATOMIC_RELEASE);
+	table_unlock(&saved);
+}
+
+void ktau_fn_unload_end(void)
+{
+	struct saved saved;
+
+	table_lock(&saved);
+	ktau_fn_drop_unloaded();
+	nr_unloading--;
+	table_unlock(&saved);
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Regions for programs built with -finstrument-functions.
+ *
+ * A function's symbol is looked up once, at its first call, and names its region.
+ * So a recording needs no binary later on. Readers demangle the names.
+ */
+#ifndef KTAU_FUNCTIONS_H
+#define KTAU_FUNCTIONS_H
+
+#include "wrap/wrap.h"
+
+/* addresses.c: from a function to its region. */
+
+#define FN_KNOWN	(1ULL << 32)
+#define FN_NO_UNWIND	(1ULL << 33)	/* an exception leaves it without its exit hook */
+
+struct fn_slot {
+	uintptr_t address;	/* or 0; a slot is never given to another */
+	uint64_t value;		/* FN_* and the region, which is 0 if filtered out; or 0 */
+};
+
+struct fn_table {
+	size_t mask;
+	struct fn_slot slots[];
+};
+
+/* Read without a lock. One that was replaced stays mapped. */
+extern struct fn_table *ktau_fn_table;
+
+static inline size_t fn_hash(uintptr_t address)
+{
+	return (uint64_t)address * 0x9e3779b97f4a7c15ULL >> 32;
+}
+
+/* The slot of @address, or the empty one that it would take. */
+static inline struct fn_slot *fn_slot(struct fn_table *table, uintptr_t address, uintptr_t *key)
+{
+	for (size_t i = fn_hash(address);; i++) {
+		struct fn_slot *slot = &table->slots[i & table->mask];
+
+		*key = __atomic_load_n(&slot->address, __ATOMIC_ACQUIRE);
+		if (*key == address || !*key)
+			return slot;
+	}
+}
+
+uint64_t ktau_fn_learn(uintptr_t address);
+
+static inline uint64_t fn_value(uintptr_t address)
+{
+	struct fn_table *table = __atomic_load_n(&ktau_fn_table, __ATOMIC_ACQUIRE);
+	uint64_t value = 0;
+
+	if (table) {
+		uintptr_t key;
+		struct fn_slot *slot = fn_slot(table, address, &key);
+
+		if (key)
+			value = __atomic_load_n(&slot->value, __ATOMIC_ACQUIRE);
+	}
+	return value ?: ktau_fn_learn(address);
+}
+
+/* Bracket a dlclose(), after which an address may be another function's. */
+void ktau_fn_unload_begin(void);
+void ktau_fn_unload_end(void);
+
+/* symbols.c. Its callers hold the lock of addresses.c. */
+
+struct fn_symbol {
+	const char *name;	/* or NULL. It lasts while the function's object is loaded. */
+	const char *source;	/* the file of a static function that has namesakes, or NULL */
+	const char *object;	/* the base name of its program or library */
+	uintptr_t offset;	/* its address as that file gives it */
+	bool by_clang;
+};
+
+void ktau_fn_symbol(uintptr_t address, struct fn_symbol *symbol);
+void ktau_fn_drop_unloaded(void);
+
+/* Zeroed pages, or NULL. */
+void *ktau_fn_map(size_t bytes);
+
+/* filter.c */
+
+extern unsigned int ktau_fn_max_depth;
+
+bool ktau_fn_selected(const char *symbol);
+
+/*
+ * plain_name.c: the name of a function with its scopes, but without parameters and
+ * template arguments, as in "ns::Matrix::solve". It is cut to fit.
+ */
+void ktau_fn_plain_name(const char *symbol, char *name, size_t size);
+
+/* hooks.c: the thread jumps to a frame whose stack pointer is @sp. */
+void ktau_fn_jump(uintptr_t sp);
+
+#endif /* KTAU_FUNCTIONS_H */

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: MIT
+/* The compiler's hooks, and each thread's stack of the functions that it is in. */
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "wrap/functions/functions.h"
+
+struct frame {
+	uintptr_t function;
+	uintptr_t sp;		/* when it called the hook; inlined functions share it */
+	uintptr_t caller;	/* its return address; likewise */
+	uintptr_t place;	/* where it called the hook */
+	ktau_region_t region;	/* or 0 */
+	uint32_t depth : 31;	/* regions among the frames up to this one */
+	uint32_t no_unwind : 1;
+};
+
+/* @base holds a frame of zeros, so that there always is a top. All is NULL at first. */
+static WRAP_TLS struct {
+	struct frame *base;
+	struct frame *top;
+	struct frame *last;
+	size_t unstored;	/* open calls for which there was no memory */
+	bool busy;		/* in a hook: calls in a signal handler must keep out */
+} stack;
+
+static pthread_key_t stack_key;
+
+static size_t stack_bytes(void)
+{
+	return (stack.last + 1 - stack.base) * sizeof(struct frame);
+}
+
+static __attribute__((noinline)) bool stack_grow(void)
+{
+	size_t used = stack.top - stack.base, room = stack.base ? 2 * (used + 1) : 96;
+	int saved_errno = errno;
+	struct frame *frames;
+
+	ktau_own_begin();
+	if (stack.base) {
+		frames = mremap(stack.base, stack_bytes(), room * sizeof(*frames), MREMAP_MAYMOVE);
+		frames = frames == MAP_FAILED ? NULL : frames;
+	} else {
+		frames = ktau_fn_map(room * sizeof(*frames));
+		pthread_setspecific(stack_key, frames);
+	}
+	if (frames) {
+		stack.base = frames;
+		stack.top = frames + used;
+		stack.last = frames + room - 1;
+	}
+	ktau_own_end();
+	errno = saved_errno;
+	return frames;
+}
+
+static void set_busy(bool busy)
+{
+	wrap_barrier();
+	stack.busy = busy;
+	wrap_barrier();
+}
+
+/* End the calls above @frame, which will never reach their exit hooks. */
+static void stack_unwind_to(const struct frame *frame)
+{
+	for (; stack.top > frame; stack.top--)
+		if (stack.top->region)
+			ktau_unwind(stack.top->region);
+}
+
+static void stack_free(void *unused)
+{
+	set_busy(true);
+	stack_unwind_to(stack.base);
+	ktau_own_begin();
+	munmap(stack.base, stack_bytes());
+	ktau_own_end();
+	stack.base = stack.top = stack.last = NULL;
+	set_busy(false);
+}
+
+__attribute__((constructor(101))) static void stack_start(void)
+{
+	pthread_key_create(&stack_key, stack_free);
+}
+
+/* A function that calls setjmp() is never inlined, so frames that share its stack have ended. */
+void ktau_fn_jump(uintptr_t sp)
+{
+	const struct frame *frame = stack.base;
+
+	set_busy(true);
+	while (frame < stack.top && frame[1].sp >= sp && frame->sp != sp)
+		frame++;
+	stack_unwind_to(frame);
+	stack.unstored = 0;
+	set_busy(false);
+}
+
+#ifdef __x86_64__
+static bool on_signal_stack(void)
+{
+	stack_t current = { 0 };
+
+	ktau_own_begin();
+	sigaltstack(NULL, &current);
+	ktau_own_end();
+	return current.ss_flags & SS_ONSTACK;
+}
+
+/* Whether @call is made within @frame: if so, its return address is stored below that frame. */
+__attribute__((no_sanitize_address))
+static bool is_within(const struct frame *call, const struct frame *frame)
+{
+	const uintptr_t *word = (uintptr_t *)call->sp, *end = (uintptr_t *)frame->sp;
+
+	if (word < end && end[-1] == call->caller)
+		return true;
+	if (word <= end && call->caller == frame->caller && call->place != frame->place)
+		return true;	/* inlined */
+	for (; word < end; word++)
+		if (*word == call->caller)
+			return true;
+	return on_signal_stack();
+}
+
+/* Clang calls no exit hook while an exception unwinds. The next call shows what is gone. */
+static __attribute__((noinline)) void stack_catch_up(const struct frame *call)
+{
+	const struct frame *frame = stack.top;
+
+	while (frame->no_unwind && !is_within(call, frame))
+		frame--;
+
+	/* A loop that calls the same function again cannot be told from one inlined into it. */
+	for (const struct frame *same = frame; same->no_unwind && same->sp == call->sp; same--)
+		if (same->place == call->place)
+			frame = same - 1;
+	stack_unwind_to(frame);
+}
+#else
+static void stack_catch_up(const struct frame *call)
+{
+}
+#endif
+
+WRAP_EXPORT void __cyg_profile_func_enter(void *function, void *caller)
+{
+	unsigned int status = ktau_status();
+	struct frame call;
+	uint64_t value = 0;
+
+	if (!(status & KTAU_STATUS_RECORDS))
+		return;
+	if (stack.busy) {
+		ktau_lose("function_calls", 1);
+		return;
+	}
+	set_busy(true);
+	if (stack.top == stack.last && (stack.unstored || !stack_grow())) {
+		stack.unstored++;
+		ktau_lose("function_calls", 1);
+		set_busy(false);
+		return;
+	}
+
+	call.function = (uintptr_t)function;
+	call.sp = (uintptr_t)__builtin_dwarf_cfa();
+	call.caller = (uintptr_t)caller;
+	call.place = (uintptr_t)__builtin_return_address(0);
+	if (stack.top->no_unwind)
+		stack_catch_up(&call);
+
+	if (!(status & (KTAU_STATUS_OFF | KTAU_STATUS_OWN_WORK)))
+		value = fn_value(call.function);
+	call.region = stack.top->depth < ktau_fn_max_depth ? (ktau_region_t)value : 0;
+	call.depth = stack.top->depth + !!call.region;
+	call.no_unwind = !!(value & FN_NO_UNWIND);
+	*++stack.top = call;
+	ktau_enter(call.region);
+	set_busy(false);
+}
+
+WRAP_EXPORT void __cyg_profile_func_exit(void *function, void *caller)
+{
+	const struct frame *frame;
+
+	if (stack.busy || (!stack.top && !stack.unstored))
+		return;
+	if (stack.unstored) {
+		stack.unstored--;
+		return;
+	}
+
+	set_busy(true);
+	frame = stack.top;
+	while (frame->function != (uintptr_t)function && frame > stack.base)
+		frame--;
+	if (frame > stack.base) {
+		stack_unwind_to(frame);
+		stack.top--;
+		ktau_leave(frame->region);
+	}
+	set_busy(false);
+}

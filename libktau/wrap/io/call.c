@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: MIT
+/* Recording one call, and the wrapper's start and end. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "wrap/io/call.h"
+
+/* glibc runs the handlers of these when a longjmp() or a cancellation leaves their frame. */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*handler)(void *),
+			   void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+
+/* The linker provides them. */
+extern struct io_site *__start_io_sites[] __attribute__((visibility("hidden")));
+extern struct io_site *__stop_io_sites[] __attribute__((visibility("hidden")));
+
+static bool ready;
+
+/* Within io_own_begin() and io_own_end(), where only a signal handler can call a wrapper. */
+static WRAP_TLS unsigned int own_depth;
+
+void *io_resolve(struct io_site *site)
+{
+	int saved_errno = errno;
+	void *next = dlsym(RTLD_NEXT, site->symbol);
+
+	__atomic_store_n(&site->next, next, __ATOMIC_RELAXED);
+	errno = saved_errno;
+	return next;
+}
+
+int io_own_begin(void)
+{
+	own_depth++;
+	wrap_barrier();
+	ktau_own_begin();
+	return errno;
+}
+
+void io_own_end(int saved_errno)
+{
+	errno = saved_errno;
+	ktau_own_end();
+	wrap_barrier();
+	own_depth--;
+}
+
+/* ktau_status(), or 0 for a call that is to be passed on untouched. */
+static unsigned int call_status(void)
+{
+	unsigned int status = __atomic_load_n(&ready, __ATOMIC_ACQUIRE) ? ktau_status() : 0;
+
+	if (!(status & KTAU_STATUS_OWN_WORK))
+		return status;
+	if (!own_depth)
+		return 0;
+
+	/* Its descriptors can still be followed. */
+	ktau_lose("io_calls", 1);
+	return status | KTAU_STATUS_OFF;
+}
+
+bool io_seen(void)
+{
+	return call_status() & KTAU_STATUS_RECORDS;
+}
+
+static ktau_region_t site_region(struct io_site *site)
+{
+	ktau_region_t region = __atomic_load_n(&site->region, __ATOMIC_ACQUIRE);
+
+	if (!region) {
+		region = ktau_region(site->label);
+		ktau_region_group(region, IO_GROUP);
+		__atomic_store_n(&site->region, region, __ATOMIC_RELEASE);
+	}
+	return region;
+}
+
+static void call_jumped(void *argument)
+{
+	struct io_call *call = argument;
+
+	ktau_unwind(call->region);
+	call->region = 0;
+}
+
+void io_begin(struct io_call *call, struct io_site *site, int fd)
+{
+	unsigned int status = call_status();
+
+	call->seen = status & KTAU_STATUS_RECORDS;
+	call->region = 0;
+	call->file = NULL;
+	if (!call->seen || (status & KTAU_STATUS_OFF))
+		return;
+
+	/* Now, since another thread may close the descriptor while this call waits. */
+	if (fd >= 0)
+		call->file = io_fd_file(fd);
+	call->region = site_region(site);
+	if (call->region) {
+		ktau_enter(call->region);
+		_pthread_cleanup_push(&call->on_jump, call_jumped, call);
+	}
+}
+
+void io_end(struct io_call *call)
+{
+	if (call->region) {
+		_pthread_cleanup_pop(&call->on_jump, 0);
+		ktau_leave(call->region);
+		call->region = 0;
+	}
+}
+
+void io_unwind(void *call)
+{
+	_pthread_cleanup_pop(&((struct io_call *)call)->on_jump, 1);
+}
+
+struct samples {
+	size_t count;
+	ktau_quantity_t quantities[5 + WRAP_NR_CAUSES];
+	double values[5 + WRAP_NR_CAUSES];
+};
+
+static inline void samples_add(struct samples *samples, struct io_file *file,
+			       enum io_quantity which, double value)
+{
+	samples->quantities[samples->count] = io_quantity(file, which);
+	samples->values[samples->count++] = value;
+}
+
+void io_charge(const struct io_call *call, struct io_file *file, enum io_direction direction,
+	       ssize_t bytes)
+{
+	uint64_t elapsed_ns, cause_ns[WRAP_NR_CAUSES];
+	struct samples samples;
+	bool has_causes;
+
+	if (!call->region || !file)
+		return;
+	has_causes = wrap_call_causes(&elapsed_ns, cause_ns);
+
+	samples.count = 0;
+	if (bytes > 0 && elapsed_ns) {
+		double bandwidth = 1e3 * bytes / (int64_t)elapsed_ns;
+
+		samples_add(&samples, file, IO_BANDWIDTH + direction, bandwidth);
+		samples_add(&samples, &io_all_files, IO_BANDWIDTH + direction, bandwidth);
+	}
+	if (bytes > 0) {
+		samples_add(&samples, file, IO_BYTES + direction, bytes);
+		samples_add(&samples, &io_all_files, IO_BYTES + direction, bytes);
+	}
+	samples_add(&samples, file, IO_TIME + direction, (int64_t)elapsed_ns);
+	for (int cause = 0; has_causes && cause < WRAP_NR_CAUSES; cause++)
+		if (cause_ns[cause])
+			samples_add(&samples, file, IO_CAUSE + cause, (int64_t)cause_ns[cause]);
+	ktau_sample_many(samples.quantities, samples.values, samples.count);
+}
+
+void io_opened(const struct io_call *call, int fd, const char *name)
+{
+	if (fd >= 0) {
+		struct io_file *file = io_file(name);
+
+		io_charge(call, file, IO_OTHER, 0);
+		io_fd_set(fd, file);
+	}
+}
+
+void io_closing(struct io_call *call, int fd)
+{
+	if (call->seen) {
+		call->file = io_fd_peek(fd);
+		io_fds_forget(fd, fd);
+	}
+}
+
+/* So that a report does not take the dynamic loader's reads for I/O that was missed. */
+static void note_earlier_calls(void)
+{
+	struct ktau_share shares[64];
+	size_t count, kept;
+	uint64_t now_ns;
+
+	do {
+		count = ktau_lap_shares(&now_ns, shares, 64);
+		kept = 0;
+		for (size_t i = 0; i < count; i++)
+			if (shares[i].gain.calls && shares[i].gain.incl_ns)
+				shares[kept++] = shares[i];
+		if (kept)
+			ktau_blob(IO_BLOB_START, shares, kept * sizeof(*shares), 0);
+	} while (count == 64);
+}
+
+/*
+ * exit() flushes the streams last of all, when the recording has ended. glibc's
+ * fcloseall() is that very step, and closes nothing. As a handler that was
+ * registered before main(), this runs after every destructor.
+ */
+static void flush_streams(int status, void *unused)
+{
+	if (io_seen())
+		fcloseall();
+}
+
+__attribute__((constructor)) static void io_start(void)
+{
+	int saved_errno = errno;
+
+	ktau_own_begin();
+
+	/* Here, since dlsym() is not safe in a signal handler or in a child of vfork(). */
+	for (struct io_site **site = __start_io_sites; site < __stop_io_sites; site++)
+		if (!io_next(*site))
+			dlerror();
+
+	if (ktau_status() & KTAU_STATUS_RECORDS) {
+		io_fds_start();
+		io_inherit();
+		if (!io_streams_start())
+			ktau_lose(IO_UNSEEN "stdio", 1);
+		note_earlier_calls();
+		ktau_metadata(IO_METADATA, "libktau-io " KTAU_RELEASE);
+		on_exit(flush_streams, NULL);
+		__atomic_store_n(&ready, true, __ATOMIC_RELEASE);
+	}
+	ktau_own_end();
+	errno = saved_errno;
+}

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+/* How a function of libc is wrapped, and how one call of it is recorded. */
+#ifndef KTAU_IO_CALL_H
+#define KTAU_IO_CALL_H
+
+#include <pthread.h>
+#include <sys/types.h>
+
+#include "wrap/io/files.h"
+
+/* A wrapped function. */
+struct io_site {
+	const char *symbol;
+	const char *label;	/* names its region; the forms of one call share it */
+	void *next;		/* the function that it stands in for */
+	ktau_region_t region;
+};
+
+struct io_call {
+	ktau_region_t region;	/* while it is open, else 0 */
+	bool seen;		/* it is the program's, so descriptors must be followed */
+	struct io_file *file;	/* that it is about, or NULL */
+	struct _pthread_cleanup_buffer on_jump;
+};
+
+#define IO_NO_FD	(-1)
+
+void *io_resolve(struct io_site *site);
+
+static inline void *io_next(struct io_site *site)
+{
+	return __atomic_load_n(&site->next, __ATOMIC_RELAXED) ?: io_resolve(site);
+}
+
+/* Whether a call now is the program's, in a program that records. */
+bool io_seen(void);
+
+/* Bracket work of the wrapper's own, in which it calls nothing that is wrapped. */
+int io_own_begin(void);
+void io_own_end(int saved_errno);
+
+void io_begin(struct io_call *call, struct io_site *site, int fd);
+void io_end(struct io_call *call);
+void io_unwind(void *call);
+
+/* Charge the call so far to @file, which may be NULL. Only positive @bytes count. */
+void io_charge(const struct io_call *call, struct io_file *file, enum io_direction direction,
+	       ssize_t bytes);
+
+/* The call gave the program @fd, unless that is negative. */
+void io_opened(const struct io_call *call, int fd, const char *name);
+
+/* The call is about to close @fd. Its file becomes the call's. */
+void io_closing(struct io_call *call, int fd);
+
+/* Make libc's streams read and write through the wrapper. Returns whether they do. */
+bool io_streams_start(void);
+
+static inline void io_cleanup(struct io_call *call)
+{
+	if (call->region)
+		io_unwind(call);
+}
+
+/* Declares the variable "call", and ends it if an exception passes. */
+#define IO_BEGIN(site, fd)						\
+	__attribute__((cleanup(io_cleanup))) struct io_call call;	\
+	io_begin(&call, site, fd)
+
+/*
+ * The head of a wrapper's definition. It has a C name of its own, so that libc's
+ * headers, with their inline forms and promises of non-NULL, do not apply to it.
+ */
+#define IO_DEFINE(type, function, region_name, parameters)			\
+	static struct io_site site_##function = {				\
+		.symbol = #function, .label = region_name "()" };		\
+	__attribute__((section("io_sites"), used))				\
+	static struct io_site *listed_##function = &site_##function;		\
+	WRAP_EXPORT type wrap_##function parameters __asm__(#function);		\
+	type wrap_##function parameters
+
+#define IO_NEXT(function)	((__typeof__(&wrap_##function))io_next(&site_##function))
+
+/* A whole wrapper, for a call about @fd. The expression @after may use "call" and "result". */
+#define IO_WRAP(type, function, region_name, parameters, arguments, fd, after)	\
+	IO_DEFINE(type, function, region_name, parameters)			\
+	{									\
+		IO_BEGIN(&site_##function, fd);					\
+		type result = IO_NEXT(function) arguments;			\
+										\
+		if (call.seen)							\
+			after;							\
+		io_end(&call);							\
+		return result;							\
+	}
+
+/* Common values of @after. */
+#define IO_WAS_READ	io_charge(&call, call.file, IO_READ, result)
+#define IO_WAS_WRITE	io_charge(&call, call.file, IO_WRITE, result)
+#define IO_WAS_OTHER	io_charge(&call, call.file, IO_OTHER, 0)
+#define IO_NOTHING	((void)0)
+
+#endif /* KTAU_IO_CALL_H */

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Files, and the descriptors that stand for them. A file is a name, and is never
+ * freed. Nothing here takes a lock, allocates or changes errno.
+ */
+#ifndef KTAU_IO_FILES_H
+#define KTAU_IO_FILES_H
+
+#include "wrap/io/names.h"
+#include "wrap/wrap.h"
+
+struct io_file {
+	struct io_file *next;	/* in its hash chain */
+	ktau_quantity_t quantities[IO_NR_QUANTITIES];	/* each is made at its first use */
+	char name[];
+};
+
+/* Its quantities are those of all files together. */
+extern struct io_file io_all_files;
+
+/* Never NULL: past the limits, names share one file, and are counted as lost. */
+struct io_file *io_file(const char *name);
+
+ktau_quantity_t io_make_quantity(struct io_file *file, enum io_quantity which);
+
+static inline ktau_quantity_t io_quantity(struct io_file *file, enum io_quantity which)
+{
+	return __atomic_load_n(&file->quantities[which], __ATOMIC_ACQUIRE) ?:
+	       io_make_quantity(file, which);
+}
+
+void io_fds_start(void);
+
+/* The file of @fd, if it has one yet; else NULL. */
+struct io_file *io_fd_peek(int fd);
+
+/* Never NULL: it asks /proc about a descriptor that was not seen being opened. */
+struct io_file *io_fd_file(int fd);
+
+/* @file may be NULL. Returns @file. */
+struct io_file *io_fd_set(int fd, struct io_file *file);
+
+void io_fd_copy(int from, int to);
+void io_fds_forget(unsigned int first, unsigned int last);
+
+/* Forget @fd unless it has been given to another file since. */
+void io_fd_forget_if(int fd, struct io_file *file);
+
+/* Visit the descriptors that have a file, as the calling process sees them. */
+void io_fds_visit(void (*visit)(void *context, int fd, const struct io_file *file), void *context);
+
+/* Name the descriptors that the process started with. */
+void io_inherit(void);
+
+#endif /* KTAU_IO_FILES_H */

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT
+/* Calls that make, copy and close descriptors. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "wrap/io/call.h"
+
+static void opened_within(const struct io_call *call, int fd, const char *directory,
+			  const char *path)
+{
+	char name[strlen(directory) + strlen(path) + sizeof("/")];
+	char *end = stpcpy(name, directory);
+
+	if (end[-1] != '/')
+		*end++ = '/';
+	strcpy(end, path);
+	io_opened(call, fd, name);
+}
+
+/* A path that is relative to a descriptor is joined to its name, or namesakes would merge. */
+static void opened_at(const struct io_call *call, int fd, int directory_fd, const char *path)
+{
+	const char *directory;
+
+	if (fd < 0)
+		return;
+	directory = directory_fd == AT_FDCWD || *path == '/' ? "." : io_fd_file(directory_fd)->name;
+	if (!strcmp(directory, ".") || strlen(directory) >= PATH_MAX)
+		io_opened(call, fd, path);
+	else if (!strcmp(path, "."))
+		io_opened(call, fd, directory);
+	else
+		opened_within(call, fd, directory, path);
+}
+
+/* The body of open() and openat(), whose mode is there only if the flags call for one. */
+#define OPEN_BODY(function, directory, ...)					\
+	{									\
+		IO_BEGIN(&site_##function, IO_NO_FD);				\
+		va_list rest;							\
+		int fd;								\
+										\
+		va_start(rest, flags);						\
+		fd = IO_NEXT(function)(__VA_ARGS__, flags,			\
+				       __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0); \
+		va_end(rest);							\
+		if (call.seen)							\
+			opened_at(&call, fd, directory, path);			\
+		io_end(&call);							\
+		return fd;							\
+	}
+
+#define OPENED	io_opened(&call, result, path)
+
+#define WRAP_OPENS(bits)								\
+	IO_DEFINE(int, open##bits, "open", (const char *path, int flags, ...))		\
+	OPEN_BODY(open##bits, AT_FDCWD, path)						\
+	IO_DEFINE(int, openat##bits, "openat", (int at, const char *path, int flags, ...)) \
+	OPEN_BODY(openat##bits, at, at, path)						\
+	IO_WRAP(int, __open##bits##_2, "open", (const char *path, int flags),		\
+		(path, flags), IO_NO_FD, OPENED)					\
+	IO_WRAP(int, __openat##bits##_2, "openat", (int at, const char *path, int flags), \
+		(at, path, flags), IO_NO_FD, opened_at(&call, result, at, path))	\
+	IO_WRAP(int, creat##bits, "creat", (const char *path, mode_t mode),		\
+		(path, mode), IO_NO_FD, OPENED)						\
+	IO_WRAP(int, mkstemp##bits, "mkstemp", (char *path), (path), IO_NO_FD, OPENED)	\
+	IO_WRAP(int, mkostemp##bits, "mkstemp", (char *path, int flags),		\
+		(path, flags), IO_NO_FD, OPENED)					\
+	IO_WRAP(int, mkstemps##bits, "mkstemp", (char *path, int suffix),		\
+		(path, suffix), IO_NO_FD, OPENED)					\
+	IO_WRAP(int, mkostemps##bits, "mkstemp", (char *path, int suffix, int flags),	\
+		(path, suffix, flags), IO_NO_FD, OPENED)
+
+WRAP_OPENS(/* native */)
+WRAP_OPENS(64)
+
+static void opened_pair(const struct io_call *call, int result, const int *fds, const char *name)
+{
+	if (!result) {
+		io_opened(call, fds[0], name);
+		io_fd_copy(fds[0], fds[1]);
+	}
+}
+
+IO_WRAP(int, pipe, "pipe", (int *fds), (fds), IO_NO_FD, opened_pair(&call, result, fds, "pipe"))
+IO_WRAP(int, pipe2, "pipe", (int *fds, int flags), (fds, flags), IO_NO_FD,
+	opened_pair(&call, result, fds, "pipe"))
+IO_WRAP(int, socketpair, "socketpair", (int domain, int type, int protocol, int *fds),
+	(domain, type, protocol, fds), IO_NO_FD, opened_pair(&call, result, fds, "socketpair"))
+
+/* The rest of this file has no regions, but for close(). */
+
+static int duplicated(int from, int to)
+{
+	if (io_seen())
+		io_fd_copy(from, to);
+	return to;
+}
+
+IO_DEFINE(int, dup, "", (int fd))
+{
+	return duplicated(fd, IO_NEXT(dup)(fd));
+}
+
+IO_DEFINE(int, dup2, "", (int from, int to))
+{
+	return duplicated(from, IO_NEXT(dup2)(from, to));
+}
+
+IO_DEFINE(int, dup3, "", (int from, int to, int flags))
+{
+	return duplicated(from, IO_NEXT(dup3)(from, to, flags));
+}
+
+/* As in libc, the third argument is taken as a pointer whatever it is. */
+#define WRAP_FCNTL(function)							\
+	IO_DEFINE(int, function, "", (int fd, int command, ...))		\
+	{									\
+		va_list rest;							\
+		int result;							\
+										\
+		va_start(rest, command);					\
+		result = IO_NEXT(function)(fd, command, va_arg(rest, void *));	\
+		va_end(rest);							\
+		if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)		\
+			duplicated(fd, result);					\
+		return result;							\
+	}
+
+WRAP_FCNTL(fcntl)
+WRAP_FCNTL(fcntl64)
+
+IO_DEFINE(DIR *, opendir, "", (const char *path))
+{
+	DIR *directory = IO_NEXT(opendir)(path);
+
+	if (directory && io_seen())
+		io_fd_set(dirfd(directory), io_file(path));
+	return directory;
+}
+
+/* Names go before their descriptors do: from then on another thread may get the number. */
+
+IO_DEFINE(int, close, "close", (int fd))
+{
+	IO_BEGIN(&site_close, IO_NO_FD);
+	int result;
+
+	io_closing(&call, fd);
+	result = IO_NEXT(close)(fd);
+	IO_WAS_OTHER;
+	io_end(&call);
+	return result;
+}
+
+IO_DEFINE(int, closedir, "", (DIR *directory))
+{
+	if (directory && io_seen())
+		io_fds_forget(dirfd(directory), dirfd(directory));
+	return IO_NEXT(closedir)(directory);
+}
+
+IO_DEFINE(int, close_range, "", (unsigned int first, unsigned int last, int flags))
+{
+	if (!(flags & ~CLOSE_RANGE_UNSHARE) && io_seen())
+		io_fds_forget(first, last);
+	return IO_NEXT(close_range)(first, last, flags);
+}
+
+IO_DEFINE(void, closefrom, "", (int first))
+{
+	if (io_seen())
+		io_fds_forget(first < 0 ? 0 : first, UINT_MAX);
+	IO_NEXT(closefrom)(first);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* What the wrappers share. */
+#ifndef KTAU_WRAP_H
+#define KTAU_WRAP_H
+
+#include <stdbool.h>
+
+#include <ktau.h>
+
+#define WRAP_EXPORT	__attribute__((visibility("default")))
+
+/* The other models may allocate at a thread's first access, which a signal handler cannot. */
+#define WRAP_TLS	__thread __attribute__((tls_model("initial-exec")))
+
+/* Orders memory accesses as a signal handler of this thread sees them. */
+#define wrap_barrier()	__atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/* FNV-1a. */
+static inline uint32_t wrap_hash(const char *text)
+{
+	uint32_t hash = 2166136261U;
+
+	while (*text)
+		hash = (hash ^ (unsigned char)*text++) * 16777619U;
+	return hash;
+}
+
+#endif /* KTAU_WRAP_H */
