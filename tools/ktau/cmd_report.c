@@ -5,13 +5,14 @@
 #include "commands.h"
 #include "input.h"
 #include "report.h"
+#include "report/io.h"
 #include "report/print.h"
 #include "tool.h"
 
 #define ANY	G_MININT
 
 struct choices {
-	gboolean json, tree, all;
+	gboolean json, tree, io, all;
 	char *region;
 	int thread, rank;
 };
@@ -39,6 +40,8 @@ static int print_text(struct report *r, const struct choices *c)
 		found |= report_wants(r, region->name);
 	if (found && c->tree)
 		report_tree(r);
+	else if (found && c->io)
+		report_io_alone(r);
 	else if (found)
 		report_text(r);
 	summary_free(r->summary);
@@ -80,6 +83,7 @@ int cmd_report(int argc, char **argv)
 		{ "json", 'j', 0, G_OPTION_ARG_NONE, &c.json, "Print all, by thread, as JSON", NULL },
 		{ "tree", 0, 0, G_OPTION_ARG_NONE, &c.tree,
 		  "Show regions and kernel call paths as one tree", NULL },
+		{ "io", 0, 0, G_OPTION_ARG_NONE, &c.io, "Show only the I/O, by file", NULL },
 		{ "all", 'a', 0, G_OPTION_ARG_NONE, &c.all, "Leave no row out", NULL },
 		{ "region", 'r', 0, G_OPTION_ARG_FILENAME, &c.region, "Only these regions", "GLOB" },
 		{ "thread", 't', 0, G_OPTION_ARG_INT, &c.thread, "Only this thread", "TID" },
@@ -99,6 +103,8 @@ int cmd_report(int argc, char **argv)
 	tool_parse(&syntax, argc, argv);
 	if (c.json && c.tree)
 		status = tool_usage("give --json or --tree, not both");
+	else if (c.io && (c.tree || c.region))
+		status = tool_usage("--io goes by file, and cannot be given with --tree or --region");
 	else
 		status = report(stdout, argv + 1, &c);
 	g_free(c.region);

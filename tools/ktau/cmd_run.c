@@ -13,6 +13,7 @@
 #include "launch.h"
 #include "listen.h"
 #include "measure.h"
+#include "wrappers.h"
 
 /* The kernel's limit on one variable is 128 KiB. */
 #define MAX_VARIABLE	(120 << 10)
@@ -20,11 +21,12 @@
 /* A way to measure more, such as by a preloaded library. */
 struct extension {
 	const GOptionEntry *options;
-	/* Set up the program's environment, if the options ask for it. Returns an exit status. */
-	int (*prepare)(void);
+	/* Set up the environment of @program, if need be. Returns an exit status. */
+	int (*prepare)(const char *program);
 };
 
 static const struct extension extensions[] = {
+	{ wrappers_options, wrappers_prepare },
 	{}
 };
 
@@ -49,13 +51,13 @@ static void parse(struct measure *measure, int argc, char **argv)
 		exit(tool_usage("name a program to run"));
 }
 
-static int prepare_extensions(void)
+static int prepare_extensions(const char *program)
 {
 	int status = 0;
 
 	for (const struct extension *extension = extensions; extension->options && !status;
 	     extension++)
-		status = extension->prepare();
+		status = extension->prepare(program);
 	return status;
 }
 
@@ -147,7 +149,7 @@ int cmd_run(int argc, char **argv)
 	if (ktau_getenv("KTAU_RECORD") && !measure.settings.record)
 		return launch_replace(&launch);
 
-	status = prepare_extensions() ?: measure_make_watch(&measure);
+	status = prepare_extensions(launch.path) ?: measure_make_watch(&measure);
 	status = status ?: start_collector(&measure, argv + 1);
 	if (status)
 		return status;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 
+#include "demangle.h"
 #include "input.h"
 #include "settings.h"
 #include "tool.h"
@@ -20,6 +21,7 @@ struct rd_recording *input_open(char *const *paths)
 		tool_error("%s", error->message);
 		return NULL;
 	}
+	demangle_regions(rec);
 	return rec;
 }
 

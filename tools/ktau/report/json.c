@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cause.h"
+#include "io.h"
 #include "json_out.h"
 #include "print.h"
 
@@ -254,6 +255,7 @@ static struct json_object *run_keys(const struct report *r)
 	const struct rd_run *run;
 	const char *problem;
 
+	json_out_add(object, "io", report_io_json(r));
 	json_out_add(object, "complete", json_object_new_boolean(r->rec->complete));
 	array = add_array(object, "problems");
 	rd_for_each(problem, r->rec->problems)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cause.h"
+#include "io.h"
 #include "print.h"
 #include "table.h"
 #include "text.h"
@@ -25,6 +26,13 @@ static const struct {
 	{ "dropped_calls", "region calls that were not measured, as in a signal handler" },
 	{ "exits", "kernel calls whose exit was not seen; closed late, and not counted" },
 	{ "forced_closes", "region calls left open, and closed with the region around them" },
+	{ "function_calls", "functions called in a signal handler that interrupted a hook" },
+	{ "gasp_dump_lines", "lines of a GASP dump that found no memory" },
+	{ "gasp_events", "GASP events that found no memory" },
+	{ "gasp_threads", "UPC threads that found no memory" },
+	{ "gasp_user_events", "user events past the last free tag; create each only once" },
+	{ "io_calls", "I/O calls in a signal handler that interrupted the wrapper" },
+	{ "io_file_names", "files past the limit; shown together as (other files)" },
 	{ "kernel_threads", "threads that have regions but no kernel data" },
 	{ "mark_text", "marks whose text was cut" },
 	{ "paths", "kernel calls whose path found no room; their totals are right" },
@@ -36,6 +44,12 @@ static const struct {
 	{ "threads", "threads that could not be measured" },
 	{ "totals", "threads whose last totals could not be kept" },
 	{ "trace_records", "timeline records that found the buffer full; raise KTAU_BUFFER" },
+	{ "unseen_aio", "asynchronous requests, whose bytes are not counted" },
+	{ "unseen_io_uring", "io_uring set-ups and mappings; a ring's bytes are not counted" },
+	{ "unseen_mapped_files", "mappings of files, whose bytes are not counted" },
+	{ "unseen_raw_calls", "transfers through syscall(), whose bytes are not counted" },
+	{ "unseen_reflinks", "copies that share their blocks, and so move no bytes" },
+	{ "unseen_stdio", "processes whose streams could not be followed in this libc" },
 	{ "unwritten_kernel_slices", "kernel slice records that could not be written" },
 	{ "unwritten_profiles", "profiles that could not be written" },
 	{ "unwritten_trace_bytes", "bytes of the timeline that could not be written" },
@@ -296,6 +310,7 @@ void report_text(const struct report *r)
 		print_threads(r);
 		print_syscalls(r);
 		print_culprits(r);
+		report_io(r);
 		report_tallies(r);
 	}
 	report_foot(r);

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+/* From the symbols of C++ and Fortran to names. */
+#include <setjmp.h>
+#include <string.h>
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#include "demangle.h"
+#include "wrap/functions/names.h"
+
+/* A symbol's references to its own parts can make a name of any length. It then stays as it is. */
+#define MAX_GROWTH	64
+
+struct output {
+	GString *text;
+	size_t limit;
+	jmp_buf too_long;
+};
+
+static void append(const char *piece, size_t length, void *context)
+{
+	struct output *output = context;
+
+	if (g_string_append_len(output->text, piece, length)->len > output->limit)
+		longjmp(output->too_long, 1);
+}
+
+/* One constructor or destructor may be several functions, which call each other. */
+static const char *variant(const char *symbol)
+{
+	enum gnu_v3_dtor_kinds destructor = is_gnu_v3_mangled_dtor(symbol);
+
+	if (destructor == gnu_v3_deleting_dtor)
+		return " [deleting]";
+	if (destructor == gnu_v3_base_object_dtor ||
+	    is_gnu_v3_mangled_ctor(symbol) == gnu_v3_base_object_ctor)
+		return " [base]";
+	return "";
+}
+
+/* The demangler keeps all its state on the stack, so it can be left by a jump. */
+static bool demangle_cxx(const char *symbol, GString *text)
+{
+	struct output output = { .text = text, .limit = MAX_GROWTH * strlen(symbol) };
+
+	if (setjmp(output.too_long))
+		return false;
+	if (!cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI, append, &output))
+		return false;
+	g_string_append(text, variant(symbol));
+	return true;
+}
+
+static bool demangle_fortran(const char *symbol, GString *text)
+{
+	const char *module = symbol + strlen(FN_FORTRAN_PREFIX);
+	const char *infix = strstr(module, FN_FORTRAN_INFIX);
+
+	if (infix)
+		g_string_printf(text, "%.*s::%s", (int)(infix - module), module,
+				infix + strlen(FN_FORTRAN_INFIX));
+	return infix;
+}
+
+static const char *demangle(struct rd_recording *rec, const char *name)
+{
+	const char *source = strstr(name, FN_SOURCE_PREFIX) ?: name + strlen(name);
+	g_autofree char *symbol = g_strndup(name, source - name);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (g_str_has_prefix(symbol, "_Z") ? demangle_cxx(symbol, text) :
+	    g_str_has_prefix(symbol, FN_FORTRAN_PREFIX) && demangle_fortran(symbol, text))
+		return rd_intern(rec, g_string_append(text, source)->str);
+	return name;
+}
+
+void demangle_regions(struct rd_recording *rec)
+{
+	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+	const char *group = rd_intern(rec, FN_GROUP);
+	struct rd_process *process;
+
+	rd_for_each(process, rec->processes) {
+		for (uint32_t i = 0; process->details && i < process->nr_regions; i++) {
+			const char *symbol = process->regions[i];
+
+			if (process->details[i].group != group)
+				continue;
+			if (!g_hash_table_contains(done, symbol))
+				g_hash_table_insert(done, (void *)symbol, (void *)demangle(rec, symbol));
+			process->regions[i] = g_hash_table_lookup(done, symbol);
+		}
+	}
+}
