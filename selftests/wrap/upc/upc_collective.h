@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef UPC_COLLECTIVE_H
+#define UPC_COLLECTIVE_H
+
+enum {
+	UPC_IN_ALLSYNC = 1, UPC_IN_MYSYNC = 2, UPC_IN_NOSYNC = 4,
+	UPC_OUT_ALLSYNC = 8, UPC_OUT_MYSYNC = 16, UPC_OUT_NOSYNC = 32,
+};
+
+enum {
+	UPC_ADD = 1, UPC_MULT = 2, UPC_AND = 4, UPC_OR = 8, UPC_XOR = 16, UPC_LOGAND = 32,
+	UPC_LOGOR = 64, UPC_MIN = 128, UPC_MAX = 256, UPC_FUNC = 1 << 16, UPC_NONCOMM_FUNC = 1 << 17,
+};
+
+#endif
