@@ -77,3 +77,22 @@ def all_calls: counts(.threads[] | calls | to_entries[]; .key; .value);
 def nests: [.threads[] | trace_fault] | if . == [] then true else . end;
 def agrees: [.threads[] | trace_fault, disagreement] | if . == [] then true else . end;
 def states: [.processes[].state] | sort;
+
+# With kernel data.
+
+# Of the model: the calls of event $name in @rows, by owner.
+def event_calls(rows; $name): (.cells | index($name)) as $cell
+	| counts(rows | select(.cell == $cell); .owner | tostring; .calls);
+
+# Of the model: a thread's calls of event $name, by the region that was innermost.
+def by_region($thread; $name): .threads[$thread] as $t
+	| counts(event_calls($t.rows[]; $name) | to_entries[];
+		$t.names[$t.nodes[.key | tonumber].region]; .value);
+
+# No node and no slow call holds more of the events' time than its own, which leaves user >= 0.
+def fits: (.cells | length) as $events
+	| def spent(rows): counts(rows | select(.cell < 7 or (.cell >= 10 and .cell < $events));
+		.owner | tostring; .excl_ns);
+	all(.threads[]; spent(.rows[]) as $nodes | spent(.slow_rows[]) as $slow
+		| all(.nodes[]; .self_ns >= ($nodes[.i | tostring] // 0))
+		and all(.slow[]; .incl_ns >= ($slow[.i | tostring] // 0)));

@@ -44,3 +44,16 @@ check_threads()
 	holds "$2 short ones leave no memory behind" \
 		"all_calls.work == $2 and .lost == {} and ((\$out | tonumber) < 1024 or ${SANITIZE:-0} == 1)"
 }
+
+# The answers of "kernel_regions known".
+check_known()
+{
+	record KTAU_EVENT=NUM_vfs_write,NUM_sys_write "$@" kernel_regions known
+	holds "each region has what the kernel did in it" '
+		{"": 1, outer: 6, writes: 15} as $writes |
+		(by_region(0; "sys_write") == $writes) and (by_region(0; "vfs_write") == $writes) and
+		by_region(0; "sys_clock_nanosleep") == {sleeps: 1} and by_region(0; "blocked").sleeps >= 1
+		and by_region(0; "fault").faults >= 64 and fits and agrees == true and .lost == {} and
+		((.cells | index("vfs_write")) as $cell |
+			[.threads[0] | of_type(3)[] | select(.[2] == $cell)[1]] == [1, 3, 6, 9, 12, 15, 18, 22])'
+}
