@@ -13,6 +13,7 @@
 /* From fork()'s first handler to its last. */
 static __thread struct {
 	int fd;		/* with no collector, keeps the watch alive until the child holds it */
+	bool closed;	/* by the collector, so that the child has nothing to record for */
 	struct understudy *understudy;
 } forking __attribute__((tls_model("initial-exec"))) = { .fd = -1 };
 
@@ -41,8 +42,12 @@ void ktau_fork_prepare(void)
 	struct work work;
 
 	/* What a collector has switched holds for the child too. */
-	if (load_acquire(&ktau_process->has_arena))
-		store_once(&ktau_config.off, load_once(&ktau_process->arena.head->off) & ARENA_OFF);
+	if (load_acquire(&ktau_process->has_arena)) {
+		uint32_t off = load_once(&ktau_process->arena.head->off);
+
+		store_once(&ktau_config.off, off & ARENA_OFF);
+		forking.closed = off & ARENA_CLOSED;
+	}
 	if (!interrupted && !writes_kernel_data())
 		return;
 	ktau_spawning();
@@ -87,7 +92,9 @@ void ktau_fork_child(void)
 		ktau_watch_anchor(forking.fd);
 	}
 	ktau_fork_done();
-	if (start_child() && !ktau_process->handed && ktau_output_start())
+	if (forking.closed)
+		ktau_config.records = false;
+	else if (start_child() && !ktau_process->handed && ktau_output_start())
 		ktau_warn(ktau_last_error());
 	ktau_work_end(&work);
 }

@@ -1,30 +1,16 @@
 // SPDX-License-Identifier: MIT
 /*
- * What a process defines: regions, quantities, metadata and blobs.
- *
- * Definitions lie in a log in private memory, which a forked child inherits, and
- * are copied from there to the arena. Looking one up takes no lock: nothing is
- * ever moved or freed, not even an outgrown table.
+ * Regions, quantities and metadata by name. Looking one up takes no lock: nothing
+ * is ever moved or freed, not even an outgrown table.
  */
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#include "tracer/recorder.h"
+#include "tracer/log.h"
 
-#define LOG_CHUNK	(16 << 10)
 #define FIRST_SLOTS	256
 #define MAX_NAMES	(1U << 24)	/* of one kind */
-
-struct name {
-	struct name *next;
-	uint64_t hash;
-	union {
-		struct object object;
-		struct obj_name name;
-		struct obj_blob blob;
-	};
-};
 
 struct names {
 	size_t mask;
@@ -42,12 +28,7 @@ struct query {
 	uint64_t hash;
 };
 
-uint32_t ktau_nr_regions;
-uint32_t ktau_nr_quantities;
-
 static struct names *table;
-static struct name *first_name, *last_name;
-static char *log_next, *log_end;
 
 uint64_t ktau_hash_text(uint64_t seed, const char *text, size_t length)
 {
@@ -117,88 +98,18 @@ static bool grow_table(void)
 	return true;
 }
 
-/* Room in the log for an object of @bytes. */
-static struct name *new_entry(enum object_type type, size_t bytes)
-{
-	size_t size = (bytes + 7) & ~(size_t)7, needed = sizeof(struct name) + size;
-	struct name *entry;
-
-	if (!log_end || needed > (size_t)(log_end - log_next)) {
-		size_t chunk = needed > LOG_CHUNK ? needed : LOG_CHUNK;
-		char *base = ktau_pages(chunk, MADV_NORMAL);
-
-		if (!base)
-			return NULL;
-		store_release(&log_end, NULL);
-		store_release(&log_next, base);
-		store_release(&log_end, base + chunk);
-	}
-	entry = (struct name *)log_next;
-	store_release(&log_next, log_next + offsetof(struct name, object) + size);
-	entry->object = (struct object){ type, size };
-	return entry;
-}
-
-static bool copy_to_arena(const struct object *object)
-{
-	struct object *copy = ktau_object_new(&ktau_process->arena, object->size);
-
-	if (!copy)
-		return false;
-	memcpy(copy + 1, object + 1, object->size - sizeof(*object));
-	ktau_object_publish(copy, object->type);
-	return true;
-}
-
-void ktau_names_publish(void)
-{
-	struct process *process = ktau_process;
-	struct name *entry = process->published ? process->published->next : first_name;
-
-	for (; process->has_arena && entry && copy_to_arena(&entry->object); entry = entry->next)
-		process->published = entry;
-}
-
-static uint32_t *counter_of(enum name_kind kind)
-{
-	if (kind == NAME_REGION)
-		return &ktau_nr_regions;
-	return kind == NAME_QUANTITY ? &ktau_nr_quantities : NULL;
-}
-
-/* The last step of an append, which a child does for a thread that its fork cut short. */
-static void settle_log(void)
-{
-	struct name *entry = last_name ? last_name->next : first_name;
-	uint32_t *counter;
-
-	if (!entry)
-		return;
-	counter = entry->object.type == OBJ_NAME ? counter_of(entry->name.kind) : NULL;
-	if (counter)
-		store_release(counter, entry->name.id);
-	store_release(&last_name, entry);
-}
-
-static void append(struct name *entry)
-{
-	store_release(last_name ? &last_name->next : &first_name, entry);
-	settle_log();
-	ktau_names_publish();
-}
-
 /* Define @query, in place of any name that answers it. */
 static const struct obj_name *add(const struct query *query)
 {
 	size_t first = strlen(query->first) + 1, second = strlen(query->second) + 1;
-	const uint32_t *counter = counter_of(query->kind);
+	const uint32_t *counter = ktau_log_counter(query->kind);
 	struct name *entry, *old, **slot;
 
 	if (counter && *counter >= MAX_NAMES)
 		return NULL;
 	if ((!table || table->count > table->mask / 2) && !grow_table())
 		return NULL;
-	entry = new_entry(OBJ_NAME, sizeof(entry->name) + first + second);
+	entry = ktau_log_new(OBJ_NAME, sizeof(entry->name) + first + second);
 	if (!entry)
 		return NULL;
 	entry->hash = query->hash;
@@ -206,31 +117,12 @@ static const struct obj_name *add(const struct query *query)
 	entry->name.id = counter ? *counter + 1 : query->id;
 	entry->name.number = query->number;
 	memcpy(mempcpy(entry->name.text, query->first, first), query->second, second);
-	append(entry);
+	ktau_log_append(entry);
 
 	slot = find_slot(table, query, &old);
 	table->count += !old;
 	store_release(slot, entry);
 	return &entry->name;
-}
-
-static void lock_names(struct work *work)
-{
-	ktau_work_begin(work);
-	pthread_mutex_lock(&ktau_process->names_lock);
-	settle_log();
-}
-
-static void unlock_names(const struct work *work)
-{
-	pthread_mutex_unlock(&ktau_process->names_lock);
-	ktau_work_end(work);
-}
-
-static void lose(enum arena_loss cause)
-{
-	if (ktau_process_ready())
-		ktau_process_lose(cause);
 }
 
 static bool fits(const char *text)
@@ -253,12 +145,12 @@ static const struct obj_name *find_or_add(enum name_kind kind, const char *text,
 		/* A hook of the program's that libktau's own work set off may hold the lock. */
 		if (name || ktau_self.working)
 			return name;
-		lock_names(&work);
+		ktau_log_lock(&work);
 		name = find(&query) ?: add(&query);
-		unlock_names(&work);
+		ktau_log_unlock(&work);
 	}
-	if (!name)
-		lose(LOST_REGION_NAMES);
+	if (!name && ktau_process_ready())
+		ktau_process_lose(LOST_REGION_NAMES);
 	return name;
 }
 
@@ -296,7 +188,7 @@ static int redefine(struct query query)
 
 	if (!ktau_config.records || ktau_self.working)
 		return 0;
-	lock_names(&work);
+	ktau_log_lock(&work);
 	old = find(&query);
 	if (!query.first)
 		query.first = old ? old->text : "";
@@ -306,7 +198,7 @@ static int redefine(struct query query)
 	}
 	done = (old && old->number == query.number && !strcmp(old->text, query.first) &&
 		!strcmp(second_text(old), query.second)) || add(&query);
-	unlock_names(&work);
+	ktau_log_unlock(&work);
 	return done ? 0 : -ENOMEM;
 }
 
@@ -337,67 +229,4 @@ int ktau_metadata(const char *key, const char *text)
 	ktau_process_ready();
 	return redefine((struct query){ NAME_METADATA, 0, 0, key, text,
 					ktau_hash_text(NAME_METADATA, key, strlen(key)) });
-}
-
-static void fill_blob(struct obj_blob *blob, const char *type, const void *data, size_t size)
-{
-	blob->bytes = size;
-	memcpy(blob->type, type, strlen(type));
-	if (size)
-		memcpy(blob->data, data, size);
-}
-
-static bool add_blob(const char *type, const void *data, size_t size, uint64_t profile)
-{
-	struct obj_blob *blob = ktau_object_new(&ktau_process->arena, sizeof(*blob) + size);
-
-	if (!blob)
-		return false;
-	blob->profile = profile;
-	fill_blob(blob, type, data, size);
-	ktau_object_publish(&blob->object, OBJ_BLOB);
-	return true;
-}
-
-static bool add_inherited_blob(const char *type, const void *data, size_t size)
-{
-	struct name *entry = new_entry(OBJ_BLOB, sizeof(entry->blob) + size);
-
-	if (!entry)
-		return false;
-	fill_blob(&entry->blob, type, data, size);
-	append(entry);
-	return ktau_process->published == entry;
-}
-
-static uint64_t own_profile(void)
-{
-	struct recorder *t = ktau_claim();
-
-	if (t)
-		ktau_release(t);
-	return ktau_self.recorder->arena.identity.id;
-}
-
-int ktau_blob(const char *type, const void *data, size_t size, unsigned int flags)
-{
-	struct work work;
-	uint64_t profile;
-	bool added;
-
-	if (!type || !*type || strnlen(type, KTAU_WORD_MAX + 1) > KTAU_WORD_MAX ||
-	    (size && !data) || flags & ~KTAU_BLOB_INHERIT)
-		return -EINVAL;
-	if (size > KTAU_BLOB_MAX)
-		return -E2BIG;
-	if (!ktau_process_ready())
-		return 0;
-	profile = own_profile();
-	lock_names(&work);
-	added = flags ? add_inherited_blob(type, data, size) : add_blob(type, data, size, profile);
-	unlock_names(&work);
-	if (added)
-		return 0;
-	lose(LOST_BLOBS);
-	return -ENOMEM;
 }

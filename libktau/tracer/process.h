@@ -165,7 +165,7 @@ void ktau_exiting(bool orderly);
 bool ktau_execing(const char *path);
 void ktau_exec_failed(void);
 
-/* names.c */
+/* log.c and names.c */
 
 extern uint32_t ktau_nr_regions HIDDEN;
 extern uint32_t ktau_nr_quantities HIDDEN;

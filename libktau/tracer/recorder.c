@@ -9,7 +9,7 @@
 #include "tracer/recorder.h"
 
 #define FIRST_OBJECT_BYTES	(60 << 10)
-#define FIRST_FRAMES		(4096 / sizeof(struct frame))
+#define FIRST_FRAMES		64
 
 /* No signal frame is smaller than this. */
 #define SIGNAL_FRAME_BYTES	512

@@ -69,19 +69,29 @@ void ktau_work_begin(struct work *work)
 	}
 }
 
-/* Handlers that had to wait run before the quiet ends, or unblocking them would be charged. */
+static void restore_signals(const struct work *work)
+{
+	ktau_sys(rt_sigprocmask, SIG_SETMASK, &work->signals, NULL, sizeof(work->signals));
+}
+
+/*
+ * A handler that had to wait is the program's, and may never return, so own work
+ * ends before it runs. Only then is the call that lets it run charged.
+ */
 void ktau_work_end(const struct work *work)
 {
+	uint64_t pending = 0;
+
 	if (work->claimed && work->claimed == ktau_self.recorder)
 		ktau_release(work->claimed);
 	if (!--ktau_self.working) {
-		uint32_t depth = ktau_self.own_depth;
-
-		/* For those handlers the work is over: wrappers must see their calls. */
-		ktau_self.own_depth = depth - 1;
-		ktau_sys(rt_sigprocmask, SIG_SETMASK, &work->signals, NULL, sizeof(work->signals));
-		ktau_self.own_depth = depth;
+		ktau_sys(rt_sigpending, &pending, sizeof(pending));
+		pending &= ~work->signals;
+		if (!pending)
+			restore_signals(work);
 	}
 	ktau_own_end();
 	errno = work->saved_errno;
+	if (pending)
+		restore_signals(work);
 }

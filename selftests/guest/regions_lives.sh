@@ -20,7 +20,7 @@ check_kernel_side()
 		$model.cells[.cell] // "" | select(startswith("sys_"))] == [] and fits'
 
 	record lives-static forks
-	ktau report --json >report.json
+	ktau report --json >report.json 2>report.err
 	json "a parent and its children, by fork and by clone, each have their own calls" report.json \
 		"$root_calls"' .complete and (root_calls("sys_getppid") | sort) == [7, 7, 100]'
 }
@@ -31,13 +31,13 @@ run env KTAU_RECORD=1 "$programs/kernel_regions" shares
 is "a tool can read a call's and a lap's shares" "$status" 0 || diag "$err"
 
 record kernel_regions unannotated
-ktau report --json >report.json
+ktau report --json >report.json 2>report.err
 json "threads and descendants without regions or libktau are measured" report.json "$root_calls"'
 	.complete and .lost == {} and (root_calls("sys_write") | map(select(. == 1)) | length) >= 70
 	and any(.threads[]; .regions[0].name == "true")'
 
 record lives execs execv
-ktau report --json >report.json
+ktau report --json >report.json 2>report.err
 json "an exec ends one entry and starts another" report.json \
 	"$root_calls"' .complete and root_calls("sys_getppid") == [5, 2]'
 
@@ -60,7 +60,7 @@ is "a set-id program ignores the variables" "$status $err$(ls setid)" "0 lives-s
 rm -r ktau.out && mkdir ktau.out
 mount -t tmpfs -o size=1m none ktau.out
 run env KTAU_TRACE=1 KTAU_BUFFER=64K "$programs/regions" loop 50000
-ktau report --json >report.json
+ktau report --json >report.json 2>report.err
 umount ktau.out
 is "on a full disk the program finishes, with one warning" \
 	"$status $out $(grep -c 'cannot write' <<<"$err")" "0 done 1"

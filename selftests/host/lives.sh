@@ -72,6 +72,9 @@ record lives dies kill
 expected=137 holds "after SIGKILL, what was flushed is readable" \
 	'all_calls.step == 600 and states == [0] and agrees'
 
+record loader-plain "$KTAU_BUILD/lib/libktau.so"
+holds "the library may be loaded late, and unloaded" 'all_calls == {loaded: 1} and states == [1]'
+
 record lives no_memory
 holds "without memory, calls are dropped and counted" 'nests == true and
 	.lost.dropped_calls > 0 and total(all_calls[]) + .lost.dropped_calls == 2201'

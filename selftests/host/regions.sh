@@ -21,7 +21,7 @@ holds "the process is complete, named, and has its cost" '.lost == {} and
 	(.processes[0] | .state == 1 and .program == "regions" and .cost_ps > 0)'
 holds "the nodes hold the thread's whole time" \
 	'.threads[0] | total(.nodes[].self_ns) <= .end_ns - .start_ns and .current == 0'
-ktau report --json >report.json
+ktau report --json >report.json 2>report.err
 json "the report has the same calls" report.json '.complete and
 	([.threads[0].regions[] | {(.name): .calls}] | add | .middle == 3 and .inner == 7)'
 
