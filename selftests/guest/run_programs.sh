@@ -7,7 +7,7 @@
 . "$(dirname "$0")/../lib/recording.sh"
 
 sql='CREATE TABLE t(x); INSERT INTO t VALUES(1); INSERT INTO t VALUES(2); SELECT sum(x) FROM t;'
-witness=$(strace -c -U name,calls -S name -o '|cat >&2' sqlite3 test.db "$sql" 2>&1 >/dev/null |
+witness=$(strace -c -U name,calls -S name -o '|cat >&2' sqlite3 test.db "$sql" 2>&1 >sum |
 	awk '$2 ~ /^[0-9]+$/ && $1 != "total" { print "sys_" $1, $2 }' | sort)
 rm test.db
 
