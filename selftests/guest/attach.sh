@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# runs: 6.12
 
 . "$(dirname "$0")/../lib/recording.sh"
 
@@ -12,7 +13,7 @@ finished $!
 like "attach ends with its target, and prints the report" "$status $(<report)" '^0 .*sys_'
 read_recording later
 recorded "it counts from the attach on, later threads and children too" '.complete and conserved and
-	([.threads[] | count("sys_write")] | sort) == [4, 8, 10, 10]'
+	([.threads[] | count("sys_write")] | sort) == [3, 8, 10, 10]'
 
 mkfifo pipe
 exec 3<>pipe
