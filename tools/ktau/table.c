@@ -17,24 +17,39 @@ struct table {
 	GPtrArray *cells;			/* safe strings, the headings first */
 };
 
+static bool is_unit(const char *word)
+{
+	size_t length = strcspn(word, " ,;)");
+
+	return (length == 1 && *word == 's') || (length == 2 && strchr("num", *word) && word[1] == 's');
+}
+
+/* Where to end a line that starts at @text: after a clause if that is late enough, or a word. */
+static const char *find_break(const char *text, unsigned int columns)
+{
+	const char *end = text, *word = NULL, *clause = NULL;
+
+	for (unsigned int used = 0; *end; end = g_utf8_next_char(end)) {
+		char one[8] = "";
+
+		if (*end == ' ' && end > text && !is_unit(end + 1))
+			word = end;
+		if (word == end && used > columns / 3 && (strchr(",;", end[-1]) || end[1] == '('))
+			clause = end;
+		used += text_width(g_utf8_strncpy(one, end, 1));
+		if (used > columns && end > text)
+			return clause ?: word ?: end;
+	}
+	return end;
+}
+
 /* Print what @line holds and then @safe, with further lines indented by @indent. */
 static void wrap(FILE *out, GString *line, const char *safe, unsigned int indent)
 {
 	do {
 		unsigned int used = text_width(line->str);
-		const char *end = safe, *space = NULL;
+		const char *end = find_break(safe, PAGE_COLUMNS - MIN(used, PAGE_COLUMNS));
 
-		for (; *end; end = g_utf8_next_char(end)) {
-			char one[8] = "";
-
-			if (*end == ' ' && end > safe)
-				space = end;
-			used += text_width(g_utf8_strncpy(one, end, 1));
-			if (used > PAGE_COLUMNS && end > safe)
-				break;
-		}
-		if (*end && space)
-			end = space;
 		g_string_append_len(line, safe, end - safe);
 		fprintf(out, "%s\n", g_strchomp(line->str));
 		g_string_printf(line, "%*s", indent, "");
@@ -119,7 +134,7 @@ static void print_row(const struct table *table, FILE *out, char **cells)
 		g_string_append_printf(line, "%*s", GAP, "");
 		if (table->kinds[i] == '~') {
 			sentence = cells[i];
-		} else if (table->kinds[i] == '<') {
+		} else if (table->kinds[i] != '>') {
 			name = text_fit(cells[i], table->widths[i]);
 			g_string_append(line, name);
 		} else {

@@ -109,7 +109,7 @@ struct cause cause_find(const struct rd_call *call)
 		first = ranked->pdata[1];
 	}
 	cause = (struct cause){ .event = first->cell, .ns = first->excl_ns, .calls = first->calls };
-	if (second && second->excl_ns > call->incl_ns / 4) {
+	if (second && second->excl_ns > call->incl_ns / (cause.ns < call->incl_ns / 2 ? 10 : 4)) {
 		cause.second = second->cell;
 		cause.second_ns = second->excl_ns;
 	}
@@ -168,7 +168,7 @@ char *cause_text(const struct rd_call *call)
 		g_string_append_printf(text, " (%s %s)", cause.function->name,
 				       text_duration(cause.function_ns).s);
 	if (cause.second)
-		g_string_append_printf(text, "; %s %s", cause.second == call->syscall ?
+		g_string_append_printf(text, "; %s %s", cause.second == (call->syscall ?: cause.within) ?
 				       "kernel" : short_name(cause.second),
 				       text_duration(cause.second_ns).s);
 	return g_string_free(text, FALSE);

@@ -196,6 +196,7 @@ void report_foot(const struct report *r)
 	struct table *table = table_new("<cause|>count|~meaning");
 	const struct summary *s = r->summary;
 	const GArray *lost = r->rec->lost;
+	g_autofree char *setup = NULL;
 
 	if (lost->len)
 		report_title(r, "Lost:");
@@ -208,9 +209,13 @@ void report_foot(const struct report *r)
 		table_row(table, loss->cause, text_count(loss->count).s, loss_meaning(loss->cause));
 	}
 	table_print(table, r->out);
-	fprintf(r->out, "%sKTAU's own cost: an estimated %s, %s of the time measured.\n",
-		lost->len ? "\n" : "", text_duration(s->cost_ns).s,
-		text_percent(s->cost_ns, s->total_ns).s);
+	if (lost->len)
+		fputc('\n', r->out);
+	if (s->own_ns > s->cost_ns / 10)
+		setup = g_strdup_printf(", of which %s in setting up and writing",
+					text_duration(s->own_ns).s);
+	paragraph(r->out, 0, 2, "KTAU's own cost: an estimated %s (%s of the time measured)%s.",
+		  text_duration(s->cost_ns).s, text_percent(s->cost_ns, s->total_ns).s, setup ?: "");
 }
 
 static void print_culprits(const struct report *r)
@@ -268,37 +273,44 @@ static void print_threads(const struct report *r)
 	report_more(r, threads->len, shown, "threads");
 }
 
-static unsigned int add_syscalls(const struct report *r, struct table *table,
-				 const struct rd_thread *thread)
+/* Returns whether the thread has any. */
+static bool print_thread_syscalls(const struct report *r, const struct rd_thread *thread, bool titled)
 {
 	struct rd_profile *p = rd_profile_load(r->rec, thread);
-	bool alone = r->threads->len == 1;
-	unsigned int shown = r->all || alone ? p->nr_syscalls : MIN(p->nr_syscalls, SYSCALLS_SHOWN);
-	g_autofree char *name = alone ? NULL : thread_text(r->rec, thread);
+	bool alone = r->threads->len == 1, any = p->nr_syscalls;
+	g_autofree char *name = thread_text(r->rec, thread);
+	g_autofree char *headings = g_strdup_printf("<%-*s|>call|>time|~mostly", alone ? 0 : 18,
+						    alone ? "system call" : g_strdelimit(name, "|", '?'));
+	struct table *table = table_new(headings);
 
-	for (unsigned int i = 0; i < shown; i++) {
+	for (unsigned int i = 0; i < p->nr_syscalls; i++) {
 		const struct rd_call *call = &p->syscalls[i];
 		g_autofree char *why = cause_text(call);
 
-		table_row(table, i ? NULL : name, call->syscall->name, text_index(call->index).s,
-			  text_duration(call->incl_ns).s, why);
+		if (r->all || (i < SYSCALLS_SHOWN * (alone ? 2 : 1) &&
+			       call->incl_ns >= p->syscalls[0].incl_ns / 100))
+			table_row(table, call->syscall->name, text_index(call->index).s,
+				  text_duration(call->incl_ns).s, why);
 	}
+	if (any && !titled)
+		report_title(r, "Longest system calls");
+	table_print(table, r->out);
 	rd_profile_free(p);
-	return shown;
+	return any;
 }
 
 static void print_syscalls(const struct report *r)
 {
-	struct table *table = table_new("<thread|<system call|>call|>time|~mostly");
 	const GArray *threads = r->summary->threads;
-	unsigned int shown = report_limit(r, threads->len, THREADS_SHOWN), rows = 0;
+	unsigned int shown = report_limit(r, threads->len, THREADS_SHOWN);
+	bool titled = false;
 
-	for (unsigned int i = 0; i < shown; i++)
-		rows += add_syscalls(r, table, g_array_index(threads, struct summary_thread, i).thread);
-	if (rows)
-		report_title(r, "Longest system calls");
-	table_print(table, r->out);
-	if (rows)
+	for (unsigned int i = 0; i < shown; i++) {
+		const struct summary_thread *line = &g_array_index(threads, struct summary_thread, i);
+
+		titled |= print_thread_syscalls(r, line->thread, titled);
+	}
+	if (titled)
 		report_more(r, threads->len, shown, "threads");
 }
 

@@ -4,16 +4,18 @@
 #include "table.h"
 #include "text.h"
 
-#define MIN_SHARE	1000	/* without --all, show what has one part in so many of the time */
+#define MIN_SHARE	200	/* without --all, show what has one part in so many of the time */
 #define NAME_COLUMNS	43
 #define MAX_INDENT	24
+#define WIDE_LEVELS	6	/* are indented by two */
 
 static void print_line(const struct report *r, unsigned int depth, const char *name,
 		       const struct tree_node *node, uint64_t whole)
 {
-	/* Past some depth the number stands for the blanks. */
-	g_autofree char *lead = depth > MAX_INDENT ? g_strdup_printf("%*u ", MAX_INDENT, depth) :
-						     g_strnfill(depth, ' ');
+	unsigned int indent = depth + MIN(depth, WIDE_LEVELS);
+	/* Past some depth its number stands for the blanks. */
+	g_autofree char *lead = indent > MAX_INDENT ? g_strdup_printf("%*u ", MAX_INDENT, depth) :
+						      g_strnfill(indent, ' ');
 	g_autofree char *fitted = text_fit(name, NAME_COLUMNS - text_width(lead));
 
 	fprintf(r->out, "%8s %6s %8s %8s   %s%s\n", text_duration(node->total_ns).s,
@@ -21,7 +23,7 @@ static void print_line(const struct report *r, unsigned int depth, const char *n
 		text_count(node->calls).s, lead, g_strchomp(fitted));
 }
 
-/* One line for @node and the siblings after it. Returns the last of them. */
+/* One line for @node and the siblings after it, if that is worth one. Returns the last of them. */
 static const struct tree_node *print_rest(const struct report *r, const struct tree_node *node,
 					  unsigned int depth, uint64_t whole)
 {
@@ -36,7 +38,8 @@ static const struct tree_node *print_rest(const struct report *r, const struct t
 	}
 	rest.self_ns = rest.total_ns;
 	name = g_strdup_printf("(%u more)", count);
-	print_line(r, depth, name, &rest, whole);
+	if (rest.total_ns >= whole / MIN_SHARE)
+		print_line(r, depth, name, &rest, whole);
 	return last;
 }
 
@@ -49,7 +52,7 @@ static void print_branch(const struct report *r, const struct tree_node *top, ui
 		g_autofree char *name = g_strdup_printf(node->cell ? "%s [k]" : "%s", node->name);
 		bool small = !r->all && node != top && node->total_ns < whole / MIN_SHARE;
 
-		if (small && (node->sibling || node->child))
+		if (small)
 			node = print_rest(r, node, node->depth - top->depth, whole);
 		else
 			print_line(r, node->depth - top->depth, name, node, whole);

@@ -13,6 +13,7 @@
 #define EVENTS_SHOWN	5
 #define SLOWEST_SHOWN	3	/* and those that took twice the median */
 #define BAR_COLUMNS	10
+#define MIN_BLAME	0.005	/* the share from which a line names its culprit */
 
 /* The lines of a budget: the built-in events by id, and then these. */
 enum {
@@ -69,7 +70,7 @@ static char *main_culprit(const struct rd_usage *usage, const struct rd_row *lin
 
 static void print_budget(const struct report *r, const struct summary_region *region)
 {
-	struct table *table = table_new("<time spent in|>time|>share|>calls|<|<main culprit");
+	struct table *table = table_new("=time spent in|>time|>share|>calls|=|~main culprit");
 	uint64_t whole = region->sum.incl_ns;
 	struct rd_row lines[NR_LINES] = {};
 
@@ -78,7 +79,8 @@ static void print_budget(const struct report *r, const struct summary_region *re
 		const struct rd_row *line = &lines[budget_lines[i].line];
 		double share = (double)MIN(line->excl_ns, whole) / MAX(whole, 1);
 		g_autofree char *bar = g_strnfill(BAR_COLUMNS * share + 0.5, '#');
-		g_autofree char *culprit = main_culprit(&region->sum.usage, line);
+		g_autofree char *culprit =
+			share >= MIN_BLAME ? main_culprit(&region->sum.usage, line) : NULL;
 
 		if (line->excl_ns || line->calls)
 			table_row(table, budget_lines[i].name, text_duration(line->excl_ns).s,
@@ -100,7 +102,8 @@ static void print_events(const struct report *r, const struct rd_region *region,
 			 enum rd_cell_kind kind)
 {
 	g_autoptr(GPtrArray) rows = rd_usage_ranked(&region->usage, RD_KIND(kind));
-	unsigned int shown = report_limit(r, rows->len, EVENTS_SHOWN * (region->root ? 2 : 1));
+	unsigned int shown = report_limit(r, rows->len,
+					  EVENTS_SHOWN * (r->summary->regions->len == 1 ? 2 : 1));
 	struct table *table = table_new(kind == RD_SYSCALL ?
 					"<system call|>calls|>inclusive|>share|>exclusive|>mean" :
 					"<function|>calls|>inclusive|>share|>exclusive|>mean");

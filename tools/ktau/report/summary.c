@@ -150,6 +150,7 @@ static void add_profile(struct summary *s, struct indexes *index, struct rd_prof
 	rd_usage_add(&s->usage, &root->usage, ~0U);
 	s->total_ns += root->incl_ns;
 	s->cost_ns += p->cost_ns;
+	s->own_ns += p->own_ns;
 	s->start_ns = MIN(s->start_ns, rd_time(thread->process, thread->start_ns));
 	s->end_ns = MAX(s->end_ns, rd_time(thread->process, thread->end_ns));
 	s->nr_absent += !thread->watch;
@@ -167,11 +168,17 @@ static void add_profile(struct summary *s, struct indexes *index, struct rd_prof
 		tree_add(s->tree, p);
 }
 
+/* A shell that waits for its child is not the program of interest. */
+static uint64_t weight(const struct rd_region *region)
+{
+	return region->incl_ns - (region->root ? summary_shares(&region->usage).blocked_ns : 0);
+}
+
 static int by_time(const void *left, const void *right)
 {
 	const struct rd_region *a = *(struct rd_region **)left, *b = *(struct rd_region **)right;
 
-	return b->root - a->root ?: rd_descending(a->incl_ns, b->incl_ns) ?: strcmp(a->name, b->name);
+	return b->root - a->root ?: rd_descending(weight(a), weight(b)) ?: strcmp(a->name, b->name);
 }
 
 static int by_activity(const void *left, const void *right)

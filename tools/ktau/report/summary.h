@@ -29,11 +29,12 @@ struct summary_thread {
 
 struct summary {
 	struct rd_recording *rec;
-	GPtrArray *regions;		/* struct summary_region: roots, then others; most time first */
+	GPtrArray *regions;		/* struct summary_region: roots, then others, the busiest first */
 	GArray *threads;		/* struct summary_thread, the busiest first */
 	struct rd_usage usage;		/* of all threads */
 	uint64_t total_ns;		/* likewise */
 	uint64_t cost_ns;
+	uint64_t own_ns;		/* of that, setting up and writing */
 	uint64_t start_ns, end_ns;	/* on the time line */
 	unsigned int nr_absent;		/* threads without kernel data */
 

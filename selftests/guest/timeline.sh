@@ -1,0 +1,54 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# runs: 6.12
+#
+# A real run's timeline against its profile, which the kernel and the library keep apart.
+
+. "$(dirname "$0")/../lib/recording.sh"
+. "$(dirname "$0")/../lib/mock.sh"
+
+KTAU_TRACE=kernel record real -e vfs_write -- sh -c "$KTAU_BUILD/examples/checkpoint | cat"
+recorded "nothing is lost" '.complete and .lost == {} and conserved'
+ktau export -o real.pftrace real 2>/dev/null
+drawn real.pftrace 0 >drawn.txt
+unlike "the trace is well-formed" "$(<drawn.txt)" 'error|flow \?'
+
+# slices NAME: how many there are, and their time.
+slices()
+{
+	awk -v name="$1" '$1 == "slice" && $6 == name { n++; ns += $4 } END { printf "[%d,%.0f]", n, ns }' \
+		drawn.txt
+}
+
+# totals FILTER: the same from the profile.
+totals()
+{
+	jq -c "[.threads[] | $1 // empty] | [(map(.calls) | add), (map(.incl_ns) | add)]" "$recording"
+}
+
+for region in step relax save; do
+	is "the slices of $region are its calls, to the nanosecond" "$(slices $region)" \
+		"$(totals "(.regions[] | select(.name == \"$region\"))")"
+done
+for event in sys_write vfs_write fault blocked runnable; do
+	is "and those of $event" "$(slices $event)" "$(totals ".regions[0].events.$event")"
+done
+
+is "each fsync lies within step and save" \
+	"$(awk '$6 == "sys_fsync" { print $5 }' drawn.txt | xargs)" "3 3 3 3"
+is "each interrupt has its source" "$(grep -c ' irq cpu=[0-9]* source=.' drawn.txt)" \
+	"$(totals .regions[0].events.irq | jq first)"
+tid=$(jq '.threads[] | select(.comm == "checkpoint").tid' "$recording")
+like "an arrow leaves the program that woke the reader of its pipe" "$(<drawn.txt)" \
+	"slice $tid [0-9]+ 0 - wake woken=(cat|sh)"
+is "a counter track ends at the event's total" \
+	"$(awk -v track="$tid/vfs_write" '$2 == track { last = $4 } END { print last }' drawn.txt)" \
+	"$(jq '.threads[] | select(.comm == "checkpoint").regions[0].events.vfs_write.excl_ns' "$recording")"
+is "folded stacks hold all the time" \
+	"$(ktau export -f folded real 2>/dev/null | awk '{ ns += $NF } END { printf "%.0f", ns }')" \
+	"$(totals .regions[0] | jq last)"
+like "and the kernel's paths under regions" "$(ktau export -f folded real 2>/dev/null)" \
+	'checkpoint;step;save;sys_write_\[k\];vfs_write_\[k\] [0-9]'
+
+finish
