@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# runs: 6.12
+# runs: once
 #
 # A real run's timeline against its profile, which the kernel and the library keep apart.
 
