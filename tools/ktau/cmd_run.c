@@ -13,6 +13,7 @@
 #include "launch.h"
 #include "listen.h"
 #include "measure.h"
+#include "run_mpi.h"
 #include "wrappers.h"
 
 /* The kernel's limit on one variable is 128 KiB. */
@@ -27,6 +28,7 @@ struct extension {
 
 static const struct extension extensions[] = {
 	{ wrappers_options, wrappers_prepare },
+	{ run_mpi_options, run_mpi_prepare },
 	{}
 };
 
@@ -122,7 +124,7 @@ static int measure_program(struct measure *measure, struct launch *launch)
 }
 
 /* The recording is safe by now, so a long report may be interrupted. */
-static void report(const struct measure *measure)
+static void report(const struct measure *measure, enum run_turn turn)
 {
 	sigset_t set;
 
@@ -132,13 +134,27 @@ static void report(const struct measure *measure)
 	while (sigtimedwait(&set, NULL, &(struct timespec){}) > 0)
 		;
 	sigprocmask(SIG_UNBLOCK, &set, NULL);
-	measure_report(measure, stderr);
+	if (turn == RUN_LAST)
+		measure_report(measure, stderr);
+	else
+		tool_note("recorded in %s, without rank 0; see ktau gather and ktau report",
+			  measure->run.dir);
+	run_mpi_check(measure->collector.writer.path);
+}
+
+/* The other ranks would wait for this one, or the launcher would end them all. */
+static int run_unmeasured(struct launch *launch)
+{
+	tool_note("this rank runs unmeasured");
+	g_setenv("KTAU_RECORD", "0", true);
+	return launch_replace(launch);
 }
 
 int cmd_run(int argc, char **argv)
 {
 	static struct measure measure;
 	static struct launch launch;
+	enum run_turn turn;
 	int status;
 
 	parse(&measure, argc, argv);
@@ -150,15 +166,20 @@ int cmd_run(int argc, char **argv)
 		return launch_replace(&launch);
 
 	status = prepare_extensions(launch.path) ?: measure_make_watch(&measure);
-	status = status ?: start_collector(&measure, argv + 1);
 	if (status)
 		return status;
-	if (measure.no_kernel)
+	status = start_collector(&measure, argv + 1);
+	if (status)
+		return run_is_rank() ? run_unmeasured(&launch) : status;
+	if (measure.no_kernel && run_is_first())
 		tool_note("kernel time is missing: %s", measure.no_kernel);
 
+	run_join(measure.run.dir);
 	status = measure_program(&measure, &launch);
+	turn = run_leave();
 	if (status)
 		return status;
-	report(&measure);
+	if (turn != RUN_NOT_LAST)
+		report(&measure, turn);
 	return launch_imitate(&launch);
 }

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+/* A back end's entry, and the start and end of the job. */
+#include "arrivals.h"
+#include "backend.h"
+
+struct world world;
+
+static bool running;
+
+/*
+ * MPI_Finalize() deletes the attributes of MPI_COMM_SELF, the oldest last. To wait for other ranks
+ * any earlier could keep the program's own callbacks from answering them.
+ */
+static int meet_again(MPI_Comm self, int key, void *value, void *state)
+{
+	MPI_Comm *everyone = value;
+
+	PMPI_Barrier(*everyone);
+	offsets_measure(*everyone);
+	PMPI_Comm_free(everyone);
+	return MPI_SUCCESS;
+}
+
+static void meet(void)
+{
+	static MPI_Comm everyone;
+	int key;
+
+	ktau_own_begin();
+	everyone = roll_call();
+	ktau_own_end();
+	if (everyone == MPI_COMM_NULL)
+		return;
+
+	offsets_measure(everyone);
+	PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet_again, &key, NULL);
+	PMPI_Comm_set_attr(MPI_COMM_SELF, key, &everyone);
+	PMPI_Barrier(everyone);
+}
+
+static int handle_init(struct mpi_invocation *in)
+{
+	int result = mpi_proceed(in);
+	int level;
+
+	if (result != MPI_SUCCESS)
+		return result;
+
+	PMPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
+	PMPI_Comm_size(MPI_COMM_WORLD, &world.size);
+	PMPI_Query_thread(&level);
+	world.threaded = level == MPI_THREAD_MULTIPLE;
+	ktau_set_rank(world.rank);
+	meet();
+	arrivals_start(world.size);
+	groups_start();
+	running = true;
+	return result;
+}
+
+static void arrive(const struct mpi_invocation *in, MPI_Comm comm, bool synchronizes)
+{
+	const struct group *group = channel_of_comm(comm).group;
+
+	if (group && group->team)
+		arrivals_collective(group->team, in->call->name, synchronizes);
+	else
+		arrivals_waited();
+}
+
+static int handle_finalize(struct mpi_invocation *in)
+{
+	arrive(in, MPI_COMM_WORLD, true);
+	arrivals_save();
+	running = false;
+	return mpi_proceed(in);
+}
+
+static int handle_abort(struct mpi_invocation *in)
+{
+	arrivals_save();
+	ktau_flush();
+	return mpi_proceed(in);
+}
+
+static int handle_collective(struct mpi_invocation *in)
+{
+	int result = mpi_proceed(in);
+
+	if (result == MPI_SUCCESS)
+		arrive(in, LAST_ARG(MPI_Comm), in->call->role == ROLE_BARRIER);
+	return result;
+}
+
+/* Members agree on the order in which they make communicators, not in which they first use them. */
+static int handle_new_comm(struct mpi_invocation *in)
+{
+	int result = mpi_proceed(in);
+
+	if (result == MPI_SUCCESS)
+		channel_of_comm(*LAST_ARG(MPI_Comm *));
+	return result;
+}
+
+static mpi_handler *const handlers[ROLE_MAX] = {
+	[ROLE_FINALIZE] = handle_finalize,
+	[ROLE_ABORT] = handle_abort,
+	[ROLE_SEND] = handle_send,
+	[ROLE_RECV] = handle_recv,
+	[ROLE_IRECV] = handle_irecv,
+	[ROLE_SENDRECV] = handle_sendrecv,
+	[ROLE_SENDRECV_REPLACE] = handle_sendrecv_replace,
+	[ROLE_MPROBE] = handle_mprobe,
+	[ROLE_IMPROBE] = handle_improbe,
+	[ROLE_MRECV] = handle_mrecv,
+	[ROLE_IMRECV] = handle_imrecv,
+	[ROLE_SEND_INIT] = handle_send_init,
+	[ROLE_RECV_INIT] = handle_recv_init,
+	[ROLE_START] = handle_start,
+	[ROLE_STARTALL] = handle_startall,
+	[ROLE_WAIT] = handle_wait,
+	[ROLE_WAITANY] = handle_waitany,
+	[ROLE_WAITALL] = handle_waitall,
+	[ROLE_WAITSOME] = handle_waitsome,
+	[ROLE_TEST] = handle_test,
+	[ROLE_TESTANY] = handle_testany,
+	[ROLE_TESTALL] = handle_testall,
+	[ROLE_REQUEST_FREE] = handle_request_free,
+	[ROLE_NEW_COMM] = handle_new_comm,
+	[ROLE_PUT] = handle_one_sided,
+	[ROLE_GET] = handle_one_sided,
+	[ROLE_ACCUMULATE] = handle_one_sided,
+	[ROLE_GET_ACCUMULATE] = handle_one_sided,
+	[ROLE_FETCH_AND_OP] = handle_one_sided,
+	[ROLE_COMPARE_AND_SWAP] = handle_one_sided,
+};
+
+int ktau_mpi_handle(struct mpi_invocation *in)
+{
+	enum mpi_role role = in->call->role;
+	int result;
+
+	if (!running)
+		return role == ROLE_INIT ? handle_init(in) : mpi_proceed(in);
+	if (role == ROLE_BARRIER || role == ROLE_COLLECTIVE)
+		return handle_collective(in);
+
+	result = handlers[role] ? handlers[role](in) : mpi_proceed(in);
+	if (in->call->waits)
+		arrivals_waited();
+	return result;
+}

@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: MIT
+#
+# usage: awk -v make=wrappers|checks -f calls.awk calls.tbl
+#
+# "wrappers" defines MPI_X and PMPI_X for each call. "checks" is C that compiles only if an mpi.h
+# agrees with the table about the number of arguments.
+
+# "x0, x1, ..." for the format "x%d".
+function list(format, count,	text, i)
+{
+	for (i = 0; i < count; i++)
+		text = text (i ? ", " : "") sprintf(format, i)
+	return text
+}
+
+function entry(prefix, name, count, layer)
+{
+	printf "EXPORT int %s%s(%s)\n{\n", prefix, name, count ? list("mpi_word a%d", count) : "void"
+	printf "\tstruct mpi_invocation in = { .call = &call_%s, .args = { %s } };\n\n",
+	       name, count ? list("a%d", count) : "0"
+	printf "\treturn mpi_dispatch(&in, %s);\n}\n\n", layer
+}
+
+function wrapper(name, large)
+{
+	printf "static struct mpi_call call_%s = {\n\t.name = \"%s\",\n", name, name
+	printf "\t.nr_args = %d,\n\t.large = %d,\n\t.waits = %d,\n\t.role = ROLE_%s,\n};\n\n",
+	       $2, large, $4 == "waits", $5 == "-" ? "NONE" : toupper($5)
+	entry("", name, $2, "LAYER_MPI")
+	entry("P", name, $2, "LAYER_PMPI")
+}
+
+function check(name)
+{
+	printf "_Static_assert(sizeof(P%s(%s)) == sizeof(int), \"%s\");\n", name, list("0*%d", $2), name
+}
+
+BEGIN {
+	print "/* Made from calls.tbl. */"
+	print make == "checks" ? "#include <mpi.h>\n" : "#include \"wrap/mpi/call.h\"\n"
+}
+
+/^#/ || !NF {
+	next
+}
+
+make == "wrappers" {
+	wrapper($1, 0)
+	if ($3 == "_c")
+		wrapper($1 "_c", 1)
+}
+
+make == "checks" {
+	check($1)
+	if ($3 == "_c") {
+		print "#if MPI_VERSION >= 4"
+		check($1 "_c")
+		print "#endif"
+	}
+}
