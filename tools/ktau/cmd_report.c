@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* ktau report: the command line. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "input.h"
+#include "job/job.h"
 #include "report.h"
 #include "report/io.h"
 #include "report/print.h"
@@ -12,7 +14,7 @@
 #define ANY	G_MININT
 
 struct choices {
-	gboolean json, tree, io, all;
+	gboolean json, tree, io, html, all;
 	char *region;
 	int thread, rank;
 };
@@ -35,10 +37,12 @@ static int print_text(struct report *r, const struct choices *c)
 	const struct rd_region *region;
 	bool found = !r->region_glob;
 
-	r->summary = summary_new(r->rec, r->threads, c->tree);
+	r->summary = summary_new(r->rec, r->threads, c->tree || c->html);
 	rd_for_each(region, r->summary->regions)
 		found |= report_wants(r, region->name);
-	if (found && c->tree)
+	if (found && c->html)
+		report_html(r);
+	else if (found && c->tree)
 		report_tree(r);
 	else if (found && c->io)
 		report_io_alone(r);
@@ -52,12 +56,16 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 {
 	struct report r = { out, input_open(paths), .region_glob = c->region, .all = c->all };
 	g_autoptr(GPtrArray) threads = NULL;
+	struct job *job = NULL;
 	int status = 0;
 
 	if (!r.rec)
 		return EXIT_FAILURE;
 	threads = choose_threads(r.rec, c);
 	r.threads = threads;
+	if (c->thread == ANY && c->rank == ANY && !c->tree && (!c->io || c->json))
+		job = job_analyse(r.rec);
+	r.job = job;
 	if (!threads->len && (c->thread != ANY || c->rank != ANY)) {
 		status = tool_error("the recording has no such thread or rank; --all lists them");
 	} else if (c->json) {
@@ -66,6 +74,7 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	} else {
 		status = print_text(&r, c);
 	}
+	job_free(job);
 	rd_close(r.rec);
 	return status;
 }
@@ -84,6 +93,8 @@ int cmd_report(int argc, char **argv)
 		{ "tree", 0, 0, G_OPTION_ARG_NONE, &c.tree,
 		  "Show regions and kernel call paths as one tree", NULL },
 		{ "io", 0, 0, G_OPTION_ARG_NONE, &c.io, "Show only the I/O, by file", NULL },
+		{ "html", 0, 0, G_OPTION_ARG_NONE, &c.html,
+		  "Print one self-contained web page", NULL },
 		{ "all", 'a', 0, G_OPTION_ARG_NONE, &c.all, "Leave no row out", NULL },
 		{ "region", 'r', 0, G_OPTION_ARG_FILENAME, &c.region, "Only these regions", "GLOB" },
 		{ "thread", 't', 0, G_OPTION_ARG_INT, &c.thread, "Only this thread", "TID" },
@@ -101,10 +112,12 @@ int cmd_report(int argc, char **argv)
 	int status;
 
 	tool_parse(&syntax, argc, argv);
-	if (c.json && c.tree)
-		status = tool_usage("give --json or --tree, not both");
-	else if (c.io && (c.tree || c.region))
-		status = tool_usage("--io goes by file, and cannot be given with --tree or --region");
+	if (c.json + c.tree + c.html > 1)
+		status = tool_usage("give only one of --json, --tree and --html");
+	else if (c.html && isatty(STDOUT_FILENO))
+		status = tool_usage("send the page to a file: ktau report --html >report.html");
+	else if (c.io && (c.tree || c.html || c.region))
+		status = tool_usage("--io goes by file, and cannot be given with --tree, --html or --region");
 	else
 		status = report(stdout, argv + 1, &c);
 	g_free(c.region);

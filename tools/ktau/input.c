@@ -3,6 +3,7 @@
 
 #include "demangle.h"
 #include "input.h"
+#include "job/job.h"
 #include "settings.h"
 #include "tool.h"
 
@@ -22,6 +23,7 @@ struct rd_recording *input_open(char *const *paths)
 		return NULL;
 	}
 	demangle_regions(rec);
+	job_align(rec);
 	return rec;
 }
 

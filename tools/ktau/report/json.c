@@ -4,6 +4,7 @@
 
 #include "cause.h"
 #include "io.h"
+#include "job/job.h"
 #include "json_out.h"
 #include "print.h"
 
@@ -272,6 +273,7 @@ static struct json_object *run_keys(const struct report *r)
 	array = add_array(object, "runs");
 	rd_for_each(run, r->rec->runs)
 		json_object_array_add(array, json_out_string(run->directory));
+	job_add_json(object, r->job);
 	return object;
 }
 

@@ -6,6 +6,7 @@
 
 #include "cause.h"
 #include "io.h"
+#include "job/job.h"
 #include "print.h"
 #include "table.h"
 #include "text.h"
@@ -35,6 +36,9 @@ static const struct {
 	{ "io_file_names", "files past the limit; shown together as (other files)" },
 	{ "kernel_threads", "threads that have regions but no kernel data" },
 	{ "mark_text", "marks whose text was cut" },
+	{ "mpi_communicators", "communicators that found no memory; their messages are missing" },
+	{ "mpi_messages", "messages whose peer or end was not seen, as with a freed request" },
+	{ "mpi_noise", "parts of the noise analysis that found no memory" },
 	{ "paths", "kernel calls whose path found no room; their totals are right" },
 	{ "probes", "calls, by any task, that found no free probe; raise kretprobe_pool" },
 	{ "profile_rows", "rows of a profile that found no memory" },
@@ -317,6 +321,7 @@ static void print_syscalls(const struct report *r)
 void report_text(const struct report *r)
 {
 	report_head(r);
+	job_print(r, r->region_glob ? NULL : r->job);
 	report_regions(r);
 	if (!r->region_glob) {
 		print_threads(r);

@@ -7,6 +7,8 @@
 
 #include "report/summary.h"
 
+struct job;
+
 struct report {
 	FILE *out;
 	struct rd_recording *rec;
@@ -14,11 +16,13 @@ struct report {
 	const char *region_glob;	/* or NULL */
 	bool all;			/* leave nothing out */
 	struct summary *summary;	/* of @threads; not for JSON */
+	const struct job *job;		/* NULL without ranks, or if only some threads are asked for */
 };
 
 void report_text(const struct report *r);
 void report_tree(const struct report *r);
 void report_json(const struct report *r);
+void report_html(const struct report *r);
 
 /* What was measured, and what is missing. */
 void report_head(const struct report *r);

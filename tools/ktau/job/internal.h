@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* The steps of job_analyse(). Each reads one rank at a time, so memory does not grow with them. */
+#ifndef KTAU_JOB_INTERNAL_H
+#define KTAU_JOB_INTERNAL_H
+
+#include "job.h"
+
+/* Estimates are sums of doubles, and those of a damaged file can be anything. */
+static inline uint64_t job_whole(double value)
+{
+	return value > 0 ? MIN(value, 0x1p62) + 0.5 : 0;
+}
+
+static inline unsigned int job_rank_index(const struct job *job, const struct job_rank *rank)
+{
+	return rank - (const struct job_rank *)job->ranks->data;
+}
+
+/* spread.c */
+void job_find_spread(struct job *job);
+
+/* clocks.c: read the ranks' offsets and fill in the job's clock; @apply corrects the recording. */
+void job_find_clocks(struct job *job, bool apply);
+
+/* arrivals.c */
+
+/* For g_free(), with every table checked; NULL if the rank has none, or they are damaged. */
+struct rec_arrivals *job_arrivals_load(struct job *job, const struct job_rank *rank);
+
+static inline const void *job_row(const struct rec_arrivals *all, const struct ktau_array *table,
+				  size_t i)
+{
+	return (const char *)all + table->offset + i * table->stride;
+}
+
+#define job_for_each_row(row, all, table) \
+	for (uint32_t at_ = 0; at_ < (table)->count && ((row) = job_row(all, table, at_)); at_++)
+
+/* The chance that this rank kept @arrival in its @sample. */
+double job_arrival_chance(const struct rec_arrival_sample *sample,
+			  const struct rec_arrival *arrival);
+
+double job_sum(const float *ns, unsigned int count);
+
+/* Name the event and the culprit behind most of the class @noise on the rank of @delay. */
+void job_name_cause(struct job *job, enum rec_noise noise, struct job_delay *delay);
+
+/* latecomers.c */
+
+struct job_latecomers;
+
+struct job_latecomers *job_latecomers_begin(struct job *job);
+void job_latecomers_add(struct job_latecomers *latecomers, const struct job_rank *rank,
+			const struct rec_arrivals *all);
+/* Fill in the job's collectives, and free the rest. */
+void job_latecomers_end(struct job_latecomers *latecomers);
+
+/* steps.c */
+
+/* What the job would have gained, in nanoseconds. Arrays are by the rank's index. */
+struct job_gains {
+	double all;
+	double by_cause[REC_NOISE_MAX];
+	struct job_rank_gains {
+		double noise[REC_NOISE_MAX];
+		double excess[REC_NOISE_MAX];	/* the part that other ranks do not also have */
+		double imbalance;
+	} *by_rank;
+};
+
+struct job_steps;
+
+struct job_steps *job_steps_begin(struct job *job);
+void job_steps_add(struct job_steps *steps, const struct job_rank *rank,
+		   const struct rec_arrivals *all);
+/* Read the ranks a second time, fill in @gains, and free the rest. */
+void job_steps_end(struct job_steps *steps, struct job_gains *gains);
+
+#endif /* KTAU_JOB_INTERNAL_H */

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: MIT
+/* Finds a recording's ranks, and ranks what held them back. */
+#include <string.h>
+
+#include "internal.h"
+
+/* Below this part of the job's time a cause is not worth naming. */
+#define NOTABLE		0.01
+/* Nor is a rank that has less than this part of what the worst has. */
+#define COMPARABLE	0.1
+#define MAX_DELAYS	1000
+
+static const struct rd_blob *last_arrivals(const struct rd_process *process)
+{
+	for (unsigned int i = process->blobs->len; i--; ) {
+		const struct rd_blob *blob = &g_array_index(process->blobs, struct rd_blob, i);
+
+		if (!strcmp(blob->type, REC_BLOB_ARRIVALS))
+			return blob;
+	}
+	return NULL;
+}
+
+/* A rank's children and wrapper scripts may have its number too: those that used MPI come first. */
+static int by_number(const void *left, const void *right)
+{
+	const struct job_rank *a = left, *b = right;
+
+	if (a->number != b->number)
+		return a->number < b->number ? -1 : 1;
+	return !a->process->blobs->len - !b->process->blobs->len;
+}
+
+static void keep_one_of_each(struct job *job)
+{
+	struct job_rank *ranks = (void *)job->ranks->data, *rank;
+	unsigned int kept = 0;
+
+	job_for_each_rank(rank, job) {
+		if (!kept || ranks[kept - 1].number != rank->number)
+			ranks[kept++] = *rank;
+		else if (rank->arrivals && !ranks[kept - 1].arrivals)
+			ranks[kept - 1] = *rank;
+		else if (rank->arrivals)
+			job->ambiguous = true;
+	}
+	g_array_set_size(job->ranks, kept);
+}
+
+static struct job *job_find(struct rd_recording *rec)
+{
+	struct job *job = g_new0(struct job, 1);
+	struct rd_process *process;
+
+	job->rec = rec;
+	job->ranks = g_array_new(FALSE, FALSE, sizeof(struct job_rank));
+	job->regions = g_ptr_array_new_with_free_func(g_free);
+	job->collectives = g_ptr_array_new();
+	job->stragglers = g_array_new(FALSE, FALSE, sizeof(struct job_delay));
+	job->imbalance = g_array_new(FALSE, FALSE, sizeof(struct job_delay));
+	job->noise = g_array_new(FALSE, FALSE, sizeof(struct job_delay));
+
+	rd_for_each(process, rec->processes) {
+		struct job_rank rank = {
+			.number = process->rank,
+			.host = process->source->host,
+			.process = process,
+			.arrivals = last_arrivals(process),
+		};
+
+		if (process->rank < 0 || !process->threads->len)
+			continue;
+		rank.thread = rank.arrivals && rank.arrivals->thread ? rank.arrivals->thread :
+								       process->threads->pdata[0];
+		g_array_append_val(job->ranks, rank);
+	}
+	if (!job->ranks->len) {
+		job_free(job);
+		return NULL;
+	}
+	g_array_sort(job->ranks, by_number);
+	keep_one_of_each(job);
+	return job;
+}
+
+void job_free(struct job *job)
+{
+	struct job_collective *collective;
+
+	if (!job)
+		return;
+	rd_for_each(collective, job->collectives) {
+		g_ptr_array_unref(collective->latecomers);
+		g_free(collective);
+	}
+	g_ptr_array_unref(job->collectives);
+	g_ptr_array_unref(job->regions);
+	g_array_unref(job->stragglers);
+	g_array_unref(job->imbalance);
+	g_array_unref(job->noise);
+	g_array_unref(job->ranks);
+	g_free(job);
+}
+
+void job_align(struct rd_recording *rec)
+{
+	struct job *job = job_find(rec);
+
+	if (job)
+		job_find_clocks(job, true);
+	job_free(job);
+}
+
+/* A delay whose cause is still a class. */
+struct finding {
+	struct job_delay delay;
+	unsigned int cause;
+};
+
+static int worst_first(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return rd_descending(a->delay.delay_ns, b->delay.delay_ns);
+}
+
+static void find(GArray *findings, const struct job_rank *rank, unsigned int cause, double ns)
+{
+	struct finding finding = { { .rank = rank, .delay_ns = job_whole(ns) }, cause };
+
+	if (finding.delay.delay_ns)
+		g_array_append_val(findings, finding);
+}
+
+/* Move the worst @findings to @delays, with names. */
+static void publish(struct job *job, GArray *findings, GArray *delays)
+{
+	g_array_sort(findings, worst_first);
+	for (unsigned int i = 0; i < MIN(findings->len, MAX_DELAYS); i++) {
+		struct finding *finding = &g_array_index(findings, struct finding, i);
+
+		finding->delay.cause = job_cause_names[finding->cause];
+		if (finding->cause != JOB_USER)
+			job_name_cause(job, finding->cause, &finding->delay);
+		g_array_append_val(delays, finding->delay);
+	}
+	g_array_set_size(findings, 0);
+}
+
+static double gain_of(const struct job *job, const struct job_gains *gains,
+		      const struct job_rank *rank, unsigned int cause)
+{
+	const struct job_rank_gains *gain = &gains->by_rank[job_rank_index(job, rank)];
+
+	return cause == JOB_USER ? gain->imbalance : gain->excess[cause];
+}
+
+static void find_ranks(struct job *job, const struct job_gains *gains, unsigned int cause,
+		       GArray *findings)
+{
+	const struct job_rank *rank;
+	double sum = 0, most = 0;
+
+	job_for_each_rank(rank, job) {
+		sum += gain_of(job, gains, rank, cause);
+		most = MAX(most, gain_of(job, gains, rank, cause));
+	}
+	if (sum < NOTABLE * job->span_ns)
+		return;
+	job_for_each_rank(rank, job) {
+		if (gain_of(job, gains, rank, cause) >= COMPARABLE * most)
+			find(findings, rank, cause, gain_of(job, gains, rank, cause));
+	}
+}
+
+static const struct job_rank *noisiest(const struct job *job, const struct job_gains *gains,
+				       enum rec_noise cause)
+{
+	unsigned int worst = 0;
+
+	for (unsigned int i = 0; i < job->ranks->len; i++)
+		if (gains->by_rank[i].noise[cause] > gains->by_rank[worst].noise[cause])
+			worst = i;
+	return &g_array_index(job->ranks, struct job_rank, worst);
+}
+
+static void list_delays(struct job *job, const struct job_gains *gains)
+{
+	g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
+
+	job->noise_ns = job_whole(gains->all);
+	for (unsigned int cause = 0; cause < REC_NOISE_MAX; cause++)
+		find_ranks(job, gains, cause, findings);
+	publish(job, findings, job->stragglers);
+
+	find_ranks(job, gains, JOB_USER, findings);
+	publish(job, findings, job->imbalance);
+
+	for (unsigned int cause = 0; cause < REC_NOISE_MAX; cause++)
+		find(findings, noisiest(job, gains, cause), cause, gains->by_cause[cause]);
+	publish(job, findings, job->noise);
+}
+
+static void find_delays(struct job *job)
+{
+	struct job_gains gains = { .by_rank = g_new0(struct job_rank_gains, job->ranks->len) };
+	struct job_latecomers *latecomers = job_latecomers_begin(job);
+	struct job_steps *steps = job_steps_begin(job);
+	struct job_rank *rank;
+
+	job_for_each_rank(rank, job) {
+		g_autofree struct rec_arrivals *all = job_arrivals_load(job, rank);
+		uint64_t span_ns;
+
+		if (!all) {
+			rank->arrivals = NULL;
+			continue;
+		}
+		span_ns = all->end_ns - all->start_ns;
+		job->span_ns = job->nr_analysed++ ? MIN(job->span_ns, span_ns) : span_ns;
+		job->size = MAX(job->size, all->ranks);
+		for (int kind = 0; kind < REC_SAMPLE_KINDS; kind++)
+			job->sampled |= all->samples[kind].threshold > 0;
+		job_latecomers_add(latecomers, rank, all);
+		job_steps_add(steps, rank, all);
+	}
+	job_latecomers_end(latecomers);
+	job_steps_end(steps, &gains);
+	list_delays(job, &gains);
+	g_free(gains.by_rank);
+}
+
+struct job *job_analyse(struct rd_recording *rec)
+{
+	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
+	struct job *job = job_find(rec);
+	const struct job_rank *rank;
+
+	if (!job)
+		return NULL;
+	job_for_each_rank(rank, job) {
+		g_hash_table_add(hosts, (void *)rank->host);
+		job->nr_with_kernel += !!rank->thread->watch;
+	}
+	job->nr_hosts = g_hash_table_size(hosts);
+	job_find_clocks(job, false);
+	job_find_spread(job);
+	if (!job->ambiguous)
+		find_delays(job);
+	return job;
+}

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: MIT
+/*
+ * How much sooner a job would have ended without its noise.
+ *
+ * Collectives that synchronize all ranks cut the job into steps, and a step takes as long as its
+ * most demanding rank. A rank's demand is its own work and its noise. Its waiting in MPI calls is
+ * not, since that shrinks when others are quicker; so a rank that only passed a delay on is not
+ * blamed. Taking noise away gains what the greatest demand then falls by.
+ *
+ * Noise within the collective itself counts in two ways: as far as it kept every rank inside, and
+ * as far as it made the rank start the next step after the others.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+
+struct step {
+	uint64_t id;
+	unsigned int seen;
+	double chance;		/* of being in the sample */
+
+	/* From the first reading. */
+	uint64_t start_ns;	/* the earliest */
+	double shortest_ns;	/* that a rank spent in the collective */
+	double quietest_ns;	/* likewise, without its noise */
+	unsigned int holder;	/* the rank with most noise in it */
+	float held_ns[REC_NOISE_FORCED];
+
+	/* From the second. */
+	unsigned int slowest;
+	double demand_ns;
+	double noise_ns[REC_NOISE_MAX];
+	double second_ns;			/* the next demand */
+	double without_ns[REC_NOISE_MAX];	/* the greatest, with that cause gone everywhere */
+	unsigned int busiest;
+	double work_ns;				/* the greatest, with all causes gone */
+	double total_work_ns;
+};
+
+struct job_steps {
+	struct job *job;
+	GHashTable *steps;
+	double (*rates)[REC_NOISE_MAX];	/* by rank: noise for each nanosecond of exposure */
+};
+
+struct job_steps *job_steps_begin(struct job *job)
+{
+	struct job_steps *steps = g_new(struct job_steps, 1);
+
+	steps->job = job;
+	steps->steps = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	steps->rates = g_malloc0_n(job->ranks->len, sizeof(*steps->rates));
+	return steps;
+}
+
+static double work_of(const struct rec_arrival *a)
+{
+	double ns = a->enter_ns - a->start_ns;
+
+	return MAX(ns - a->waited_ns - job_sum(a->before_ns, REC_NOISE_MAX), 0);
+}
+
+static struct step *step_of(struct job_steps *steps, uint64_t id)
+{
+	struct step *step = g_hash_table_lookup(steps->steps, &id);
+
+	if (!step) {
+		step = g_new(struct step, 1);
+		*step = (struct step){
+			.id = id,
+			.chance = 1,
+			.start_ns = UINT64_MAX,
+			.shortest_ns = INFINITY,
+			.quietest_ns = INFINITY,
+		};
+		g_hash_table_add(steps->steps, step);
+	}
+	return step;
+}
+
+static void survey(struct step *step, unsigned int rank, const struct rec_arrival *a)
+{
+	double noise_ns = job_sum(a->during_ns, REC_NOISE_FORCED);
+	double inside_ns = a->exit_ns - a->enter_ns;
+
+	step->seen++;
+	step->shortest_ns = MIN(step->shortest_ns, inside_ns);
+	step->quietest_ns = MIN(step->quietest_ns, MAX(inside_ns - noise_ns, 0));
+	if (noise_ns > job_sum(step->held_ns, REC_NOISE_FORCED)) {
+		step->holder = rank;
+		memcpy(step->held_ns, a->during_ns, sizeof(step->held_ns));
+	}
+}
+
+/* Other tasks and interrupts come with time; all else comes with work. */
+static bool comes_with_time(enum rec_noise cause)
+{
+	return cause == REC_NOISE_PREEMPTED || cause == REC_NOISE_IRQ || cause == REC_NOISE_SOFTIRQ;
+}
+
+void job_steps_add(struct job_steps *steps, const struct job_rank *rank,
+		   const struct rec_arrivals *all)
+{
+	const struct rec_arrival_sample *sample = &all->samples[REC_SAMPLE_STEPS];
+	unsigned int index = job_rank_index(steps->job, rank);
+	double *rates = steps->rates[index], time_ns = 1, work_ns = 1;
+	const struct rec_arrival *a;
+
+	job_for_each_row(a, all, &sample->arrivals) {
+		double chance = job_arrival_chance(sample, a), weight = 1 / chance;
+		struct step *step = step_of(steps, a->id);
+
+		step->chance = MIN(step->chance, chance);
+		step->start_ns = MIN(step->start_ns, rd_time(rank->process, a->start_ns));
+		survey(step, index, a);
+
+		time_ns += weight * (a->exit_ns - a->start_ns);
+		work_ns += weight * work_of(a);
+		for (int i = 0; i < REC_NOISE_MAX; i++)
+			rates[i] += weight * (a->before_ns[i] +
+					      (i < REC_NOISE_FORCED ? a->during_ns[i] : 0));
+	}
+	for (int i = 0; i < REC_NOISE_MAX; i++)
+		rates[i] /= comes_with_time(i) ? time_ns : work_ns;
+}
+
+/* The part of the noise in the previous collective that delayed this rank's start. */
+static double carried_part(const struct job *job, const struct step *step,
+			   const struct job_rank *rank, const struct rec_arrival *a)
+{
+	double carried_ns = job_sum(a->carried_ns, REC_NOISE_FORCED);
+	uint64_t late_ns = rd_minus(rd_time(rank->process, a->start_ns), step->start_ns);
+
+	if (job->clock.state == JOB_CLOCK_WALL || !carried_ns)
+		return 0;
+	return MIN(rd_minus(late_ns, job->clock.error_ns) / carried_ns, 1);
+}
+
+static void weigh(const struct job *job, struct step *step, const struct job_rank *rank,
+		  const struct rec_arrival *a)
+{
+	double part = carried_part(job, step, rank, a), noise_ns[REC_NOISE_MAX];
+	double work_ns = work_of(a), demand_ns = work_ns;
+
+	for (int i = 0; i < REC_NOISE_MAX; i++) {
+		noise_ns[i] = a->before_ns[i] + (i < REC_NOISE_FORCED ? part * a->carried_ns[i] : 0);
+		demand_ns += noise_ns[i];
+	}
+	for (int i = 0; i < REC_NOISE_MAX; i++)
+		step->without_ns[i] = MAX(step->without_ns[i], demand_ns - noise_ns[i]);
+
+	step->second_ns = MAX(step->second_ns, MIN(step->demand_ns, demand_ns));
+	if (demand_ns > step->demand_ns) {
+		step->slowest = job_rank_index(job, rank);
+		step->demand_ns = demand_ns;
+		memcpy(step->noise_ns, noise_ns, sizeof(noise_ns));
+	}
+	step->total_work_ns += work_ns;
+	if (work_ns > step->work_ns) {
+		step->busiest = job_rank_index(job, rank);
+		step->work_ns = work_ns;
+	}
+}
+
+static void weigh_rank(struct job_steps *steps, const struct job_rank *rank)
+{
+	g_autofree struct rec_arrivals *all = job_arrivals_load(steps->job, rank);
+	const struct rec_arrival *a;
+
+	if (!all)
+		return;
+	job_for_each_row(a, all, &all->samples[REC_SAMPLE_STEPS].arrivals) {
+		struct step *step = step_of(steps, a->id);
+
+		if (step->seen == steps->job->nr_analysed)
+			weigh(steps->job, step, rank, a);
+	}
+}
+
+static int ascending(const void *left, const void *right)
+{
+	const double *a = left, *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+/*
+ * Turn each rate into the part of it that is above the lower quartile's. A rank with more work
+ * meets more ticks and faults on its way, and that is not the kernel's doing.
+ */
+static void find_excess(struct job_steps *steps, enum rec_noise cause)
+{
+	const struct job *job = steps->job;
+	g_autofree double *sorted = g_new0(double, job->ranks->len);
+	const struct job_rank *rank;
+	unsigned int count = 0;
+	double usual;
+
+	job_for_each_rank(rank, job) {
+		if (rank->arrivals && rank->thread->watch)
+			sorted[count++] = steps->rates[job_rank_index(job, rank)][cause];
+	}
+	qsort(sorted, count, sizeof(*sorted), ascending);
+	usual = count > 1 ? sorted[(count - 1) / 4] : 0;
+	for (unsigned int i = 0; i < job->ranks->len; i++) {
+		double *rate = &steps->rates[i][cause];
+
+		*rate = *rate > usual ? 1 - usual / *rate : 0;
+	}
+}
+
+static void charge(const struct job_steps *steps, const struct step *step, struct job_gains *gains,
+		   unsigned int rank, enum rec_noise cause, double noise_ns, double limit_ns)
+{
+	double excess_ns = noise_ns * steps->rates[rank][cause];
+
+	gains->by_rank[rank].noise[cause] += MIN(noise_ns, limit_ns) / step->chance;
+	gains->by_rank[rank].excess[cause] += MIN(excess_ns, limit_ns) / step->chance;
+}
+
+static void settle(const struct job_steps *steps, const struct step *step, struct job_gains *gains)
+{
+	double held_ns = job_sum(step->held_ns, REC_NOISE_FORCED);
+	double hold_ns = MIN(step->shortest_ns - step->quietest_ns, held_ns);
+
+	for (int i = 0; i < REC_NOISE_MAX; i++) {
+		charge(steps, step, gains, step->slowest, i, step->noise_ns[i],
+		       step->demand_ns - step->second_ns);
+		gains->by_cause[i] += (step->demand_ns - step->without_ns[i]) / step->chance;
+	}
+	for (int i = 0; hold_ns > 0 && i < REC_NOISE_FORCED; i++) {
+		double ns = hold_ns * step->held_ns[i] / held_ns;
+
+		charge(steps, step, gains, step->holder, i, ns, ns);
+		gains->by_cause[i] += ns / step->chance;
+	}
+	gains->all += (step->demand_ns - step->work_ns + hold_ns) / step->chance;
+	gains->by_rank[step->busiest].imbalance +=
+		(step->work_ns - step->total_work_ns / step->seen) / step->chance;
+}
+
+void job_steps_end(struct job_steps *steps, struct job_gains *gains)
+{
+	const struct job_rank *rank;
+	GHashTableIter iter;
+	struct step *step;
+
+	job_for_each_rank(rank, steps->job)
+		weigh_rank(steps, rank);
+	for (int i = 0; i < REC_NOISE_MAX; i++)
+		find_excess(steps, i);
+
+	g_hash_table_iter_init(&iter, steps->steps);
+	while (g_hash_table_iter_next(&iter, (void **)&step, NULL)) {
+		if (step->seen && step->seen == steps->job->nr_analysed)
+			settle(steps, step, gains);
+	}
+	g_hash_table_unref(steps->steps);
+	g_free(steps->rates);
+	g_free(steps);
+}
