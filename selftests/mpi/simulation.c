@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include <glib.h>
+
+#include "simulation.h"
+#include "wrap/mpi/hash.h"
+
+#define COLLECTIVE_NS	(10 * US)
+#define TROUBLED	2	/* the rank */
+
+/* One rank's step. All noise within the collective is preemption. */
+struct turn {
+	uint64_t work_ns;
+	uint64_t noise_ns[REC_NOISE_MAX];
+	uint64_t hold_ns;	/* within the collective, before the others may go */
+	uint64_t linger_ns;	/* within it, after they have gone */
+	bool relays;		/* it waits for the slowest rank before the collective */
+};
+
+struct place {
+	unsigned int rank, step;
+	bool troubled;		/* this rank, unless the trouble is switched off */
+	bool trouble;		/* is not switched off */
+};
+
+static void neighbour(struct turn *turn, struct place at)
+{
+	if (at.troubled && at.step % 4 == 0)
+		turn->noise_ns[REC_NOISE_PREEMPTED] = 3 * MS;
+}
+
+static void relayed(struct turn *turn, struct place at)
+{
+	neighbour(turn, at);
+	turn->relays = true;
+}
+
+static void once(struct turn *turn, struct place at)
+{
+	if (at.troubled && at.step == 777)
+		turn->noise_ns[REC_NOISE_CALLS] = 2 * SECOND;
+}
+
+/* Rank 0's extra work hides the first millisecond. */
+static void partly_hidden(struct turn *turn, struct place at)
+{
+	turn->work_ns += at.rank ? 0 : MS;
+	turn->noise_ns[REC_NOISE_FAULT] = at.troubled ? 1500 * US : 0;
+}
+
+static void hidden(struct turn *turn, struct place at)
+{
+	turn->work_ns += at.rank ? 0 : MS;
+	turn->noise_ns[REC_NOISE_PREEMPTED] = at.troubled ? 900 * US : 0;
+	turn->linger_ns = at.troubled ? 50 * US : 0;
+}
+
+static void imbalance(struct turn *turn, struct place at)
+{
+	turn->work_ns += at.troubled ? MS : 0;
+	turn->noise_ns[REC_NOISE_FAULT] = turn->work_ns / 5;
+}
+
+static void holding(struct turn *turn, struct place at)
+{
+	turn->hold_ns = at.troubled && at.step % 2 ? 2 * MS : 0;
+}
+
+static void lingering(struct turn *turn, struct place at)
+{
+	turn->linger_ns = at.troubled && at.step % 2 == 0 ? 2 * MS : 0;
+}
+
+static void everywhere(struct turn *turn, struct place at)
+{
+	if (at.trouble && at.step % 2)
+		turn->noise_ns[REC_NOISE_IRQ] = MS;
+}
+
+static const struct scenario {
+	const char *name;
+	void (*plant)(struct turn *turn, struct place at);
+} scenarios[] = {
+	{ "neighbour", neighbour }, { "relayed", relayed }, { "once", once },
+	{ "partly-hidden", partly_hidden }, { "hidden", hidden }, { "imbalance", imbalance },
+	{ "holding", holding }, { "lingering", lingering }, { "everywhere", everywhere },
+};
+
+static struct turn turn_of(const struct simulation *sim, unsigned int rank, unsigned int step,
+			   bool trouble)
+{
+	struct turn turn = { .work_ns = MS + hash_mix((uint64_t)rank << 32 | step) % (4 * US) };
+
+	sim->scenario->plant(&turn, (struct place){ rank, step, trouble && rank == TROUBLED, trouble });
+	return turn;
+}
+
+static uint64_t busy_ns(const struct turn *turn)
+{
+	uint64_t ns = turn->work_ns;
+
+	for (int i = 0; i < REC_NOISE_MAX; i++)
+		ns += turn->noise_ns[i];
+	return ns;
+}
+
+static uint64_t run(struct simulation *sim, bool trouble)
+{
+	g_autofree uint64_t *linger_ns = g_new0(uint64_t, sim->nr_ranks);
+	uint64_t now_ns = SIMULATION_START_NS;
+
+	for (unsigned int step = 0; step < sim->nr_steps; step++) {
+		uint64_t longest_ns = 0, hold_ns = 0;
+
+		for (unsigned int rank = 0; rank < sim->nr_ranks; rank++) {
+			struct turn turn = turn_of(sim, rank, step, trouble);
+
+			longest_ns = MAX(longest_ns, linger_ns[rank] + busy_ns(&turn));
+			hold_ns = MAX(hold_ns, turn.hold_ns);
+			linger_ns[rank] = turn.linger_ns;
+		}
+		now_ns += longest_ns + hold_ns + COLLECTIVE_NS;
+		sim->release_ns[step] = now_ns;
+	}
+	return now_ns;
+}
+
+uint64_t simulation_run(struct simulation *sim, const char *scenario)
+{
+	uint64_t quiet_ns;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(scenarios); i++)
+		if (!strcmp(scenarios[i].name, scenario))
+			sim->scenario = &scenarios[i];
+	g_assert(sim->scenario);
+	sim->release_ns = g_new(uint64_t, sim->nr_steps);
+	quiet_ns = run(sim, false);
+	return run(sim, true) - quiet_ns;
+}
+
+uint64_t simulation_clock(unsigned int rank, uint64_t true_ns)
+{
+	return rank / 2 % 2 ? true_ns + 10 * SECOND + true_ns / 20000 : true_ns;
+}
+
+void simulation_history(const struct simulation *sim, unsigned int rank, struct history *history)
+{
+	uint64_t now_ns = SIMULATION_START_NS, carried_ns = 0;
+
+	*history = (struct history){ .start_ns = simulation_clock(rank, now_ns) };
+	g_assert(reservoir_init(&history->steps, reservoir_room(REC_SAMPLE_STEPS, sim->nr_ranks)));
+	for (unsigned int step = 0; step < sim->nr_steps; step++) {
+		struct turn turn = turn_of(sim, rank, step, true);
+		uint64_t ready_ns = now_ns + busy_ns(&turn), release_ns = sim->release_ns[step];
+		uint64_t enter_ns = turn.relays ? release_ns - COLLECTIVE_NS + US * !rank : ready_ns;
+		struct rec_arrival *kept, arrival = {
+			.id = step,
+			.start_ns = simulation_clock(rank, now_ns),
+			.enter_ns = simulation_clock(rank, enter_ns),
+			.exit_ns = simulation_clock(rank, release_ns + turn.linger_ns),
+			.ranks = sim->nr_ranks,
+			.flags = REC_ARRIVAL_SYNCHRONIZES,
+			.waited_ns = enter_ns - ready_ns,
+			.during_ns[REC_NOISE_PREEMPTED] = turn.hold_ns + turn.linger_ns,
+			.carried_ns[REC_NOISE_PREEMPTED] = carried_ns,
+		};
+
+		for (int i = 0; i < REC_NOISE_MAX; i++) {
+			arrival.before_ns[i] = turn.noise_ns[i];
+			history->noise_ns[i] += turn.noise_ns[i];
+		}
+		kept = reservoir_offer(&history->steps, step, arrival.exit_ns - arrival.start_ns);
+		if (kept)
+			*kept = arrival;
+		history->inside_ns += arrival.exit_ns - arrival.enter_ns;
+		history->end_ns = arrival.exit_ns;
+		now_ns = release_ns + turn.linger_ns;
+		carried_ns = turn.hold_ns + turn.linger_ns;
+	}
+}
