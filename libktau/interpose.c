@@ -28,17 +28,24 @@
 
 #define INTERPOSED	__attribute__((visibility("default")))
 
-#define FOR_EACH_NEXT(op) \
-	op(execve) op(execveat) op(fexecve) op(execvpe) op(_exit) op(vfork) op(pthread_create)
-
-#define DECLARE(name)	static typeof(name) *found_##name;
-FOR_EACH_NEXT(DECLARE)
+static typeof(execve) *found_execve;
+static typeof(execveat) *found_execveat;
+static typeof(fexecve) *found_fexecve;
+static typeof(execvpe) *found_execvpe;
+static typeof(_exit) *found__exit;
+static typeof(vfork) *found_vfork;
+static typeof(pthread_create) *found_pthread_create;
 
 /* Early, because dlsym() is not safe after a fork or in a signal handler. */
 static __attribute__((constructor(101))) void find_next(void)
 {
-#define FIND(name)	found_##name = dlsym(RTLD_NEXT, #name);
-	FOR_EACH_NEXT(FIND)
+	found_execve = dlsym(RTLD_NEXT, "execve");
+	found_execveat = dlsym(RTLD_NEXT, "execveat");
+	found_fexecve = dlsym(RTLD_NEXT, "fexecve");
+	found_execvpe = dlsym(RTLD_NEXT, "execvpe");
+	found__exit = dlsym(RTLD_NEXT, "_exit");
+	found_vfork = dlsym(RTLD_NEXT, "vfork");
+	found_pthread_create = dlsym(RTLD_NEXT, "pthread_create");
 }
 
 /* Another library's constructor may call one of these before ours has run. */
@@ -173,25 +180,25 @@ static __attribute__((used)) void *before_vfork(void)
 
 /* The child runs on the caller's stack, so no frame of ours may be on it: jump to libc's. */
 asm(".pushsection .text\n"
-    ".globl vfork\n"
-    ".type vfork, %function\n"
-    ".p2align 2\n"
-    "vfork:\n"
+	".globl vfork\n"
+	".type vfork, %function\n"
+	".p2align 2\n"
+	"vfork:\n"
 #if defined(__x86_64__)
-    "	endbr64\n"
-    "	sub $8, %rsp\n"
-    "	call before_vfork\n"
-    "	add $8, %rsp\n"
-    "	jmp *%rax\n"
+	"	endbr64\n"
+	"	sub $8, %rsp\n"
+	"	call before_vfork\n"
+	"	add $8, %rsp\n"
+	"	jmp *%rax\n"
 #elif defined(__aarch64__)
-    "	hint 34\n"	/* bti c */
-    "	stp x29, x30, [sp, -16]!\n"
-    "	bl before_vfork\n"
-    "	ldp x29, x30, [sp], 16\n"
-    "	mov x16, x0\n"
-    "	br x16\n"
+	"	hint 34\n"	/* bti c */
+	"	stp x29, x30, [sp, -16]!\n"
+	"	bl before_vfork\n"
+	"	ldp x29, x30, [sp], 16\n"
+	"	mov x16, x0\n"
+	"	br x16\n"
 #endif
-    ".size vfork, . - vfork\n"
-    ".popsection");
+	".size vfork, . - vfork\n"
+	".popsection");
 
 #endif

@@ -62,7 +62,7 @@ static struct obj_slow *new_slow(struct recorder *t, uint32_t nr_rows)
 /* A place among the slowest for a call of @nr_rows, with an odd version; or NULL. */
 static struct obj_slow *make_place(struct recorder *t, struct obj_region *region, uint32_t nr_rows)
 {
-	bool full = region->nr_slowest >= ktau_config.settings.slowest;
+	bool full = region->slowest && region->nr_slowest >= ktau_config.settings.slowest;
 	struct obj_slow **link = full ? fastest(region) : &region->slowest;
 	struct obj_slow *old = *link, *slow = old;
 

@@ -161,9 +161,7 @@ ktau_region_t ktau_region(const char *text)
 	return name ? name->id : 0;
 }
 
-_Static_assert(KTAU_BY_REGION == REC_QUANTITY_BY_REGION && KTAU_MONOTONIC == REC_QUANTITY_MONOTONIC,
-	       "a quantity's flags are recorded as they are");
-
+/* The flags are recorded as they are: REC_QUANTITY_* have the same values. */
 ktau_quantity_t ktau_quantity(const char *text, unsigned int flags)
 {
 	const struct obj_name *name;

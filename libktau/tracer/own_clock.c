@@ -40,8 +40,8 @@ struct ktau_clock ktau_own_clock(void)
 	if (last.time_ns <= first.time_ns)
 		return KTAU_CLOCK_OWN;
 
-	clock.mult = ((unsigned __int128)(last.monotonic_ns - first.monotonic_ns) << 32) /
+	clock.mult = ((__uint128_t)(last.monotonic_ns - first.monotonic_ns) << 32) /
 		     (last.time_ns - first.time_ns);
-	clock.offset = last.monotonic_ns - (uint64_t)((unsigned __int128)last.time_ns * clock.mult >> 32);
+	clock.offset = last.monotonic_ns - (uint64_t)((__uint128_t)last.time_ns * clock.mult >> 32);
 	return clock;
 }

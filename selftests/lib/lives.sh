@@ -48,7 +48,7 @@ check_threads()
 # The answers of "kernel_regions known".
 check_known()
 {
-	record KTAU_EVENT=NUM_vfs_write,NUM_sys_write "$@" kernel_regions known
+	record KTAU_EVENT=NUM_vfs_write,NUM_sys_write kernel_regions known
 	holds "each region has what the kernel did in it" '
 		{"": 1, outer: 6, writes: 15} as $writes |
 		(by_region(0; "sys_write") == $writes) and (by_region(0; "vfs_write") == $writes) and

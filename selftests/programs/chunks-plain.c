@@ -91,7 +91,8 @@ static void print_process(const struct rec_process *p)
 
 static void print_profile(const struct rec_profile *p)
 {
-	id("process", p->process), id("container", p->container);
+	id("process", p->process);
+	id("container", p->container);
 	N(p, serial), N(p, tid), N(p, current), N(p, start_ns), N(p, end_ns), N(p, own_ns);
 	print_rows("rows", p->rows);
 	print_rows("slow_rows", p->slow_rows);

@@ -108,7 +108,7 @@ static void second_image(void)
 
 static void execs(void)
 {
-	char *argv[] = { (char *)program, "second_image", NULL };
+	char *const argv[] = { (char *)program, "second_image", NULL };
 
 	work(1);
 	must(execl("/", "/", NULL) == -1 && errno == EACCES);

@@ -89,7 +89,7 @@ static void not_recording(void)
 {
 	uint64_t ns = 1;
 
-	must(ktau_region("a") && ktau_region("a") != ktau_region("b"));
+	must(ktau_region("a") == 1 && ktau_region("b") == 2);
 	nested();
 	ktau_value("v", 1);
 	KTAU_MARK("m");
