@@ -16,6 +16,7 @@ threads 1000 >output
 kernel=$(field kernel) user=$(field user)
 settle
 ktau run -- threads 1000 >output 2>errors
-recorded 1000 'select(.name == "region")'
+ktau report --json >report.json 2>errors
+saw KTAU "$(jq '[.threads[].regions[] | select(.name == "region")] | length' report.json)" 1000
 row "Memory a thread, kernel (KiB)" "$(calc "$(field kernel) - $kernel")" "" "" "<=64"
 row "Memory a thread, user space (KiB)" "$(calc "$(field user) - $user")" "" "" "<=128"

@@ -3,5 +3,7 @@
 #
 # A traced region without the module.
 
+# The ring holds the whole loop, so that a collector that gets no CPU loses nothing.
+export KTAU_BUFFER=8M
 figures=$(best 15 region_cost uftrace_cost)
 row "Region enter + leave, traced" "${figures% *}" "uftrace record" "${figures#* }" 2x
