@@ -48,7 +48,8 @@ package_cflags := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-erro
 package_libs := $(shell $(PKG_CONFIG) --silence-errors --libs $(packages)) -lm
 
 warnings := -Wall -Wextra -Wno-unused-parameter $(if $(filter 1,$(WERROR)),-Werror)
-cppflags := -U_GNU_SOURCE -D_GNU_SOURCE= -DKTAU_RELEASE='"$(KTAU_RELEASE)"' -Iinclude -Iinclude/uapi -Ilibktau
+cppflags := -U_GNU_SOURCE -D_GNU_SOURCE= -DKTAU_RELEASE='"$(KTAU_RELEASE)"' -Iinclude -Iinclude/uapi \
+	    -Iinclude/classic -Ilibktau
 tool_cppflags := -Itools/ktau -isystem $(O)/generated $(package_cflags)
 common_flags = $(cppflags) $(CPPFLAGS) $(warnings) $(sanitize) -pthread $(flags) -MMD -MP
 link = $(CC) $(CFLAGS) $(sanitize) -pthread $(LDFLAGS) -o $@

@@ -9,6 +9,7 @@
 #include "device.h"
 #include "error.h"
 #include "eventlist.h"
+#include "list_tau.h"
 #include "resolve_catalog.h"
 #include "tool.h"
 
@@ -125,9 +126,12 @@ static int list(struct listing *listing, const char *text)
 int cmd_list(int argc, char **argv)
 {
 	struct listing listing = {};
+	gboolean tau = false;
 	const GOptionEntry options[] = {
 		{ "all", 'a', 0, G_OPTION_ARG_NONE, &listing.all,
 		  "Also show what you cannot measure, and why", NULL },
+		{ "tau-symbols", 0, 0, G_OPTION_ARG_NONE, &tau,
+		  "Print the symbol file for TAU's -ktausym instead", NULL },
 		{}
 	};
 	const struct tool_syntax syntax = {
@@ -141,9 +145,13 @@ int cmd_list(int argc, char **argv)
 								  g_strdup("*");
 	int err;
 
+	if (tau && (argv[1] || listing.all))
+		return tool_usage("--tau-symbols lists everything, and takes no other argument");
 	listing.comments = listing.all || isatty(STDOUT_FILENO);
 	listing.fd = ktau_device_open(NULL);
-	err = listing.fd < 0 ? listing.fd : list(&listing, text);
+	if (listing.fd < 0)
+		return tool_error("%s", ktau_last_error());
+	err = tau ? list_tau_symbols(listing.fd) : list(&listing, text);
 	ktau_device_close(listing.fd);
 	return err ? tool_error("%s", ktau_last_error()) : 0;
 }
