@@ -10,6 +10,7 @@
 
 #include "error.h"
 #include "eventlist_parse.h"
+#include "sys.h"
 
 #define DIGITS		"0123456789"
 #define NAME_BYTES	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_.$-" DIGITS
@@ -130,7 +131,7 @@ static int parse_item(struct parser *p, const char *start, size_t length)
 static int cannot_read(const char *path, int err)
 {
 	return ktau_fail(-err, "cannot read the event list '%.200s': %s%s", path, ktau_strerror(err),
-			 err == ENOENT ? " (a blank or a comma ends the name after @)" : "");
+			 err == ENOENT ? " (within a longer list, a blank or a comma ends the name)" : "");
 }
 
 static int check_text(const char *path, const char *text, size_t size)
@@ -279,5 +280,8 @@ int ktau_list_parse(const char *text, ktau_item_visitor *visit, void *context)
 {
 	struct parser p = { .visit = visit, .context = context };
 
+	/* So that "@$HOME/list" works even if the name has blanks or commas. */
+	if (*text == '@' && !ktau_sys(faccessat, AT_FDCWD, text + 1, F_OK))
+		return parse_file(&p, text + 1);
 	return parse_text(&p, text, NULL);
 }

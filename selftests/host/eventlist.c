@@ -155,6 +155,8 @@ TEST(files_read_as_editors_save_them)
 	GIVES("@lists/outer", "ENOENT: lists/inner:3: no such symbol*");
 	SAVE("wide", "\xff\xfeu\0s\0e\0r\0");
 	GIVES("@wide", "EINVAL: *is in UTF-16: save it as UTF-8");
+	SAVE("a b, c", "irq");
+	GIVES("@a b, c", "irq");
 	GIVES("@missing", "ENOENT: cannot read the event list 'missing': No such file*");
 	GIVES("@lists", "EISDIR: *Is a directory");
 }
