@@ -54,11 +54,10 @@ static void bind_places(struct ktau_counters *c, const struct ktau_container *co
 static int start(struct ktau_counters *c, int fd)
 {
 	const struct ktau_container *container;
-	struct ktau_create request = {};
 	struct ktau_watch_info info;
 	int err;
 
-	err = claim(c) ?: ktau_eventlist_create(&c->list, fd, &request);
+	err = claim(c);
 	if (err)
 		return err;
 	err = ktau_device_describe(fd, &info) ?: ktau_device_attach(fd, KTAU_TARGET_THREAD, 0, 0);
@@ -75,23 +74,23 @@ static int start(struct ktau_counters *c, int fd)
 /* Sets @out even on failure, for the caller to close. */
 static int create(int fd, const char *events, struct ktau_counters **out)
 {
+	struct ktau_create request = {};
 	struct ktau_eventlist list;
 	struct ktau_counters *c;
 	int err;
 
 	err = ktau_eventlist_resolve(&list, fd, events, KTAU_LIST_ONE_PLACE);
-	if (err)
-		return err;
-	c = calloc(1, sizeof(*c) + list.nr_selected * sizeof(*c->places));
+	if (!err && !list.nr_selected)
+		err = ktau_fail(-EINVAL, "the event list is empty: name some events, in the call or in KTAU_EVENT");
+	err = err ?: ktau_eventlist_create(&list, fd, &request);
+	c = err ? NULL : calloc(1, sizeof(*c) + list.nr_selected * sizeof(*c->places));
 	if (!c) {
 		ktau_eventlist_free(&list);
-		return no_memory();
+		return err ?: no_memory();
 	}
 	c->list = list;
 	c->size = list.nr_selected;
 	*out = c;
-	if (!c->size)
-		return ktau_fail(-EINVAL, "the event list is empty: name some events, in the call or in KTAU_EVENT");
 	return start(c, fd);
 }
 

@@ -46,15 +46,29 @@ static const char *watch_refused(int err)
 	}
 }
 
-int ktau_eventlist_create(const struct ktau_eventlist *list, int fd, struct ktau_create *request)
+static int try_create(const struct ktau_eventlist *list, int fd, struct ktau_create *request)
 {
-	int err;
-
 	request->size = sizeof(*request);
 	request->functions = (uintptr_t)(list->ids + list->nr_fixed);
 	request->nr_functions = list->nr_events - list->nr_fixed;
 	request->refused = ~0U;
-	err = ktau_device_ioctl(fd, KTAU_IOC_CREATE, request);
+	return ktau_device_ioctl(fd, KTAU_IOC_CREATE, request);
+}
+
+int ktau_eventlist_create(struct ktau_eventlist *list, int fd, struct ktau_create *request)
+{
+	int err = try_create(list, fd, request);
+	struct ktau_eventlist again;
+
+	/* Only by trying does the module learn what kprobes refuse. It has flagged all that now. */
+	if (err == -EOPNOTSUPP) {
+		err = ktau_eventlist_resolve(&again, fd, list->text, list->flags);
+		if (err)
+			return err;
+		ktau_eventlist_free(list);
+		*list = again;
+		err = try_create(list, fd, request);
+	}
 	if (!err)
 		return 0;
 	if (request->refused < request->nr_functions && err != -EPERM && err != -EBUSY)

@@ -25,6 +25,7 @@ struct ktau_eventlist {
 	struct rec_selected *selected;	/* in list order, globs expanded, duplicates kept */
 	char *text;			/* the list with each @FILE read in, for descendants */
 	char *note;			/* NULL, or a line to print: what globs left out, and why */
+	unsigned int flags;		/* that it was resolved with */
 };
 
 /* A name that is no glob keeps one place; if it is ambiguous, it is refused. */
@@ -48,8 +49,11 @@ int ktau_eventlist_resolve(struct ktau_eventlist *list, int fd, const char *text
 /* The events of the watch that @fd has, with nothing selected. */
 int ktau_eventlist_of_watch(struct ktau_eventlist *list, int fd);
 
-/* KTAU_IOC_CREATE. The caller sets the flags, paths and ring of @request; this does the rest. */
-int ktau_eventlist_create(const struct ktau_eventlist *list, int fd, struct ktau_create *request);
+/*
+ * KTAU_IOC_CREATE. The caller sets the flags, paths and ring of @request; this does the rest.
+ * @list may lose functions that the kernel turns out to refuse: read it, and its note, afterwards.
+ */
+int ktau_eventlist_create(struct ktau_eventlist *list, int fd, struct ktau_create *request);
 
 /* Leaves zeros, which may be freed again. */
 void ktau_eventlist_free(struct ktau_eventlist *list);

@@ -12,7 +12,6 @@
 struct resolver {
 	struct ktau_eventlist *list;
 	int fd;
-	unsigned int flags;
 	uint32_t max_functions;
 	struct ktau_catalog fixed;
 	struct ktau_catalog found;	/* for the current item */
@@ -102,7 +101,7 @@ static int add_place(struct resolver *r, const struct ktau_item *item,
 	size_t place = list->nr_selected;
 
 	if (cell_of(r, event->id) == KTAU_CELL_NONE) {
-		if (r->flags & KTAU_LIST_JOINED)
+		if (r->list->flags & KTAU_LIST_JOINED)
 			return 0;
 		if (list->nr_events - list->nr_fixed == r->max_functions)
 			return ktau_fail(-E2BIG, "'%.200s' takes the event list past %u functions, the most that the module's engine can probe at once: select fewer",
@@ -124,7 +123,7 @@ static int add_place(struct resolver *r, const struct ktau_item *item,
 /* The flags that keep @event out. What a watch has already is in, whatever they say now. */
 static unsigned int obstacles(const struct resolver *r, const struct ktau_event_desc *event)
 {
-	if (r->flags & KTAU_LIST_JOINED)
+	if (r->list->flags & KTAU_LIST_JOINED)
 		return 0;
 	return event->flags & (KTAU_EVENT_UNSAFE | KTAU_EVENT_FORBIDDEN);
 }
@@ -267,7 +266,7 @@ static int select_item(struct resolver *r, const struct ktau_item *item)
 	count = ktau_catalog_candidates(&r->found, r->fd, item);
 	if (count)
 		return count;
-	if (item->glob || !(r->flags & KTAU_LIST_ONE_PLACE))
+	if (item->glob || !(r->list->flags & KTAU_LIST_ONE_PLACE))
 		count = select_all(r, item, &r->found);
 	else
 		count = select_single(r, item);
@@ -280,7 +279,7 @@ static int visit(void *context, const struct ktau_item *item)
 	struct ktau_eventlist *list = r->list;
 	int count = select_item(r, item);
 
-	if (r->flags & KTAU_LIST_JOINED)
+	if (r->list->flags & KTAU_LIST_JOINED)
 		count = count == -EPERM ? 1 : count ?: 1;
 	if (count <= 0)
 		return count ?: ktau_item_explain(item, r->fd, &r->fixed);
@@ -323,7 +322,7 @@ static int resolve(struct resolver *r, const char *text)
 		return err;
 	r->max_functions = info.max_functions;
 
-	if (r->flags & KTAU_LIST_JOINED)
+	if (r->list->flags & KTAU_LIST_JOINED)
 		err = ktau_catalog_query(&r->found, r->fd, KTAU_QUERY_WATCH, 0) ?:
 		      add_cells(r, &r->found);
 	else
@@ -334,10 +333,10 @@ static int resolve(struct resolver *r, const char *text)
 int ktau_eventlist_resolve(struct ktau_eventlist *list, int fd, const char *text,
 			   unsigned int flags)
 {
-	struct resolver r = { .list = list, .fd = fd, .flags = flags };
+	struct resolver r = { .list = list, .fd = fd };
 	int saved_errno = errno, err;
 
-	*list = (struct ktau_eventlist){};
+	*list = (struct ktau_eventlist){ .flags = flags };
 	err = resolve(&r, text ?: "");
 	if (err)
 		ktau_eventlist_free(list);

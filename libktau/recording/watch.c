@@ -10,7 +10,7 @@
 #include "settings.h"
 
 int ktau_watch_create(int fd, const struct ktau_settings *settings,
-		      const struct ktau_eventlist *list, struct ktau_watch_info *info)
+		      struct ktau_eventlist *list, struct ktau_watch_info *info)
 {
 	struct ktau_create request = {
 		.size = sizeof(request),

@@ -20,7 +20,7 @@ struct ktau_settings;
  * @info. A failure leaves a sentence in ktau_last_error().
  */
 int ktau_watch_create(int fd, const struct ktau_settings *settings,
-		      const struct ktau_eventlist *list, struct ktau_watch_info *info);
+		      struct ktau_eventlist *list, struct ktau_watch_info *info);
 
 /* Write REC_WATCH: at the start, and again at the end for its losses. @list made the watch. */
 int ktau_watch_write(int fd, const struct ktau_eventlist *list, struct rec_writer *writer);

@@ -166,4 +166,19 @@ TEST(clones_and_copies_are_told_apart)
 	ktau_counters_close(c);
 }
 
+/* Kprobes refuse some of these, and say so only when they are tried. */
+TEST(a_glob_leaves_out_what_the_engine_refuses)
+{
+	struct ktau_counters *c = must_open("*notifier_call_chain ktau_fx_leaf");
+	struct ktau_reading r[32];
+	size_t last = ktau_counters_size(c) - 1;
+
+	ASSERT_LT(last, COUNT_OF(r));
+	fixture(FIXTURE_LEAF, 4);
+	must_read(c, r);
+	EXPECT_STREQ("ktau_fx_leaf", ktau_counters_name(c, last));
+	EXPECT_EQ(4U, r[last].calls);
+	ktau_counters_close(c);
+}
+
 TEST_HARNESS_MAIN

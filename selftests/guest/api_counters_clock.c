@@ -5,6 +5,7 @@
 #include <kselftest_harness.h>
 
 #include "api_counters.h"
+#include "raw_netlink.h"
 
 #define SOURCES	"/sys/devices/system/clocksource/clocksource0/"
 
@@ -59,16 +60,23 @@ static int check_in_namespace(const char *offsets)
 	return reap(child);
 }
 
-TEST(time_adds_up_on_every_clock_source_and_in_time_namespaces)
+TEST(time_adds_up_on_the_cycle_counter)
+{
+	EXPECT_EQ(0, check_in_child());
+	EXPECT_EQ(0, check_in_namespace("monotonic 100000 0"));
+}
+
+TEST(time_adds_up_on_every_clock_source_without_it)
 {
 	char *original = read_text(SOURCES "current_clocksource");
 	char *sources = read_text(SOURCES "available_clocksource");
 
+	ASSERT_EQ(0, write_number(KTAU_PARAMETER("cycles"), 0));
 	for (char *source = strtok(sources, "\n "); source; source = strtok(NULL, "\n ")) {
+		raw_wait_idle();
 		TH_LOG("on %s", source);
 		EXPECT_EQ(0, write_text(SOURCES "current_clocksource", source));
 		EXPECT_EQ(0, check_in_child());
-		EXPECT_EQ(0, check_in_namespace("monotonic 100000 0"));
 		EXPECT_EQ(0, check_in_namespace("monotonic -1 0"));
 	}
 	EXPECT_EQ(0, write_text(SOURCES "current_clocksource", original));

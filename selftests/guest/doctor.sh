@@ -37,10 +37,12 @@ finds "another ABI is named" 1 ABI 'version 7, .*needs version 1.*rmmod'
 run env "$other_module" MOCK_ABI=7 "$counted" user
 like "and the library reads nothing from it" "$status $out$err" '^1 the loaded.*version 7, .*version 1'
 
-with $source hpet run env "$other_module" MOCK_CLOCK_KIND=1 ktau doctor
+echo 0 >/sys/module/ktau/parameters/cycles
+with $source hpet run ktau doctor
 finds "a slow clock is a warning" 0 clock 'clock source hpet.*fix:'
-with $source refined-jiffies run env "$other_module" MOCK_CLOCK_KIND=1 ktau doctor
+with $source refined-jiffies run ktau doctor
 finds "a coarse clock is unusable" 1 clock 'unusable.*once a tick.*fix:'
+echo 1 >/sys/module/ktau/parameters/cycles
 with $lockdown 'none integrity [confidentiality]' run ktau doctor
 finds "lockdown of functions is a warning" 0 functions 'fix: boot with lockdown=integrity'
 
@@ -70,7 +72,7 @@ like "lockdown" "$out" 'FAIL +signature .*lockdown.*fix: sign ktau.ko'
 config=/boot/config-$(uname -r)
 mkdir -p /boot
 defer rm -f "$config"
-printf 'CONFIG_%s=y\n' MODULES NET KALLSYMS KPROBES KRETPROBES TRACEPOINTS DYNAMIC_FTRACE >"$config"
+printf 'CONFIG_%s=y\n' MODULES NET KALLSYMS KPROBES KRETPROBES TRACEPOINTS DYNAMIC_FTRACE GLOB >"$config"
 echo '# CONFIG_FTRACE_SYSCALLS is not set' >>"$config"
 run ktau doctor
 like "a missing kernel option" "$out" $'FAIL +kernel .*options: CONFIG_FTRACE_SYSCALLS\n.*fix: boot a kernel'

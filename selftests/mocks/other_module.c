@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Preloaded, this makes the module seem to have the ABI $MOCK_ABI, or the clock $MOCK_CLOCK_KIND. */
+/* Preloaded, this makes the module seem to have the ABI $MOCK_ABI. */
 #include <dlfcn.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -7,17 +7,10 @@
 
 #include <linux/ktau.h>
 
-static void override(__u32 *field, const char *variable)
-{
-	const char *value = getenv(variable);
-
-	if (value)
-		*field = strtoul(value, NULL, 10);
-}
-
 long syscall(long number, ...)
 {
 	long (*real)(long number, ...) = dlsym(RTLD_NEXT, "syscall");
+	const char *abi = getenv("MOCK_ABI");
 	long a[6], result;
 	va_list args;
 
@@ -27,9 +20,7 @@ long syscall(long number, ...)
 	va_end(args);
 
 	result = real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-	if (!result && number == SYS_ioctl && (unsigned int)a[1] == KTAU_IOC_INFO) {
-		override(&((struct ktau_info *)a[2])->abi, "MOCK_ABI");
-		override(&((struct ktau_info *)a[2])->clock_kind, "MOCK_CLOCK_KIND");
-	}
+	if (abi && !result && number == SYS_ioctl && (unsigned int)a[1] == KTAU_IOC_INFO)
+		((struct ktau_info *)a[2])->abi = strtoul(abi, NULL, 10);
 	return result;
 }

@@ -52,7 +52,7 @@ static GString *read_file(const char *path)
 static const char *next_pattern(const char *at, size_t *length)
 {
 	for (at += strspn(at, SEPARATORS); *at == '#'; at += strspn(at, SEPARATORS))
-		at += strcspn(at, "\n");
+		at += strcspn(at, "\r\n");
 	*length = strcspn(at, SEPARATORS "#");
 	return at;
 }

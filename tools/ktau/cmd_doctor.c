@@ -18,6 +18,7 @@
 #include "tool.h"
 
 #define CLOCKSOURCE	"/sys/devices/system/clocksource/clocksource0/current_clocksource"
+#define CYCLES		"/sys/module/ktau/parameters/cycles"
 #define TRIAL_US	50000
 
 static bool failed;
@@ -122,8 +123,11 @@ static void check_functions(int fd, const struct ktau_info *info)
 static void check_clock(const struct ktau_info *info)
 {
 	g_autofree char *source = doctor_read(CLOCKSOURCE);
+	g_autofree char *cycles = doctor_read(CYCLES);
 	const char *fix = "the kernel's log says why it gave up the cycle counter: sudo dmesg | grep -i clocksource";
 
+	if (!strcmp(cycles, "N"))
+		fix = "the cycle counter is switched off in " CYCLES;
 	if (info->clock_kind == KTAU_CLOCK_CYCLES)
 		doctor_say(DOCTOR_OK, "clock", NULL, "the CPU's cycle counter");
 	else if (strstr(source, "jiffies"))
@@ -152,7 +156,7 @@ static void try_counters(const struct ktau_counters *counters)
 
 	if (counted < inner - inner / 50 || counted > outer + outer / 50)
 		doctor_say(DOCTOR_FAIL, "clock",
-			   "choose a clock source other than the cycle counter in " CLOCKSOURCE,
+			   "echo 0 | sudo tee " CYCLES ", which holds from when nothing is measured",
 			   "unusable: KTAU counted %s while %s passed", text_duration(counted).s,
 			   text_duration(inner).s);
 	else if (last[3].calls == first[3].calls)

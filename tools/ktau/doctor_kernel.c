@@ -13,7 +13,7 @@
 
 static const char *const needed_options[] = {
 	"MODULES", "NET", "KALLSYMS", "KPROBES", "KRETPROBES", "TRACEPOINTS", "FTRACE_SYSCALLS",
-	"DYNAMIC_FTRACE",
+	"DYNAMIC_FTRACE", "GLOB",
 };
 
 static const char *release(void)
