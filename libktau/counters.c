@@ -31,7 +31,7 @@ static int claim(struct ktau_counters *c)
 
 	if (ktau_thread_serial == KTAU_NO_SERIAL)
 		ktau_thread_serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
-	*c->owner = ktau_thread_serial;
+	c->owner->serial = ktau_thread_serial;
 	return 0;
 }
 
@@ -49,6 +49,7 @@ static void bind_places(struct ktau_counters *c, const struct ktau_container *co
 		if (c->places[i].cell == c->user)
 			c->first_user = i;
 	}
+	c->owner->quick = c->first_user ? c->owner->serial : 0;
 }
 
 static int start(struct ktau_counters *c, int fd)
@@ -165,7 +166,7 @@ void ktau_counters_close(struct ktau_counters *c)
 	if (!c)
 		return;
 	/* A forked child has no container, and may have mapped something else in its place. */
-	if (c->container && *c->owner)
+	if (c->container && c->owner->serial)
 		munmap((void *)c->container, c->map_bytes);
 	if (c->owner)
 		munmap(c->owner, getpagesize());

@@ -15,10 +15,15 @@ struct ktau_counter {
 	struct ktau_reading base;	/* at the open */
 };
 
+/* It has a page of its own, which every kind of fork clears. */
+struct ktau_owner {
+	uint64_t serial;	/* the opener's ktau_thread_serial */
+	uint64_t quick;		/* the same, or 0 if the first place is user */
+};
+
 /* Nothing changes between the open and the close, so a read needs no lock. */
 struct ktau_counters {
-	/* The opener's ktau_thread_serial, in a page that every kind of fork clears. */
-	uint64_t *owner;
+	struct ktau_owner *owner;
 	const volatile struct ktau_container *container;
 	const volatile struct ktau_cell *user;	/* which stays zero */
 	size_t size;

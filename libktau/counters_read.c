@@ -14,22 +14,22 @@
 
 #define unlikely(condition)	__builtin_expect(!!(condition), 0)
 
-static inline struct ktau_reading load(const struct ktau_counter *place)
+/* Two fields in one instruction. */
+typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+static inline void load(struct ktau_reading *out, const struct ktau_counter *place)
 {
 	const volatile struct ktau_cell *cell = place->cell;
 
-	return (struct ktau_reading){
-		.calls = cell->calls - place->base.calls,
-		.incl_ns = cell->incl_ns - place->base.incl_ns,
-		.excl_ns = cell->excl_ns - place->base.excl_ns,
-	};
+	*(pair *)out = *(const volatile pair *)cell - *(const pair *)&place->base;
+	out->excl_ns = cell->excl_ns - place->base.excl_ns;
 }
 
 static inline void load_range(const struct ktau_counters *c, struct ktau_reading *out, size_t from,
 			      size_t to)
 {
 	for (size_t i = from; i < to; i++)
-		out[i] = load(&c->places[i]);
+		load(&out[i], &c->places[i]);
 }
 
 /* Before the loop: the time, if it is wanted and might take a system call to tell. */
@@ -84,9 +84,10 @@ static bool find_busy(const struct ktau_counters *c, const struct ktau_reading *
 	bool found = false;
 
 	for (size_t i = 0; i < n; i++) {
-		struct ktau_reading now = load(&c->places[i]);
+		struct ktau_reading now;
 		size_t block;
 
+		load(&now, &c->places[i]);
 		if (now.calls == out[i].calls && now.incl_ns == out[i].incl_ns &&
 		    now.excl_ns == out[i].excl_ns)
 			continue;
@@ -138,42 +139,43 @@ static __attribute__((noinline)) int read_many(const struct ktau_counters *c,
 	return read_under_fire(c, out, n);
 }
 
-static __attribute__((noinline)) int read_user(const struct ktau_counters *c,
-					       struct ktau_reading *out)
+static inline int read_user(const struct ktau_counters *c, struct ktau_reading *out)
 {
 	uint64_t seq, user;
 
-	if (unlikely(c->clock.kind != KTAU_CLOCK_CYCLES))
-		return read_many(c, out, 1);
 	do {
 		seq = c->container->seq;
 		user = user_time(c, 0) - c->places->base.excl_ns;
 	} while (unlikely(c->container->seq != seq));
 	*out = (struct ktau_reading){ .incl_ns = user, .excl_ns = user };
-	return unlikely(c->container->end_ns) ? -ESTALE : 0;
+	return c->container->end_ns ? -ESTALE : 0;
 }
 
-/* Every instruction counts for one reading, so all else is out of line and needs no register. */
+static __attribute__((noinline)) int read_any(const struct ktau_counters *c,
+					      struct ktau_reading *out, size_t n)
+{
+	if (unlikely(!c))
+		return -EINVAL;
+	if (unlikely(c->owner->serial != ktau_thread_serial))
+		return c->owner->serial ? -EPERM : -ESTALE;
+	if (n == 1 && !c->first_user && c->clock.kind == KTAU_CLOCK_CYCLES)
+		return read_user(c, out);
+	return read_many(c, out, n);
+}
+
+/* Every instruction counts for one reading. So whatever is out of the ordinary goes out of line. */
 int ktau_counters_read(const struct ktau_counters *c, struct ktau_reading *out, size_t n)
 {
 	const volatile struct ktau_container *container;
 	uint64_t seq;
 
-	if (unlikely(!c))
-		return -EINVAL;
-	if (unlikely(*c->owner != ktau_thread_serial))
-		return *c->owner ? -EPERM : -ESTALE;
-	if (unlikely(n != 1))
-		return read_many(c, out, n);
-	if (unlikely(!c->first_user))
-		return read_user(c, out);
+	if (unlikely(!c || n != 1 || c->owner->quick != ktau_thread_serial))
+		return read_any(c, out, n);
 
 	container = c->container;
-	do {
-		seq = container->seq;
-		*out = load(c->places);
-	} while (unlikely(container->seq != seq));
-	if (unlikely(container->end_ns))
-		return -ESTALE;
+	seq = container->seq;
+	load(out, c->places);
+	if (unlikely(container->seq != seq || container->end_ns))
+		return read_any(c, out, n);
 	return 0;
 }
