@@ -18,10 +18,11 @@ static inline uint32_t ktau_token(const struct ktau_event_desc *event)
 {
 	const char *module = ktau_event_module(event);
 	const char *end = module + strlen(module);
-	uint64_t hash = 0xcbf29ce484222325ULL + event->copy;
+	uint64_t hash = 0xcbf29ce484222325ULL;
 
 	for (const char *at = event->text; at < end; at++)
 		hash = (hash ^ (unsigned char)*at) * 0x100000001b3ULL;
+	hash += event->copy * 0x9e3779b97f4a7c15ULL;
 	hash ^= hash >> 32;
 	/* UINT32_MAX ends a list of entries. */
 	return *module ? KTAU_TOKEN_FUNCTION + (uint32_t)hash % INT32_MAX :

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # ktau list, and event lists against the real kernel's names.
-# runs: ftrace
+# runs: once
 
 . "$(dirname "$0")/../lib/tap.sh"
 . "$KTAU_SOURCE/selftests/lib/live.sh"

@@ -62,20 +62,29 @@ TEST(foreign_data_and_wrong_calls_are_refused)
 	EXPECT_EQ(-EINVAL, ktau_put_counter(NULL));
 }
 
-static uint32_t token_of(const char *name, const char *module)
+static uint32_t token_of(const char *name, const char *module, uint32_t copy)
 {
 	uint32_t room[32] = {};
 	struct ktau_event_desc *event = (void *)room;
 
 	strcpy(stpcpy(event->text, name) + 1, module);
+	event->copy = copy;
 	return ktau_token(event);
 }
 
 /* Users' symbol files hold these. */
 TEST(tokens_never_change)
 {
-	EXPECT_EQ(0x784cf53fU, token_of("schedule", ""));
-	EXPECT_EQ(0xf65e2c53U, token_of("vfs_write", "vmlinux"));
+	EXPECT_EQ(0x784cf53fU, token_of("schedule", "", 0));
+	EXPECT_EQ(0xf65e2c53U, token_of("vfs_write", "vmlinux", 0));
+}
+
+TEST(a_copy_is_not_taken_for_a_name_that_is_one_letter_off)
+{
+	for (char name[] = "a_next"; *name <= 'z'; ++*name) {
+		for (uint32_t copy = 2; copy < 9; copy++)
+			EXPECT_NE(token_of("s_next", "vmlinux", 1), token_of(name, "vmlinux", copy));
+	}
 }
 
 TEST_HARNESS_MAIN

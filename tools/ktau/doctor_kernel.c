@@ -139,7 +139,8 @@ bool doctor_check_module(void)
 			   "ktau.ko is not loaded, and not installed for %s", release());
 
 	complaint = last_logged("] ktau: ");
-	if (complaint)
+	/* That it taints the kernel only shows that it was loaded once. */
+	if (complaint && !strstr(complaint, "taint"))
 		doctor_say(DOCTOR_WARN, "module", NULL, "its last line in the kernel's log: %s",
 			   complaint + strlen("] "));
 	check_signature();
