@@ -12,14 +12,16 @@ $(O)/selftests/host/reader_random: $(call objects,$(reader_promises))
 $(O)/selftests/host/reader_random: private package_libs := $(internal_lib) $(package_libs)
 
 fuzz_reader_sources := selftests/fuzz/reader.c $(reader_promises) $(reader_sources) \
-		       $(filter-out tools/ktau/main.c,$(tool_sources))
+		       $(wildcard $(addprefix tools/ktau/,report/*.c export/*.c table.c text.c))
+fuzz_reader_rest := $(filter-out tools/ktau/main.c $(fuzz_reader_sources),$(tool_sources))
 
 $(O)/fuzz/obj/%.o: %.c $(protos:=.h)
 	$(call step,CC)
 	$(Q)clang $(cppflags) -Iselftests $(tool_cppflags) -O1 -g -MMD -MP -fno-sanitize-recover=all \
 		-fsanitize=fuzzer-no-link,address,undefined -c -o $@ $<
 
-$(O)/fuzz/reader: $(fuzz_reader_sources:%.c=$(O)/fuzz/obj/%.o) $(protos:=.o) $(internal_lib)
+$(O)/fuzz/reader: $(fuzz_reader_sources:%.c=$(O)/fuzz/obj/%.o) \
+		  $(call objects,$(fuzz_reader_rest)) $(protos:=.o) $(internal_lib)
 	$(call step,LD)
 	$(Q)clang -fsanitize=fuzzer,address,undefined -o $@ $^ $(package_libs)
 
