@@ -24,10 +24,11 @@ FIXTURE_SETUP(recording)
 {
 	g_autofree char *mock = g_strconcat(getenv("KTAU_BUILD") ?: "build",
 					    "/selftests/programs/mock_recording-plain", NULL);
+	g_autofree char *quoted = g_shell_quote(mock);
 	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
-	char *argv[] = { mock, directory, (char *)variant->scene, NULL };
+	g_autofree char *command = g_strjoin(" ", quoted, directory, variant->scene, NULL);
 
-	REQUIRE(g_spawn_sync(NULL, argv, NULL, 0, NULL, NULL, NULL, NULL, NULL, NULL));
+	REQUIRE(g_spawn_command_line_sync(command, NULL, NULL, NULL, NULL));
 	MUST(chdir(directory));
 	REQUIRE(g_file_get_contents("0.ktau", &self->bytes, &self->size, NULL));
 	unlink("0.ktau");

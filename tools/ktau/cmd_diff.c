@@ -81,7 +81,8 @@ static uint64_t distance(const uint64_t *pair)
 
 static int by_size(const void *a, const void *b)
 {
-	return rd_descending(distance((*(struct change **)a)->ns), distance((*(struct change **)b)->ns));
+	return rd_descending(distance((*(struct change **)a)->ns),
+			     distance((*(struct change **)b)->ns));
 }
 
 static struct text signed_duration(const uint64_t *ns)
@@ -113,7 +114,8 @@ static void print_changes(const struct diff *d, const GPtrArray *changes, const 
 		if (!distance(c->ns) && !distance(c->calls))
 			continue;
 		if (changed++ < ROWS_SHOWN || d->all)
-			table_row(table, c->name, c->event, c->region[0] ? text_duration(c->ns[0]).s : "-",
+			table_row(table, c->name, c->event,
+				  c->region[0] ? text_duration(c->ns[0]).s : "-",
 				  c->region[1] ? text_duration(c->ns[1]).s : "-",
 				  signed_duration(c->ns).s, calls_text(c).s);
 	}
@@ -182,7 +184,8 @@ static struct json_object *changes_json(const GPtrArray *changes)
 		struct json_object *object = json_object_new_object();
 
 		json_out_add_string(object, "region", c->name);
-		json_out_add(object, "root", json_object_new_boolean((c->region[0] ?: c->region[1])->root));
+		json_out_add(object, "root",
+			     json_object_new_boolean((c->region[0] ?: c->region[1])->root));
 		if (c->event)
 			json_out_add_string(object, "event", c->event);
 		json_out_add_number(object, "before_ns", c->ns[0]);
@@ -204,7 +207,8 @@ static void print_json(const struct diff *d)
 		struct json_object *run = json_object_new_object();
 
 		json_out_add_string(run, "run", directory_of(d->runs[side]));
-		json_out_add(run, "complete", json_object_new_boolean(d->runs[side]->rec->complete));
+		json_out_add(run, "complete",
+			     json_object_new_boolean(d->runs[side]->rec->complete));
 		json_out_add_number(run, "total_ns", d->runs[side]->total_ns);
 		json_out_add(object, side ? "after" : "before", run);
 	}

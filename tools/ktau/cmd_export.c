@@ -134,7 +134,7 @@ int cmd_export(int argc, char **argv)
 	const struct tool_syntax syntax = {
 		.operands = "[DIR...]",
 		.summary = "Write a recording in another tool's format.\n"
-			   "DIR is a run, or holds runs and means the newest; by default $KTAU_DIR.\n"
+			   "DIR is a run, or means its newest run; by default $KTAU_DIR.\n"
 			   "Several runs are merged.",
 		.example = "  ktau export -f perfetto -o t.pftrace\n"
 			   "  ktau export -f folded | flamegraph.pl --countname ns >t.svg",

@@ -89,22 +89,23 @@ int cmd_report(int argc, char **argv)
 {
 	struct choices c = { .thread = ANY, .rank = ANY };
 	const GOptionEntry options[] = {
-		{ "json", 'j', 0, G_OPTION_ARG_NONE, &c.json, "Print all, by thread, as JSON", NULL },
+		{ "json", 'j', 0, G_OPTION_ARG_NONE, &c.json, "Print it all as JSON", NULL },
 		{ "tree", 0, 0, G_OPTION_ARG_NONE, &c.tree,
 		  "Show regions and kernel call paths as one tree", NULL },
 		{ "io", 0, 0, G_OPTION_ARG_NONE, &c.io, "Show only the I/O, by file", NULL },
 		{ "html", 0, 0, G_OPTION_ARG_NONE, &c.html,
 		  "Print one self-contained web page", NULL },
 		{ "all", 'a', 0, G_OPTION_ARG_NONE, &c.all, "Leave no row out", NULL },
-		{ "region", 'r', 0, G_OPTION_ARG_FILENAME, &c.region, "Only these regions", "GLOB" },
+		{ "region", 'r', 0, G_OPTION_ARG_FILENAME, &c.region,
+		  "Only these regions", "GLOB" },
 		{ "thread", 't', 0, G_OPTION_ARG_INT, &c.thread, "Only this thread", "TID" },
 		{ "rank", 0, 0, G_OPTION_ARG_INT, &c.rank, "Only this rank", "N" },
 		{}
 	};
 	const struct tool_syntax syntax = {
 		.operands = "[DIR...]",
-		.summary = "Show where each region's time went, and why its slowest calls were slow.\n"
-			   "DIR is a run, or holds runs and means the newest; by default $KTAU_DIR.\n"
+		.summary = "Show where the time of regions went, and why calls were slow.\n"
+			   "DIR is a run, or means its newest run; by default $KTAU_DIR.\n"
 			   "Several runs are merged.",
 		.example = "  ktau report\n  ktau report --tree --region solve ktau.out/first",
 		.options = options,
@@ -117,7 +118,8 @@ int cmd_report(int argc, char **argv)
 	else if (c.html && isatty(STDOUT_FILENO))
 		status = tool_usage("send the page to a file: ktau report --html >report.html");
 	else if (c.io && (c.tree || c.html || c.region))
-		status = tool_usage("--io goes by file, and cannot be given with --tree, --html or --region");
+		status = tool_usage(
+			"--io goes by file, and cannot be given with --tree, --html or --region");
 	else
 		status = report(stdout, argv + 1, &c);
 	g_free(c.region);

@@ -47,7 +47,8 @@ void input_warn(const struct rd_recording *rec)
 	rd_for_each(problem, rec->problems)
 		tool_note("incomplete: %s", problem);
 	if (rec->nr_problems > rec->problems->len)
-		tool_note("incomplete: and %" PRIu64 " more", rec->nr_problems - rec->problems->len);
+		tool_note("incomplete: and %" PRIu64 " more",
+			  rec->nr_problems - rec->problems->len);
 	for (unsigned int i = 0; i < rec->lost->len; i++) {
 		const struct rd_loss *loss = &g_array_index(rec->lost, struct rd_loss, i);
 

@@ -21,7 +21,8 @@ static bool is_unit(const char *word)
 {
 	size_t length = strcspn(word, " ,;)");
 
-	return (length == 1 && *word == 's') || (length == 2 && strchr("num", *word) && word[1] == 's');
+	return (length == 1 && *word == 's') ||
+	       (length == 2 && strchr("num", *word) && word[1] == 's');
 }
 
 /* Where to end a line that starts at @text: after a clause if that is late enough, or a word. */

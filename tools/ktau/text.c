@@ -18,7 +18,8 @@ static struct text scaled(double value, const char *const *units)
 
 	for (; value >= 999.5 && units[1]; units++)
 		value /= 1000;
-	snprintf(text.s, sizeof(text.s), "%.*f%s", (value < 9.995) + (value < 99.95), value, *units);
+	snprintf(text.s, sizeof(text.s), "%.*f%s", (value < 9.995) + (value < 99.95), value,
+		 *units);
 	return text;
 }
 
@@ -53,8 +54,8 @@ struct text text_number(double number)
 {
 	struct text text;
 
-	snprintf(text.s, sizeof(text.s), fabs(number) >= 1e5 && fabs(number) < 1e10 ? "%.0f" : "%.5g",
-		 number);
+	snprintf(text.s, sizeof(text.s),
+		 fabs(number) >= 1e5 && fabs(number) < 1e10 ? "%.0f" : "%.5g", number);
 	return text;
 }
 

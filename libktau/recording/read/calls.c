@@ -53,18 +53,20 @@ void rd_latency_clear(struct rd_latency *latency)
 uint64_t rd_region_percentile(const struct rd_region *region, unsigned int percent)
 {
 	const struct rd_latency *latency = &region->latency;
-	uint64_t slower = (unsigned __int128)latency->count * (100 - percent) / 100, passed = 0;
+	uint64_t slower = (__uint128_t)latency->count * (100 - percent) / 100, passed = 0;
+	uint64_t limit = latency->max_ns;
 
 	if (slower < region->nr_slowest)
 		return region->slowest[slower].incl_ns;
+	if (region->nr_slowest)
+		limit = region->slowest[region->nr_slowest - 1].incl_ns;
 	for (size_t i = slower && latency->buckets ? latency->buckets->len : 0; i--;) {
 		const struct rd_bucket *bucket = bucket_at(latency->buckets, i);
-		uint64_t limit = region->nr_slowest ? region->slowest[region->nr_slowest - 1].incl_ns :
-						      latency->max_ns;
 
 		passed += bucket->count;
 		if (passed > slower)
-			return CLAMP(bucket->from_ns + bucket->width_ns / 2, latency->min_ns, limit);
+			return CLAMP(bucket->from_ns + bucket->width_ns / 2, latency->min_ns,
+				     limit);
 	}
 	return latency->max_ns;
 }
@@ -76,7 +78,7 @@ static struct rd_region *find_region(const struct rd_loader *l, uint32_t number)
 
 static int by_bound(const void *a, const void *b)
 {
-	return -rd_descending(((const struct rd_bucket *)a)->from_ns,
+	return rd_ascending(((const struct rd_bucket *)a)->from_ns,
 			      ((const struct rd_bucket *)b)->from_ns);
 }
 
@@ -121,7 +123,7 @@ int rd_call_slower(const void *left, const void *right)
 {
 	const struct rd_call *a = left, *b = right;
 
-	return rd_descending(a->incl_ns, b->incl_ns) ?: -rd_descending(a->start_ns, b->start_ns);
+	return rd_descending(a->incl_ns, b->incl_ns) ?: rd_ascending(a->start_ns, b->start_ns);
 }
 
 static void add_slow_call(struct rd_region *region, const struct rd_call *call)
@@ -129,7 +131,8 @@ static void add_slow_call(struct rd_region *region, const struct rd_call *call)
 	uint32_t count = region->nr_slowest++;
 
 	if (!(count & (count - 1)))
-		region->slowest = g_renew(struct rd_call, region->slowest, MAX(2 * (size_t)count, 1));
+		region->slowest = g_renew(struct rd_call, region->slowest,
+					  MAX(2 * (size_t)count, 1));
 	region->slowest[count] = *call;
 }
 
@@ -164,7 +167,8 @@ static void load_slowest(const struct rd_loader *l)
 		struct rd_region *region = &l->profile->regions[i];
 
 		if (region->nr_slowest)
-			qsort(region->slowest, region->nr_slowest, sizeof(struct rd_call), rd_call_slower);
+			qsort(region->slowest, region->nr_slowest, sizeof(struct rd_call),
+			      rd_call_slower);
 	}
 }
 

@@ -144,10 +144,11 @@ void rd_watch_load(struct rd_reader *r, struct rd_subject *subject)
 	subject->joined = watch;
 
 	rd_each_row(gone, c, c->gone) {
-		void *cell = *gone < watch->events->nr_cells ? (void *)watch->events->cells[*gone] : NULL;
+		const struct rd_events *events = watch->events;
 
-		if (cell && g_hash_table_add(r->seen, cell))
-			g_ptr_array_add(r->rec.gone, cell);
+		if (*gone < events->nr_cells &&
+		    g_hash_table_add(r->seen, (void *)events->cells[*gone]))
+			g_ptr_array_add(r->rec.gone, (void *)events->cells[*gone]);
 	}
 }
 

@@ -102,7 +102,8 @@ static bool check_process(const struct rec_process *c)
 	rd_each_row(quantity, c, c->quantities)
 		ok &= is_string(&c->strings, quantity->name);
 	rd_each_row(metadata, c, c->metadata)
-		ok &= is_string(&c->strings, metadata->key) && is_string(&c->strings, metadata->text);
+		ok &= is_string(&c->strings, metadata->key) &&
+		      is_string(&c->strings, metadata->text);
 	return ok;
 }
 
@@ -148,9 +149,11 @@ static bool check_profile(const struct rec_profile *c)
 	rd_each_row(mark, c, c->marks)
 		ok &= is_string(&c->strings, mark->text) && is_string(&c->strings, mark->file);
 	rd_each_row(stat, c, c->stats)
-		ok &= stat->node < MAX(c->nodes.count, 1) && isfinite(stat->min) && isfinite(stat->max);
+		ok &= stat->node < MAX(c->nodes.count, 1) && isfinite(stat->min) &&
+		      isfinite(stat->max);
 	return ok && c->start_ns <= RD_MAX_NS && c->end_ns <= RD_MAX_NS && check_nodes(c) &&
-	       check_rows(c, &c->rows, c->nodes.count) && check_rows(c, &c->slow_rows, c->slow.count);
+	       check_rows(c, &c->rows, c->nodes.count) &&
+	       check_rows(c, &c->slow_rows, c->slow.count);
 }
 
 static bool check_snapshot(const struct ktau_thread *c)

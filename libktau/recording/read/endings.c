@@ -18,8 +18,10 @@ static bool judge_thread(struct rd_recording *rec, const struct rd_entry *entry)
 	if (!entry->snapshot.size || entry->state == KTAU_THREAD_EXECED)
 		return false;
 	if (entry->state == KTAU_THREAD_PRIVILEGED) {
-		rd_problem(rec, "%s[%u] ran a program that gained privilege, which ended its measurement",
-			   p->program, p->pid);
+		rd_problem(
+			rec,
+			"%s[%u] ran a program that gained privilege, which ended its measurement",
+			p->program, p->pid);
 		return true;
 	}
 	if (entry->state == KTAU_THREAD_EXITED) {

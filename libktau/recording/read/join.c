@@ -43,7 +43,8 @@ static void add_losses(struct rd_reader *r, const void *chunk, const struct ktau
 
 static int by_order(const void *a, const void *b)
 {
-	return -rd_descending(((const struct rd_piece *)a)->order, ((const struct rd_piece *)b)->order);
+	return rd_ascending(((const struct rd_piece *)a)->order,
+			    ((const struct rd_piece *)b)->order);
 }
 
 static GArray *sorted_pieces(const struct rd_subject *subject)
@@ -157,7 +158,8 @@ static void join_profile(struct rd_reader *r, GHashTable *images, struct rd_subj
 		entry->profile = subject->chunk;
 		add_losses(r, c, &c->lost);
 	} else {
-		rd_problem(&r->rec, "thread %u has a timeline, but its profile is missing", thread->tid);
+		rd_problem(&r->rec, "thread %u has a timeline, but its profile is missing",
+			   thread->tid);
 	}
 	subject->joined = entry;
 	adopt(r, image, entry);
@@ -165,9 +167,10 @@ static void join_profile(struct rd_reader *r, GHashTable *images, struct rd_subj
 		remember(images, key_of(entry), image);
 }
 
-static int by_start(const void *a, const void *b)
+int rd_thread_earlier(const void *a, const void *b)
 {
-	return -rd_descending((*(struct rd_thread **)a)->start_ns, (*(struct rd_thread **)b)->start_ns);
+	return rd_ascending((*(struct rd_thread **)a)->start_ns,
+			    (*(struct rd_thread **)b)->start_ns);
 }
 
 /* Threads that used no region. A second main thread means an exec of the same program. */
@@ -180,12 +183,13 @@ static void join_bare_threads(struct rd_reader *r, GHashTable *images)
 	rd_for_each(subject, r->subjects[RD_CONTAINERS].list) {
 		entry = subject->joined;
 		if (!entry)
-			rd_problem(&r->rec, "%s has kernel data of a thread that it does not describe",
+			rd_problem(&r->rec,
+				   "%s has kernel data of a thread that it does not describe",
 				   subject->source->path);
 		else if (!entry->thread.process)
 			g_ptr_array_add(bare, entry);
 	}
-	g_ptr_array_sort(bare, by_start);
+	g_ptr_array_sort(bare, rd_thread_earlier);
 
 	rd_for_each(entry, bare) {
 		struct image_key key = key_of(entry);
@@ -203,11 +207,11 @@ static int by_place_in_job(const void *left, const void *right)
 {
 	const struct rd_process *a = *(struct rd_process **)left, *b = *(struct rd_process **)right;
 
-	return -rd_descending(!a->threads->len, !b->threads->len) ?:
-	       -rd_descending(a->source->run->index, b->source->run->index) ?:
-	       -rd_descending((uint32_t)a->rank, (uint32_t)b->rank) ?:
+	return rd_ascending(!a->threads->len, !b->threads->len) ?:
+	       rd_ascending(a->source->run->index, b->source->run->index) ?:
+	       rd_ascending((uint32_t)a->rank, (uint32_t)b->rank) ?:
 	       strverscmp(a->source->host, b->source->host) ?:
-	       -rd_descending(rd_image_of(a)->start_ns, rd_image_of(b)->start_ns);
+	       rd_ascending(rd_image_of(a)->start_ns, rd_image_of(b)->start_ns);
 }
 
 static int main_first(const void *left, const void *right)
@@ -215,7 +219,7 @@ static int main_first(const void *left, const void *right)
 	const struct rd_thread *a = *(struct rd_thread **)left, *b = *(struct rd_thread **)right;
 
 	return rd_descending(a->tid == a->process->pid, b->tid == b->process->pid) ?:
-	       by_start(left, right);
+	       rd_thread_earlier(left, right);
 }
 
 static void number_all(struct rd_recording *rec)
@@ -228,7 +232,8 @@ static void number_all(struct rd_recording *rec)
 	rd_for_each(p, rec->processes) {
 		if (!p->threads->len) {
 			if (rd_image_of(p)->state == REC_PROCESS_RUNNING)
-				rd_problem(rec, "no thread of %s[%u] was written out", p->program, p->pid);
+				rd_problem(rec, "no thread of %s[%u] was written out", p->program,
+					   p->pid);
 			continue;
 		}
 		p->index = nr_processes++;

@@ -29,7 +29,8 @@ static void load_regions(struct rd_reader *r, struct rd_process *p, const struct
 		p->regions[i] = rd_intern(&r->rec, name);
 }
 
-static void load_descriptions(struct rd_reader *r, struct rd_process *p, const struct rec_process *c)
+static void load_descriptions(struct rd_reader *r, struct rd_process *p,
+			      const struct rec_process *c)
 {
 	g_autoptr(GHashTable) cache = g_hash_table_new(rd_hash_pointer, NULL);
 	g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
@@ -62,7 +63,8 @@ static void load_descriptions(struct rd_reader *r, struct rd_process *p, const s
 		struct rd_metadata *item = g_hash_table_lookup(keys, key);
 
 		item = item ?: &p->metadata[p->nr_metadata++];
-		*item = (struct rd_metadata){ key, rd_string_at(r, cache, strings, metadata->text) };
+		*item = (struct rd_metadata){ key,
+					      rd_string_at(r, cache, strings, metadata->text) };
 		g_hash_table_insert(keys, (void *)key, item);
 	}
 }
@@ -124,7 +126,7 @@ struct rd_quantity rd_quantity(struct rd_reader *r, const struct rd_process *pro
 
 static int by_index(const void *a, const void *b)
 {
-	return -rd_descending(((const struct rd_blob *)a)->index, ((const struct rd_blob *)b)->index);
+	return rd_ascending(((const struct rd_blob *)a)->index, ((const struct rd_blob *)b)->index);
 }
 
 void rd_image_add_blobs(struct rd_reader *r, const struct rd_subject *subject)
@@ -134,7 +136,8 @@ void rd_image_add_blobs(struct rd_reader *r, const struct rd_subject *subject)
 	size_t kept = 0;
 
 	for (size_t i = 0; subject->pieces && i < subject->pieces->len; i++) {
-		struct rd_blob blob = { .chunk = g_array_index(subject->pieces, struct rd_chunk, i) };
+		struct rd_blob blob = { .chunk = g_array_index(subject->pieces, struct rd_chunk,
+							       i) };
 		g_autofree struct rec_blob *c = rd_chunk_load(r, &blob.chunk);
 		const struct rd_subject *profile;
 

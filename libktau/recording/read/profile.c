@@ -115,7 +115,8 @@ static void load_container(const struct rd_loader *l, struct rd_usage *totals)
 	rd_each_row(path, c, c->paths) {
 		if (path->cell >= l->profile->snapshot->events->nr_cells)
 			rd_load_row(l, totals,
-				    &(struct rec_row){ 0, path->cell, path->calls, 0, path->excl_ns });
+				    &(struct rec_row){ 0, path->cell, path->calls, 0,
+						       path->excl_ns });
 	}
 }
 
@@ -242,7 +243,8 @@ static struct rd_profile *build(struct rd_reader *r, const struct rd_entry *entr
 	charge_the_rest(&l);
 	find_recursion(l.profile);
 	if (!sum_regions(&l)) {
-		rd_problem(&r->rec, "the regions of %s[%u] nest too deeply to be summed, and are left out",
+		rd_problem(&r->rec,
+			   "the regions of %s[%u] nest too deeply to be summed, and are left out",
 			   entry->thread.comm, entry->thread.tid);
 		rd_profile_free(l.profile);
 		return NULL;

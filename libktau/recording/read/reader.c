@@ -21,7 +21,7 @@ void *rd_alloc(struct rd_reader *r, size_t count, size_t size)
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-	unsigned __int128 product = (unsigned __int128)(hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	__uint128_t product = (__uint128_t)(hash ^ word) * 0x9e3779b97f4a7c15ULL;
 
 	return product ^ (product >> 64);
 }
@@ -110,7 +110,8 @@ bool rd_fail(GError **error, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	g_propagate_error(error, g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_FAILED, format, args));
+	g_propagate_error(error,
+			  g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_FAILED, format, args));
 	va_end(args);
 	return false;
 }
@@ -181,7 +182,8 @@ static bool read_index(struct rd_reader *r, const char *const *paths, GError **e
 	}
 	if (!any)
 		return rd_fail(error, "%s, and holds nothing; was the disk full?",
-			       r->rec.problems->len ? (char *)r->rec.problems->pdata[0] : "no file");
+			       r->rec.problems->len ? (char *)r->rec.problems->pdata[0] :
+						      "no file");
 
 	rd_join(r);
 	rd_align_clocks(r);

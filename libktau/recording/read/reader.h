@@ -62,7 +62,7 @@ struct rd_events {
 	uint32_t nr_cells;
 	struct rd_series *series;	/* in list order, without repeats */
 	uint32_t nr_series;
-	int32_t (*series_of)[REC_VALUE_NUM + 1];	/* by cell and value: a place there, or -1 */
+	int32_t (*series_of)[REC_VALUE_NUM + 1];	/* by cell and value; -1 for none */
 };
 
 struct rd_watch {
@@ -183,6 +183,9 @@ void rd_problem(struct rd_recording *rec, const char *format, ...) G_GNUC_PRINTF
 
 /* A stamp of @process on the recording's time line. It never falls as @stamp_ns rises. */
 uint64_t rd_time(const struct rd_process *process, uint64_t stamp_ns);
+
+/* For g_ptr_array_sort() of threads: by their start. */
+int rd_thread_earlier(const void *a, const void *b);
 
 /* The bytes of a blob, for g_free(); NULL if they cannot be read. */
 void *rd_blob_load(struct rd_recording *rec, const struct rd_blob *blob, size_t *size);

@@ -245,7 +245,8 @@ static void scan_chunks(struct rd_reader *r, struct rd_file *file)
 			memset((char *)&head + chunk.size, 0, sizeof(head) - chunk.size);
 
 		/* Records are of use without the rest of their chunk. */
-		if (head.chunk.size > left && chunk.type != REC_TRACE && chunk.type != REC_KERNEL_SLICES)
+		if (head.chunk.size > left && chunk.type != REC_TRACE &&
+		    chunk.type != REC_KERNEL_SLICES)
 			return;
 		note_chunk(r, &chunk, &head);
 		file->source.ended = chunk.type == REC_END;
@@ -268,11 +269,13 @@ static bool check_header(const struct rec_header *header, size_t size, const cha
 	if (header->byte_order != REC_BYTE_ORDER)
 		return rd_fail(error, "%s has another byte order; read it where it was made", path);
 	if (header->version != REC_VERSION)
-		return rd_fail(error, "%s has format version %u, and this ktau reads %u; %s", path,
-			       header->version, REC_VERSION, "use the ktau that wrote it, or a later one");
+		return rd_fail(error,
+			       "%s has format version %u, and this ktau reads %u; upgrade it", path,
+			       header->version, REC_VERSION);
 	if (header->required)
-		return rd_fail(error, "%s needs features (%#" PRIx64 ") of a later ktau; upgrade it",
-			       path, header->required);
+		return rd_fail(error,
+			       "%s needs features (%#" PRIx64 ") of a later ktau; upgrade it", path,
+			       header->required);
 	return true;
 }
 
@@ -287,7 +290,8 @@ bool rd_scan(struct rd_reader *r, struct rd_file *file, GError **error)
 	if (fd < 0 || fstat(fd, &st))
 		return rd_fail(error, "cannot read %s: %s", source->path, strerror(errno));
 	if (!S_ISREG(st.st_mode))
-		return rd_fail(error, "%s is not a KTAU recording: not a regular file", source->path);
+		return rd_fail(error, "%s is not a KTAU recording: not a regular file",
+			       source->path);
 	size = pread(fd, &header, sizeof(header), 0);
 	if (size < 0)
 		return rd_fail(error, "cannot read %s: %s", source->path, strerror(errno));

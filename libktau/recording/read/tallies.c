@@ -24,12 +24,17 @@ static void load_values(const struct rd_loader *l)
 
 	p->values = g_new0(struct rd_value, 2 * (size_t)l->chunk->stats.count);
 	rd_each_row(stat, l->chunk, l->chunk->stats) {
-		struct rd_quantity quantity = rd_quantity(l->reader, p->thread->process, stat->quantity);
+		struct rd_quantity quantity = rd_quantity(l->reader, p->thread->process,
+							  stat->quantity);
 		struct rd_value *whole = g_hash_table_lookup(plain, quantity.name);
-		struct rd_value part = {
-			quantity.name, &p->nodes[stat->node], quantity.flags & REC_QUANTITY_MONOTONIC,
-			stat->count, stat->min, stat->max, stat->sum, MAX(stat->m2, 0)
-		};
+		struct rd_value part = { quantity.name,
+					 &p->nodes[stat->node],
+					 quantity.flags & REC_QUANTITY_MONOTONIC,
+					 stat->count,
+					 stat->min,
+					 stat->max,
+					 stat->sum,
+					 MAX(stat->m2, 0) };
 
 		if (!part.count)
 			continue;

@@ -35,7 +35,7 @@ struct rd_cell {
 	uint32_t id;
 	/* Never empty. A culprit's is its command or interrupt, or words such as "idle". */
 	const char *name;
-	/* What a culprit explains, or a path's last event: NULL for the paths that found no room. */
+	/* What a culprit explains, or a path's last event: NULL for paths that found no room. */
 	const struct rd_cell *event;
 	const struct rd_cell *parent;	/* of a path, or NULL */
 	enum ktau_culprit_kind culprit;
@@ -74,6 +74,11 @@ void rd_usage_clear(struct rd_usage *usage);
 static inline int rd_descending(uint64_t a, uint64_t b)
 {
 	return (a < b) - (a > b);
+}
+
+static inline int rd_ascending(uint64_t a, uint64_t b)
+{
+	return rd_descending(b, a);
 }
 
 static inline uint64_t rd_minus(uint64_t a, uint64_t b)

@@ -46,8 +46,9 @@ static void print_region(FILE *out, const char *thread, const struct rd_region *
 	fprintf(out, "%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",,,,", region->calls, region->incl_ns,
 		region->excl_ns);
 	if (region->latency.count)
-		fprintf(out, "%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",,,,\n", rd_region_percentile(region, 50),
-			rd_region_percentile(region, 99), region->latency.max_ns);
+		fprintf(out, "%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",,,,\n",
+			rd_region_percentile(region, 50), rd_region_percentile(region, 99),
+			region->latency.max_ns);
 	else
 		fputs(",,,,,,\n", out);
 
@@ -59,8 +60,8 @@ static void print_region(FILE *out, const char *thread, const struct rd_region *
 			   region->root ? "" : region->name, row->cell->name);
 		fprintf(out, "%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", row->calls, row->incl_ns,
 			row->excl_ns);
-		fprintf(out, "%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",,,,,,,\n", self->calls, self->incl_ns,
-			self->excl_ns);
+		fprintf(out, "%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",,,,,,,\n", self->calls,
+			self->incl_ns, self->excl_ns);
 	}
 }
 
@@ -81,8 +82,9 @@ static void print_thread(const struct export *e, const struct rd_thread *thread)
 
 	g_string_printf(lead, "%u,", thread->index);
 	append_text(lead, process->source->host);
-	g_string_append_printf(lead, "%s,%u,%u,", process->rank < 0 ? "" : text_index(process->rank).s,
-			       process->pid, thread->tid);
+	g_string_append_printf(lead, "%s,%u,%u,",
+			       process->rank < 0 ? "" : text_index(process->rank).s, process->pid,
+			       thread->tid);
 	append_text(lead, thread->comm);
 	for (uint32_t i = 0; i < p->nr_regions; i++)
 		print_region(e->out, lead->str, &p->regions[i]);

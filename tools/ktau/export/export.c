@@ -69,7 +69,8 @@ bool output_close(struct output *output, bool keep)
 		bool failed = ferror(output->file);
 
 		failed |= fclose(output->file) != 0;
-		if (keep && (failed || (output->temporary && rename(output->temporary, output->path))))
+		if (keep &&
+		    (failed || (output->temporary && rename(output->temporary, output->path))))
 			keep = cannot_write(output->path);
 	}
 	if (!keep && output->temporary)

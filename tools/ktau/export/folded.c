@@ -9,9 +9,10 @@ int export_folded(const struct export *e)
 {
 	g_autoptr(GArray) ends = g_array_new(FALSE, TRUE, sizeof(size_t));
 	struct summary *summary = summary_new(e->rec, NULL, true);
+	const struct tree_node *node = summary->first_program;
 	g_autoptr(GString) stack = g_string_new(NULL);
 
-	for (const struct tree_node *node = summary->first_program; node; node = tree_next(node, true)) {
+	for (; node; node = tree_next(node, true)) {
 		g_autofree char *name = export_escape(node->name, ";");
 
 		g_array_set_size(ends, node->depth + 2);

@@ -15,7 +15,7 @@ static int by_rank(const void *left, const void *right)
 	const struct rd_process *a = *(struct rd_process **)left, *b = *(struct rd_process **)right;
 
 	return g_strcmp0(a->source->run->name, b->source->run->name) ?:
-	       -rd_descending((uint32_t)a->rank, (uint32_t)b->rank) ?:
+	       rd_ascending((uint32_t)a->rank, (uint32_t)b->rank) ?:
 	       (a->rank < 0 ? 0 : rd_descending(a->nr_regions, b->nr_regions));
 }
 

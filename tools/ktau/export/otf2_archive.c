@@ -64,7 +64,8 @@ static void write_locations(struct otf2 *o)
 		OTF2_Archive_CloseEvtWriter(o->archive, writer);
 		/* Readers want a file of local definitions, though it is empty. */
 		if (!failed)
-			OTF2_Archive_CloseDefWriter(o->archive, OTF2_Archive_GetDefWriter(o->archive, i));
+			OTF2_Archive_CloseDefWriter(o->archive,
+						    OTF2_Archive_GetDefWriter(o->archive, i));
 	}
 	OTF2_Archive_CloseDefFiles(o->archive);
 	OTF2_Archive_CloseEvtFiles(o->archive);
@@ -78,7 +79,8 @@ static void write_archive(struct otf2 *o, const char *directory, const char *nam
 					  2 * OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
 
 	o->archive = OTF2_Archive_Open(directory, name, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
-				       definition_chunk, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+				       definition_chunk, OTF2_SUBSTRATE_POSIX,
+				       OTF2_COMPRESSION_NONE);
 	if (!o->archive)
 		return;
 	OTF2_Archive_SetFlushCallbacks(o->archive, &flush, NULL);
@@ -135,8 +137,9 @@ int export_otf2(const struct export *e)
 	if (!output_directory(directory))
 		return EXIT_FAILURE;
 	if (g_file_test(events, G_FILE_TEST_EXISTS))
-		return tool_error("%s exists, and OTF2 needs that name; remove it or choose another -o",
-				  events);
+		return tool_error(
+			"%s exists, and OTF2 needs that name; remove it or choose another -o",
+			events);
 
 	OTF2_Error_RegisterCallback(on_error, (void *)e->path);
 	otf2_init(&o, e);

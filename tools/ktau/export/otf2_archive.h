@@ -32,10 +32,10 @@ struct otf2 {
 	const struct export *export;
 	OTF2_Archive *archive;
 	struct nodes nodes;
-	GHashTable *items[OTF2_KINDS];	/* name -> struct otf2_item */
-	GPtrArray *regions, *metrics;	/* the same, by reference */
 	GHashTable *string_refs;	/* a string of the recording -> its reference + 1 */
 	GPtrArray *strings;		/* by reference */
+	GHashTable *items[OTF2_KINDS];	/* name -> struct otf2_item */
+	GPtrArray *regions, *metrics;	/* the same, by reference */
 	GHashTable *communicators;	/* uint64_t -> its reference + 1 */
 	uint64_t *nr_events;		/* by location */
 	uint64_t first_ns, last_ns;

@@ -52,7 +52,8 @@ static void define_places(struct definer *d)
 	const struct rd_thread *t;
 
 	OTF2_GlobalDefWriter_WriteSystemTreeNode(d->writer, 0, string(d, "machine"),
-						 string(d, "machine"), OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+						 string(d, "machine"),
+						 OTF2_UNDEFINED_SYSTEM_TREE_NODE);
 	rd_for_each(p, processes)
 		define_host(d, hosts, p->source->host);
 	for (uint32_t node = 0; node < processes->len; node++) {
@@ -71,7 +72,8 @@ static void define_places(struct definer *d)
 		g_string_printf(name, "%s[%u]", t->comm, t->tid);
 		OTF2_GlobalDefWriter_WriteLocation(d->writer, t->index, string(d, name->str),
 						   OTF2_LOCATION_TYPE_CPU_THREAD,
-						   d->o->nr_events[t->index], node_of[t->process->index]);
+						   d->o->nr_events[t->index],
+						   node_of[t->process->index]);
 	}
 }
 
@@ -82,12 +84,15 @@ static void define_region(struct definer *d, const struct otf2_item *item)
 				 g_str_has_prefix(item->name, "MPI_") ? OTF2_PARADIGM_MPI :
 									 OTF2_PARADIGM_USER;
 	OTF2_StringRef name = string(d, item->name);
-	OTF2_StringRef file = item->detail.file ? string(d, item->detail.file) : OTF2_UNDEFINED_STRING;
+	OTF2_StringRef file = item->detail.file ? string(d, item->detail.file) :
+						  OTF2_UNDEFINED_STRING;
 
 	OTF2_GlobalDefWriter_WriteRegion(d->writer, item->ref, name, name, string(d, group),
-					 item->kind == OTF2_OF_PROGRAM ? OTF2_REGION_ROLE_ARTIFICIAL :
-									 OTF2_REGION_ROLE_FUNCTION,
-					 paradigm, OTF2_REGION_FLAG_NONE, file, item->detail.line, 0);
+					 item->kind == OTF2_OF_PROGRAM ?
+						 OTF2_REGION_ROLE_ARTIFICIAL :
+						 OTF2_REGION_ROLE_FUNCTION,
+					 paradigm, OTF2_REGION_FLAG_NONE, file, item->detail.line,
+					 0);
 }
 
 static void define_metric(struct definer *d, const struct otf2_item *item)
@@ -99,10 +104,14 @@ static void define_metric(struct definer *d, const struct otf2_item *item)
 
 	OTF2_GlobalDefWriter_WriteMetricMember(d->writer, member, string(d, item->name),
 					       string(d, item->series ? "kernel event" : "value"),
-					       item->series ? OTF2_METRIC_TYPE_OTHER : OTF2_METRIC_TYPE_USER,
-					       mode, item->series ? OTF2_TYPE_UINT64 : OTF2_TYPE_DOUBLE,
+					       item->series ? OTF2_METRIC_TYPE_OTHER :
+							      OTF2_METRIC_TYPE_USER,
+					       mode,
+					       item->series ? OTF2_TYPE_UINT64 : OTF2_TYPE_DOUBLE,
 					       OTF2_BASE_DECIMAL, is_time ? -9 : 0,
-					       string(d, is_time ? "s" : item->series ? "calls" : ""));
+					       string(d, is_time      ? "s" :
+							 item->series ? "calls" :
+									""));
 	OTF2_GlobalDefWriter_WriteMetricClass(d->writer, item->ref, 1, &member,
 					      OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
 }
@@ -127,14 +136,16 @@ static void define_communicators(struct definer *d)
 					OTF2_GROUP_FLAG_NONE, processes->len, members);
 	for (unsigned int i = 0; i < processes->len; i++)
 		members[i] = i;
-	OTF2_GlobalDefWriter_WriteGroup(d->writer, ALL_RANKS, string(d, ""), OTF2_GROUP_TYPE_COMM_GROUP,
-					OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, processes->len, members);
+	OTF2_GlobalDefWriter_WriteGroup(d->writer, ALL_RANKS, string(d, ""),
+					OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI,
+					OTF2_GROUP_FLAG_NONE, processes->len, members);
 
-	for (g_hash_table_iter_init(&iter, d->o->communicators); g_hash_table_iter_next(&iter, &key, &ref);)
+	g_hash_table_iter_init(&iter, d->o->communicators);
+	while (g_hash_table_iter_next(&iter, &key, &ref))
 		names[GPOINTER_TO_SIZE(ref) - 1] = string(d, text_index(*(uint64_t *)key).s);
 	for (unsigned int i = 0; i < count; i++)
-		OTF2_GlobalDefWriter_WriteComm(d->writer, i, names[i], ALL_RANKS, OTF2_UNDEFINED_COMM,
-					       OTF2_COMM_FLAG_NONE);
+		OTF2_GlobalDefWriter_WriteComm(d->writer, i, names[i], ALL_RANKS,
+					       OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
 	for (unsigned int i = 0; i < count; i++)
 		OTF2_GlobalDefWriter_WriteRmaWin(d->writer, i, names[i], i, OTF2_RMA_WIN_FLAG_NONE);
 }

@@ -52,7 +52,8 @@ static void write_count(struct location *l, uint64_t time_ns, uint32_t number, u
 	if (!l->series[number]) {
 		g_autofree char *name = export_series_name(series);
 
-		l->series[number] = get_item(l->o, OTF2_OF_SERIES, rd_intern(l->o->export->rec, name));
+		l->series[number] = get_item(l->o, OTF2_OF_SERIES,
+					     rd_intern(l->o->export->rec, name));
 		l->series[number]->series = series;
 	}
 	OTF2_EvtWriter_Metric(l->writer, NULL, time_ns, l->series[number]->ref, 1, &type, &value);
@@ -75,7 +76,8 @@ static OTF2_CommRef communicator_ref(struct otf2 *o, uint64_t communicator)
 
 	if (!ref) {
 		ref = g_hash_table_size(o->communicators) + 1;
-		g_hash_table_insert(o->communicators, g_memdup2(&communicator, sizeof(communicator)),
+		g_hash_table_insert(o->communicators,
+				    g_memdup2(&communicator, sizeof(communicator)),
 				    GSIZE_TO_POINTER(ref));
 	}
 	return ref - 1;
@@ -100,12 +102,14 @@ static void write_message(struct location *l, uint64_t time_ns, const struct rd_
 	else
 		OTF2_EvtWriter_RmaGet(l->writer, NULL, time_ns, comm, peer, m->bytes, l->transfers);
 	if (m->kind > REC_MESSAGE_RECEIVE)
-		OTF2_EvtWriter_RmaOpCompleteBlocking(l->writer, NULL, time_ns, comm, l->transfers++);
+		OTF2_EvtWriter_RmaOpCompleteBlocking(l->writer, NULL, time_ns, comm,
+						     l->transfers++);
 }
 
 static void write_mark(const struct location *l, uint64_t time_ns, const char *text)
 {
-	OTF2_StringRef ref = otf2_string(l->o, l->o->strings->len < MAX_STRINGS ? text : "(other texts)");
+	OTF2_StringRef ref = otf2_string(l->o,
+					 l->o->strings->len < MAX_STRINGS ? text : "(other texts)");
 
 	OTF2_EvtWriter_ParameterString(l->writer, NULL, time_ns, OTF2_MARK_PARAMETER, ref);
 }
@@ -125,12 +129,12 @@ static void write_step(struct location *l, const struct rd_step *step)
 		write_count(l, step->time_ns, step->id, step->count);
 		break;
 	case RD_GAP:
-		write_mark(l, step->time_ns, step->kernel ? "KTAU: kernel slices are lost from here" :
-							    "KTAU: regions are lost from here");
+		write_mark(l, step->time_ns, step->kernel ? "KTAU: slices lost from here" :
+							    "KTAU: regions lost from here");
 		break;
 	case RD_RESUME:
-		write_mark(l, step->time_ns, step->kernel ? "KTAU: kernel slices are lost up to here" :
-							    "KTAU: regions are lost up to here");
+		write_mark(l, step->time_ns, step->kernel ? "KTAU: slices lost up to here" :
+							    "KTAU: regions lost up to here");
 		break;
 	case RD_VALUE:
 		write_value(l, step);
@@ -143,7 +147,8 @@ static void write_step(struct location *l, const struct rd_step *step)
 		break;
 	case RD_CONTROL:
 		OTF2_EvtWriter_MeasurementOnOff(l->writer, NULL, step->time_ns,
-						step->id ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
+						step->id ? OTF2_MEASUREMENT_ON :
+							   OTF2_MEASUREMENT_OFF);
 		break;
 	}
 }

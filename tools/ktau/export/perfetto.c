@@ -113,7 +113,8 @@ static void draw_kernel_enter(struct painter *t, const struct rd_step *step)
 	start(t, PF__TYPE__BEGIN, category(step->cell), perfetto_name(t->p, step->cell->name));
 	if (step->cell->kind != RD_FUNCTION)
 		add_argument(t, "cpu", NULL, step->id);
-	t->event.has_flow_to = t->wake_flow && step->cell == t->p->export->rec->builtin[KTAU_EV_RUNNABLE];
+	t->event.has_flow_to = t->wake_flow &&
+			       step->cell == t->p->export->rec->builtin[KTAU_EV_RUNNABLE];
 	t->event.flow_to = t->wake_flow;
 	t->wake_flow = 0;
 	perfetto_event(t->p, step->time_ns, &t->event);

@@ -25,7 +25,8 @@ char *perfetto_name(struct perfetto *p, const char *name);
 void perfetto_event(struct perfetto *p, uint64_t time_ns, Pf__Event *event);
 /* Each returns a new track. @name may hold any bytes, and @parent may be 0. */
 uint64_t perfetto_track(struct perfetto *p, uint64_t parent, const char *name);
-uint64_t perfetto_counter_track(struct perfetto *p, uint64_t parent, const char *name, Pf__Unit unit);
+uint64_t perfetto_counter_track(struct perfetto *p, uint64_t parent, const char *name,
+				Pf__Unit unit);
 /* Where to draw that @culprit woke @woken at @time_ns. */
 uint64_t perfetto_waker_track(struct perfetto *p, const struct rd_thread *woken,
 			      const struct rd_cell *culprit, uint64_t time_ns);

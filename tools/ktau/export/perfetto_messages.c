@@ -23,7 +23,7 @@ static int by_turn(const void *left, const void *right)
 	const struct end *a = left, *b = right;
 
 	return memcmp(&a->channel, &b->channel, sizeof(a->channel)) ?:
-	       -rd_descending(a->order, b->order) ?: -rd_descending(a->time_ns, b->time_ns);
+	       rd_ascending(a->order, b->order) ?: rd_ascending(a->time_ns, b->time_ns);
 }
 
 static void collect(const struct export *e, const struct rd_thread *thread, GArray *ends)
@@ -71,10 +71,12 @@ GArray *perfetto_pair_messages(const struct export *e, const struct rd_process *
 	for (size_t i = 0; i < ends->len; i++) {
 		const struct end *end = &g_array_index(ends, struct end, i);
 
-		/* A job that was gathered from several nodes has several directories of one name. */
+		/* A job from several nodes may have several directories of one name. */
 		if (!i || memcmp(&end->channel, &end[-1].channel, sizeof(end->channel))) {
-			flow = mix(g_str_hash(process->source->run->name), end->channel.communicator);
-			flow = mix(mix(mix(flow, end->channel.from), end->channel.to), end->channel.tag);
+			flow = mix(g_str_hash(process->source->run->name),
+				   end->channel.communicator);
+			flow = mix(mix(mix(flow, end->channel.from), end->channel.to),
+				   end->channel.tag);
 		}
 		g_array_index(flows, uint64_t, end->place) = flow++ | 1ULL << 63;
 	}

@@ -38,7 +38,8 @@ static void put_packet(struct perfetto *p, Pf__Packet *packet)
 	size = pf__trace__get_packed_size(&trace);
 	if (size > p->packed->len)
 		g_byte_array_set_size(p->packed, size);
-	fwrite_unlocked(p->packed->data, 1, pf__trace__pack(&trace, p->packed->data), p->export->out);
+	fwrite_unlocked(p->packed->data, 1, pf__trace__pack(&trace, p->packed->data),
+			p->export->out);
 }
 
 void perfetto_event(struct perfetto *p, uint64_t time_ns, Pf__Event *event)
@@ -72,7 +73,8 @@ uint64_t perfetto_track(struct perfetto *p, uint64_t parent, const char *name)
 	return put_track(p, &track, parent, name);
 }
 
-uint64_t perfetto_counter_track(struct perfetto *p, uint64_t parent, const char *name, Pf__Unit unit)
+uint64_t perfetto_counter_track(struct perfetto *p, uint64_t parent, const char *name,
+				Pf__Unit unit)
 {
 	Pf__Counter counter = PF__COUNTER__INIT;
 	Pf__Track track = PF__TRACK__INIT;
@@ -93,9 +95,11 @@ char *perfetto_name(struct perfetto *p, const char *name)
 	return valid;
 }
 
-static unsigned int alias_hash(const void *alias)
+static unsigned int alias_hash(const void *data)
 {
-	return g_direct_hash(((const struct alias *)alias)->scope) + ((const struct alias *)alias)->real;
+	const struct alias *alias = data;
+
+	return g_direct_hash(alias->scope) + alias->real;
 }
 
 static gboolean alias_equal(const void *left, const void *right)
@@ -119,7 +123,8 @@ static struct alias *new_alias(struct aliases *aliases, const void *scope, uint3
 	return alias;
 }
 
-static struct alias *get_alias(struct aliases *aliases, const struct rd_process *process, uint32_t id)
+static struct alias *get_alias(struct aliases *aliases, const struct rd_process *process,
+			       uint32_t id)
 {
 	struct alias key = { .scope = process->watch ?: (const void *)process, .real = id };
 
@@ -127,7 +132,8 @@ static struct alias *get_alias(struct aliases *aliases, const struct rd_process 
 }
 
 /* A thread keeps its track across an exec. */
-static void place_thread(struct perfetto *p, struct aliases *aliases, const struct rd_thread *thread)
+static void place_thread(struct perfetto *p, struct aliases *aliases,
+			 const struct rd_thread *thread)
 {
 	struct alias *pid = get_alias(aliases, thread->process, thread->process->pid);
 	struct alias *tid = get_alias(aliases, thread->process, thread->tid);
@@ -150,7 +156,8 @@ static void place_thread(struct perfetto *p, struct aliases *aliases, const stru
 
 static void describe_process(struct perfetto *p, const struct alias *pid)
 {
-	const struct rd_process *process = pid->process, *first = p->export->rec->processes->pdata[0];
+	const struct rd_process *process = pid->process;
+	const struct rd_process *first = p->export->rec->processes->pdata[0];
 	g_autoptr(GString) name = g_string_new(perfetto_name(p, process->program));
 	Pf__Process described = PF__PROCESS__INIT;
 	Pf__Track track = PF__TRACK__INIT;
@@ -184,21 +191,17 @@ static void describe_thread(struct perfetto *p, const struct alias *tid)
 	put_track(p, &track, 0, NULL);
 }
 
-static int by_start(const void *a, const void *b)
-{
-	return -rd_descending((*(struct rd_thread **)a)->start_ns, (*(struct rd_thread **)b)->start_ns);
-}
-
 static int compare_tid(const struct rd_thread *a, const struct rd_watch *watch, uint32_t tid)
 {
-	return -rd_descending((uintptr_t)a->watch, (uintptr_t)watch) ?: -rd_descending(a->tid, tid);
+	return rd_ascending((uintptr_t)a->watch, (uintptr_t)watch) ?: rd_ascending(a->tid, tid);
 }
 
 static int by_tid(const void *a, const void *b)
 {
 	const struct rd_thread *other = *(struct rd_thread **)b;
 
-	return compare_tid(*(struct rd_thread **)a, other->watch, other->tid) ?: by_start(a, b);
+	return compare_tid(*(struct rd_thread **)a, other->watch, other->tid) ?:
+		       rd_thread_earlier(a, b);
 }
 
 static void describe_all(struct perfetto *p)
@@ -210,7 +213,7 @@ static void describe_all(struct perfetto *p)
 	const struct rd_thread *thread;
 	const struct alias *alias;
 
-	g_ptr_array_sort(p->by_tid, by_start);
+	g_ptr_array_sort(p->by_tid, rd_thread_earlier);
 	rd_for_each(thread, p->by_tid)
 		place_thread(p, &aliases, thread);
 	g_ptr_array_sort(p->by_tid, by_tid);

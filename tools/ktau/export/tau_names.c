@@ -50,7 +50,8 @@ static void cut(GString *text, size_t bytes)
 {
 	if (text->len <= bytes)
 		return;
-	g_string_truncate(text, g_utf8_find_prev_char(text->str, text->str + bytes - 2) - text->str);
+	g_string_truncate(text,
+			  g_utf8_find_prev_char(text->str, text->str + bytes - 2) - text->str);
 	g_string_append(text, "...");
 }
 
@@ -77,7 +78,8 @@ static char *make_unique(struct tau_names *names, GString *text)
 	unsigned int wanted;
 
 	while ((wanted = GPOINTER_TO_UINT(g_hash_table_lookup(names->taken, text->str)))) {
-		g_hash_table_insert(names->taken, g_strdup(text->str), GUINT_TO_POINTER(wanted + 1));
+		g_hash_table_insert(names->taken, g_strdup(text->str),
+				    GUINT_TO_POINTER(wanted + 1));
 		g_string_append_printf(text, "~%u", wanted + 1);
 	}
 	g_hash_table_insert(names->taken, g_strdup(text->str), GUINT_TO_POINTER(1));

@@ -28,8 +28,8 @@ struct tau_name {
 };
 
 struct tau_names {
-	GHashTable *by_key[TAU_KINDS];
 	GHashTable *taken;	/* text -> how many wanted it */
+	GHashTable *by_key[TAU_KINDS];
 	GPtrArray *all;		/* struct tau_name, by id */
 	GHashTable *regions;	/* the names of all regions, which roots must leave to them */
 };

@@ -57,8 +57,9 @@ static void append_timer(const struct writer *w, GString *lines, const char *nam
 	g_string_append_printf(lines, "\"%s%s\" %" PRIu64 " %" PRIu64 " %.16G %.16G 0", name,
 			       throttled ? " [THROTTLED]" : "", t->calls, t->child_calls,
 			       t->excl / unit, t->incl / unit);
-	g_string_append_printf(lines, " GROUP=\"%s%s%s\" \n", is_path ? "TAU_CALLPATH|" : "", groups,
-			       throttled ? "|TAU_DISABLE" : "");
+	g_string_append_printf(lines, " GROUP=\"%s%s%s\" ", is_path ? "TAU_CALLPATH|" : "",
+			       groups, throttled ? "|TAU_DISABLE" : "");
+	g_string_append_c(lines, '\n');
 }
 
 /* The innermost @depth timers, or as many as a line can hold. */
@@ -66,7 +67,8 @@ static char *path_name(struct writer *w, const struct rd_node *node, int depth, 
 {
 	GString *path = g_string_new(timer_name(w, node->region));
 
-	for (node = node->parent; node && (with_root || node->parent) && --depth; node = node->parent) {
+	for (node = node->parent; node && (with_root || node->parent) && --depth;
+	     node = node->parent) {
 		if (path->len > MAX_METADATA_BYTES)
 			break;
 		g_string_prepend(g_string_prepend(path, " => "), timer_name(w, node->region));
@@ -107,8 +109,8 @@ static unsigned int append_paths(struct writer *w, GString *lines)
 		g_free(name);
 	}
 	for (unsigned int i = names->len; i--;)
-		append_timer(w, lines, names->pdata[i], g_hash_table_lookup(by_name, names->pdata[i]),
-			     true);
+		append_timer(w, lines, names->pdata[i],
+			     g_hash_table_lookup(by_name, names->pdata[i]), true);
 	return names->len;
 }
 
@@ -169,14 +171,15 @@ static void print_values(struct writer *w, FILE *out)
 	const struct rd_profile *p = w->profile;
 
 	if (p->nr_values)
-		fprintf(out, "%u userevents\n# eventname numevents max min mean sumsqr\n", p->nr_values);
+		fprintf(out, "%u userevents\n# eventname numevents max min mean sumsqr\n",
+			p->nr_values);
 	for (const struct rd_value *v = p->values; v < p->values + p->nr_values; v++) {
 		g_autofree char *path = v->node ? path_name(w, v->node, INT_MAX, false) : NULL;
 		double mean = v->sum / v->count;
 
 		fprintf(out, "\"%s%s%s\" %" PRIu64 " %.16G %.16G %.16G %.16G\n",
-			tau_name(&w->names, TAU_VALUE, v->name)->text, path ? " : " : "", path ?: "",
-			v->count, v->max, v->min, mean, v->deviance + mean * v->sum);
+			tau_name(&w->names, TAU_VALUE, v->name)->text, path ? " : " : "",
+			path ?: "", v->count, v->max, v->min, mean, v->deviance + mean * v->sum);
 	}
 }
 
@@ -237,11 +240,13 @@ static void list_metrics(struct writer *w)
 			continue;
 		if (events->nr_series > TAU_MAX_SERIES && !summary)
 			summary = summary_new(rec, NULL, false);
-		for (const struct rd_series *s = events->series; s < events->series + events->nr_series; s++) {
+		for (uint32_t i = 0; i < events->nr_series; i++) {
+			const struct rd_series *s = &events->series[i];
 			const char *name = tau_series_name(rec, s);
 			struct metric *metric = g_hash_table_lookup(seen, name);
 
-			if (events->nr_series > TAU_MAX_SERIES && !rd_usage_get(&summary->usage, s->cell)->cell)
+			if (events->nr_series > TAU_MAX_SERIES &&
+			    !rd_usage_get(&summary->usage, s->cell)->cell)
 				continue;
 			metric = metric ?: add_metric(w, name, s);
 			g_hash_table_insert(seen, (void *)name, metric);
@@ -257,7 +262,8 @@ static bool write_process(struct writer *w, unsigned int node, const struct rd_p
 	bool ok = true;
 
 	for (unsigned int i = 0; ok && i < process->threads->len; i++) {
-		struct rd_profile *profile = rd_profile_load(w->export->rec, process->threads->pdata[i]);
+		struct rd_profile *profile = rd_profile_load(w->export->rec,
+							     process->threads->pdata[i]);
 
 		w->profile = profile;
 		rd_for_each(w->metric, w->metrics)

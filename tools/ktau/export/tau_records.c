@@ -120,7 +120,8 @@ static void put_message(struct tau_stream *s, const struct rd_message *m)
 	}
 	/* A rank that was not recorded keeps its number, unless a node has that. */
 	if (node < 0) {
-		bool unused = m->peer >= (int)s->trace->nodes.processes->len && m->peer < UINT16_MAX;
+		bool unused = m->peer >= (int)s->trace->nodes.processes->len &&
+			      m->peer < UINT16_MAX;
 
 		peer = unused ? m->peer : UINT16_MAX;
 		s->trace->strange_peers += !unused;
@@ -141,14 +142,16 @@ static void put_step(struct tau_stream *s, const struct rd_step *step)
 		break;
 	case RD_KERNEL_ENTER:
 	case RD_KERNEL_LEAVE:
-		put(s, use(s, TAU_KERNEL, step->cell->name)->id, step->type == RD_KERNEL_ENTER ? 1 : -1);
+		put(s, use(s, TAU_KERNEL, step->cell->name)->id,
+		    step->type == RD_KERNEL_ENTER ? 1 : -1);
 		break;
 	case RD_COUNTER:
 		take_counter(s, step);
 		break;
 	case RD_GAP:
 	case RD_RESUME:
-		put_named(s, TAU_VALUE, step->kernel ? "KTAU lost kernel slices" : "KTAU lost records",
+		put_named(s, TAU_VALUE,
+			  step->kernel ? "KTAU lost kernel slices" : "KTAU lost records",
 			  MIN(step->count, INT64_MAX));
 		break;
 	case RD_VALUE:

@@ -156,8 +156,8 @@ static bool write_merged(struct tau_trace *t)
 		const struct rd_process *process = t->nodes.processes->pdata[node];
 
 		for (unsigned int thread = 0; thread < process->threads->len; thread++)
-			inputs[count++].stream = tau_stream_open(t, node, thread,
-								 CLAMP(ALL_BATCHES / all, 1, BATCH));
+			inputs[count++].stream = tau_stream_open(
+				t, node, thread, CLAMP(ALL_BATCHES / all, 1, BATCH));
 	}
 	merge(inputs, count, output.file);
 	for (size_t i = 0; i < count; i++)
@@ -174,10 +174,12 @@ static void note_limits(const struct tau_trace *t)
 	if (t->wide_tags)
 		tool_note("the tags of %" PRIu64 " messages are cut to 16 bits", t->wide_tags);
 	if (t->strange_peers)
-		tool_note("the peers of %" PRIu64 " messages were not recorded, and are shown as %d",
+		tool_note("the peers of %" PRIu64
+			  " messages were not recorded, and are shown as %d",
 			  t->strange_peers, UINT16_MAX);
 	if (t->fractions)
-		tool_note("%" PRIu64 " values are cut to whole numbers; tau-profile keeps fractions",
+		tool_note("%" PRIu64
+			  " values are cut to whole numbers; tau-profile keeps fractions",
 			  t->fractions);
 }
 
@@ -198,7 +200,8 @@ int export_tau_trace(const struct export *e)
 	bool ok;
 
 	if (!fits(e->rec))
-		return tool_error("a TAU trace holds 65535 processes of 65536 threads; try -f otf2");
+		return tool_error(
+			"a TAU trace holds 65535 processes of 65536 threads; try -f otf2");
 	if (!output_directory(e->path))
 		return EXIT_FAILURE;
 	nodes_init(&t.nodes, e->rec);

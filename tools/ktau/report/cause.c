@@ -23,17 +23,23 @@ static bool is_function_path(const struct rd_cell *cell)
 	return cell->kind == RD_PATH && cell->event && cell->event->kind == RD_FUNCTION;
 }
 
+static void charge(struct rd_usage *usage, const struct rd_cell *cell, uint64_t ns)
+{
+	rd_usage_add_row(usage, &(struct rd_row){ .cell = cell, .excl_ns = ns });
+}
+
 static void sum_causes(const struct rd_call *call, struct rd_usage *causes)
 {
 	struct rd_usage moved = {};
 	const struct rd_row *row;
 
 	rd_usage_for_each(row, &call->usage) {
-		const struct rd_cell *owner = is_function_path(row->cell) ? owner_of(row->cell) : NULL;
+		const struct rd_cell *owner = is_function_path(row->cell) ? owner_of(row->cell) :
+									    NULL;
 
 		if (owner) {
-			rd_usage_add_row(causes, &(struct rd_row){ owner, 0, 0, row->excl_ns });
-			rd_usage_add_row(&moved, &(struct rd_row){ row->cell->event, 0, 0, row->excl_ns });
+			charge(causes, owner, row->excl_ns);
+			charge(&moved, row->cell->event, row->excl_ns);
 		}
 	}
 	rd_usage_for_each(row, &call->usage) {
@@ -67,11 +73,11 @@ static void find_context(const struct rd_call *call, struct cause *cause)
 		if (outer->kind != RD_PATH || owner_of(outer) != cause->event)
 			continue;
 		if (is_function_path(outer))
-			rd_usage_add_row(&functions, &(struct rd_row){ outer->event, 0, 0, row->excl_ns });
+			charge(&functions, outer->event, row->excl_ns);
 		while (outer->parent)
 			outer = outer->parent;
 		if (outer->event && outer->event != cause->event)
-			rd_usage_add_row(&around, &(struct rd_row){ outer->event, 0, 0, row->excl_ns });
+			charge(&around, outer->event, row->excl_ns);
 	}
 	best = heaviest(&around);
 	cause->within = best.excl_ns > cause->ns / 2 ? best.cell : NULL;
@@ -126,7 +132,16 @@ struct cause cause_find(const struct rd_call *call)
 
 static const char *short_name(const struct rd_cell *event)
 {
-	return event->name + (event->kind == RD_SYSCALL && g_str_has_prefix(event->name, "sys_") ? 4 : 0);
+	bool prefixed = event->kind == RD_SYSCALL && g_str_has_prefix(event->name, "sys_");
+
+	return event->name + (prefixed ? strlen("sys_") : 0);
+}
+
+/* Where a preemption or an interrupt struck is chance. */
+static bool strikes_anywhere(const struct rd_cell *event)
+{
+	return event->kind == RD_BUILTIN && event->id >= KTAU_EV_PREEMPTED &&
+	       event->id <= KTAU_EV_SOFTIRQ;
 }
 
 static void append_event(GString *text, const struct rd_call *call, const struct cause *cause)
@@ -158,9 +173,7 @@ char *cause_text(const struct rd_call *call)
 	struct cause cause = cause_find(call);
 	GString *text = g_string_new(NULL);
 
-	/* Where a preemption or an interrupt struck is chance. */
-	if (cause.within && !(cause.event->kind == RD_BUILTIN && cause.event->id >= KTAU_EV_PREEMPTED &&
-			      cause.event->id <= KTAU_EV_SOFTIRQ))
+	if (cause.within && !strikes_anywhere(cause.event))
 		g_string_append_printf(text, "%s: ", short_name(cause.within));
 	if (cause.event)
 		append_event(text, call, &cause);
@@ -168,8 +181,10 @@ char *cause_text(const struct rd_call *call)
 		g_string_append_printf(text, " (%s %s)", cause.function->name,
 				       text_duration(cause.function_ns).s);
 	if (cause.second)
-		g_string_append_printf(text, "; %s %s", cause.second == (call->syscall ?: cause.within) ?
-				       "kernel" : short_name(cause.second),
+		g_string_append_printf(text, "; %s %s",
+				       cause.second == (call->syscall ?: cause.within) ?
+					       "kernel" :
+					       short_name(cause.second),
 				       text_duration(cause.second_ns).s);
 	return g_string_free(text, FALSE);
 }
@@ -223,6 +238,7 @@ char *thread_text(const struct rd_recording *rec, const struct rd_thread *thread
 	if (process->rank >= 0)
 		return g_strdup_printf("rank %d [%u]", process->rank, thread->tid);
 	if (process->source->host != first->source->host)
-		return g_strdup_printf("%s:%s[%u]", process->source->host, thread->comm, thread->tid);
+		return g_strdup_printf("%s:%s[%u]", process->source->host, thread->comm,
+				       thread->tid);
 	return g_strdup_printf("%s[%u]", thread->comm, thread->tid);
 }

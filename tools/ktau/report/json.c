@@ -77,7 +77,8 @@ static void add_calls(struct json_object *array, const struct rd_call *calls, ui
 		if (call->syscall)
 			json_out_add_string(object, "name", call->syscall->name);
 		json_out_add_number(object, "index", call->index);
-		json_out_add_number(object, "start_ns", rd_time(call->thread->process, call->start_ns));
+		json_out_add_number(object, "start_ns",
+				    rd_time(call->thread->process, call->start_ns));
 		json_out_add_number(object, "incl_ns", call->incl_ns);
 		json_out_add(object, "events", readings(call->thread, &call->usage, RD_EVENTS));
 		json_out_add_string(object, "cause", cause.event ? cause.event->name : NULL);
@@ -185,7 +186,8 @@ static void add_marks(struct json_object *array, const struct rd_profile *p)
 		json_out_add_string(object, "file", *mark->file ? mark->file : NULL);
 		json_out_add(object, "line", mark->line ? real(mark->line) : NULL);
 		json_out_add_number(object, "count", mark->count);
-		json_out_add_number(object, "first_ns", rd_time(p->thread->process, mark->first_ns));
+		json_out_add_number(object, "first_ns",
+				    rd_time(p->thread->process, mark->first_ns));
 		json_out_add_number(object, "last_ns", rd_time(p->thread->process, mark->last_ns));
 	}
 }

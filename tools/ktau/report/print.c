@@ -172,12 +172,14 @@ void report_head(const struct report *r)
 	rd_for_each(problem, rec->problems)
 		paragraph(r->out, 2, 4, "%s", problem);
 	if (rec->nr_problems > rec->problems->len)
-		fprintf(r->out, "  ... and %" PRIu64 " more\n", rec->nr_problems - rec->problems->len);
+		fprintf(r->out, "  ... and %" PRIu64 " more\n",
+			rec->nr_problems - rec->problems->len);
 	if (r->summary->nr_absent)
 		print_absence(r);
 	gone = rec->gone->len ? rec->gone->pdata[0] : NULL;
 	if (gone)
-		paragraph(r->out, 0, 2, "%u function%s (%s%s) gone: a module was unloaded in the run.",
+		paragraph(r->out, 0, 2,
+			  "%u function%s (%s%s) gone: a module was unloaded in the run.",
 			  rec->gone->len, PLURAL(rec->gone->len), gone->name,
 			  rec->gone->len > 1 ? ", ..." : "");
 	if (switched_off)
@@ -205,8 +207,9 @@ void report_foot(const struct report *r)
 	if (lost->len)
 		report_title(r, "Lost:");
 	else
-		report_title(r, r->rec->complete ? "Lost: nothing." :
-						   "Lost: only what makes it incomplete (see above).");
+		report_title(r, r->rec->complete ?
+					"Lost: nothing." :
+					"Lost: only what makes it incomplete (see above).");
 	for (unsigned int i = 0; i < lost->len; i++) {
 		const struct rd_loss *loss = &g_array_index(lost, struct rd_loss, i);
 
@@ -219,7 +222,8 @@ void report_foot(const struct report *r)
 		setup = g_strdup_printf(", of which %s in setting up and writing",
 					text_duration(s->own_ns).s);
 	paragraph(r->out, 0, 2, "KTAU's own cost: an estimated %s (%s of the time measured)%s.",
-		  text_duration(s->cost_ns).s, text_percent(s->cost_ns, s->total_ns).s, setup ?: "");
+		  text_duration(s->cost_ns).s, text_percent(s->cost_ns, s->total_ns).s,
+		  setup ?: "");
 }
 
 static void print_culprits(const struct report *r)
@@ -241,8 +245,8 @@ static void print_culprits(const struct report *r)
 			continue;
 		phrase = culprit_phrase(row->cell);
 		table_row(table, row->cell->event->name, text_duration(row->excl_ns).s,
-			  text_percent(row->excl_ns, r->summary->total_ns).s, text_count(row->calls).s,
-			  phrase);
+			  text_percent(row->excl_ns, r->summary->total_ns).s,
+			  text_count(row->calls).s, phrase);
 		shown++;
 	}
 	table_print(table, r->out);
@@ -260,7 +264,8 @@ static void print_threads(const struct report *r)
 	report_title(r, "Threads, the busiest first");
 	table = table_new("<thread|>time|>user|>kernel|>blocked|>no CPU");
 	for (unsigned int i = 0; i < shown; i++) {
-		const struct summary_thread *line = &g_array_index(threads, struct summary_thread, i);
+		const struct summary_thread *line = &g_array_index(threads, struct summary_thread,
+								   i);
 		g_autofree char *name = thread_text(r->rec, line->thread);
 		uint64_t whole = line->thread->watch ? line->ns : 0;
 
@@ -278,13 +283,15 @@ static void print_threads(const struct report *r)
 }
 
 /* Returns whether the thread has any. */
-static bool print_thread_syscalls(const struct report *r, const struct rd_thread *thread, bool titled)
+static bool print_thread_syscalls(const struct report *r, const struct rd_thread *thread,
+				  bool titled)
 {
 	struct rd_profile *p = rd_profile_load(r->rec, thread);
 	bool alone = r->threads->len == 1, any = p->nr_syscalls;
 	g_autofree char *name = thread_text(r->rec, thread);
 	g_autofree char *headings = g_strdup_printf("<%-*s|>call|>time|~mostly", alone ? 0 : 18,
-						    alone ? "system call" : g_strdelimit(name, "|", '?'));
+						    alone ? "system call" :
+							    g_strdelimit(name, "|", '?'));
 	struct table *table = table_new(headings);
 
 	for (unsigned int i = 0; i < p->nr_syscalls; i++) {
@@ -310,7 +317,8 @@ static void print_syscalls(const struct report *r)
 	bool titled = false;
 
 	for (unsigned int i = 0; i < shown; i++) {
-		const struct summary_thread *line = &g_array_index(threads, struct summary_thread, i);
+		const struct summary_thread *line = &g_array_index(threads, struct summary_thread,
+								   i);
 
 		titled |= print_thread_syscalls(r, line->thread, titled);
 	}

@@ -16,7 +16,7 @@ struct report {
 	const char *region_glob;	/* or NULL */
 	bool all;			/* leave nothing out */
 	struct summary *summary;	/* of @threads; not for JSON */
-	const struct job *job;		/* NULL without ranks, or if only some threads are asked for */
+	const struct job *job; /* NULL without ranks, or if only some threads are asked for */
 };
 
 void report_text(const struct report *r);

@@ -71,7 +71,8 @@ void report_tree(const struct report *r)
 		bool wanted = !node->cell && report_wants(r, node->name);
 
 		if (wanted)
-			print_branch(r, node, r->region_glob ? node->total_ns : r->summary->total_ns);
+			print_branch(r, node,
+				     r->region_glob ? node->total_ns : r->summary->total_ns);
 		node = tree_next(node, !wanted);
 	}
 	report_foot(r);

@@ -64,8 +64,8 @@ static char *main_culprit(const struct rd_usage *usage, const struct rd_row *lin
 
 	if (!row || !line->excl_ns || row->cell->culprit == KTAU_CULPRIT_UNKNOWN)
 		return NULL;
-	return g_strdup_printf("%3.0f%% %s", 100.0 * MIN(row->excl_ns, line->excl_ns) / line->excl_ns,
-			       phrase);
+	return g_strdup_printf("%3.0f%% %s",
+			       100.0 * MIN(row->excl_ns, line->excl_ns) / line->excl_ns, phrase);
 }
 
 static void print_budget(const struct report *r, const struct summary_region *region)
@@ -114,7 +114,8 @@ static void print_events(const struct report *r, const struct rd_region *region,
 		const struct rd_row *row = rows->pdata[i];
 
 		table_row(table, row->cell->name, text_count(row->calls).s,
-			  text_duration(row->incl_ns).s, text_percent(row->incl_ns, region->incl_ns).s,
+			  text_duration(row->incl_ns).s,
+			  text_percent(row->incl_ns, region->incl_ns).s,
 			  text_duration(row->excl_ns).s,
 			  row->calls ? text_duration(row->incl_ns / row->calls).s : "-");
 	}
@@ -137,7 +138,8 @@ static void print_slowest(const struct report *r, const struct summary_region *r
 			break;
 		thread = region->nr_threads > 1 ? thread_text(r->rec, call->thread) : NULL;
 		why = cause_text(call);
-		table_row(table, thread, text_index(call->index).s, text_duration(call->incl_ns).s, why);
+		table_row(table, thread, text_index(call->index).s, text_duration(call->incl_ns).s,
+			  why);
 	}
 	table_print(table, r->out);
 }
@@ -155,8 +157,8 @@ static void print_heading(const struct report *r, const struct summary_region *r
 			     text_duration(rd_region_percentile(sum, 99)).s,
 			     text_duration(sum->latency.max_ns).s);
 	else
-		report_title(r, "%s: %" PRIu64 " call%s%s", sum->name, sum->calls, PLURAL(sum->calls),
-			     sum->calls ? "" : " completed");
+		report_title(r, "%s: %" PRIu64 " call%s%s", sum->name, sum->calls,
+			     PLURAL(sum->calls), sum->calls ? "" : " completed");
 
 	if (region->nr_threads > 1)
 		g_string_append_printf(text, " in %u threads", region->nr_threads);
@@ -203,7 +205,8 @@ static void print_overview(const struct report *r, const GPtrArray *regions, con
 		for (size_t p = 0; p < G_N_ELEMENTS(parts) && !r->summary->usage.count; p++)
 			parts[p].s[0] = 0;
 		table_row(table, sum->name, text_count(sum->calls).s, text_duration(sum->incl_ns).s,
-			  text_duration(sum->excl_ns).s, parts[0].s, parts[1].s, parts[2].s, parts[3].s);
+			  text_duration(sum->excl_ns).s, parts[0].s, parts[1].s, parts[2].s,
+			  parts[3].s);
 	}
 	table_print(table, r->out);
 	report_more(r, regions->len, shown, *what == 'r' ? "regions" : "programs");
@@ -252,6 +255,7 @@ void report_regions(const struct report *r)
 	left_out = print_details(r, programs, PROGRAMS_SHOWN);
 	left_out += print_details(r, regions, DETAILS_SHOWN);
 	if (left_out)
-		report_title(r, "%u smaller ones are not shown in full: see --region NAME, or --all",
+		report_title(r,
+			     "%u smaller ones are not shown in full: see --region NAME, or --all",
 			     left_out);
 }

@@ -9,10 +9,10 @@
 #define MAX_PATH_NAMES	64
 
 struct indexes {
-	GHashTable *regions[2];	/* by whether it is a root: name -> struct summary_region */
 	GHashTable *values;	/* name -> struct rd_value */
 	GHashTable *marks;	/* text and position -> struct rd_mark */
 	GHashTable *traffic;	/* kind and peer -> struct rec_traffic */
+	GHashTable *regions[2];	/* by whether it is a root: name -> struct summary_region */
 };
 
 struct summary_shares summary_shares(const struct rd_usage *usage)
@@ -196,7 +196,8 @@ static void region_free(void *region)
 
 struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, bool with_tree)
 {
-	g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
+	g_autoptr(GPtrArray) tables =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
 	struct summary *s = g_new0(struct summary, 1);
 	const struct rd_thread *thread;
 	struct indexes index;

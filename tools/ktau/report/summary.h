@@ -29,7 +29,7 @@ struct summary_thread {
 
 struct summary {
 	struct rd_recording *rec;
-	GPtrArray *regions;		/* struct summary_region: roots, then others, the busiest first */
+	GPtrArray *regions;		/* struct summary_region: roots first; by time */
 	GArray *threads;		/* struct summary_thread, the busiest first */
 	struct rd_usage usage;		/* of all threads */
 	uint64_t total_ns;		/* likewise */
@@ -38,7 +38,7 @@ struct summary {
 	uint64_t start_ns, end_ns;	/* on the time line */
 	unsigned int nr_absent;		/* threads without kernel data */
 
-	GPtrArray *values;		/* struct rd_value; one given in a region has it in its name */
+	GPtrArray *values;		/* struct rd_value; a path is part of the name */
 	GPtrArray *marks;		/* struct rd_mark, with stamps on the time line */
 	GPtrArray *traffic;		/* struct rec_traffic */
 

@@ -61,7 +61,8 @@ static void add_group(const struct report *r, struct table *table, const void *i
 	const struct group *group = item;
 
 	table_row(table, group->name, text_count(group->nr_regions).s, text_count(group->calls).s,
-		  text_duration(group->self_ns).s, text_percent(group->self_ns, r->summary->total_ns).s);
+		  text_duration(group->self_ns).s,
+		  text_percent(group->self_ns, r->summary->total_ns).s);
 }
 
 /* Those given within a region come last, so that they do not push others out. */
@@ -83,13 +84,14 @@ static void add_value(const struct report *r, struct table *table, const void *i
 
 static int by_first_time(const void *a, const void *b)
 {
-	return -rd_descending((*(struct rd_mark **)a)->first_ns, (*(struct rd_mark **)b)->first_ns);
+	return rd_ascending((*(struct rd_mark **)a)->first_ns, (*(struct rd_mark **)b)->first_ns);
 }
 
 static void add_mark(const struct report *r, struct table *table, const void *item)
 {
 	const struct rd_mark *mark = item;
-	g_autofree char *place = *mark->file ? g_strdup_printf("%s:%u", mark->file, mark->line) : NULL;
+	g_autofree char *place = *mark->file ? g_strdup_printf("%s:%u", mark->file, mark->line) :
+					       NULL;
 
 	table_row(table, mark->text ?: "(other texts)", place, text_count(mark->count).s,
 		  text_duration(rd_minus(mark->first_ns, r->summary->start_ns)).s,
@@ -98,7 +100,8 @@ static void add_mark(const struct report *r, struct table *table, const void *it
 
 static int by_bytes(const void *a, const void *b)
 {
-	return rd_descending((*(struct rec_traffic **)a)->bytes, (*(struct rec_traffic **)b)->bytes);
+	return rd_descending((*(struct rec_traffic **)a)->bytes,
+			     (*(struct rec_traffic **)b)->bytes);
 }
 
 static void add_traffic(const struct report *r, struct table *table, const void *item)
@@ -112,7 +115,8 @@ static void add_traffic(const struct report *r, struct table *table, const void 
 
 static void print_section(const struct report *r, const char *title, const char *headings,
 			  GPtrArray *items, GCompareFunc order,
-			  void (*add)(const struct report *r, struct table *table, const void *item))
+			  void (*add)(const struct report *r, struct table *table,
+				      const void *item))
 {
 	unsigned int shown = report_limit(r, items->len, ROWS_SHOWN);
 	struct table *table;

@@ -69,7 +69,8 @@ static struct tree_node *get_path(struct tree *tree, struct tree_node *region,
 
 static bool is_kernel(const struct rd_cell *cell, unsigned int kinds)
 {
-	return (RD_KIND(cell->kind) & kinds) && !(cell->kind == RD_BUILTIN && cell->id == KTAU_EV_USER);
+	return (RD_KIND(cell->kind) & kinds) &&
+	       !(cell->kind == RD_BUILTIN && cell->id == KTAU_EV_USER);
 }
 
 static uint64_t kernel_ns(const struct rd_usage *usage, unsigned int kinds)
