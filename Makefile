@@ -65,7 +65,7 @@ protos := $(patsubst tools/ktau/export/%.proto,$(O)/generated/%.pb-c,\
 shared_lib := $(if $(lib_sources),$(O)/lib/libktau.so)
 static_lib := $(if $(lib_sources),$(O)/lib/libktau.a)
 internal_lib := $(O)/obj/libktau-internal.a
-tool := $(if $(tool_sources),$(O)/bin/ktau $(O)/bin/ktau-dump)
+tool := $(if $(tool_sources),$(O)/bin/ktau $(O)/bin/ktau-dump $(O)/bin/ktaud)
 
 .PHONY: default all clean packages
 default: all man
@@ -138,7 +138,7 @@ $(O)/bin/ktau: $(call objects,$(tool_sources)) $(protos:=.o) $(internal_lib)
 	$(call step,LD)
 	$(Q)$(link) $^ $(package_libs)
 
-$(O)/bin/ktau-dump: $(O)/bin/ktau
+$(O)/bin/ktau-dump $(O)/bin/ktaud: $(O)/bin/ktau
 	$(Q)ln -sf ktau $@
 
 clean:
@@ -146,5 +146,6 @@ clean:
 
 # A part with rules of its own keeps them beside its sources. packaging.mk reads their lists.
 include $(wildcard libktau/*/*.mk libktau/*/*/*.mk selftests/*.mk selftests/*/*.mk)
+include tools/gather/gather.mk
 include tools/packaging/packaging.mk
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

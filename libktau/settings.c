@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The KTAU_* variables, and the values that they share with the tool's options. */
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,6 +46,12 @@ static const struct word size_units[] = {
 	{ "k", 1 << 10 }, { "kb", 1 << 10 }, { "kib", 1 << 10 },
 	{ "m", 1 << 20 }, { "mb", 1 << 20 }, { "mib", 1 << 20 },
 	{ "g", 1 << 30 }, { "gb", 1 << 30 }, { "gib", 1 << 30 },
+	{}
+};
+
+static const struct word signals[] = {
+	{ "usr1", SIGUSR1 }, { "usr2", SIGUSR2 }, { "hup", SIGHUP }, { "quit", SIGQUIT },
+	{ "urg", SIGURG }, { "winch", SIGWINCH }, { "pwr", SIGPWR }, { "xcpu", SIGXCPU },
 	{}
 };
 
@@ -157,6 +164,32 @@ int ktau_parse_switch(const char *what, const char *text, bool *on)
 	return 0;
 }
 
+static bool may_choose_signal(uint64_t number)
+{
+	for (const struct word *signal = signals; signal->text; signal++) {
+		if (signal->value == number)
+			return true;
+	}
+	return number >= (uint64_t)SIGRTMIN && number <= (uint64_t)SIGRTMAX;
+}
+
+int ktau_parse_signal(const char *what, const char *text, int *number)
+{
+	size_t length;
+	const char *name = ktau_trim(text, &length);
+	uint64_t value;
+
+	if (length > 3 && same_letters(name, "sig", 3))
+		name += 3;
+	if (!find_word(signals, name, &value) &&
+	    !(parse_quantity(text, no_unit, &value) && may_choose_signal(value)))
+		return ktau_fail(-EINVAL,
+				 "%s: '%.100s' cannot serve; give USR1, USR2, HUP, QUIT, URG, WINCH, PWR, XCPU, or a number from %d to %d",
+				 what, text, SIGRTMIN, SIGRTMAX);
+	*number = value;
+	return 0;
+}
+
 int ktau_parse_trace(const char *what, const char *text, enum rec_trace_mode *mode)
 {
 	uint64_t value;
@@ -221,6 +254,7 @@ int ktau_settings_read(struct ktau_settings *settings)
 	bad |= read_variable("KTAU_SLOWEST", ktau_parse_slowest, &settings->slowest);
 	bad |= read_variable("KTAU_BUFFER", parse_buffer, &settings->buffer_bytes);
 	bad |= read_variable("KTAU_SLOWER_THAN", ktau_parse_duration, &settings->slower_than_ns);
+	bad |= read_variable("KTAU_FLUSH_SIGNAL", ktau_parse_signal, &settings->flush_signal);
 	settings->ring_bytes = settings->buffer_bytes;
 
 	/* A misspelt KTAU_TRACE still asks for a recording, and so gets its message shown. */

@@ -29,6 +29,7 @@ struct ktau_settings {
 	uint32_t slowest;		/* KTAU_SLOWEST: calls kept of each region; may be 0 */
 	uint32_t buffer_bytes;		/* KTAU_BUFFER: a trace ring; a power of two */
 	uint32_t ring_bytes;		/* KTAU_BUFFER: a kernel ring; a power of two */
+	int flush_signal;		/* KTAU_FLUSH_SIGNAL, or 0 */
 	bool record;			/* KTAU_RECORD, else whether anything is asked for */
 };
 
@@ -45,6 +46,8 @@ int ktau_settings_read(struct ktau_settings *settings);
 int ktau_parse_duration(const char *what, const char *text, uint64_t *ns);
 int ktau_parse_size(const char *what, const char *text, uint64_t *bytes);
 int ktau_parse_switch(const char *what, const char *text, bool *on);
+/* One that can be caught and is no fault, by name or number: USR1, SIGUSR1, 10. */
+int ktau_parse_signal(const char *what, const char *text, int *number);
 int ktau_parse_trace(const char *what, const char *text, enum rec_trace_mode *mode);
 int ktau_parse_slowest(const char *what, const char *text, uint32_t *count);
 

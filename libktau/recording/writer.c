@@ -96,7 +96,7 @@ static int file_write(struct rec_writer *writer, struct iovec *parts, int nr_par
 	return 0;
 }
 
-static int write_end(struct rec_writer *writer)
+static struct file_end make_end(const struct rec_writer *writer)
 {
 	struct file_end end = {
 		.lost.chunk = { REC_LOST, offsetof(struct file_end, end), writer->id },
@@ -104,13 +104,18 @@ static int write_end(struct rec_writer *writer)
 		.end.chunk = { REC_END, sizeof(struct rec_end) },
 		.end.flags = writer->end_flags,
 	};
-	int err;
 
 	memcpy(end.rows, writer->lost, sizeof(end.rows));
 	while (end.lost.lost.count < REC_WRITER_CAUSES && end.rows[end.lost.lost.count].count)
 		end.lost.lost.count++;
+	return end;
+}
 
-	err = file_reserve(writer, sizeof(end));
+static int write_end(struct rec_writer *writer)
+{
+	struct file_end end = make_end(writer);
+	int err = file_reserve(writer, sizeof(end));
+
 	if (!err)
 		err = file_write(writer, &(struct iovec){ &end, sizeof(end) }, 1);
 	return err ?: file_cut(writer, writer->size + sizeof(end));
@@ -172,9 +177,12 @@ static int append(struct rec_writer *writer, const struct iovec *parts, int nr_p
 		err = file_cut(writer, writer->size);
 	if (!err)
 		err = file_write(writer, all, nr_parts + 2);
-	if (!err)
-		writer->size += header.size;
-	return err;
+	if (err)
+		return err;
+	writer->size += header.size;
+	if (writer->budget)
+		*writer->budget -= header.size;
+	return 0;
 }
 
 int ktau_writer_put(struct rec_writer *writer, const struct iovec *parts, int nr_parts)
@@ -192,7 +200,9 @@ int ktau_writer_put(struct rec_writer *writer, const struct iovec *parts, int nr
 		bytes += parts[i].iov_len;
 
 	ktau_writer_lock(writer);
-	if (!trace || !writer->trace_stopped)
+	if (trace && writer->budget && *writer->budget < (int64_t)bytes)
+		err = -EDQUOT;
+	else if (!trace || !writer->trace_stopped)
 		err = append(writer, parts, nr_parts, bytes, trace ? writer->profile_room : 0);
 	if (err) {
 		writer->trace_stopped |= trace;
@@ -214,6 +224,17 @@ bool ktau_writer_has_room(struct rec_writer *writer, uint64_t bytes)
 	       !file_reserve(writer, bytes + writer->profile_room + sizeof(struct file_end));
 	ktau_writer_unlock(writer);
 	return room;
+}
+
+void ktau_writer_note_losses(struct rec_writer *writer)
+{
+	struct file_end end;
+
+	ktau_writer_lock(writer);
+	end = make_end(writer);
+	if (writer->id && !writer->ended && end.lost.lost.count)
+		append(writer, &(struct iovec){ &end, end.lost.chunk.size }, 1, end.lost.chunk.size, 0);
+	ktau_writer_unlock(writer);
 }
 
 void ktau_writer_lose(struct rec_writer *writer, const char *cause, uint64_t count)

@@ -36,6 +36,7 @@ struct rec_writer {
 	uint64_t size;			/* of the file, without its REC_LOST and REC_END */
 	uint64_t reserved;		/* the file can surely grow to this size */
 	uint64_t profile_room;		/* that trace data must leave; the owner may raise it */
+	int64_t *budget;		/* NULL, or the owner's: chunks lower it, trace data needs it */
 	int fd;				/* -1 while the lock is free, unless @keep_open */
 	bool keep_open;
 	bool warned;
@@ -77,6 +78,9 @@ int ktau_writer_put(struct rec_writer *writer, const struct iovec *parts, int nr
 
 /* Whether @bytes can be written and still leave @profile_room. Nothing is counted as lost. */
 bool ktau_writer_has_room(struct rec_writer *writer, uint64_t bytes);
+
+/* Write REC_LOST now, if anything was, for those who read the file before its end. */
+void ktau_writer_note_losses(struct rec_writer *writer);
 
 /* Add to the writer's losses. */
 void ktau_writer_lose(struct rec_writer *writer, const char *cause, uint64_t count);

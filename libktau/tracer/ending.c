@@ -178,6 +178,7 @@ void ktau_exiting(bool orderly)
 	if (t)
 		store_release(&t->arena.head->ended, 1);
 	store_release(&process->arena.head->ended, orderly);
+	ktau_tau_finish();
 	ktau_work_end(&work);
 }
 

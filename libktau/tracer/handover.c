@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "channel.h"
 #include "sys.h"
 #include "tracer/process.h"
 
@@ -23,24 +24,8 @@ static int connect_to(int sock, const char *name)
 static int send_message(int sock, enum ktau_handover_type type, int fd)
 {
 	struct ktau_handover handover = { .type = type };
-	struct iovec part = { &handover, sizeof(handover) };
-	struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1 };
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(fd))];
-	} control = { .bytes = {} };
-	long sent;
 
-	if (fd >= 0) {
-		control.header.cmsg_len = CMSG_LEN(sizeof(fd));
-		control.header.cmsg_level = SOL_SOCKET;
-		control.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-		message.msg_control = &control;
-		message.msg_controllen = sizeof(control);
-	}
-	sent = ktau_sys(sendmsg, sock, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
-	return sent < 0 ? sent : 0;
+	return ktau_channel_send(sock, &handover, sizeof(handover), &fd, fd >= 0);
 }
 
 static int deliver(enum ktau_handover_type type, int fd)

@@ -179,6 +179,16 @@ void ktau_names_publish(void);
 /* Needs no own work. */
 uint64_t ktau_hash_text(uint64_t seed, const char *text, size_t length);
 
+/* enlist.c: give a new recording to ktaud, if one runs. True if that is now the collector. */
+bool ktau_enlist(void);
+
+/* tau.c */
+
+/* Whether TAU's files are wanted. The @first process of a recording then sees to them. */
+bool ktau_tau_start(bool first);
+/* When the recording is written. */
+void ktau_tau_finish(void);
+
 /* own_clock.c */
 
 struct ktau_clock ktau_own_clock(void);

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "recording/writer.h"
+#include "settings_tau.h"
 #include "tracer/recorder.h"
 
 /* Each of the environment's strings must stay below 128 KiB, or no exec works. */
@@ -51,6 +52,8 @@ static void read_settings(void)
 
 	if (ktau_settings_read(&ktau_config.settings) && is_first())
 		ktau_warn(ktau_last_error());
+	if (ktau_config.settings.record)
+		ktau_tau_apply(&ktau_config.settings, is_first());
 	if (ktau_config.settings.record && throttle && parse_throttle(throttle))
 		ktau_warn(ktau_last_error());
 	if (ktau_config.settings.record && ktau_config.settings.collector)
@@ -114,6 +117,11 @@ static void finish_quickly(void)
 	ktau_exiting(false);
 }
 
+static void flush_at_signal(int number)
+{
+	ktau_flush();
+}
+
 static int install_hooks(void)
 {
 	int err = pthread_key_create(&ktau_config.thread_key, ktau_recorder_destroy) ?:
@@ -123,17 +131,21 @@ static int install_hooks(void)
 		return ktau_fail(-err, "cannot record: %s", ktau_strerror(err));
 	finish_last();
 	at_quick_exit(finish_quickly);
+	if (ktau_config.settings.flush_signal)
+		signal(ktau_config.settings.flush_signal, flush_at_signal);
 	return 0;
 }
 
 static int start_alone(void)
 {
 	bool first = is_first();
+	/* TAU's files must be there when the program has ended, and ktaud may write later. */
+	bool enlisted = !ktau_tau_start(first) && first && ktau_enlist();
 	int err;
 
 	if (!ktau_recorder_start())
 		return ktau_fail(-ENOMEM, "cannot record: out of memory; lower KTAU_BUFFER");
-	err = ktau_output_start();
+	err = enlisted ? 0 : ktau_output_start();
 	if (err)
 		return err;
 	export_to_descendants();

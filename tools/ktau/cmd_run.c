@@ -5,15 +5,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "channel.h"
 #include "clock.h"
 #include "collector/bare.h"
 #include "collector/intake.h"
 #include "commands.h"
 #include "error.h"
 #include "launch.h"
-#include "listen.h"
 #include "measure.h"
 #include "run_mpi.h"
+#include "settings_tau.h"
+#include "tau_files.h"
 #include "wrappers.h"
 
 /* The kernel's limit on one variable is 128 KiB. */
@@ -66,7 +68,7 @@ static int prepare_extensions(const char *program)
 /* Without the socket, programs that use regions write those for themselves. */
 static int open_listener(char *name)
 {
-	int listener = ktau_listen(name);
+	int listener = ktau_channel_listen(name);
 
 	if (listener < 0 || intake_can_spare(listener))
 		return MAX(listener, -1);
@@ -77,7 +79,7 @@ static int open_listener(char *name)
 static int start_collector(struct measure *measure, char **command)
 {
 	struct collector *collector = &measure->collector;
-	char name[KTAU_LISTEN_NAME];
+	char name[KTAU_CHANNEL_NAME];
 	int status;
 
 	collector->listener = open_listener(name);
@@ -97,12 +99,20 @@ static int start_collector(struct measure *measure, char **command)
 	return 0;
 }
 
+static void flush(void *collector)
+{
+	collector_flush(collector);
+}
+
 static int measure_program(struct measure *measure, struct launch *launch)
 {
 	struct collector *collector = &measure->collector;
 	struct bare_process bare = { .path = launch->path };
 	int status;
 
+	launch->own_signal = measure->settings.flush_signal;
+	launch->on_own_signal = flush;
+	launch->context = collector;
 	bare.start_ns = ktau_clock_now(&KTAU_CLOCK_OWN);
 	status = launch_start(launch, collector->device);
 	collector->leader = launch->pid;
@@ -134,11 +144,13 @@ static void report(const struct measure *measure, enum run_turn turn)
 	while (sigtimedwait(&set, NULL, &(struct timespec){}) > 0)
 		;
 	sigprocmask(SIG_UNBLOCK, &set, NULL);
-	if (turn == RUN_LAST)
+	if (turn == RUN_LAST) {
 		measure_report(measure, stderr);
-	else
+		tau_files_write((char *[]){ (char *)measure->run.dir, NULL }, true);
+	} else {
 		tool_note("recorded in %s, without rank 0; see ktau gather and ktau report",
 			  measure->run.dir);
+	}
 	run_mpi_check(measure->collector.writer.path);
 }
 
@@ -165,6 +177,7 @@ int cmd_run(int argc, char **argv)
 	if (ktau_getenv("KTAU_RECORD") && !measure.settings.record)
 		return launch_replace(&launch);
 
+	ktau_tau_apply(&measure.settings, true);
 	status = prepare_extensions(launch.path) ?: measure_make_watch(&measure);
 	if (status)
 		return status;

@@ -13,10 +13,16 @@ int cmd_top(int argc, char **argv);
 int cmd_report(int argc, char **argv);
 int cmd_export(int argc, char **argv);
 int cmd_diff(int argc, char **argv);
+int cmd_tau_files(int argc, char **argv);
 
 /* The module. */
 int cmd_list(int argc, char **argv);
 int cmd_allow(int argc, char **argv);
 int cmd_doctor(int argc, char **argv);
+
+/* Nodes and clusters. */
+int cmd_daemon(int argc, char **argv);
+int cmd_ctl(int argc, char **argv);
+int cmd_gather(int argc, char **argv);
 
 #endif /* KTAU_COMMANDS_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 
+#include "daemon/client.h"
 #include "demangle.h"
 #include "input.h"
 #include "job/job.h"
@@ -17,6 +18,7 @@ struct rd_recording *input_open(char *const *paths)
 	/* A bad value of another variable is no reason not to read. */
 	ktau_settings_read(&settings);
 	standard[0] = settings.dir;
+	daemon_catch_up();
 	rec = rd_open(*paths ? (const char *const *)paths : standard, &error);
 	if (!rec) {
 		tool_error("%s", error->message);

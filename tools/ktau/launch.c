@@ -184,7 +184,9 @@ static gboolean on_signal(int fd, GIOCondition condition, void *context)
 	struct signalfd_siginfo info;
 
 	while (read(fd, &info, sizeof(info)) > 0) {
-		if (is_for_program(launch, &info))
+		if ((int)info.ssi_signo == launch->own_signal)
+			launch->on_own_signal(launch->context);
+		else if (is_for_program(launch, &info))
 			forward(launch, &info);
 	}
 	launch->ended = waitpid(launch->pid, &launch->status, WNOHANG) == launch->pid;

@@ -13,6 +13,11 @@ struct launch {
 	pid_t pid;
 	int status;		/* from wait() */
 
+	/* A signal that is not passed on, or 0. */
+	int own_signal;
+	void (*on_own_signal)(void *context);
+	void *context;
+
 	/* As this process got them, and the program must. */
 	sigset_t mask;
 	struct sigaction on_child;

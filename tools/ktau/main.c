@@ -29,11 +29,17 @@ static const struct command commands[] = {
 	{ "report", cmd_report, "show where the time went, and the slowest calls" },
 	{ "export", cmd_export, "write a recording for Perfetto, TAU and other tools" },
 	{ "diff", cmd_diff, "rank what changed between two runs" },
+	{ "tau-files", cmd_tau_files, "write the files that TAU's variables ask for" },
 
 	/* The module. */
 	{ "list", cmd_list, "list the events that can be measured here" },
 	{ "allow", cmd_allow, "choose the functions that ordinary users may measure" },
 	{ "doctor", cmd_doctor, "find out why KTAU does not work, and how to fix it" },
+
+	/* Nodes and clusters. */
+	{ "daemon", cmd_daemon, "collect for all of your programs on this node (ktaud)" },
+	{ "ctl", cmd_ctl, "switch, flush, fetch or clear what the daemon collects" },
+	{ "gather", cmd_gather, "bring the recordings of many nodes together" },
 
 	{ "help", cmd_help, "show this list, or a command's options" },
 };
@@ -59,7 +65,7 @@ static int cmd_help(int argc, char **argv)
 	puts("Usage: ktau COMMAND [OPTION...]\n\n"
 	     "Shows what the Linux kernel did to a program, by thread and region of code.\n");
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		printf("  %-8s %s\n", commands[i].name, commands[i].summary);
+		printf("  %-9s %s\n", commands[i].name, commands[i].summary);
 	puts("\nExample: ktau run -e 'ext4_*' -- ./program");
 	return 0;
 }
@@ -84,6 +90,10 @@ int main(int argc, char **argv)
 	}
 	if (!strcmp(program_invocation_short_name, "ktau-dump")) {
 		argv[0] = "dump";
+		return dispatch(argc, argv);
+	}
+	if (!strcmp(program_invocation_short_name, "ktaud")) {
+		argv[0] = "daemon";
 		return dispatch(argc, argv);
 	}
 	if (argc < 2)

@@ -14,8 +14,8 @@ static void prepend(const char *variable, const char *item)
 	g_setenv(variable, both, true);
 }
 
-/* Relative to this program, so that an installed tree can be moved. Returns NULL or a path. */
-static char *find_library(const char *file)
+/* Relative to this program, so that an installed tree can be moved. */
+char *find_library(const char *file)
 {
 	static const char *const places[] = { "lib", "lib64", "lib/" MULTIARCH };
 	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);

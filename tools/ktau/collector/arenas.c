@@ -117,6 +117,8 @@ int arenas_add(struct arenas *arenas, pid_t pid, int fd)
 		arena_free(arena);
 	} else {
 		image->process = arena;
+		if (arenas->off)
+			ktau_arena_control(arena, false);
 		end_earlier_images(arenas, image);
 	}
 	return 0;
@@ -133,6 +135,18 @@ void arenas_request_flush(struct arenas *arenas, pid_t pid)
 		struct image *image = arenas->images->pdata[i];
 
 		image->flush |= !pid || image->pid == pid;
+	}
+}
+
+void arenas_switch(struct arenas *arenas, pid_t pid, bool on)
+{
+	if (!pid)
+		arenas->off = !on;
+	for (unsigned int i = 0; i < arenas->images->len; i++) {
+		struct image *image = arenas->images->pdata[i];
+
+		if (image->process && (!pid || image->pid == pid))
+			ktau_arena_control(image->process, on);
 	}
 }
 

@@ -14,6 +14,7 @@ struct arenas {
 	struct rec_drain *drain;
 	GPtrArray *images;		/* struct image */
 	GHashTable *ended_containers;	/* since the last arenas_collect() */
+	bool off;			/* processes that come later are switched off */
 	void (*on_exit)(void *context);	/* a process has ended: time for a round */
 	void *context;
 };
@@ -42,6 +43,9 @@ void arenas_container_ended(struct arenas *arenas, uint64_t container);
 
 /* Have the next arenas_collect() write the profiles of process @pid, or with 0 of all. */
 void arenas_request_flush(struct arenas *arenas, pid_t pid);
+
+/* ktau_control() for process @pid, or with 0 for all. */
+void arenas_switch(struct arenas *arenas, pid_t pid, bool on);
 
 /* Drain all trace rings, write what was asked for or has ended, and let go of the latter. */
 void arenas_collect(struct arenas *arenas);

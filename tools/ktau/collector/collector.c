@@ -93,6 +93,11 @@ static void collect(struct collector *collector, bool everything)
 	g_array_set_size(collector->flushes, 0);
 }
 
+void collector_round(struct collector *collector)
+{
+	collect(collector, false);
+}
+
 static void run_round(void *context)
 {
 	struct collector *collector = context;
@@ -110,6 +115,7 @@ void collector_flush(struct collector *collector)
 	collect(collector, false);
 	before = collector->writer.size;
 	collect(collector, true);
+	ktau_writer_note_losses(&collector->writer);
 	collector->writer.profile_room = collector->least_room +
 					 2 * (collector->writer.size - before);
 }

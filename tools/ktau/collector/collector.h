@@ -40,6 +40,9 @@ struct collector {
  */
 int collector_start(struct collector *collector, const struct rec_origin *origin);
 
+/* Take what has come. The main loop does this whenever there is need. */
+void collector_round(struct collector *collector);
+
 /* Write all that has been measured so far. */
 void collector_flush(struct collector *collector);
 

@@ -62,7 +62,7 @@ struct intake *intake_open(int listener, intake_handler *handler, void (*on_inpu
 /* False if the message is still to come. Otherwise the connection is done with. */
 static bool receive(struct intake *intake, int connection)
 {
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(INTAKE_FDS * sizeof(int))];
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(KTAU_CHANNEL_FDS * sizeof(int))];
 	_Alignas(uint64_t) char data[MAX_MESSAGE];
 	struct intake_message message = { .data = data, .connection = connection };
 	struct msghdr header = {
@@ -85,7 +85,7 @@ static bool receive(struct intake *intake, int connection)
 		message.size = got;
 		intake->handler(intake->context, &message);
 	}
-	for (int i = 0; i < INTAKE_FDS; i++) {
+	for (int i = 0; i < KTAU_CHANNEL_FDS; i++) {
 		if (message.fds[i] >= 0)
 			close(message.fds[i]);
 	}

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <sys/socket.h>
 
-#define INTAKE_FDS	4
+#include "channel.h"
 
 /* The descriptors are closed after the handler, but for those that it sets to -1. */
 struct intake_message {
@@ -15,7 +15,7 @@ struct intake_message {
 	const void *data;
 	size_t size;
 	int connection;
-	int fds[INTAKE_FDS];	/* -1 where there is none */
+	int fds[KTAU_CHANNEL_FDS];	/* -1 where there is none */
 };
 
 typedef void intake_handler(void *context, struct intake_message *message);

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The half of ktau gather that uses MPI, built once for each: gather-FLAVOUR FROM TO RUN
+ *
+ * Rank 0 takes the files of one rank after another. A failure on either side spoils one file, and
+ * the exchange always runs to its end.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <mpi.h>
+
+#include "deposit.h"
+#include "recording/format.h"
+#include "tool.h"
+
+#define PIECE	(4 << 20)
+
+/* If rank 0 wants the file, there follow its pieces, an empty one, and the sender's errno. */
+struct offer {
+	char run[NAME_MAX + 1];		/* empty after a rank's last file */
+	char name[NAME_MAX + 1];
+	uint64_t bytes;
+};
+
+struct gathering {
+	const char *from, *to, *run;
+	int rank;
+	int failed;
+	unsigned int copied, present;
+	uint64_t bytes;
+	char *piece;
+};
+
+static void send_to(int rank, const void *data, size_t bytes)
+{
+	MPI_Send(data, bytes, MPI_BYTE, rank, 0, MPI_COMM_WORLD);
+}
+
+static int receive_from(int rank, void *data, size_t room)
+{
+	MPI_Status status;
+	int bytes;
+
+	MPI_Recv(data, room, MPI_BYTE, rank, 0, MPI_COMM_WORLD, &status);
+	MPI_Get_count(&status, MPI_BYTE, &bytes);
+	return bytes;
+}
+
+static bool begin(struct gathering *g, struct deposit *deposit, const struct offer *offer)
+{
+	bool wanted = deposit_begin(deposit, g->to, offer->run, offer->name, offer->bytes);
+
+	g->present += !wanted;
+	return wanted;
+}
+
+static void end(struct gathering *g, struct deposit *deposit, const struct offer *offer, int err)
+{
+	deposit->error = deposit->error ?: err;
+	if (deposit_end(deposit)) {
+		g->failed = true;
+		return;
+	}
+	g->copied++;
+	g->bytes += offer->bytes;
+}
+
+/* To @deposit, or with NULL to rank 0. Returns an errno value. */
+static int pour(struct gathering *g, int fd, uint64_t bytes, struct deposit *deposit)
+{
+	while (bytes) {
+		ssize_t got = read(fd, g->piece, MIN(bytes, PIECE));
+
+		if (got <= 0)
+			return got ? errno : ENODATA;
+		if (deposit)
+			deposit_add(deposit, g->piece, got);
+		else
+			send_to(0, g->piece, got);
+		bytes -= got;
+	}
+	return 0;
+}
+
+static void send_file(struct gathering *g, int fd, const struct offer *offer)
+{
+	bool wanted;
+	int err;
+
+	send_to(0, offer, sizeof(*offer));
+	receive_from(0, &wanted, sizeof(wanted));
+	if (!wanted)
+		return;
+	err = pour(g, fd, offer->bytes, NULL);
+	send_to(0, g->piece, 0);
+	send_to(0, &err, sizeof(err));
+}
+
+static void receive_files(struct gathering *g, int rank)
+{
+	struct deposit deposit;
+	struct offer offer;
+	int bytes, err;
+
+	while (receive_from(rank, &offer, sizeof(offer)) == sizeof(offer) && *offer.run) {
+		bool wanted;
+
+		offer.run[NAME_MAX] = '\0';
+		offer.name[NAME_MAX] = '\0';
+		wanted = begin(g, &deposit, &offer);
+		send_to(rank, &wanted, sizeof(wanted));
+		if (!wanted)
+			continue;
+		while ((bytes = receive_from(rank, g->piece, PIECE)) > 0)
+			deposit_add(&deposit, g->piece, bytes);
+		receive_from(rank, &err, sizeof(err));
+		end(g, &deposit, &offer, err);
+	}
+}
+
+static void cannot_read(struct gathering *g, const char *path)
+{
+	g->failed = tool_error("%s: cannot read %s: %s", g_get_host_name(), path, strerror(errno));
+}
+
+static void offer_file(struct gathering *g, const char *run, const char *name)
+{
+	g_autofree char *path = g_build_filename(g->from, run, name, NULL);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct offer offer = {};
+	struct deposit deposit;
+	struct stat file;
+
+	if (fd < 0 || fstat(fd, &file)) {
+		cannot_read(g, path);
+	} else {
+		g_strlcpy(offer.run, run, sizeof(offer.run));
+		g_strlcpy(offer.name, name, sizeof(offer.name));
+		offer.bytes = file.st_size;
+		if (g->rank)
+			send_file(g, fd, &offer);
+		else if (begin(g, &deposit, &offer))
+			end(g, &deposit, &offer, pour(g, fd, offer.bytes, &deposit));
+	}
+	if (fd >= 0)
+		close(fd);
+}
+
+/* A node that has recorded nothing is no error. */
+static GDir *open_directory(struct gathering *g, const char *path)
+{
+	GDir *dir = g_dir_open(path, 0, NULL);
+
+	if (!dir && errno != ENOENT && errno != ENOTDIR)
+		cannot_read(g, path);
+	return dir;
+}
+
+static void offer_run(struct gathering *g, const char *run)
+{
+	g_autofree char *path = g_build_filename(g->from, run, NULL);
+	g_autoptr(GDir) dir = open_directory(g, path);
+	const char *name;
+
+	while (dir && (name = g_dir_read_name(dir))) {
+		if (*name != '.' && g_str_has_suffix(name, REC_SUFFIX))
+			offer_file(g, run, name);
+	}
+}
+
+static void offer_runs(struct gathering *g)
+{
+	g_autoptr(GDir) dir = open_directory(g, g->from);
+	const char *run;
+
+	while (dir && (run = g_dir_read_name(dir))) {
+		if (!*g->run || !strcmp(run, g->run))
+			offer_run(g, run);
+	}
+}
+
+static int conclude(const struct gathering *g, int ranks)
+{
+	g_autofree char *size = g_format_size_full(g->bytes, G_FORMAT_SIZE_IEC_UNITS);
+
+	if (!g->copied && !g->present && !g->failed)
+		return tool_error("no rank has a recording in %s%s%s; name the directory of runs",
+				  g->from, *g->run ? "/" : "", g->run);
+	tool_note("gathered %u files (%s) from %d ranks into %s on %s; %u were there already",
+		  g->copied, size, ranks, g->to, g_get_host_name(), g->present);
+	return g->failed;
+}
+
+int main(int argc, char **argv)
+{
+	struct gathering g = {};
+	int ranks, failed = 0;
+
+	if (argc != 4)
+		return tool_error("this program is a part of ktau gather");
+	g = (struct gathering){ .from = argv[1], .to = argv[2], .run = argv[3] };
+	g.piece = g_malloc(PIECE);
+	MPI_Init(NULL, NULL);
+	MPI_Comm_rank(MPI_COMM_WORLD, &g.rank);
+	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+
+	offer_runs(&g);
+	if (g.rank)
+		send_to(0, &(struct offer){}, sizeof(struct offer));
+	for (int rank = 1; !g.rank && rank < ranks; rank++)
+		receive_files(&g, rank);
+
+	MPI_Reduce(&g.failed, &failed, 1, MPI_INT, MPI_MAX, 0, MPI_COMM_WORLD);
+	g.failed = failed;
+	if (!g.rank)
+		failed = conclude(&g, ranks);
+	MPI_Finalize();
+	g_free(g.piece);
+	return failed;
+}

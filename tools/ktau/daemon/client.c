@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "channel.h"
+#include "daemon/client.h"
+#include "tool.h"
+
+#define CATCH_UP_S	5
+
+static int exchange(int connection, const struct ktaud_request *request, int answer, int patience_s)
+{
+	int err = ktau_channel_send(connection, request, sizeof(*request), &answer, 1);
+	char done;
+
+	if (err)
+		return err;
+	if (poll(&(struct pollfd){ .fd = connection, .events = POLLIN }, 1, patience_s * 1000) < 1)
+		return -ETIMEDOUT;
+	return recv(connection, &done, 1, 0) == 1 ? 0 : -ECONNRESET;
+}
+
+int daemon_ask(const struct ktaud_request *request, int patience_s, struct json_object **status)
+{
+	pid_t daemon;
+	int connection = ktau_daemon_connect(&daemon), answer, err;
+
+	*status = NULL;
+	if (connection < 0)
+		return connection;
+	answer = memfd_create("ktau-answer", MFD_CLOEXEC);
+	err = answer < 0 ? -errno : exchange(connection, request, answer, patience_s);
+	if (!err) {
+		lseek(answer, 0, SEEK_SET);
+		*status = json_object_from_fd(answer);
+		err = *status ? 0 : -EPROTO;
+	}
+	if (answer >= 0)
+		close(answer);
+	close(connection);
+	return err;
+}
+
+void daemon_catch_up(void)
+{
+	struct json_object *status;
+
+	if (daemon_ask(&(struct ktaud_request){ .type = KTAUD_STATUS }, CATCH_UP_S, &status) ==
+	    -ETIMEDOUT)
+		tool_note("ktaud does not answer; what it holds may be missing");
+	json_object_put(status);
+}
