@@ -74,7 +74,11 @@ static void ktau_answer_prefix(struct ktau_answer *answer, const char *prefix)
 /* kallsyms shows one name for each address. A kprobe that is never armed knows the others. */
 static unsigned long ktau_alias_address(const char *name)
 {
-	struct kprobe kp = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
+	/* kallsyms has no name for the kernel proper, but looks there first. */
+	struct kprobe kp = {
+		.symbol_name = name + str_has_prefix(name, "vmlinux:"),
+		.flags = KPROBE_FLAG_DISABLED,
+	};
 	unsigned long address;
 
 	if (ktau_access_locked_down() || register_kprobe(&kp))
