@@ -28,15 +28,9 @@ static bool graph_available(void)
 	return file_has(TRACING "available_tracers", "function_graph");
 }
 
-/* Under torture it also hooks all that the function calls. */
-static const char *graph_filter(void)
-{
-	return scaled(0, 1) ? TRACING "set_graph_function" : TRACING "set_ftrace_filter";
-}
-
 static void graph_start(void)
 {
-	MUST(write_text(graph_filter(), TRACED_FUNCTION));
+	MUST(write_text(TRACING "set_ftrace_filter", TRACED_FUNCTION));
 	MUST(write_text(TRACING "current_tracer", "function_graph"));
 }
 
@@ -49,7 +43,7 @@ static long graph_stop(void)
 	for (char *at = trace; (at = strstr(at, TRACED_FUNCTION "(")); at++)
 		calls++;
 	MUST(write_text(TRACING "current_tracer", "nop"));
-	MUST(write_text(graph_filter(), "\n"));
+	MUST(write_text(TRACING "set_ftrace_filter", "\n"));
 	return calls;
 }
 

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+/* usage: storm MINUTES SEED, in a guest in which no module of KTAU's is loaded yet. */
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "raw_netlink.h"
+#include "storm.h"
+
+#define DEBUG		"/sys/kernel/debug/"
+#define KMEMLEAK	DEBUG "kmemleak"
+#define ROUND_NS	(60 * SECOND)
+
+struct board *board;
+bool engine_is_ftrace;
+
+static __thread uint64_t random_state;
+
+static const char *const fixtures[] = { "ktau_fixture", "ktau_twin_a", "ktau_twin_b" };
+
+/* Their number is odd, so that each meets both engines. */
+static const struct round {
+	const char *name;
+	void (*run)(uint64_t end_ns);
+} rounds[] = {
+	{ "workers", round_of_workers },
+	{ "workers", round_of_workers },
+	{ "stress-ng", round_of_stress },
+	{ "reloads", round_of_reloads },
+	{ "workers", round_of_workers },
+};
+
+static const char *const tally_names[TALLIES] = {
+	[TALLY_MOVES]		= "moves",
+	[TALLY_WATCHES]		= "watches",
+	[TALLY_ATTACHES]	= "attaches",
+	[TALLY_SNAPSHOTS]	= "snapshots checked",
+	[TALLY_ENDINGS]		= "collected threads checked",
+	[TALLY_EXACT_COUNTS]	= "exact counts",
+	[TALLY_FORKS]		= "forks and threads",
+	[TALLY_EXECS]		= "execs",
+	[TALLY_KILLS]		= "kills",
+	[TALLY_REQUESTS]	= "random requests",
+	[TALLY_INJECTED]	= "injected failures",
+	[TALLY_LOADS]		= "module loads",
+};
+
+void seed_thread(uint64_t seed)
+{
+	random_state = seed;
+}
+
+uint64_t any_number(void)
+{
+	return next_random(&random_state);
+}
+
+/* A process that gives up or crashes fails the storm, whoever its parent is. */
+static void note_failure(int signal)
+{
+	board->failed = true;
+	dprintf(STDERR_FILENO, "# process %d got signal %d\n", getpid(), signal);
+	_exit(1);
+}
+
+/* Only threads that ask for it fail, through /proc/PID/fail-nth. Other kernels lack these files. */
+static void prepare_fault_injection(void)
+{
+	static const char *const zeroed[] = {
+		DEBUG "failslab/verbose", DEBUG "failslab/ignore-gfp-wait",
+		DEBUG "fail_page_alloc/verbose", DEBUG "fail_page_alloc/ignore-gfp-wait",
+		DEBUG "fail_page_alloc/ignore-gfp-highmem", DEBUG "fail_page_alloc/min-order",
+		DEBUG "fail_usercopy/verbose",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(zeroed); i++)
+		write_number(zeroed[i], 0);
+}
+
+/* The round's processes are a group, and its orphans are ours to reap. */
+static bool group_is_gone(pid_t leader)
+{
+	pid_t reaped;
+
+	kill(-leader, SIGKILL);
+	do {
+		reaped = waitpid(-1, NULL, WNOHANG | __WALL);
+	} while (reaped > 0);
+	return reaped < 0;
+}
+
+/* Returns its wait status. One that is long overdue says where it is, now and then. */
+static int await_leader(pid_t leader, uint64_t end_ns)
+{
+	int status;
+
+	while (!MUST(waitpid(leader, &status, WNOHANG))) {
+		sleep_ns(200 * MS);
+		if (now_ns() > end_ns + HANG_NS) {
+			printf("  overdue, in:\n%s", read_text("/proc/%d/stack", leader) ?: "");
+			end_ns = now_ns();
+		}
+	}
+	return status;
+}
+
+static void play(const struct round *round)
+{
+	uint64_t seed = any_number(), end_ns;
+	pid_t leader;
+	int status;
+
+	load_ktau();
+	for (size_t i = 0; i < COUNT_OF(fixtures); i++)
+		MUST(module_load(fixtures[i], ""));
+
+	end_ns = now_ns() + ROUND_NS;
+	leader = fork_child();
+	if (!leader) {
+		MUST(setpgid(0, 0));
+		seed_thread(seed);
+		round->run(end_ns);
+		_exit(0);
+	}
+	status = await_leader(leader, end_ns);
+	WAIT_UNTIL(group_is_gone(leader));
+	if (status || board->failed)
+		give_up("the round has failed");
+
+	/* Or else the unload meets the remains of the dead. */
+	if (one_in(2))
+		raw_wait_idle();
+	WAIT_UNTIL(!module_unload("ktau"));
+	for (size_t i = 0; i < COUNT_OF(fixtures); i++)
+		module_unload(fixtures[i]);
+}
+
+static void print_tallies(void)
+{
+	for (int i = 0; i < TALLIES; i++)
+		printf("%s%lu %s", i ? ", " : "  ", board->tallies[i], tally_names[i]);
+	printf("\n");
+}
+
+/* An object is reported once it is five seconds old and unchanged since an earlier scan. */
+static void look_for_leaks(void)
+{
+	char *leaks;
+
+	if (access(KMEMLEAK, F_OK)) {
+		printf("this kernel has no kmemleak\n");
+		return;
+	}
+	for (int scan = 0; scan < 3; scan++) {
+		sleep_ns(6 * SECOND);
+		MUST(write_text(KMEMLEAK, "scan"));
+	}
+	leaks = read_text(KMEMLEAK);
+	REQUIRE(leaks);
+	printf("kmemleak: %s\n", *leaks ? leaks : "nothing");
+	REQUIRE(!*leaks);
+}
+
+static void prepare(void)
+{
+	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	REQUIRE(board != MAP_FAILED);
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	signal(SIGABRT, note_failure);
+	signal(SIGSEGV, note_failure);
+	signal(SIGBUS, note_failure);
+	MUST(prctl(PR_SET_CHILD_SUBREAPER, 1));
+	MUST(chdir(g_get_tmp_dir()));
+	MUST(module_load("stale_int3", ""));
+	prepare_fault_injection();
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t start_ns = now_ns(), end_ns;
+
+	if (argc != 3 || access("/mnt/out/.guest/job", F_OK)) {
+		fprintf(stderr, "storm: this runs only in a guest; use selftests/torture/run\n");
+		return 2;
+	}
+	end_ns = start_ns + strtoull(argv[1], NULL, 10) * 60 * SECOND;
+	seed_thread(strtoull(argv[2], NULL, 10));
+	prepare();
+
+	for (unsigned int i = below(2 * COUNT_OF(rounds)); now_ns() < end_ns; i++) {
+		const struct round *round = &rounds[i % COUNT_OF(rounds)];
+
+		engine_is_ftrace = i % 2 == 0;
+		printf("%4llu s: %s, %s\n", (now_ns() - start_ns) / SECOND, round->name,
+		       engine_is_ftrace ? "ftrace" : "kretprobe");
+		play(round);
+		print_tallies();
+	}
+	REQUIRE(board->tallies[TALLY_SNAPSHOTS] && board->tallies[TALLY_ENDINGS]);
+	printf("%4llu s: over; the emulator ran %ld stale int3s\n", (now_ns() - start_ns) / SECOND,
+	       read_number("/sys/module/stale_int3/parameters/traps"));
+	look_for_leaks();
+	return 0;
+}
