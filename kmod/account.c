@@ -31,7 +31,8 @@ int ktau_account_lay_out(struct ktau_layout *l, u32 flags, u32 nr_functions, u32
 	l->first_path = l->nr_events;
 	l->nr_cells = l->nr_events;
 	l->account_bytes = offsetof(struct ktau_account, profile);
-	l->shared_bytes = PAGE_ALIGN(ktau_shared_bytes(l->nr_cells));
+	/* Without a profile, one cell past the end is the path of every frame. */
+	l->shared_bytes = PAGE_ALIGN(ktau_shared_bytes(l->nr_cells + 1));
 	if (!(flags & KTAU_WATCH_PROFILE))
 		return nr_paths ? -EINVAL : 0;
 	if (nr_paths > KTAU_MAX_PATHS)
@@ -75,6 +76,8 @@ int ktau_account_init(struct ktau_account *a, struct ktau_watch *watch)
 		ktau_account_list_sums(a);
 		ktau_culprits_init(a);
 		ktau_paths_init(a);
+	} else {
+		a->shared->cells[watch->layout.first_path].next = KTAU_CELL_NONE;
 	}
 	return 0;
 }
@@ -149,27 +152,6 @@ static void ktau_account_pop_plain(struct ktau_account *a, bool counts, u32 culp
 	ktau_account_pop(a, counts, false, culprit, now);
 }
 
-/* A probe may fire inside the code that wakes the reader, so only built-in events do this. */
-static __always_inline void ktau_account_tell_reader(struct ktau_account *a)
-{
-	if (unlikely(a->ring.wake))
-		ktau_ring_wake(a);
-}
-
-static __always_inline void ktau_account_pop_syscall(struct ktau_account *a, bool counts, u64 now)
-{
-	const struct ktau_frame *f = a->top;
-	struct ktau_cell *cells = a->shared->cells;
-	u64 incl = now - f->start_ns;
-
-	if (counts && ktau_account_profiles(a) && unlikely(incl > a->profile.slowest.floor_ns))
-		ktau_slowest_keep(&a->profile.slowest, f->cell, cells[f->cell].calls, f->start_ns,
-				  incl);
-	ktau_cell_add(&cells[KTAU_EV_SUM_SYSCALL], counts, incl, ktau_account_excl(a, now));
-	ktau_account_pop(a, counts, false, KTAU_CELL_NONE, now);
-	ktau_account_tell_reader(a);
-}
-
 static void ktau_account_note(struct ktau_account *a, u64 now)
 {
 	if (ktau_account_profiles(a))
@@ -190,7 +172,7 @@ static void ktau_account_pop_interrupt(struct ktau_account *a, const struct ktau
 	u32 culprit = ktau_culprit_blame(a, f->cell, who, ktau_account_excl(a, now), counts);
 
 	/* Until now the frame had the path under which its callees hang. */
-	if (f->path)
+	if (ktau_account_profiles(a))
 		f->path = ktau_path_get(a, f[-1].path, f->cell);
 	ktau_account_note(a, now);
 	ktau_account_pop_plain(a, counts, culprit, now);
@@ -268,7 +250,7 @@ void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 	do {
 		unsigned long role = a->top->tag - tag;
 
-		if (likely(role == KTAU_TAG_SYSCALL))
+		if (role == KTAU_TAG_SYSCALL)
 			ktau_account_pop_syscall(a, true, now);
 		else if (role == KTAU_TAG_FAULT)
 			ktau_account_pop_fault(a, now);
@@ -277,18 +259,6 @@ void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 		else
 			ktau_account_cut_to(a, a->top - 1, now);
 	} while (a->top->tag >= tag);
-}
-
-bool ktau_account_in_syscall(const struct ktau_account *a)
-{
-	return ktau_account_find(a, KTAU_EV_FIRST_SYSCALL, ktau_nr_fixed - 1);
-}
-
-bool ktau_account_enter_syscall(struct ktau_account *a, u32 cell, unsigned long tag, u64 now)
-{
-	if (ktau_account_profiles(a) && a->profile.slowest.busy)
-		ktau_slowest_forget(&a->profile.slowest);
-	return ktau_account_enter(a, cell, KTAU_DEPTH_BUILTIN, tag, now);
 }
 
 /* From the tracepoint, which also fires for calls that were never entered. */

@@ -34,12 +34,33 @@
 #define KTAU_TAG_FAULT		4
 #define KTAU_TAG_STRIDE		16
 
+#define KTAU_MEMO_BITS		6
+
 struct ktau_frame {
 	u64 start_ns;
 	u64 children_ns;
 	unsigned long tag;
-	u32 cell;
-	u32 path;		/* a cell; 0 at the root, and without a profile */
+	union {
+		struct {
+			u32 cell;
+			u32 path;	/* a cell; 0 at the root */
+		};
+		u64 cell_and_path;
+	};
+};
+
+/* A call as shortcut.h remembers it. */
+struct ktau_memo {
+	u64 key;
+	union {
+		struct {
+			u32 cell;
+			u32 path;
+		};
+		u64 cell_and_path;
+	};
+	u32 *nr_open;		/* of the cell */
+	const u32 *listed;	/* not zero while the path is on the change list */
 };
 
 /*
@@ -79,6 +100,7 @@ struct ktau_account {
 	struct ktau_ring ring;
 	u64 lost[KTAU_LOST_MAX];
 	struct ktau_frame frames[KTAU_DEPTH + 1];	/* the first stands for user */
+	struct ktau_memo memos[1 << KTAU_MEMO_BITS];
 	struct ktau_profile profile;	/* allocated only if the watch profiles */
 };
 
@@ -92,9 +114,7 @@ void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from)
 void ktau_account_start(struct ktau_account *a, u64 now);
 void ktau_account_finish(struct ktau_account *a, u64 now);
 void ktau_account_forget_changes(struct ktau_account *a);
-bool ktau_account_enter_syscall(struct ktau_account *a, u32 cell, unsigned long tag, u64 now);
 void ktau_account_leave_syscall(struct ktau_account *a, u64 now);
-bool ktau_account_in_syscall(const struct ktau_account *a);
 void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now);
 void ktau_account_enter_interrupt(struct ktau_account *a, u32 event, u64 now);
 void ktau_account_leave_interrupt(struct ktau_account *a, u32 event, const struct ktau_who *who,
@@ -168,8 +188,10 @@ static __always_inline u64 ktau_account_stamp(struct ktau_account *a, u64 now)
 {
 	struct ktau_container *c = &a->shared->head;
 
-	c->last_ns = max(now, c->last_ns);
-	return c->last_ns;
+	if (unlikely(now < c->last_ns))
+		return c->last_ns;
+	c->last_ns = now;
+	return now;
 }
 
 /* Whether a frame may be pushed now. If @mutable, the thread's quiet hint holds. */
@@ -193,18 +215,19 @@ static __always_inline void ktau_account_push(struct ktau_account *a, u32 cell, 
 {
 	struct ktau_frame *f = ++a->top;
 
-	now = ktau_account_stamp(a, now);
-	f->start_ns = now;
+	f->start_ns = ktau_account_stamp(a, now);
 	f->children_ns = 0;
 	f->tag = tag;
 	f->cell = cell;
 	a->shared->cells[cell].own++;
-	if (ktau_account_profiles(a)) {
-		f->path = ktau_path_get(a, parent, cell);
-		if (a->ring.slices)
-			ktau_ring_log(a, now, KTAU_SLICE_ENTER << 28 | cell,
-				      cpu < 0 ? raw_smp_processor_id() : cpu);
+	if (!ktau_account_profiles(a)) {
+		f->path = a->watch->layout.first_path;
+		return;
 	}
+	f->path = ktau_path_get(a, parent, cell);
+	if (a->ring.slices)
+		ktau_ring_log(a, f->start_ns, KTAU_SLICE_ENTER << 28 | cell,
+			      cpu < 0 ? raw_smp_processor_id() : cpu);
 }
 
 /* The exclusive time of the innermost frame, if it ends at the stamp @now. */
@@ -220,6 +243,23 @@ static __always_inline void ktau_cell_add(struct ktau_cell *cell, bool counts, u
 	cell->excl_ns += excl;
 }
 
+/* Charge @f, which lasted @incl, to its event and its path. */
+static __always_inline void ktau_frame_charge(struct ktau_shared *s, const struct ktau_frame *f,
+					      bool counts, u64 incl)
+{
+	struct ktau_cell *cell = &s->cells[f->cell];
+
+	cell->calls += counts;
+	if (likely(!--cell->own))
+		cell->incl_ns += incl;
+	incl -= f->children_ns;
+	cell->excl_ns += incl;
+
+	cell = &s->cells[f->path];
+	cell->calls += counts;
+	cell->excl_ns += incl;
+}
+
 /*
  * Close the innermost frame at the stamp @now. The sum "kernel" gains whole
  * outermost frames, and the waits within them are taken off it.
@@ -228,14 +268,11 @@ static __always_inline void ktau_account_pop(struct ktau_account *a, bool counts
 					     u32 culprit, u64 now)
 {
 	struct ktau_shared *s = a->shared;
+	struct ktau_cell *kernel = &s->cells[KTAU_EV_SUM_KERNEL];
 	struct ktau_frame *f = a->top--;
-	struct ktau_cell *cell = &s->cells[f->cell], *kernel = &s->cells[KTAU_EV_SUM_KERNEL];
-	u64 incl = now - f->start_ns, excl = incl - f->children_ns;
+	u64 incl = now - f->start_ns;
 
-	cell->calls += counts;
-	cell->excl_ns += excl;
-	if (likely(!--cell->own))
-		cell->incl_ns += incl;
+	ktau_frame_charge(s, f, counts, incl);
 	if (!wait)
 		kernel->calls += counts;
 
@@ -249,13 +286,8 @@ static __always_inline void ktau_account_pop(struct ktau_account *a, bool counts
 		if (wait)
 			kernel->excl_ns -= incl;
 	}
-
-	if (f->path) {
-		s->cells[f->path].calls += counts;
-		s->cells[f->path].excl_ns += excl;
-		if (a->ring.slices)
-			ktau_ring_log(a, now, KTAU_SLICE_LEAVE << 28 | f->cell, culprit);
-	}
+	if (a->ring.slices)
+		ktau_ring_log(a, now, KTAU_SLICE_LEAVE << 28 | f->cell, culprit);
 }
 
 /* Open a function or a fault. Returns whether it did. */
@@ -268,12 +300,45 @@ static __always_inline bool ktau_account_enter(struct ktau_account *a, u32 cell,
 	return true;
 }
 
+static __always_inline bool ktau_account_enter_syscall(struct ktau_account *a, u32 cell,
+						       unsigned long tag, u64 now)
+{
+	if (ktau_account_profiles(a) && a->profile.slowest.busy)
+		ktau_slowest_forget(&a->profile.slowest);
+	return ktau_account_enter(a, cell, KTAU_DEPTH_BUILTIN, tag, now);
+}
+
+/* A probe may fire inside the code that wakes the reader, so only built-in events do this. */
+static __always_inline void ktau_account_tell_reader(struct ktau_account *a)
+{
+	if (unlikely(a->ring.wake))
+		ktau_ring_wake(a);
+}
+
+static __always_inline void ktau_account_pop_syscall(struct ktau_account *a, bool counts, u64 now)
+{
+	const struct ktau_frame *f = a->top;
+	struct ktau_cell *cells = a->shared->cells;
+	u64 incl = now - f->start_ns;
+
+	if (counts && ktau_account_profiles(a) && unlikely(incl > a->profile.slowest.floor_ns))
+		ktau_slowest_keep(&a->profile.slowest, f->cell, cells[f->cell].calls, f->start_ns,
+				  incl);
+	ktau_cell_add(&cells[KTAU_EV_SUM_SYSCALL], counts, incl, ktau_account_excl(a, now));
+	ktau_account_pop(a, counts, false, KTAU_CELL_NONE, now);
+	ktau_account_tell_reader(a);
+}
+
 /* The probed call @tag returns. */
 static __always_inline void ktau_account_leave(struct ktau_account *a, unsigned long tag, u64 now)
 {
-	if (likely(a->top->tag == tag))
+	const struct ktau_frame *f = a->top;
+
+	if (f->tag == tag + KTAU_TAG_SYSCALL && likely(f[-1].tag < tag))
+		ktau_account_pop_syscall(a, true, ktau_account_stamp(a, now));
+	else if (f->tag == tag)
 		ktau_account_pop(a, true, false, KTAU_CELL_NONE, ktau_account_stamp(a, now));
-	else if (a->top->tag > tag)
+	else if (f->tag > tag)
 		ktau_account_unwind(a, tag, now);
 }
 

@@ -3,10 +3,19 @@
 #include <linux/module.h>
 
 #include "calls.h"
-#include "syscalls.h"
 
 DEFINE_STATIC_KEY_FALSE(ktau_dropping_exits);
 static atomic_t ktau_exits_to_drop;
+
+struct ktau_account ktau_no_solo __ro_after_init = { .top = ktau_no_solo.frames };
+
+/* The accounts of @t have changed. The shortcut knows only one clock. */
+void ktau_call_choose_way(struct ktau_task *t)
+{
+	struct ktau_account *a = t->accounts;
+
+	t->solo = a && !a->next && ktau_clock.kind == KTAU_CLOCK_CYCLES ? a : &ktau_no_solo;
+}
 
 /* A function that marks a built-in event. If it is selected too, it is the outer one. */
 bool ktau_call_enter_builtin(struct ktau_account *a, u32 meaning, u32 arg, unsigned long tag,
@@ -21,9 +30,6 @@ bool ktau_call_enter_builtin(struct ktau_account *a, u32 meaning, u32 arg, unsig
 	if (hook == KTAU_HOOK_FAULT)
 		return ktau_account_enter(a, KTAU_EV_FAULT, KTAU_DEPTH_BUILTIN,
 					  tag + KTAU_TAG_FAULT, now) || wanted;
-	/* The dispatchers call this one too, for the holes in their tables. */
-	if (unlikely(hook == KTAU_HOOK_SYSCALL + KTAU_ABI_UNKNOWN) && ktau_account_in_syscall(a))
-		return wanted;
 	return ktau_account_enter_syscall(a, ktau_syscall_event(hook - KTAU_HOOK_SYSCALL, arg),
 					  tag + KTAU_TAG_SYSCALL, now) || wanted;
 }

@@ -6,10 +6,13 @@
 #include "account.h"
 #include "clock.h"
 #include "probes.h"
+#include "shortcut.h"
+#include "syscalls.h"
 #include "task.h"
 
 DECLARE_STATIC_KEY_FALSE(ktau_dropping_exits);
 
+void ktau_call_choose_way(struct ktau_task *t);
 bool ktau_call_enter_builtin(struct ktau_account *a, u32 meaning, u32 arg, unsigned long tag,
 			     u64 now);
 void ktau_call_overflow(struct ktau_task *t, unsigned long ip);
@@ -26,10 +29,15 @@ static __always_inline bool ktau_call_enter(struct ktau_task *t, unsigned long i
 	ktau_for_each_account(a, t) {
 		u32 meaning = ktau_probes_meaning(a->watch, ip);
 
-		if (unlikely(meaning > KTAU_MEANING_CELL))
+		if (likely(meaning == KTAU_HOOK_SYSCALL << KTAU_MEANING_SHIFT)) {
+			wanted |= ktau_account_enter_syscall(a, ktau_syscall_native(*arg),
+							     tag + KTAU_TAG_SYSCALL, now);
+		} else if (meaning > KTAU_MEANING_CELL) {
 			wanted |= ktau_call_enter_builtin(a, meaning, *arg, tag, now);
-		else if (likely(meaning))
-			wanted |= ktau_account_enter(a, meaning, KTAU_DEPTH_FUNCTION, tag, now);
+		} else if (meaning && ktau_account_enter(a, meaning, KTAU_DEPTH_FUNCTION, tag, now)) {
+			ktau_shortcut_learn(a, ip);
+			wanted = true;
+		}
 	}
 	return wanted;
 }

@@ -17,12 +17,17 @@ void ktau_clock_set(void);
 void ktau_clock_describe(struct ktau_clock *clock);
 u64 ktau_clock_monotonic(void);
 
-static __always_inline u64 ktau_clock_cycles(void)
+static __always_inline u64 ktau_clock_from_cycles(void)
 {
 #ifdef CONFIG_X86_64
-	return rdtsc();
+	u64 low, high;
+
+	/* With a 128-bit type, gcc would realign the stack of every caller. */
+	asm volatile("rdtsc; shlq $32, %1; orq %1, %0; mulq %2; shrdq $32, %1, %0"
+		     : "=&a" (low), "=&d" (high) : "m" (ktau_clock.mult));
+	return low + ktau_clock.offset;
 #else
-	return get_cycles();
+	return mul_u64_u64_shr(get_cycles(), ktau_clock.mult, 32) + ktau_clock.offset;
 #endif
 }
 
@@ -31,7 +36,7 @@ static __always_inline u64 ktau_clock_now(void)
 {
 	if (static_branch_unlikely(&ktau_clock_is_monotonic))
 		return ktau_clock_monotonic();
-	return mul_u64_u64_shr(ktau_clock_cycles(), ktau_clock.mult, 32) + ktau_clock.offset;
+	return ktau_clock_from_cycles();
 }
 
 #endif /* KTAU_CLOCK_H */

@@ -2,7 +2,7 @@
 
 #include <linux/slab.h>
 
-#include "account.h"
+#include "calls.h"
 #include "clock.h"
 #include "cost.h"
 #include "task.h"
@@ -40,6 +40,7 @@ int ktau_cost_measure(struct ktau_watch *watch)
 		stand_in->task = current;
 		stand_in->accounts = a;
 		stand_in->next_return = stand_in->returns;
+		ktau_call_choose_way(stand_in);
 		for (i = 0; i < KTAU_COST_ROUNDS; i++)
 			best = min(best, ktau_cost_round(stand_in));
 		watch->cost_ps = best * 1000 / KTAU_COST_CALLS;

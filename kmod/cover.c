@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "calls.h"
 #include "clock.h"
 #include "cover.h"
 #include "quota.h"
@@ -140,6 +141,7 @@ void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 
 	while (*link != a)
 		link = &(*link)->next;
 	*link = a->next;
+	ktau_call_choose_way(t);
 
 	ktau_sched_finish(t, a, now);
 	ktau_cover_refresh(cover);
@@ -178,6 +180,7 @@ static void ktau_cover_start(struct ktau_task *t, void *arg)
 	ktau_sched_start(t, a, now);
 	a->next = t->accounts;
 	t->accounts = a;
+	ktau_call_choose_way(t);
 }
 
 static bool ktau_cover_less(struct rb_node *a, const struct rb_node *b)

@@ -12,6 +12,7 @@
  * @kind: an enum ktau_engine_kind
  * @max_functions: in one watch
  * @hooks_syscalls: probing the dispatcher is cheaper than the tracepoints
+ * @usable: whether it works on this machine; optional
  * @sync: probe exactly the wanted symbols. After an error the caller wants fewer,
  *	and calls again; *@refused then names the symbol at fault, if one is.
  * @missed: calls of a symbol that have gone unseen; optional
@@ -23,6 +24,7 @@ struct ktau_engine {
 	u32 kind;
 	u32 max_functions;
 	bool hooks_syscalls;
+	bool (*usable)(void);
 	int (*sync)(struct ktau_symbol **refused);
 	unsigned long (*missed)(const struct ktau_symbol *symbol);
 	size_t (*bytes)(u32 count);

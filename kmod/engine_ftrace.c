@@ -16,59 +16,140 @@
 /* A call's tag is the address of its entry in the stack of returns. */
 static_assert(sizeof(struct ktau_return) == KTAU_TAG_STRIDE);
 
-static noinline void ktau_ftrace_enter(unsigned long ip, struct pt_regs *regs)
+static __always_inline void ktau_ftrace_hook(struct ktau_task *t, struct ktau_return *r,
+					     const struct pt_regs *regs)
 {
-	struct ktau_return *r;
-	struct ktau_task *t;
-	unsigned long flags;
+	unsigned long *slot = (unsigned long *)regs->sp;
 
-	raw_local_irq_save(flags);
-	t = ktau_task_current();
-	if (unlikely(!t))
-		goto out;
-
-	r = t->next_return;
-	if (unlikely(r == t->returns + KTAU_RETURNS)) {
-		ktau_call_overflow(t, ip);
-	} else if (likely(ktau_call_enter(t, ip, &regs->si, (unsigned long)r))) {
-		unsigned long *slot = (unsigned long *)regs->sp;
-
-		r->slot = (unsigned long)slot;
-		r->original = *slot;
-		*slot = (unsigned long)ktau_trampoline;
-		t->next_return = r + 1;
-	}
-out:
-	raw_local_irq_restore(flags);
+	r->slot = (unsigned long)slot;
+	r->original = *slot;
+	*slot = (unsigned long)ktau_trampoline;
+	t->next_return = r + 1;
 }
 
-/* Every task pays for this test. On x86, struct ftrace_regs holds only a struct pt_regs. */
+/* Bare instructions clobber no register, unlike the kernel's paravirtual ones. */
+static __always_inline unsigned long ktau_irqs_save(void)
+{
+	unsigned long flags = native_save_fl();
+
+	native_irq_disable();
+	return flags;
+}
+
+static __always_inline void ktau_irqs_restore(unsigned long flags)
+{
+	if (flags & X86_EFLAGS_IF)
+		native_irq_enable();
+}
+
+/* From here on, a function that is given @flags is a tail call, and restores them. */
+
+static noinline void ktau_ftrace_enter(unsigned long ip, struct ktau_task *t, unsigned long flags,
+				       struct pt_regs *regs)
+{
+	struct ktau_return *r = t->next_return;
+
+	if (unlikely(r == t->returns + KTAU_RETURNS))
+		ktau_call_overflow(t, ip);
+	else if (ktau_call_enter(t, ip, &regs->si, (unsigned long)r))
+		ktau_ftrace_hook(t, r, regs);
+	ktau_irqs_restore(flags);
+}
+
+static __always_inline void ktau_ftrace_try_enter(unsigned long ip, struct ktau_task *t,
+						  unsigned long flags, struct pt_regs *regs,
+						  bool traced)
+{
+	struct ktau_return *r = t->next_return;
+
+	if (unlikely(r == t->returns + KTAU_RETURNS) ||
+	    !ktau_shortcut_enter(t->solo, ip, (unsigned long)r, traced))
+		return ktau_ftrace_enter(ip, t, flags, regs);
+	ktau_ftrace_hook(t, r, regs);
+	ktau_irqs_restore(flags);
+}
+
+/* Apart, so that a task without a ring does not save the registers that this needs. */
+static noinline void ktau_ftrace_enter_traced(unsigned long ip, struct ktau_task *t,
+					      unsigned long flags, struct pt_regs *regs)
+{
+	ktau_ftrace_try_enter(ip, t, flags, regs, true);
+}
+
+/* On x86, struct ftrace_regs holds only a struct pt_regs. */
 static void ktau_ftrace_callback(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 				 struct ftrace_regs *fregs)
 {
-	if (unlikely(raw_cpu_read(ktau_current)))
-		ktau_ftrace_enter(ip, (struct pt_regs *)fregs);
+	struct ktau_task *t;
+	unsigned long flags;
+
+	/* All that other tasks pay for. */
+	if (!raw_cpu_read(ktau_current))
+		return;
+
+	flags = ktau_irqs_save();
+	t = ktau_task_current();
+	if (unlikely(!t))
+		ktau_irqs_restore(flags);
+	else if (unlikely(t->solo->ring.slices))
+		ktau_ftrace_enter_traced(ip, t, flags, (struct pt_regs *)fregs);
+	else
+		ktau_ftrace_try_enter(ip, t, flags, (struct pt_regs *)fregs, false);
 }
 
-/* Called by the trampoline. Returns where to go on. */
+static __always_inline unsigned long ktau_ftrace_pop(struct ktau_task *t, struct ktau_return *r,
+						     unsigned long flags)
+{
+	unsigned long original = r->original;
+
+	t->next_return = r;
+	ktau_irqs_restore(flags);
+	return original;
+}
+
+static noinline unsigned long ktau_ftrace_leave(struct ktau_task *t, unsigned long flags)
+{
+	struct ktau_return *r = t->next_return - 1;
+
+	ktau_call_leave(t, (unsigned long)r);
+	return ktau_ftrace_pop(t, r, flags);
+}
+
+static __always_inline unsigned long ktau_ftrace_try_leave(struct ktau_task *t, unsigned long flags,
+							   bool traced)
+{
+	struct ktau_return *r = t->next_return - 1;
+
+	if (static_branch_unlikely(&ktau_dropping_exits) ||
+	    !ktau_shortcut_leave(t->solo, (unsigned long)r, traced))
+		return ktau_ftrace_leave(t, flags);
+	return ktau_ftrace_pop(t, r, flags);
+}
+
+static noinline unsigned long ktau_ftrace_leave_traced(struct ktau_task *t, unsigned long flags)
+{
+	return ktau_ftrace_try_leave(t, flags, true);
+}
+
+/* The function spanned a switch. Its exit is lost, but not its way back. */
+static noinline unsigned long ktau_ftrace_rescue(unsigned long flags)
+{
+	struct ktau_task *t = ktau_task_find(current);
+
+	return ktau_ftrace_pop(t, t->next_return - 1, flags);
+}
+
+/* Called by the trampoline, never within an NMI. Returns where to go on. */
 unsigned long ktau_ftrace_return(void)
 {
-	unsigned long flags, original;
-	struct ktau_return *r;
-	struct ktau_task *t;
+	unsigned long flags = ktau_irqs_save();
+	struct ktau_task *t = raw_cpu_read(ktau_current);
 
-	raw_local_irq_save(flags);
-	t = raw_cpu_read(ktau_current);
-	if (likely(t && t->task == current)) {
-		r = --t->next_return;
-		original = r->original;
-		ktau_call_leave(t, (unsigned long)r);
-	} else {
-		/* The function spanned a switch. Its exit is lost, but not its way back. */
-		original = (--ktau_task_find(current)->next_return)->original;
-	}
-	raw_local_irq_restore(flags);
-	return original;
+	if (unlikely(!t || t->task != current))
+		return ktau_ftrace_rescue(flags);
+	if (unlikely(t->solo->ring.slices))
+		return ktau_ftrace_leave_traced(t, flags);
+	return ktau_ftrace_try_leave(t, flags, false);
 }
 
 /*
@@ -161,11 +242,18 @@ static void ktau_ftrace_exit(void)
 	ftrace_free_filter(&ktau_ftrace_ops);
 }
 
+/* Under Xen's paravirtualization, a kernel cannot turn interrupts off by itself. */
+static bool ktau_ftrace_usable(void)
+{
+	return !boot_cpu_has(X86_FEATURE_XENPV);
+}
+
 const struct ktau_engine ktau_ftrace_engine = {
 	.name = "ftrace",
 	.kind = KTAU_ENGINE_FTRACE,
 	.max_functions = KTAU_MAX_FUNCTIONS,
 	.hooks_syscalls = true,
+	.usable = ktau_ftrace_usable,
 	.sync = ktau_ftrace_sync,
 	.bytes = ktau_ftrace_bytes,
 	.exit = ktau_ftrace_exit,

@@ -179,7 +179,8 @@ static int ktau_kretprobe_sync(struct ktau_symbol **refused)
 			return err;
 		if (s->probe)
 			continue;
-		if (s->hook == KTAU_HOOK_FAULT)
+		/* Any thread may sleep in a fault. Only one at a time times the cost. */
+		if (s->hook)
 			err = ktau_kretprobe_arm(s, s->unsafe ? 1 : ktau_kretprobe_pool(1));
 		else
 			err = ktau_kretprobe_arm(s, pool);

@@ -13,7 +13,6 @@
 #include "sched.h"
 #include "tracepoints.h"
 
-/* The first is the default. */
 static const struct ktau_engine * const ktau_engines[] = {
 #ifdef KTAU_FTRACE_ENGINE
 	&ktau_ftrace_engine,
@@ -32,12 +31,12 @@ static int __init ktau_engine_choose(void)
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(ktau_engines); i++) {
-		if (sysfs_streq(engine, ktau_engines[i]->name)) {
-			ktau_engine = ktau_engines[i];
+		ktau_engine = ktau_engines[i];
+		if (sysfs_streq(engine, ktau_engine->name) &&
+		    (!ktau_engine->usable || ktau_engine->usable()))
 			return 0;
-		}
 	}
-	pr_err("there is no engine \"%s\" here; try engine=%s\n", engine, ktau_engines[0]->name);
+	pr_err("this machine has no engine \"%s\"; try engine=kretprobe\n", engine);
 	return -EINVAL;
 }
 

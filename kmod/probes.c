@@ -15,6 +15,11 @@ static u32 ktau_nr_builtins;
 static unsigned int ktau_nr_watches;
 static bool ktau_syscalls_probed;
 
+#define KTAU_EPOCH_STEP		(1U << 19)
+static_assert(KTAU_EPOCH_STEP > KTAU_MAX_FUNCTIONS + KTAU_MAX_PATHS + SZ_64K);
+
+u32 ktau_probes_epoch __read_mostly;
+
 static u32 ktau_table_bits(u32 nr_functions)
 {
 	return order_base_2(4 * (nr_functions + KTAU_MAX_BUILTINS));
@@ -170,35 +175,44 @@ static void ktau_probes_module_going(struct module *mod)
 		return;
 	list_for_each_entry(watch, &ktau_watches, node)
 		ktau_probes_forget_gone(watch);
+	/* A call that still found the function in a table remembers it under the old epoch. */
+	synchronize_rcu();
+	WRITE_ONCE(ktau_probes_epoch, ktau_probes_epoch + KTAU_EPOCH_STEP);
 	ktau_engine->sync(&refused);
 }
 
-static int ktau_probes_rearm(struct ktau_watch *watch)
+static int ktau_probes_renew(struct ktau_watch *watch)
 {
 	struct ktau_table *table = ktau_table_make(watch, GFP_KERNEL), *old = ktau_table_of(watch);
-	struct ktau_symbol *refused = NULL;
 
 	if (!table)
 		return -ENOMEM;
 	rcu_assign_pointer(watch->table, table);
-	synchronize_rcu();
-	kvfree(old);
-	return ktau_engine->sync(&refused);
+	kvfree_rcu(old, rcu);
+	return 0;
 }
 
 /* If that fails, the module's functions stay gone: their counts must not look whole. */
 static void ktau_probes_module_live(struct module *mod)
 {
+	struct ktau_symbol *refused = NULL;
 	struct ktau_watch *watch;
+	bool wanted = false;
 	int err;
 
 	/* If it was starting when ktau.ko was, its init code is among the symbols. */
 	ktau_probes_module_going(mod);
 
 	err = ktau_symbols_add_module(mod);
-	list_for_each_entry(watch, &ktau_watches, node)
-		if (!err && ktau_probes_reach(watch, mod))
-			err = ktau_probes_rearm(watch);
+	list_for_each_entry(watch, &ktau_watches, node) {
+		if (!err && ktau_probes_reach(watch, mod)) {
+			wanted = true;
+			err = ktau_probes_renew(watch);
+		}
+		cond_resched();
+	}
+	if (!err && wanted)
+		err = ktau_engine->sync(&refused);
 	if (err) {
 		pr_notice("cannot measure the functions of %s: error %d\n", mod->name, err);
 		ktau_probes_module_going(mod);
@@ -250,10 +264,6 @@ static void __init ktau_builtins_add_syscalls(void)
 	if (ktau_syscalls_probed) {
 		ktau_builtin_add("vmlinux", "ia32_sys_call", hook + KTAU_ABI_IA32);
 		ktau_builtin_add("vmlinux", "x32_sys_call", hook + KTAU_ABI_X32);
-		/* One function, under whichever of its names kallsyms prefers. */
-		ktau_builtin_add("vmlinux", "__do_sys_ni_syscall", hook + KTAU_ABI_UNKNOWN);
-		ktau_builtin_add("vmlinux", "__x64_sys_ni_syscall", hook + KTAU_ABI_UNKNOWN);
-		ktau_builtin_add("vmlinux", "__ia32_sys_ni_syscall", hook + KTAU_ABI_UNKNOWN);
 		return;
 	}
 

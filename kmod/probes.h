@@ -22,6 +22,7 @@ enum ktau_hook {
 struct ktau_table {
 	u32 shift;
 	u32 size;
+	struct rcu_head rcu;
 	struct ktau_table_entry {
 		u32 ip;
 		u32 meaning;
@@ -42,6 +43,9 @@ static __always_inline u32 ktau_probes_meaning(const struct ktau_watch *watch, u
 {
 	return READ_ONCE(ktau_table_find(rcu_dereference_raw(watch->table), ip)->meaning);
 }
+
+/* Moves on, by more than there are cells, when a module with selected functions goes. */
+extern u32 ktau_probes_epoch;
 
 int ktau_probes_init(void);
 void ktau_probes_exit(void);

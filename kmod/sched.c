@@ -105,6 +105,7 @@ static bool ktau_sched_in(struct ktau_task *t, u64 now)
 	raw_spin_lock(&t->lock);
 	measured = !t->gone;
 	if (measured) {
+		now = max(now, t->seen_ns);
 		t->placed = true;
 		t->running = true;
 		t->cpu = raw_smp_processor_id();
@@ -194,6 +195,7 @@ void ktau_sched_finish(struct ktau_task *t, struct ktau_account *a, u64 now)
 		else
 			t->asleep_ns = now;
 	}
+	t->seen_ns = now;
 	ktau_account_finish(a, now);
 }
 

@@ -18,7 +18,7 @@ struct ktau_message {
 	u64 data[];
 };
 
-/* The quota does not hold up the two messages that a reader is waiting for: they are @forced. */
+/* A @forced message passes the quota, as must the two that a reader is waiting for. */
 static void *ktau_stream_append(struct ktau_watch *watch, size_t size, bool forced)
 {
 	struct ktau_message *m;
@@ -83,8 +83,13 @@ static bool ktau_stream_add_slices(struct ktau_cover *cover, bool forced)
 	return true;
 }
 
+/*
+ * Unless it is mapped, the cover is about to give back as much as its messages
+ * take, so they pass the quota. It is the next cover that finds no room.
+ */
 void ktau_stream_keep(struct ktau_cover *cover)
 {
+	bool forced = kref_read(&cover->refs) == 1;
 	struct ktau_account *a = &cover->account;
 	struct ktau_watch *watch = a->watch;
 	struct ktau_view view;
@@ -92,17 +97,13 @@ void ktau_stream_keep(struct ktau_cover *cover)
 	if (!(watch->flags & KTAU_WATCH_COLLECT) || watch->closed)
 		return;
 	while (ktau_ring_unread(a) &&
-	       (cover->introduced || ktau_stream_introduce(cover, NULL, false)) &&
-	       ktau_stream_add_slices(cover, false))
+	       (cover->introduced || ktau_stream_introduce(cover, NULL, forced)) &&
+	       ktau_stream_add_slices(cover, forced))
 		;
 	a->lost[KTAU_LOST_SLICES] += ktau_ring_unread(a);
 
-	/*
-	 * Unless it is mapped, the cover is about to give back more than this takes.
-	 * The next one is refused if that leaves no room for it.
-	 */
 	ktau_snapshot_view(&view, cover, NULL);
-	if (!ktau_stream_add_view(&view, kref_read(&cover->refs) == 1))
+	if (!ktau_stream_add_view(&view, forced))
 		ktau_watch_lose(watch, KTAU_LOST_TOTALS, 1);
 }
 

@@ -43,13 +43,23 @@ const char *ktau_fixed_name(u32 id)
 	return ktau_syscall_names[id - KTAU_EV_FIRST_SYSCALL];
 }
 
-u32 ktau_syscall_event(enum ktau_abi abi, u32 nr)
+static __always_inline u32 ktau_syscall_lookup(enum ktau_abi abi, u32 nr)
 {
 	u32 count = ktau_abis[abi].count;
 
 	if (unlikely(nr >= count))
 		return KTAU_SYS_unknown;
 	return ktau_abis[abi].events[array_index_nospec(nr, count)] ?: KTAU_SYS_unknown;
+}
+
+u32 ktau_syscall_event(enum ktau_abi abi, u32 nr)
+{
+	return ktau_syscall_lookup(abi, nr);
+}
+
+u32 ktau_syscall_native(u32 nr)
+{
+	return ktau_syscall_lookup(KTAU_ABI_NATIVE, nr);
 }
 
 static u32 ktau_syscall_current(u32 nr)

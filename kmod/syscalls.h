@@ -16,6 +16,7 @@ extern const u32 ktau_nr_fixed;
 
 const char *ktau_fixed_name(u32 id);
 u32 ktau_syscall_event(enum ktau_abi abi, u32 nr);
+u32 ktau_syscall_native(u32 nr);
 
 struct pt_regs;
 

@@ -9,7 +9,7 @@
 #include <linux/smp.h>
 #include <linux/workqueue.h>
 
-#include "account.h"
+#include "calls.h"
 #include "task.h"
 #include "tracepoints.h"
 
@@ -136,6 +136,7 @@ static struct ktau_task *ktau_task_alloc(struct task_struct *task)
 		return NULL;
 	t->task = task;
 	t->next_return = t->returns;
+	ktau_call_choose_way(t);
 	/* Above the tags of any calls left open from an earlier state of this task. */
 	t->serial = ktime_get_ns() * KTAU_TAG_STRIDE;
 	raw_spin_lock_init(&t->lock);

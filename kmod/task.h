@@ -23,6 +23,7 @@ struct ktau_return {
  * struct ktau_task - what the hooks know of a task
  * @task: holds a reference
  * @accounts: one for each of its watches
+ * @solo: the account that the shortcut tries
  * @next_return: the first free one of @returns
  * @serial: the tag of the kretprobe engine's latest call
  * @lock: see below
@@ -34,6 +35,7 @@ struct ktau_return {
  * @woken_ns: when @waker last woke it; the scheduler's locks order both
  * @waker: see @woken_ns
  * @asleep_ns: a snapshot has shown it asleep at this time
+ * @seen_ns: a snapshot was taken at this time, so no wait may end before it
  * @moved_ns: when it last left the queue of a CPU that @moved_from was using
  * @moved_from: see @moved_ns
  * @users: covers, under the table's mutex like @node and @orphan
@@ -49,6 +51,7 @@ struct ktau_return {
 struct ktau_task {
 	struct task_struct *task;
 	struct ktau_account *accounts;
+	struct ktau_account *solo;
 	struct ktau_return *next_return;
 	unsigned long serial;
 
@@ -62,6 +65,7 @@ struct ktau_task {
 	u64 woken_ns;
 	struct ktau_who waker;
 	u64 asleep_ns;
+	u64 seen_ns;
 	u64 moved_ns;
 	struct ktau_who moved_from;
 
