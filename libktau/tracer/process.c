@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "device.h"
 #include "recording/watch.h"
 #include "tracer/recorder.h"
 
@@ -81,12 +82,24 @@ static void create_arena(struct process *process)
 	process->handed = fd >= 0 && ktau_handover(KTAU_HANDOVER_ARENA, fd);
 }
 
+/* A forked child has no control page yet, and would be charged for handing its arena over. */
+static void quieten(void)
+{
+	int fd = ktau_hints() ? -1 : ktau_watch_open();
+
+	if (fd >= 0)
+		ktau_watch_map_hints(fd);
+	ktau_device_close(fd);
+}
+
 bool ktau_process_open(void)
 {
 	struct process *process = ktau_process;
 
 	if (!ktau_config.records || !ktau_process_adopt())
 		return false;
+	if (!load_acquire(&process->has_arena))
+		quieten();
 	pthread_mutex_lock(&process->lock);
 	if (!process->has_arena && !process->ended)
 		create_arena(process);
