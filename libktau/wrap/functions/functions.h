@@ -26,7 +26,7 @@ struct fn_table {
 };
 
 /* Read without a lock. One that was replaced stays mapped. */
-extern struct fn_table *ktau_fn_table;
+extern struct fn_table *ktau_fn_table WRAP_HIDDEN;
 
 static inline size_t fn_hash(uintptr_t address)
 {
@@ -84,7 +84,7 @@ void *ktau_fn_map(size_t bytes);
 
 /* filter.c */
 
-extern unsigned int ktau_fn_max_depth;
+extern unsigned int ktau_fn_max_depth WRAP_HIDDEN;
 
 bool ktau_fn_selected(const char *symbol);
 

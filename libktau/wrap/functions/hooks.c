@@ -129,21 +129,22 @@ static bool is_within(const struct frame *call, const struct frame *frame)
 }
 
 /* Clang calls no exit hook while an exception unwinds. The next call shows what is gone. */
-static __attribute__((noinline)) void stack_catch_up(const struct frame *call)
+static __attribute__((noinline)) void stack_catch_up(uintptr_t sp, uintptr_t caller, uintptr_t place)
 {
+	const struct frame call = { .sp = sp, .caller = caller, .place = place };
 	const struct frame *frame = stack.top;
 
-	while (frame->no_unwind && !is_within(call, frame))
+	while (frame->no_unwind && !is_within(&call, frame))
 		frame--;
 
 	/* A loop that calls the same function again cannot be told from one inlined into it. */
-	for (const struct frame *same = frame; same->no_unwind && same->sp == call->sp; same--)
-		if (same->place == call->place)
+	for (const struct frame *same = frame; same->no_unwind && same->sp == sp; same--)
+		if (same->place == place)
 			frame = same - 1;
 	stack_unwind_to(frame);
 }
 #else
-static void stack_catch_up(const struct frame *call)
+static void stack_catch_up(uintptr_t sp, uintptr_t caller, uintptr_t place)
 {
 }
 #endif
@@ -151,8 +152,11 @@ static void stack_catch_up(const struct frame *call)
 WRAP_EXPORT void __cyg_profile_func_enter(void *function, void *caller)
 {
 	unsigned int status = ktau_status();
-	struct frame call;
+	uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+	uintptr_t place = (uintptr_t)__builtin_return_address(0);
+	ktau_region_t region;
 	uint64_t value = 0;
+	struct frame *top;
 
 	if (!(status & KTAU_STATUS_RECORDS))
 		return;
@@ -168,20 +172,20 @@ WRAP_EXPORT void __cyg_profile_func_enter(void *function, void *caller)
 		return;
 	}
 
-	call.function = (uintptr_t)function;
-	call.sp = (uintptr_t)__builtin_dwarf_cfa();
-	call.caller = (uintptr_t)caller;
-	call.place = (uintptr_t)__builtin_return_address(0);
 	if (stack.top->no_unwind)
-		stack_catch_up(&call);
-
+		stack_catch_up(sp, (uintptr_t)caller, place);
 	if (!(status & (KTAU_STATUS_OFF | KTAU_STATUS_OWN_WORK)))
-		value = fn_value(call.function);
-	call.region = stack.top->depth < ktau_fn_max_depth ? (ktau_region_t)value : 0;
-	call.depth = stack.top->depth + !!call.region;
-	call.no_unwind = !!(value & FN_NO_UNWIND);
-	*++stack.top = call;
-	ktau_enter(call.region);
+		value = fn_value((uintptr_t)function);
+
+	top = stack.top;
+	region = top->depth < ktau_fn_max_depth ? (ktau_region_t)value : 0;
+	top[1] = (struct frame){
+		.function = (uintptr_t)function, .sp = sp, .caller = (uintptr_t)caller,
+		.place = place, .region = region, .depth = top->depth + !!region,
+		.no_unwind = !!(value & FN_NO_UNWIND),
+	};
+	stack.top = top + 1;
+	ktau_enter(region);
 	set_busy(false);
 }
 

@@ -13,8 +13,8 @@ void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*handle
 void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 
 /* The linker provides them. */
-extern struct io_site *__start_io_sites[] __attribute__((visibility("hidden")));
-extern struct io_site *__stop_io_sites[] __attribute__((visibility("hidden")));
+extern struct io_site *__start_io_sites[] WRAP_HIDDEN;
+extern struct io_site *__stop_io_sites[] WRAP_HIDDEN;
 
 static bool ready;
 
