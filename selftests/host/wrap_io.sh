@@ -69,6 +69,8 @@ is "a damaged list of names is ignored" "$status $out" "0 hello"
 
 measure_alone LD_PRELOAD="$KTAU_BUILD/lib/libktau-io.so" cat in
 is "it can be preloaded by hand" "$(bytes in stdout)" "6/0 0/6"
+measure_alone LD_PRELOAD="$KTAU_BUILD/lib/libktau-io.so" dash -c 'echo a >one; exec dash -c "echo bc" >two'
+is "and then follows exec and _exit too" "$(bytes one two)" "0/2 0/3"
 run env LD_PRELOAD="$KTAU_BUILD/lib/libktau-io.so" cat in
 is "and does nothing unless the program records" "$status $out $err" "0 hello "
 
