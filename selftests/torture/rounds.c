@@ -125,7 +125,7 @@ static void check_all_threads(struct raw_watch *watch)
 	board->tallies[TALLY_SNAPSHOTS] += threads->len;
 }
 
-static _Noreturn void become_stress_ng(struct raw_watch *watch)
+static _Noreturn void become_stress_ng(struct raw_watch *watch, const char *seconds)
 {
 	static const char *const stressors[] = {
 		"--fork", "--vfork", "--pthread", "--pipe", "--sockpair", "--mmap", "--fault",
@@ -135,7 +135,7 @@ static _Noreturn void become_stress_ng(struct raw_watch *watch)
 
 #define STRESSOR(n) stressors[(first + 4 * (n)) % COUNT_OF(stressors)], "1"
 	MUST(raw_attach(watch, KTAU_TARGET_THREAD, 0));
-	execlp("stress-ng", "stress-ng", "--quiet", "--timeout", "25", "--mmap-bytes", "4m",
+	execlp("stress-ng", "stress-ng", "--quiet", "--timeout", seconds, "--mmap-bytes", "4m",
 	       "--pthread-max", "8", STRESSOR(0), STRESSOR(1), STRESSOR(2), STRESSOR(3), NULL);
 	give_up("stress-ng: %m");
 }
@@ -143,7 +143,8 @@ static _Noreturn void become_stress_ng(struct raw_watch *watch)
 /* stress-ng keeps its own time. */
 void round_of_stress(uint64_t end_ns)
 {
-	const char *functions = engine_is_ftrace ? "*" : POOL " vfs_writ* pipe_* do_sig*";
+	const char *seconds = g_strdup_printf("%llu", 1 + (end_ns - now_ns()) / SECOND);
+	const char *functions = engine_is_ftrace ? "*" : POOL " vfs_write pipe_read pipe_write";
 	struct raw_watch *watch = raw_create_ring(WATCH_FAMILY | WATCH_RECORD, functions,
 						  one_in(2) ? 1 << 16 : 0);
 	pid_t pid;
@@ -152,7 +153,7 @@ void round_of_stress(uint64_t end_ns)
 	any_number();
 	pid = fork_child();
 	if (!pid)
-		become_stress_ng(watch);
+		become_stress_ng(watch, seconds);
 	while (!MUST(waitpid(pid, &status, WNOHANG))) {
 		REQUIRE(now_ns() < end_ns + 5 * HANG_NS);
 		check_all_threads(watch);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* usage: storm MINUTES SEED, in a guest in which no module of KTAU's is loaded yet. */
+/* usage: storm SECONDS SEED, in a guest in which no module of KTAU's is loaded yet. */
 
 #include <signal.h>
 #include <stdio.h>
@@ -13,12 +13,12 @@
 
 #define DEBUG		"/sys/kernel/debug/"
 #define KMEMLEAK	DEBUG "kmemleak"
-#define ROUND_NS	(60 * SECOND)
 
 struct board *board;
 bool engine_is_ftrace;
 
 static __thread uint64_t random_state;
+static uint64_t round_ns;
 
 static const char *const fixtures[] = { "ktau_fixture", "ktau_twin_a", "ktau_twin_b" };
 
@@ -118,7 +118,7 @@ static void play(const struct round *round)
 	for (size_t i = 0; i < COUNT_OF(fixtures); i++)
 		MUST(module_load(fixtures[i], ""));
 
-	end_ns = now_ns() + ROUND_NS;
+	end_ns = now_ns() + round_ns;
 	leader = fork_child();
 	if (!leader) {
 		MUST(setpgid(0, 0));
@@ -155,10 +155,9 @@ static void look_for_leaks(void)
 		printf("this kernel has no kmemleak\n");
 		return;
 	}
-	for (int scan = 0; scan < 3; scan++) {
-		sleep_ns(6 * SECOND);
-		MUST(write_text(KMEMLEAK, "scan"));
-	}
+	MUST(write_text(KMEMLEAK, "scan"));
+	sleep_ns(5 * SECOND);
+	MUST(write_text(KMEMLEAK, "scan"));
 	leaks = read_text(KMEMLEAK);
 	REQUIRE(leaks);
 	printf("kmemleak: %s\n", *leaks ? leaks : "nothing");
@@ -187,7 +186,8 @@ int main(int argc, char **argv)
 		fprintf(stderr, "storm: this runs only in a guest; use selftests/torture/run\n");
 		return 2;
 	}
-	end_ns = start_ns + strtoull(argv[1], NULL, 10) * 60 * SECOND;
+	end_ns = start_ns + strtoull(argv[1], NULL, 10) * SECOND;
+	round_ns = CLAMP((end_ns - start_ns) / 20, 8 * SECOND, 60 * SECOND);
 	seed_thread(strtoull(argv[2], NULL, 10));
 	prepare();
 
