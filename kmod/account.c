@@ -194,15 +194,14 @@ static void ktau_account_cut(struct ktau_account *a, u64 now)
 {
 	u32 cell = a->top->cell;
 
-	if (cell <= KTAU_EV_PREEMPTED) {
+	if (cell <= KTAU_EV_PREEMPTED)
 		ktau_account_pop_wait(a, false, KTAU_CELL_NONE, now);
-	} else if (cell <= KTAU_EV_SOFTIRQ) {
+	else if (cell <= KTAU_EV_SOFTIRQ)
 		ktau_account_pop_interrupt(a, ktau_irq_source(cell), false, now);
-	} else if (ktau_cell_is_syscall(cell)) {
+	else if (ktau_cell_is_syscall(cell))
 		ktau_account_pop_syscall(a, false, now);
-	} else {
+	else
 		ktau_account_pop_plain(a, false, KTAU_CELL_NONE, now);
-	}
 }
 
 /* Close the frames within @f, which is ending, although their exits never came. */

@@ -34,7 +34,8 @@ static __always_inline bool ktau_call_enter(struct ktau_task *t, unsigned long i
 							     tag + KTAU_TAG_SYSCALL, now);
 		} else if (meaning > KTAU_MEANING_CELL) {
 			wanted |= ktau_call_enter_builtin(a, meaning, *arg, tag, now);
-		} else if (meaning && ktau_account_enter(a, meaning, KTAU_DEPTH_FUNCTION, tag, now)) {
+		} else if (meaning &&
+			   ktau_account_enter(a, meaning, KTAU_DEPTH_FUNCTION, tag, now)) {
 			ktau_shortcut_learn(a, ip);
 			wanted = true;
 		}

@@ -261,10 +261,10 @@ static void ktau_cover_stop(struct ktau_task *t, void *arg)
 {
 	struct ktau_cover *cover = arg;
 	bool exited = t->task->flags & PF_EXITING && !READ_ONCE(t->task->mm);
+	u32 state = exited ? KTAU_THREAD_EXITED : KTAU_THREAD_DETACHED;
 
 	if (cover->identity.state == KTAU_THREAD_LIVE)
-		ktau_cover_end(t, &cover->account, exited ? KTAU_THREAD_EXITED : KTAU_THREAD_DETACHED,
-			       ktau_clock_now());
+		ktau_cover_end(t, &cover->account, state, ktau_clock_now());
 }
 
 /* End @cover, unless it has ended. The caller goes on to reap it. */

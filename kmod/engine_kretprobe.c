@@ -147,13 +147,14 @@ static struct ftrace_ops ktau_anchor_ops = {
  */
 static int ktau_kretprobe_anchor(bool wanted)
 {
+	unsigned long ip = (unsigned long)ktau_never_called;
 	static bool anchored;
 	int err = 0;
 
 	if (!IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) || wanted == anchored)
 		return 0;
 	if (wanted)
-		err = ftrace_set_filter_ip(&ktau_anchor_ops, (unsigned long)ktau_never_called, 0, 1) ?:
+		err = ftrace_set_filter_ip(&ktau_anchor_ops, ip, 0, 1) ?:
 		      register_ftrace_function(&ktau_anchor_ops);
 	else
 		unregister_ftrace_function(&ktau_anchor_ops);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* KTAU: kernel time for each thread, in memory that it shares. See Documentation/architecture.md. */
+/* Kernel time for each thread, in memory that it shares. See Documentation/architecture.md. */
 
 #include <linux/module.h>
 #include <linux/suspend.h>
@@ -22,7 +22,11 @@ static const struct ktau_engine * const ktau_engines[] = {
 
 const struct ktau_engine *ktau_engine;
 
-static char *engine = IS_ENABLED(KTAU_FTRACE_ENGINE) ? "ftrace" : "kretprobe";
+#ifdef KTAU_FTRACE_ENGINE
+static char *engine = "ftrace";
+#else
+static char *engine = "kretprobe";
+#endif
 module_param(engine, charp, 0444);
 MODULE_PARM_DESC(engine, "ftrace (the default, on x86-64 only) or kretprobe");
 

@@ -16,7 +16,7 @@ static unsigned int ktau_nr_watches;
 static bool ktau_syscalls_probed;
 
 #define KTAU_EPOCH_STEP		(1U << 19)
-static_assert(KTAU_EPOCH_STEP > KTAU_MAX_FUNCTIONS + KTAU_MAX_PATHS + SZ_64K);
+static_assert(KTAU_MAX_FUNCTIONS + KTAU_MAX_PATHS + SZ_64K < KTAU_EPOCH_STEP);
 
 u32 ktau_probes_epoch __read_mostly;
 
@@ -254,7 +254,7 @@ static void __init ktau_symbols_deny(const char *prefix)
 		ktau_symbols[i]->unsafe = true;
 }
 
-/* The dispatchers cost other tasks half of what the tracepoints do, but not all kernels have them. */
+/* The dispatchers cost other tasks half of what the tracepoints do, but older kernels lack them. */
 static void __init ktau_builtins_add_syscalls(void)
 {
 	const u8 hook = KTAU_HOOK_SYSCALL;

@@ -21,6 +21,12 @@ struct ktau_cpu {
 
 static struct ktau_cpu __percpu *ktau_cpus __read_mostly;
 
+static void ktau_sched_share(struct ktau_account *a, struct ktau_tally *tally,
+			     const struct ktau_who *who, u64 ns)
+{
+	ktau_tally_add(tally, ktau_culprit_blame(a, a->top->cell, who, ns, true), ns);
+}
+
 /* Share the wait from @from to @until, which is the latest switch, among this CPU's users. */
 static void ktau_sched_blame_turns(struct ktau_account *a, struct ktau_tally *tally, u64 from,
 				   u64 until)
@@ -36,8 +42,7 @@ static void ktau_sched_blame_turns(struct ktau_account *a, struct ktau_tally *ta
 			who = &cpu->turns[n % KTAU_TURNS].who;
 			since = clamp(cpu->turns[--n % KTAU_TURNS].end_ns, from, until);
 		}
-		ktau_tally_add(tally, ktau_culprit_blame(a, a->top->cell, who, until - since, true),
-			       until - since);
+		ktau_sched_share(a, tally, who, until - since);
 		until = since;
 	}
 }
@@ -55,8 +60,7 @@ static u32 ktau_sched_blame(const struct ktau_task *t, struct ktau_account *a, u
 	if (t->moved_ns > from) {
 		u64 ns = min(t->moved_ns, now) - from;
 
-		ktau_tally_add(&tally, ktau_culprit_blame(a, a->top->cell, &t->moved_from, ns, true),
-			       ns);
+		ktau_sched_share(a, &tally, &t->moved_from, ns);
 		from += ns;
 	}
 	ktau_sched_blame_turns(a, &tally, from, now);

@@ -47,7 +47,8 @@ static void ktau_stream_remove(struct ktau_watch *watch, struct ktau_message *m)
 static bool ktau_stream_add_view(const struct ktau_view *view, bool forced)
 {
 	struct ktau_watch *watch = view->account->watch;
-	void *buf = ktau_stream_append(watch, ktau_snapshot_write(view, watch->pid_ns, NULL), forced);
+	u32 size = ktau_snapshot_write(view, watch->pid_ns, NULL);
+	void *buf = ktau_stream_append(watch, size, forced);
 
 	if (buf)
 		ktau_snapshot_write(view, watch->pid_ns, buf);
