@@ -115,9 +115,9 @@ static void check_functions(int fd, const struct ktau_info *info)
 		doctor_say(DOCTOR_WARN, "functions", "sudo ktau allow add PATTERN",
 			   "none is allowed to you; built-in events work");
 	else
-		doctor_say(DOCTOR_OK, "functions", NULL, "you may measure %u, %u at once, by %s", usable,
-			   MIN(usable, info->max_functions),
-			   info->engine == KTAU_ENGINE_FTRACE ? "ftrace" : "kretprobes");
+		doctor_say(DOCTOR_OK, "functions", NULL, "you may choose among %u; the %s engine takes %u at once",
+			   usable, info->engine == KTAU_ENGINE_FTRACE ? "ftrace" : "kretprobe",
+			   info->max_functions);
 }
 
 static void check_clock(const struct ktau_info *info)
