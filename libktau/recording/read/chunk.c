@@ -47,7 +47,7 @@ static bool table_fits(const void *chunk, const struct ktau_array *table, size_t
 }
 
 #define fits(chunk, member, type) \
-	table_fits(chunk, &(chunk)->member, sizeof(type), _Alignof(type))
+	table_fits(chunk, &(chunk)->member, sizeof(type), __alignof__(type))
 
 static bool strings_fit(const void *chunk, const struct ktau_array *table)
 {
