@@ -77,7 +77,7 @@ static int by_time(const void *left, const void *right)
 
 GPtrArray *rd_usage_ranked(const struct rd_usage *usage, unsigned int kinds)
 {
-	GPtrArray *ranked = g_ptr_array_new();
+	GPtrArray *ranked = g_ptr_array_sized_new(usage->count);
 	const struct rd_row *row;
 
 	rd_usage_for_each(row, usage) {

@@ -96,50 +96,63 @@ struct input {
 	const struct tau_record *at, *end;
 };
 
-/* An input's next time, and below that its number, so that ties go to the earlier input. */
-typedef unsigned __int128 turn_t;
+struct turn {
+	uint64_t time_us;	/* of the input's next record */
+	uint64_t input;
+};
 
-#define NO_TURN	(~(turn_t)0)
+#define NEVER	UINT64_MAX
 
-static turn_t next_turn(struct input *inputs, size_t number)
+static uint64_t next_time(struct input *input)
 {
-	struct input *input = &inputs[number];
-
 	if (input->at == input->end) {
 		size_t count = tau_stream_read(input->stream, &input->at);
 
 		input->end = input->at + count;
 		if (!count)
-			return NO_TURN;
+			return NEVER;
 	}
-	return (turn_t)input->at->time_us << 64 | number;
+	/* The processor cannot follow a thousand streams by itself. */
+	__builtin_prefetch(input->at + 4);
+	return input->at->time_us;
 }
 
-/* A tournament: input N is at @tree[@count + N], and each place above holds the earlier of two. */
+/*
+ * A tournament: each place holds the earlier of the two below it, and the left one on a tie.
+ * Which that is cannot be predicted, so there is no branch on it.
+ */
+static void replay(struct turn *tree, size_t place, struct turn turn)
+{
+	for (tree[place] = turn; place > 1; tree[place /= 2] = turn) {
+		struct turn other = tree[place ^ 1];
+		uint64_t loses = -(uint64_t)((other.time_us < turn.time_us) |
+					     ((other.time_us == turn.time_us) & place));
+
+		turn.time_us ^= (turn.time_us ^ other.time_us) & loses;
+		turn.input ^= (turn.input ^ other.input) & loses;
+	}
+}
+
 static void merge(struct input *inputs, size_t count, FILE *out)
 {
+	size_t leaves = (size_t)1 << g_bit_storage(count), filled = 0;
 	g_autofree struct tau_record *batch = g_new(struct tau_record, BATCH);
-	g_autofree turn_t *tree = g_new(turn_t, 2 * count);
-	size_t filled = 0;
+	g_autofree struct turn *tree = g_new(struct turn, 2 * leaves);
 
+	memset(tree, 0xff, 2 * leaves * sizeof(*tree));
 	for (size_t i = 0; i < count; i++)
-		tree[count + i] = next_turn(inputs, i);
-	for (size_t i = count - 1; i > 0; i--)
-		tree[i] = MIN(tree[2 * i], tree[2 * i + 1]);
+		replay(tree, leaves + i, (struct turn){ next_time(&inputs[i]), i });
 
-	while (tree[1] != NO_TURN) {
-		size_t number = (uint64_t)tree[1], place = count + number;
-		turn_t turn;
+	while (tree[1].time_us != NEVER) {
+		struct turn turn = tree[1];
 
-		batch[filled++] = *inputs[number].at++;
+		batch[filled++] = *inputs[turn.input].at++;
 		if (filled == BATCH && fwrite(batch, sizeof(*batch), BATCH, out) != BATCH)
 			return;
 		filled %= BATCH;
-		turn = next_turn(inputs, number);
-		if (turn == tree[place])
-			continue;
-		for (tree[place] = turn; place > 1; tree[place /= 2] = turn)
-			turn = MIN(turn, tree[place ^ 1]);
+		turn.time_us = next_time(&inputs[turn.input]);
+		if (turn.time_us != tree[1].time_us)
+			replay(tree, leaves + turn.input, turn);
 	}
 	fwrite(batch, sizeof(*batch), filled, out);
 }

@@ -54,9 +54,11 @@ static void sum_causes(const struct rd_call *call, struct rd_usage *causes)
 /* Takes @usage, and returns a row of zeros if that is empty. */
 static struct rd_row heaviest(struct rd_usage *usage)
 {
-	g_autoptr(GPtrArray) ranked = rd_usage_ranked(usage, ~0U);
-	struct rd_row best = ranked->len ? *(struct rd_row *)ranked->pdata[0] : (struct rd_row){};
+	const struct rd_row *row;
+	struct rd_row best = {};
 
+	rd_usage_for_each(row, usage)
+		best = row->excl_ns > best.excl_ns ? *row : best;
 	rd_usage_clear(usage);
 	return best;
 }
@@ -168,25 +170,32 @@ static void append_event(GString *text, const struct rd_call *call, const struct
 				       phrase ? ", " : "", phrase ?: "");
 }
 
+char *cause_words(const struct rd_call *call, const struct cause *cause)
+{
+	GString *text = g_string_new(NULL);
+
+	if (cause->within && !strikes_anywhere(cause->event))
+		g_string_append_printf(text, "%s: ", short_name(cause->within));
+	if (cause->event)
+		append_event(text, call, cause);
+	if (cause->function)
+		g_string_append_printf(text, " (%s %s)", cause->function->name,
+				       text_duration(cause->function_ns).s);
+	if (cause->second) {
+		bool named = cause->second == (call->syscall ?: cause->within);
+
+		g_string_append_printf(text, "; %s %s",
+				       named ? "kernel" : short_name(cause->second),
+				       text_duration(cause->second_ns).s);
+	}
+	return g_string_free(text, FALSE);
+}
+
 char *cause_text(const struct rd_call *call)
 {
 	struct cause cause = cause_find(call);
-	GString *text = g_string_new(NULL);
 
-	if (cause.within && !strikes_anywhere(cause.event))
-		g_string_append_printf(text, "%s: ", short_name(cause.within));
-	if (cause.event)
-		append_event(text, call, &cause);
-	if (cause.function)
-		g_string_append_printf(text, " (%s %s)", cause.function->name,
-				       text_duration(cause.function_ns).s);
-	if (cause.second)
-		g_string_append_printf(text, "; %s %s",
-				       cause.second == (call->syscall ?: cause.within) ?
-					       "kernel" :
-					       short_name(cause.second),
-				       text_duration(cause.second_ns).s);
-	return g_string_free(text, FALSE);
+	return cause_words(call, &cause);
 }
 
 char *culprit_text(const struct rd_cell *culprit)

@@ -20,6 +20,8 @@ struct cause {
 
 struct cause cause_find(const struct rd_call *call);
 /* "fsync: blocked 4.90 ms, woken by jbd2/loop0[88]" */
+char *cause_words(const struct rd_call *call, const struct cause *cause);
+/* Both in one. */
 char *cause_text(const struct rd_call *call);
 
 /* "hog[215]", "irq 24 (virtio0)", "local_timer" */

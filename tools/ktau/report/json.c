@@ -2,10 +2,9 @@
 /* ktau report --json. Threads are printed one at a time. */
 #include <math.h>
 
-#include "cause.h"
 #include "io.h"
 #include "job/job.h"
-#include "json_out.h"
+#include "json_rows.h"
 #include "print.h"
 
 static struct json_object *real(double number)
@@ -33,62 +32,6 @@ static struct json_object *append_object(struct json_object *array)
 	return object;
 }
 
-static struct json_object *readings(const struct rd_thread *thread, const struct rd_usage *usage,
-				    unsigned int kinds)
-{
-	g_autoptr(GPtrArray) rows = rd_usage_ranked(usage, kinds);
-	struct json_object *object = thread->watch ? json_object_new_object() : NULL;
-	const struct rd_row *row;
-
-	rd_for_each(row, rows)
-		json_out_add(object, row->cell->name,
-			     json_out_reading(row->calls, row->incl_ns, row->excl_ns));
-	return object;
-}
-
-static struct json_object *culprits(const struct rd_thread *thread, const struct rd_usage *usage)
-{
-	g_autoptr(GPtrArray) rows = rd_usage_ranked(usage, RD_KIND(RD_CULPRIT));
-	struct json_object *array = thread->watch ? json_object_new_array_ext(rows->len + 1) : NULL;
-	const struct rd_row *row;
-
-	rd_for_each(row, rows) {
-		struct json_object *object = append_object(array);
-		const struct rd_cell *cell = row->cell;
-		bool numbered = cell->id || cell->culprit == KTAU_CULPRIT_IRQ;
-
-		json_out_add_string(object, "event", cell->event->name);
-		json_out_add_string(object, "kind", culprit_kind(cell));
-		json_out_add_string(object, "name", cell->name);
-		json_out_add(object, "id", numbered ? json_object_new_uint64(cell->id) : NULL);
-		json_out_add_number(object, "calls", row->calls);
-		json_out_add_number(object, "excl_ns", row->excl_ns);
-	}
-	return array;
-}
-
-static void add_calls(struct json_object *array, const struct rd_call *calls, uint32_t count)
-{
-	for (const struct rd_call *call = calls; count--; call++) {
-		struct json_object *object = append_object(array);
-		g_autofree char *text = cause_text(call);
-		struct cause cause = cause_find(call);
-
-		if (call->syscall)
-			json_out_add_string(object, "name", call->syscall->name);
-		json_out_add_number(object, "index", call->index);
-		json_out_add_number(object, "start_ns",
-				    rd_time(call->thread->process, call->start_ns));
-		json_out_add_number(object, "incl_ns", call->incl_ns);
-		json_out_add(object, "events", readings(call->thread, &call->usage, RD_EVENTS));
-		json_out_add_string(object, "cause", cause.event ? cause.event->name : NULL);
-		json_out_add_string(object, "culprit", cause.culprit ? cause.culprit->name : NULL);
-		json_out_add_string(object, "mostly", cause.event ? text : NULL);
-		if (!call->syscall)
-			json_out_add(object, "culprits", culprits(call->thread, &call->usage));
-	}
-}
-
 static struct json_object *latency(const struct rd_region *region)
 {
 	struct json_object *object = region->latency.count ? json_object_new_object() : NULL;
@@ -109,12 +52,12 @@ static void add_region(struct json_object *object, const struct rd_thread *threa
 	json_out_add_number(object, "calls", region->calls);
 	json_out_add_number(object, "incl_ns", region->incl_ns);
 	json_out_add_number(object, "excl_ns", region->excl_ns);
-	json_out_add(object, "events", readings(thread, &region->usage, RD_EVENTS));
-	json_out_add(object, "self_events", readings(thread, &region->self, RD_EVENTS));
-	json_out_add(object, "sums", readings(thread, &region->usage, RD_KIND(RD_SUM)));
-	json_out_add(object, "culprits", culprits(thread, &region->usage));
+	json_out_add(object, "events", json_readings(thread, &region->usage, RD_EVENTS));
+	json_out_add(object, "self_events", json_readings(thread, &region->self, RD_EVENTS));
+	json_out_add(object, "sums", json_readings(thread, &region->usage, RD_KIND(RD_SUM)));
+	json_out_add(object, "culprits", json_culprits(thread, &region->usage));
 	json_out_add(object, "latency", latency(region));
-	add_calls(add_array(object, "slowest"), region->slowest, region->nr_slowest);
+	json_out_add(object, "slowest", json_calls(region->slowest, region->nr_slowest));
 	json_out_add_string(object, "group", region->detail.group);
 	json_out_add_string(object, "file", region->detail.file);
 	json_out_add(object, "line", region->detail.line ? real(region->detail.line) : NULL);
@@ -241,7 +184,7 @@ static struct json_object *thread_object(const struct report *r, const struct rd
 			add_region(append_object(regions), thread, &p->regions[i]);
 	}
 	add_paths(add_array(object, "paths"), p);
-	add_calls(add_array(object, "longest_syscalls"), p->syscalls, p->nr_syscalls);
+	json_out_add(object, "longest_syscalls", json_calls(p->syscalls, p->nr_syscalls));
 	json_out_add(object, "values", values(p));
 	add_marks(add_array(object, "marks"), p);
 	add_messages(add_array(object, "messages"), p);
