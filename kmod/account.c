@@ -9,7 +9,7 @@
 #include "syscalls.h"
 
 /* Paths that a thread gets unless it asks: this many, and more for each function. */
-#define KTAU_PATHS_BASE		416
+#define KTAU_PATHS_BASE		352
 #define KTAU_PATHS_PER_FUNCTION	8
 #define KTAU_PATHS_EXTRA_MAX	65536U
 
