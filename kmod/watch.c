@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/memcontrol.h>
 #include <linux/random.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -49,13 +51,16 @@ static void ktau_watch_kicked(struct irq_work *kick)
 		wake_up_interruptible(&watch->poll);
 }
 
+/* What a worker allocates would be charged to no cgroup. */
 static void ktau_watch_reap(struct work_struct *work)
 {
 	struct ktau_watch *watch = container_of(work, struct ktau_watch, reaper);
+	struct mem_cgroup *own = set_active_memcg(watch->memcg);
 
 	mutex_lock(&watch->mutex);
 	ktau_covers_reap(watch);
 	mutex_unlock(&watch->mutex);
+	set_active_memcg(own);
 }
 
 static int ktau_create_check(const struct ktau_create *req)
@@ -78,6 +83,7 @@ static void ktau_watch_free(struct kref *refs)
 
 	ktau_quota_close(watch);
 	kvfree(watch->functions);
+	mem_cgroup_put(watch->memcg);
 	put_pid_ns(watch->pid_ns);
 	put_pid(watch->creator);
 	put_cred(watch->cred);
@@ -104,6 +110,7 @@ static struct ktau_watch *ktau_watch_alloc(const struct ktau_create *req)
 	watch->cred = get_current_cred();
 	watch->creator = get_pid(task_tgid(current));
 	watch->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	watch->memcg = get_mem_cgroup_from_mm(current->mm);
 	kref_init(&watch->refs);
 	mutex_init(&watch->mutex);
 	mutex_init(&watch->reader);

@@ -59,6 +59,7 @@ struct ktau_watch {
 	const struct cred *cred;
 	struct pid *creator;
 	struct pid_namespace *pid_ns;
+	struct mem_cgroup *memcg;	/* its creator's */
 	struct ktau_user *user;
 
 	struct kref refs;		/* one for all files, and one for each pending heir */

@@ -133,19 +133,48 @@ TEST(a_thread_takes_at_most_64_kib)
 	EXPECT_GE(raw_stats().number[KTAU_A_BYTES] - before, 8 * watch->info.map_bytes);
 }
 
+#define CGROUPS "/sys/fs/cgroup/"
+
+static void enter_new_cgroup(void)
+{
+	MUST(write_text(CGROUPS "cgroup.subtree_control", "+memory"));
+	MUST(mkdir(CGROUPS "limits", 0755));
+	MUST(write_number(CGROUPS "limits/cgroup.procs", 0));
+}
+
+static long cgroup_bytes(void)
+{
+	return read_number(CGROUPS "limits/memory.current");
+}
+
 TEST(memory_is_charged_to_the_callers_cgroup)
 {
 	long before;
 
-	MUST(write_text("/sys/fs/cgroup/cgroup.subtree_control", "+memory"));
-	MUST(mkdir("/sys/fs/cgroup/limits", 0755));
-	MUST(write_number("/sys/fs/cgroup/limits/cgroup.procs", 0));
-	before = read_number("/sys/fs/cgroup/limits/memory.current");
+	enter_new_cgroup();
+	before = cgroup_bytes();
 	MUST(job_create(16 * MIB));
 	MUST(job_attach(0));
-	EXPECT_GE(read_number("/sys/fs/cgroup/limits/memory.current") - before, 15 * MIB);
-	MUST(write_number("/sys/fs/cgroup/cgroup.procs", 0));
-	MUST(rmdir("/sys/fs/cgroup/limits"));
+	EXPECT_GE(cgroup_bytes() - before, 15 * MIB);
+	MUST(write_number(CGROUPS "cgroup.procs", 0));
+	MUST(rmdir(CGROUPS "limits"));
+}
+
+/* Only the watch is made in the cgroup. Charges are batched, hence the slack. */
+TEST(what_a_dead_thread_leaves_is_charged_to_the_watchs_cgroup)
+{
+	struct actor *child = actor_fork();
+	long before;
+
+	enter_new_cgroup();
+	MUST(job_create(4 * MIB));
+	MUST(write_number(CGROUPS "cgroup.procs", 0));
+	MUST(raw_attach(watch, KTAU_TARGET_THREAD, child->tid));
+	before = cgroup_bytes();
+	actor_do(child, job_getppid, MIB / sizeof(struct ktau_slice) * 3 / 4);
+	actor_end(child);
+	WAIT_UNTIL(cgroup_bytes() - before >= MIB / 2);
+	MUST(rmdir(CGROUPS "limits"));
 }
 
 static struct raw_reply *reply_at(GArray *replies, unsigned int index)
