@@ -15,6 +15,8 @@
 /* Spares position-independent code the detour through the GOT. */
 #define HIDDEN		__attribute__((visibility("hidden")))
 
+#define ALWAYS_INLINE	inline __attribute__((always_inline))
+
 /* Settled at the program's start, but for the last three, and inherited by forked children. */
 struct config {
 	bool records;

@@ -147,13 +147,13 @@ static inline struct ktau_hints *ktau_hints(void)
 /* @loss, unless it is ARENA_LOSSES, is counted if the thread should record and cannot. */
 struct recorder *ktau_claim_slowly(uintptr_t frame, enum arena_loss loss);
 
-static inline __attribute__((always_inline)) uintptr_t ktau_stack_address(void)
+static ALWAYS_INLINE uintptr_t ktau_stack_address(void)
 {
 	return (uintptr_t)__builtin_dwarf_cfa();
 }
 
 /* The thread's recorder, started if need be; or NULL. */
-static inline __attribute__((always_inline)) struct recorder *ktau_claim_or_lose(int loss)
+static ALWAYS_INLINE struct recorder *ktau_claim_or_lose(int loss)
 {
 	struct recorder *t = ktau_self.recorder;
 
@@ -269,7 +269,7 @@ static inline uint64_t ktau_stamp(const struct ktau_clock *clock)
 }
 
 /* A boundary: charge all up to now to the innermost call, and return the time. */
-static inline __attribute__((always_inline)) uint64_t ktau_advance(struct recorder *t, bool late)
+static ALWAYS_INLINE uint64_t ktau_advance(struct recorder *t, bool late)
 {
 	uint64_t now = ktau_stamp(&t->clock), last;
 

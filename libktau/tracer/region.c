@@ -6,7 +6,6 @@
 
 #define MAX_DEPTH	(1 << 20)
 
-#define ALWAYS_INLINE	inline __attribute__((always_inline))
 #define OUT_OF_LINE	__attribute__((noinline))
 
 static ALWAYS_INLINE void trace(struct recorder *t, const struct frame *frame, uint64_t now,

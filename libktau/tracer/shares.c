@@ -179,7 +179,6 @@ uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late)
 	const struct ktau_container *c = t->container;
 	bool cycles = t->clock.kind == KTAU_CLOCK_CYCLES;
 
-	t->fast_limit = 0;
 	if (late)
 		ktau_arena_top_up(&t->arena);
 	for (int pass = 0; pass < MAX_PASSES; pass++) {
@@ -200,6 +199,9 @@ uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late)
 			break;
 		}
 	}
+	/* The next boundary has counters to write, or the kernel's ring to look at. */
+	if (t->dirty || c->ring_slices)
+		t->fast_limit = 0;
 	return now;
 }
 

@@ -9,7 +9,7 @@
 #define MAX_MARKS	1000
 
 /* The recorder, unless the process is switched off. */
-static inline __attribute__((always_inline)) struct recorder *claim_if_on(enum arena_loss loss)
+static ALWAYS_INLINE struct recorder *claim_if_on(enum arena_loss loss)
 {
 	struct recorder *t = ktau_claim_or_lose(loss);
 
@@ -61,6 +61,25 @@ static inline bool count_value(struct recorder *t, ktau_quantity_t quantity, dou
 	return true;
 }
 
+/* ktau_trace_put() for @bytes that the compiler knows: a few stores, while the ring has room. */
+static ALWAYS_INLINE void trace(struct recorder *t, struct rec_record record, const void *data,
+				size_t bytes)
+{
+	uint64_t at = t->arena.head->ring_head, extra = bytes / sizeof(record);
+	struct rec_record *unit = &t->arena.ring[at & t->ring_mask];
+
+	if (unlikely(t->in_gap || at + extra >= t->ring_limit ||
+		     (at & t->ring_mask) + extra > t->ring_mask)) {
+		ktau_trace_put(t, record, data, bytes);
+		return;
+	}
+	record.value = t->last_ns;
+	record.extra = extra;
+	*unit = record;
+	memcpy(unit + 1, data, bytes);
+	store_release(&t->arena.head->ring_head, at + 1 + extra);
+}
+
 static void sample(const ktau_quantity_t *quantities, const double *values, size_t n)
 {
 	struct recorder *t = claim_if_on(LOST_VALUES);
@@ -83,7 +102,7 @@ static void sample(const ktau_quantity_t *quantities, const double *values, size
 			ktau_advance(t, false);
 		stamped = true;
 		record.arg = quantities[i] >> QUANTITY_SHIFT;
-		ktau_trace_put(t, record, &values[i], sizeof(*values));
+		trace(t, record, &(struct rec_sample){ values[i], 0 }, sizeof(struct rec_sample));
 	}
 	ktau_release(t);
 }
@@ -238,8 +257,8 @@ static void message(unsigned int how, int peer, struct rec_message details)
 	} else if (t->tracing == TRACING_ALL) {
 		if (!(how & KTAU_AT_ENTRY))
 			ktau_advance(t, false);
-		ktau_trace_put(t, (struct rec_record){ 0, REC_MESSAGE, kind, 0, peer }, &details,
-			       sizeof(details));
+		trace(t, (struct rec_record){ 0, REC_MESSAGE, kind, 0, peer }, &details,
+		      sizeof(details));
 	}
 	ktau_release(t);
 }

@@ -76,7 +76,7 @@ record loader-plain "$KTAU_BUILD/lib/libktau.so"
 holds "the library may be loaded late, and unloaded" 'all_calls == {loaded: 1} and states == [1]'
 
 record lives no_memory
-holds "without memory, calls are dropped and counted" 'nests == true and
+holds "without memory, calls are dropped and counted" 'nests and
 	.lost.dropped_calls > 0 and total(all_calls[]) + .lost.dropped_calls == 2201'
 
 check_all
@@ -99,7 +99,7 @@ done
 
 record KTAU_BUFFER=16K lives loses_collector stop
 holds "a stopped collector leaves a counted gap, and a whole profile" \
-	'nests == true and all_calls == {outer: 1, step: 5300} and .lost.trace_records > 8000 and
+	'nests and all_calls == {outer: 1, step: 5300} and .lost.trace_records > 8000 and
 	(.threads[0] | [.trace[] | select(.[0] < 3 and .[3] == 0)] | length) + .lost.trace_records == 10602'
 
 # The program outlives the killed collector, and holds the pipe until it has written.
@@ -108,7 +108,7 @@ rm -r ktau.out
 read_chunks
 status=0
 holds "after its collector is killed, a program writes for itself" \
-	'nests == true and all_calls == {outer: 1, step: 5300} and .lost.trace_records > 8000 and
+	'nests and all_calls == {outer: 1, step: 5300} and .lost.trace_records > 8000 and
 	states == [1]'
 
 finish

@@ -54,7 +54,9 @@ holds "no call changes errno" '.threads[1].nodes | length == 2001'
 for seed in 1 2 3 ${KTAU_TORTURE:+$(seq 4 200)}; do
 	record KTAU_BUFFER=16K regions random_calls "$seed"
 	holds "random calls, seed $seed: the profile is what the trace adds up to" \
-		'all_calls == ($out | fromjson) and agrees'
+		'all_calls == ($out | fromjson) and (.threads[0] |
+		total(of_type(6)[][4].value) == .stats[0].sum and
+		total(of_type(8)[][4].bytes) == total(.traffic[].bytes)) and agrees'
 done
 
 record KTAU_TRACE=0 KTAU_RECORD=1 KTAU_SLOWEST=50 regions planted
@@ -65,7 +67,7 @@ holds "KTAU_SLOWEST=0 keeps none" '.threads[0].slow == []'
 
 record KTAU_TRACE= KTAU_SLOWER_THAN=100ms regions planted
 holds "the flight recorder writes slow calls and what encloses them, and no other" \
-	'nests == true and all_calls.step == 2000 and (.threads[0] | traced(1).step >= 2 and
+	'nests and all_calls.step == 2000 and (.threads[0] | traced(1).step >= 2 and
 	traced(1).outer == 1 and all(replay.calls[]; .[1] > 100000000))'
 
 rm -r ktau.out
@@ -74,7 +76,7 @@ status=$? out=$(<out) err=$(<err)
 read_chunks
 is "past RLIMIT_FSIZE there is one warning" "$(grep -c 'cannot write' err)" 1
 holds "and the program finishes, with its profile, a prefix of its trace and a count" \
-	'$out == "done" and nests == true and all_calls.step == 20000 and
+	'$out == "done" and nests and all_calls.step == 20000 and
 	(.threads[0].trace | length) as $kept | $kept > 0 and $kept + .lost.trace_records == 40002'
 
 touch file

@@ -74,8 +74,9 @@ def disagreement: . as $t | replay as $r | .spans[] | .region as $id
 # Of the model.
 
 def all_calls: counts(.threads[] | calls | to_entries[]; .key; .value);
-def nests: [.threads[] | trace_fault] | if . == [] then true else . end;
-def agrees: [.threads[] | trace_fault, disagreement] | if . == [] then true else . end;
+def none_of(faults): [faults] | . == [] or error(join(", "));
+def nests: none_of(.threads[] | trace_fault);
+def agrees: none_of(.threads[] | trace_fault, disagreement);
 def states: [.processes[].state] | sort;
 
 # With kernel data.

@@ -53,7 +53,7 @@ check_known()
 		{"": 1, outer: 6, writes: 15} as $writes |
 		(by_region(0; "sys_write") == $writes) and (by_region(0; "vfs_write") == $writes) and
 		by_region(0; "sys_clock_nanosleep") == {sleeps: 1} and by_region(0; "blocked").sleeps >= 1
-		and by_region(0; "fault").faults >= 64 and fits and agrees == true and .lost == {} and
+		and by_region(0; "fault").faults >= 64 and fits and agrees and .lost == {} and
 		((.cells | index("vfs_write")) as $cell |
 			[.threads[0] | of_type(3)[] | select(.[2] == $cell)[1]] == [1, 3, 6, 9, 12, 15, 18, 22])'
 }

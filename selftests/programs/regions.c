@@ -157,8 +157,10 @@ static void random_calls(void)
 			ktau_enter(regions[r]);
 		} else if (dice < 85 && depth) {
 			ktau_leave(regions[stack[--depth]]);
+		} else if (dice < 89) {
+			ktau_value("value", step);
 		} else if (dice < 92) {
-			getppid();
+			ktau_message(KTAU_SEND, r, 0, 0, step);
 		} else if (dice < 96) {
 			ktau_mark("some text that takes several units of the ring" + r * 5, "f", 1);
 		} else {
