@@ -148,8 +148,7 @@ static void report(const struct measure *measure, enum run_turn turn)
 		measure_report(measure, stderr);
 		tau_files_write((char *[]){ (char *)measure->run.dir, NULL }, true);
 	} else {
-		tool_note("recorded in %s, without rank 0; see ktau gather and ktau report",
-			  measure->run.dir);
+		tool_note("recorded in %s, without rank 0; see ktau gather", measure->run.dir);
 	}
 	run_mpi_check(measure->collector.writer.path);
 }

@@ -83,8 +83,10 @@ void run_join(const char *directory)
 		g_file_set_contents_full(first_file, "", 0, G_FILE_SET_CONTENTS_NONE, 0666, NULL);
 
 	/* A rank that did not wait for this one may remove the subdirectory in between. */
-	if (!make_own_file() && !make_own_file())
-		g_clear_pointer(&own_file, g_free);
+	for (int attempt = 0; attempt < 3; attempt++)
+		if (make_own_file())
+			return;
+	g_clear_pointer(&own_file, g_free);
 }
 
 enum run_turn run_leave(void)

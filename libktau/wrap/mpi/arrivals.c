@@ -8,6 +8,7 @@
 
 #include "arrivals.h"
 #include "call.h"
+#include "fault_cost.h"
 #include "hash.h"
 #include "reservoir.h"
 
@@ -79,24 +80,26 @@ static bool enlarge(void *array, size_t *room, size_t count, size_t size)
 /* Sort the first @count shares into classes, and add them to the totals of their cells. */
 static void absorb(size_t count, bool in_mpi, uint64_t *noise_ns)
 {
-	uint64_t ns[KTAU_EV_FIRST_SYSCALL] = {}, not_calls;
+	struct ktau_reading gains[KTAU_EV_FIRST_SYSCALL] = {};
+	uint64_t not_calls;
 
 	for (const struct ktau_share *share = shares; share < shares + count; share++) {
 		size_t cell = share->cell;
 
 		if (cell < KTAU_EV_FIRST_SYSCALL)
-			ns[cell] = share->gain.excl_ns;
+			gains[cell] = share->gain;
 		else if (cell < nr_cells || enlarge(&cells, &nr_cells, 2 * cell, sizeof(*cells)))
 			*(in_mpi ? &cells[cell].in_mpi_ns : &cells[cell].excl_ns) += share->gain.excl_ns;
 	}
-	not_calls = ns[KTAU_EV_IRQ] + ns[KTAU_EV_SOFTIRQ] + ns[KTAU_EV_FAULT];
-	noise_ns[REC_NOISE_PREEMPTED] += ns[KTAU_EV_PREEMPTED];
-	noise_ns[REC_NOISE_IRQ] += ns[KTAU_EV_IRQ];
-	noise_ns[REC_NOISE_SOFTIRQ] += ns[KTAU_EV_SOFTIRQ];
-	noise_ns[REC_NOISE_FAULT] += ns[KTAU_EV_FAULT];
-	noise_ns[REC_NOISE_BLOCKED] += ns[KTAU_EV_BLOCKED];
-	noise_ns[REC_NOISE_RUNNABLE] += ns[KTAU_EV_RUNNABLE];
-	noise_ns[REC_NOISE_CALLS] += MAX(ns[KTAU_EV_SUM_KERNEL], not_calls) - not_calls;
+	not_calls = gains[KTAU_EV_IRQ].excl_ns + gains[KTAU_EV_SOFTIRQ].excl_ns +
+		    gains[KTAU_EV_FAULT].excl_ns;
+	noise_ns[REC_NOISE_PREEMPTED] += gains[KTAU_EV_PREEMPTED].excl_ns;
+	noise_ns[REC_NOISE_IRQ] += gains[KTAU_EV_IRQ].excl_ns;
+	noise_ns[REC_NOISE_SOFTIRQ] += gains[KTAU_EV_SOFTIRQ].excl_ns;
+	noise_ns[REC_NOISE_FAULT] += gains[KTAU_EV_FAULT].excl_ns + fault_cost_of(gains);
+	noise_ns[REC_NOISE_BLOCKED] += gains[KTAU_EV_BLOCKED].excl_ns;
+	noise_ns[REC_NOISE_RUNNABLE] += gains[KTAU_EV_RUNNABLE].excl_ns;
+	noise_ns[REC_NOISE_CALLS] += MAX(gains[KTAU_EV_SUM_KERNEL].excl_ns, not_calls) - not_calls;
 }
 
 /* Bring the totals up to now, as if no time had been spent in MPI. */
@@ -257,6 +260,7 @@ void arrivals_start(int world_size)
 		return;
 	}
 
+	fault_cost_measure();
 	take_lap();
 	if (cells)
 		memset(cells, 0, nr_cells * sizeof(*cells));

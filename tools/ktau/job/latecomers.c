@@ -97,7 +97,7 @@ static struct meeting *meeting_of(struct job_latecomers *latecomers, const struc
 void job_latecomers_add(struct job_latecomers *latecomers, const struct job_rank *rank,
 			const struct rec_arrivals *all)
 {
-	g_autofree const char **names = g_new(const char *, all->names.count);
+	const char **names = g_new(const char *, all->names.count);
 	const struct rec_arrival *arrival;
 
 	for (uint32_t i = 0; i < all->names.count; i++)
@@ -113,6 +113,7 @@ void job_latecomers_add(struct job_latecomers *latecomers, const struct job_rank
 			attend(latecomers->job, meeting, rank, arrival);
 		}
 	}
+	g_free(names);
 }
 
 /* How much more of a figure the last rank had than the mean of the others. */

@@ -25,6 +25,7 @@ struct step {
 	uint64_t start_ns;	/* the earliest */
 	double shortest_ns;	/* that a rank spent in the collective */
 	double quietest_ns;	/* likewise, without its noise */
+	double waited_ns;	/* the least that a rank waited before it */
 	unsigned int holder;	/* the rank with most noise in it */
 	float held_ns[REC_NOISE_FORCED];
 
@@ -32,8 +33,9 @@ struct step {
 	unsigned int slowest;
 	double demand_ns;
 	double noise_ns[REC_NOISE_MAX];
-	double second_ns;			/* the next demand */
-	double without_ns[REC_NOISE_MAX];	/* the greatest, with that cause gone everywhere */
+	double floor_ns;			/* of the slowest: see floor_of() */
+	double second_ns;			/* the highest floor of the others */
+	double without_ns[REC_NOISE_MAX];	/* the highest, with that cause gone everywhere */
 	unsigned int busiest;
 	double work_ns;				/* the greatest, with all causes gone */
 	double total_work_ns;
@@ -74,6 +76,7 @@ static struct step *step_of(struct job_steps *steps, uint64_t id)
 			.start_ns = UINT64_MAX,
 			.shortest_ns = INFINITY,
 			.quietest_ns = INFINITY,
+			.waited_ns = INFINITY,
 		};
 		g_hash_table_add(steps->steps, step);
 	}
@@ -86,6 +89,7 @@ static void survey(struct step *step, unsigned int rank, const struct rec_arriva
 	double inside_ns = a->exit_ns - a->enter_ns;
 
 	step->seen++;
+	step->waited_ns = MIN(step->waited_ns, a->waited_ns);
 	step->shortest_ns = MIN(step->shortest_ns, inside_ns);
 	step->quietest_ns = MIN(step->quietest_ns, MAX(inside_ns - noise_ns, 0));
 	if (noise_ns > job_sum(step->held_ns, REC_NOISE_FORCED)) {
@@ -138,23 +142,43 @@ static double carried_part(const struct job *job, const struct step *step,
 	return MIN(rd_minus(late_ns, job->clock.error_ns) / carried_ns, 1);
 }
 
+/*
+ * What a rank would demand if the slowest were quicker. It would wait less, and so miss the noise
+ * that came with that time. Fills in the noise that it would still have.
+ */
+static double floor_of(const struct step *step, const struct rec_arrival *a, const double *noise_ns,
+		       double *kept_ns)
+{
+	double floor_ns = work_of(a);
+	double kept = (floor_ns + step->waited_ns + 1) / (floor_ns + a->waited_ns + 1);
+
+	for (int i = 0; i < REC_NOISE_MAX; i++) {
+		kept_ns[i] = noise_ns[i] * (comes_with_time(i) ? kept : 1);
+		floor_ns += kept_ns[i];
+	}
+	return floor_ns;
+}
+
 static void weigh(const struct job *job, struct step *step, const struct job_rank *rank,
 		  const struct rec_arrival *a)
 {
 	double part = carried_part(job, step, rank, a), noise_ns[REC_NOISE_MAX];
-	double work_ns = work_of(a), demand_ns = work_ns;
+	double work_ns = work_of(a), demand_ns = work_ns, kept_ns[REC_NOISE_MAX], floor_ns;
 
 	for (int i = 0; i < REC_NOISE_MAX; i++) {
 		noise_ns[i] = a->before_ns[i] + (i < REC_NOISE_FORCED ? part * a->carried_ns[i] : 0);
 		demand_ns += noise_ns[i];
 	}
+	floor_ns = floor_of(step, a, noise_ns, kept_ns);
 	for (int i = 0; i < REC_NOISE_MAX; i++)
-		step->without_ns[i] = MAX(step->without_ns[i], demand_ns - noise_ns[i]);
+		step->without_ns[i] = MAX(step->without_ns[i], floor_ns - kept_ns[i]);
 
-	step->second_ns = MAX(step->second_ns, MIN(step->demand_ns, demand_ns));
+	step->second_ns = MAX(step->second_ns,
+			      demand_ns > step->demand_ns ? step->floor_ns : floor_ns);
 	if (demand_ns > step->demand_ns) {
 		step->slowest = job_rank_index(job, rank);
 		step->demand_ns = demand_ns;
+		step->floor_ns = floor_ns;
 		memcpy(step->noise_ns, noise_ns, sizeof(noise_ns));
 	}
 	step->total_work_ns += work_ns;
@@ -228,7 +252,8 @@ static void settle(const struct job_steps *steps, const struct step *step, struc
 	for (int i = 0; i < REC_NOISE_MAX; i++) {
 		charge(steps, step, gains, step->slowest, i, step->noise_ns[i],
 		       step->demand_ns - step->second_ns);
-		gains->by_cause[i] += (step->demand_ns - step->without_ns[i]) / step->chance;
+		gains->by_cause[i] +=
+			MIN(step->noise_ns[i], step->demand_ns - step->without_ns[i]) / step->chance;
 	}
 	for (int i = 0; hold_ns > 0 && i < REC_NOISE_FORCED; i++) {
 		double ns = hold_ns * step->held_ns[i] / held_ns;
