@@ -107,7 +107,7 @@ static uint64_t busy_ns(const struct turn *turn)
 
 static uint64_t run(struct simulation *sim, bool trouble)
 {
-	g_autofree uint64_t *linger_ns = g_new0(uint64_t, sim->nr_ranks);
+	uint64_t *linger_ns = g_new0(uint64_t, sim->nr_ranks);
 	uint64_t now_ns = SIMULATION_START_NS;
 
 	for (unsigned int step = 0; step < sim->nr_steps; step++) {
@@ -123,6 +123,7 @@ static uint64_t run(struct simulation *sim, bool trouble)
 		now_ns += longest_ns + hold_ns + COLLECTIVE_NS;
 		sim->release_ns[step] = now_ns;
 	}
+	g_free(linger_ns);
 	return now_ns;
 }
 

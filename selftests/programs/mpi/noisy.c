@@ -10,12 +10,14 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,11 +36,19 @@ static void work(void)
 		;
 }
 
-static pid_t hog;
+static void much_work(void)
+{
+	for (int i = 0; i < 25; i++)
+		work();
+}
 
-/* It sleeps until it is wanted. */
+static pid_t hog;
+static volatile bool *hogging;	/* shared with it */
+
+/* Each time that it is continued, it takes the CPU for much work. */
 static void start_hog(void)
 {
+	hogging = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	hog = fork();
 	assert(hog >= 0);
 	if (hog) {
@@ -47,9 +57,12 @@ static void start_hog(void)
 	}
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "hog");
-	raise(SIGSTOP);
-	for (;;)
-		;
+	setpriority(PRIO_PROCESS, 0, -20);
+	for (;;) {
+		raise(SIGSTOP);
+		much_work();
+		*hogging = false;
+	}
 }
 
 static void neighbour(void)
@@ -58,14 +71,16 @@ static void neighbour(void)
 
 	sched_getaffinity(0, sizeof(set), &set);
 	sched_setaffinity(hog, sizeof(set), &set);
+	*hogging = true;
 	kill(hog, SIGCONT);
+	while (*hogging)
+		;
 	work();
-	kill(hog, SIGSTOP);
 }
 
 static void interrupts(void)
 {
-	struct fixture_run run = { .op = FIXTURE_IRQ, .count = 20, .spin_ns = 1000000 };
+	struct fixture_run run = { .op = FIXTURE_IRQ, .count = 30, .spin_ns = 10000000 };
 	static int device;
 
 	device = device ?: open(FIXTURE_DEVICE, O_RDONLY);
@@ -85,12 +100,6 @@ static void faults(void)
 	work();
 }
 
-static void imbalance(void)
-{
-	work();
-	work();
-}
-
 static const struct trouble {
 	const char *name;
 	void (*step)(void);
@@ -98,7 +107,7 @@ static const struct trouble {
 	{ "neighbour", neighbour },
 	{ "interrupts", interrupts },
 	{ "faults", faults },
-	{ "imbalance", imbalance },
+	{ "imbalance", much_work },
 };
 
 static double step(void (*compute)(void), int rank, int size)
