@@ -13,7 +13,8 @@ __thread uint64_t ktau_thread_serial __attribute__((tls_model("initial-exec"))) 
 
 static int no_memory(void)
 {
-	return ktau_fail(-ENOMEM, "out of memory for the counters");
+	ktau_fail(-ENOMEM, "out of memory for the counters");
+	return -ENOMEM;
 }
 
 static int claim(struct ktau_counters *c)

@@ -110,9 +110,12 @@ static int name_symbols(int fd, int nsyms, const unsigned long *syms, char *list
 static int open_set(int nsyms, const unsigned long *syms, struct ktau_counters **set)
 {
 	char *list = malloc(nsyms * KTAU_ITEM_MAX + 1);
-	int fd = list ? ktau_device_open(NULL) : ktau_fail(-ENOMEM, "out of memory");
-	int err = fd < 0 ? fd : name_symbols(fd, nsyms, syms, list);
+	int fd, err;
 
+	if (!list)
+		return ktau_fail(-ENOMEM, "out of memory");
+	fd = ktau_device_open(NULL);
+	err = fd < 0 ? fd : name_symbols(fd, nsyms, syms, list);
 	ktau_device_close(fd);
 	if (!err)
 		err = ktau_counters_open(list, set);

@@ -7,7 +7,7 @@
 
 #include "mocks/catalog.h"
 
-static char *directory;
+static char directory[32] = "/tmp/ktau-fuzz-XXXXXX";
 static int file;
 
 static void clean_up(void)
@@ -23,8 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	/* Not earlier: libFuzzer reads its own files first. */
 	if (!file) {
-		directory = mkdtemp(strdup("/tmp/ktau-fuzz-XXXXXX"));
-		if (!directory || chdir(directory))
+		if (!mkdtemp(directory) || chdir(directory))
 			abort();
 		file = open("f", O_WRONLY | O_CREAT, 0600);
 		atexit(clean_up);

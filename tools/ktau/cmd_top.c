@@ -59,7 +59,7 @@ static int wait_until(struct top *top, uint64_t deadline_ns)
 
 	while (!err && (now_ns = ktau_gettime_ns(CLOCK_MONOTONIC)) < deadline_ns) {
 		if (poll(&watch, 1, MIN((deadline_ns - now_ns) / 1000000 + 1, INT_MAX)) > 0)
-			err = inspect_ended(top->fd, &top->info, top->ended);
+			err = inspect_ended(top->ended, top->fd, &top->info);
 	}
 	return err;
 }
@@ -131,8 +131,8 @@ static int show(struct top *top)
 
 	/* The count of threads comes first: if it is 0, the read misses no last snapshot. */
 	err = ktau_device_describe(top->fd, &top->info) ?:
-	      inspect_living(top->fd, &top->info, 0, living) ?:
-	      inspect_ended(top->fd, &top->info, top->ended);
+	      inspect_living(living, top->fd, &top->info, 0) ?:
+	      inspect_ended(top->ended, top->fd, &top->info);
 	threads = newest(living, top->ended);
 	if (err)
 		return err;

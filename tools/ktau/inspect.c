@@ -27,7 +27,7 @@ static void take_threads(const char *messages, size_t bytes, GPtrArray *threads)
 	}
 }
 
-int inspect_living(int fd, const struct ktau_watch_info *info, uint32_t pid, GPtrArray *threads)
+int inspect_living(GPtrArray *threads, int fd, const struct ktau_watch_info *info, uint32_t pid)
 {
 	size_t room = MAX(info->max_message, BATCH_BYTES);
 	g_autofree char *messages = g_malloc(room);
@@ -48,7 +48,7 @@ int inspect_living(int fd, const struct ktau_watch_info *info, uint32_t pid, GPt
 	return 0;
 }
 
-int inspect_ended(int fd, const struct ktau_watch_info *info, GPtrArray *threads)
+int inspect_ended(GPtrArray *threads, int fd, const struct ktau_watch_info *info)
 {
 	size_t room = MAX(info->max_message, BATCH_BYTES);
 	g_autofree char *messages = g_malloc(room);

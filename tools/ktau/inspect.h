@@ -21,21 +21,20 @@ static inline bool inspect_is_sum(uint32_t cell)
 	return cell >= KTAU_EV_SUM_SYSCALL && cell <= KTAU_EV_SUM_KERNEL;
 }
 
+/* How deep the thread's open events nest. A thread with none is in the one event user. */
+uint32_t inspect_depth(const struct ktau_thread *thread);
+/* The open event at @level, from the outermost at 0. */
+struct ktau_frame_row inspect_frame(const struct ktau_thread *thread, uint32_t level);
+
 /*
  * Add a struct ktau_thread, for g_free(), to @threads for each living thread of
  * process @pid in the watch of @fd, or with 0 for all. Returns 0 or an error
  * with a sentence.
  */
-int inspect_living(int fd, const struct ktau_watch_info *info, uint32_t pid,
-		   GPtrArray *threads);
+int inspect_living(GPtrArray *threads, int fd, const struct ktau_watch_info *info, uint32_t pid);
 
 /* Likewise take the last snapshots out of a KTAU_WATCH_COLLECT watch. */
-int inspect_ended(int fd, const struct ktau_watch_info *info, GPtrArray *threads);
-
-/* How deep the thread's open events nest. A thread with none is in the one event user. */
-uint32_t inspect_depth(const struct ktau_thread *thread);
-/* The open event at @level, from the outermost at 0. */
-struct ktau_frame_row inspect_frame(const struct ktau_thread *thread, uint32_t level);
+int inspect_ended(GPtrArray *threads, int fd, const struct ktau_watch_info *info);
 
 /* Order struct ktau_event_row by exclusive time, the longest first. */
 int inspect_by_time(const void *a, const void *b);
