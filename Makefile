@@ -4,6 +4,7 @@
 #
 #   make                          the libraries, the tools and their man pages
 #   make install, make uninstall  honour PREFIX, LIBDIR and DESTDIR
+#   make install-dkms PREFIX=/usr the module's source for DKMS; also uninstall-dkms
 #   make deb                      Debian packages, the module's among them, in build/deb/
 #   make bench                    see Documentation/benchmark.md
 #   make selftests                also the tests, the programs they measure and the examples

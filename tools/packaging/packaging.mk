@@ -12,7 +12,7 @@ functions := $(shell sed -nE 's/^[a-z].*[ *](ktau_[a-z_]*[a-z])[^a-z_ ;].*/\1/p'
 
 command_pages := $(patsubst %,$(O)/man/ktau-%.1,$(filter-out help,$(commands)))
 function_pages := $(functions:%=$(O)/man/%.3)
-pages := $(O)/man/ktau.1 $(command_pages) $(O)/man/libktau.3 $(function_pages) $(O)/man/ktau.7
+pages := $(O)/man/ktau.1 $(O)/man/ktaud.1 $(command_pages) $(O)/man/libktau.3 $(function_pages) $(O)/man/ktau.7
 
 installs += $(addprefix BINDIR:,$(tool)) \
 	    $(addprefix LIBDIR:,$(O)/lib/$(SONAME) $(shared_lib) $(static_lib)) \
@@ -26,15 +26,25 @@ installs += $(addprefix BINDIR:,$(tool)) \
 	    DATADIR/bash-completion/completions:$(packaging)/completion/ktau-dump \
 	    $(foreach page,$(pages),DATADIR/man/man$(subst .,,$(suffix $(page))):$(page))
 
-.PHONY: install uninstall man deb
+# The module's source, where DKMS looks for it if PREFIX is /usr.
+dkms_dir := PREFIX/src/ktau-$(KTAU_RELEASE)
+dkms_sources = Kbuild include/uapi/linux/ktau.h \
+	       $(shell find kmod -name generated -prune -o -type f ! -name '.*' ! -name '*.o' -print)
+dkms_installs = $(dkms_dir):$(packaging)/dkms.conf.in \
+		$(foreach file,$(dkms_sources),$(dkms_dir)/$(dir $(file)):$(file))
+
+.PHONY: install uninstall install-dkms uninstall-dkms man deb
 man: $(pages)
 
 $(foreach variable,DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR KTAU_RELEASE,\
-	  $(eval install uninstall: export place_$(variable) = $$($(variable))))
+	  $(eval install uninstall install-dkms uninstall-dkms: export place_$(variable) = $$($(variable))))
 
 install: all $(foreach entry,$(installs),$(lastword $(subst :, ,$(entry))))
 install uninstall:
 	$(Q)$(packaging)/place $@ $(installs)
+
+install-dkms uninstall-dkms: %-dkms:
+	$(Q)$(packaging)/place $* $(dkms_installs)
 
 # The pages say what --help and the header say, so they cannot drift.
 to_man = awk -v name=$(basename $(@F)) -v section=$(subst .,,$(suffix $@)) -v release=$(KTAU_RELEASE) \
@@ -51,6 +61,9 @@ $(O)/man/libktau.3: include/ktau.h $(wildcard $(packaging)/man/*.awk)
 
 $(function_pages):
 	$(Q)mkdir -p $(@D) && echo '.so man3/libktau.3' >$@
+
+$(O)/man/ktaud.1:
+	$(Q)mkdir -p $(@D) && echo '.so man1/ktau-daemon.1' >$@
 
 $(O)/man/ktau.7: $(packaging)/man/ktau.7 Makefile
 	$(call step,MAN)

@@ -1,0 +1,28 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Recordings of each kind that the first release made still give the same numbers, and still export.
+
+. "$(dirname "$0")/../lib/tap.sh"
+
+# Keys may be added; all else stays.
+# shellcheck disable=SC2016 # These are jq's variables.
+kept='def keeps($old):
+	if ($old | type) == "object" then . as $new | all($old | keys[]; . as $k | $new[$k] | keeps($old[$k]))
+	elif ($old | type) == "array" then . as $new | length == ($old | length) and
+		all($old | keys[]; . as $k | $new[$k] | keeps($old[$k]))
+	else . == $old end;
+	keeps($expected[0])'
+
+for expected in "$KTAU_SOURCE"/selftests/compat/recordings/*.json; do
+	recording=${expected%.json} kind=$(basename "$expected" .json)
+	ktau report --json "$recording" >report.json 2>/dev/null
+	json "$kind: the same numbers" report.json --slurpfile expected "$expected" "$kept"
+	check "$kind: a report" ktau report "$recording"
+	check "$kind: an export" ktau export -f csv -o "$kind.csv" "$recording"
+	[[ $kind != *trace* ]] || check "$kind: a timeline" ktau export -f perfetto -o "$kind.pftrace" "$recording"
+done
+
+jq '.threads[0].regions[0].incl_ns += 1' report.json >changed.json
+json "a nanosecond's change would be noticed" changed.json --slurpfile expected "$expected" "$kept | not"
+finish
