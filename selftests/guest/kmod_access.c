@@ -270,19 +270,6 @@ TEST(ids_are_in_the_callers_pid_namespace)
 	}
 }
 
-/* A copy of a program that does nothing, owned by root. */
-static void make_program(const char *path, mode_t mode)
-{
-	g_autofree char *source = g_strconcat(getenv("KTAU_BUILD"),
-					      "/selftests/programs/nothing-static", NULL);
-	g_autofree char *bytes = NULL;
-	gsize size;
-
-	REQUIRE(g_file_get_contents(source, &bytes, &size, NULL));
-	REQUIRE(g_file_set_contents(path, bytes, size, NULL));
-	MUST(chmod(path, mode));
-}
-
 /* The state in which the exec of @path leaves the container of a child. */
 static uint32_t state_after_exec(const char *path, uint32_t flags)
 {
@@ -304,11 +291,11 @@ TEST(an_exec_that_gains_privilege_ends_a_members_cover)
 	static const char *const gainers[] = { "./set-uid", "./set-gid", "./capable", "./unreadable" };
 	struct vfs_cap_data file_set = { VFS_CAP_REVISION_2, { { CAPABILITY(NET_RAW), 0 } } };
 
-	make_program("plain", 0755);
-	make_program("set-uid", 04755);
-	make_program("set-gid", 02755);
-	make_program("unreadable", 0711);
-	make_program("capable", 0755);
+	copy_nothing_program("plain", 0755);
+	copy_nothing_program("set-uid", 04755);
+	copy_nothing_program("set-gid", 02755);
+	copy_nothing_program("unreadable", 0711);
+	copy_nothing_program("capable", 0755);
 	MUST(setxattr("capable", "security.capability", &file_set, sizeof(file_set), 0));
 
 	become_user(UID_FIRST, true);
@@ -327,7 +314,7 @@ TEST(an_exec_that_gains_privilege_ends_a_members_cover)
 
 TEST(roots_cover_goes_on_through_such_an_exec)
 {
-	make_program("set-uid", 04755);
+	copy_nothing_program("set-uid", 04755);
 	watch = raw_create(WATCH_RECORD, NULL);
 	EXPECT_EQ(KTAU_THREAD_EXECED, state_after_exec("./set-uid", 0));
 }

@@ -112,13 +112,11 @@ TEST(calls_that_find_the_pool_empty_are_counted)
 
 enum way_out { BY_EXEC, BY_EXIT, BY_EXIT_GROUP, BY_SIGKILL, WAYS_OUT };
 
-static char *next_program;
-
 static void *leave(void *way)
 {
 	job_getppid(1);
 	if ((long)way == BY_EXEC)
-		execl(next_program, "nothing", NULL);
+		execl(nothing_program(), "nothing", NULL);
 	else if ((long)way == BY_SIGKILL)
 		kill(getpid(), SIGKILL);
 	syscall((long)way == BY_EXIT ? SYS_exit : SYS_exit_group, 0);
@@ -141,7 +139,6 @@ TEST_F_TIMEOUT(crowd, every_way_to_end_frees_the_thread_and_closes_its_calls, LO
 	long rounds = scaled(40, 10000), getppids = 0, ended = 0;
 	uint64_t baseline;
 
-	next_program = g_strconcat(getenv("KTAU_BUILD"), "/selftests/programs/nothing-static", NULL);
 	raw_wait_idle();
 	watch = raw_watch_self(WATCH_FAMILY | WATCH_RECORD, "ktau_fx_sleep do_exit do_group_exit");
 	baseline = raw_stats().number[KTAU_A_BYTES];

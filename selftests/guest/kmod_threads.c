@@ -91,11 +91,8 @@ TEST(descendants_start_from_zero_and_keep_their_totals_when_they_end)
 
 static long job_exec(long unused)
 {
-	g_autofree char *path = g_strconcat(getenv("KTAU_BUILD"),
-					    "/selftests/programs/nothing-static", NULL);
-
 	job_getppid(3);
-	return MUST(execl(path, "nothing", NULL));
+	return MUST(execl(nothing_program(), "nothing", NULL));
 }
 
 TEST(exec_ends_one_container_and_starts_another)

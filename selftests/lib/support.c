@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -164,6 +165,24 @@ void kill_and_reap(pid_t pid)
 {
 	MUST(kill(pid, SIGKILL));
 	reap(pid);
+}
+
+const char *nothing_program(void)
+{
+	static __thread char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/selftests/programs/nothing-static", getenv("KTAU_BUILD"));
+	return path;
+}
+
+void copy_nothing_program(const char *path, mode_t mode)
+{
+	g_autofree char *bytes = NULL;
+	gsize size;
+
+	REQUIRE(g_file_get_contents(nothing_program(), &bytes, &size, NULL));
+	REQUIRE(g_file_set_contents(path, bytes, size, NULL));
+	MUST(chmod(path, mode));
 }
 
 int module_load(const char *name, const char *parameters)

@@ -89,6 +89,10 @@ pid_t fork_child(void);
 int reap(pid_t pid);
 void kill_and_reap(pid_t pid);
 
+/* A static program that does nothing: its path, and a copy of it that the caller owns. */
+const char *nothing_program(void);
+void copy_nothing_program(const char *path, mode_t mode);
+
 /* Load or unload a module of $KTAU_MODULES, such as "ktau_twin_a". Both return 0 or -errno. */
 int module_load(const char *name, const char *parameters);
 int module_unload(const char *name);

@@ -59,8 +59,7 @@ void move_work(void)
 
 static _Noreturn void exec_something(void)
 {
-	char *plain = g_strconcat(getenv("KTAU_BUILD"), "/selftests/programs/nothing-static", NULL);
-	const char *path = one_in(3) ? "./set-id" : plain;
+	const char *path = one_in(3) ? "./set-id" : nothing_program();
 
 	tally(EXECS);
 	AT_RISK(execl(path, "nothing", NULL));

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,18 +26,6 @@ void load_ktau(void)
 	MUST(module_load("ktau", engine_is_ftrace ? "engine=ftrace" : "engine=kretprobe"));
 	MUST(write_number(KTAU_PARAMETER("cycles"), !one_in(4)));
 	tally(LOADS);
-}
-
-static void make_set_id_program(void)
-{
-	g_autofree char *source = g_strconcat(getenv("KTAU_BUILD"),
-					      "/selftests/programs/nothing-static", NULL);
-	g_autofree char *bytes = NULL;
-	gsize size;
-
-	REQUIRE(g_file_get_contents(source, &bytes, &size, NULL));
-	REQUIRE(g_file_set_contents("set-id", bytes, size, NULL));
-	MUST(chmod("set-id", 04755));
 }
 
 static pid_t start_worker(unsigned int index)
@@ -90,7 +77,7 @@ void round_of_workers(uint64_t end_ns)
 
 	for (int i = 0; i < PUBLISHED; i++)
 		board->victims[i] = 0;
-	make_set_id_program();
+	copy_nothing_program("set-id", 04755);
 	function_pool = raw_functions(POOL);
 	functions_are_exact = !one_in(3);
 	if (!functions_are_exact)
