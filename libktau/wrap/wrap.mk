@@ -70,5 +70,4 @@ installs += $(addprefix LIBDIR:,$(wrap_libs)) \
 
 # The tool preloads these libraries, reads programs' symbols and demangles names.
 $(call objects,tools/ktau/preload.c): flags += -DMULTIARCH='"$(shell $(CC) -print-multiarch)"'
-$(call objects,tools/ktau/wrappers.c): flags += -DLIBKTAU_SONAME='"$(SONAME)"'
 $(O)/bin/ktau $(O)/fuzz/reader: private package_libs += -lelf -liberty

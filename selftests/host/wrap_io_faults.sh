@@ -53,7 +53,14 @@ measure --io -- io_faults killed 2>/dev/null
 is "SIGKILL loses nothing" "$status $(bytes last) $(query .complete)" "137 0/1000 false"
 
 measure --io -- io_faults many_files
-json "3,000 files" "$report" '.lost == {} and ([.io.files[] | select(.write.bytes == 1)] | length) == 3000'
+if [ -z "${KTAU_TORTURE+set}" ]; then
+	json "3,000 files" "$report" \
+		'.lost == {} and ([.io.files[] | select(.write.bytes == 1)] | length) == 3000'
+else
+	json "files past the limit share a name, and are counted" "$report" \
+		'([.io.files[].write.bytes] | add) == 70000 and .lost.io_file_names > 4000 and
+		 (.io.files[] | select(.name == "(other files)").write.bytes) == .lost.io_file_names'
+fi
 
 measure --io -- io_faults unseen
 json "what cannot be seen is flagged" "$report" \

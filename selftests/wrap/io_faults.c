@@ -182,7 +182,7 @@ static void many_files(void)
 {
 	char name[32];
 
-	for (int i = 0; i < 3000; i++) {
+	for (int i = 0; i < (getenv("KTAU_TORTURE") ? 70000 : 3000); i++) {
 		snprintf(name, sizeof(name), "f%d", i);
 		put_in(name, 1);
 	}

@@ -16,7 +16,9 @@
 
 #include "check.h"
 
-static char self[] = "/proc/self/exe", data[256];
+#define SELF	"/proc/self/exe"
+
+static char data[256];
 
 static void put(int fd, int bytes)
 {
@@ -131,7 +133,7 @@ static void forks(void)
 
 static void execs(void)
 {
-	char *argv[5] = { self, "put", "1", "2" };
+	char *argv[5] = { SELF, "put", "1", "2" };
 	posix_spawn_file_actions_t actions;
 	int fd = create("handed");
 	pid_t child;
@@ -139,9 +141,10 @@ static void execs(void)
 	/* What this child does to its descriptors is not the parent's business. */
 	child = vfork();
 	if (!child) {
+		// NOLINTNEXTLINE(clang-analyzer-unix.Vfork): shells and Python do this.
 		dup2(fd, 1);
 		close(fd);
-		execl(self, self, "put", "1", "1", NULL);
+		execl(SELF, SELF, "put", "1", "1", NULL);
 		_exit(1);
 	}
 	reap(child);
@@ -149,7 +152,7 @@ static void execs(void)
 
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, fd, 1);
-	CHECK(!posix_spawn(&child, self, &actions, NULL, argv, environ));
+	CHECK(!posix_spawn(&child, SELF, &actions, NULL, argv, environ));
 	reap(child);
 	CHECK(!system("printf 123 >&2"));
 
@@ -157,7 +160,7 @@ static void execs(void)
 	CHECK(!rename("handed", "renamed"));
 	argv[2] = "77";
 	argv[3] = "8";
-	execv(self, argv);
+	execv(SELF, argv);
 	CHECK(!"exec");
 }
 

@@ -6,6 +6,11 @@
 #include "preload.h"
 #include "tool.h"
 
+/* The compiler's name for its directory of libraries, on systems that have one. */
+#ifndef MULTIARCH
+#define MULTIARCH ""
+#endif
+
 static void prepend(const char *variable, const char *item)
 {
 	const char *old = g_getenv(variable);

@@ -98,6 +98,6 @@ int wrappers_prepare(const char *program)
 	if (io)
 		return preload_library("libktau-io.so");
 	if (functions || include || exclude || has_depth || needs_hooks(program))
-		return preload_library(LIBKTAU_SONAME);
+		return preload_library("libktau.so.1");
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include "print.h"
 #include "table.h"
 #include "text.h"
+#include "wrap/io/names.h"
 
 #define ROWS_SHOWN	16
 
@@ -65,12 +66,17 @@ static void add_group(const struct report *r, struct table *table, const void *i
 		  text_percent(group->self_ns, r->summary->total_ns).s);
 }
 
-/* Those given within a region come last, so that they do not push others out. */
+/* Those of one file, or given within a region, come last, so that they do not push others out. */
+static bool is_detail(const char *name)
+{
+	return strstr(name, " : ") || strstr(name, IO_FILE_PREFIX);
+}
+
 static int by_name(const void *left, const void *right)
 {
 	const char *a = (*(struct rd_value **)left)->name, *b = (*(struct rd_value **)right)->name;
 
-	return !!strstr(a, " : ") - !!strstr(b, " : ") ?: strcmp(a, b);
+	return is_detail(a) - is_detail(b) ?: strcmp(a, b);
 }
 
 static void add_value(const struct report *r, struct table *table, const void *item)
