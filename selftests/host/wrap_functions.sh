@@ -16,6 +16,14 @@ short_paths()
 	paths | sed -E 's/main>[a-z_]+>//g; s/main(>[a-z_]+)?:1 ?//g'
 }
 
+# The trace: ( is an enter, ) a leave and ! a forced one.
+brackets()
+{
+	"$KTAU_BUILD/selftests/programs/chunks-plain" "$KTAU_DIR"/*/*.ktau |
+		jq -rs 'map(select(.chunk == "trace")) | group_by(.id) |
+			map([.[].records[][0] | ["(", ")", "!"][.]] | join("")) | sort | join(" ")'
+}
+
 for program in functions functions_linked functions_static; do
 	measure -- $program nested
 	is "$program: calls and nesting" "$status $out $(paths)" "0 55 $nested"
@@ -30,11 +38,14 @@ is "a linked program records by itself" "$(paths)" "$nested"
 measure --functions -- sh -c 'functions nested; true'
 is "--functions reaches a child" "$(paths)" "$nested"
 
+KTAU_TRACE=1 measure -- functions jump
+is "the trace of a longjmp" "$(brackets)" "(((((!!!()))"
 measure -- functions deep
 is "10,000 levels" "$out $(calls descend) $(query -c .lost)" "9999 10000 {}"
-measure -- functions thread_exit
+KTAU_TRACE=1 measure -- functions thread_exit
 is "pthread_exit" "$out $(lost forced_closes) $(short_paths)" \
 	"0 3 afterwards:1 outer:1 outer>middle:1 outer>middle>inner:1"
+is "its trace" "$(brackets)" "(((!!! ((()))"
 measure -- functions killed 2>/dev/null
 is "names outlast SIGKILL" "$status $(calls leaf)" "137 1"
 
@@ -52,6 +63,9 @@ for program in exceptions exceptions_clang; do
  main>shapes::afterwards(int):1 main>shapes::outer(shapes::Box*):2 $middle:2\
  $middle>int shapes::Box::scale<int>(int):2"
 done
+
+KTAU_TRACE=1 measure --exclude '*Box' -- exceptions_clang
+is "the trace of exceptions that skip the exit hooks" "$(brackets)" "((((!!!(((!!!())"
 
 measure -- functions plugins
 is "libraries that were unloaded" "$status $(calls inside_a) $(calls inside_b) $(calls plugin_entry)" "0 5 2 3"

@@ -43,7 +43,7 @@ static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
 /* Only libc's empty hook has a version. A program that was linked with another keeps that. */
 static bool imports_empty_hook(Elf *elf)
 {
-	GElf_Shdr header;
+	GElf_Shdr header = {};
 	Elf_Data *versions = elf_getdata(find_section(elf, SHT_GNU_versym, &header), NULL);
 	Elf_Data *symbols = elf_getdata(find_section(elf, SHT_DYNSYM, &header), NULL);
 	GElf_Versym version;
