@@ -215,7 +215,7 @@ int ktau_parse_slowest(const char *what, const char *text, uint32_t *count)
 
 static int parse_buffer(const char *what, const char *text, uint32_t *bytes)
 {
-	uint64_t value;
+	uint64_t value = 0;
 	int err = ktau_parse_size(what, text, &value);
 
 	if (err)

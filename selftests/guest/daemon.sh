@@ -6,7 +6,7 @@
 
 . "$(dirname "$0")/../lib/daemon.sh"
 
-start_daemon
+start_daemon --cap 1G
 run env KTAU_RUN=killed KTAU_EVENT=vfs_write KTAU_TRACE=kernel \
 	subject calls 50 threads 1 fork 7 writes 3 raise 9 2>/dev/null
 read_recording ktau.out/killed

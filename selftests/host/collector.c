@@ -72,12 +72,14 @@ static void __attribute__((constructor)) misbehave(void)
 TEST(bad_messages_are_counted_and_harm_nothing)
 {
 	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *subject = g_strconcat(getenv("KTAU_BUILD"), "/selftests/programs/subject",
+					       NULL);
 	struct rd_recording *rec;
 	const struct rd_process *process;
 
 	setenv("SELF", self, 1);
-	ASSERT_EQ(0, system("ulimit -n 32; MISBEHAVE=$KTAU_BUILD/selftests/programs/subject "
-			    "$KTAU_BUILD/bin/ktau run -q -o junk \"$SELF\" >&2"));
+	setenv("MISBEHAVE", subject, 1);
+	ASSERT_EQ(0, system("ulimit -n 32; \"$KTAU_BUILD/bin/ktau\" run -q -o junk \"$SELF\" >&2"));
 	rec = rd_open((const char *[]){ "junk", NULL }, NULL);
 	ASSERT_NE(NULL, rec);
 	ASSERT_EQ(1, rec->lost->len);

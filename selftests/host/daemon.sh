@@ -115,7 +115,8 @@ flushes()
 		subject calls 8 touch m await n >/dev/null 2>&1 &
 	wait_for test -s m
 	kill -USR1 $!
-	wait_for has_recorded signalled 'calls("work") == 8' && touch n || kill $!
+	wait_for has_recorded signalled 'calls("work") == 8' || kill $!
+	touch n
 	finished $!
 	is "$1" "$status" 0
 }

@@ -24,7 +24,7 @@ run env -C node1 KTAU_RUN=other subject calls 7
 run ktau gather
 like "it needs a launcher" "$status $err" '^2 .*no launcher'
 
-start_daemon
+start_daemon --cap 1G
 env -C node1 subject calls 20 touch ../ready await ../go >/dev/null 2>&1 &
 wait_for test -s ready
 

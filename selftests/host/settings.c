@@ -26,7 +26,7 @@ static struct ktau_run run;
 TEST(times_are_read_in_any_spelling)
 {
 	static const char *const spellings[] = {
-		"2ms", "2 MS", " 2ms\r\n", "\xef\xbb\xbf" "2ms", "2000us", "2000 \xc2\xb5s", ".002s",
+		"2ms", "2 MS", " 2ms\r\n", "\357\273\2772ms", "2000us", "2000 \xc2\xb5s", ".002s",
 		"0.002 sec", "2000000ns", "2.ms",
 	};
 

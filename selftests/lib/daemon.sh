@@ -3,7 +3,7 @@
 #
 # For tests that start a ktaud of their own. Includes recording.sh.
 
-. "$(dirname "${BASH_SOURCE[0]}")/recording.sh"
+. "$(dirname "${BASH_SOURCE[0]}")/../lib/recording.sh"
 
 export KTAU_DAEMON=$scratch/daemon
 

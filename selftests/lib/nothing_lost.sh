@@ -4,7 +4,7 @@
 # What outlasts the death of a program or its collector. The host runs this without the module, and
 # the guest with it.
 
-. "$(dirname "${BASH_SOURCE[0]}")/recording.sh"
+. "$(dirname "${BASH_SOURCE[0]}")/../lib/recording.sh"
 
 ulimit -c 0
 

@@ -3,7 +3,7 @@
 #
 # For tests that make recordings with programs/subject.h and ask about them. Includes tap.sh.
 
-. "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
+. "$(dirname "${BASH_SOURCE[0]}")/../lib/tap.sh"
 
 PATH=$KTAU_BUILD/selftests/programs:$KTAU_BUILD/selftests/readers:$PATH
 

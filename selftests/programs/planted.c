@@ -53,7 +53,7 @@ static void start(void *(*run)(void *), const char *name, int priority)
 
 	if (pthread_create(&id, NULL, run, NULL) || pthread_setname_np(id, name) ||
 	    pthread_setschedparam(id, SCHED_FIFO, &(struct sched_param){ priority }))
-		errx(1, "cannot start the %s", name);
+		errx(1, "cannot make the %s", name);
 }
 
 static void fault(void)

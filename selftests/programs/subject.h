@@ -103,7 +103,7 @@ static void child(long count)
 		exit(0);
 	}
 	if (wait(&status) < 0 || status)
-		errx(99, "the child failed");
+		errx(99, "the forked process failed");
 }
 
 static void enter(long unused)

@@ -14,8 +14,7 @@
 #include "text.h"
 #include "tool.h"
 
-#define PATIENCE_S	60
-#define COPY_BYTES	(1 << 20)
+#define COPY_BYTES	(1 << 16)
 
 static char *run, *output;
 static gboolean json, take;
@@ -98,7 +97,8 @@ static int print_cleared(struct json_object *status)
 /* The first @bytes of a file that is still growing are whole chunks. */
 static int copy(const char *path, const char *to_run, uint64_t bytes)
 {
-	g_autofree char *name = g_path_get_basename(path), *buffer = g_malloc(COPY_BYTES);
+	g_autofree char *name = g_path_get_basename(path);
+	static char buffer[COPY_BYTES];
 	int fd = open(path, O_RDONLY | O_CLOEXEC), status = 0;
 	struct deposit deposit;
 
@@ -128,11 +128,12 @@ static bool is_same_file(const char *a, const char *b)
 
 static int fetch_one(struct json_object *row)
 {
-	g_autofree char *path = g_filename_from_uri(text_of(row, "uri"), NULL, NULL);
-	g_autofree char *dir = g_path_get_dirname(path ?: ""), *from_run = g_path_get_basename(dir);
-	g_autofree char *name = g_path_get_basename(path ?: "");
+	g_autofree char *path = g_filename_from_uri(text_of(row, "uri"), NULL, NULL) ?:
+				g_strdup(text_of(row, "path"));
+	g_autofree char *dir = g_path_get_dirname(path), *from_run = g_path_get_basename(dir);
+	g_autofree char *name = g_path_get_basename(path);
 	g_autofree char *target = g_build_filename(output, from_run, name, NULL);
-	int status = copy(path ?: "", from_run, number_of(row, "bytes"));
+	int status = copy(path, from_run, number_of(row, "bytes"));
 
 	if (status || !take || flag_of(row, "running") || is_same_file(path, target))
 		return status;
@@ -200,7 +201,7 @@ static int explain(int err)
 		return tool_error("KTAU_DAEMON is 0; unset it to use ktaud");
 	if (err == -ETIMEDOUT)
 		return tool_error("ktaud on %s has not answered in %d s; is it stopped?", host,
-				  PATIENCE_S);
+				  DAEMON_PATIENCE_S);
 	return tool_error("cannot talk to ktaud on %s: %s; check KTAU_DAEMON", host, strerror(-err));
 }
 
@@ -212,7 +213,7 @@ int cmd_ctl(int argc, char **argv)
 	int result;
 
 	g_strlcpy(request.run, run ?: "", sizeof(request.run));
-	result = daemon_ask(&request, PATIENCE_S, &status);
+	result = daemon_ask(&request, DAEMON_PATIENCE_S, &status);
 	if (result)
 		return explain(result);
 

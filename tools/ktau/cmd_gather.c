@@ -10,8 +10,6 @@
 #include "settings.h"
 #include "tool.h"
 
-#define FLUSH_S	60
-
 static char *output, *run = "", *mpi;
 
 static const GOptionEntry options[] = {
@@ -56,7 +54,6 @@ int cmd_gather(int argc, char **argv)
 	int operands = tool_parse(&syntax, argc, argv);
 	const char *flavour = mpi ?: launchers_mpi();
 	struct ktau_settings settings;
-	struct json_object *status;
 
 	if (operands > 1)
 		return tool_usage("unexpected argument '%s'", argv[2]);
@@ -67,11 +64,7 @@ int cmd_gather(int argc, char **argv)
 	if (output && !*output)
 		return tool_usage("the name after -o is empty");
 
-	if (daemon_ask(&(struct ktaud_request){ .type = KTAUD_FLUSH }, FLUSH_S, &status) ==
-	    -ETIMEDOUT)
-		tool_note("ktaud on %s does not answer; what it holds may be missing",
-			  g_get_host_name());
-	json_object_put(status);
+	daemon_catch_up(true);
 	ktau_settings_read(&settings);
 	return become_helper(flavour, operands ? argv[1] : settings.dir);
 }

@@ -134,7 +134,7 @@ static int measure_program(struct measure *measure, struct launch *launch)
 }
 
 /* The recording is safe by now, so a long report may be interrupted. */
-static void report(const struct measure *measure, enum run_turn turn)
+static void conclude(const struct measure *measure, enum run_turn turn)
 {
 	sigset_t set;
 
@@ -192,6 +192,6 @@ int cmd_run(int argc, char **argv)
 	if (status)
 		return status;
 	if (turn != RUN_NOT_LAST)
-		report(&measure, turn);
+		conclude(&measure, turn);
 	return launch_imitate(&launch);
 }

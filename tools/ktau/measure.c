@@ -56,7 +56,7 @@ static int find_bare_trace(int argc, char **argv)
 static int parse_options(const struct tool_syntax *syntax, int argc, char **argv)
 {
 	g_autoptr(GArray) options = g_array_new(true, true, sizeof(GOptionEntry));
-	static char filled_in[] = "--trace=1";
+	static char *const filled_in = "--trace=1";
 	int bare = find_bare_trace(argc, argv), operands;
 	struct tool_syntax all = *syntax;
 	char *typed = argv[bare];

@@ -14,11 +14,12 @@
 static int exchange(int connection, const struct ktaud_request *request, int answer, int patience_s)
 {
 	int err = ktau_channel_send(connection, request, sizeof(*request), &answer, 1);
+	struct pollfd reply = { .fd = connection, .events = POLLIN };
 	char done;
 
 	if (err)
 		return err;
-	if (poll(&(struct pollfd){ .fd = connection, .events = POLLIN }, 1, patience_s * 1000) < 1)
+	if (poll(&reply, 1, patience_s * 1000) < 1)
 		return -ETIMEDOUT;
 	return recv(connection, &done, 1, 0) == 1 ? 0 : -ECONNRESET;
 }
@@ -44,12 +45,13 @@ int daemon_ask(const struct ktaud_request *request, int patience_s, struct json_
 	return err;
 }
 
-void daemon_catch_up(void)
+void daemon_catch_up(bool all)
 {
+	const struct ktaud_request request = { .type = all ? KTAUD_FLUSH : KTAUD_STATUS };
 	struct json_object *status;
 
-	if (daemon_ask(&(struct ktaud_request){ .type = KTAUD_STATUS }, CATCH_UP_S, &status) ==
-	    -ETIMEDOUT)
-		tool_note("ktaud does not answer; what it holds may be missing");
+	if (daemon_ask(&request, all ? DAEMON_PATIENCE_S : CATCH_UP_S, &status) == -ETIMEDOUT)
+		tool_note("ktaud on %s does not answer; what it holds may be missing",
+			  g_get_host_name());
 	json_object_put(status);
 }

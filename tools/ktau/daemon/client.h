@@ -6,10 +6,12 @@
 #include "daemon.h"
 #include "json_out.h"
 
+#define DAEMON_PATIENCE_S	60
+
 /* Returns 0 and the daemon's @status, or a negative errno value. */
 int daemon_ask(const struct ktaud_request *request, int patience_s, struct json_object **status);
 
-/* If there is a daemon, have it write what it has of the programs that have just ended. */
-void daemon_catch_up(void);
+/* If there is a daemon, have it write what it has of the programs that have ended, or @all. */
+void daemon_catch_up(bool all);
 
 #endif /* KTAU_DAEMON_CLIENT_H */

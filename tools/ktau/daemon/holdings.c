@@ -162,16 +162,18 @@ void holdings_enlist(struct holdings *holdings, struct intake_message *message)
 {
 	const struct ktaud_request *request = message->data;
 	g_auto(GStrv) texts = read_texts(message->fds[0]);
-	g_autofree struct collector *collector = g_new0(struct collector, 1);
+	struct collector *collector;
 	struct holding *holding;
 
 	if (g_strv_length(texts) < KTAUD_TEXT_COMMAND || message->fds[1] < 0)
 		return;
+	collector = g_new0(struct collector, 1);
 	collector->listener = message->fds[1];
 	collector->device = message->fds[2];
 	collector->leader = message->sender.pid;
 	if (start_collector(collector, request, texts)) {
 		tool_error("process %d: %s", message->sender.pid, ktau_last_error());
+		g_free(collector);
 		return;
 	}
 	message->fds[1] = -1;
@@ -189,7 +191,7 @@ void holdings_enlist(struct holdings *holdings, struct intake_message *message)
 		arenas_switch(&collector->arenas, 0, false);
 	collector->writer.budget = &holdings->budget;
 	holdings->budget -= collector->writer.size;
-	holding->collector = g_steal_pointer(&collector);
+	holding->collector = collector;
 	g_ptr_array_add(holdings->all, holding);
 	if (holdings->budget < (int64_t)holdings->cap / 2)
 		recount(holdings);
@@ -219,8 +221,9 @@ static int next_selected(const struct holdings *holdings, const struct ktaud_req
 }
 
 #define for_each_selected(holding, holdings, request)				\
-	for (int i_ = -1; (i_ = next_selected(holdings, request, i_)) >= 0 &&	\
-			  ((holding) = (holdings)->all->pdata[i_]); )
+	for (int i_ = next_selected(holdings, request, -1);			\
+	     i_ >= 0 && ((holding) = (holdings)->all->pdata[i_]);		\
+	     i_ = next_selected(holdings, request, i_))
 
 /* Catch up with a recording, and end it if its programs have. */
 static void refresh(struct holding *holding)
