@@ -14,7 +14,7 @@ is "and so is standard output" "$out" out
 like "the report follows on standard error" "$err" $'err\n.*ktau\.out/'
 is "standard input is passed on" "$(echo in | ktau run cat 2>/dev/null)" in
 is "a death by signal is imitated" \
-	"$(perl -e 'system @ARGV; print $?' ktau run -q subject raise 11 2>/dev/null)" 11
+	"$(perl -e 'system @ARGV; print $?' ktau run -q subject raise 6 2>/dev/null)" 6
 
 echo 'echo no line' >lines && chmod +x lines && touch data
 echo '#!/nonexistent' >orphan && chmod +x orphan
