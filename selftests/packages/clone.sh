@@ -1,0 +1,20 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The steps of Documentation/administration.md install KTAU from a git clone, which can then go.
+# The compiling was done by "prepare", outside the emulator.
+
+. "$(dirname "$0")/../lib/tap.sh"
+. "$KTAU_SOURCE/selftests/packages/node.bash"
+
+become_node clone
+check "make install" make -C clone install
+check "modules_install" make -C "/lib/modules/$(uname -r)/build" M="$PWD/clone" modules_install
+check "depmod" depmod
+check "groupadd" groupadd --system ktau
+defer groupdel ktau
+mv clone gone
+main_job
+check "make uninstall" make -C gone uninstall
+is "leaves nothing" "$(find /usr/local/{bin,lib,include,share/man} -maxdepth 3 -name '*ktau*')" ""
+finish

@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Makes the guest a node on which KTAU can be installed, and tries what was installed.
+
+# Everything comes from $scratch: the checkout is hidden, and nothing of it is in PATH.
+become_node()
+{
+	local release kernel layers
+
+	release=$(uname -r)
+	kernel=$(realpath "$KTAU_PACKAGES/kernel")
+	cp -a "$KTAU_SOURCE/Documentation/examples" "$KTAU_PACKAGES"/{debian,"$1"} .
+	chmod 755 .
+	export PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin DEBIAN_FRONTEND=noninteractive
+	mount -t tmpfs none "$KTAU_SOURCE" && defer umount "$KTAU_SOURCE"
+
+	# A writable /lib/modules, with the headers where their package would put them.
+	layers=$(mktemp -d -p /dev/shm)
+	mkdir "$layers"/{upper,work}
+	mount -t overlay -o "lowerdir=/lib/modules,upperdir=$layers/upper,workdir=$layers/work" none /lib/modules &&
+		defer umount /lib/modules
+	rm -f "/lib/modules/$release"/{build,source}
+	ln -s "$kernel/headers" "/lib/modules/$release/build"
+
+	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin /usr/sbin/policy-rc.d
+	find debian -name '*.deb' -exec dpkg -i --no-triggers --skip-same-version {} + >/dev/null
+}
+
+# as USER 'COMMAND'
+as()
+{
+	run setpriv --reuid "$1" --regid "$1" --init-groups env -C "/home/$1" HOME="/home/$1" sh -c "$2"
+}
+
+# The job that KTAU is for, done by a member of the group ktau.
+main_job()
+{
+	/lib/systemd/systemd-udevd &>/dev/null &
+	wait_for udevadm control --ping 2>/dev/null
+	check "modprobe ktau" modprobe ktau
+	udevadm settle
+	is "udev gives the device to the group" "$(stat -c '%U:%G %a' /dev/ktau)" "root:ktau 660"
+	useradd -m -U -G ktau member
+	useradd -m -U outsider
+	defer userdel -r member
+	defer userdel -r outsider
+	check "the administrator allows a function" ktau allow add vfs_write
+
+	as member "cc '$scratch/examples/checkpoint.c' -o checkpoint \$(pkg-config --cflags --libs ktau) &&
+		   KTAU_EVENT=vfs_write ./checkpoint && ktau report --json >report.json"
+	is "a member builds, runs and reports a program with regions" "$status" 0 || diag "$err"
+	json "whose four saves each wrote once" /home/member/report.json \
+		'[.threads[].regions[] | select(.name == "save") | .events.vfs_write.calls] == [4]'
+
+	as member 'KTAU_TRACE=kernel ktau run -e vfs_write -- dd if=/dev/zero of=/dev/null count=7 status=none &&
+		   ktau report --json >report.json && ktau export -f perfetto -o dd.pftrace'
+	is "and measures one that is unmodified" "$status" 0 || diag "$err"
+	json "which wrote seven times" /home/member/report.json \
+		'.complete and [.threads[].regions[0].events.vfs_write.calls] == [7]'
+
+	as outsider 'ktau doctor'
+	like "anyone else is told of the group" "$status $out$err" '^1 .*group'
+	check "the module unloads" wait_for rmmod ktau
+	udevadm control --exit
+}
