@@ -73,7 +73,8 @@ static void names(void)
 static void switched(void)
 {
 	enter("open");
-	must(ktau_control(0) == 1 && ktau_control(0) == 0);
+	must(ktau_control(0) == 1);
+	must(ktau_control(0) == 0);
 	must(ktau_status() & KTAU_STATUS_OFF);
 	calls("unseen", 5);
 	calls("open", 1);
