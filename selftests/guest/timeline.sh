@@ -6,7 +6,8 @@
 # A real run's timeline against its profile, which the kernel and the library keep apart.
 
 . "$(dirname "$0")/../lib/recording.sh"
-. "$(dirname "$0")/../lib/mock.sh"
+# shellcheck source=../lib/mock.sh
+. "$KTAU_SOURCE/selftests/lib/mock.sh"
 
 KTAU_TRACE=kernel record real -e vfs_write -- sh -c "$KTAU_BUILD/examples/checkpoint | cat"
 recorded "nothing is lost" '.complete and .lost == {} and conserved'

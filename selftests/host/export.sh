@@ -4,7 +4,8 @@
 # The exports that are one file, on made-up runs with known answers.
 
 . "$(dirname "$0")/../lib/tap.sh"
-. "$(dirname "$0")/../lib/mock.sh"
+# shellcheck source=../lib/mock.sh
+. "$KTAU_SOURCE/selftests/lib/mock.sh"
 
 for scene in small killed plain tracer; do
 	mock $scene $scene

@@ -4,7 +4,8 @@
 # The exports for TAU and OTF2, on made-up runs with known answers.
 
 . "$(dirname "$0")/../lib/tap.sh"
-. "$(dirname "$0")/../lib/mock.sh"
+# shellcheck source=../lib/mock.sh
+. "$KTAU_SOURCE/selftests/lib/mock.sh"
 
 # records TRACE EDF: a line for each: microseconds since the first, node, thread, parameter, name.
 records()
@@ -82,7 +83,7 @@ done
 ktau export -f tau-trace -o apart long
 is "merging keeps each thread's records" \
 	"$(records long.tau/tau.{trc,edf} | sort -s -n -k 2,2 | cksum)" \
-	"$(for n in {0..6}; do records apart/tautrace.$n.0.0.trc apart/events.$n.edf; done | cksum)"
+	"$(for n in {0..6}; do records apart/{"tautrace.$n.0.0.trc","events.$n.edf"}; done | cksum)"
 out=$(cut -d ' ' -f 2- plain.tau/tau.edf)
 has_lines "a name is escaped" 'TAU_USER 0 "=a \x22b\x22;c,\x0a\x1b[31m<&>\xff日 =\x3e d " EntryExit'
 is "a region and the program of its name stay apart" "$(grep -c '"app' small.tau/tau.edf)" 2

@@ -4,7 +4,8 @@
 # ktau report and ktau diff, on made-up runs with known answers.
 
 . "$(dirname "$0")/../lib/tap.sh"
-. "$(dirname "$0")/../lib/mock.sh"
+# shellcheck source=../lib/mock.sh
+. "$KTAU_SOURCE/selftests/lib/mock.sh"
 
 for scene in small planted killed plain tracer; do
 	mock $scene $scene
@@ -155,6 +156,7 @@ refuses "a pipe" 1 'not a regular file' report bad
 mock cut small
 truncate -s -500 cut/0.ktau
 ktau report --json cut >cut.json
+# shellcheck disable=SC2016 # That is a variable of jq.
 json "a cut file gives what it has" cut.json --slurpfile whole small.json '(.complete | not) and
 	(.problems[0] | test("cut short")) and .threads[0].regions == $whole[0].threads[0].regions'
 
