@@ -138,7 +138,7 @@ static void add_slow_call(struct rd_region *region, const struct rd_call *call)
 
 static void load_slowest(const struct rd_loader *l)
 {
-	g_autofree struct rd_usage *usages = g_new0(struct rd_usage, l->chunk->slow.count + 1);
+	struct rd_usage *usages = g_new0(struct rd_usage, l->chunk->slow.count + 1);
 	struct rd_usage *usage = usages;
 	const struct rd_row *culprit;
 	const struct rec_slow *slow;
@@ -170,6 +170,7 @@ static void load_slowest(const struct rd_loader *l)
 			qsort(region->slowest, region->nr_slowest, sizeof(struct rd_call),
 			      rd_call_slower);
 	}
+	g_free(usages);
 }
 
 /* The kernel does not say how many waits and interrupts there were, only for how long. */

@@ -158,10 +158,9 @@ static void charge_the_rest(const struct rd_loader *l)
  */
 static void find_recursion(struct rd_profile *p)
 {
-	g_autofree uint32_t *size = g_new0(uint32_t, p->nr_nodes);
-	g_autofree uint32_t *next = g_new0(uint32_t, p->nr_nodes);
-	g_autofree uint32_t *order = g_new0(uint32_t, p->nr_nodes);
-	g_autofree uint32_t *open_until = g_new0(uint32_t, p->nr_regions);
+	uint32_t *size = g_new0(uint32_t, 3 * (size_t)p->nr_nodes + p->nr_regions + 1);
+	uint32_t *next = size + p->nr_nodes, *order = next + p->nr_nodes;
+	uint32_t *open_until = order + p->nr_nodes;
 
 	for (uint32_t i = p->nr_nodes - 1; i > 0; i--)
 		size[p->nodes[i].parent - p->nodes] += ++size[i];
@@ -181,12 +180,13 @@ static void find_recursion(struct rd_profile *p)
 		if (!node->recursive)
 			*until = place + size[order[place]];
 	}
+	g_free(size);
 }
 
 static bool sum_regions(const struct rd_loader *l)
 {
 	struct rd_profile *p = l->profile;
-	g_autofree struct rd_usage *below = g_new0(struct rd_usage, p->nr_nodes);
+	struct rd_usage *below = g_new0(struct rd_usage, p->nr_nodes);
 	uint64_t work = 0, limit = WORK_LIMIT(l->chunk->rows.count + p->nr_nodes +
 					      p->nodes[l->chunk->current].self.count);
 
@@ -212,6 +212,7 @@ static bool sum_regions(const struct rd_loader *l)
 			rd_usage_add(&below[parent - p->nodes], &below[i], REGION_KINDS);
 		}
 	}
+	g_free(below);
 	return work <= limit;
 }
 

@@ -46,7 +46,7 @@ static void define_places(struct definer *d)
 {
 	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
 	const GPtrArray *processes = d->o->nodes.processes;
-	g_autofree uint32_t *node_of = g_new(uint32_t, processes->len);
+	uint32_t *node_of = g_new(uint32_t, processes->len);
 	g_autoptr(GString) name = g_string_new(NULL);
 	const struct rd_process *p;
 	const struct rd_thread *t;
@@ -75,6 +75,7 @@ static void define_places(struct definer *d)
 						   d->o->nr_events[t->index],
 						   node_of[t->process->index]);
 	}
+	g_free(node_of);
 }
 
 static void define_region(struct definer *d, const struct otf2_item *item)
@@ -121,8 +122,8 @@ static void define_communicators(struct definer *d)
 {
 	const GPtrArray *processes = d->o->nodes.processes;
 	unsigned int count = g_hash_table_size(d->o->communicators);
-	g_autofree uint64_t *members = g_new(uint64_t, processes->len);
-	g_autofree OTF2_StringRef *names = g_new0(OTF2_StringRef, count + 1);
+	uint64_t *members = g_new(uint64_t, processes->len);
+	OTF2_StringRef *names = g_new0(OTF2_StringRef, count + 1);
 	GHashTableIter iter;
 	void *key, *ref;
 
@@ -148,6 +149,8 @@ static void define_communicators(struct definer *d)
 					       OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
 	for (unsigned int i = 0; i < count; i++)
 		OTF2_GlobalDefWriter_WriteRmaWin(d->writer, i, names[i], i, OTF2_RMA_WIN_FLAG_NONE);
+	g_free(members);
+	g_free(names);
 }
 
 void otf2_write_definitions(struct otf2 *o, OTF2_GlobalDefWriter *writer)

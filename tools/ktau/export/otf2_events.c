@@ -126,6 +126,7 @@ static void write_step(struct location *l, const struct rd_step *step)
 		OTF2_EvtWriter_Leave(l->writer, NULL, step->time_ns, region_ref(l, step));
 		break;
 	case RD_COUNTER:
+		g_assert(l->thread->watch);
 		write_count(l, step->time_ns, step->id, step->count);
 		break;
 	case RD_GAP:
@@ -157,7 +158,7 @@ void otf2_write_events(struct otf2 *o, const struct rd_thread *thread, OTF2_EvtW
 {
 	struct rd_timeline *timeline = rd_timeline_open(o->export->rec, thread, 0);
 	uint32_t nr_series = thread->watch ? thread->watch->events->nr_series : 0;
-	g_autofree struct otf2_item **series = g_new0(struct otf2_item *, nr_series + 1);
+	struct otf2_item **series = g_new0(struct otf2_item *, nr_series + 1);
 	uint64_t start_ns = rd_time(thread->process, thread->start_ns);
 	struct location l = { o, thread, writer, series, 0 };
 	const struct rd_step *step;
@@ -170,4 +171,5 @@ void otf2_write_events(struct otf2 *o, const struct rd_thread *thread, OTF2_EvtW
 		o->last_ns = MAX(o->last_ns, step->time_ns);
 	}
 	rd_timeline_close(timeline);
+	g_free(series);
 }

@@ -218,6 +218,7 @@ static void draw(struct painter *t, const struct rd_step *step)
 		draw_leave(t, step);
 		break;
 	case RD_COUNTER:
+		g_assert(t->thread->watch);
 		put_count(t, series_track(t, step->id), step->time_ns, step->count);
 		break;
 	case RD_GAP:

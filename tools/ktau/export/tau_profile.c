@@ -82,7 +82,7 @@ static unsigned int append_paths(struct writer *w, GString *lines)
 	const struct rd_profile *p = w->profile;
 	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	g_autofree struct timer *timers = g_new0(struct timer, p->nr_nodes);
+	struct timer *timers = g_new0(struct timer, p->nr_nodes);
 
 	for (uint32_t i = p->nr_nodes - 1; i > 0; i--) {
 		const struct rd_node *node = &p->nodes[i];
@@ -111,6 +111,7 @@ static unsigned int append_paths(struct writer *w, GString *lines)
 	for (unsigned int i = names->len; i--;)
 		append_timer(w, lines, names->pdata[i],
 			     g_hash_table_lookup(by_name, names->pdata[i]), true);
+	g_free(timers);
 	return names->len;
 }
 

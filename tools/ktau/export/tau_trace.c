@@ -136,8 +136,8 @@ static void replay(struct turn *tree, size_t place, struct turn turn)
 static void merge(struct input *inputs, size_t count, FILE *out)
 {
 	size_t leaves = (size_t)1 << g_bit_storage(count), filled = 0;
-	g_autofree struct tau_record *batch = g_new(struct tau_record, BATCH);
-	g_autofree struct turn *tree = g_new(struct turn, 2 * leaves);
+	struct tau_record *batch = g_new(struct tau_record, BATCH);
+	struct turn *tree = g_new(struct turn, 2 * leaves);
 
 	memset(tree, 0xff, 2 * leaves * sizeof(*tree));
 	for (size_t i = 0; i < count; i++)
@@ -148,23 +148,26 @@ static void merge(struct input *inputs, size_t count, FILE *out)
 
 		batch[filled++] = *inputs[turn.input].at++;
 		if (filled == BATCH && fwrite(batch, sizeof(*batch), BATCH, out) != BATCH)
-			return;
+			break;
 		filled %= BATCH;
 		turn.time_us = next_time(&inputs[turn.input]);
 		if (turn.time_us != tree[1].time_us)
 			replay(tree, leaves + turn.input, turn);
 	}
 	fwrite(batch, sizeof(*batch), filled, out);
+	g_free(batch);
+	g_free(tree);
 }
 
 static bool write_merged(struct tau_trace *t)
 {
 	size_t all = t->export->rec->threads->len, count = 0;
-	g_autofree struct input *inputs = g_new0(struct input, all);
+	struct input *inputs;
 	struct output output;
 
 	if (!output_open_in(&output, t->export->path, "tau.trc"))
 		return false;
+	inputs = g_new0(struct input, all);
 	for (unsigned int node = 0; node < t->nodes.processes->len; node++) {
 		const struct rd_process *process = t->nodes.processes->pdata[node];
 
@@ -175,6 +178,7 @@ static bool write_merged(struct tau_trace *t)
 	merge(inputs, count, output.file);
 	for (size_t i = 0; i < count; i++)
 		tau_stream_close(inputs[i].stream);
+	g_free(inputs);
 	return output_close(&output, true) && write_definitions(t, "tau.edf");
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The text report's regions: an overview, and for each a budget, top events and slowest calls. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "cause.h"
 #include "print.h"
@@ -78,7 +79,7 @@ static void print_budget(const struct report *r, const struct summary_region *re
 	for (size_t i = 0; i < G_N_ELEMENTS(budget_lines); i++) {
 		const struct rd_row *line = &lines[budget_lines[i].line];
 		double share = (double)MIN(line->excl_ns, whole) / MAX(whole, 1);
-		g_autofree char *bar = g_strnfill(BAR_COLUMNS * share + 0.5, '#');
+		g_autofree char *bar = g_strnfill(lround(BAR_COLUMNS * share), '#');
 		g_autofree char *culprit =
 			share >= MIN_BLAME ? main_culprit(&region->sum.usage, line) : NULL;
 

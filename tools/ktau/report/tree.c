@@ -106,7 +106,7 @@ static void add_kernel(struct tree *tree, struct tree_node *region, const struct
 
 void tree_add(struct tree *tree, const struct rd_profile *profile)
 {
-	g_autofree struct tree_node **made = g_new(struct tree_node *, profile->nr_nodes);
+	struct tree_node **made = g_new(struct tree_node *, profile->nr_nodes);
 
 	for (uint32_t i = 0; i < profile->nr_nodes; i++) {
 		const struct rd_node *node = &profile->nodes[i];
@@ -116,6 +116,7 @@ void tree_add(struct tree *tree, const struct rd_profile *profile)
 		made[i]->calls += node->calls;
 		add_kernel(tree, made[i], node);
 	}
+	g_free(made);
 }
 
 static int by_time(const void *left, const void *right)
