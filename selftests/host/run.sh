@@ -66,6 +66,11 @@ unchanged "descriptors are the same, closed ones too" ls /proc/self/fd
 unchanged "blocked and ignored signals are the same" grep -E '^Sig(Blk|Ign)' /proc/self/status
 unchanged "limits are the same" cat /proc/self/limits
 
+ktau run -q sh -c 'exec >&-; exec subject await closed' 2>/dev/null | { cat; touch closed; } &
+check "a pipe that the program closes is closed" wait_for test -e closed
+touch closed
+wait
+
 for signal in TERM USR1 RTMIN; do
 	rm -f ready
 	ktau run -q -o $signal subject calls 3 touch ready await never 2>/dev/null &
@@ -99,6 +104,10 @@ for limit in 8 16; do
 	read_recording low$limit
 	recorded "$limit descriptors are enough" '.complete and calls("work") == 400'
 done
+
+record names subject names 400
+check "400 kB of names are not written again at each new one" \
+	test "$(cat names/*/*.ktau | wc -c)" -lt 8000000
 
 record nested ktau run -q subject calls 2
 is "a ktau run within another makes a run of its own" "$(find nested -mindepth 1 -type d | wc -l)" 2

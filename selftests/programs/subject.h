@@ -10,6 +10,7 @@
  *	churn N		N such threads, one after the other
  *	fork N		a child that makes N writes
  *	enter 0		leave the region "open" open
+ *	names N		N new regions with long names, each made just before a thread ends
  *	flush 0		ktau_flush()
  *	touch FILE	create it, with this process's id in it
  *	await FILE	until it exists
@@ -111,6 +112,18 @@ static void enter(long unused)
 	ktau_enter(ktau_region("open"));
 }
 
+static void names(long count)
+{
+	char name[1001];
+
+	while (count--) {
+		snprintf(name, sizeof(name), "%01000ld", count);
+		ktau_region(name);
+		threads(1);
+		nap(1);
+	}
+}
+
 static void flush(long unused)
 {
 	ktau_flush();
@@ -132,7 +145,8 @@ static const struct {
 } steps[] = {
 	{ "writes", writes }, { "calls", calls }, { "slow", slow }, { "sleep", nap },
 	{ "threads", threads }, { "churn", churn }, { "fork", child }, { "enter", enter },
-	{ "flush", flush }, { "raise", signal_self }, { "_exit", leave_at_once },
+	{ "names", names }, { "flush", flush },
+	{ "raise", signal_self }, { "_exit", leave_at_once },
 };
 
 /* Not by write(), which the tests count. */

@@ -135,6 +135,18 @@ static void forwarded_signals(sigset_t *set)
 	sigdelset(set, SIGCONT);
 }
 
+/* When the program closes its end of a pipe, the other end must see that. */
+static void let_go_of_pipes(void)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	if (null < 0)
+		return;
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	close(null);
+}
+
 int launch_start(struct launch *launch, int device)
 {
 	sigset_t set;
@@ -149,6 +161,7 @@ int launch_start(struct launch *launch, int device)
 		return tool_error("cannot start %s: %s", launch->argv[0], strerror(errno));
 	if (!launch->pid)
 		be_child(launch, device);
+	let_go_of_pipes();
 	return 0;
 }
 

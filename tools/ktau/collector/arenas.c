@@ -9,6 +9,8 @@
 #include "collector/intake.h"
 #include "sys.h"
 
+#define FEW_NAMES_BYTES	(16 << 10)
+
 static void arena_free(void *arena)
 {
 	if (arena)
@@ -174,6 +176,23 @@ static void collect_threads(struct image *image)
 	}
 }
 
+/* Each chunk repeats all names, so a large one waits until the file has gained more than itself. */
+static void write_process(struct image *image)
+{
+	struct rec_writer *writer = image->owner->drain->writer;
+	uint64_t before = writer->size, bytes;
+
+	ktau_arena_write(image->process, writer);
+	bytes = writer->size - before;
+	image->news_due = bytes > FEW_NAMES_BYTES ? writer->size + 4 * bytes : 0;
+}
+
+static bool has_news(const struct image *image)
+{
+	return image->owner->drain->writer->size >= image->news_due &&
+	       ktau_arena_has_news(image->process);
+}
+
 /* Returns whether that was all of it. */
 static bool collect_image(struct image *image)
 {
@@ -185,8 +204,8 @@ static bool collect_image(struct image *image)
 	collect_threads(image);
 
 	done = image->gone || (process && ktau_arena_ended(process) && !image->threads->len);
-	if (process && (done || image->flush || ktau_arena_has_news(process)))
-		ktau_arena_write(process, image->owner->drain->writer);
+	if (process && (done || image->flush || has_news(image)))
+		write_process(image);
 	image->flush = false;
 	return done;
 }

@@ -12,6 +12,8 @@
 
 /* Each wake-up may disturb the program, and rings that fill up ask for a round anyway. */
 #define ROUND_INTERVAL_MS	1000
+/* Checkpoints add no more than 250 kB a second to the file. */
+#define CHECKPOINT_US_A_BYTE	4
 
 static pid_t parent_of(pid_t pid)
 {
@@ -127,9 +129,14 @@ static gboolean on_timer(void *context)
 	int64_t now = g_get_monotonic_time();
 
 	if (now >= collector->checkpoint_us) {
-		collector->checkpoint_us = now + (now - collector->start_us) / 4;
-		if (ktau_writer_has_room(&collector->writer, collector->writer.profile_room))
+		struct rec_writer *writer = &collector->writer;
+		int64_t bytes;
+
+		if (ktau_writer_has_room(writer, writer->profile_room))
 			collector_flush(collector);
+		bytes = (writer->profile_room - collector->least_room) / 2;
+		collector->checkpoint_us = now + MAX((now - collector->start_us) / 4,
+						     bytes * CHECKPOINT_US_A_BYTE);
 	}
 	run_round(collector);
 	return G_SOURCE_CONTINUE;
