@@ -14,7 +14,7 @@ export KTAU_MPI_SYNC=200
 # job ARG...: launch it afresh, and leave its report in report.json.
 job()
 {
-	rm -rf ktau.out
+	rm -rf ktau.out ./*.log
 	run launch "$flavour" "$@"
 	ktau report --json >report.json 2>report.err
 	[ "$status" = 0 ] || diag "$err"
@@ -55,11 +55,11 @@ test_transfers()
 	KTAU_TRACE=1 job -np 3 "${traced[@]}" "$mpi_programs/transfers-$flavour"
 	is "$flavour: a program with every kind of transfer runs" "$status" 0
 	is "$flavour: each message meets its own receive" "$(matched | cut -d ' ' -f 1-5 | sort)" \
-		"$(awk '$1 == "message" { print $2, $3, $4, $5, $5 }' <<<"$out" | sort)"
-	is "$flavour: none arrives before it left" "$(in_order)" "$(grep -c ^message <<<"$out")"
+		"$(awk '$1 == "message" { print $2, $3, $4, $5, $5 }' transfers.log | sort)"
+	is "$flavour: none arrives before it left" "$(in_order)" "$(grep -c ^message transfers.log)"
 	is "$flavour: one-sided transfers have their target and size" \
 		"$("$mpi_helpers/messages" ktau.out | awk '/^(put|get)/ { print $1, $2, $3, $4, $8 }' | sort)" \
-		"$(grep -E '^(put|get)' <<<"$out" | sort)"
+		"$(grep -E '^(put|get)' transfers.log | sort)"
 	is "$flavour: MPI-IO is a region, and the MPI calls inside it are not" \
 		"$(calls MPI_File_write_at_all), $(calls MPI_Comm_dup), $(calls MPI_Bcast)" \
 		"0:1 1:1 2:1, 0:2 1:2 2:2, "
@@ -108,7 +108,7 @@ test_other_wrapper()
 		-np 1 env KTAU_RECORD=1 LD_PRELOAD="$ours $other" "$barriers" : \
 		-np 1 env KTAU_RECORD=1 "$mpi_programs/barriers-linked-$flavour"
 	is "$flavour: before or after another wrapper, or linked, both see each call" \
-		"$status $(calls MPI_Barrier), $(grep -c 'other saw' <<<"$out")" "0 0:3 1:3 2:3, 6"
+		"$status $(calls MPI_Barrier), $(wc -l <other.log)" "0 0:3 1:3 2:3, 6"
 }
 
 test_clock()

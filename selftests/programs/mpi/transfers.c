@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Every way to move data, on three ranks. It prints each message that it sends, as
- * "message FROM TO TAG BYTES" in ranks of the world, and each one-sided transfer likewise. No two
- * messages of one sender have the same size, so a wrong match shows.
+ * Every way to move data, on three ranks. It adds each message that it sends to transfers.log, as
+ * "message FROM TO TAG BYTES" in ranks of the world, and each one-sided transfer likewise; a
+ * launcher would mix the ranks' lines on standard output. No two messages of one sender have the
+ * same size, so a wrong match shows.
  */
 #include <assert.h>
 #include <pthread.h>
@@ -15,6 +16,7 @@
 #define MANY	100
 #define THREADS	2
 
+static FILE *announced;
 static int rank, next, previous;
 static char out[ROOM], in[MANY][ROOM];
 
@@ -24,7 +26,7 @@ static int size_for(int to, int tag)
 	static int last;
 	int bytes = __atomic_add_fetch(&last, 1, __ATOMIC_RELAXED);
 
-	printf("message %d %d %d %d\n", rank, to, tag, bytes);
+	fprintf(announced, "message %d %d %d %d\n", rank, to, tag, bytes);
 	return bytes;
 }
 
@@ -59,7 +61,7 @@ static void blocking(void)
 
 	MPI_Sendrecv(out, size_for(next, 4), MPI_BYTE, next, 4, in, ROOM, MPI_BYTE, previous, 4, WORLD,
 		     MPI_STATUS_IGNORE);
-	printf("message %d %d 5 %zu\n", rank, next, 300 * sizeof(int));
+	fprintf(announced, "message %d %d 5 %zu\n", rank, next, 300 * sizeof(int));
 	MPI_Sendrecv_replace(in, 300, MPI_INT, next, 5, previous, 5, WORLD, MPI_STATUS_IGNORE);
 #if MPI_VERSION >= 4
 	MPI_Bsend_c(out, size_for(next, 6), MPI_BYTE, next, 6, WORLD);
@@ -112,7 +114,7 @@ static void persistent(void)
 	for (int i = 0; i < 2; i++) {
 		MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
 		MPI_Request_free(&requests[i]);
-		printf("message %d %d 20 %zu\n", rank, next, 200 * sizeof(double));
+		fprintf(announced, "message %d %d 20 %zu\n", rank, next, 200 * sizeof(double));
 	}
 }
 
@@ -233,8 +235,8 @@ static void one_sided(void)
 	MPI_Win_fence(0, window);
 	MPI_Win_free(&window);
 	for (int i = 0; i < 4; i++)
-		printf("put %d %d 0 %d\nget %d %d 0 %d\n", rank, next, put_bytes[i], rank, next,
-		       get_bytes[i]);
+		fprintf(announced, "put %d %d 0 %d\nget %d %d 0 %d\n", rank, next, put_bytes[i],
+			rank, next, get_bytes[i]);
 }
 
 static void files(void)
@@ -254,7 +256,8 @@ int main(void)
 	static char buffered[1 << 20];
 	int level;
 
-	setvbuf(stdout, NULL, _IOLBF, 0);
+	announced = fopen("transfers.log", "a");
+	setvbuf(announced, NULL, _IOLBF, 0);
 	MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
 	MPI_Comm_rank(WORLD, &rank);
 	MPI_Buffer_attach(buffered, sizeof(buffered));
