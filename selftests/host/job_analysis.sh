@@ -51,6 +51,9 @@ blames "ranks that only passed the delay on are not blamed" preempted '"hog"' 0.
 json "though one of them came last, from waiting" report.json '.job.collectives[0].last[0] |
 	.rank == 0 and .waiting_ns > .kernel_ns + .own_ns'
 
+simulate relayed-ticks 4 400
+blames "noise that others meet while they wait hides little of the price" preempted '"hog"' 0.07
+
 simulate partly-hidden 4 400
 blames "noise costs only what slack does not hide" fault null 0.01
 simulate holding 4 400

@@ -62,6 +62,14 @@ static void imbalance(struct turn *turn, struct place at)
 	turn->noise_ns[REC_NOISE_FAULT] = turn->work_ns / 5;
 }
 
+/* The others meet ticks while they wait for it. */
+static void relayed_ticks(struct turn *turn, struct place at)
+{
+	relayed(turn, at);
+	if (at.trouble && !at.troubled && at.step % 4 == 0)
+		turn->noise_ns[REC_NOISE_IRQ] = 600 * US;
+}
+
 static void holding(struct turn *turn, struct place at)
 {
 	turn->hold_ns = at.troubled && at.step % 2 ? 2 * MS : 0;
@@ -85,6 +93,7 @@ static const struct scenario {
 	{ "neighbour", neighbour }, { "relayed", relayed }, { "once", once },
 	{ "partly-hidden", partly_hidden }, { "hidden", hidden }, { "imbalance", imbalance },
 	{ "holding", holding }, { "lingering", lingering }, { "everywhere", everywhere },
+	{ "relayed-ticks", relayed_ticks },
 };
 
 static struct turn turn_of(const struct simulation *sim, unsigned int rank, unsigned int step,

@@ -72,8 +72,13 @@ void transfer_sent(const struct transfer *send)
 void transfer_complete(struct transfer *receive, const MPI_Status *status)
 {
 	MPI_Count bytes;
+	int count;
 
-	PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+	/* The first is the quicker, but ends at 2 GiB. */
+	PMPI_Get_count(status, MPI_BYTE, &count);
+	bytes = count;
+	if (count == MPI_UNDEFINED)
+		PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
 	receive->peer = status->MPI_SOURCE;
 	receive->tag = status->MPI_TAG;
 	receive->bytes = bytes;

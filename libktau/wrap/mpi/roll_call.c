@@ -169,6 +169,7 @@ MPI_Comm roll_call(void)
 	if (patience == TRUST || world.size == 1 ||
 	    (world.rank ? answer_the_roll(&roll, patience) : call_the_roll(&roll))) {
 		PMPI_Comm_dup(MPI_COMM_WORLD, &everyone);
+		PMPI_Comm_set_errhandler(everyone, MPI_ERRORS_ARE_FATAL);
 		PMPI_Barrier(everyone);
 		for (int i = 0; i < roll.nr_published; i++)
 			PMPI_Unpublish_name(roll.published[i].name, MPI_INFO_NULL,

@@ -6,7 +6,7 @@
 
 #define DELAYS_SHOWN	10
 #define ROWS_SHOWN	48
-/* A column whose most is below this part of the time stays pale. */
+/* Where all noise is below this part of the time, the map stays pale. */
 #define FULL_HEAT	0.05
 
 static void add_delays(const struct report *r, const struct job *job, const GArray *delays,
@@ -59,7 +59,7 @@ struct heat_row {
 struct heat_map {
 	struct heat_row *rows;
 	unsigned int nr_rows;
-	uint64_t most_ns[JOB_CAUSES];
+	uint64_t most_ns[2];	/* of any noise, and of user */
 	uint64_t longest_ns;
 	bool by_rank;
 };
@@ -74,7 +74,7 @@ static void heat_add(const struct report *r, struct heat_map *map, struct heat_r
 	row->first = row->first ?: thread;
 	row->last = thread;
 	for (int i = 0; thread->watch && i < JOB_CAUSES; i++) {
-		map->most_ns[i] = MAX(map->most_ns[i], ns[i]);
+		map->most_ns[i == JOB_USER] = MAX(map->most_ns[i == JOB_USER], ns[i]);
 		if (!row->most[i] || ns[i] > row->ns[i]) {
 			row->most[i] = thread;
 			row->ns[i] = ns[i];
@@ -101,7 +101,7 @@ static void heat_cell(const struct report *r, const struct heat_map *map, const 
 {
 	const struct rd_thread *thread = row->most[cause];
 	g_autofree char *who = thread ? heat_label(r, map, thread, thread) : NULL;
-	double full_ns = MAX(map->most_ns[cause], FULL_HEAT * map->longest_ns);
+	double full_ns = MAX(map->most_ns[cause == JOB_USER], FULL_HEAT * map->longest_ns);
 	double heat = html_percent(row->ns[cause], full_ns) / 100;
 
 	if (!thread) {
@@ -141,7 +141,7 @@ void html_heat_map(const struct report *r, const struct job *job)
 			       r->threads->pdata[i]);
 
 	html(r, "<section id='heat'><h2>Time by %s and cause</h2>\n", job ? "rank" : "thread");
-	html(r, "<p class='note'>Each column is shaded against its own largest value.%s%s</p>\n",
+	html(r, "<p class='note'>The darkest orange is the largest loss.%s%s</p>\n",
 	     job ? " MPI's start and end are left out." : "",
 	     per_row > 1 ? " A row shows the most of any one in it; point at a cell for which." : "");
 	heat_table(r, &map);
