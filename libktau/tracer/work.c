@@ -59,9 +59,12 @@ void ktau_work_begin(struct work *work)
 
 	work->saved_errno = errno;
 	work->claimed = NULL;
-	ktau_own_begin();
-	if (!ktau_self.working)
+	/* Own work starts only once no handler can run, or wrappers would pass its calls over. */
+	if (!ktau_self.working) {
+		set_quiet(true);
 		ktau_sys(rt_sigprocmask, SIG_BLOCK, &blocked, &work->signals, sizeof(blocked));
+	}
+	ktau_own_begin();
 	ktau_self.working++;
 	if (ktau_self.recorder->claim == CLAIM_FREE) {
 		work->claimed = ktau_self.recorder;
@@ -84,14 +87,13 @@ void ktau_work_end(const struct work *work)
 
 	if (work->claimed && work->claimed == ktau_self.recorder)
 		ktau_release(work->claimed);
-	if (!--ktau_self.working) {
+	if (!--ktau_self.working)
 		ktau_sys(rt_sigpending, &pending, sizeof(pending));
-		pending &= ~work->signals;
-		if (!pending)
-			restore_signals(work);
-	}
 	ktau_own_end();
 	errno = work->saved_errno;
-	if (pending)
-		restore_signals(work);
+	if (ktau_self.working)
+		return;
+	set_quiet(ktau_self.own_depth || !(pending & ~work->signals));
+	restore_signals(work);
+	set_quiet(ktau_self.own_depth);
 }

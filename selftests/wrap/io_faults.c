@@ -59,8 +59,14 @@ static void signals(void)
 {
 	handler_fd = create("handler");
 	every(100, write_in_handler);
-	while (handled < 2000)
+	for (int i = 0; handled < 2000 || i < 300; i++) {
+		char name[16];
+
+		/* A new name takes libktau through work of its own. */
+		snprintf(name, sizeof(name), "s%d", i < 300 ? i : 0);
+		put_in(name, 1);
 		put_in("loop", 1);
+	}
 	every(0, SIG_IGN);
 }
 
