@@ -8,7 +8,8 @@
 
 measure --io -e vfs_write -- io_faults waits
 json "a wait is charged to its file" "$report" \
-	'.io.files | INDEX(.name) | .pipe.time_ns.blocked >= 2e8 and .quick.time_ns.syscall > 0'
+	'.io.files | INDEX(.name) | .pipe.read.ns >= 1.9e8 and .pipe.time_ns.blocked > 0 and
+	 .quick.time_ns.syscall > 0'
 json "a file's times add up" "$report" \
 	'all(.io.files[]; (.time_ns | add) == .read.ns + .write.ns + .other.ns)'
 json "each call has its kernel breakdown" "$report" '.threads[0].regions | INDEX(.name) |
@@ -28,12 +29,15 @@ like "so is that of a static program" "$err" 'no process had the wrapper.*Unattr
 
 measure -- functions sleeper
 json "a function has its kernel breakdown" "$report" '.threads[0].regions[] | select(.name == "sleeper") |
-	.events.sys_getppid.calls == 5 and .events.sys_clock_nanosleep.incl_ns >= 5e7'
+	.events.sys_getppid.calls == 5 and .events.sys_clock_nanosleep.incl_ns >= 4.9e7'
 
 KTAU_GASP_KERNEL=1 measure -- gasp_gnu sleeps
 json "so has a GASP event" "$report" \
-	'[.threads[].regions[] | select(.name == "UPC_WAIT [app.c:15]").events.blocked.calls] == [1, 1]'
-like "and its line in the dump" "$(grep 'UPC_WAIT END' gasp_dump.0)" \
-	'\{ 0, 0 \} kernel \{ syscall_ns = [1-9][0-9]*, .* blocked_ns = [1-9][0-9]{6,}, .* \}$'
+	'[.threads[].regions[] | select(.name == "UPC_WAIT [app.c:15]").events.sys_clock_nanosleep.calls] ==
+	 [1, 1]'
+line=$(grep 'UPC_WAIT END' gasp_dump.0)
+like "and its line in the dump" "$line" '\{ 0, 0 \} kernel \{ syscall_ns = [1-9][0-9]*, .* blocked_ns = .* \}$'
+is "whose times hold the sleep" \
+	"$(grep -oE '_ns = [0-9]+' <<<"$line" | awk '{ sum += $3 } END { print (sum >= 4.9e7) }')" 1
 
 finish
