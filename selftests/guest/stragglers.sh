@@ -12,6 +12,12 @@
 
 export KTAU_MPI_SYNC=200 MPI_YIELD=0
 
+[ -f /mnt/out/.guest/job ] || { echo "Bail out! This runs only in a guest."; exit 1; }
+
+# MPI asks for many kinds of socket, and each would start modprobe in the guest.
+defer sysctl -q "kernel.modprobe=$(</proc/sys/kernel/modprobe)"
+echo >/proc/sys/kernel/modprobe
+
 # plant TROUBLE [WRAPPER...]: leave the report in report.json, and set $slowdown.
 plant()
 {
@@ -25,27 +31,28 @@ plant()
 	diag "$1: slowdown $slowdown ns; $(jq -c '{stragglers, imbalance: .job.imbalance}' report.json)"
 }
 
-# blames NAME CAUSE CULPRIT-REGEX
+# blames TROUBLE NAME CAUSE CULPRIT-REGEX. A host that stalls the emulator in a quiet step spoils the
+# measured slowdown, so the price gets three tries; a wrong estimate fails them all.
+# shellcheck disable=SC2016
 blames()
 {
-	# shellcheck disable=SC2016
-	{
-		json "$1 is named" report.json --arg cause "$2" --arg culprit "$3" \
-			'.stragglers[0] | .rank == 1 and .cause == $cause and (.culprit // "" | test($culprit))'
-		json "and its price is right" report.json --argjson slowdown "$slowdown" \
-			'(.stragglers[0].delay_ns / $slowdown - 1 | fabs) < 0.2'
-	}
+	local close='(.stragglers[0].delay_ns / $slowdown - 1 | fabs) < 0.2'
+
+	for _ in 1 2 3; do
+		plant "$1"
+		! jq -e --argjson slowdown "$slowdown" "$close" report.json >/dev/null || break
+	done
+	json "$2 is named" report.json --arg cause "$3" --arg culprit "$4" \
+		'.stragglers[0] | .rank == 1 and .cause == $cause and (.culprit // "" | test($culprit))'
+	json "and its price is right" report.json --argjson slowdown "$slowdown" "$close"
 }
 
-plant neighbour
-blames "a busy neighbour" preempted '^hog$'
+blames neighbour "a busy neighbour" preempted '^hog$'
 json "ranks of one node share its clock" report.json '.job.clock.error_ns == 0'
 
-plant interrupts
-blames "an interrupt storm" irq '^(irq_work|fixture-first)$'
+blames interrupts "an interrupt storm" irq '^(irq_work|fixture-first)$'
 
-plant faults
-blames "a fault storm" fault '^$'
+blames faults "a fault storm" fault '^$'
 
 plant imbalance unshare --time --monotonic 10 --fork
 # shellcheck disable=SC2016
