@@ -8,7 +8,7 @@
 . "$KTAU_SOURCE/selftests/packages/node.bash"
 
 become_node ktau
-check "the packages install" dpkg -i --no-triggers ktau/*.deb || cat /var/lib/dkms/ktau/*/build/make.log
+check "the packages install" dpkg -i --no-triggers debian/*.deb ktau/*.deb || cat /var/lib/dkms/ktau/*/build/make.log
 like "DKMS has built and installed the module" "$(dkms status ktau)" "$(uname -r).*: installed"
 for page in 1/ktau-run 3/ktau_enter 7/ktau; do
 	check "there is a page ${page#*/}(${page%/*})" test -f "/usr/share/man/man$page.${page%/*}.gz"

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # See ../lib/tap.sh.
 #
 # Makes the guest a node on which KTAU can be installed, and tries what was installed.
 
+# become_node DIRECTORY: of those that "prepare" made.
 # Everything comes from $scratch: the checkout is hidden, and nothing of it is in PATH.
 become_node()
 {
@@ -10,7 +11,9 @@ become_node()
 
 	release=$(uname -r)
 	kernel=$(realpath "$KTAU_PACKAGES/kernel")
-	cp -a "$KTAU_SOURCE/Documentation/examples" "$KTAU_PACKAGES"/{debian,"$1"} .
+	cp -a "$KTAU_SOURCE/Documentation/examples" "$KTAU_PACKAGES/debian" .
+	mkdir "$1"
+	mount --bind "$KTAU_PACKAGES/$1" "$1" && defer umount "$scratch/$1"
 	chmod 755 .
 	export PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin DEBIAN_FRONTEND=noninteractive
 	mount -t tmpfs none "$KTAU_SOURCE" && defer umount "$KTAU_SOURCE"
@@ -23,8 +26,8 @@ become_node()
 	rm -f "/lib/modules/$release"/{build,source}
 	ln -s "$kernel/headers" "/lib/modules/$release/build"
 
-	printf '#!/bin/sh\nexit 101\n' | install /dev/stdin /usr/sbin/policy-rc.d
-	find debian -name '*.deb' -exec dpkg -i --no-triggers --skip-same-version {} + >/dev/null
+	# Only unpacked: to install udev may upgrade all of systemd.
+	dpkg --fsys-tarfile debian/udev_*.deb | tar -x --keep-directory-symlink -C / && rm debian/udev_*.deb
 }
 
 # as USER 'COMMAND'
