@@ -162,7 +162,7 @@ static void print_text(const struct diff *d)
 
 		paragraph(stdout, 0, 8, "%s %s: %s, %u thread%s%s", side ? "After: " : "Before:",
 			  directory_of(run), text_duration(run->end_ns - run->start_ns).s,
-			  run->threads->len, run->threads->len == 1 ? "" : "s",
+			  run->threads->len, PLURAL(run->threads->len),
 			  run->rec->complete ? "" : ", incomplete");
 	}
 	printf("Change: %s (%s) over all threads\n", signed_duration(totals).s,

@@ -11,43 +11,60 @@
 
 #define ELLIPSIS "..."
 
-/* @units are a factor of 1000 apart, and the first is that of @value. */
-static struct text scaled(double value, const char *const *units)
+char *text_digits(char *to, uint64_t number)
+{
+	char *end = to + 1;
+
+	for (uint64_t rest = number / 10, power = 1; power <= rest; power *= 10)
+		end++;
+	for (char *at = end; at > to; number /= 10)
+		*--at = '0' + number % 10;
+	return end;
+}
+
+/* A large report has millions of these, which printf() would take a tenth of its time for. */
+static struct text decimal(uint64_t digits, int places, const char *unit)
 {
 	struct text text;
+	char *end = text_digits(text.s, digits);
 
-	for (; value >= 999.5 && units[1]; units++)
-		value /= 1000;
-	snprintf(text.s, sizeof(text.s), "%.*f%s", (value < 9.995) + (value < 99.95), value,
-		 *units);
+	if (places) {
+		memmove(end - places + 1, end - places, places);
+		end++[-places] = '.';
+	}
+	strcpy(end, unit);
 	return text;
 }
 
-static struct text exact(uint64_t value, const char *unit)
+/* @units are a factor of 1000 apart, and the first is that of @value, which is 1000 at least. */
+static struct text scaled(double value, const char *const *units)
 {
-	struct text text;
+	static const long double powers[] = { 1, 10, 100 };
+	int places;
 
-	snprintf(text.s, sizeof(text.s), "%" PRIu64 "%s", value, unit);
-	return text;
+	for (; value >= 999.5 && units[1]; units++)
+		value /= 1000;
+	places = (value < 9.995) + (value < 99.95);
+	return decimal(llrintl(value * powers[places]), places, *units);
 }
 
 struct text text_duration(uint64_t ns)
 {
 	static const char *const units[] = { " ns", " us", " ms", " s", NULL };
 
-	return ns < 1000 ? exact(ns, units[0]) : scaled(ns, units);
+	return ns < 1000 ? decimal(ns, 0, units[0]) : scaled(ns, units);
 }
 
 struct text text_count(uint64_t count)
 {
 	static const char *const units[] = { "", "k", "M", "G", "T", "P", "E", NULL };
 
-	return count < 10000000 ? exact(count, units[0]) : scaled(count, units);
+	return count < 10000000 ? decimal(count, 0, units[0]) : scaled(count, units);
 }
 
 struct text text_index(uint64_t index)
 {
-	return exact(index, "");
+	return decimal(index, 0, "");
 }
 
 struct text text_number(double number)

@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#define PLURAL(count)	((count) == 1 ? "" : "s")
+
 /* Returned by value, so that it needs no freeing: printf("%9s", text_duration(ns).s). */
 struct text {
 	char s[32];
@@ -20,6 +22,9 @@ struct text text_index(uint64_t index);
 struct text text_number(double number);
 /* "12.5%"; "-" if @whole is 0. */
 struct text text_percent(uint64_t part, uint64_t whole);
+
+/* Write the digits of @number, at most 20, and no NUL. Returns their end. */
+char *text_digits(char *to, uint64_t number);
 
 /* These take any bytes, and return a string for g_free(). What they replace becomes \xNN. */
 

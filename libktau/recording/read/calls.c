@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Single calls: how their times are spread, and the slowest of them. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "internal.h"
 
 /* More than any writer has; past it, neighbours are merged. */
 #define MAX_BUCKETS	4096
+/* For a region's slowest calls, and its buckets. A power of two. */
+#define FIRST_ROOM	16
 
 #define bucket_at(buckets, i)	(&g_array_index(buckets, struct rd_bucket, i))
 
@@ -21,6 +24,23 @@ static void append_bucket(GArray *buckets, const struct rd_bucket *bucket, bool 
 	last->count += bucket->count;
 }
 
+/* After a few threads, a sum mostly has all the buckets of the next. Returns whether it did. */
+static bool add_in_place(GArray *sum, const GArray *more)
+{
+	size_t found = 0;
+
+	for (size_t i = 0; i < sum->len && found < more->len; i++)
+		found += !memcmp(bucket_at(sum, i), bucket_at(more, found),
+				 offsetof(struct rd_bucket, count));
+	if (found < more->len || sum->len > MAX_BUCKETS)
+		return false;
+	for (size_t i = 0, j = 0; j < more->len; i++) {
+		if (bucket_at(sum, i)->from_ns == bucket_at(more, j)->from_ns)
+			bucket_at(sum, i)->count += bucket_at(more, j++)->count;
+	}
+	return true;
+}
+
 void rd_latency_add(struct rd_latency *latency, const struct rd_latency *more)
 {
 	GArray *a = latency->buckets, *b = more->buckets;
@@ -31,6 +51,8 @@ void rd_latency_add(struct rd_latency *latency, const struct rd_latency *more)
 	latency->min_ns = a ? MIN(latency->min_ns, more->min_ns) : more->min_ns;
 	latency->max_ns = MAX(latency->max_ns, more->max_ns);
 	latency->count += more->count;
+	if (a && add_in_place(a, b))
+		return;
 	latency->buckets = g_array_sized_new(FALSE, FALSE, sizeof(struct rd_bucket), a_len + 1);
 	while (i < a_len || j < b->len) {
 		bool from_a = j == b->len ||
@@ -71,9 +93,15 @@ uint64_t rd_region_percentile(const struct rd_region *region, unsigned int perce
 	return latency->max_ns;
 }
 
-static struct rd_region *find_region(const struct rd_loader *l, uint32_t number)
+/* Most tables are in order already. */
+static void sort(void *items, size_t count, size_t size, GCompareFunc compare)
 {
-	return g_hash_table_lookup(l->regions, GUINT_TO_POINTER(number));
+	for (size_t i = 1; i < count; i++) {
+		if (compare(items + (i - 1) * size, items + i * size) > 0) {
+			qsort(items, count, size, compare);
+			return;
+		}
+	}
 }
 
 static int by_bound(const void *a, const void *b)
@@ -89,33 +117,33 @@ static void load_latencies(const struct rd_loader *l)
 
 	rd_each_row(row, l->chunk, l->chunk->buckets) {
 		struct rd_bucket bucket = { row->from_ns, row->width_ns, row->count };
-		struct rd_region *region = find_region(l, row->region);
+		struct rd_region *region = rd_find_region(l, row->region);
 
 		if (!region || !row->count)
 			continue;
 		if (!region->latency.buckets) {
-			region->latency.buckets = g_array_new(FALSE, FALSE, sizeof(bucket));
+			region->latency.buckets =
+				g_array_sized_new(FALSE, FALSE, sizeof(bucket), FIRST_ROOM);
 			region->latency.min_ns = UINT64_MAX;
 		}
 		g_array_append_val(region->latency.buckets, bucket);
 		region->latency.count += row->count;
 	}
 	rd_each_row(span, l->chunk, l->chunk->spans) {
-		struct rd_region *region = find_region(l, span->region);
+		struct rd_region *region = rd_find_region(l, span->region);
 
 		if (!region)
 			continue;
 		region->latency.min_ns = MIN(region->latency.min_ns, span->min_ns);
 		region->latency.max_ns = MAX(region->latency.max_ns, span->max_ns);
-		region->throttled |= span->flags & REC_SPAN_THROTTLED;
-		region->skipped += span->skipped;
 	}
 	for (uint32_t i = 0; i < l->profile->nr_regions; i++) {
 		struct rd_latency *latency = &l->profile->regions[i].latency;
 
 		latency->min_ns = MIN(latency->min_ns, latency->max_ns);
 		if (latency->buckets)
-			g_array_sort(latency->buckets, by_bound);
+			sort(latency->buckets->data, latency->buckets->len,
+			     sizeof(struct rd_bucket), by_bound);
 	}
 }
 
@@ -130,9 +158,10 @@ static void add_slow_call(struct rd_region *region, const struct rd_call *call)
 {
 	uint32_t count = region->nr_slowest++;
 
-	if (!(count & (count - 1)))
-		region->slowest = g_renew(struct rd_call, region->slowest,
-					  MAX(2 * (size_t)count, 1));
+	if (!count)
+		region->slowest = g_new(struct rd_call, FIRST_ROOM);
+	else if (count >= FIRST_ROOM && !(count & (count - 1)))
+		region->slowest = g_renew(struct rd_call, region->slowest, 2 * (size_t)count);
 	region->slowest[count] = *call;
 }
 
@@ -147,7 +176,7 @@ static void load_slowest(const struct rd_loader *l)
 	rd_each_row(row, l->chunk, l->chunk->slow_rows)
 		rd_load_row(l, &usages[row->owner], row);
 	rd_each_row(slow, l->chunk, l->chunk->slow) {
-		struct rd_region *region = find_region(l, slow->region);
+		struct rd_region *region = rd_find_region(l, slow->region);
 		struct rd_call call = {
 			.thread = l->profile->thread,
 			.index = slow->index,
@@ -166,9 +195,7 @@ static void load_slowest(const struct rd_loader *l)
 	for (uint32_t i = 0; i < l->profile->nr_regions; i++) {
 		struct rd_region *region = &l->profile->regions[i];
 
-		if (region->nr_slowest)
-			qsort(region->slowest, region->nr_slowest, sizeof(struct rd_call),
-			      rd_call_slower);
+		sort(region->slowest, region->nr_slowest, sizeof(struct rd_call), rd_call_slower);
 	}
 	g_free(usages);
 }
@@ -215,7 +242,7 @@ static void load_syscalls(const struct rd_loader *l)
 		explain_syscall(l, &call, slow);
 		p->syscalls[p->nr_syscalls++] = call;
 	}
-	qsort(p->syscalls, p->nr_syscalls, sizeof(*p->syscalls), rd_call_slower);
+	sort(p->syscalls, p->nr_syscalls, sizeof(*p->syscalls), rd_call_slower);
 }
 
 void rd_load_calls(const struct rd_loader *l)

@@ -176,9 +176,9 @@ static bool check_lost(const struct rec_lost *c)
 	return fits(c, lost, struct rec_loss);
 }
 
-static bool check_blob(const struct rec_blob *c)
+bool rd_blob_fits(const struct rec_blob *c)
 {
-	return fits(c, data, char);
+	return c->chunk.size >= sizeof(*c) && fits(c, data, char);
 }
 
 #define checks(check, type)	(head->size >= sizeof(type) && check((const type *)head))
@@ -201,7 +201,7 @@ static bool check_chunk(const struct rec_chunk *head)
 	case REC_LOST:
 		return checks(check_lost, struct rec_lost);
 	case REC_BLOB:
-		return checks(check_blob, struct rec_blob);
+		return rd_blob_fits((const struct rec_blob *)head);
 	default:
 		return false;
 	}

@@ -19,6 +19,11 @@ struct rd_piece {
 	uint32_t size;
 };
 
+struct rd_found_blob {
+	struct rd_blob blob;	/* without its thread */
+	uint64_t profile;
+};
+
 /* All that the files say under one id. */
 struct rd_subject {
 	const void *scope;	/* where the id is unique; with it, the key */
@@ -26,7 +31,7 @@ struct rd_subject {
 	struct rd_source *source;	/* the first to mention it */
 	struct rd_chunk chunk;	/* the one that counts so far */
 	uint64_t serial;	/* its claim to count */
-	GArray *pieces;		/* struct rd_piece, or a process's struct rd_chunk of blobs */
+	GArray *pieces;		/* struct rd_piece, or a process's struct rd_found_blob */
 	void *joined;		/* what join.c made of it */
 	union {
 		struct {	/* a profile's, from its trace */
@@ -127,6 +132,8 @@ int rd_source_fd(struct rd_reader *r, const struct rd_source *source);
 bool rd_read(struct rd_reader *r, struct rd_source *source, void *to, size_t size, uint64_t offset);
 /* For g_free(). Its tables and offsets hold; NULL if it is absent or, as is then said, damaged. */
 void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk);
+/* It needs only the fixed part. */
+bool rd_blob_fits(const struct rec_blob *head);
 
 static inline const char *rd_strings(const void *chunk, const struct ktau_array *table)
 {
@@ -180,6 +187,11 @@ struct rd_loader {
 	const struct rec_profile *chunk;	/* without one in the files, a bare root */
 	GHashTable *regions;			/* number -> struct rd_region */
 };
+
+static inline struct rd_region *rd_find_region(const struct rd_loader *l, uint32_t number)
+{
+	return g_hash_table_lookup(l->regions, GUINT_TO_POINTER(number));
+}
 
 /* The string that starts at @offset, interned. @cache is an empty table for each @strings. */
 const char *rd_string_at(struct rd_reader *r, GHashTable *cache, const char *strings,

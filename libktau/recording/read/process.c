@@ -136,18 +136,12 @@ void rd_image_add_blobs(struct rd_reader *r, const struct rd_subject *subject)
 	size_t kept = 0;
 
 	for (size_t i = 0; subject->pieces && i < subject->pieces->len; i++) {
-		struct rd_blob blob = { .chunk = g_array_index(subject->pieces, struct rd_chunk,
-							       i) };
-		g_autofree struct rec_blob *c = rd_chunk_load(r, &blob.chunk);
-		const struct rd_subject *profile;
+		struct rd_found_blob found = g_array_index(subject->pieces, struct rd_found_blob, i);
+		const struct rd_subject *profile =
+			rd_subject_find(r, RD_PROFILES, found.blob.chunk.source, found.profile);
 
-		if (!c)
-			continue;
-		profile = rd_subject_find(r, RD_PROFILES, blob.chunk.source, c->profile);
-		blob.type = rd_intern_fixed(r, c->type, sizeof(c->type));
-		blob.index = c->index;
-		blob.thread = profile ? profile->joined : NULL;
-		g_array_append_val(blobs, blob);
+		found.blob.thread = profile ? profile->joined : NULL;
+		g_array_append_val(blobs, found.blob);
 	}
 
 	g_array_sort(blobs, by_index);

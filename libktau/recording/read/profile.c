@@ -233,7 +233,7 @@ static void estimate_cost(const struct rd_loader *l)
 }
 
 static struct rd_profile *build(struct rd_reader *r, const struct rd_entry *entry,
-				const struct rec_profile *chunk)
+				const struct rec_profile *chunk, bool with_calls)
 {
 	g_autoptr(GHashTable) regions = g_hash_table_new(rd_hash_pointer, NULL);
 	struct rd_loader l = { r, g_new0(struct rd_profile, 1), chunk, regions };
@@ -250,20 +250,30 @@ static struct rd_profile *build(struct rd_reader *r, const struct rd_entry *entr
 		rd_profile_free(l.profile);
 		return NULL;
 	}
-	rd_load_calls(&l);
+	if (with_calls)
+		rd_load_calls(&l);
 	rd_load_tallies(&l);
 	estimate_cost(&l);
 	return l.profile;
 }
 
+static struct rd_profile *load(struct rd_reader *r, const struct rd_entry *entry, bool with_calls)
+{
+	g_autofree struct rec_profile *chunk = rd_chunk_load(r, &entry->profile);
+	struct rd_profile *profile =
+		chunk && chunk->nodes.count ? build(r, entry, chunk, with_calls) : NULL;
+
+	return profile ?: build(r, entry, &bare_profile.head, with_calls);
+}
+
 struct rd_profile *rd_profile_load(struct rd_recording *rec, const struct rd_thread *thread)
 {
-	const struct rd_entry *entry = rd_entry_of(thread);
-	struct rd_reader *r = rd_reader_of(rec);
-	g_autofree struct rec_profile *chunk = rd_chunk_load(r, &entry->profile);
-	struct rd_profile *profile = chunk && chunk->nodes.count ? build(r, entry, chunk) : NULL;
+	return load(rd_reader_of(rec), rd_entry_of(thread), true);
+}
 
-	return profile ?: build(r, entry, &bare_profile.head);
+struct rd_profile *rd_profile_load_totals(struct rd_recording *rec, const struct rd_thread *thread)
+{
+	return load(rd_reader_of(rec), rd_entry_of(thread), false);
 }
 
 static void free_calls(struct rd_call *calls, uint32_t count)

@@ -75,6 +75,7 @@ struct rd_node {
 struct rd_value {
 	const char *name;
 	const struct rd_node *node;	/* where it was given, or NULL for the whole thread */
+	struct rd_value *next;		/* of that name, with a @node; or NULL */
 	bool monotonic;
 	uint64_t count;
 	double min;
@@ -116,6 +117,8 @@ struct rd_profile {
 
 /* Never NULL. What it points to, other than its own arrays, lasts until rd_close(). */
 struct rd_profile *rd_profile_load(struct rd_recording *rec, const struct rd_thread *thread);
+/* Several times quicker, as it leaves out latencies, slowest calls and longest system calls. */
+struct rd_profile *rd_profile_load_totals(struct rd_recording *rec, const struct rd_thread *thread);
 void rd_profile_free(struct rd_profile *profile);
 
 /* What a cell number of that thread means, as in a struct ktau_share; or NULL. */

@@ -20,6 +20,7 @@ union head {
 	struct rec_watch watch;
 	struct rec_process process;
 	struct rec_profile profile;
+	struct rec_blob blob;
 	struct rec_end end;
 	struct {
 		struct rec_trace trace;
@@ -142,6 +143,23 @@ static void note_watch(struct rd_reader *r, const struct rd_chunk *chunk, const 
 		watch->watch_lost[i] = MAX(watch->watch_lost[i], head->watch.lost[i]);
 }
 
+static void note_blob(struct rd_reader *r, const struct rd_chunk *chunk,
+		      const struct rec_blob *head)
+{
+	struct rd_found_blob found = {
+		.blob.type = rd_intern_fixed(r, head->type, sizeof(head->type)),
+		.blob.index = head->index,
+		.blob.chunk = *chunk,
+		.profile = head->profile,
+	};
+
+	if (rd_blob_fits(head))
+		append_to(rd_subject_get(r, RD_PROCESSES, chunk->source, chunk->id), &found,
+			  sizeof(found));
+	else
+		rd_damaged(r, chunk->source, chunk->offset);
+}
+
 static const char *intern_strings(struct rd_reader *r, const void *chunk,
 				  const struct ktau_array *table)
 {
@@ -200,8 +218,7 @@ static void note_chunk(struct rd_reader *r, const struct rd_chunk *chunk, const 
 		offer(r, RD_PROCESSES, chunk, head->process.serial);
 		break;
 	case REC_BLOB:
-		append_to(rd_subject_get(r, RD_PROCESSES, chunk->source, chunk->id), chunk,
-			  sizeof(*chunk));
+		note_blob(r, chunk, &head->blob);
 		break;
 	case REC_PROFILE:
 		offer(r, RD_PROFILES, chunk, head->profile.serial);

@@ -42,7 +42,7 @@ void rd_stream_clear(struct rd_stream *s)
 
 void rd_stream_damaged(struct rd_stream *s)
 {
-	if (s->piece != s->end)
+	if (!rd_stream_ended(s))
 		rd_damaged(s->reader, s->piece->source,
 			   s->piece->offset + s->offset - (s->filled - s->at));
 }
@@ -59,8 +59,6 @@ const void *rd_stream_refill(struct rd_stream *s, size_t size)
 {
 	size_t share = ALL_BUFFERS / MAX(s->reader->rec.threads->len, 1), length;
 
-	if (s->piece == s->end)
-		return NULL;
 	s->offset -= s->filled - s->at;
 	s->reader->trace_read -= s->uncounted ? 0 : s->filled - s->at;
 	s->filled = s->at;

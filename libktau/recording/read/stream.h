@@ -25,13 +25,20 @@ const void *rd_stream_refill(struct rd_stream *s, size_t size);
 /* Say that the piece is damaged at the next unit. */
 void rd_stream_damaged(struct rd_stream *s);
 
+static inline bool rd_stream_ended(const struct rd_stream *s)
+{
+	return s->piece == s->end;
+}
+
 /*
  * The next @size bytes, all of one piece, until the next peek. NULL at the end, and also after
  * skipping the rest of a piece that has fewer.
  */
 static inline const void *rd_stream_peek(struct rd_stream *s, size_t size)
 {
-	return (size_t)(s->filled - s->at) >= size ? s->at : rd_stream_refill(s, size);
+	if ((size_t)(s->filled - s->at) >= size)
+		return s->at;
+	return rd_stream_ended(s) ? NULL : rd_stream_refill(s, size);
 }
 
 #endif /* KTAU_READ_STREAM_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A profile's values, marks and messages. */
+/* A profile's values, marks, messages and throttled regions. */
 #include "internal.h"
 
 void rd_value_add(struct rd_value *value, const struct rd_value *more)
@@ -16,9 +16,10 @@ void rd_value_add(struct rd_value *value, const struct rd_value *more)
 	value->count += more->count;
 }
 
+/* The value of the whole thread is the first of its name, and the others are linked to it. */
 static void load_values(const struct rd_loader *l)
 {
-	g_autoptr(GHashTable) plain = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) wholes = g_hash_table_new(NULL, NULL);
 	struct rd_profile *p = l->profile;
 	const struct rec_stat *stat;
 
@@ -26,15 +27,13 @@ static void load_values(const struct rd_loader *l)
 	rd_each_row(stat, l->chunk, l->chunk->stats) {
 		struct rd_quantity quantity = rd_quantity(l->reader, p->thread->process,
 							  stat->quantity);
-		struct rd_value *whole = g_hash_table_lookup(plain, quantity.name);
-		struct rd_value part = { quantity.name,
-					 &p->nodes[stat->node],
-					 quantity.flags & REC_QUANTITY_MONOTONIC,
-					 stat->count,
-					 stat->min,
-					 stat->max,
-					 stat->sum,
-					 MAX(stat->m2, 0) };
+		struct rd_value *whole = g_hash_table_lookup(wholes, quantity.name);
+		struct rd_value part = {
+			.name = quantity.name, .node = &p->nodes[stat->node],
+			.monotonic = quantity.flags & REC_QUANTITY_MONOTONIC,
+			.count = stat->count, .min = stat->min, .max = stat->max,
+			.sum = stat->sum, .deviance = MAX(stat->m2, 0),
+		};
 
 		if (!part.count)
 			continue;
@@ -42,11 +41,20 @@ static void load_values(const struct rd_loader *l)
 			whole = &p->values[p->nr_values++];
 			whole->name = part.name;
 			whole->monotonic = part.monotonic;
-			g_hash_table_insert(plain, (void *)part.name, whole);
+			g_hash_table_insert(wholes, (void *)part.name, whole);
 		}
 		rd_value_add(whole, &part);
 		if (quantity.flags & REC_QUANTITY_BY_REGION)
 			p->values[p->nr_values++] = part;
+	}
+	for (uint32_t i = p->nr_values; i--;) {
+		struct rd_value *part = &p->values[i];
+		struct rd_value *whole = g_hash_table_lookup(wholes, part->name);
+
+		if (part != whole) {
+			part->next = whole->next;
+			whole->next = part;
+		}
 	}
 }
 
@@ -70,6 +78,20 @@ static void load_marks(const struct rd_loader *l)
 		};
 }
 
+static void load_throttling(const struct rd_loader *l)
+{
+	const struct rec_span *span;
+
+	rd_each_row(span, l->chunk, l->chunk->spans) {
+		struct rd_region *region = rd_find_region(l, span->region);
+
+		if (region) {
+			region->throttled |= span->flags & REC_SPAN_THROTTLED;
+			region->skipped += span->skipped;
+		}
+	}
+}
+
 void rd_load_tallies(const struct rd_loader *l)
 {
 	struct rd_profile *p = l->profile;
@@ -77,6 +99,7 @@ void rd_load_tallies(const struct rd_loader *l)
 
 	load_values(l);
 	load_marks(l);
+	load_throttling(l);
 	p->traffic = g_new(struct rec_traffic, l->chunk->traffic.count);
 	rd_each_row(traffic, l->chunk, l->chunk->traffic) {
 		if (traffic->kind <= REC_MESSAGE_GET && traffic->count)

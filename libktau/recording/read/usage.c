@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "usage.h"
 
-/* Up to here a search is faster than a table. A power of two. */
+/* A power of two. Most slow calls have few rows, and malloc() is quickest with small blocks. */
+#define FIRST_ROOM	2
+/* Up to here a search is faster than a table. */
 #define FEW_ROWS	32
 
 static struct rd_row *find(const struct rd_usage *usage, const struct rd_cell *cell)
@@ -22,8 +24,10 @@ static void append(struct rd_usage *usage, const struct rd_row *row)
 {
 	uint32_t count = usage->count++;
 
-	if (!count || (count >= 8 && !(count & (count - 1))))
-		usage->rows = g_renew(struct rd_row, usage->rows, MAX(2 * (size_t)count, 8));
+	if (!count)
+		usage->rows = g_new(struct rd_row, FIRST_ROOM);
+	else if (count >= FIRST_ROOM && !(count & (count - 1)))
+		usage->rows = g_renew(struct rd_row, usage->rows, 2 * (size_t)count);
 	usage->rows[count] = *row;
 
 	if (count < FEW_ROWS)
@@ -68,11 +72,14 @@ const struct rd_row *rd_usage_get(const struct rd_usage *usage, const struct rd_
 	return find(usage, cell) ?: &zeros;
 }
 
-static int by_time(const void *left, const void *right)
+int rd_row_compare(const struct rd_row *a, const struct rd_row *b)
 {
-	const struct rd_row *a = *(struct rd_row **)left, *b = *(struct rd_row **)right;
-
 	return rd_descending(a->excl_ns, b->excl_ns) ?: g_strcmp0(a->cell->name, b->cell->name);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return rd_row_compare(*(struct rd_row **)a, *(struct rd_row **)b);
 }
 
 GPtrArray *rd_usage_ranked(const struct rd_usage *usage, unsigned int kinds)
@@ -102,6 +109,8 @@ const struct rd_row *rd_usage_culprit(const struct rd_usage *usage, const struct
 
 void rd_usage_clear(struct rd_usage *usage)
 {
+	if (!usage->count)
+		return;
 	g_free(usage->rows);
 	if (usage->index)
 		g_hash_table_unref(usage->index);

@@ -64,6 +64,8 @@ void rd_usage_add_row(struct rd_usage *usage, const struct rd_row *row);
 void rd_usage_add(struct rd_usage *usage, const struct rd_usage *more, unsigned int kinds);
 /* Never NULL: a cell without a row gets zeros. */
 const struct rd_row *rd_usage_get(const struct rd_usage *usage, const struct rd_cell *cell);
+/* Below zero if @a has more exclusive time, or as much and the earlier name. */
+int rd_row_compare(const struct rd_row *a, const struct rd_row *b);
 /* Pointers to the rows of @kinds, most exclusive time first. They last until the next add. */
 GPtrArray *rd_usage_ranked(const struct rd_usage *usage, unsigned int kinds);
 /* The culprit of @event, or with NULL of any event, that has most time; or NULL. */

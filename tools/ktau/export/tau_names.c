@@ -24,6 +24,7 @@ void tau_names_init(struct tau_names *names, const struct rd_recording *rec)
 	};
 	const struct rd_process *process;
 
+	*names = (struct tau_names){};
 	for (int kind = 0; kind < TAU_KINDS; kind++)
 		names->by_key[kind] = g_hash_table_new(NULL, NULL);
 	names->taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -86,19 +87,17 @@ static char *make_unique(struct tau_names *names, GString *text)
 	return g_string_free(text, FALSE);
 }
 
-struct tau_name *tau_name(struct tau_names *names, enum tau_kind kind, const char *raw)
+static struct tau_name *new_name(struct tau_names *names, enum tau_kind kind, const char *raw)
 {
-	struct tau_name *name = g_hash_table_lookup(names->by_key[kind], raw);
-	GString *text;
+	GString *text = escape(kind, raw);
+	struct tau_name *name;
 
-	if (name)
-		return name;
-	text = escape(kind, raw);
 	if (kind != TAU_REGION && g_hash_table_contains(names->regions, raw))
 		g_string_append(text, kind == TAU_ROOT ? " [program]" :
 				      kind == TAU_KERNEL ? " [kernel]" : " [value]");
 	name = g_new0(struct tau_name, 1);
 	name->text = make_unique(names, text);
+	name->raw = raw;
 	name->kind = kind;
 	name->id = names->all->len + 1;
 	if (name->id >= FIRST_RESERVED_ID)
@@ -106,6 +105,17 @@ struct tau_name *tau_name(struct tau_names *names, enum tau_kind kind, const cha
 	g_hash_table_insert(names->by_key[kind], (void *)raw, name);
 	g_ptr_array_add(names->all, name);
 	return name;
+}
+
+/* Every record of a trace comes here. */
+struct tau_name *tau_name(struct tau_names *names, enum tau_kind kind, const char *raw)
+{
+	struct tau_name **recent = &names->recent[(uintptr_t)raw / 16 % TAU_RECENT_NAMES];
+
+	if (!*recent || (*recent)->raw != raw || (*recent)->kind != kind)
+		*recent = g_hash_table_lookup(names->by_key[kind], raw) ?:
+			  new_name(names, kind, raw);
+	return *recent;
 }
 
 const char *tau_series_name(struct rd_recording *rec, const struct rd_series *series)

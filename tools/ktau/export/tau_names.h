@@ -19,6 +19,7 @@ enum tau_kind {
 };
 
 struct tau_name {
+	const char *raw;
 	char *text;
 	enum tau_kind kind;
 	uint32_t id;		/* from 1, and none that TAU reserves */
@@ -27,9 +28,12 @@ struct tau_name {
 	unsigned int last_node;	/* likewise */
 };
 
+#define TAU_RECENT_NAMES	256
+
 struct tau_names {
 	GHashTable *taken;	/* text -> how many wanted it */
 	GHashTable *by_key[TAU_KINDS];
+	struct tau_name *recent[TAU_RECENT_NAMES];
 	GPtrArray *all;		/* struct tau_name, by id */
 	GHashTable *regions;	/* the names of all regions, which roots must leave to them */
 };

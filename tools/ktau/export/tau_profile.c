@@ -263,8 +263,8 @@ static bool write_process(struct writer *w, unsigned int node, const struct rd_p
 	bool ok = true;
 
 	for (unsigned int i = 0; ok && i < process->threads->len; i++) {
-		struct rd_profile *profile = rd_profile_load(w->export->rec,
-							     process->threads->pdata[i]);
+		struct rd_profile *profile =
+			rd_profile_load_totals(w->export->rec, process->threads->pdata[i]);
 
 		w->profile = profile;
 		rd_for_each(w->metric, w->metrics)

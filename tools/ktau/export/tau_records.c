@@ -10,7 +10,8 @@ struct tau_stream {
 	struct tau_trace *trace;
 	const struct rd_thread *thread;
 	struct rd_timeline *timeline;	/* NULL after its end */
-	struct tau_record next;		/* its node, thread and time */
+	uint16_t node, number;		/* of the thread within its node */
+	uint64_t time_us;
 	bool begun;
 
 	struct tau_record *records;
@@ -23,21 +24,21 @@ struct tau_stream {
 	bool series_due;
 };
 
-static void put(struct tau_stream *s, int32_t id, int64_t parameter)
+static inline void put(struct tau_stream *s, int32_t id, int64_t parameter)
 {
 	if (s->count == s->room) {
 		s->room = MAX(s->room + s->room / 2, s->batch + 4);
 		s->records = g_renew(struct tau_record, s->records, s->room);
 	}
-	s->next.id = id;
-	s->next.parameter = parameter;
-	s->records[s->count++] = s->next;
+	s->records[s->count++] = (struct tau_record){
+		id, s->node, s->number, parameter, s->time_us
+	};
 }
 
 static struct tau_name *use(struct tau_stream *s, enum tau_kind kind, const char *raw)
 {
 	struct tau_name *name = tau_name(&s->trace->names, kind, raw);
-	unsigned int mark = s->trace->export->merge ? 1 : s->next.node + 1;
+	unsigned int mark = s->trace->export->merge ? 1 : s->node + 1;
 
 	if (name->last_node != mark) {
 		name->last_node = mark;
@@ -172,7 +173,7 @@ static void put_step(struct tau_stream *s, const struct rd_step *step)
 static void put_frame(struct tau_stream *s, int32_t id, int64_t parameter)
 {
 	put(s, id, parameter);
-	put(s, TAU_ID_WALL_CLOCK, s->next.time_us / 1000000);
+	put(s, TAU_ID_WALL_CLOCK, s->time_us / 1000000);
 }
 
 size_t tau_stream_read(struct tau_stream *s, const struct tau_record **records)
@@ -189,7 +190,7 @@ size_t tau_stream_read(struct tau_stream *s, const struct tau_record **records)
 			g_clear_pointer(&s->timeline, rd_timeline_close);
 			break;
 		}
-		s->next.time_us = (step->time_ns + MAX(e->rec->epoch_ns, 0)) / 1000;
+		s->time_us = (step->time_ns + MAX(e->rec->epoch_ns, 0)) / 1000;
 		if (!s->begun)
 			put_frame(s, TAU_ID_EV_INIT, 3);
 		s->begun = true;
@@ -209,8 +210,8 @@ struct tau_stream *tau_stream_open(struct tau_trace *trace, unsigned int node, u
 	s->trace = trace;
 	s->thread = process->threads->pdata[thread];
 	s->timeline = rd_timeline_open(trace->export->rec, s->thread, 0);
-	s->next.node = node;
-	s->next.thread = thread;
+	s->node = node;
+	s->number = thread;
 	s->batch = batch;
 	watch = s->thread->watch;
 	if (watch && watch->events->nr_series <= TAU_MAX_SERIES)

@@ -32,11 +32,17 @@ struct tau_trace {
 	uint64_t long_messages, wide_tags, strange_peers, fractions;
 };
 
+/* Records that are worth one write. */
+#define TAU_BATCH	4096
+
 /* Each batch has @batch records, or a few more, or is the last. */
 struct tau_stream *tau_stream_open(struct tau_trace *trace, unsigned int node, unsigned int thread,
 				   size_t batch);
 /* The next batch and its size; 0 after the last. */
 size_t tau_stream_read(struct tau_stream *s, const struct tau_record **records);
 void tau_stream_close(struct tau_stream *s);
+
+/* The records of all threads by time, and those of one time by node and thread. */
+void tau_merge(struct tau_trace *trace, FILE *out);
 
 #endif /* KTAU_EXPORT_TAU_RECORDS_H */

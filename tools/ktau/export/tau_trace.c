@@ -8,9 +8,6 @@
 #include "tau_records.h"
 #include "tool.h"
 
-#define BATCH		4096		/* records */
-#define ALL_BATCHES	(256 << 10)	/* of all threads in a merge */
-
 static const struct {
 	int id, tag;
 	const char *group, *name, *kind;
@@ -67,7 +64,7 @@ static bool write_thread(struct tau_trace *t, unsigned int node, unsigned int th
 
 	if (!output_open_in(&output, t->export->path, "tautrace.%u.0.%u.trc", node, thread))
 		return false;
-	stream = tau_stream_open(t, node, thread, BATCH);
+	stream = tau_stream_open(t, node, thread, TAU_BATCH);
 	while (!ferror(output.file) && (count = tau_stream_read(stream, &records)))
 		fwrite(records, sizeof(*records), count, output.file);
 	tau_stream_close(stream);
@@ -91,94 +88,13 @@ static bool write_apart(struct tau_trace *t)
 	return true;
 }
 
-struct input {
-	struct tau_stream *stream;
-	const struct tau_record *at, *end;
-};
-
-struct turn {
-	uint64_t time_us;	/* of the input's next record */
-	uint64_t input;
-};
-
-#define NEVER	UINT64_MAX
-
-static uint64_t next_time(struct input *input)
-{
-	if (input->at == input->end) {
-		size_t count = tau_stream_read(input->stream, &input->at);
-
-		input->end = input->at + count;
-		if (!count)
-			return NEVER;
-	}
-	/* The processor cannot follow a thousand streams by itself. */
-	__builtin_prefetch(input->at + 4);
-	return input->at->time_us;
-}
-
-/*
- * A tournament: each place holds the earlier of the two below it, and the left one on a tie.
- * Which that is cannot be predicted, so there is no branch on it.
- */
-static void replay(struct turn *tree, size_t place, struct turn turn)
-{
-	for (tree[place] = turn; place > 1; tree[place /= 2] = turn) {
-		struct turn other = tree[place ^ 1];
-		uint64_t loses = -(uint64_t)((other.time_us < turn.time_us) |
-					     ((other.time_us == turn.time_us) & place));
-
-		turn.time_us ^= (turn.time_us ^ other.time_us) & loses;
-		turn.input ^= (turn.input ^ other.input) & loses;
-	}
-}
-
-static void merge(struct input *inputs, size_t count, FILE *out)
-{
-	size_t leaves = (size_t)1 << g_bit_storage(count), filled = 0;
-	struct tau_record *batch = g_new(struct tau_record, BATCH);
-	struct turn *tree = g_new(struct turn, 2 * leaves);
-
-	memset(tree, 0xff, 2 * leaves * sizeof(*tree));
-	for (size_t i = 0; i < count; i++)
-		replay(tree, leaves + i, (struct turn){ next_time(&inputs[i]), i });
-
-	while (tree[1].time_us != NEVER) {
-		struct turn turn = tree[1];
-
-		batch[filled++] = *inputs[turn.input].at++;
-		if (filled == BATCH && fwrite(batch, sizeof(*batch), BATCH, out) != BATCH)
-			break;
-		filled %= BATCH;
-		turn.time_us = next_time(&inputs[turn.input]);
-		if (turn.time_us != tree[1].time_us)
-			replay(tree, leaves + turn.input, turn);
-	}
-	fwrite(batch, sizeof(*batch), filled, out);
-	g_free(batch);
-	g_free(tree);
-}
-
 static bool write_merged(struct tau_trace *t)
 {
-	size_t all = t->export->rec->threads->len, count = 0;
-	struct input *inputs;
 	struct output output;
 
 	if (!output_open_in(&output, t->export->path, "tau.trc"))
 		return false;
-	inputs = g_new0(struct input, all);
-	for (unsigned int node = 0; node < t->nodes.processes->len; node++) {
-		const struct rd_process *process = t->nodes.processes->pdata[node];
-
-		for (unsigned int thread = 0; thread < process->threads->len; thread++)
-			inputs[count++].stream = tau_stream_open(
-				t, node, thread, CLAMP(ALL_BATCHES / all, 1, BATCH));
-	}
-	merge(inputs, count, output.file);
-	for (size_t i = 0; i < count; i++)
-		tau_stream_close(inputs[i].stream);
-	g_free(inputs);
+	tau_merge(t, output.file);
 	return output_close(&output, true) && write_definitions(t, "tau.edf");
 }
 

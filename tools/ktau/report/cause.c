@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
 #include <string.h>
 
 #include "cause.h"
@@ -51,15 +50,16 @@ static void sum_causes(const struct rd_call *call, struct rd_usage *causes)
 	rd_usage_clear(&moved);
 }
 
-/* Takes @usage, and returns a row of zeros if that is empty. */
-static struct rd_row heaviest(struct rd_usage *usage)
+/* The row with most time but for that of @except, or else one of zeros. */
+static struct rd_row heaviest(const struct rd_usage *usage, const struct rd_cell *except)
 {
 	const struct rd_row *row;
 	struct rd_row best = {};
 
-	rd_usage_for_each(row, usage)
-		best = row->excl_ns > best.excl_ns ? *row : best;
-	rd_usage_clear(usage);
+	rd_usage_for_each(row, usage) {
+		if (row->cell != except && (!best.cell || rd_row_compare(row, &best) < 0))
+			best = *row;
+	}
 	return best;
 }
 
@@ -81,11 +81,13 @@ static void find_context(const struct rd_call *call, struct cause *cause)
 		if (outer->event && outer->event != cause->event)
 			charge(&around, outer->event, row->excl_ns);
 	}
-	best = heaviest(&around);
+	best = heaviest(&around, NULL);
 	cause->within = best.excl_ns > cause->ns / 2 ? best.cell : NULL;
-	best = heaviest(&functions);
+	best = heaviest(&functions, NULL);
 	cause->function = best.excl_ns > cause->ns / 10 ? best.cell : NULL;
 	cause->function_ns = best.excl_ns;
+	rd_usage_clear(&around);
+	rd_usage_clear(&functions);
 }
 
 /*
@@ -101,31 +103,32 @@ static bool explains_user(const struct rd_row *first, const struct rd_row *secon
 
 struct cause cause_find(const struct rd_call *call)
 {
-	g_autoptr(GPtrArray) ranked = NULL;
-	const struct rd_row *first, *second;
 	struct rd_usage causes = {};
+	const struct rd_row *blamed;
+	struct rd_row first, second;
 	struct cause cause = {};
 
 	sum_causes(call, &causes);
-	if (!causes.count)
-		return cause;
-	ranked = rd_usage_ranked(&causes, RD_EVENTS);
-	first = ranked->pdata[0];
-	second = ranked->len > 1 ? ranked->pdata[1] : NULL;
-	if (second && explains_user(first, second)) {
-		second = first;
-		first = ranked->pdata[1];
-	}
-	cause = (struct cause){ .event = first->cell, .ns = first->excl_ns, .calls = first->calls };
-	if (second && second->excl_ns > call->incl_ns / (cause.ns < call->incl_ns / 2 ? 10 : 4)) {
-		cause.second = second->cell;
-		cause.second_ns = second->excl_ns;
-	}
+	first = heaviest(&causes, NULL);
+	second = heaviest(&causes, first.cell);
 	rd_usage_clear(&causes);
+	if (!first.cell)
+		return cause;
+	if (second.cell && explains_user(&first, &second)) {
+		struct rd_row user = first;
 
-	first = rd_usage_culprit(&call->usage, cause.event);
-	if (first)
-		cause.culprit = first->cell;
+		first = second;
+		second = user;
+	}
+	cause = (struct cause){ .event = first.cell, .ns = first.excl_ns, .calls = first.calls };
+	if (second.excl_ns > call->incl_ns / (cause.ns < call->incl_ns / 2 ? 10 : 4)) {
+		cause.second = second.cell;
+		cause.second_ns = second.excl_ns;
+	}
+
+	blamed = rd_usage_culprit(&call->usage, cause.event);
+	if (blamed)
+		cause.culprit = blamed->cell;
 	else if (call->culprit && call->culprit->event == cause.event)
 		cause.culprit = call->culprit;
 	find_context(call, &cause);
@@ -146,62 +149,69 @@ static bool strikes_anywhere(const struct rd_cell *event)
 	       event->id <= KTAU_EV_SOFTIRQ;
 }
 
+/* Words up to a NULL. It is several times quicker than a format. */
+G_GNUC_NULL_TERMINATED static void append(GString *text, ...)
+{
+	const char *word;
+	va_list words;
+
+	va_start(words, text);
+	while ((word = va_arg(words, const char *)))
+		g_string_append(text, word);
+	va_end(words);
+}
+
 static void append_event(GString *text, const struct rd_call *call, const struct cause *cause)
 {
 	g_autofree char *phrase = cause->culprit ? culprit_phrase(cause->culprit) : NULL;
 	struct text time = text_duration(cause->ns);
 
 	if (cause->event == call->syscall)
-		g_string_append_printf(text, "work in the kernel %s", time.s);
+		append(text, "work in the kernel ", time.s, NULL);
 	else if (cause->event->kind != RD_BUILTIN)
-		g_string_append_printf(text, "%s: %" PRIu64 " call%s, %s in the kernel",
-				       short_name(cause->event), cause->calls,
-				       cause->calls == 1 ? "" : "s", time.s);
+		append(text, short_name(cause->event), ": ", text_index(cause->calls).s, " call",
+		       PLURAL(cause->calls), ", ", time.s, " in the kernel", NULL);
 	else if (cause->event->id == KTAU_EV_USER)
-		g_string_append_printf(text, "user code %s", time.s);
+		append(text, "user code ", time.s, NULL);
 	else if (cause->event->id == KTAU_EV_FAULT)
-		g_string_append_printf(text, "%" PRIu64 " fault%s%s%s", cause->calls,
-				       cause->calls == 1 ? "" : "s", cause->function ? "" : ", ",
-				       cause->function ? "" : time.s);
+		append(text, text_index(cause->calls).s, " fault", PLURAL(cause->calls),
+		       cause->function ? NULL : ", ", time.s, NULL);
 	else if (cause->event->id == KTAU_EV_PREEMPTED && phrase)
-		g_string_append_printf(text, "preempted %s for %s", phrase, time.s);
+		append(text, "preempted ", phrase, " for ", time.s, NULL);
 	else
-		g_string_append_printf(text, "%s %s%s%s", cause->event->name, time.s,
-				       phrase ? ", " : "", phrase ?: "");
+		append(text, cause->event->name, " ", time.s, phrase ? ", " : NULL, phrase, NULL);
 }
 
-char *cause_words(const struct rd_call *call, const struct cause *cause)
+void cause_append(GString *text, const struct rd_call *call, const struct cause *cause)
 {
-	GString *text = g_string_new(NULL);
-
 	if (cause->within && !strikes_anywhere(cause->event))
-		g_string_append_printf(text, "%s: ", short_name(cause->within));
+		append(text, short_name(cause->within), ": ", NULL);
 	if (cause->event)
 		append_event(text, call, cause);
 	if (cause->function)
-		g_string_append_printf(text, " (%s %s)", cause->function->name,
-				       text_duration(cause->function_ns).s);
+		append(text, " (", cause->function->name, " ", text_duration(cause->function_ns).s,
+		       ")", NULL);
 	if (cause->second) {
 		bool named = cause->second == (call->syscall ?: cause->within);
 
-		g_string_append_printf(text, "; %s %s",
-				       named ? "kernel" : short_name(cause->second),
-				       text_duration(cause->second_ns).s);
+		append(text, "; ", named ? "kernel" : short_name(cause->second), " ",
+		       text_duration(cause->second_ns).s, NULL);
 	}
-	return g_string_free(text, FALSE);
 }
 
 char *cause_text(const struct rd_call *call)
 {
 	struct cause cause = cause_find(call);
+	GString *text = g_string_new(NULL);
 
-	return cause_words(call, &cause);
+	cause_append(text, call, &cause);
+	return g_string_free(text, FALSE);
 }
 
 char *culprit_text(const struct rd_cell *culprit)
 {
 	if (culprit->culprit == KTAU_CULPRIT_TASK && culprit->id)
-		return g_strdup_printf("%s[%u]", culprit->name, culprit->id);
+		return g_strconcat(culprit->name, "[", text_index(culprit->id).s, "]", NULL);
 	if (culprit->culprit == KTAU_CULPRIT_IRQ)
 		return g_strdup_printf("%s (irq %u)", culprit->name, culprit->id);
 	if (culprit->culprit == KTAU_CULPRIT_SOFTIRQ && culprit->event->id != KTAU_EV_SOFTIRQ)

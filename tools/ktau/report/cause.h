@@ -20,11 +20,11 @@ struct cause {
 
 struct cause cause_find(const struct rd_call *call);
 /* "fsync: blocked 4.90 ms, woken by jbd2/loop0[88]" */
-char *cause_words(const struct rd_call *call, const struct cause *cause);
+void cause_append(GString *text, const struct rd_call *call, const struct cause *cause);
 /* Both in one. */
 char *cause_text(const struct rd_call *call);
 
-/* "hog[215]", "irq 24 (virtio0)", "local_timer" */
+/* "hog[215]", "virtio0 (irq 24)", "local_timer" */
 char *culprit_text(const struct rd_cell *culprit);
 /* The same, after words for what it did: "woken by hog[215]". */
 char *culprit_phrase(const struct rd_cell *culprit);

@@ -131,7 +131,7 @@ void io_totals_load(struct io_totals *totals, const struct report *r)
 		.rows = g_ptr_array_new_with_free_func(row_free), .has_kernel = true,
 	};
 	rd_for_each(thread, r->threads) {
-		struct rd_profile *profile = rd_profile_load(r->rec, thread);
+		struct rd_profile *profile = rd_profile_load_totals(r->rec, thread);
 
 		for (uint32_t i = 0; i < profile->nr_values; i++)
 			add_value(totals, rows, thread, &profile->values[i]);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "report/summary.h"
+#include "text.h"
 
 struct job;
 
@@ -40,7 +41,5 @@ bool report_wants(const struct report *r, const char *region_name);
 
 /* By enum rec_message_kind. */
 extern const char *const report_message_kinds[];
-
-#define PLURAL(count)	((count) == 1 ? "" : "s")
 
 #endif /* KTAU_REPORT_PRINT_H */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
 #include <string.h>
 
 #include "progress.h"
+#include "settings.h"
 #include "summary.h"
 
 /* Of a path in a name; outer regions are left out. */
@@ -65,19 +65,24 @@ static void *get(GHashTable *index, GPtrArray *list, const void *key, size_t siz
 /* Keep as many as the thread that kept most, and take their rows from @more. */
 static void take_slowest(struct rd_region *sum, struct rd_region *more)
 {
-	uint32_t all = sum->nr_slowest + more->nr_slowest;
-	uint32_t kept = MAX(MAX(sum->nr_slowest, more->nr_slowest), MIN(all, KTAU_SLOW_CALLS));
+	uint32_t i = sum->nr_slowest, j = MIN(more->nr_slowest, KTAU_SLOWEST_MAX);
+	uint32_t kept = MAX(MAX(i, j), MIN(i + j, KTAU_SLOW_CALLS));
 
-	if (!more->nr_slowest)
-		return;
-	sum->slowest = g_renew(struct rd_call, sum->slowest, all);
-	memcpy(sum->slowest + sum->nr_slowest, more->slowest,
-	       more->nr_slowest * sizeof(*more->slowest));
-	more->nr_slowest = 0;
-	qsort(sum->slowest, all, sizeof(*sum->slowest), rd_call_slower);
-	for (uint32_t i = kept; i < all; i++)
-		rd_usage_clear(&sum->slowest[i].usage);
+	if (kept > i)
+		sum->slowest = g_renew(struct rd_call, sum->slowest, kept);
 	sum->nr_slowest = kept;
+	/* Merge from the quickest up. */
+	while (j) {
+		bool ours = i && rd_call_slower(&sum->slowest[i - 1], &more->slowest[j - 1]) > 0;
+		struct rd_call *from = ours ? &sum->slowest[--i] : &more->slowest[--j];
+
+		if (i + j >= kept) {
+			rd_usage_clear(&from->usage);
+		} else {
+			sum->slowest[i + j] = *from;
+			from->usage = (struct rd_usage){};
+		}
+	}
 }
 
 static void add_region(struct summary_region *to, struct rd_region *region, bool has_kernel)

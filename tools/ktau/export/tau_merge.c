@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: MIT
+/*
+ * All threads' records in order of time.
+ *
+ * Time is cut into windows. A tournament finds the threads that have records in the earliest one,
+ * and each in turn deals them into a pile for each microsecond. So in a dense trace a record costs
+ * the same however many threads there are, and memory is read in runs.
+ */
+#include <string.h>
+
+#include "tau_records.h"
+
+#define WINDOW_US	64		/* the bits of struct merger's @used */
+#define ALL_BATCHES	(64 << 10)	/* records, of all threads together */
+#define NEVER		UINT64_MAX
+
+struct input {
+	struct tau_stream *stream;
+	const struct tau_record *at, *end;
+};
+
+struct turn {
+	uint64_t window;	/* of the input's next record */
+	uint64_t input;
+};
+
+struct pile {
+	struct tau_record *records;
+	size_t count, room;
+};
+
+struct merger {
+	FILE *out;
+	struct input *inputs;
+	struct turn *tree;	/* the winner at 1, and the inputs from @leaves on */
+	size_t leaves;
+	struct pile piles[WINDOW_US];
+	uint64_t used;		/* a bit for each pile that is not empty */
+	struct pile sorted;	/* and yet to be written */
+};
+
+static uint64_t next_window(struct input *input)
+{
+	if (input->at == input->end) {
+		size_t count = tau_stream_read(input->stream, &input->at);
+
+		if (!count)
+			return NEVER;
+		input->end = input->at + count;
+	}
+	return input->at->time_us / WINDOW_US;
+}
+
+/*
+ * Each place holds the earlier of the two below it, and the left one on a tie. Which that is
+ * cannot be predicted, so there is no branch on it.
+ */
+static void replay(struct merger *m, struct turn turn)
+{
+	size_t place = m->leaves + turn.input;
+	struct turn *tree = m->tree;
+
+	for (tree[place] = turn; place > 1; tree[place /= 2] = turn) {
+		struct turn other = tree[place ^ 1];
+		uint64_t loses = -(uint64_t)((other.window < turn.window) |
+					     ((other.window == turn.window) & place));
+
+		turn.window ^= (turn.window ^ other.window) & loses;
+		turn.input ^= (turn.input ^ other.input) & loses;
+	}
+}
+
+/* Whether no input comes after @turn in its window. */
+static bool is_last(const struct merger *m, struct turn turn)
+{
+	for (size_t place = m->leaves + turn.input; place > 1; place /= 2) {
+		if (m->tree[place ^ 1].window == turn.window)
+			return false;
+	}
+	return true;
+}
+
+static inline struct tau_record *grow(struct pile *pile, size_t more)
+{
+	pile->count += more;
+	if (pile->count > pile->room) {
+		pile->room = pile->count + pile->count / 2;
+		pile->records = g_renew(struct tau_record, pile->records, pile->room);
+	}
+	return pile->records + pile->count - more;
+}
+
+static void write_sorted(struct merger *m, size_t least)
+{
+	if (m->sorted.count < least)
+		return;
+	fwrite(m->sorted.records, sizeof(struct tau_record), m->sorted.count, m->out);
+	m->sorted.count = 0;
+}
+
+static void gather_piles(struct merger *m)
+{
+	for (; m->used; m->used &= m->used - 1) {
+		struct pile *pile = &m->piles[__builtin_ctzll(m->used)];
+
+		memcpy(grow(&m->sorted, pile->count), pile->records,
+		       pile->count * sizeof(*pile->records));
+		pile->count = 0;
+		write_sorted(m, TAU_BATCH);
+	}
+}
+
+/* Deal the records of @window from the input's batch, which starts with one. */
+static void deal(struct merger *m, struct input *input, uint64_t window, bool alone)
+{
+	const struct tau_record *at = input->at, *end = input->end;
+	uint64_t used = 0;
+
+	for (; at < end && at->time_us / WINDOW_US == window; at++) {
+		*grow(alone ? &m->sorted : &m->piles[at->time_us % WINDOW_US], 1) = *at;
+		used |= 1ULL << at->time_us % WINDOW_US;
+	}
+	input->at = at;
+	if (alone)
+		write_sorted(m, TAU_BATCH);
+	else
+		m->used |= used;
+}
+
+/* An input that has the window to itself needs no piles, however much it has there. */
+static void take_turn(struct merger *m, struct turn turn)
+{
+	struct input *input = &m->inputs[turn.input];
+	bool alone = !m->used && is_last(m, turn);
+	uint64_t window = turn.window;
+
+	for (; turn.window == window; turn.window = next_window(input))
+		deal(m, input, window, alone);
+	replay(m, turn);
+	if (m->tree[1].window != window)
+		gather_piles(m);
+}
+
+static void open_inputs(struct merger *m, struct tau_trace *trace, size_t batch)
+{
+	size_t count = 0;
+
+	for (unsigned int node = 0; node < trace->nodes.processes->len; node++) {
+		const struct rd_process *process = trace->nodes.processes->pdata[node];
+
+		for (unsigned int thread = 0; thread < process->threads->len; thread++, count++) {
+			m->inputs[count].stream = tau_stream_open(trace, node, thread, batch);
+			replay(m, (struct turn){ next_window(&m->inputs[count]), count });
+		}
+	}
+}
+
+void tau_merge(struct tau_trace *trace, FILE *out)
+{
+	size_t count = trace->export->rec->threads->len;
+	struct merger m = { .out = out, .leaves = (size_t)1 << g_bit_storage(count) };
+
+	m.inputs = g_new0(struct input, count);
+	m.tree = memset(g_new(struct turn, 2 * m.leaves), 0xff, 2 * m.leaves * sizeof(*m.tree));
+	open_inputs(&m, trace, CLAMP(ALL_BATCHES / count, 1, TAU_BATCH));
+	while (m.tree[1].window != NEVER && !ferror_unlocked(out))
+		take_turn(&m, m.tree[1]);
+	write_sorted(&m, 1);
+
+	for (size_t i = 0; i < count; i++)
+		tau_stream_close(m.inputs[i].stream);
+	for (size_t i = 0; i < WINDOW_US; i++)
+		g_free(m.piles[i].records);
+	g_free(m.sorted.records);
+	g_free(m.tree);
+	g_free(m.inputs);
+}
