@@ -8,14 +8,21 @@
 . "$KTAU_SOURCE/selftests/packages/node.bash"
 
 become_node ktau
-check "the packages install" dpkg -i --no-triggers debian/*.deb ktau/*.deb || cat /var/lib/dkms/ktau/*/build/make.log
+mapfile -t packages < <(basename -a ktau/*.deb | cut -d _ -f 1)
+check "DKMS installs" dpkg --install --no-triggers debian/*.deb
+check "the packages unpack" dpkg --unpack --no-triggers ktau/*.deb
+check "udev reads the rule before there is a group" stir_udev
+check "the packages are configured" dpkg --configure --no-triggers "${packages[@]}" ||
+	diag "$(cat /var/lib/dkms/ktau/*/build/make.log)"
 like "DKMS has built and installed the module" "$(dkms status ktau)" "$(uname -r).*: installed"
+is "and has signed it" "$(modinfo -F signer ktau)" "DKMS module signing key"
+cp "$(modinfo -n ktau)" /var/lib/dkms/mok.pub /var/lib/dkms/ktau/*/*/*/log/make.log "$OUT"
 for page in 1/ktau-run 3/ktau_enter 7/ktau; do
 	check "there is a page ${page#*/}(${page%/*})" test -f "/usr/share/man/man$page.${page%/*}.gz"
 done
 main_job
 
-mapfile -t packages < <(basename -a ktau/*.deb | cut -d _ -f 1)
 check "the packages are purged" dpkg --purge --no-triggers "${packages[@]}"
-is "and the module with them" "$(find /lib/modules/ /usr/src /var/lib/dkms -maxdepth 4 -name 'ktau*')" ""
+is "and the module and the allow list with them" \
+	"$(find /lib/modules/*/updates /usr/src /var/lib/dkms /etc -maxdepth 2 -name 'ktau*' 2>/dev/null)" ""
 finish

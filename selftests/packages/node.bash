@@ -28,6 +28,14 @@ become_node()
 
 	# Only unpacked: to install udev may upgrade all of systemd.
 	dpkg --fsys-tarfile debian/udev_*.deb | tar -x --keep-directory-symlink -C / && rm debian/udev_*.deb
+	/lib/systemd/systemd-udevd &>/dev/null &
+	wait_for udevadm control --ping 2>/dev/null && defer udevadm control --exit
+}
+
+# Some device comes or goes, and udev reads the rules that there are now.
+stir_udev()
+{
+	udevadm control --reload && udevadm trigger --settle /dev/null
 }
 
 # as USER 'COMMAND'
@@ -39,16 +47,15 @@ as()
 # The job that KTAU is for, done by a member of the group ktau.
 main_job()
 {
-	/lib/systemd/systemd-udevd &>/dev/null &
-	wait_for udevadm control --ping 2>/dev/null
 	check "modprobe ktau" modprobe ktau
 	udevadm settle
 	is "udev gives the device to the group" "$(stat -c '%U:%G %a' /dev/ktau)" "root:ktau 660"
-	useradd -m -U -G ktau member
-	useradd -m -U outsider
-	defer userdel -r member
-	defer userdel -r outsider
+	useradd -m -U -G ktau member && defer userdel -r member
+	useradd -m -U outsider && defer userdel -r outsider
 	check "the administrator allows a function" ktau allow add vfs_write
+
+	as member 'ktau doctor'
+	like "the doctor finds nothing wrong" "$status $out" '^0 .*ok +functions.*ok +trial'
 
 	as member "cc '$scratch/examples/checkpoint.c' -o checkpoint \$(pkg-config --cflags --libs ktau) &&
 		   KTAU_EVENT=vfs_write ./checkpoint && ktau report --json >report.json"
@@ -62,8 +69,10 @@ main_job()
 	json "which wrote seven times" /home/member/report.json \
 		'.complete and [.threads[].regions[0].events.vfs_write.calls] == [7]'
 
+	as member 'ktau run --io -- dd if=/dev/zero of=zeros count=7 status=none'
+	like "and finds the wrapper for I/O" "$status $err" '^0 .*zeros'
+
 	as outsider 'ktau doctor'
 	like "anyone else is told of the group" "$status $out$err" '^1 .*group'
 	check "the module unloads" wait_for rmmod ktau
-	udevadm control --exit
 }
