@@ -20,6 +20,7 @@ cp "$(modinfo -n ktau)" /var/lib/dkms/mok.pub /var/lib/dkms/ktau/*/*/*/log/make.
 for page in 1/ktau-run 3/ktau_enter 7/ktau; do
 	check "there is a page ${page#*/}(${page%/*})" test -f "/usr/share/man/man$page.${page%/*}.gz"
 done
+is "ktaud is switched on for nobody" "$(find /etc/systemd -name ktaud.service)" ""
 main_job
 
 check "the packages are purged" dpkg --purge --no-triggers "${packages[@]}"
