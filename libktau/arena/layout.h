@@ -66,6 +66,7 @@ struct arena_head {
 	uint64_t own_ns;
 	uint32_t current __attribute__((aligned(64)));
 	uint64_t ring_head;		/* units written */
+	uint64_t *owed_count;		/* of an octave: it is one too low, by the latest call */
 	uint64_t ring_tail __attribute__((aligned(64)));	/* units drained */
 };
 
@@ -84,7 +85,6 @@ enum object_type {
 	OBJ_MARK,
 	OBJ_TRAFFIC,
 	OBJ_LOSS,
-	OBJ_ANNEX,
 	OBJ_SEEN,
 };
 
@@ -128,6 +128,7 @@ struct obj_octave {
 	uint32_t region;
 	uint32_t octave;
 	uint64_t counts[OCTAVE_STEPS];
+	uintptr_t counts_at;	/* for the owner */
 };
 
 /* @version is odd while the call is being replaced, and for good once it has moved. */
@@ -199,11 +200,6 @@ struct obj_traffic {
 struct obj_loss {
 	struct object object;
 	struct rec_loss row;
-};
-
-struct obj_annex {
-	struct object object;
-	struct rec_chunk chunk;
 };
 
 static inline size_t ktau_arena_objects_offset(const struct ktau_arena *arena)

@@ -50,7 +50,8 @@ static void build_spans(const struct ktau_arena *arena, struct rec_builder *b,
 	}
 }
 
-static void build_octave(struct rec_builder *b, const struct obj_octave *octave)
+static void build_octave(const struct ktau_arena *arena, struct rec_builder *b,
+			 const struct obj_octave *octave)
 {
 	uint32_t number = load_once(&octave->octave);
 
@@ -59,9 +60,12 @@ static void build_octave(struct rec_builder *b, const struct obj_octave *octave)
 			.region = octave->region,
 			.from_ns = number ? (OCTAVE_STEPS + step) << (number - 1) : step,
 			.width_ns = number ? 1ULL << (number - 1) : 1,
-			.count = octave->counts[step],
+			.count = load_acquire(&octave->counts[step]),
 		};
 
+		if ((uintptr_t)load_once(&arena->head->owed_count) ==
+		    octave->counts_at + step * sizeof(*octave->counts))
+			bucket.count++;
 		if (bucket.count)
 			ktau_build_rows(b, &bucket, 1);
 	}
@@ -157,7 +161,7 @@ static void build_figures(const struct ktau_arena *arena, struct rec_builder *b,
 	build_spans(arena, b, &profile->spans);
 	ktau_build_table(b, &profile->buckets, sizeof(struct rec_bucket));
 	for_each_object(octave, walk, arena, OBJ_OCTAVE)
-		build_octave(b, octave);
+		build_octave(arena, b, octave);
 	build_slowest(arena, b, profile);
 	ktau_build_table(b, &profile->stats, sizeof(struct rec_stat));
 	for_each_object(stat, walk, arena, OBJ_STAT)
@@ -167,26 +171,6 @@ static void build_figures(const struct ktau_arena *arena, struct rec_builder *b,
 	for_each_object(traffic, walk, arena, OBJ_TRAFFIC)
 		ktau_build_rows(b, &traffic->row, 1);
 	ktau_arena_build_losses(arena, b, &profile->lost);
-}
-
-static int write_annex(const struct ktau_arena *arena, struct rec_writer *writer)
-{
-	struct arena_walk walk = ktau_arena_walk(arena, OBJ_ANNEX, sizeof(struct obj_annex));
-	struct obj_annex *annex = ktau_arena_next(&walk);
-	struct rec_chunk chunk;
-	struct iovec parts[2];
-
-	if (!annex)
-		return 0;
-	chunk.type = load_once(&annex->chunk.type);
-	chunk.size = load_acquire(&annex->chunk.size);
-	chunk.id = arena->identity.id;
-	if (chunk.type < REC_FIRST_ANNEX || chunk.size < sizeof(chunk) || chunk.size % 8 ||
-	    chunk.size > walk.size - sizeof(annex->object))
-		return 0;
-	parts[0] = (struct iovec){ &chunk, sizeof(chunk) };
-	parts[1] = (struct iovec){ annex + 1, chunk.size - sizeof(chunk) };
-	return ktau_writer_put(writer, parts, 2);
 }
 
 int ktau_arena_write_profile(struct ktau_arena *arena, struct rec_writer *writer)
@@ -203,7 +187,6 @@ int ktau_arena_write_profile(struct ktau_arena *arena, struct rec_writer *writer
 	};
 	struct rec_builder b;
 	uint64_t last_ns;
-	int err;
 
 	memcpy(profile.comm, arena->head->comm, sizeof(profile.comm) - 1);
 	ktau_build_begin(&b, &profile.chunk, sizeof(profile));
@@ -216,6 +199,5 @@ int ktau_arena_write_profile(struct ktau_arena *arena, struct rec_writer *writer
 	profile.end_ns = load_once(&arena->head->end_ns) ?: ktau_clock_now(&identity->clock);
 	if (profile.end_ns < last_ns)
 		profile.end_ns = last_ns;
-	err = ktau_build_end(&b, writer);
-	return err ?: write_annex(arena, writer);
+	return ktau_build_end(&b, writer);
 }

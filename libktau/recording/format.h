@@ -51,7 +51,6 @@ enum rec_type {
 	REC_LOST,
 	REC_END,
 	REC_BLOB,
-	REC_FIRST_ANNEX = 0x140,	/* from here on, a chunk adds to the profile with its id */
 };
 
 /* The same layout as struct ktau_msg. */

@@ -5,7 +5,7 @@
 #include "device.h"
 #include "recording/writer.h"
 #include "sys.h"
-#include "tracer/recorder.h"
+#include "tracer/trace.h"
 
 /* With no collector, take the totals of ended threads out of the kernel this often. */
 #define SPAWNS_A_DRAIN	64

@@ -19,6 +19,7 @@ struct obj_octave *ktau_octave(struct recorder *t, struct obj_region *region, ui
 		}
 		octave->region = region->span.region;
 		octave->octave = number;
+		octave->counts_at = (uintptr_t)octave->counts;
 		ktau_add(t, key, &octave->object);
 	}
 	region->octaves[number % REGION_OCTAVES] = octave;

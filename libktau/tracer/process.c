@@ -6,7 +6,7 @@
 
 #include "device.h"
 #include "recording/watch.h"
-#include "tracer/recorder.h"
+#include "tracer/trace.h"
 
 #define FIRST_OBJECT_BYTES	(12 << 10)
 

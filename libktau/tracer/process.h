@@ -16,6 +16,7 @@
 #define HIDDEN		__attribute__((visibility("hidden")))
 
 #define ALWAYS_INLINE	inline __attribute__((always_inline))
+#define OUT_OF_LINE	__attribute__((noinline))
 
 /* Settled at the program's start, but for the last three, and inherited by forked children. */
 struct config {

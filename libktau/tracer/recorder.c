@@ -6,7 +6,7 @@
 
 #include "device.h"
 #include "sys.h"
-#include "tracer/recorder.h"
+#include "tracer/trace.h"
 
 #define FIRST_OBJECT_BYTES	(60 << 10)
 #define FIRST_FRAMES		64
@@ -78,9 +78,14 @@ static bool equip(struct recorder *t, const uint32_t *off)
 	t->clock = ktau_config.clock;
 	t->last_ns = t->arena.identity.start_ns;
 	t->trail_top = 1;
+	for (int i = 0; i < RECORDER_STATS; i++)
+		t->stats[i] = &ktau_no_stat;
+	t->arena.head->owed_count = &t->no_count;
 	t->ring_mask = t->arena.identity.ring_units - 1;
 	if (settings->trace)
 		t->tracing = settings->slower_than_ns ? TRACING_SLOW : TRACING_ALL;
+	else if (t->clock.kind == KTAU_CLOCK_CYCLES)
+		t->quick_limit = UINT64_MAX;
 	if (!make_frames() || !ktau_table_init(t))
 		return false;
 	*ktau_self.frames = (struct frame){ .match = FRAME_IGNORED, .node = ktau_node_root(t) };
@@ -327,15 +332,4 @@ uint64_t ktau_recorder_cost(void)
 	ktau_self = self;
 	ktau_recorder_free(t);
 	return cost_ps;
-}
-
-void *ktau_annex(struct recorder *t, size_t bytes)
-{
-	if (unlikely(!t->annex)) {
-		t->annex = ktau_object_new(&t->arena, sizeof(t->annex->object) + bytes);
-		if (!t->annex)
-			return NULL;
-		ktau_object_publish(&t->annex->object, OBJ_ANNEX);
-	}
-	return &t->annex->chunk;
 }

@@ -70,6 +70,8 @@ enum tracing {
 	TRACING_SLOW,	/* the flight recorder: a call is written when it proves slow */
 };
 
+#define RECORDER_STATS	128
+
 /* The kernel zeroes this in a forked child, which so finds CLAIM_ABSENT. */
 struct recorder {
 	uintptr_t claim;
@@ -78,7 +80,7 @@ struct recorder {
 	uint64_t seq;			/* of the container, at the last boundary */
 	uint64_t last_ns;		/* the nodes account for all time up to here */
 	struct ktau_clock clock;
-	uint64_t fast_limit;		/* boundaries may go straight to the ring below here */
+	uint64_t quick_limit;		/* boundaries take the quick path below this ring head */
 	uint64_t ring_mask;
 	uint32_t trail_top;
 	enum tracing tracing;
@@ -86,6 +88,7 @@ struct recorder {
 
 	bool has_kernel;
 	bool understudy;		/* nothing is written from it */
+	uint64_t no_count;		/* is owed before the first call */
 	uint64_t user_base_ns;
 	uint64_t skipped_ns;		/* equals @last_ns within a call that is not measured */
 	struct table table;
@@ -95,10 +98,10 @@ struct recorder {
 	uint32_t trail_room;
 	struct seen *dirty;
 	struct seen *lap;
-	struct obj_annex *annex;
 	struct object *mark_text;
+	struct obj_stat *stats[RECORDER_STATS];	/* a cache, by the quantity's low bits */
 
-	uint64_t ring_limit;		/* look at the ring's tail again from here */
+	uint64_t ring_limit;		/* records fit in a row below here; 0 in a gap */
 	uint64_t ring_end;		/* records fit below here, and then one REC_GAP */
 	uint64_t woken_tail;		/* 1 + the tail when room was last asked for */
 	uint64_t gap_records;
@@ -152,19 +155,27 @@ static ALWAYS_INLINE uintptr_t ktau_stack_address(void)
 	return (uintptr_t)__builtin_dwarf_cfa();
 }
 
+/* Claim the thread's recorder @t, if it is simply free. */
+static ALWAYS_INLINE bool ktau_try_claim(struct recorder *t)
+{
+	if (unlikely(t->claim != CLAIM_FREE))
+		return false;
+	t->claim = ktau_stack_address();
+	signal_fence();
+	if (likely(t->off))
+		return true;
+	/* A handler forked just before the claim, and this is the child. */
+	t->claim = CLAIM_ABSENT;
+	return false;
+}
+
 /* The thread's recorder, started if need be; or NULL. */
 static ALWAYS_INLINE struct recorder *ktau_claim_or_lose(int loss)
 {
 	struct recorder *t = ktau_self.recorder;
 
-	if (likely(t->claim == CLAIM_FREE)) {
-		t->claim = ktau_stack_address();
-		signal_fence();
-		/* Else a handler forked just before the claim, and this is the child. */
-		if (likely(t->off))
-			return t;
-		t->claim = CLAIM_ABSENT;
-	}
+	if (likely(ktau_try_claim(t)))
+		return t;
 	return ktau_config.records ? ktau_claim_slowly(ktau_stack_address(), loss) : NULL;
 }
 
@@ -174,6 +185,18 @@ static inline void ktau_release(struct recorder *t)
 {
 	signal_fence();
 	t->claim = CLAIM_FREE;
+}
+
+/* ktau_claim_or_lose(), unless the process is switched off. */
+static ALWAYS_INLINE struct recorder *ktau_claim_if_on(enum arena_loss loss)
+{
+	struct recorder *t = ktau_claim_or_lose(loss);
+
+	if (t && unlikely(load_once(t->off))) {
+		ktau_release(t);
+		return NULL;
+	}
+	return t;
 }
 
 static inline void ktau_recorder_lose(struct recorder *t, enum arena_loss cause)
@@ -198,13 +221,6 @@ void ktau_recorder_destroy(void *recorder);
 /* What an enter and a leave cost here, in picoseconds. Needs own work. */
 uint64_t ktau_recorder_cost(void);
 
-/*
- * The thread's one annex: @bytes of zeros at first, or NULL. It starts with a
- * struct rec_chunk, whose type and size the caller keeps current. If the type is
- * REC_FIRST_ANNEX or above, the chunk is written after each profile, with its id.
- */
-void *ktau_annex(struct recorder *t, size_t bytes);
-
 /* understudy.c: before a fork, after it in the child, and after it in both. */
 
 struct understudy *ktau_understudy_prepare(void);
@@ -216,6 +232,12 @@ void ktau_understudy_free(struct understudy *copy);
 static inline uint64_t ktau_key(enum object_type type, uint32_t high, uint32_t low)
 {
 	return (uint64_t)type << 60 | (uint64_t)high << 32 | low;
+}
+
+/* The key of an object that is found by a text. Those that collide make another @attempt. */
+static inline uint64_t ktau_text_key(enum object_type type, uint64_t hash, uint32_t attempt)
+{
+	return ktau_key(type, hash >> 36, hash + attempt);
 }
 
 /* The slot that has @key, or the free one where it would go. */
@@ -268,22 +290,38 @@ static inline uint64_t ktau_stamp(const struct ktau_clock *clock)
 							  ktau_quiet_now(clock);
 }
 
-/* A boundary: charge all up to now to the innermost call, and return the time. */
-static ALWAYS_INLINE uint64_t ktau_advance(struct recorder *t, bool late)
+/* Whether the container has changed since the last boundary. Ask after reading the clock. */
+static ALWAYS_INLINE bool ktau_kernel_acted(const struct recorder *t)
 {
-	uint64_t now = ktau_stamp(&t->clock), last;
-
 	signal_fence();
-	if (unlikely(load_once(&t->container->seq) != t->seq))
-		now = ktau_absorb(t, now, late);
-	last = t->last_ns;
-	if (unlikely(now < last))
-		now = last;
+	return load_once(&t->container->seq) != t->seq;
+}
+
+/* Make @now the last boundary, and give the time since the one before to @node. */
+static ALWAYS_INLINE void ktau_charge(struct recorder *t, struct obj_node *node, uint64_t now)
+{
+	uint64_t ns = now - t->last_ns;
+
 	/* In this order, a jump out of a handler cannot count the time twice. */
 	t->last_ns = now;
 	signal_fence();
-	ktau_self.top->node->row.self_ns += now - last;
+	node->row.self_ns += ns;
+}
+
+/* A boundary: charge all up to the stamp @now to the innermost call, and return the time. */
+static ALWAYS_INLINE uint64_t ktau_advance_to(struct recorder *t, uint64_t now, bool late)
+{
+	if (unlikely(ktau_kernel_acted(t)))
+		now = ktau_absorb(t, now, late);
+	if (unlikely(now < t->last_ns))
+		now = t->last_ns;
+	ktau_charge(t, ktau_self.top->node, now);
 	return now;
+}
+
+static ALWAYS_INLINE uint64_t ktau_advance(struct recorder *t, bool late)
+{
+	return ktau_advance_to(t, ktau_stamp(&t->clock), late);
 }
 
 /* paths.c */
@@ -313,22 +351,8 @@ void ktau_close_calls(struct recorder *t, size_t depth);
 /* In a forked child: the frames are the parent's, and @t is new. Enter them again. */
 void ktau_reopen_calls(struct recorder *t);
 
-/* trace.c */
+/* values.c */
 
-/* A leave looks for room this many units early, so that no call has to wait for it. */
-#define TRACE_SLACK	32
-
-/* @frame is about to be pushed or popped at t->last_ns, and the fast path will not do. */
-void ktau_trace_boundary(struct recorder *t, const struct frame *frame, enum rec_record_type type,
-			 uint8_t flags);
-
-/* Add @record at t->last_ns, with @bytes of @data after it. Needs TRACING_ALL. */
-void ktau_trace_put(struct recorder *t, struct rec_record record, const void *data, size_t bytes);
-
-/* The program may end here with calls open: the flight recorder writes the slow ones. */
-void ktau_trace_open_calls(struct recorder *t);
-
-/* A record may be missing: start a gap. */
-void ktau_trace_break(struct recorder *t);
+extern struct obj_stat ktau_no_stat HIDDEN;
 
 #endif /* KTAU_TRACER_RECORDER_H */

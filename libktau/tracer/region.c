@@ -1,39 +1,50 @@
 // SPDX-License-Identifier: MIT
-/* Entering and leaving regions: the hot path. What is rare is kept out of line. */
+/*
+ * Entering and leaving regions: the hot path.
+ *
+ * ktau_enter() and ktau_leave() do the usual call themselves, and call nothing, so
+ * they save no registers. For anything else they jump to a function that can do
+ * all, before they have changed more than the claim.
+ */
+#include <string.h>
 #include <sys/mman.h>
 
-#include "tracer/recorder.h"
+#include "tracer/trace.h"
 
 #define MAX_DEPTH	(1 << 20)
 
-#define OUT_OF_LINE	__attribute__((noinline))
+/* Whether a boundary needs nothing but the cycle counter and, if it is traced, one unit. */
+static ALWAYS_INLINE bool is_quick(const struct recorder *t, enum rec_record_type type)
+{
+	return t->arena.head->ring_head + (type == REC_ENTER ? 0 : TRACE_SLACK) < t->quick_limit;
+}
 
 static ALWAYS_INLINE void trace(struct recorder *t, const struct frame *frame, uint64_t now,
-				enum rec_record_type type, uint32_t region)
+				enum rec_record_type type, bool quick)
 {
 	struct arena_head *head = t->arena.head;
-	uint64_t at = head->ring_head;
 
-	if (at + (type == REC_ENTER ? 0 : TRACE_SLACK) < t->fast_limit) {
-		uint64_t *unit = (uint64_t *)&t->arena.ring[at & t->ring_mask];
+	if (!t->tracing)
+		return;
+	if (quick || is_quick(t, type)) {
+		uint64_t at = head->ring_head;
 
-		/* A struct rec_record in two stores. */
-		unit[0] = now;
-		unit[1] = (uint64_t)region << 32 | type;
+		ktau_trace_store(t, at, now, (struct rec_record){ .type = type, .arg = frame->match });
 		store_release(&head->ring_head, at + 1);
-	} else if (t->tracing) {
+	} else {
 		ktau_trace_boundary(t, frame, type, 0);
 	}
 }
 
-static ALWAYS_INLINE void push(struct recorder *t, struct frame *frame)
+static ALWAYS_INLINE void set_top(struct recorder *t, struct frame *frame,
+				  const struct obj_node *node)
 {
 	signal_fence();
 	ktau_self.top = frame;
-	store_once(&t->arena.head->current, frame->node->index);
+	store_once(&t->arena.head->current, node->index);
 }
 
-static OUT_OF_LINE bool grow_frames(void)
+static bool grow_frames(void)
 {
 	size_t count = ktau_self.last + 1 - ktau_self.frames, bytes = count * sizeof(struct frame);
 	struct frame *frames;
@@ -75,7 +86,7 @@ static void ignore(uint32_t region)
 }
 
 /* The node to enter, with room for its frame; or NULL if the call is not to be measured. */
-static OUT_OF_LINE struct obj_node *prepare_enter(struct recorder *t, uint32_t region)
+static struct obj_node *prepare_enter(struct recorder *t, uint32_t region)
 {
 	struct obj_node *node = NULL;
 
@@ -102,74 +113,125 @@ static OUT_OF_LINE struct obj_node *prepare_enter(struct recorder *t, uint32_t r
 	return node;
 }
 
-static ALWAYS_INLINE void enter(struct recorder *t, uint32_t region)
+static ALWAYS_INLINE void fill_frame(const struct recorder *t, struct frame *frame,
+				     struct obj_node *node, uint64_t now)
 {
-	const struct obj_node *caller = ktau_self.top->node;
-	struct obj_node *node = caller->callee;
-	struct frame *frame;
-	uint64_t now;
-
-	if (unlikely(caller->callee_region != region || load_once(t->off) ||
-		     ktau_self.top == ktau_self.last || node->region->span.flags)) {
-		node = prepare_enter(t, region);
-		if (!node)
-			return;
-	}
-	now = ktau_advance(t, true);
-	frame = ktau_self.top + 1;
-	frame->match = region;
 	frame->node = node;
 	frame->start_ns = now;
 	frame->index = node->region->entered++;
 	frame->trail = t->trail_top;
-	trace(t, frame, now, REC_ENTER, region);
-	push(t, frame);
 }
 
-static OUT_OF_LINE void enter_recording(uint32_t region)
+/* Start a call at @now, the last boundary. */
+static ALWAYS_INLINE void push(struct recorder *t, struct frame *frame, struct obj_node *node,
+			       uint32_t region, uint64_t now, bool quick)
+{
+	fill_frame(t, frame, node, now);
+	frame->match = region;
+	trace(t, frame, now, REC_ENTER, quick);
+	set_top(t, frame, node);
+}
+
+/* Whether @top's last callee is @region, and may simply be entered again. */
+static ALWAYS_INLINE bool is_repeat(const struct recorder *t, const struct frame *top,
+				    uint32_t region)
+{
+	return top->node->callee_region == region && top != ktau_self.last &&
+	       !top->node->callee->region->span.flags && !load_once(t->off);
+}
+
+/* These end the claim on @t. */
+
+static OUT_OF_LINE void enter_claimed(uint32_t region, struct recorder *t)
+{
+	struct obj_node *node = is_repeat(t, ktau_self.top, region) ? ktau_self.top->node->callee :
+								      prepare_enter(t, region);
+
+	if (node)
+		push(t, ktau_self.top + 1, node, region, ktau_advance(t, true), false);
+	ktau_release(t);
+}
+
+static OUT_OF_LINE void enter_unclaimed(uint32_t region)
 {
 	struct recorder *t = ktau_claim_or_lose(region ? LOST_DROPPED_CALLS : ARENA_LOSSES);
 
-	if (likely(t)) {
-		enter(t, region);
-		ktau_release(t);
-	}
+	if (t)
+		enter_claimed(region, t);
 }
 
 void ktau_enter(ktau_region_t region)
 {
-	if (ktau_config.records)
-		enter_recording(region);
+	struct recorder *t = ktau_self.recorder;
+	struct obj_node *caller, *node;
+	struct frame *top;
+	uint64_t now;
+
+	if (unlikely(!ktau_try_claim(t))) {
+		if (ktau_config.records)
+			enter_unclaimed(region);
+		return;
+	}
+	top = ktau_self.top;
+	if (unlikely(!is_repeat(t, top, region) || !is_quick(t, REC_ENTER)))
+		return enter_claimed(region, t);
+	caller = top->node;
+	node = caller->callee;
+	now = ktau_clock_cycles_ns(&t->clock);
+	if (unlikely(ktau_kernel_acted(t) || now < t->last_ns))
+		return enter_claimed(region, t);
+	ktau_charge(t, caller, now);
+	push(t, top + 1, node, region, now, true);
+	ktau_release(t);
 }
 
-static ALWAYS_INLINE void count_latency(struct recorder *t, struct obj_region *region, uint64_t ns)
+/* Counts from 0 through all octaves. A double's exponent and first four bits are just that. */
+static ALWAYS_INLINE uint64_t bucket_of(uint64_t ns)
 {
-	unsigned int shift = (63 ^ __builtin_clzll(ns | OCTAVE_STEPS)) - 4;
-	unsigned int bucket = shift * OCTAVE_STEPS + (ns >> shift);
-	unsigned int number = bucket / OCTAVE_STEPS;
-	struct obj_octave *octave = region->octaves[number % REGION_OCTAVES];
+	const double real = (int64_t)ns;
+	uint64_t bits;
 
-	if (unlikely(octave->octave != number))
-		octave = ktau_octave(t, region, number);
-	if (likely(octave))
-		octave->counts[bucket % OCTAVE_STEPS]++;
+	memcpy(&bits, &real, sizeof(bits));
+	return ns < OCTAVE_STEPS ? ns : (bits >> 48) - (1023 + 3) * OCTAVE_STEPS;
+}
+
+/* The part of the histogram that holds @bucket, if it is at hand; else NULL. */
+static ALWAYS_INLINE struct obj_octave *cached_octave(const struct obj_region *region,
+						      uint64_t bucket)
+{
+	struct obj_octave *octave = region->octaves[bucket / OCTAVE_STEPS % REGION_OCTAVES];
+
+	return octave->octave == (uint32_t)(bucket / OCTAVE_STEPS) ? octave : NULL;
+}
+
+/*
+ * On AMD's CPUs a read of the cycle counter waits for the addresses of earlier stores, and
+ * this one would come late, from the last read. So each call is added by the next.
+ */
+static ALWAYS_INLINE void count_latency(struct recorder *t, struct obj_octave *octave,
+					uint64_t bucket)
+{
+	struct arena_head *head = t->arena.head;
+	uint64_t *owed = head->owed_count;
+
+	store_once(&head->owed_count, &octave->counts[bucket % OCTAVE_STEPS]);
+	signal_fence();
+	++*owed;
+}
+
+static ALWAYS_INLINE void count_call(struct obj_node *node, struct obj_region *region, uint64_t ns)
+{
+	node->row.calls++;
 	if (unlikely(ns < region->span.min_ns))
 		region->span.min_ns = ns;
 	if (unlikely(ns > region->span.max_ns))
 		region->span.max_ns = ns;
 	region->total_ns += ns;
-	if (unlikely(ns >= region->bar_ns))
-		ktau_keep_slow(t, ns);
 }
 
-/* Only as the outermost call ends, so that no throttled region is ever open. */
-static OUT_OF_LINE void consider_throttling(const struct obj_node *node)
+static ALWAYS_INLINE bool may_throttle(const struct obj_region *region)
 {
-	struct obj_region *region = node->region;
-
-	if (node->scope == node &&
-	    region->total_ns / region->entered < load_once(&ktau_config.throttle_ns))
-		region->span.flags = REC_SPAN_THROTTLED;
+	return region->entered > load_once(&ktau_config.throttle_calls);
 }
 
 /* End the innermost call at @now, the last boundary. */
@@ -177,15 +239,24 @@ static ALWAYS_INLINE void pop(struct recorder *t, uint64_t now, enum rec_record_
 {
 	struct frame *frame = ktau_self.top;
 	struct obj_node *node = frame->node;
+	struct obj_region *region = node->region;
+	uint64_t ns = now - frame->start_ns, bucket = bucket_of(ns);
+	struct obj_octave *octave = cached_octave(region, bucket) ?:
+				    ktau_octave(t, region, bucket / OCTAVE_STEPS);
 
-	node->row.calls++;
-	count_latency(t, node->region, now - frame->start_ns);
-	if (unlikely(node->region->entered > load_once(&ktau_config.throttle_calls)))
-		consider_throttling(node);
-	trace(t, frame, now, type, frame->match);
-	if (unlikely(t->trail_top != frame->trail))
+	if (octave)
+		count_latency(t, octave, bucket);
+	count_call(node, region, ns);
+	if (ns >= region->bar_ns)
+		ktau_keep_slow(t, ns);
+	/* Only as the outermost call ends, so that no throttled region is ever open. */
+	if (may_throttle(region) && node->scope == node &&
+	    region->total_ns / region->entered < load_once(&ktau_config.throttle_ns))
+		region->span.flags = REC_SPAN_THROTTLED;
+	trace(t, frame, now, type, false);
+	if (t->trail_top != frame->trail)
 		ktau_trail_merge(t);
-	push(t, frame - 1);
+	set_top(t, frame - 1, frame[-1].node);
 }
 
 static void close_calls(struct recorder *t, size_t depth, uint64_t now)
@@ -201,8 +272,8 @@ void ktau_close_calls(struct recorder *t, size_t depth)
 	close_calls(t, depth, ktau_advance(t, false));
 }
 
-/* A leave that is not simply that of the innermost call. */
-static OUT_OF_LINE void leave_slowly(struct recorder *t, uint32_t region, bool forced)
+/* End the innermost call of @region, and those within it. */
+static void leave_any(struct recorder *t, uint32_t region, bool forced)
 {
 	struct frame *frame = find_call(region);
 	uint64_t now;
@@ -220,23 +291,63 @@ static OUT_OF_LINE void leave_slowly(struct recorder *t, uint32_t region, bool f
 		pop(t, now, REC_LEAVE);
 }
 
-static OUT_OF_LINE void leave_recording(uint32_t region)
-{
-	struct recorder *t = ktau_claim();
+/* These end the claim on @t. */
 
-	if (unlikely(!t))
-		return;
-	if (likely(ktau_self.top->match == region))
-		pop(t, ktau_advance(t, false), REC_LEAVE);
-	else
-		leave_slowly(t, region, false);
+static OUT_OF_LINE void leave_stamped(uint64_t stamp, struct recorder *t)
+{
+	pop(t, ktau_advance_to(t, stamp, false), REC_LEAVE);
 	ktau_release(t);
 }
 
-void ktau_leave(ktau_region_t region)
+static OUT_OF_LINE void leave_claimed(uint32_t region, struct recorder *t)
 {
-	if (ktau_config.records)
-		leave_recording(region);
+	if (ktau_self.top->match == region)
+		return leave_stamped(ktau_stamp(&t->clock), t);
+	leave_any(t, region, false);
+	ktau_release(t);
+}
+
+static OUT_OF_LINE void leave_unclaimed(uint32_t region)
+{
+	struct recorder *t = ktau_claim();
+
+	if (t)
+		leave_claimed(region, t);
+}
+
+void ktau_leave(ktau_region_t id)
+{
+	struct recorder *t = ktau_self.recorder;
+	struct obj_region *region;
+	struct obj_octave *octave;
+	uint64_t now, ns, bucket;
+	struct obj_node *node;
+	struct frame *top;
+
+	if (unlikely(!ktau_try_claim(t))) {
+		if (ktau_config.records)
+			leave_unclaimed(id);
+		return;
+	}
+	top = ktau_self.top;
+	if (unlikely(top->match != id || !is_quick(t, REC_LEAVE)))
+		return leave_claimed(id, t);
+	now = ktau_clock_cycles_ns(&t->clock);
+	if (unlikely(ktau_kernel_acted(t) || now < t->last_ns || t->trail_top != top->trail))
+		return leave_stamped(now, t);
+	node = top->node;
+	region = node->region;
+	ns = now - top->start_ns;
+	bucket = bucket_of(ns);
+	octave = cached_octave(region, bucket);
+	if (unlikely(!octave || ns >= region->bar_ns || may_throttle(region)))
+		return leave_stamped(now, t);
+	count_latency(t, octave, bucket);
+	count_call(node, region, ns);
+	ktau_charge(t, node, now);
+	trace(t, top, now, REC_LEAVE, true);
+	set_top(t, top - 1, top[-1].node);
+	ktau_release(t);
 }
 
 void ktau_unwind(ktau_region_t region)
@@ -244,7 +355,7 @@ void ktau_unwind(ktau_region_t region)
 	struct recorder *t = ktau_claim();
 
 	if (t) {
-		leave_slowly(t, region, true);
+		leave_any(t, region, true);
 		ktau_release(t);
 	}
 }
@@ -255,17 +366,16 @@ void ktau_reopen_calls(struct recorder *t)
 
 	ktau_self.top = ktau_self.frames;
 	for (struct frame *frame = ktau_self.frames + 1; frame <= innermost; frame++) {
-		frame->node = ktau_node_callee(t, frame[-1].node, frame->match);
-		if (!frame->node) {
+		struct obj_node *node = ktau_node_callee(t, frame[-1].node, frame->match);
+
+		if (!node) {
 			ktau_arena_lose(&t->arena, LOST_DROPPED_CALLS, innermost + 1 - frame);
 			return;
 		}
-		frame->start_ns = t->last_ns;
-		frame->index = frame->node->region->entered++;
-		frame->trail = t->trail_top;
+		fill_frame(t, frame, node, t->last_ns);
 		if (t->tracing)
 			ktau_trace_boundary(t, frame, REC_ENTER, REC_ENTER_AGAIN);
-		push(t, frame);
+		set_top(t, frame, node);
 	}
 }
 

@@ -200,8 +200,8 @@ uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late)
 		}
 	}
 	/* The next boundary has counters to write, or the kernel's ring to look at. */
-	if (t->dirty || c->ring_slices)
-		t->fast_limit = 0;
+	if (t->tracing && (t->dirty || c->ring_slices))
+		t->quick_limit = 0;
 	return now;
 }
 
@@ -232,7 +232,8 @@ size_t ktau_call_shares(uint64_t *elapsed_ns, struct ktau_share *out, size_t n)
 		return 0;
 	if (ktau_depth() && t->skipped_ns != t->last_ns) {
 		*elapsed_ns = ktau_advance(t, false) - ktau_self.top->start_ns;
-		count = list_shares(t, false, out, list_shares(t, true, out, 0, n), n);
+		if (t->trail_top != ktau_self.top->trail)
+			count = list_shares(t, false, out, list_shares(t, true, out, 0, n), n);
 	}
 	ktau_release(t);
 	return count;

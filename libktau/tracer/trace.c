@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * A thread's trace ring, beyond region.c's fast path.
+ * A thread's trace ring, beyond region.c's quick path.
  *
  * A thread that writes for itself empties the ring when it is half full. Under a
  * collector it never waits: what finds no room is a gap.
  */
 #include <string.h>
 
-#include "tracer/recorder.h"
+#include "tracer/trace.h"
 
 /* In a gap, ask for room again this often: the collector may have gone, or a descriptor come. */
 #define RECORDS_A_WAKE	4096
@@ -62,14 +62,15 @@ static void renew_limits(struct recorder *t, uint64_t units)
 	if (ring_used(t) + units >= size / 2)
 		ask_for_room(t);
 	t->ring_end = ring_head(t) - ring_used(t) + size - 1;
-	t->ring_limit = ring_head(t) + size / 8;
+	t->ring_limit = (ring_head(t) | (size / 8 - 1)) + 1;
 	if (t->ring_limit > t->ring_end)
 		t->ring_limit = t->ring_end;
 }
 
 static void begin_gap(struct recorder *t, uint64_t now)
 {
-	t->fast_limit = 0;
+	t->quick_limit = 0;
+	t->ring_limit = 0;
 	t->gap_records = 0;
 	t->in_gap = true;
 	if (ring_used(t) <= t->ring_mask)
@@ -238,6 +239,11 @@ static void tend_slices(struct recorder *t, bool leaves)
 	ktau_work_end(&work);
 }
 
+static bool may_be_quick(const struct recorder *t)
+{
+	return !t->in_gap && !user_values(t) && t->clock.kind == KTAU_CLOCK_CYCLES;
+}
+
 void ktau_trace_boundary(struct recorder *t, const struct frame *frame, enum rec_record_type type,
 			 uint8_t flags)
 {
@@ -246,7 +252,7 @@ void ktau_trace_boundary(struct recorder *t, const struct frame *frame, enum rec
 			put_slow_leave(t, frame, type);
 	} else if (put_boundary(t, frame, t->last_ns, type, flags)) {
 		put_counters(t);
-		t->fast_limit = t->in_gap || user_values(t) ? 0 : t->ring_limit;
+		t->quick_limit = may_be_quick(t) ? t->ring_limit : 0;
 	}
 	tend_slices(t, type != REC_ENTER);
 }

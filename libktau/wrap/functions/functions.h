@@ -45,22 +45,20 @@ static inline struct fn_slot *fn_slot(struct fn_table *table, uintptr_t address,
 	}
 }
 
-uint64_t ktau_fn_learn(uintptr_t address);
-
-static inline uint64_t fn_value(uintptr_t address)
+/* The value of @address, or 0 if that has yet to be learnt. */
+static inline uint64_t fn_known(uintptr_t address)
 {
 	struct fn_table *table = __atomic_load_n(&ktau_fn_table, __ATOMIC_ACQUIRE);
-	uint64_t value = 0;
+	struct fn_slot *slot;
+	uintptr_t key;
 
-	if (table) {
-		uintptr_t key;
-		struct fn_slot *slot = fn_slot(table, address, &key);
-
-		if (key)
-			value = __atomic_load_n(&slot->value, __ATOMIC_ACQUIRE);
-	}
-	return value ?: ktau_fn_learn(address);
+	if (!table)
+		return 0;
+	slot = fn_slot(table, address, &key);
+	return key ? __atomic_load_n(&slot->value, __ATOMIC_ACQUIRE) : 0;
 }
+
+uint64_t ktau_fn_learn(uintptr_t address);
 
 /* Bracket a dlclose(), after which an address may be another function's. */
 void ktau_fn_unload_begin(void);

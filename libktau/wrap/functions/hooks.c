@@ -7,14 +7,16 @@
 
 #include "wrap/functions/functions.h"
 
+#define PASSED_OVER	(KTAU_STATUS_OFF | KTAU_STATUS_OWN_WORK)
+
 struct frame {
 	uintptr_t function;
 	uintptr_t sp;		/* when it called the hook; inlined functions share it */
 	uintptr_t caller;	/* its return address; likewise */
 	uintptr_t place;	/* where it called the hook */
 	ktau_region_t region;	/* or 0 */
-	uint32_t depth : 31;	/* regions among the frames up to this one */
-	uint32_t no_unwind : 1;
+	uint32_t depth;		/* regions among the frames up to this one */
+	bool no_unwind;
 };
 
 /* @base holds a frame of zeros, so that there always is a top. All is NULL at first. */
@@ -149,14 +151,48 @@ static void stack_catch_up(uintptr_t sp, uintptr_t caller, uintptr_t place)
 }
 #endif
 
+/* Push a frame, leave the hook, and enter the function's region if it has one. */
+static inline void stack_push(uintptr_t function, uintptr_t sp, uintptr_t caller, uintptr_t place,
+			      uint64_t value)
+{
+	struct frame *top = stack.top;
+	ktau_region_t region = top->depth < ktau_fn_max_depth ? (ktau_region_t)value : 0;
+
+	top[1] = (struct frame){
+		.function = function, .sp = sp, .caller = caller, .place = place, .region = region,
+		.depth = top->depth + !!region, .no_unwind = value & FN_NO_UNWIND,
+	};
+	stack.top = top + 1;
+	set_busy(false);
+	if (region)
+		ktau_enter(region);
+}
+
+/* The stack is full, or may hold calls that are gone; or the function is new, or passed over. */
+static __attribute__((noinline)) void enter_slowly(uintptr_t function, uintptr_t sp, uintptr_t caller,
+						   uintptr_t place, unsigned int status)
+{
+	uint64_t value = 0;
+
+	if (stack.top == stack.last && (stack.unstored || !stack_grow())) {
+		stack.unstored++;
+		ktau_lose("function_calls", 1);
+		set_busy(false);
+		return;
+	}
+	if (stack.top->no_unwind)
+		stack_catch_up(sp, caller, place);
+	if (!(status & PASSED_OVER))
+		value = fn_known(function) ?: ktau_fn_learn(function);
+	stack_push(function, sp, caller, place, value);
+}
+
 WRAP_EXPORT void __cyg_profile_func_enter(void *function, void *caller)
 {
 	unsigned int status = ktau_status();
 	uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
 	uintptr_t place = (uintptr_t)__builtin_return_address(0);
-	ktau_region_t region;
-	uint64_t value = 0;
-	struct frame *top;
+	uint64_t value;
 
 	if (!(status & KTAU_STATUS_RECORDS))
 		return;
@@ -165,49 +201,54 @@ WRAP_EXPORT void __cyg_profile_func_enter(void *function, void *caller)
 		return;
 	}
 	set_busy(true);
-	if (stack.top == stack.last && (stack.unstored || !stack_grow())) {
-		stack.unstored++;
-		ktau_lose("function_calls", 1);
+	value = fn_known((uintptr_t)function);
+	if (__builtin_expect(!value || (status & PASSED_OVER) || stack.top == stack.last ||
+			     stack.top->no_unwind, 0))
+		enter_slowly((uintptr_t)function, sp, (uintptr_t)caller, place, status);
+	else
+		stack_push((uintptr_t)function, sp, (uintptr_t)caller, place, value);
+}
+
+/* Pop a frame, leave the hook, and leave the function's region if it has one. */
+static inline void stack_pop(void)
+{
+	ktau_region_t region = stack.top->region;
+
+	stack.top--;
+	set_busy(false);
+	if (region)
+		ktau_leave(region);
+}
+
+/* The function is not the innermost: those within it have ended unseen, or it began so. */
+static __attribute__((noinline)) void exit_slowly(uintptr_t function)
+{
+	const struct frame *frame = stack.top;
+
+	while (frame->function != function && frame > stack.base)
+		frame--;
+	if (frame == stack.base) {
 		set_busy(false);
 		return;
 	}
-
-	if (stack.top->no_unwind)
-		stack_catch_up(sp, (uintptr_t)caller, place);
-	if (!(status & (KTAU_STATUS_OFF | KTAU_STATUS_OWN_WORK)))
-		value = fn_value((uintptr_t)function);
-
-	top = stack.top;
-	region = top->depth < ktau_fn_max_depth ? (ktau_region_t)value : 0;
-	top[1] = (struct frame){
-		.function = (uintptr_t)function, .sp = sp, .caller = (uintptr_t)caller,
-		.place = place, .region = region, .depth = top->depth + !!region,
-		.no_unwind = !!(value & FN_NO_UNWIND),
-	};
-	stack.top = top + 1;
-	ktau_enter(region);
-	set_busy(false);
+	stack_unwind_to(frame);
+	stack_pop();
 }
 
 WRAP_EXPORT void __cyg_profile_func_exit(void *function, void *caller)
 {
-	const struct frame *frame;
-
-	if (stack.busy || (!stack.top && !stack.unstored))
+	if (stack.busy)
 		return;
-	if (stack.unstored) {
+	if (__builtin_expect(stack.unstored, 0)) {
 		stack.unstored--;
 		return;
 	}
+	if (!stack.top)
+		return;
 
 	set_busy(true);
-	frame = stack.top;
-	while (frame->function != (uintptr_t)function && frame > stack.base)
-		frame--;
-	if (frame > stack.base) {
-		stack_unwind_to(frame);
-		stack.top--;
-		ktau_leave(frame->region);
-	}
-	set_busy(false);
+	if (__builtin_expect(stack.top->function == (uintptr_t)function, 1))
+		stack_pop();
+	else
+		exit_slowly((uintptr_t)function);
 }
