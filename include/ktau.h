@@ -275,6 +275,13 @@ struct ktau_share {
 size_t ktau_call_shares(uint64_t *elapsed_ns, struct ktau_share *out, size_t n);
 
 /*
+ * ktau_leave(), and the same for the call that it ends, from one reading of the
+ * clock. If it ends none, @elapsed_ns and the result are 0.
+ */
+size_t ktau_leave_shares(ktau_region_t region, uint64_t *elapsed_ns, struct ktau_share *out,
+			 size_t n);
+
+/*
  * The same for the time since this thread last called ktau_lap_shares(), or else
  * started; @now_ns gets the time. Cells that find no room stay for the next lap.
  * Returns how many it stored. A thread has one lap, so one tool may use it.

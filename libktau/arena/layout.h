@@ -155,6 +155,8 @@ struct obj_region {
 	struct obj_octave *octaves[REGION_OCTAVES];	/* a cache, by the octave's low bits */
 };
 
+#define NODE_CALLEES	4
+
 /* Nodes are numbered in order of appearance. */
 struct obj_node {
 	struct object object;
@@ -162,8 +164,7 @@ struct obj_node {
 	struct obj_region *region;
 	struct obj_node *parent;
 	struct obj_node *scope;		/* where callees hang: itself, or if it recurs its parent */
-	struct obj_node *callee;	/* the one entered last, */
-	uint64_t callee_region;		/* and its region; at first above all regions */
+	struct obj_node *callees[NODE_CALLEES];	/* a cache, by the region's low bits */
 	uint32_t index;
 };
 

@@ -4,25 +4,32 @@
 
 _Static_assert((int)KTAU_GET == (int)REC_MESSAGE_GET, "a message's kind is recorded as it is");
 
-static OUT_OF_LINE struct obj_traffic *add_traffic(struct recorder *t, uint32_t kind, int peer)
+static OUT_OF_LINE struct obj_traffic *find_traffic(struct recorder *t, uint32_t kind, int peer)
 {
-	struct obj_traffic *traffic = ktau_new(t, sizeof(*traffic));
+	uint64_t key = ktau_key(OBJ_TRAFFIC, kind, peer);
+	struct obj_traffic *traffic = ktau_find(t, key);
 
-	if (traffic) {
+	if (!traffic) {
+		traffic = ktau_new(t, sizeof(*traffic));
+		if (!traffic)
+			return NULL;
 		traffic->row.kind = kind;
 		traffic->row.peer = peer;
-		ktau_add(t, ktau_key(OBJ_TRAFFIC, kind, peer), &traffic->object);
+		ktau_add(t, key, &traffic->object);
 	}
+	t->traffic[kind] = traffic;
 	return traffic;
 }
 
 static bool count_message(struct recorder *t, uint32_t kind, int peer, uint64_t bytes)
 {
-	struct obj_traffic *traffic = ktau_find(t, ktau_key(OBJ_TRAFFIC, kind, peer)) ?:
-				      add_traffic(t, kind, peer);
+	struct obj_traffic *traffic = t->traffic[kind];
 
-	if (unlikely(!traffic))
-		return false;
+	if (unlikely(!traffic || traffic->row.peer != peer)) {
+		traffic = find_traffic(t, kind, peer);
+		if (!traffic)
+			return false;
+	}
 	if (bytes < traffic->row.min_bytes || !traffic->row.count)
 		traffic->row.min_bytes = bytes;
 	if (bytes > traffic->row.max_bytes)

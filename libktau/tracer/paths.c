@@ -2,6 +2,10 @@
 /* A thread's tree of region paths. */
 #include "tracer/recorder.h"
 
+/* In a cache of callees at first. It is never entered, since it is throttled. */
+static struct obj_region no_region = { .span.flags = REC_SPAN_THROTTLED };
+static struct obj_node no_node = { .region = &no_region };
+
 static struct obj_region *find_region(struct recorder *t, uint32_t id)
 {
 	uint64_t key = ktau_key(OBJ_REGION, 0, id);
@@ -42,7 +46,8 @@ static struct obj_node *add_node(struct recorder *t, uint64_t key, struct obj_no
 	node->region = region;
 	node->parent = parent;
 	node->scope = parent && ktau_node_within(parent, id) ? parent : node;
-	node->callee_region = UINT64_MAX;
+	for (int i = 0; i < NODE_CALLEES; i++)
+		node->callees[i] = &no_node;
 	node->index = t->nr_nodes++;
 	ktau_add(t, key, &node->object);
 	return node;
@@ -64,10 +69,6 @@ struct obj_node *ktau_node_callee(struct recorder *t, struct obj_node *caller, u
 			return NULL;
 		ktau_arena_top_up(&t->arena);
 	}
-	caller->callee_region = UINT64_MAX;
-	signal_fence();
-	caller->callee = node;
-	signal_fence();
-	caller->callee_region = region;
+	caller->callees[region % NODE_CALLEES] = node;
 	return node;
 }

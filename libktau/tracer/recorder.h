@@ -99,6 +99,7 @@ struct recorder {
 	struct seen *dirty;
 	struct seen *lap;
 	struct object *mark_text;
+	struct obj_traffic *traffic[KTAU_GET + 1];	/* the latest of each kind, or NULL */
 	struct obj_stat *stats[RECORDER_STATS];	/* a cache, by the quantity's low bits */
 
 	uint64_t ring_limit;		/* records fit in a row below here; 0 in a gap */
@@ -270,6 +271,9 @@ void ktau_add(struct recorder *t, uint64_t key, struct object *object);
  * a time up to which that is all: one from before this work, or if @late after.
  */
 uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late);
+
+/* ktau_call_shares(), as of the last boundary. */
+size_t ktau_list_shares(const struct recorder *t, struct ktau_share *out, size_t n);
 
 /* The innermost call ends: its part of the trail joins its caller's. */
 void ktau_trail_merge(struct recorder *t);

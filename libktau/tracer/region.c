@@ -132,21 +132,27 @@ static ALWAYS_INLINE void push(struct recorder *t, struct frame *frame, struct o
 	set_top(t, frame, node);
 }
 
-/* Whether @top's last callee is @region, and may simply be entered again. */
-static ALWAYS_INLINE bool is_repeat(const struct recorder *t, const struct frame *top,
-				    uint32_t region)
+static ALWAYS_INLINE struct obj_node *cached_callee(const struct frame *top, uint32_t region)
 {
-	return top->node->callee_region == region && top != ktau_self.last &&
-	       !top->node->callee->region->span.flags && !load_once(t->off);
+	return top->node->callees[region % NODE_CALLEES];
+}
+
+/* Whether @node is that of @region, and may simply be entered above @top. */
+static ALWAYS_INLINE bool is_ready(const struct recorder *t, const struct frame *top,
+				   const struct obj_node *node, uint32_t region)
+{
+	return node->row.region == region && !node->region->span.flags && top != ktau_self.last &&
+	       !load_once(t->off);
 }
 
 /* These end the claim on @t. */
 
 static OUT_OF_LINE void enter_claimed(uint32_t region, struct recorder *t)
 {
-	struct obj_node *node = is_repeat(t, ktau_self.top, region) ? ktau_self.top->node->callee :
-								      prepare_enter(t, region);
+	struct obj_node *node = cached_callee(ktau_self.top, region);
 
+	if (!is_ready(t, ktau_self.top, node, region))
+		node = prepare_enter(t, region);
 	if (node)
 		push(t, ktau_self.top + 1, node, region, ktau_advance(t, true), false);
 	ktau_release(t);
@@ -163,7 +169,7 @@ static OUT_OF_LINE void enter_unclaimed(uint32_t region)
 void ktau_enter(ktau_region_t region)
 {
 	struct recorder *t = ktau_self.recorder;
-	struct obj_node *caller, *node;
+	struct obj_node *node;
 	struct frame *top;
 	uint64_t now;
 
@@ -173,14 +179,13 @@ void ktau_enter(ktau_region_t region)
 		return;
 	}
 	top = ktau_self.top;
-	if (unlikely(!is_repeat(t, top, region) || !is_quick(t, REC_ENTER)))
+	node = cached_callee(top, region);
+	if (unlikely(!is_ready(t, top, node, region) || !is_quick(t, REC_ENTER)))
 		return enter_claimed(region, t);
-	caller = top->node;
-	node = caller->callee;
 	now = ktau_clock_cycles_ns(&t->clock);
 	if (unlikely(ktau_kernel_acted(t) || now < t->last_ns))
 		return enter_claimed(region, t);
-	ktau_charge(t, caller, now);
+	ktau_charge(t, top->node, now);
 	push(t, top + 1, node, region, now, true);
 	ktau_release(t);
 }
@@ -234,13 +239,13 @@ static ALWAYS_INLINE bool may_throttle(const struct obj_region *region)
 	return region->entered > load_once(&ktau_config.throttle_calls);
 }
 
-/* End the innermost call at @now, the last boundary. */
-static ALWAYS_INLINE void pop(struct recorder *t, uint64_t now, enum rec_record_type type)
+/* End the innermost call at the last boundary. */
+static void pop(struct recorder *t, enum rec_record_type type)
 {
 	struct frame *frame = ktau_self.top;
 	struct obj_node *node = frame->node;
 	struct obj_region *region = node->region;
-	uint64_t ns = now - frame->start_ns, bucket = bucket_of(ns);
+	uint64_t ns = t->last_ns - frame->start_ns, bucket = bucket_of(ns);
 	struct obj_octave *octave = cached_octave(region, bucket) ?:
 				    ktau_octave(t, region, bucket / OCTAVE_STEPS);
 
@@ -253,49 +258,65 @@ static ALWAYS_INLINE void pop(struct recorder *t, uint64_t now, enum rec_record_
 	if (may_throttle(region) && node->scope == node &&
 	    region->total_ns / region->entered < load_once(&ktau_config.throttle_ns))
 		region->span.flags = REC_SPAN_THROTTLED;
-	trace(t, frame, now, type, false);
+	trace(t, frame, t->last_ns, type, false);
 	if (t->trail_top != frame->trail)
 		ktau_trail_merge(t);
 	set_top(t, frame - 1, frame[-1].node);
 }
 
-static void close_calls(struct recorder *t, size_t depth, uint64_t now)
+static void force_close(struct recorder *t)
 {
-	while (ktau_depth() > depth) {
-		ktau_recorder_lose(t, LOST_FORCED_CLOSES);
-		pop(t, now, REC_FORCED);
-	}
+	ktau_recorder_lose(t, LOST_FORCED_CLOSES);
+	pop(t, REC_FORCED);
 }
 
 void ktau_close_calls(struct recorder *t, size_t depth)
 {
-	close_calls(t, depth, ktau_advance(t, false));
+	ktau_advance(t, false);
+	while (ktau_depth() > depth)
+		force_close(t);
 }
 
-/* End the innermost call of @region, and those within it. */
-static void leave_any(struct recorder *t, uint32_t region, bool forced)
+/* Make a boundary, and close all within the innermost call of @region. False if none is to end. */
+static bool unwind_to(struct recorder *t, uint32_t region)
 {
 	struct frame *frame = find_call(region);
-	uint64_t now;
 
 	t->skipped_ns = 0;
 	if (!frame)
-		return;
+		return false;
 	if (frame->match >= FRAME_IGNORED) {
 		frame->match -= FRAME_IGNORED;
-		return;
+		return false;
 	}
-	now = ktau_advance(t, false);
-	close_calls(t, frame - ktau_self.frames - forced, now);
-	if (!forced)
-		pop(t, now, REC_LEAVE);
+	ktau_close_calls(t, frame - ktau_self.frames);
+	return true;
+}
+
+/* A boundary at the stamp @now, and pop(); or false, with nothing changed, if that takes a call. */
+static ALWAYS_INLINE bool pop_quickly(struct recorder *t, struct frame *top, uint64_t now)
+{
+	uint64_t ns = now - top->start_ns, bucket = bucket_of(ns);
+	struct obj_region *region = top->node->region;
+	struct obj_octave *octave = cached_octave(region, bucket);
+
+	if (unlikely(ktau_kernel_acted(t) || now < t->last_ns || t->trail_top != top->trail ||
+		     !octave || ns >= region->bar_ns || may_throttle(region)))
+		return false;
+	count_latency(t, octave, bucket);
+	count_call(top->node, region, ns);
+	ktau_charge(t, top->node, now);
+	trace(t, top, now, REC_LEAVE, true);
+	set_top(t, top - 1, top[-1].node);
+	return true;
 }
 
 /* These end the claim on @t. */
 
 static OUT_OF_LINE void leave_stamped(uint64_t stamp, struct recorder *t)
 {
-	pop(t, ktau_advance_to(t, stamp, false), REC_LEAVE);
+	ktau_advance_to(t, stamp, false);
+	pop(t, REC_LEAVE);
 	ktau_release(t);
 }
 
@@ -303,7 +324,8 @@ static OUT_OF_LINE void leave_claimed(uint32_t region, struct recorder *t)
 {
 	if (ktau_self.top->match == region)
 		return leave_stamped(ktau_stamp(&t->clock), t);
-	leave_any(t, region, false);
+	if (unwind_to(t, region))
+		pop(t, REC_LEAVE);
 	ktau_release(t);
 }
 
@@ -315,49 +337,71 @@ static OUT_OF_LINE void leave_unclaimed(uint32_t region)
 		leave_claimed(region, t);
 }
 
-void ktau_leave(ktau_region_t id)
+void ktau_leave(ktau_region_t region)
 {
 	struct recorder *t = ktau_self.recorder;
-	struct obj_region *region;
-	struct obj_octave *octave;
-	uint64_t now, ns, bucket;
-	struct obj_node *node;
 	struct frame *top;
+	uint64_t now;
 
 	if (unlikely(!ktau_try_claim(t))) {
 		if (ktau_config.records)
-			leave_unclaimed(id);
+			leave_unclaimed(region);
 		return;
 	}
 	top = ktau_self.top;
-	if (unlikely(top->match != id || !is_quick(t, REC_LEAVE)))
-		return leave_claimed(id, t);
+	if (unlikely(top->match != region || !is_quick(t, REC_LEAVE)))
+		return leave_claimed(region, t);
 	now = ktau_clock_cycles_ns(&t->clock);
-	if (unlikely(ktau_kernel_acted(t) || now < t->last_ns || t->trail_top != top->trail))
+	if (unlikely(!pop_quickly(t, top, now)))
 		return leave_stamped(now, t);
-	node = top->node;
-	region = node->region;
-	ns = now - top->start_ns;
-	bucket = bucket_of(ns);
-	octave = cached_octave(region, bucket);
-	if (unlikely(!octave || ns >= region->bar_ns || may_throttle(region)))
-		return leave_stamped(now, t);
-	count_latency(t, octave, bucket);
-	count_call(node, region, ns);
-	ktau_charge(t, node, now);
-	trace(t, top, now, REC_LEAVE, true);
-	set_top(t, top - 1, top[-1].node);
 	ktau_release(t);
+}
+
+/* End the innermost call at the last boundary, and the claim on @t. */
+static OUT_OF_LINE size_t pop_shares(struct recorder *t, uint64_t *elapsed_ns,
+				     struct ktau_share *out, size_t n)
+{
+	size_t count = ktau_list_shares(t, out, n);
+
+	*elapsed_ns = t->last_ns - ktau_self.top->start_ns;
+	pop(t, REC_LEAVE);
+	ktau_release(t);
+	return count;
+}
+
+size_t ktau_leave_shares(ktau_region_t region, uint64_t *elapsed_ns, struct ktau_share *out,
+			 size_t n)
+{
+	struct recorder *t = ktau_claim();
+	struct frame *top = ktau_self.top;
+
+	*elapsed_ns = 0;
+	if (unlikely(!t))
+		return 0;
+	if (likely(top->match == region)) {
+		uint64_t now = ktau_stamp(&t->clock);
+
+		if (unlikely(!is_quick(t, REC_LEAVE) || !pop_quickly(t, top, now))) {
+			ktau_advance_to(t, now, false);
+			return pop_shares(t, elapsed_ns, out, n);
+		}
+		*elapsed_ns = now - top->start_ns;
+	} else if (unwind_to(t, region)) {
+		return pop_shares(t, elapsed_ns, out, n);
+	}
+	ktau_release(t);
+	return 0;
 }
 
 void ktau_unwind(ktau_region_t region)
 {
 	struct recorder *t = ktau_claim();
 
-	if (t) {
-		leave_any(t, region, true);
-		ktau_release(t);
-	}
+	if (!t)
+		return;
+	if (unwind_to(t, region))
+		force_close(t);
+	ktau_release(t);
 }
 
 void ktau_reopen_calls(struct recorder *t)

@@ -222,6 +222,13 @@ static size_t list_shares(const struct recorder *t, bool built_in, struct ktau_s
 	return count;
 }
 
+size_t ktau_list_shares(const struct recorder *t, struct ktau_share *out, size_t n)
+{
+	if (t->trail_top == ktau_self.top->trail)
+		return 0;
+	return list_shares(t, false, out, list_shares(t, true, out, 0, n), n);
+}
+
 size_t ktau_call_shares(uint64_t *elapsed_ns, struct ktau_share *out, size_t n)
 {
 	struct recorder *t = ktau_claim();
@@ -232,8 +239,7 @@ size_t ktau_call_shares(uint64_t *elapsed_ns, struct ktau_share *out, size_t n)
 		return 0;
 	if (ktau_depth() && t->skipped_ns != t->last_ns) {
 		*elapsed_ns = ktau_advance(t, false) - ktau_self.top->start_ns;
-		if (t->trail_top != ktau_self.top->trail)
-			count = list_shares(t, false, out, list_shares(t, true, out, 0, n), n);
+		count = ktau_list_shares(t, out, n);
 	}
 	ktau_release(t);
 	return count;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The time of the innermost open call, split among a few causes that do not overlap. */
+/* The time of a call, split among a few causes that do not overlap. */
 #ifndef KTAU_WRAP_CAUSES_H
 #define KTAU_WRAP_CAUSES_H
 
@@ -25,19 +25,17 @@ static inline const char *wrap_cause_name(enum wrap_cause cause)
 	return names[cause];
 }
 
-/* Returns 0, and leaves @cause_ns alone, if the kernel did nothing or is not measured. */
-static inline int wrap_call_causes(uint64_t *elapsed_ns, uint64_t cause_ns[WRAP_NR_CAUSES])
+/* The shares that wrap_causes() needs come first, and are no more than this. */
+#define WRAP_SHARES	KTAU_EV_FIRST_SYSCALL
+
+/* From the @count that libktau returned with room for WRAP_SHARES @shares. */
+static inline void wrap_causes(const struct ktau_share *shares, size_t count,
+			       uint64_t cause_ns[WRAP_NR_CAUSES])
 {
-	struct ktau_share shares[KTAU_EV_FIRST_SYSCALL];
-	size_t count = ktau_call_shares(elapsed_ns, shares, KTAU_EV_FIRST_SYSCALL);
-
-	if (!count)
-		return 0;
-
 	struct ktau_reading gain[KTAU_EV_FIRST_SYSCALL] = { 0 };
 	uint64_t elsewhere;
 
-	for (size_t i = 0; i < count && i < KTAU_EV_FIRST_SYSCALL; i++)
+	for (size_t i = 0; i < count && i < WRAP_SHARES; i++)
 		if (shares[i].cell < KTAU_EV_FIRST_SYSCALL)
 			gain[shares[i].cell] = shares[i].gain;
 
@@ -51,7 +49,6 @@ static inline int wrap_call_causes(uint64_t *elapsed_ns, uint64_t cause_ns[WRAP_
 	elsewhere = cause_ns[WRAP_FAULT] + cause_ns[WRAP_IRQ];
 	cause_ns[WRAP_SYSCALL] = gain[KTAU_EV_SUM_KERNEL].excl_ns > elsewhere ?
 				 gain[KTAU_EV_SUM_KERNEL].excl_ns - elsewhere : 0;
-	return 1;
 }
 
 #endif /* KTAU_WRAP_CAUSES_H */

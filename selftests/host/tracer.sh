@@ -68,6 +68,11 @@ for bad in 100 -1,1us 100,fast; do
 	like "KTAU_THROTTLE=$bad is refused, and throttles nothing" "$out $err" '^1 ktau: .*KTAU_THROTTLE'
 done
 
+record tracer timed_leaves
+holds "a leave can give its call's time, to the nanosecond" \
+	'total(.threads[0].nodes[1:][].self_ns) == ($out | tonumber) and all_calls.timed == 1000 and
+	.lost == {forced_closes: 1} and agrees'
+
 record tracer own_work
 holds "a tool's own work counts as KTAU's cost" '.threads[0].own_ns > 99000000 and all_calls.within == 1'
 is "and it can learn the run's directory" "$out" "$(realpath ktau.out/*)"

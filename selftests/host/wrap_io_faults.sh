@@ -39,6 +39,10 @@ is "and marks it" "$(lost forced_closes)" 2
 measure --io -- io_faults errors
 is "errno and failures pass through" "$status $(bytes fine unknown)" "0 0/1 0/0"
 
+measure --io -- dd if=/dev/zero of=timed count=300 status=none
+json "a file's time is that of its calls, to the nanosecond" "$report" \
+	'(.io.files[] | select(.name == "timed").write.ns) == (.threads[0].regions[] | select(.name == "write()").incl_ns)'
+
 run io_faults sweep
 plain=$out
 rm mine before

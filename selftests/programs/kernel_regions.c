@@ -92,7 +92,7 @@ static uint64_t syscalls_in(const struct ktau_share *shares, size_t count)
 static void shares(void)
 {
 	struct ktau_share shares[256];
-	uint64_t ns;
+	uint64_t ns, whole_ns;
 	size_t count;
 
 	must(ktau_status() & KTAU_STATUS_KERNEL);
@@ -106,8 +106,10 @@ static void shares(void)
 	count = ktau_call_shares(&ns, shares, KTAU_EV_FIRST_SYSCALL);
 	must(ns && count >= 4);
 	must(syscalls_in(shares, count < KTAU_EV_FIRST_SYSCALL ? count : KTAU_EV_FIRST_SYSCALL) == 5);
-	leave("call");
+	enter("inner");
 	write_null(1);
+	count = ktau_leave_shares(ktau_region("call"), &whole_ns, shares, 256);
+	must(whole_ns > ns && syscalls_in(shares, count) == 6);
 	must(syscalls_in(shares, ktau_lap_shares(&ns, shares, 256)) == 6);
 	must(syscalls_in(shares, ktau_lap_shares(&ns, shares, 256)) == 0);
 }

@@ -94,6 +94,23 @@ static void throttled(void)
 	printf("%d\n", ns > 0);
 }
 
+/* Prints the sum of the times that the leaves gave. */
+static void timed_leaves(void)
+{
+	ktau_region_t region = ktau_region("timed");
+	uint64_t sum = 0, ns;
+
+	for (int i = 0; i < 1000; i++) {
+		ktau_enter(region);
+		if (i == 500)
+			enter("left open");
+		ktau_leave_shares(region, &ns, NULL, 0);
+		sum += ns;
+	}
+	must(!ktau_leave_shares(region, &ns, NULL, 0) && !ns);
+	printf("%ju\n", (uintmax_t)sum);
+}
+
 static void own_work(void)
 {
 	uint64_t before = ktau_now();
@@ -114,7 +131,7 @@ int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
 		SCENARIO(values), SCENARIO(marks), SCENARIO(messages), SCENARIO(definitions),
-		SCENARIO(throttled), SCENARIO(own_work), {},
+		SCENARIO(throttled), SCENARIO(timed_leaves), SCENARIO(own_work), {},
 	};
 
 	return run_scenario(scenarios, argc, argv);

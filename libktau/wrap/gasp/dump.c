@@ -149,15 +149,18 @@ static const char *open_output(struct gasp_context *context, const char *pattern
 	return dump->path ?: pattern;
 }
 
-static void complain(const char *what, const char *name)
+/* In one piece, since all threads may have the same to say. */
+static void complain(struct gasp_context *context, const char *what, const char *name)
 {
 	const char *cause = strerror(errno);
+	FILE *out = context->scratch;
 
-	flockfile(stderr);
-	fprintf(stderr, "ktau: cannot %s ", what);
-	ktau_gasp_print_text(stderr, name, SIZE_MAX);
-	fprintf(stderr, ": %s; set GASP_DUMPFILE to another place\n", cause);
-	funlockfile(stderr);
+	rewind(out);
+	fprintf(out, "ktau: cannot %s ", what);
+	ktau_gasp_print_text(out, name, SIZE_MAX);
+	fprintf(out, ": %s; set GASP_DUMPFILE to another place\n%c", cause, '\0');
+	if (!fflush(out))
+		fputs(context->scratch_text, stderr);
 }
 
 static bool kernel_times_wanted(const struct gasp_context *context)
@@ -187,7 +190,7 @@ void ktau_gasp_dump_open(struct gasp_context *context, int argc, char **argv)
 
 	name = open_output(context, pattern ?: "gasp_dump.%");
 	if (!dump->out) {
-		complain("create", name);
+		complain(context, "create", name);
 		return;
 	}
 	fprintf(stderr, "GASP tracing output enabled - thread %d output directed to: %s\n",
@@ -210,8 +213,9 @@ void ktau_gasp_dump_flush(struct gasp_context *context)
 	ktau_own_end();
 }
 
-static void close_output(struct gasp_dump *dump)
+static void close_output(struct gasp_context *context)
 {
+	struct gasp_dump *dump = &context->dump;
 	bool failed_earlier = ferror(dump->out);
 
 	fputs("Execution complete: goodbye!\n", dump->out);
@@ -222,7 +226,7 @@ static void close_output(struct gasp_dump *dump)
 	} else {
 		errno = EIO;
 		if (fclose(dump->out) || failed_earlier)
-			complain("write all of", dump->path);
+			complain(context, "write all of", dump->path);
 	}
 	dump->out = NULL;
 }
@@ -238,7 +242,7 @@ void ktau_gasp_dump_close(struct gasp_context *context)
 	if (gaspu_barrier)
 		gaspu_barrier();
 	if (context->dump.out)
-		close_output(&context->dump);
+		close_output(context);
 	if (gaspu_barrier)
 		gaspu_barrier();
 	ktau_own_end();

@@ -123,12 +123,21 @@ void ktau_gasp_record_start(struct gasp_context *context, const struct gasp_noti
 		record_mark(context, notice);
 }
 
+static void leave_with_causes(ktau_region_t region, struct gasp_notice *notice)
+{
+	struct ktau_share shares[WRAP_SHARES];
+	uint64_t elapsed_ns;
+	size_t count = ktau_leave_shares(region, &elapsed_ns, shares, WRAP_SHARES);
+
+	wrap_causes(shares, count, notice->cause_ns);
+	notice->has_causes = true;
+}
+
 /* An END may have another position than its START, so only the tag pairs them. */
 void ktau_gasp_record_end(struct gasp_context *context, struct gasp_notice *notice)
 {
 	size_t depth = context->nr_open;
 	ktau_region_t region;
-	uint64_t elapsed_ns;
 
 	if (notice->text && *notice->text && records(context))
 		record_mark(context, notice);
@@ -141,11 +150,10 @@ void ktau_gasp_record_end(struct gasp_context *context, struct gasp_notice *noti
 		ktau_unwind(context->open[--context->nr_open].region);
 
 	region = context->open[--context->nr_open].region;
-	if (region && context->dump.kernel) {
-		wrap_call_causes(&elapsed_ns, notice->cause_ns);
-		notice->has_causes = true;
-	}
-	ktau_leave(region);
+	if (region && context->dump.kernel)
+		leave_with_causes(region, notice);
+	else
+		ktau_leave(region);
 }
 
 void ktau_gasp_record_atomic(struct gasp_context *context, const struct gasp_notice *notice)

@@ -48,7 +48,7 @@ void io_own_end(int saved_errno)
 }
 
 /* ktau_status(), or 0 for a call that is to be passed on untouched. */
-static unsigned int call_status(void)
+static inline unsigned int call_status(void)
 {
 	unsigned int status = __atomic_load_n(&ready, __ATOMIC_ACQUIRE) ? ktau_status() : 0;
 
@@ -92,6 +92,7 @@ void io_begin(struct io_call *call, struct io_site *site, int fd)
 	unsigned int status = call_status();
 
 	call->seen = status & KTAU_STATUS_RECORDS;
+	call->measured = false;
 	call->region = 0;
 	call->file = NULL;
 	if (!call->seen || (status & KTAU_STATUS_OFF))
@@ -102,6 +103,7 @@ void io_begin(struct io_call *call, struct io_site *site, int fd)
 		call->file = io_fd_file(fd);
 	call->region = site_region(site);
 	if (call->region) {
+		call->measured = true;
 		ktau_enter(call->region);
 		_pthread_cleanup_push(&call->on_jump, call_jumped, call);
 	}
@@ -111,7 +113,8 @@ void io_end(struct io_call *call)
 {
 	if (call->region) {
 		_pthread_cleanup_pop(&call->on_jump, 0);
-		ktau_leave(call->region);
+		call->nr_shares = ktau_leave_shares(call->region, &call->elapsed_ns, call->shares,
+						    WRAP_SHARES);
 		call->region = 0;
 	}
 }
@@ -121,46 +124,50 @@ void io_unwind(void *call)
 	_pthread_cleanup_pop(&((struct io_call *)call)->on_jump, 1);
 }
 
-struct samples {
-	size_t count;
-	ktau_quantity_t quantities[5 + WRAP_NR_CAUSES];
-	double values[5 + WRAP_NR_CAUSES];
-};
-
-static inline void samples_add(struct samples *samples, struct io_file *file,
-			       enum io_quantity which, double value)
+static __attribute__((noinline)) void charge_causes(const struct io_call *call, struct io_file *file)
 {
-	samples->quantities[samples->count] = io_quantity(file, which);
-	samples->values[samples->count++] = value;
+	ktau_quantity_t quantities[WRAP_NR_CAUSES];
+	uint64_t cause_ns[WRAP_NR_CAUSES];
+	double values[WRAP_NR_CAUSES];
+	size_t count = 0;
+
+	wrap_causes(call->shares, call->nr_shares, cause_ns);
+	for (int cause = 0; cause < WRAP_NR_CAUSES; cause++) {
+		if (!cause_ns[cause])
+			continue;
+		quantities[count] = io_quantity(file, IO_CAUSE + cause);
+		values[count++] = (int64_t)cause_ns[cause];
+	}
+	ktau_sample_many(quantities, values, count);
+}
+
+/* A throttled call has no time, and so no bandwidth. */
+static void charge_bytes(struct io_file *file, enum io_direction direction, double bytes, double ns)
+{
+	double bandwidth = ns ? 1e3 * bytes / ns : 0;
+	const double values[] = { ns, bandwidth, bandwidth, bytes, bytes };
+	const ktau_quantity_t quantities[] = {
+		io_quantity(file, IO_TIME + direction),
+		ns ? io_quantity(file, IO_BANDWIDTH + direction) : 0,
+		ns ? io_quantity(&io_all_files, IO_BANDWIDTH + direction) : 0,
+		io_quantity(file, IO_BYTES + direction),
+		io_quantity(&io_all_files, IO_BYTES + direction),
+	};
+
+	ktau_sample_many(quantities, values, sizeof(values) / sizeof(*values));
 }
 
 void io_charge(const struct io_call *call, struct io_file *file, enum io_direction direction,
 	       ssize_t bytes)
 {
-	uint64_t elapsed_ns, cause_ns[WRAP_NR_CAUSES];
-	struct samples samples;
-	bool has_causes;
-
-	if (!call->region || !file)
+	if (!call->measured || !file)
 		return;
-	has_causes = wrap_call_causes(&elapsed_ns, cause_ns);
-
-	samples.count = 0;
-	if (bytes > 0 && elapsed_ns) {
-		double bandwidth = 1e3 * bytes / (int64_t)elapsed_ns;
-
-		samples_add(&samples, file, IO_BANDWIDTH + direction, bandwidth);
-		samples_add(&samples, &io_all_files, IO_BANDWIDTH + direction, bandwidth);
-	}
-	if (bytes > 0) {
-		samples_add(&samples, file, IO_BYTES + direction, bytes);
-		samples_add(&samples, &io_all_files, IO_BYTES + direction, bytes);
-	}
-	samples_add(&samples, file, IO_TIME + direction, (int64_t)elapsed_ns);
-	for (int cause = 0; has_causes && cause < WRAP_NR_CAUSES; cause++)
-		if (cause_ns[cause])
-			samples_add(&samples, file, IO_CAUSE + cause, (int64_t)cause_ns[cause]);
-	ktau_sample_many(samples.quantities, samples.values, samples.count);
+	if (call->nr_shares)
+		charge_causes(call, file);
+	if (bytes > 0)
+		charge_bytes(file, direction, bytes, (int64_t)call->elapsed_ns);
+	else
+		ktau_sample(io_quantity(file, IO_TIME + direction), (int64_t)call->elapsed_ns);
 }
 
 void io_opened(const struct io_call *call, int fd, const char *name)

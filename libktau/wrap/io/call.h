@@ -18,9 +18,15 @@ struct io_site {
 
 struct io_call {
 	ktau_region_t region;	/* while it is open, else 0 */
+	bool measured;		/* it had a region */
 	bool seen;		/* it is the program's, so descriptors must be followed */
 	struct io_file *file;	/* that it is about, or NULL */
 	struct _pthread_cleanup_buffer on_jump;
+
+	/* Once it has ended. */
+	uint64_t elapsed_ns;
+	size_t nr_shares;
+	struct ktau_share shares[WRAP_SHARES];
 };
 
 #define IO_NO_FD	(-1)
@@ -43,7 +49,7 @@ void io_begin(struct io_call *call, struct io_site *site, int fd);
 void io_end(struct io_call *call);
 void io_unwind(void *call);
 
-/* Charge the call so far to @file, which may be NULL. Only positive @bytes count. */
+/* Charge the call, which has ended, to @file, which may be NULL. Only positive @bytes count. */
 void io_charge(const struct io_call *call, struct io_file *file, enum io_direction direction,
 	       ssize_t bytes);
 
@@ -88,9 +94,9 @@ static inline void io_cleanup(struct io_call *call)
 		IO_BEGIN(&site_##function, fd);					\
 		type result = IO_NEXT(function) arguments;			\
 										\
+		io_end(&call);							\
 		if (call.seen)							\
 			after;							\
-		io_end(&call);							\
 		return result;							\
 	}
 

@@ -48,9 +48,9 @@ static void opened_at(const struct io_call *call, int fd, int directory_fd, cons
 		fd = IO_NEXT(function)(__VA_ARGS__, flags,			\
 				       __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0); \
 		va_end(rest);							\
+		io_end(&call);							\
 		if (call.seen)							\
 			opened_at(&call, fd, directory, path);			\
-		io_end(&call);							\
 		return fd;							\
 	}
 
@@ -152,8 +152,8 @@ IO_DEFINE(int, close, "close", (int fd))
 
 	io_closing(&call, fd);
 	result = IO_NEXT(close)(fd);
-	IO_WAS_OTHER;
 	io_end(&call);
+	IO_WAS_OTHER;
 	return result;
 }
 

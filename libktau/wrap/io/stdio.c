@@ -25,11 +25,11 @@ static int stream_fd(FILE *stream)
 		struct io_file *file = io_fd_peek(fd);					\
 		FILE *result = IO_NEXT(function)(path, mode, stream);			\
 											\
+		io_end(&call);								\
 		if (call.seen && !result)						\
 			io_fd_forget_if(fd, file);					\
 		else if (call.seen && path)						\
 			OPENED(path);							\
-		io_end(&call);								\
 		return result;								\
 	}
 

@@ -26,8 +26,8 @@ static ssize_t stream_transfer(struct io_site *site, enum io_direction direction
 
 	IO_BEGIN(site, stream->_fileno);
 	size = next(stream, data, size);
-	io_charge(&call, call.file, direction, size);
 	io_end(&call);
+	io_charge(&call, call.file, direction, size);
 	return size;
 }
 
@@ -49,8 +49,8 @@ static int stream_close(FILE *stream)
 	IO_BEGIN(&close_site, IO_NO_FD);
 	io_closing(&call, stream->_fileno);
 	result = next(stream);
-	IO_WAS_OTHER;
 	io_end(&call);
+	IO_WAS_OTHER;
 	return result;
 }
 

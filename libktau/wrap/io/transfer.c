@@ -23,7 +23,7 @@ WRAP_VECTOR(writev, IO_WAS_WRITE)
 
 static void copied(const struct io_call *call, int from, ssize_t bytes)
 {
-	if (call->region && from >= 0)
+	if (call->measured && from >= 0)
 		io_charge(call, io_fd_file(from), IO_READ, bytes);
 	io_charge(call, call->file, IO_WRITE, bytes);
 }
