@@ -68,6 +68,8 @@ int ktau_account_init(struct ktau_account *a, struct ktau_watch *watch)
 	if (!a->shared)
 		return -ENOMEM;
 	a->top = a->frames;
+	a->outermost = a->frames + 1;
+	a->deepest = a->frames + KTAU_DEPTH_FUNCTION;
 	a->watch = watch;
 	a->hints = &ktau_no_hints;
 	a->shared->head.cells_offset = offsetof(struct ktau_shared, cells);

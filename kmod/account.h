@@ -51,7 +51,8 @@ struct ktau_frame {
 
 /* A call as shortcut.h remembers it. */
 struct ktau_memo {
-	u64 key;
+	u32 ip;			/* all kernel text is within 4 GiB */
+	u32 parent;		/* the caller's path */
 	union {
 		struct {
 			u32 cell;
@@ -91,6 +92,8 @@ struct ktau_profile {
 
 struct ktau_account {
 	struct ktau_frame *top;
+	struct ktau_frame *outermost;	/* these two limits are quicker to load than to compute */
+	struct ktau_frame *deepest;	/* that a function may have */
 	struct ktau_account *next;	/* of the same task */
 	struct ktau_shared *shared;
 	struct ktau_watch *watch;
@@ -189,7 +192,7 @@ static __always_inline u64 ktau_account_stamp(struct ktau_account *a, u64 now)
 	struct ktau_container *c = &a->shared->head;
 
 	if (unlikely(now < c->last_ns))
-		return c->last_ns;
+		return READ_ONCE(c->last_ns);
 	c->last_ns = now;
 	return now;
 }
@@ -249,6 +252,8 @@ static __always_inline void ktau_frame_charge(struct ktau_shared *s, const struc
 {
 	struct ktau_cell *cell = &s->cells[f->cell];
 
+	/* Or gcc works the address out twice. */
+	OPTIMIZER_HIDE_VAR(cell);
 	cell->calls += counts;
 	if (likely(!--cell->own))
 		cell->incl_ns += incl;

@@ -3,18 +3,36 @@
 #include <linux/module.h>
 
 #include "calls.h"
+#include "engine.h"
 
 DEFINE_STATIC_KEY_FALSE(ktau_dropping_exits);
 static atomic_t ktau_exits_to_drop;
 
-struct ktau_account ktau_no_solo __ro_after_init = { .top = ktau_no_solo.frames };
-
-/* The accounts of @t have changed. The shortcut knows only one clock. */
+/* The accounts of @t have changed. The shortcut knows one clock, and drops no exit. */
 void ktau_call_choose_way(struct ktau_task *t)
 {
 	struct ktau_account *a = t->accounts;
 
-	t->solo = a && !a->next && ktau_clock.kind == KTAU_CLOCK_CYCLES ? a : &ktau_no_solo;
+	t->solo = NULL;
+	t->plain = NULL;
+	if (!a || a->next || ktau_engine->kind != KTAU_ENGINE_FTRACE ||
+	    ktau_clock.kind != KTAU_CLOCK_CYCLES || static_key_enabled(&ktau_dropping_exits))
+		return;
+	memset(a->memos, 0, sizeof(a->memos));
+	t->solo = a;
+	if (!a->ring.slices)
+		t->plain = t->task;
+}
+
+static void ktau_call_choose_again(struct ktau_task *t, void *unused)
+{
+	ktau_call_choose_way(t);
+}
+
+/* Make every task forget the calls that its shortcut has learnt. */
+void ktau_calls_choose_again(void)
+{
+	ktau_tasks_call_all(ktau_call_choose_again, NULL);
 }
 
 /* A function that marks a built-in event. If it is selected too, it is the outer one. */
@@ -73,6 +91,7 @@ static int ktau_drop_exits_set(const char *text, const struct kernel_param *para
 		static_branch_enable(&ktau_dropping_exits);
 	else
 		static_branch_disable(&ktau_dropping_exits);
+	ktau_calls_choose_again();
 	return 0;
 }
 

@@ -13,6 +13,7 @@
 DECLARE_STATIC_KEY_FALSE(ktau_dropping_exits);
 
 void ktau_call_choose_way(struct ktau_task *t);
+void ktau_calls_choose_again(void);
 bool ktau_call_enter_builtin(struct ktau_account *a, u32 meaning, u32 arg, unsigned long tag,
 			     u64 now);
 void ktau_call_overflow(struct ktau_task *t, unsigned long ip);
@@ -36,7 +37,8 @@ static __always_inline bool ktau_call_enter(struct ktau_task *t, unsigned long i
 			wanted |= ktau_call_enter_builtin(a, meaning, *arg, tag, now);
 		} else if (meaning &&
 			   ktau_account_enter(a, meaning, KTAU_DEPTH_FUNCTION, tag, now)) {
-			ktau_shortcut_learn(a, ip);
+			if (a == t->solo)
+				ktau_shortcut_learn(a, ip);
 			wanted = true;
 		}
 	}

@@ -8,6 +8,7 @@
 #include "task.h"
 
 struct ktau_clock ktau_clock __read_mostly;
+u64 ktau_clock_wide_mult __read_mostly;
 DEFINE_STATIC_KEY_FALSE(ktau_clock_is_monotonic);
 
 static bool cycles = true;
@@ -20,7 +21,10 @@ static u64 ktau_clock_hz(void)
 	if (!READ_ONCE(cycles))
 		return 0;
 #ifdef CONFIG_X86_64
-	return check_tsc_unstable() ? 0 : tsc_khz * 1000ULL;
+	/* Neither factor of ktau_clock_from_cycles() may overflow. */
+	if (check_tsc_unstable() || tsc_khz <= 500000 || rdtsc() >> 62)
+		return 0;
+	return tsc_khz * 1000ULL;
 #else
 	return arch_timer_get_cntfrq();
 #endif
@@ -47,6 +51,7 @@ void ktau_clock_set(void)
 		.kind = KTAU_CLOCK_CYCLES,
 		.mult = div64_u64((u64)NSEC_PER_SEC << 32, hz),
 	};
+	ktau_clock_wide_mult = ktau_clock.mult << 31;
 	local_irq_disable();
 	ktau_clock.offset = ktime_get_ns() - ktau_clock_now();
 	local_irq_enable();

@@ -8,8 +8,9 @@
 #include <linux/math64.h>
 #include <linux/timex.h>
 
-/* Both change only while no tracepoint is hooked. */
+/* These change only while no tracepoint is hooked. */
 extern struct ktau_clock ktau_clock;
+extern u64 ktau_clock_wide_mult;	/* ktau_clock.mult << 31 */
 DECLARE_STATIC_KEY_FALSE(ktau_clock_is_monotonic);
 
 u32 ktau_clock_best_kind(void);
@@ -22,10 +23,13 @@ static __always_inline u64 ktau_clock_from_cycles(void)
 #ifdef CONFIG_X86_64
 	u64 low, high;
 
-	/* With a 128-bit type, gcc would realign the stack of every caller. */
-	asm volatile("rdtsc; shlq $32, %1; orq %1, %0; mulq %2; shrdq $32, %1, %0"
-		     : "=&a" (low), "=&d" (high) : "m" (ktau_clock.mult));
-	return low + ktau_clock.offset;
+	/*
+	 * Twice the cycles times the wide multiplier has the result in its upper half.
+	 * With a 128-bit type, gcc would realign the stack of every caller.
+	 */
+	asm volatile("rdtsc; shlq $33, %1; leaq (%1,%0,2), %0; mulq %2"
+		     : "=&a" (low), "=&d" (high) : "m" (ktau_clock_wide_mult));
+	return high + ktau_clock.offset;
 #else
 	return mul_u64_u64_shr(get_cycles(), ktau_clock.mult, 32) + ktau_clock.offset;
 #endif

@@ -2,13 +2,34 @@
 
 #include <linux/slab.h>
 
-#include "calls.h"
+#include "account.h"
 #include "clock.h"
 #include "cost.h"
 #include "task.h"
 
 #define KTAU_COST_CALLS		16
 #define KTAU_COST_ROUNDS	4
+
+/* A spare state for the caller, with an account of @watch that nobody reads. */
+struct ktau_task *ktau_stand_in_alloc(struct ktau_watch *watch)
+{
+	struct ktau_task *stand_in = ktau_task_alloc(current);
+
+	if (!stand_in)
+		return NULL;
+	stand_in->accounts = ktau_account_alloc(watch);
+	if (stand_in->accounts)
+		return stand_in;
+	kfree(stand_in);
+	return NULL;
+}
+
+void ktau_stand_in_free(struct ktau_task *stand_in)
+{
+	if (stand_in)
+		ktau_account_free(stand_in->accounts);
+	kfree(stand_in);
+}
 
 static u64 ktau_cost_round(struct ktau_task *stand_in)
 {
@@ -28,25 +49,13 @@ static u64 ktau_cost_round(struct ktau_task *stand_in)
 	return ns;
 }
 
-/* Time real probed calls into a spare account of @watch. The best round has warm caches. */
-int ktau_cost_measure(struct ktau_watch *watch)
+/* Time real probed calls, in picoseconds each. The best round has warm caches. */
+u64 ktau_cost_measure(struct ktau_task *stand_in)
 {
-	struct ktau_task *stand_in = kzalloc(sizeof(*stand_in), GFP_KERNEL_ACCOUNT);
-	struct ktau_account *a = ktau_account_alloc(watch);
 	u64 best = U64_MAX;
-	int i, err = -ENOMEM;
+	int i;
 
-	if (stand_in && a) {
-		stand_in->task = current;
-		stand_in->accounts = a;
-		stand_in->next_return = stand_in->returns;
-		ktau_call_choose_way(stand_in);
-		for (i = 0; i < KTAU_COST_ROUNDS; i++)
-			best = min(best, ktau_cost_round(stand_in));
-		watch->cost_ps = best * 1000 / KTAU_COST_CALLS;
-		err = 0;
-	}
-	ktau_account_free(a);
-	kfree(stand_in);
-	return err;
+	for (i = 0; i < KTAU_COST_ROUNDS; i++)
+		best = min(best, ktau_cost_round(stand_in));
+	return best * 1000 / KTAU_COST_CALLS;
 }

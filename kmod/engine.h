@@ -35,8 +35,10 @@ extern const struct ktau_engine ktau_ftrace_engine, ktau_kretprobe_engine;
 extern const struct ktau_engine *ktau_engine;
 
 #ifdef KTAU_FTRACE_ENGINE
+#include <asm/ibt.h>
+
 void ktau_trampoline(void);
-unsigned long ktau_ftrace_return(void);
+__noendbr unsigned long ktau_ftrace_return(void);
 void ktau_ftrace_unhook(struct ktau_task *t);
 void ktau_ftrace_rehook(struct ktau_task *t);
 #else

@@ -49,7 +49,7 @@ static noinline void ktau_ftrace_enter(unsigned long ip, struct ktau_task *t, un
 {
 	struct ktau_return *r = t->next_return;
 
-	if (unlikely(r == t->returns + KTAU_RETURNS))
+	if (unlikely(r == t->end_of_returns))
 		ktau_call_overflow(t, ip);
 	else if (ktau_call_enter(t, ip, &regs->si, (unsigned long)r))
 		ktau_ftrace_hook(t, r, regs);
@@ -61,26 +61,36 @@ static __always_inline void ktau_ftrace_try_enter(unsigned long ip, struct ktau_
 						  bool traced)
 {
 	struct ktau_return *r = t->next_return;
+	struct ktau_account *a = t->solo;
+	struct ktau_frame *top = a->top;
+	const struct ktau_memo *memo = ktau_memo_find(a, ip, top->path);
 
-	if (unlikely(r == t->returns + KTAU_RETURNS) ||
-	    !ktau_shortcut_enter(t->solo, ip, (unsigned long)r, traced))
+	if (!ktau_shortcut_begins(a, memo, ip, traced) || unlikely(r == t->end_of_returns))
 		return ktau_ftrace_enter(ip, t, flags, regs);
 	ktau_ftrace_hook(t, r, regs);
+	ktau_shortcut_enter(a, top, memo, (unsigned long)r, traced);
 	ktau_irqs_restore(flags);
 }
 
-/* Apart, so that a task without a ring does not save the registers that this needs. */
-static noinline void ktau_ftrace_enter_traced(unsigned long ip, struct ktau_task *t,
-					      unsigned long flags, struct pt_regs *regs)
+/* Apart, so that a plain task does not save the registers that this needs. */
+static noinline void ktau_ftrace_enter_other(unsigned long ip, unsigned long flags,
+					     struct pt_regs *regs)
 {
-	ktau_ftrace_try_enter(ip, t, flags, regs, true);
+	struct ktau_task *t = ktau_task_current();
+
+	if (!t)
+		ktau_irqs_restore(flags);
+	else if (t->solo)
+		ktau_ftrace_try_enter(ip, t, flags, regs, true);
+	else
+		ktau_ftrace_enter(ip, t, flags, regs);
 }
 
 /* On x86, struct ftrace_regs holds only a struct pt_regs. */
 static void ktau_ftrace_callback(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 				 struct ftrace_regs *fregs)
 {
-	struct ktau_task *t;
+	struct pt_regs *regs = (struct pt_regs *)fregs;
 	unsigned long flags;
 
 	/* All that other tasks pay for. */
@@ -88,68 +98,63 @@ static void ktau_ftrace_callback(unsigned long ip, unsigned long parent_ip, stru
 		return;
 
 	flags = ktau_irqs_save();
-	t = ktau_task_current();
-	if (unlikely(!t))
-		ktau_irqs_restore(flags);
-	else if (unlikely(t->solo->ring.slices))
-		ktau_ftrace_enter_traced(ip, t, flags, (struct pt_regs *)fregs);
+	if (likely(raw_cpu_read(ktau_plain) == current && !in_nmi()))
+		ktau_ftrace_try_enter(ip, raw_cpu_read(ktau_current), flags, regs, false);
 	else
-		ktau_ftrace_try_enter(ip, t, flags, (struct pt_regs *)fregs, false);
+		ktau_ftrace_enter_other(ip, flags, regs);
 }
 
-static __always_inline unsigned long ktau_ftrace_pop(struct ktau_task *t, struct ktau_return *r,
-						     unsigned long flags)
+static __always_inline unsigned long ktau_ftrace_go_on(const struct ktau_return *r,
+						       unsigned long flags)
 {
 	unsigned long original = r->original;
 
-	t->next_return = r;
 	ktau_irqs_restore(flags);
 	return original;
 }
 
 static noinline unsigned long ktau_ftrace_leave(struct ktau_task *t, unsigned long flags)
 {
-	struct ktau_return *r = t->next_return - 1;
+	struct ktau_return *r = --t->next_return;
 
 	ktau_call_leave(t, (unsigned long)r);
-	return ktau_ftrace_pop(t, r, flags);
+	return ktau_ftrace_go_on(r, flags);
 }
 
 static __always_inline unsigned long ktau_ftrace_try_leave(struct ktau_task *t, unsigned long flags,
 							   bool traced)
 {
 	struct ktau_return *r = t->next_return - 1;
+	struct ktau_account *a = t->solo;
+	struct ktau_frame *top = a->top;
 
-	if (static_branch_unlikely(&ktau_dropping_exits) ||
-	    !ktau_shortcut_leave(t->solo, (unsigned long)r, traced))
+	if (!ktau_shortcut_ends(a, (unsigned long)r, traced))
 		return ktau_ftrace_leave(t, flags);
-	return ktau_ftrace_pop(t, r, flags);
+	t->next_return = r;
+	ktau_shortcut_leave(a, top, traced);
+	return ktau_ftrace_go_on(r, flags);
 }
 
-static noinline unsigned long ktau_ftrace_leave_traced(struct ktau_task *t, unsigned long flags)
+static noinline unsigned long ktau_ftrace_leave_other(unsigned long flags)
 {
-	return ktau_ftrace_try_leave(t, flags, true);
-}
+	struct ktau_task *t = raw_cpu_read(ktau_current);
 
-/* The function spanned a switch. Its exit is lost, but not its way back. */
-static noinline unsigned long ktau_ftrace_rescue(unsigned long flags)
-{
-	struct ktau_task *t = ktau_task_find(current);
+	if (likely(t && t->task == current))
+		return t->solo ? ktau_ftrace_try_leave(t, flags, true) : ktau_ftrace_leave(t, flags);
 
-	return ktau_ftrace_pop(t, t->next_return - 1, flags);
+	/* The function spanned a switch. Its exit is lost, but not its way back. */
+	t = ktau_task_find(current);
+	return ktau_ftrace_go_on(--t->next_return, flags);
 }
 
 /* Called by the trampoline, never within an NMI. Returns where to go on. */
-unsigned long ktau_ftrace_return(void)
+__noendbr unsigned long ktau_ftrace_return(void)
 {
 	unsigned long flags = ktau_irqs_save();
-	struct ktau_task *t = raw_cpu_read(ktau_current);
 
-	if (unlikely(!t || t->task != current))
-		return ktau_ftrace_rescue(flags);
-	if (unlikely(t->solo->ring.slices))
-		return ktau_ftrace_leave_traced(t, flags);
-	return ktau_ftrace_try_leave(t, flags, false);
+	if (unlikely(raw_cpu_read(ktau_plain) != current))
+		return ktau_ftrace_leave_other(flags);
+	return ktau_ftrace_try_leave(raw_cpu_read(ktau_current), flags, false);
 }
 
 /*

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "account.h"
-#include "clock.h"
 #include "irq.h"
 #include "task.h"
 
@@ -56,36 +55,12 @@ const struct ktau_who *ktau_irq_source(u32 event)
 
 static void ktau_irq_enter(u32 event)
 {
-	struct ktau_account *a;
-	struct ktau_task *t;
-	unsigned long flags;
-
-	raw_local_irq_save(flags);
-	t = ktau_task_current();
-	if (t) {
-		u64 now = ktau_clock_now();
-
-		ktau_for_each_account(a, t)
-			ktau_account_enter_interrupt(a, event, now);
-	}
-	raw_local_irq_restore(flags);
+	ktau_task_step(a, now, ktau_account_enter_interrupt(a, event, now));
 }
 
 static void ktau_irq_leave(u32 event, const struct ktau_who *who, bool counts)
 {
-	struct ktau_account *a;
-	struct ktau_task *t;
-	unsigned long flags;
-
-	raw_local_irq_save(flags);
-	t = ktau_task_current();
-	if (t) {
-		u64 now = ktau_clock_now();
-
-		ktau_for_each_account(a, t)
-			ktau_account_leave_interrupt(a, event, who, counts, now);
-	}
-	raw_local_irq_restore(flags);
+	ktau_task_step(a, now, ktau_account_leave_interrupt(a, event, who, counts, now));
 }
 
 void ktau_on_irq_handler_entry(void *data, int irq, struct irqaction *action)

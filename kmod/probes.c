@@ -3,6 +3,7 @@
 #include <linux/log2.h>
 #include <linux/slab.h>
 
+#include "calls.h"
 #include "engine.h"
 #include "probes.h"
 #include "syscalls.h"
@@ -14,11 +15,6 @@ static struct ktau_symbol *ktau_builtins[KTAU_MAX_BUILTINS];
 static u32 ktau_nr_builtins;
 static unsigned int ktau_nr_watches;
 static bool ktau_syscalls_probed;
-
-#define KTAU_EPOCH_STEP		(1U << 19)
-static_assert(KTAU_MAX_FUNCTIONS + KTAU_MAX_PATHS + SZ_64K < KTAU_EPOCH_STEP);
-
-u32 ktau_probes_epoch __read_mostly;
 
 static u32 ktau_table_bits(u32 nr_functions)
 {
@@ -37,20 +33,26 @@ static void ktau_table_add(struct ktau_table *table, const struct ktau_symbol *s
 			(struct ktau_table_entry){ s->ip, s->hook << KTAU_MEANING_SHIFT | cell };
 }
 
-static struct ktau_table *ktau_table_make(const struct ktau_watch *watch, gfp_t gfp)
+struct ktau_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp)
 {
-	u32 i, size = ktau_table_size(watch->nr_functions);
+	u32 size = ktau_table_size(nr_functions);
 	struct ktau_table *table = kvzalloc(struct_size(table, entries, size), gfp);
 
-	if (!table)
-		return NULL;
-	table->shift = 32 - ktau_table_bits(watch->nr_functions);
-	table->size = size;
+	if (table) {
+		table->shift = 32 - ktau_table_bits(nr_functions);
+		table->size = size;
+	}
+	return table;
+}
+
+static void ktau_table_fill(struct ktau_table *table, const struct ktau_watch *watch)
+{
+	u32 i;
+
 	for (i = 0; i < ktau_nr_builtins; i++)
 		ktau_table_add(table, ktau_builtins[i], 0);
 	for (i = 0; i < watch->nr_functions; i++)
 		ktau_table_add(table, watch->functions[i], ktau_nr_fixed + i);
-	return table;
 }
 
 static struct ktau_table *ktau_table_of(const struct ktau_watch *watch)
@@ -93,19 +95,15 @@ void ktau_probes_put(struct ktau_watch *watch)
 	struct ktau_symbol *refused = NULL;
 
 	ktau_probes_use(watch, -1, &refused);
-	kvfree(ktau_table_of(watch));
 }
 
 int ktau_probes_get(struct ktau_watch *watch, u32 *refused)
 {
-	struct ktau_table *table = ktau_table_make(watch, KTAU_GFP);
 	struct ktau_symbol *at_fault = NULL;
 	int err;
 	u32 i;
 
-	if (!table)
-		return -ENOMEM;
-	RCU_INIT_POINTER(watch->table, table);
+	ktau_table_fill(ktau_table_of(watch), watch);
 	err = ktau_probes_use(watch, 1, &at_fault);
 	if (!err)
 		return 0;
@@ -175,18 +173,18 @@ static void ktau_probes_module_going(struct module *mod)
 		return;
 	list_for_each_entry(watch, &ktau_watches, node)
 		ktau_probes_forget_gone(watch);
-	/* A call that still found the function in a table remembers it under the old epoch. */
-	synchronize_rcu();
-	WRITE_ONCE(ktau_probes_epoch, ktau_probes_epoch + KTAU_EPOCH_STEP);
+	ktau_calls_choose_again();
 	ktau_engine->sync(&refused);
 }
 
 static int ktau_probes_renew(struct ktau_watch *watch)
 {
-	struct ktau_table *table = ktau_table_make(watch, GFP_KERNEL), *old = ktau_table_of(watch);
+	struct ktau_table *table = ktau_table_alloc(watch->nr_functions, GFP_KERNEL);
+	struct ktau_table *old = ktau_table_of(watch);
 
 	if (!table)
 		return -ENOMEM;
+	ktau_table_fill(table, watch);
 	rcu_assign_pointer(watch->table, table);
 	kvfree_rcu(old, rcu);
 	return 0;

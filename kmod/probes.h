@@ -44,12 +44,10 @@ static __always_inline u32 ktau_probes_meaning(const struct ktau_watch *watch, u
 	return READ_ONCE(ktau_table_find(rcu_dereference_raw(watch->table), ip)->meaning);
 }
 
-/* Moves on, by more than there are cells, when a module with selected functions goes. */
-extern u32 ktau_probes_epoch;
-
 int ktau_probes_init(void);
 void ktau_probes_exit(void);
 bool ktau_probes_see_syscalls(void);
+struct ktau_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp);
 size_t ktau_probes_bytes(u32 nr_functions);
 int ktau_probes_get(struct ktau_watch *watch, u32 *refused);
 void ktau_probes_put(struct ktau_watch *watch);

@@ -10,21 +10,13 @@
 
 #include "account.h"
 #include "clock.h"
-#include "probes.h"
 
-/* Stands for the account of a task that the shortcut cannot serve: nothing matches in it. */
-extern struct ktau_account ktau_no_solo;
-
-/* A function's address stands for nothing once its module has gone, hence the epoch. */
-static __always_inline u64 ktau_memo_key(unsigned long ip, u32 parent)
+/* Functions lie at random, so the bits of an address that pick a memo need no mixing. */
+static __always_inline struct ktau_memo *ktau_memo_find(struct ktau_account *a, u32 ip, u32 parent)
 {
-	return (u64)(parent + READ_ONCE(ktau_probes_epoch)) << 32 | (u32)ip;
-}
+	const u32 size = sizeof(struct ktau_memo);
 
-static __always_inline struct ktau_memo *ktau_memo_find(struct ktau_account *a, unsigned long ip,
-							u32 parent)
-{
-	return &a->memos[((u32)ip + parent) * GOLDEN_RATIO_32 >> (32 - KTAU_MEMO_BITS)];
+	return (void *)a->memos + ((ip + parent * 13 * size) & (sizeof(a->memos) - size));
 }
 
 /* The general way has just opened a frame for @ip. */
@@ -37,7 +29,8 @@ static __always_inline void ktau_shortcut_learn(struct ktau_account *a, unsigned
 	if (!f[-1].path || (ktau_account_profiles(a) && f->path == a->watch->layout.first_path))
 		return;
 	*ktau_memo_find(a, ip, f[-1].path) = (struct ktau_memo){
-		.key = ktau_memo_key(ip, f[-1].path),
+		.ip = ip,
+		.parent = f[-1].path,
 		.cell_and_path = f->cell_and_path,
 		.nr_open = &cells[f->cell].own,
 		.listed = &cells[f->path].next,
@@ -49,17 +42,19 @@ static __always_inline bool ktau_shortcut_blocked(const struct ktau_account *a, 
 	return traced && unlikely(a->shared->head.ring_head == a->ring.stop);
 }
 
-static __always_inline bool ktau_shortcut_enter(struct ktau_account *a, unsigned long ip,
-						unsigned long tag, bool traced)
+/* Whether @memo, from ktau_memo_find(), describes the call of @ip that is beginning. */
+static __always_inline bool ktau_shortcut_begins(const struct ktau_account *a,
+						 const struct ktau_memo *memo, u32 ip, bool traced)
 {
-	struct ktau_frame *f = a->top;
-	const struct ktau_memo *memo = ktau_memo_find(a, ip, f->path);
+	return likely(memo->ip == ip && memo->parent == a->top->path && *memo->listed &&
+		      a->top < a->deepest) && !ktau_shortcut_blocked(a, traced);
+}
 
-	OPTIMIZER_HIDE_VAR(memo);
-	if (unlikely(memo->key != ktau_memo_key(ip, f->path) || !*memo->listed ||
-		     f >= a->frames + KTAU_DEPTH_FUNCTION) || ktau_shortcut_blocked(a, traced))
-		return false;
-
+/* Here and in ktau_shortcut_leave(), @f is the innermost frame. */
+static __always_inline void ktau_shortcut_enter(struct ktau_account *a, struct ktau_frame *f,
+						const struct ktau_memo *memo, unsigned long tag,
+						bool traced)
+{
 	a->top = ++f;
 	f->children_ns = 0;
 	f->tag = tag;
@@ -69,20 +64,21 @@ static __always_inline bool ktau_shortcut_enter(struct ktau_account *a, unsigned
 	if (traced)
 		ktau_ring_put(a, f->start_ns, KTAU_SLICE_ENTER << 28 | f->cell,
 			      raw_smp_processor_id());
-	return true;
 }
 
-static __always_inline bool ktau_shortcut_leave(struct ktau_account *a, unsigned long tag,
+static __always_inline bool ktau_shortcut_ends(const struct ktau_account *a, unsigned long tag,
+					       bool traced)
+{
+	return likely(a->top->tag == tag && a->top > a->outermost) &&
+	       !ktau_shortcut_blocked(a, traced);
+}
+
+static __always_inline void ktau_shortcut_leave(struct ktau_account *a, struct ktau_frame *f,
 						bool traced)
 {
-	struct ktau_frame *f = a->top;
-	struct ktau_shared *s;
+	struct ktau_shared *s = a->shared;
 	u64 now, incl;
 
-	if (unlikely(f->tag != tag || !f[-1].path) || ktau_shortcut_blocked(a, traced))
-		return false;
-
-	s = a->shared;
 	now = ktau_account_stamp(a, ktau_clock_from_cycles());
 	a->top = f - 1;
 	if (traced)
@@ -91,7 +87,6 @@ static __always_inline bool ktau_shortcut_leave(struct ktau_account *a, unsigned
 	f[-1].children_ns += incl;
 	s->cells[KTAU_EV_SUM_KERNEL].calls++;
 	ktau_frame_charge(s, f, true, incl);
-	return true;
 }
 
 #endif /* KTAU_SHORTCUT_H */

@@ -4,7 +4,6 @@
 #include <linux/nospec.h>
 
 #include "account.h"
-#include "clock.h"
 #include "syscalls.h"
 #include "task.h"
 
@@ -12,18 +11,8 @@
 
 const u32 ktau_nr_fixed = KTAU_SYS_END;
 
-static const char * const ktau_builtin_names[KTAU_EV_FIRST_SYSCALL] = {
-	[KTAU_EV_USER] = "user",
-	[KTAU_EV_BLOCKED] = "blocked",
-	[KTAU_EV_RUNNABLE] = "runnable",
-	[KTAU_EV_PREEMPTED] = "preempted",
-	[KTAU_EV_IRQ] = "irq",
-	[KTAU_EV_SOFTIRQ] = "softirq",
-	[KTAU_EV_FAULT] = "fault",
-	[KTAU_EV_SUM_SYSCALL] = "syscall",
-	[KTAU_EV_SUM_SCHEDULE] = "schedule",
-	[KTAU_EV_SUM_KERNEL] = "kernel",
-};
+static const char * const ktau_builtin_names[] = KTAU_EV_NAMES;
+static_assert(ARRAY_SIZE(ktau_builtin_names) == KTAU_EV_FIRST_SYSCALL);
 
 static const struct {
 	const u16 *events;
@@ -76,39 +65,13 @@ static u32 ktau_syscall_current(u32 nr)
 /* The tracepoints serve where the engine has no cheaper hook. Number -1 skips the call. */
 void ktau_on_sys_enter(void *data, struct pt_regs *regs, long nr)
 {
-	struct ktau_account *a;
-	struct ktau_task *t;
-	unsigned long flags;
-
-	if (!raw_cpu_read(ktau_current) || (int)nr == -1)
+	if ((int)nr == -1)
 		return;
-	raw_local_irq_save(flags);
-	t = ktau_task_current();
-	if (t) {
-		u32 cell = ktau_syscall_current(nr);
-		u64 now = ktau_clock_now();
-
-		ktau_for_each_account(a, t)
-			ktau_account_enter_syscall(a, cell, a->top->tag | KTAU_TAG_LOOSE, now);
-	}
-	raw_local_irq_restore(flags);
+	ktau_task_step(a, now, ktau_account_enter_syscall(a, ktau_syscall_current(nr),
+							  a->top->tag | KTAU_TAG_LOOSE, now));
 }
 
 void ktau_on_sys_exit(void *data, struct pt_regs *regs, long result)
 {
-	struct ktau_account *a;
-	struct ktau_task *t;
-	unsigned long flags;
-
-	if (!raw_cpu_read(ktau_current))
-		return;
-	raw_local_irq_save(flags);
-	t = ktau_task_current();
-	if (t) {
-		u64 now = ktau_clock_now();
-
-		ktau_for_each_account(a, t)
-			ktau_account_leave_syscall(a, now);
-	}
-	raw_local_irq_restore(flags);
+	ktau_task_step(a, now, ktau_account_leave_syscall(a, now));
 }

@@ -9,13 +9,14 @@
 #include <linux/smp.h>
 #include <linux/workqueue.h>
 
-#include "calls.h"
+#include "account.h"
 #include "task.h"
 #include "tracepoints.h"
 
 #define KTAU_TABLE_BITS	14
 
 DEFINE_PER_CPU(struct ktau_task *, ktau_current);
+DEFINE_PER_CPU(struct task_struct *, ktau_plain);
 
 /* Nothing is allocated under this mutex, so no user's memory limit can stall another. */
 static DEFINE_MUTEX(ktau_tasks_mutex);
@@ -94,6 +95,21 @@ void ktau_task_call_current(ktau_task_fn *fn, void *arg)
 	local_irq_restore(flags);
 }
 
+void ktau_tasks_call_all(ktau_task_fn *fn, void *arg)
+{
+	struct ktau_task *t;
+	int i;
+
+	mutex_lock(&ktau_tasks_mutex);
+	for (i = 0; i < 1 << KTAU_TABLE_BITS; i++) {
+		hlist_for_each_entry(t, &ktau_table[i], node) {
+			ktau_task_call(t, fn, arg);
+			cond_resched();
+		}
+	}
+	mutex_unlock(&ktau_tasks_mutex);
+}
+
 static void ktau_task_place_here(void *info)
 {
 	struct ktau_task *mine = ktau_task_hide();
@@ -128,7 +144,8 @@ static void ktau_task_place(struct ktau_task *t)
 	local_irq_enable();
 }
 
-static struct ktau_task *ktau_task_alloc(struct task_struct *task)
+/* A state that is in no table yet. kfree() frees it. */
+struct ktau_task *ktau_task_alloc(struct task_struct *task)
 {
 	struct ktau_task *t = kzalloc(sizeof(*t), GFP_KERNEL_ACCOUNT);
 
@@ -136,7 +153,7 @@ static struct ktau_task *ktau_task_alloc(struct task_struct *task)
 		return NULL;
 	t->task = task;
 	t->next_return = t->returns;
-	ktau_call_choose_way(t);
+	t->end_of_returns = t->returns + KTAU_RETURNS;
 	/* Above the tags of any calls left open from an earlier state of this task. */
 	t->serial = ktime_get_ns() * KTAU_TAG_STRIDE;
 	raw_spin_lock_init(&t->lock);

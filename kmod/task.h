@@ -7,6 +7,7 @@
 #include <linux/sched.h>
 #include <linux/spinlock.h>
 
+#include "clock.h"
 #include "culprits.h"
 
 #define KTAU_RETURNS	192
@@ -23,8 +24,10 @@ struct ktau_return {
  * struct ktau_task - what the hooks know of a task
  * @task: holds a reference
  * @accounts: one for each of its watches
- * @solo: the account that the shortcut tries
+ * @solo: the account that the shortcut tries, or NULL
+ * @plain: @task if @solo is an account without a ring, else NULL
  * @next_return: the first free one of @returns
+ * @end_of_returns: a limit that is quicker to load than to compute
  * @serial: the tag of the kretprobe engine's latest call
  * @lock: see below
  * @placed: @running is known
@@ -52,7 +55,9 @@ struct ktau_task {
 	struct task_struct *task;
 	struct ktau_account *accounts;
 	struct ktau_account *solo;
+	struct task_struct *plain;
 	struct ktau_return *next_return;
+	struct ktau_return *end_of_returns;
 	unsigned long serial;
 
 	raw_spinlock_t lock;
@@ -79,6 +84,8 @@ struct ktau_task {
 
 /* The state of this CPU's task, or NULL. It moves a little before the switch itself. */
 DECLARE_PER_CPU(struct ktau_task *, ktau_current);
+/* Its @plain, so that one comparison admits the usual call. */
+DECLARE_PER_CPU(struct task_struct *, ktau_plain);
 
 #define ktau_for_each_account(a, t) for (a = (t)->accounts; a; a = a->next)
 
@@ -90,20 +97,47 @@ static __always_inline struct ktau_task *ktau_task_current(void)
 	return likely(t && t->task == current && !in_nmi()) ? t : NULL;
 }
 
+/*
+ * For a tracepoint: do @step for each account @a of the caller, if it is measured,
+ * with interrupts off and one stamp @now.
+ */
+#define ktau_task_step(a, now, step)				\
+do {								\
+	struct ktau_account *a;					\
+	struct ktau_task *__t;					\
+	unsigned long __flags;					\
+	u64 now;						\
+								\
+	if (!raw_cpu_read(ktau_current))			\
+		break;						\
+	raw_local_irq_save(__flags);				\
+	__t = ktau_task_current();				\
+	if (__t) {						\
+		now = ktau_clock_now();				\
+		ktau_for_each_account(a, __t)			\
+			step;					\
+	}							\
+	raw_local_irq_restore(__flags);				\
+} while (0)
+
 /* Between these two, with interrupts off, a hook may call functions that are probed. */
 static __always_inline struct ktau_task *ktau_task_hide(void)
 {
 	struct ktau_task *t = raw_cpu_read(ktau_current);
 
 	raw_cpu_write(ktau_current, NULL);
+	raw_cpu_write(ktau_plain, NULL);
 	barrier();
 	return t;
 }
 
 static __always_inline void ktau_task_show(struct ktau_task *t)
 {
+	struct task_struct *plain = t ? t->plain : NULL;
+
 	barrier();
 	raw_cpu_write(ktau_current, t);
+	raw_cpu_write(ktau_plain, plain);
 }
 
 typedef void ktau_task_fn(struct ktau_task *t, void *arg);
@@ -111,10 +145,12 @@ typedef void ktau_task_fn(struct ktau_task *t, void *arg);
 int ktau_tasks_init(void);
 void ktau_tasks_exit(void);
 unsigned int ktau_tasks_count(void);
+struct ktau_task *ktau_task_alloc(struct task_struct *task);
 struct ktau_task *ktau_task_find(const struct task_struct *task);
 struct ktau_task *ktau_task_get(struct task_struct *task);
 void ktau_task_put(struct ktau_task *t);
 void ktau_task_call(struct ktau_task *t, ktau_task_fn *fn, void *arg);
 void ktau_task_call_current(ktau_task_fn *fn, void *arg);
+void ktau_tasks_call_all(ktau_task_fn *fn, void *arg);
 
 #endif /* KTAU_TASK_H */

@@ -15,21 +15,20 @@ SYM_CODE_START_LOCAL(ktau_trampoline_area)
 	nop
 SYM_INNER_LABEL(ktau_trampoline, SYM_L_GLOBAL)
 	ANNOTATE_NOENDBR
-	pushq	%rax
-	pushq	%rdx
-	call	ktau_ftrace_return
-	movq	%rax, %rdi
-	popq	%rdx
-	popq	%rax
-
 	/*
-	 * A jump would fault under IBT, and a bare return would put the return
-	 * predictor out of step for every caller.
+	 * This call makes the slot that the final return takes its address from. A jump
+	 * would fault under IBT, and a bare return would put the return predictor out of
+	 * step for every caller.
 	 */
 	ANNOTATE_INTRA_FUNCTION_CALL
 	call	1f
 	int3
-1:	movq	%rdi, (%rsp)
+1:	pushq	%rax
+	pushq	%rdx
+	call	ktau_ftrace_return
+	movq	%rax, 16(%rsp)
+	popq	%rdx
+	popq	%rax
 #ifdef X86_FEATURE_CALL_DEPTH
 	/* That call went to no function, so call depth tracking has nothing to undo. */
 	ALTERNATIVE __stringify(RET), __stringify(ANNOTATE_UNRET_SAFE; ret; int3), \

@@ -82,6 +82,7 @@ static void ktau_watch_free(struct kref *refs)
 	struct ktau_watch *watch = container_of(refs, struct ktau_watch, refs);
 
 	ktau_quota_close(watch);
+	kvfree(rcu_access_pointer(watch->table));
 	kvfree(watch->functions);
 	mem_cgroup_put(watch->memcg);
 	put_pid_ns(watch->pid_ns);
@@ -134,7 +135,8 @@ static int ktau_watch_size_up(struct ktau_watch *watch, u32 nr_paths)
 		return err;
 	watch->max_message = ktau_snapshot_max_bytes(&watch->layout);
 	watch->functions = kvcalloc(n, sizeof(*watch->functions), KTAU_GFP);
-	return watch->functions ? 0 : -ENOMEM;
+	RCU_INIT_POINTER(watch->table, ktau_table_alloc(n, KTAU_GFP));
+	return watch->functions && rcu_access_pointer(watch->table) ? 0 : -ENOMEM;
 }
 
 static int ktau_watch_check_function(const struct ktau_watch *watch, struct ktau_symbol *s)
@@ -169,7 +171,7 @@ static int ktau_watch_select(struct ktau_watch *watch, const u32 *ids, u32 *refu
 	return err;
 }
 
-static int ktau_watch_open(struct ktau_watch *watch, const u32 *ids, u32 *refused)
+static int ktau_watch_arm(struct ktau_watch *watch, const u32 *ids, u32 *refused)
 {
 	int err;
 
@@ -178,20 +180,27 @@ static int ktau_watch_open(struct ktau_watch *watch, const u32 *ids, u32 *refuse
 		return err;
 	err = ktau_probes_get(watch, refused);
 	if (err)
-		goto err_put_tracepoints;
-	err = ktau_cost_measure(watch);
+		ktau_tracepoints_put();
+	return err;
+}
+
+static int ktau_watch_open(struct ktau_watch *watch, const u32 *ids, u32 *refused)
+{
+	struct ktau_task *stand_in = ktau_stand_in_alloc(watch);
+	int err = stand_in ? mutex_lock_killable(&ktau_mutex) : -ENOMEM;
+
 	if (err)
-		goto err_put_probes;
-
-	watch->missed_before = ktau_probes_missed(watch);
-	watch->id = ktau_next_id();
-	list_add_tail(&watch->node, &ktau_watches);
-	return 0;
-
-err_put_probes:
-	ktau_probes_put(watch);
-err_put_tracepoints:
-	ktau_tracepoints_put();
+		goto out_free;
+	err = ktau_watch_arm(watch, ids, refused);
+	if (!err) {
+		watch->cost_ps = ktau_cost_measure(stand_in);
+		watch->missed_before = ktau_probes_missed(watch);
+		watch->id = ktau_next_id();
+		list_add_tail(&watch->node, &ktau_watches);
+	}
+	mutex_unlock(&ktau_mutex);
+out_free:
+	ktau_stand_in_free(stand_in);
 	return err;
 }
 
@@ -213,11 +222,7 @@ struct ktau_watch *ktau_watch_create(struct ktau_create *req)
 
 	watch = ktau_watch_alloc(req);
 	err = watch ? ktau_watch_size_up(watch, req->nr_paths) : -ENOMEM;
-	err = err ?: mutex_lock_killable(&ktau_mutex);
-	if (!err) {
-		err = ktau_watch_open(watch, ids, &req->refused);
-		mutex_unlock(&ktau_mutex);
-	}
+	err = err ?: ktau_watch_open(watch, ids, &req->refused);
 	kvfree(ids);
 	if (err && watch)
 		ktau_watch_put(watch);

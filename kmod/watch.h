@@ -5,7 +5,8 @@
  * Locks, outermost first: a file's mutex, a watch's reader, a task's
  * exec_update_lock or mmap_lock, ktau_mutex, a watch's mutex, the table of tasks,
  * a queue of the scheduler, a task's state. User memory is touched under the
- * first two only, so a user who stalls a fault stalls nobody else.
+ * first two only, so a user who stalls a fault stalls nobody else. Nor does one
+ * whose cgroup is throttled: nothing is charged to it under ktau_mutex.
  */
 #ifndef KTAU_WATCH_H
 #define KTAU_WATCH_H

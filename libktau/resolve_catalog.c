@@ -73,12 +73,8 @@ static bool has_syscall_prefix(const char *name)
 /* On its own, @name would be taken for a built-in event. */
 static bool is_reserved(const char *name)
 {
-	static const char words[][sizeof("preempted")] = {
-		"user", "blocked", "runnable", "preempted", "irq", "softirq", "fault",
-		"syscall", "schedule", "kernel",
-	};
+	static const char words[][sizeof("preempted")] = KTAU_EV_NAMES;
 
-	_Static_assert(sizeof(words) / sizeof(*words) == KTAU_EV_FIRST_SYSCALL, "one for each");
 	for (size_t i = 0; i < KTAU_EV_FIRST_SYSCALL; i++) {
 		if (*name == *words[i] && !strcmp(name, words[i]))
 			return true;

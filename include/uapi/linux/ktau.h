@@ -56,6 +56,10 @@ enum ktau_event_id {
 	KTAU_EV_FIRST_FUNCTION = 0x10000,
 };
 
+/* An initializer: the names of the events below KTAU_EV_FIRST_SYSCALL, by id. */
+#define KTAU_EV_NAMES { "user", "blocked", "runnable", "preempted", "irq", "softirq", "fault", \
+			"syscall", "schedule", "kernel" }
+
 enum ktau_clock_kind {
 	KTAU_CLOCK_CYCLES,	/* RDTSC on x86-64, CNTVCT_EL0 on arm64 */
 	KTAU_CLOCK_MONOTONIC,	/* the cycle counter is not fit for use */

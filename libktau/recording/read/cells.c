@@ -4,18 +4,7 @@
 
 #include "internal.h"
 
-static const char *const builtin_names[KTAU_EV_FIRST_SYSCALL] = {
-	[KTAU_EV_USER] = "user",
-	[KTAU_EV_BLOCKED] = "blocked",
-	[KTAU_EV_RUNNABLE] = "runnable",
-	[KTAU_EV_PREEMPTED] = "preempted",
-	[KTAU_EV_IRQ] = "irq",
-	[KTAU_EV_SOFTIRQ] = "softirq",
-	[KTAU_EV_FAULT] = "fault",
-	[KTAU_EV_SUM_SYSCALL] = "syscall",
-	[KTAU_EV_SUM_SCHEDULE] = "schedule",
-	[KTAU_EV_SUM_KERNEL] = "kernel",
-};
+static const char *const builtin_names[] = KTAU_EV_NAMES;
 
 static unsigned int cell_hash(const void *data)
 {
