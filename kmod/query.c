@@ -88,14 +88,14 @@ static unsigned long ktau_alias_address(const char *name)
 	return address;
 }
 
-/* Under ktau_mutex. Returns the bytes for the caller to copy out and free. */
-static void *ktau_query_answer(const struct ktau_watch *watch, struct ktau_events *req,
-			       const char *prefix, unsigned long address)
+/* Sets the answer's count and length, and writes it to @buf if that has @room. */
+static int ktau_query_answer(const struct ktau_watch *watch, struct ktau_events *req,
+			     const char *prefix, unsigned long address, void *buf, u32 room)
 {
 	struct ktau_answer answer = {};
-	u32 room = req->len;
-	void *buf;
 
+	if (mutex_lock_killable(&ktau_mutex))
+		return -EINTR;
 	if (req->query == KTAU_QUERY_FIXED) {
 		answer.fixed = true;
 	} else if (req->query == KTAU_QUERY_WATCH) {
@@ -110,14 +110,30 @@ static void *ktau_query_answer(const struct ktau_watch *watch, struct ktau_event
 
 	req->count = answer.count + (answer.fixed ? ktau_nr_fixed : 0);
 	req->len = ktau_answer_write(&answer, NULL);
-	if (req->len > room)
-		return ERR_PTR(-ENOSPC);
-	buf = kvmalloc(req->len, KTAU_GFP_ZERO);
-	if (!buf)
-		return ERR_PTR(-ENOMEM);
-	if (req->len)
+	if (req->len && req->len <= room)
 		ktau_answer_write(&answer, buf);
-	return buf;
+	mutex_unlock(&ktau_mutex);
+	return req->len > room ? -ENOSPC : 0;
+}
+
+/* The first try finds the size. A module may add to the answer before the next. */
+static int ktau_query_deliver(const struct ktau_watch *watch, struct ktau_events *req,
+			      const char *prefix, unsigned long address)
+{
+	u32 room = req->len;
+	int err = ktau_query_answer(watch, req, prefix, address, NULL, 0);
+
+	while (err == -ENOSPC && req->len <= room) {
+		void *buf = kvmalloc(req->len, KTAU_GFP_ZERO);
+
+		if (!buf)
+			return -ENOMEM;
+		err = ktau_query_answer(watch, req, prefix, address, buf, req->len);
+		if (!err && copy_to_user(u64_to_user_ptr(req->buf), buf, req->len))
+			err = -EFAULT;
+		kvfree(buf);
+	}
+	return err;
 }
 
 static int ktau_query_check(const struct ktau_watch *watch, const struct ktau_events *req)
@@ -141,7 +157,6 @@ int ktau_query(const struct ktau_watch *watch, struct ktau_events *req)
 	int err = ktau_query_check(watch, req);
 	unsigned long address = req->key;
 	char *key = NULL;
-	void *buf;
 
 	if (err)
 		return err;
@@ -153,16 +168,7 @@ int ktau_query(const struct ktau_watch *watch, struct ktau_events *req)
 	if (req->query == KTAU_QUERY_ALIAS)
 		address = ktau_alias_address(key);
 
-	buf = ERR_PTR(mutex_lock_killable(&ktau_mutex));
-	if (!buf) {
-		buf = ktau_query_answer(watch, req, key, address);
-		mutex_unlock(&ktau_mutex);
-	}
+	err = ktau_query_deliver(watch, req, key, address);
 	kfree(key);
-	if (IS_ERR(buf))
-		return PTR_ERR(buf);
-	if (req->len && copy_to_user(u64_to_user_ptr(req->buf), buf, req->len))
-		err = -EFAULT;
-	kvfree(buf);
 	return err;
 }
