@@ -177,6 +177,55 @@ TEST(what_a_dead_thread_leaves_is_charged_to_the_watchs_cgroup)
 	MUST(rmdir(CGROUPS "limits"));
 }
 
+static void create_most_paths(void)
+{
+	raw_try_create((struct ktau_create){ .flags = KTAU_WATCH_PROFILE, .nr_paths = KTAU_MAX_PATHS },
+		       NULL, NULL);
+}
+
+static void list_all_functions(void)
+{
+	static char names[8 * MIB];
+	struct ktau_events query = {
+		.size = sizeof(query), .query = KTAU_QUERY_PREFIX, .key = (uintptr_t)"",
+		.buf = (uintptr_t)names, .len = sizeof(names),
+	};
+
+	MUST(raw_ioctl(raw_open(), KTAU_IOC_EVENTS, &query));
+}
+
+static bool throttled_in_ioctl(pid_t pid)
+{
+	g_autofree char *stack = read_text("/proc/%d/stack", pid);
+
+	return stack && strstr(stack, "over_high") && strstr(stack, "ktau_device_ioctl");
+}
+
+/* Each request is held up for seconds. Were that under a lock, it would be over by our answer. */
+TEST(a_throttled_cgroup_stalls_nobody_else)
+{
+	void (*const requests[])(void) = { create_most_paths, list_all_functions };
+
+	MUST(write_text(CGROUPS "cgroup.subtree_control", "+memory"));
+	MUST(mkdir(CGROUPS "throttled", 0755));
+	MUST(write_text(CGROUPS "throttled/memory.high", "4K"));
+	for (size_t i = 0; i < COUNT_OF(requests); i++) {
+		pid_t pid = fork_child();
+
+		if (!pid) {
+			requests[i]();
+			MUST(write_number(CGROUPS "throttled/cgroup.procs", 0));
+			requests[i]();
+			_exit(0);
+		}
+		WAIT_UNTIL(throttled_in_ioctl(pid));
+		raw_stats();
+		WAIT_UNTIL(throttled_in_ioctl(pid));
+		kill_and_reap(pid);
+	}
+	MUST(rmdir(CGROUPS "throttled"));
+}
+
 static struct raw_reply *reply_at(GArray *replies, unsigned int index)
 {
 	REQUIRE(index < replies->len);
