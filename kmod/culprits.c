@@ -37,7 +37,7 @@ static u32 ktau_culprit_shown_id(const struct ktau_watch *watch, const struct kt
 	struct ktau_task *mine;
 	u32 id;
 
-	if (who->kind != KTAU_CULPRIT_TASK || watch->pid_ns == &init_pid_ns)
+	if (who->kind != KTAU_CULPRIT_TASK || !who->id || watch->pid_ns == &init_pid_ns)
 		return who->id;
 	mine = ktau_task_hide();
 	rcu_read_lock();
@@ -53,18 +53,33 @@ static bool ktau_culprit_is(const struct ktau_culprit *c, u32 event, const struc
 	       c->name.words[0] == who->name.words[0] && c->name.words[1] == who->name.words[1];
 }
 
+static u8 *ktau_culprit_bucket(struct ktau_culprits *table, u32 event, const struct ktau_who *who)
+{
+	return &table->buckets[hash_64(who->name.words[0] + who->id * 64ULL + who->kind * 8 + event,
+				       KTAU_CULPRIT_BITS)];
+}
+
 /* Returns an index. The first ones stand for the unknown culprit of each event. */
 static u32 ktau_culprit_find(struct ktau_account *a, u32 event, const struct ktau_who *who)
 {
 	struct ktau_culprits *table = &a->profile.culprits;
-	u8 *bucket = &table->buckets[hash_32(who->id * 64 + who->kind * 8 + event,
-					     KTAU_CULPRIT_BITS)];
+	struct ktau_who namesakes;
+	u8 *bucket;
 	u32 link;
 
+again:
+	bucket = ktau_culprit_bucket(table, event, who);
 	for (link = *bucket; link; link = table->list[link - 1].next)
 		if (ktau_culprit_is(&table->list[link - 1], event, who))
 			return link - 1;
 
+	/* A script's short-lived children must leave room for a culprit that comes late. */
+	if (table->count >= KTAU_CULPRITS_BY_ID && who->kind == KTAU_CULPRIT_TASK && who->id) {
+		namesakes = *who;
+		namesakes.id = 0;
+		who = &namesakes;
+		goto again;
+	}
 	if (table->count == KTAU_CULPRITS) {
 		a->lost[KTAU_LOST_CULPRITS]++;
 		return event - KTAU_EV_BLOCKED;

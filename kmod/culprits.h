@@ -8,6 +8,7 @@
 #include <linux/uidgid.h>
 
 #define KTAU_CULPRITS		160
+#define KTAU_CULPRITS_BY_ID	80	/* from then on, new tasks of one name share a row */
 #define KTAU_CULPRIT_BITS	8
 #define KTAU_TALLY_SIZE		8
 

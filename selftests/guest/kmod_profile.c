@@ -374,6 +374,30 @@ TEST(another_users_task_has_no_name)
 	EXPECT_EQ(NULL, memmem(thread, thread->msg.size, "stranger", 8));
 }
 
+static void be_woken_by(const char *name)
+{
+	if (!fork_child()) {
+		MUST(prctl(PR_SET_NAME, name));
+		_exit(0);
+	}
+	MUST(wait(NULL));
+}
+
+TEST(a_culprit_that_follows_many_short_lived_ones_is_named)
+{
+	pin_to(0);
+	watch = raw_watch_self(WATCH_RECORD, NULL);
+	job_run_first(0);
+	for (int i = 0; i < 200; i++)
+		be_woken_by("brief");
+	be_woken_by("latecomer");
+
+	thread = raw_finish(watch, 0)->thread;
+	EXPECT_NO_LOSS(thread);
+	EXPECT_GT(blame(KTAU_EV_BLOCKED, KTAU_CULPRIT_TASK, "brief").calls, 160);
+	EXPECT_EQ(1, blame(KTAU_EV_BLOCKED, KTAU_CULPRIT_TASK, "latecomer").calls);
+}
+
 TEST(culprits_without_room_are_counted)
 {
 	uint64_t blamed = 0;
@@ -382,9 +406,9 @@ TEST(culprits_without_room_are_counted)
 	watch = raw_watch_self(WATCH_RECORD, NULL);
 	job_run_first(0);
 	do {
-		if (!fork_child())
-			_exit(0);
-		MUST(wait(NULL));
+		g_autofree char *name = g_strdup_printf("child %lu", blamed);
+
+		be_woken_by(name);
 		thread = ++blamed % 32 ? NULL : raw_snapshot(watch, 0);
 		ASSERT_LT(blamed, 5000);
 	} while (!thread || !thread->lost[KTAU_LOST_CULPRITS]);

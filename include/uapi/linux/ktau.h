@@ -520,7 +520,7 @@ struct ktau_path_row {
 
 enum ktau_culprit_kind {
 	KTAU_CULPRIT_UNKNOWN,	/* not seen, or no room to tell them apart */
-	KTAU_CULPRIT_TASK,	/* @id is its tid, or 0 outside the watch's namespace */
+	KTAU_CULPRIT_TASK,	/* @id is its tid, or 0: see below */
 	KTAU_CULPRIT_HIDDEN,	/* another user's task: no id, no name */
 	KTAU_CULPRIT_IDLE,	/* the CPU was waking from idle */
 	KTAU_CULPRIT_IRQ,	/* @id is the line's number; @name its first handler's */
@@ -537,6 +537,9 @@ enum ktau_culprit_kind {
  * @calls: the times that it was to blame
  * @excl_ns: its share of the event's exclusive time
  * @name: ends with a NUL; any other bytes may occur
+ *
+ * A task's @id is 0 if it is outside the watch's namespace. Once a thread has
+ * many culprits, it is also 0 in a row that all further tasks of one name share.
  */
 struct ktau_culprit_row {
 	__u32 cell;
