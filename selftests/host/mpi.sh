@@ -27,36 +27,13 @@ calls()
 		"\($rank):\(.calls)"] | join(" ")' report.json
 }
 
-# Match the trace's messages as its format says, and print "FROM TO TAG SENT RECEIVED FLIGHT-NS".
-matched()
-{
-	"$mpi_helpers/messages" ktau.out | sort -s -k 6,6n -k 7,7n | awk '
-		$1 == "send" || $1 == "receive" {
-			key = $2 " " $3 " " $4 SUBSEP $5 SUBSEP (++count[$1, $2, $3, $4, $5])
-			keys[key] = $2 " " $3 " " $4
-			bytes[key, $1] = $8
-			time[key, $1] = $7
-		}
-		END {
-			for (key in keys)
-				printf "%s %s %s %.0f\n", keys[key], bytes[key, "send"],
-				       bytes[key, "receive"], time[key, "receive"] - time[key, "send"]
-		}'
-}
-
-# How many of the matched messages arrived after they left, within the stated error.
-in_order()
-{
-	matched | awk -v error="$(jq .job.clock.error_ns report.json)" '$6 >= -error' | wc -l
-}
-
 test_transfers()
 {
 	KTAU_TRACE=1 job -np 3 "${traced[@]}" "$mpi_programs/transfers-$flavour"
 	is "$flavour: a program with every kind of transfer runs" "$status" 0
-	is "$flavour: each message meets its own receive" "$(matched | cut -d ' ' -f 1-5 | sort)" \
+	is "$flavour: each message meets its own receive" "$(matched ktau.out | cut -d ' ' -f 1-5 | sort)" \
 		"$(awk '$1 == "message" { print $2, $3, $4, $5, $5 }' transfers.log | sort)"
-	is "$flavour: none arrives before it left" "$(in_order)" "$(grep -c ^message transfers.log)"
+	is "$flavour: none arrives before it left" "$(in_order ktau.out)" "$(grep -c ^message transfers.log)"
 	is "$flavour: one-sided transfers have their target and size" \
 		"$("$mpi_helpers/messages" ktau.out | awk '/^(put|get)/ { print $1, $2, $3, $4, $8 }' | sort)" \
 		"$(grep -E '^(put|get)' transfers.log | sort)"
@@ -120,7 +97,7 @@ test_clock()
 	json "$flavour: a clock 10 s ahead is measured, within the stated error" report.json \
 		'.job.clock | .state == "measured" and
 		 (.max_offset_ns - 1e10 | fabs) <= .error_ns + 12e6'
-	is "$flavour: within it, no receive precedes its send" "$(in_order)" 40
+	is "$flavour: within it, no receive precedes its send" "$(in_order ktau.out)" 40
 	diag "$(jq -c .job.clock report.json)"
 }
 
@@ -138,12 +115,22 @@ rm -rf ktau.out
 run launch mpich -np 2 "$mpi_programs/barriers-linked-mpich"
 is "a linked program that does not record is silent" "$status:$out$err:$(echo ktau.ou[t])" "0::ktau.ou[t]"
 
-KTAU_MPI_SYNC=$' ALL\r' job -np 2 "${traced[@]}" "$barriers"
-json "KTAU_MPI_SYNC=all needs no roll call" report.json '.job.clock.state == "measured"'
-KTAU_MPI_SYNC=0 job -np 2 "${traced[@]}" "$barriers"
+KTAU_MPI_SYNC=$' 0S\r' job -np 2 "${traced[@]}" "$barriers"
 json "KTAU_MPI_SYNC=0 measures no clock" report.json '.job.clock.state != "measured"'
 KTAU_MPI_SYNC=soon job -np 2 "${traced[@]}" "$barriers"
 like "another value is named" "$status $err" '^0 .*ignoring KTAU_MPI_SYNC'
+
+job -np 2 "${traced[@]}" "$barriers" switch
+is "MPI_Pcontrol switches recording off and on" "$status $(calls MPI_Barrier)" "0 0:2 1:2"
+
+nameless=(env "LD_PRELOAD=$mpi_helpers/nameless.so" "${traced[@]}" "$barriers")
+job -np 3 "${nameless[@]}"
+is "without a name service, ranks meet in the run's directory and leave nothing there" \
+	"$(jq -r .job.clock.state report.json) $(find ktau.out -name '.*')" "measured "
+KTAU_MPI_SYNC=1 job -np 2 "${nameless[@]}" : -np 1 "$barriers"
+is "where an untraced rank hangs nothing either" "$status $(calls MPI_Barrier)" "0 0:3 1:3"
+KTAU_MPI_SYNC=1 job -np 1 "${nameless[@]}" : -np 1 env KTAU_DIR=elsewhere "${nameless[@]}"
+is "nor does a rank that sees another directory" "$status $(calls MPI_Barrier)" "0 0:3"
 
 run "${traced[@]}" true
 like "a program without MPI is told so" "$status $err" '^0 .*no MPI seen'

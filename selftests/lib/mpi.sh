@@ -13,7 +13,7 @@
 # launch FLAVOUR ARG...: that MPI's mpirun, with a limit for a job that hangs.
 launch()
 {
-	local limit=(timeout -k 10 240)
+	local limit=(timeout -k 10 "${MPI_LIMIT_S:-240}")
 
 	case $1 in
 	openmpi)
@@ -26,4 +26,27 @@ launch()
 		UCX_TLS=self,sm "${limit[@]}" mpirun.mpich -hosts 127.0.0.1 -iface lo "${@:2}"
 		;;
 	esac </dev/null
+}
+
+# matched RUN: match its messages as the format says; print "FROM TO TAG SENT RECEIVED FLIGHT-NS".
+matched()
+{
+	"$mpi_helpers/messages" "$1" | sort -s -k 6,6n -k 7,7n | awk '
+		$1 == "send" || $1 == "receive" {
+			key = $2 " " $3 " " $4 SUBSEP $5 SUBSEP (++count[$1, $2, $3, $4, $5])
+			keys[key] = $2 " " $3 " " $4
+			bytes[key, $1] = $8
+			time[key, $1] = $7
+		}
+		END {
+			for (key in keys)
+				printf "%s %s %s %.0f\n", keys[key], bytes[key, "send"],
+				       bytes[key, "receive"], time[key, "receive"] - time[key, "send"]
+		}'
+}
+
+# in_order RUN: how many of those arrived after they left, within the error that report.json states.
+in_order()
+{
+	matched "$1" | awk -v error="$(jq .job.clock.error_ns report.json)" '$6 >= -error' | wc -l
 }

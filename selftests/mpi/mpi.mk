@@ -5,7 +5,7 @@
 mpi_program_dir := selftests/programs/mpi
 mpi_program_sources := $(wildcard $(mpi_program_dir)/*.c)
 mpi_helper_dir := $(O)/selftests/mpi
-mpi_helpers := $(addprefix $(mpi_helper_dir)/,generate messages other.so skew.so)
+mpi_helpers := $(addprefix $(mpi_helper_dir)/,generate messages nameless.so other.so skew.so)
 
 define mpi_programs
 programs: $(mpi_program_sources:%.c=$(O)/%-$(1)) $(O)/$(mpi_program_dir)/barriers-linked-$(1) \
@@ -41,7 +41,7 @@ $(mpi_helper_dir)/generate $(mpi_helper_dir)/messages:
 	$(call step,LD)
 	$(Q)$(link) $^ $(package_libs)
 
-$(addprefix $(O)/obj/selftests/mpi/,skew.o other.o): sanitize :=
+$(addprefix $(O)/obj/selftests/mpi/,nameless.o other.o skew.o): sanitize :=
 $(mpi_helper_dir)/%.so: private sanitize :=
 $(mpi_helper_dir)/%.so: $(O)/obj/selftests/mpi/%.o
 	$(call step,LD)

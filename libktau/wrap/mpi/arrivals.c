@@ -13,7 +13,7 @@
 #include "reservoir.h"
 
 #define MAX_NAMES	64
-#define FIRST_SHARES	64
+#define FIRST_SHARES	256
 /* A job that is killed keeps what it last saved: at this age, and at each doubling of it. */
 #define FIRST_SAVE_NS	2000000000ULL
 
@@ -117,30 +117,46 @@ static void take_lap(void)
 	totals.now_ns = MAX(totals.now_ns, now_ns);
 }
 
-/* Correct the totals for the innermost call: all of it but the forced noise was waiting. */
-static void take_call(struct stretch *call)
+/* Correct the totals for a call that has @count shares: all but its forced noise was waiting. */
+static void book_shares(struct stretch *call, size_t count)
 {
-	size_t count = ktau_call_shares(&call->ns, shares, shares_room);
-
-	while (count > shares_room && enlarge(&shares, &shares_room, 2 * count, sizeof(*shares)))
-		count = ktau_call_shares(&call->ns, shares, shares_room);
-	totals.waited_ns += call->ns;
-	if (!count)
-		return;
-
 	absorb(MIN(count, shares_room), true, call->noise_ns);
 	for (int i = 0; i < REC_NOISE_FORCED; i++)
 		totals.waited_ns -= call->noise_ns[i];
 	for (int i = REC_NOISE_FORCED; i < REC_NOISE_MAX; i++)
 		totals.noise_ns[i] -= call->noise_ns[i];
+
+	/* The built-in events come first, so only the weights of some names were cut. */
+	if (count > shares_room / 2)
+		enlarge(&shares, &shares_room, 2 * count, sizeof(*shares));
+}
+
+static void take_call(struct stretch *call)
+{
+	size_t count = ktau_call_shares(&call->ns, shares, shares_room);
+
+	totals.waited_ns += call->ns;
+	if (count)
+		book_shares(call, count);
 }
 
 void arrivals_waited(void)
 {
-	struct stretch call = {};
-
 	if (followed)
-		take_call(&call);
+		take_call(&(struct stretch){});
+}
+
+void arrivals_leave(ktau_region_t region)
+{
+	size_t count;
+	uint64_t ns;
+
+	if (!followed)
+		return ktau_leave(region);
+	count = ktau_leave_shares(region, &ns, shares, shares_room);
+	totals.waited_ns += ns;
+	if (count)
+		book_shares(&(struct stretch){}, count);
 }
 
 static uint16_t name_index(const char *name)

@@ -9,6 +9,8 @@
 
 #include <stdbool.h>
 
+#include <ktau.h>
+
 /* A set of ranks, and the collectives that they have had on any communicator. */
 struct team;
 
@@ -23,7 +25,10 @@ struct team *arrivals_team(const int *ranks, int count);
 /* The innermost region is a call that may have waited for other ranks, and is about to end. */
 void arrivals_waited(void);
 
-/* The same for a collective. @name must last. */
+/* arrivals_waited(), and then ktau_leave(). */
+void arrivals_leave(ktau_region_t region);
+
+/* Like arrivals_waited(), for a collective. @name must last. */
 void arrivals_collective(struct team *team, const char *name, bool synchronizes);
 
 /* Add all that is known by now to the recording. */

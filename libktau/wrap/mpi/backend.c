@@ -5,7 +5,8 @@
 
 struct world world;
 
-static bool running;
+static struct mpi_hooks *hooks;
+static const struct mpi_hooks running;
 
 /*
  * MPI_Finalize() deletes the attributes of MPI_COMM_SELF, the oldest last. To wait for other ranks
@@ -54,7 +55,7 @@ static int handle_init(struct mpi_invocation *in)
 	meet();
 	arrivals_start(world.size);
 	groups_start();
-	running = true;
+	*hooks = running;
 	return result;
 }
 
@@ -72,7 +73,7 @@ static int handle_finalize(struct mpi_invocation *in)
 {
 	arrive(in, MPI_COMM_WORLD, true);
 	arrivals_save();
-	running = false;
+	ktau_mpi_attach(hooks);
 	return mpi_proceed(in);
 }
 
@@ -80,6 +81,20 @@ static int handle_abort(struct mpi_invocation *in)
 {
 	arrivals_save();
 	ktau_flush();
+	return mpi_proceed(in);
+}
+
+/* The three levels to which the standard gives a meaning. */
+static int handle_pcontrol(struct mpi_invocation *in)
+{
+	int level = ARG(int, 0);
+
+	if (level == 0 || level == 1) {
+		ktau_control(level);
+	} else if (level == 2) {
+		arrivals_save();
+		ktau_flush();
+	}
 	return mpi_proceed(in);
 }
 
@@ -102,9 +117,10 @@ static int handle_new_comm(struct mpi_invocation *in)
 	return result;
 }
 
-static mpi_handler *const handlers[ROLE_MAX] = {
+static const struct mpi_hooks running = { .leave_waited = arrivals_leave, .handlers = {
 	[ROLE_FINALIZE] = handle_finalize,
 	[ROLE_ABORT] = handle_abort,
+	[ROLE_PCONTROL] = handle_pcontrol,
 	[ROLE_SEND] = handle_send,
 	[ROLE_RECV] = handle_recv,
 	[ROLE_IRECV] = handle_irecv,
@@ -126,6 +142,8 @@ static mpi_handler *const handlers[ROLE_MAX] = {
 	[ROLE_TESTANY] = handle_testany,
 	[ROLE_TESTALL] = handle_testall,
 	[ROLE_REQUEST_FREE] = handle_request_free,
+	[ROLE_BARRIER] = handle_collective,
+	[ROLE_COLLECTIVE] = handle_collective,
 	[ROLE_NEW_COMM] = handle_new_comm,
 	[ROLE_PUT] = handle_one_sided,
 	[ROLE_GET] = handle_one_sided,
@@ -133,20 +151,11 @@ static mpi_handler *const handlers[ROLE_MAX] = {
 	[ROLE_GET_ACCUMULATE] = handle_one_sided,
 	[ROLE_FETCH_AND_OP] = handle_one_sided,
 	[ROLE_COMPARE_AND_SWAP] = handle_one_sided,
-};
+} };
 
-int ktau_mpi_handle(struct mpi_invocation *in)
+/* Outside MPI_Init() and MPI_Finalize(), calls are only regions. */
+void ktau_mpi_attach(struct mpi_hooks *front)
 {
-	enum mpi_role role = in->call->role;
-	int result;
-
-	if (!running)
-		return role == ROLE_INIT ? handle_init(in) : mpi_proceed(in);
-	if (role == ROLE_BARRIER || role == ROLE_COLLECTIVE)
-		return handle_collective(in);
-
-	result = handlers[role] ? handlers[role](in) : mpi_proceed(in);
-	if (in->call->waits)
-		arrivals_waited();
-	return result;
+	hooks = front;
+	*hooks = (struct mpi_hooks){ .handlers[ROLE_INIT] = handle_init, .leave_waited = ktau_leave };
 }

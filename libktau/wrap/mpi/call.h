@@ -30,6 +30,7 @@ enum mpi_role {
 	ROLE_INIT,
 	ROLE_FINALIZE,
 	ROLE_ABORT,
+	ROLE_PCONTROL,
 	ROLE_SEND,
 	ROLE_RECV,
 	ROLE_IRECV,
@@ -75,7 +76,6 @@ struct mpi_call {
 	const char *name;
 	uint8_t nr_args;
 	bool large;		/* counts are MPI_Count */
-	bool waits;
 	enum mpi_role role;
 	ktau_region_t region;
 	mpi_target next[LAYER_MAX];
@@ -84,7 +84,7 @@ struct mpi_call {
 struct mpi_invocation {
 	struct mpi_call *call;
 	mpi_target next;
-	mpi_word args[MPI_WORDS_MAX];
+	mpi_word args[MPI_WORDS_MAX];	/* anything, past the call's own */
 };
 
 /* Make the call, with the arguments as they are now. */
@@ -96,10 +96,17 @@ static inline int mpi_proceed(const struct mpi_invocation *in)
 			a[12]);
 }
 
-int mpi_dispatch(struct mpi_invocation *in, enum mpi_layer layer);
-
-/* A back end's one export. It runs inside the call's region, and proceeds exactly once. */
+/* It runs inside the call's region, and proceeds exactly once. */
 typedef int mpi_handler(struct mpi_invocation *in);
-EXPORT int ktau_mpi_handle(struct mpi_invocation *in);
+
+/* What a back end does with calls. It changes them in MPI_Init() and MPI_Finalize(). */
+struct mpi_hooks {
+	mpi_handler *handlers[ROLE_MAX];	/* NULL if the call is only a region */
+	/* ktau_leave() for a call that may have waited for other ranks, but is no collective. */
+	void (*leave_waited)(ktau_region_t region);
+};
+
+/* A back end's one export. It keeps @hooks. */
+EXPORT void ktau_mpi_attach(struct mpi_hooks *hooks);
 
 #endif /* KTAU_MPI_CALL_H */

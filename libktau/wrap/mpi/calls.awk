@@ -13,21 +13,23 @@ function list(format, count,	text, i)
 	return text
 }
 
-function entry(prefix, name, count, layer)
+# An initializer would also clear the unused words, by a slow string instruction.
+function entry(prefix, name, count, layer, role,	i)
 {
 	printf "EXPORT int %s%s(%s)\n{\n", prefix, name, count ? list("mpi_word a%d", count) : "void"
-	printf "\tstruct mpi_invocation in = { .call = &call_%s, .args = { %s } };\n\n",
-	       name, count ? list("a%d", count) : "0"
-	printf "\treturn mpi_dispatch(&in, %s);\n}\n\n", layer
+	printf "\tstruct mpi_invocation in;\n\n\tin.call = &call_%s;\n", name
+	for (i = 0; i < count; i++)
+		printf "\tin.args[%d] = a%d;\n", i, i
+	printf "\treturn mpi_dispatch(&in, %s, %s, %d);\n}\n\n", layer, role, $4 == "waits"
 }
 
-function wrapper(name, large)
+function wrapper(name, large,	role)
 {
+	role = "ROLE_" ($5 == "-" ? "NONE" : toupper($5))
 	printf "static struct mpi_call call_%s = {\n\t.name = \"%s\",\n", name, name
-	printf "\t.nr_args = %d,\n\t.large = %d,\n\t.waits = %d,\n\t.role = ROLE_%s,\n};\n\n",
-	       $2, large, $4 == "waits", $5 == "-" ? "NONE" : toupper($5)
-	entry("", name, $2, "LAYER_MPI")
-	entry("P", name, $2, "LAYER_PMPI")
+	printf "\t.nr_args = %d,\n\t.large = %d,\n\t.role = %s,\n};\n\n", $2, large, role
+	entry("", name, $2, "LAYER_MPI", role)
+	entry("P", name, $2, "LAYER_PMPI", role)
 }
 
 function check(name)
@@ -37,7 +39,7 @@ function check(name)
 
 BEGIN {
 	print "/* Made from calls.tbl. */"
-	print make == "checks" ? "#include <mpi.h>\n" : "#include \"wrap/mpi/call.h\"\n"
+	print make == "checks" ? "#include <mpi.h>\n" : "#include \"wrap/mpi/dispatch.h\"\n"
 }
 
 /^#/ || !NF {

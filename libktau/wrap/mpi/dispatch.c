@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: MIT
-/*
- * libktau-mpi: makes each call a region, and passes it on.
- *
- * It stands in for both MPI_X and PMPI_X, and measures only the outermost of nested calls. Fortran
- * bindings and other wrappers end in one of the two, so each call is seen once, in any order of
- * loading.
- */
+/* Finds the program's MPI, and the back end that was built for it. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -14,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "call.h"
+#include "dispatch.h"
 
 static const struct flavour {
 	const char *name;
@@ -28,11 +22,13 @@ static const struct flavour {
 
 static pthread_once_t chosen = PTHREAD_ONCE_INIT;
 static void *library;		/* the program's MPI, if it is a known one */
-static mpi_handler *handler;	/* NULL if there are only regions to record */
-static __thread bool inside FAST_TLS;
+
+struct mpi_hooks mpi_hooks = { .leave_waited = ktau_leave };
+__thread bool mpi_inside FAST_TLS;
 
 static void load_back_end(const struct flavour *flavour)
 {
+	typeof(ktau_mpi_attach) *attach;
 	char path[PATH_MAX];
 	const char *slash;
 	void *back_end;
@@ -43,8 +39,9 @@ static void load_back_end(const struct flavour *flavour)
 	snprintf(path, sizeof(path), "%.*sktau/mpi-%s.so",
 		 slash ? (int)(slash + 1 - self.dli_fname) : 0, self.dli_fname, flavour->name);
 	back_end = dlopen(path, RTLD_NOW);
-	if (back_end)
-		handler = dlsym(back_end, "ktau_mpi_handle");
+	attach = back_end ? dlsym(back_end, "ktau_mpi_attach") : NULL;
+	if (attach)
+		attach(&mpi_hooks);
 	else
 		fprintf(stderr, "ktau: %s; to record ranks and messages, build KTAU with %s installed\n",
 			dlerror(), flavour->name);
@@ -82,7 +79,7 @@ static mpi_target find_next(const char *name)
 	return next;
 }
 
-static __attribute__((cold)) mpi_target prepare(struct mpi_call *call, enum mpi_layer layer)
+mpi_target mpi_prepare(struct mpi_call *call, enum mpi_layer layer)
 {
 	int saved_errno = errno;
 	mpi_target next;
@@ -100,19 +97,7 @@ static __attribute__((cold)) mpi_target prepare(struct mpi_call *call, enum mpi_
 	return next;
 }
 
-int mpi_dispatch(struct mpi_invocation *in, enum mpi_layer layer)
+int mpi_pass(struct mpi_invocation *in)
 {
-	struct mpi_call *call = in->call;
-	int result;
-
-	in->next = __atomic_load_n(&call->next[layer], __ATOMIC_ACQUIRE) ?: prepare(call, layer);
-	if (inside)
-		return mpi_proceed(in);
-
-	inside = true;
-	ktau_enter(call->region);
-	result = handler ? handler(in) : mpi_proceed(in);
-	ktau_leave(call->region);
-	inside = false;
-	return result;
+	return mpi_proceed(in);
 }

@@ -3,6 +3,7 @@
 # libktau-mpi, which needs no MPI to build, and a back end for each MPI that pkg-config finds.
 
 mpi_dir := libktau/wrap/mpi
+mpi_flags := $(lib_flags) -fno-plt
 
 mpi_package_openmpi := ompi-c
 mpi_package_mpich := mpich
@@ -21,7 +22,7 @@ $(O)/generated/mpi-%.c: $(mpi_dir)/calls.awk $(mpi_dir)/calls.tbl
 	$(call step,AWK)
 	$(Q)awk -v make=$* -f $^ >$@
 
-$(mpi_front_objects): flags := $(lib_flags)
+$(mpi_front_objects): flags := $(mpi_flags)
 $(O)/obj/mpi/wrappers.o: $(O)/generated/mpi-wrappers.c
 	$(compile)
 
@@ -37,7 +38,7 @@ define mpi_flavour
 mpi_cflags_$(1) := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(mpi_package_$(1))))
 mpi_libs_$(1) := $(shell $(PKG_CONFIG) --libs $(mpi_package_$(1)))
 
-$(O)/obj/$(1)/%.o: flags := $(lib_flags) $$(mpi_cflags_$(1))
+$(O)/obj/$(1)/%.o: flags := $(mpi_flags) $$(mpi_cflags_$(1))
 $(O)/obj/$(1)/%.o: %.c Makefile
 	$$(compile)
 

@@ -3,7 +3,7 @@
  * Finds out whether every rank is traced.
  *
  * Until that is known no message may be sent: an untraced rank would take it for the program's, or
- * never answer. So the ranks use the launcher's name service. Rank 0 opens the call. A rank that
+ * never answer. So rank 0 opens the call on the first board that takes its notice. A rank that
  * sees this waits for those below it in a tree, reports them and itself present, and from then on
  * is bound by rank 0's verdict. One that gives up earlier never reports, so the verdict is no.
  */
@@ -15,28 +15,29 @@
 #include <strings.h>
 #include <time.h>
 
-#include "backend.h"
+#include "board.h"
 #include "hash.h"
 
 #define SECOND		1000000000ULL
 #define FAN_OUT		16
 #define DEFAULT_WAIT_S	5
 #define MAX_WAIT_S	3600
-/* Rank 0 decides within one wait; this only bounds the harm of a name service that fails. */
+/* Rank 0 decides within one wait; this only bounds the harm of a board that fails. */
 #define VERDICT_GRACE	(120 * SECOND)
-#define TRUST		UINT64_MAX
 
-struct roll {
-	uint64_t prefix;	/* of all names */
-	uint64_t deadline_ns;
-	struct {
-		char name[48];
-		char value[24];
-	} published[2];
-	int nr_published;
+struct notice {
+	char name[48];
+	char text[24];
 };
 
-/* KTAU_MPI_SYNC: how long to wait for the other ranks, or TRUST. */
+struct roll {
+	const struct board *board;	/* NULL until the call is open */
+	uint64_t prefix;		/* of all names */
+	uint64_t deadline_ns;
+	struct notice posted;		/* by this rank, last */
+};
+
+/* KTAU_MPI_SYNC: how long to wait for the other ranks. */
 static uint64_t patience_ns(void)
 {
 	const char *text = secure_getenv("KTAU_MPI_SYNC") ?: "";
@@ -46,13 +47,11 @@ static uint64_t patience_ns(void)
 	if (words == 1) {
 		unsigned long seconds = strtoul(word, &end, 10);
 
-		if (!strcasecmp(word, "all"))
-			return TRUST;
 		if (isdigit(word[0]) && (!*end || !strcasecmp(end, "s")) && seconds <= MAX_WAIT_S)
 			return seconds * SECOND;
 	}
 	if (words > 0 && world.rank == 0)
-		fprintf(stderr, "ktau: ignoring KTAU_MPI_SYNC: give whole seconds up to %d, or \"all\"\n",
+		fprintf(stderr, "ktau: ignoring KTAU_MPI_SYNC: give whole seconds up to %d\n",
 			MAX_WAIT_S);
 	return DEFAULT_WAIT_S * SECOND + world.size * (SECOND / 500);
 }
@@ -66,28 +65,43 @@ static uint64_t hash_text(const char *text)
 	return hash;
 }
 
-static void format_name(char *name, size_t size, const struct roll *roll, const char *what, int rank)
+static struct notice notice_of(const struct roll *roll, const char *what, int rank, const char *text)
 {
-	snprintf(name, size, "ktau-%" PRIx64 "-%s%d", roll->prefix, what, rank);
+	struct notice notice;
+
+	snprintf(notice.name, sizeof(notice.name), ".ktau-%" PRIx64 "-%s%d", roll->prefix, what, rank);
+	snprintf(notice.text, sizeof(notice.text), "%s", text);
+	return notice;
 }
 
-static bool publish(struct roll *roll, const char *what, const char *value)
+static bool post(struct roll *roll, const char *what, const char *text)
 {
-	typeof(roll->published[0]) *entry = &roll->published[roll->nr_published++];
-
-	format_name(entry->name, sizeof(entry->name), roll, what, world.rank);
-	snprintf(entry->value, sizeof(entry->value), "%s", value);
-	return PMPI_Publish_name(entry->name, MPI_INFO_NULL, entry->value) == MPI_SUCCESS;
+	roll->posted = notice_of(roll, what, world.rank, text);
+	return roll->board->post(roll->posted.name, roll->posted.text);
 }
 
-/* Wait for what @rank publishes. @value has room for a port's name. */
-static bool await(const struct roll *roll, const char *what, int rank, char *value)
+static void take_down(const struct roll *roll)
 {
+	roll->board->remove(roll->posted.name, roll->posted.text);
+}
+
+static bool find(struct roll *roll, const char *name, char *text)
+{
+	if (roll->board)
+		return roll->board->read(name, text);
+	for (int i = 0; i < NR_BOARDS && !roll->board; i++)
+		if (boards[i].read(name, text))
+			roll->board = &boards[i];
+	return roll->board;
+}
+
+/* Wait for what @rank posts. */
+static bool await(struct roll *roll, const char *what, int rank, char text[BOARD_TEXT_MAX])
+{
+	const struct notice notice = notice_of(roll, what, rank, "");
 	struct timespec pause = { .tv_nsec = SECOND / 2000 };
-	char name[sizeof(roll->published[0].name)];
 
-	format_name(name, sizeof(name), roll, what, rank);
-	while (PMPI_Lookup_name(name, MPI_INFO_NULL, value) != MPI_SUCCESS) {
+	while (!find(roll, notice.name, text)) {
 		if (ktau_now() > roll->deadline_ns)
 			return false;
 		nanosleep(&pause, NULL);
@@ -97,43 +111,58 @@ static bool await(const struct roll *roll, const char *what, int rank, char *val
 	return true;
 }
 
-static bool await_children(const struct roll *roll)
+static bool await_children(struct roll *roll)
 {
 	long first = (long)world.rank * FAN_OUT + 1;
-	char value[MPI_MAX_PORT_NAME];
+	char text[BOARD_TEXT_MAX];
 
 	for (long child = first; child < first + FAN_OUT && child < world.size; child++)
-		if (!await(roll, "present", child, value))
+		if (!await(roll, "present", child, text))
 			return false;
 	return true;
 }
 
-/* A name service may outlive jobs, so the opening brings a fresh prefix for the other names. */
+static bool open_the_call(struct roll *roll, const char *opening)
+{
+	for (roll->board = boards; roll->board < boards + NR_BOARDS; roll->board++)
+		if (post(roll, "open", opening))
+			return true;
+	return false;
+}
+
+/*
+ * A board may outlive jobs. So the opening brings a fresh prefix for the other names, and is gone
+ * before the verdict comes: one that a killed job left behind leads to no verdict.
+ */
 static bool call_the_roll(struct roll *roll)
 {
-	char opening[24];
+	char opening[sizeof(roll->posted.text)];
 	bool all;
 
 	snprintf(opening, sizeof(opening), "%" PRIx64, hash_mix(ktau_now()));
-	if (!publish(roll, "open", opening))
+	if (!open_the_call(roll, opening))
 		return false;
 	roll->prefix = hash_text(opening);
 	all = await_children(roll);
-	return publish(roll, "verdict", all ? "yes" : "no") && all;
+	take_down(roll);
+	return post(roll, "verdict", all ? "yes" : "no") && all;
 }
 
 static bool answer_the_roll(struct roll *roll, uint64_t patience)
 {
-	char value[MPI_MAX_PORT_NAME];
+	char text[BOARD_TEXT_MAX];
+	bool all;
 
-	if (!await(roll, "open", 0, value))
+	if (!await(roll, "open", 0, text))
 		return false;
-	roll->prefix = hash_text(value);
+	roll->prefix = hash_text(text);
 	if (!await_children(roll))
 		return false;
-	publish(roll, "present", "yes");
+	post(roll, "present", "yes");
 	roll->deadline_ns += patience + VERDICT_GRACE;
-	return await(roll, "verdict", 0, value) && !strcmp(value, "yes");
+	all = await(roll, "verdict", 0, text) && !strcmp(text, "yes");
+	take_down(roll);
+	return all;
 }
 
 /* The name service raises its errors on the world up to MPI 3, and on the caller itself since. */
@@ -166,14 +195,12 @@ MPI_Comm roll_call(void)
 		return MPI_COMM_NULL;
 
 	swap_error_handlers(handlers);
-	if (patience == TRUST || world.size == 1 ||
-	    (world.rank ? answer_the_roll(&roll, patience) : call_the_roll(&roll))) {
+	if (world.size == 1 || (world.rank ? answer_the_roll(&roll, patience) : call_the_roll(&roll))) {
 		PMPI_Comm_dup(MPI_COMM_WORLD, &everyone);
 		PMPI_Comm_set_errhandler(everyone, MPI_ERRORS_ARE_FATAL);
 		PMPI_Barrier(everyone);
-		for (int i = 0; i < roll.nr_published; i++)
-			PMPI_Unpublish_name(roll.published[i].name, MPI_INFO_NULL,
-					    roll.published[i].value);
+		if (roll.board && world.rank == 0)
+			take_down(&roll);
 	}
 	swap_error_handlers(handlers);
 	return everyone;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: barriers [thread]
+ * usage: barriers [thread|switch]
  *
  * Rank 0 first takes any message that there is, which must be the one from rank 1. Three barriers
- * follow. barriers.F90 does the same.
+ * follow; with "switch", profiling is off for the second. barriers.F90 does the same without it.
  */
 #include <assert.h>
-#include <stddef.h>
+#include <string.h>
 
 #include <mpi.h>
 
@@ -27,7 +27,10 @@ int main(int argc, char **argv)
 		MPI_Send(&word, 1, MPI_INT, 0, 7, MPI_COMM_WORLD);
 	}
 	assert(word == 42);
-	for (int i = 0; i < 3; i++)
+	for (int i = 0; i < 3; i++) {
+		if (argc > 1 && !strcmp(argv[1], "switch"))
+			MPI_Pcontrol(i != 1);
 		MPI_Barrier(MPI_COMM_WORLD);
+	}
 	return MPI_Finalize();
 }

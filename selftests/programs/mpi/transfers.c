@@ -8,8 +8,12 @@
 #include <assert.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include <mpi.h>
+
+/* To poll without a pause for a rank that has no CPU would fill the trace's ring. */
+#define POLL_US	200
 
 #define WORLD	MPI_COMM_WORLD
 #define ROOM	4096
@@ -76,27 +80,27 @@ static void completions(void)
 
 	post(2, requests, 10);
 	MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
-	for (done = 0; !done; )
+	for (done = 0; !done; usleep(POLL_US))
 		MPI_Test(&requests[0], &done, MPI_STATUS_IGNORE);
 
 	post(MANY, requests, 11);
 	MPI_Waitall(MANY, requests, MPI_STATUSES_IGNORE);
 	post(3, requests, 12);
-	for (done = 0; !done; )
+	for (done = 0; !done; usleep(POLL_US))
 		MPI_Testall(3, requests, &done, MPI_STATUSES_IGNORE);
 
 	post(3, requests, 13);
 	for (index = 0; index != MPI_UNDEFINED; )
 		MPI_Waitany(3, requests, &index, MPI_STATUS_IGNORE);
 	post(3, requests, 14);
-	for (done = 0; !done || index != MPI_UNDEFINED; )
+	for (done = 0; !done || index != MPI_UNDEFINED; usleep(POLL_US))
 		MPI_Testany(3, requests, &index, &done, MPI_STATUS_IGNORE);
 
 	post(3, requests, 15);
 	for (done = 0; done != MPI_UNDEFINED; )
 		MPI_Waitsome(3, requests, &done, indices, MPI_STATUSES_IGNORE);
 	post(3, requests, 16);
-	for (done = 0; done != MPI_UNDEFINED; )
+	for (done = 0; done != MPI_UNDEFINED; usleep(POLL_US))
 		MPI_Testsome(3, requests, &done, indices, MPI_STATUSES_IGNORE);
 }
 
@@ -126,7 +130,7 @@ static void matched_probes(void)
 	send_next(30);
 	send_next(30);
 	MPI_Mprobe(MPI_ANY_SOURCE, 30, WORLD, &first, MPI_STATUS_IGNORE);
-	for (int found = 0; !found; )
+	for (int found = 0; !found; usleep(POLL_US))
 		MPI_Improbe(previous, 30, WORLD, &found, &second, MPI_STATUS_IGNORE);
 	MPI_Imrecv(in, ROOM, MPI_BYTE, &second, &request);
 	MPI_Wait(&request, MPI_STATUS_IGNORE);

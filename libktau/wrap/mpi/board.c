@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+/* The launcher's name service; and the run's directory, since srun's PMIx has no such service. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "board.h"
+
+static bool service_post(const char *name, const char *text)
+{
+	return PMPI_Publish_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
+}
+
+static bool service_read(const char *name, char text[BOARD_TEXT_MAX])
+{
+	return PMPI_Lookup_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
+}
+
+static void service_remove(const char *name, const char *text)
+{
+	PMPI_Unpublish_name(name, MPI_INFO_NULL, text);
+}
+
+/* NFS believes that a name is still absent until its directory is opened again. */
+static int open_directory(void)
+{
+	return open(ktau_run_directory() ?: "", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* A symbolic link appears together with its text. */
+static bool directory_post(const char *name, const char *text)
+{
+	int dir = open_directory();
+	bool posted = !symlinkat(text, dir, name);
+
+	close(dir);
+	return posted;
+}
+
+static bool directory_read(const char *name, char text[BOARD_TEXT_MAX])
+{
+	int dir = open_directory();
+	ssize_t length = readlinkat(dir, name, text, BOARD_TEXT_MAX - 1);
+
+	close(dir);
+	if (length > 0)
+		text[length] = '\0';
+	return length > 0;
+}
+
+static void directory_remove(const char *name, const char *text)
+{
+	int dir = open_directory();
+
+	unlinkat(dir, name, 0);
+	close(dir);
+}
+
+const struct board boards[NR_BOARDS] = {
+	{ service_post, service_read, service_remove },
+	{ directory_post, directory_read, directory_remove },
+};

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Places where ranks can leave each other short notices, unseen by the program. */
+#ifndef KTAU_MPI_BOARD_H
+#define KTAU_MPI_BOARD_H
+
+#include "backend.h"
+
+#define BOARD_TEXT_MAX	MPI_MAX_PORT_NAME
+
+struct board {
+	bool (*post)(const char *name, const char *text);
+	bool (*read)(const char *name, char text[BOARD_TEXT_MAX]);
+	void (*remove)(const char *name, const char *text);
+};
+
+/* The best first. MPI's errors must be set to return. */
+#define NR_BOARDS	2
+extern const struct board boards[NR_BOARDS];
+
+#endif /* KTAU_MPI_BOARD_H */
