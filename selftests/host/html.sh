@@ -30,6 +30,9 @@ onload = () => {
 			[bar.closest("tr").cells[0].title, Object.fromEntries(parts(bar))])),
 		charts: all("#latency figure").map(figure => Math.max(
 			...[...figure.querySelectorAll(".bins div")].map(bin => bin.offsetHeight))),
+		counted: all("#latency figure").map(figure => [...figure.querySelectorAll(".bins div")].reduce(
+			(rest, bin) => rest - parseInt(bin.title),
+			parseInt(figure.querySelector(".note").textContent))),
 		slowest: all("#slowest tr").map(cells),
 		flame: Object.fromEntries(all(".flame div").map(frame => [frame.textContent,
 			{ share: width(frame) / width(frame.parentNode), top: frame.offsetTop }])),
@@ -73,6 +76,7 @@ seen()
 	seen "bars are split by cause" '.bars["\($n)work"] |
 		(.preempted - 0.158 | fabs) < 0.01 and (.user - 0.842 | fabs) < 0.01'
 	seen "histograms are drawn" '.charts | length == 9 and min > 50'
+	seen "and hold each call once" '.counted | unique == [0]'
 	seen "the slowest calls are listed" '.slowest[1] | .[0] == "\($n)work" and .[3] == "1.76 ms"'
 	seen "frames stand on their callers, as wide as their time" '.flame |
 		.["\($n)generated"].share > 0.99 and (.["\($n)work"].share - 0.675 | fabs) < 0.01 and

@@ -25,7 +25,7 @@ static void add_delays(const struct report *r, const struct job *job, const GArr
 
 void html_stragglers(const struct report *r, const struct job *job)
 {
-	g_autoptr(GPtrArray) caveats = job ? job_caveats(job) : NULL;
+	g_autoptr(GPtrArray) caveats = job ? job_caveats(r, job) : NULL;
 	const char *caveat;
 
 	if (!job)
@@ -67,7 +67,7 @@ struct heat_map {
 static void heat_add(const struct report *r, struct heat_map *map, struct heat_row *row,
 		     const struct rd_thread *thread)
 {
-	struct rd_profile *profile = rd_profile_load(r->rec, thread);
+	struct rd_profile *profile = rd_profile_load_totals(r->rec, thread);
 	uint64_t ns[JOB_CAUSES], total_ns = job_causes_of(profile, ns);
 
 	map->longest_ns = MAX(map->longest_ns, total_ns);
@@ -142,7 +142,7 @@ void html_heat_map(const struct report *r, const struct job *job)
 
 	html(r, "<section id='heat'><h2>Time by %s and cause</h2>\n", job ? "rank" : "thread");
 	html(r, "<p class='note'>The darkest orange is the largest loss.%s%s</p>\n",
-	     job ? " MPI's start and end are left out." : "",
+	     job ? " It includes waiting in MPI, but not MPI's start and end." : "",
 	     per_row > 1 ? " A row shows the most of any one in it; point at a cell for which." : "");
 	heat_table(r, &map);
 	html(r, "</section>\n");

@@ -78,7 +78,7 @@ void html_bars(const struct report *r)
 /* Bins of equal ratio from the shortest call to the longest. */
 struct histogram {
 	double low, width;	/* as logarithms */
-	double counts[BINS];
+	uint64_t counts[BINS];
 };
 
 static double edge_ns(const struct histogram *h, int bin)
@@ -91,7 +91,20 @@ static double place(const struct histogram *h, double ns)
 	return CLAMP((log(MAX(ns, 1)) - h->low) / h->width, 0, BINS);
 }
 
-/* A bucket is shared among the bins that it covers. */
+/* Share @count calls among the bins from place @from to place @to, splitting none. */
+static void share_out(struct histogram *h, uint64_t count, double from, double to)
+{
+	uint64_t given = 0;
+
+	count = MIN(count, 1ULL << 53);
+	for (int bin = from; bin < MIN(to, BINS); bin++) {
+		uint64_t due = round(count * (MIN(to, bin + 1) - from) / (MIN(to, BINS) - from));
+
+		h->counts[bin] += due - given;
+		given = due;
+	}
+}
+
 static void fill(struct histogram *h, const struct rd_latency *latency)
 {
 	h->low = log(MAX(latency->min_ns, 1));
@@ -102,8 +115,7 @@ static void fill(struct histogram *h, const struct rd_latency *latency)
 		double to = MAX(place(h, MIN((double)b->from_ns + b->width_ns, latency->max_ns)),
 				from + 1e-6);
 
-		for (int bin = from; bin < MIN(to, BINS); bin++)
-			h->counts[bin] += b->count * (MIN(to, bin + 1) - MAX(from, bin)) / (to - from);
+		share_out(h, b->count, from, to);
 	}
 }
 
@@ -115,7 +127,7 @@ static struct text duration(double ns)
 static void chart(const struct report *r, const struct rd_region *region)
 {
 	struct histogram h = {};
-	double most = 0;
+	uint64_t most = 0;
 
 	fill(&h, &region->latency);
 	for (int i = 0; i < BINS; i++)
@@ -128,8 +140,8 @@ static void chart(const struct report *r, const struct rd_region *region)
 	html(r, "<div class='bins'>");
 	for (int i = 0; i < BINS; i++)
 		html(r, "<div style='height: %f%%' title='%s calls of %s to %s'></div>",
-		     html_percent(log1p(ceil(h.counts[i])), log1p(ceil(most))),
-		     text_count(MIN(ceil(h.counts[i]), 0x1p62)).s, duration(edge_ns(&h, i)).s,
+		     html_percent(log1p(h.counts[i]), log1p(most)),
+		     text_count(h.counts[i]).s, duration(edge_ns(&h, i)).s,
 		     duration(edge_ns(&h, i + 1)).s);
 	html(r, "</div>\n<div class='axis'>");
 	for (int i = 0; i <= BINS; i += BINS / 2)

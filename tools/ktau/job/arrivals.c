@@ -83,15 +83,6 @@ double job_arrival_chance(const struct rec_arrival_sample *sample,
 	return weight < sample->threshold ? weight / sample->threshold : 1;
 }
 
-double job_sum(const float *ns, unsigned int count)
-{
-	double sum = 0;
-
-	while (count--)
-		sum += ns[count];
-	return sum;
-}
-
 /* The name that explains @noise in @cell, or NULL if the cell is about something else. */
 static const char *name_in(const struct rd_cell *cell, enum rec_noise noise)
 {
@@ -131,7 +122,7 @@ static const char *main_name(const struct rec_arrivals *all, const struct rd_pro
 void job_name_cause(struct job *job, enum rec_noise noise, struct job_delay *delay)
 {
 	g_autofree struct rec_arrivals *all = job_arrivals_load(job, delay->rank);
-	struct rd_profile *profile = rd_profile_load(job->rec, delay->rank->thread);
+	struct rd_profile *profile = rd_profile_load_totals(job->rec, delay->rank->thread);
 	const char *name = all ? main_name(all, profile, noise) : NULL;
 
 	if (noise != REC_NOISE_CALLS)

@@ -5,6 +5,9 @@
 
 #include "job.h"
 
+/* Below this part of the job's time a cause is not worth naming. */
+#define JOB_NOTABLE	0.01
+
 /* Estimates are sums of doubles, and those of a damaged file can be anything. */
 static inline uint64_t job_whole(double value)
 {
@@ -40,7 +43,20 @@ static inline const void *job_row(const struct rec_arrivals *all, const struct k
 double job_arrival_chance(const struct rec_arrival_sample *sample,
 			  const struct rec_arrival *arrival);
 
-double job_sum(const float *ns, unsigned int count);
+static inline double job_sum(const float *ns, unsigned int count)
+{
+	double sum = 0;
+
+	while (count--)
+		sum += ns[count];
+	return sum;
+}
+
+/* Of an arrival's id. g_int64_hash() would drop its upper half. */
+static inline unsigned int job_hash_id(const void *id)
+{
+	return *(const uint64_t *)id * 0x9e3779b97f4a7c15 >> 32;
+}
 
 /* Name the event and the culprit behind most of the class @noise on the rank of @delay. */
 void job_name_cause(struct job *job, enum rec_noise noise, struct job_delay *delay);

@@ -4,9 +4,7 @@
 
 #include "internal.h"
 
-/* Below this part of the job's time a cause is not worth naming. */
-#define NOTABLE		0.01
-/* Nor is a rank that has less than this part of what the worst has. */
+/* A rank is not worth naming if it has less than this part of what the worst has. */
 #define COMPARABLE	0.1
 #define MAX_DELAYS	1000
 
@@ -59,6 +57,7 @@ static struct job *job_find(struct rd_recording *rec)
 	job->stragglers = g_array_new(FALSE, FALSE, sizeof(struct job_delay));
 	job->imbalance = g_array_new(FALSE, FALSE, sizeof(struct job_delay));
 	job->noise = g_array_new(FALSE, FALSE, sizeof(struct job_delay));
+	job->sleepers = g_hash_table_new(NULL, NULL);
 
 	rd_for_each(process, rec->processes) {
 		struct job_rank rank = {
@@ -98,6 +97,7 @@ void job_free(struct job *job)
 	g_array_unref(job->stragglers);
 	g_array_unref(job->imbalance);
 	g_array_unref(job->noise);
+	g_hash_table_unref(job->sleepers);
 	g_array_unref(job->ranks);
 	g_free(job);
 }
@@ -165,7 +165,7 @@ static void find_ranks(struct job *job, const struct job_gains *gains, unsigned 
 		sum += gain_of(job, gains, rank, cause);
 		most = MAX(most, gain_of(job, gains, rank, cause));
 	}
-	if (sum < NOTABLE * job->span_ns)
+	if (sum < JOB_NOTABLE * job->span_ns)
 		return;
 	job_for_each_rank(rank, job) {
 		if (gain_of(job, gains, rank, cause) >= COMPARABLE * most)

@@ -109,6 +109,11 @@ struct job {
 	GArray *stragglers;		/* struct job_delay, worst first: a cause on one rank */
 	GArray *imbalance;		/* likewise: more work than the mean, on one rank */
 	GArray *noise;			/* likewise: a cause on all ranks */
+
+	/* Of the ranks' other threads. */
+	GHashTable *sleepers;		/* struct rd_thread: those that did nothing else */
+	const struct rd_thread *worker;	/* the one that was preempted longest, or NULL */
+	uint64_t worker_ns;
 };
 
 #define job_for_each_rank(rank, job) \
@@ -127,11 +132,14 @@ void job_align(struct rd_recording *rec);
 struct job *job_analyse(struct rd_recording *rec);
 void job_free(struct job *job);
 
+/* Take the job's sleepers out of @threads: their time would dwarf the program's. */
+void job_drop_sleepers(const struct job *job, GPtrArray *threads);
+
 /* One sentence on how far the ranks' times can be compared, for g_free(). */
 char *job_describe_clock(const struct job *job);
 
 /* What else the reader must know before trusting the analysis: sentences, in an array to unref. */
-GPtrArray *job_caveats(const struct job *job);
+GPtrArray *job_caveats(const struct report *r, const struct job *job);
 
 /* The sections of the text report. @job may be NULL. */
 void job_print(const struct report *r, const struct job *job);

@@ -39,7 +39,7 @@ struct job_latecomers *job_latecomers_begin(struct job *job)
 	struct job_latecomers *latecomers = g_new(struct job_latecomers, 1);
 
 	latecomers->job = job;
-	latecomers->meetings = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	latecomers->meetings = g_hash_table_new_full(job_hash_id, g_int64_equal, g_free, NULL);
 	return latecomers;
 }
 

@@ -10,22 +10,38 @@
 #define LATECOMERS_SHOWN	2
 #define REGIONS_SHOWN		10
 
-GPtrArray *job_caveats(const struct job *job)
+#define add_note(notes, ...)	g_ptr_array_add(notes, g_strdup_printf(__VA_ARGS__))
+
+static void note_other_threads(const struct report *r, const struct job *job, GPtrArray *notes)
+{
+	unsigned int left_out = r->rec->threads->len - r->threads->len;
+
+	if (job->nr_analysed && job->worker_ns > JOB_NOTABLE * job->span_ns)
+		add_note(notes, "Thread %u of rank %d was preempted for %s. The ranking follows the thread that started MPI, where this may show as work or sleep; see --rank %d --thread %u.",
+			 job->worker->tid, job->worker->process->rank, text_duration(job->worker_ns).s,
+			 job->worker->process->rank, job->worker->tid);
+	if (left_out)
+		add_note(notes, "Left out: %u thread%s that only slept, as MPI's own do (--all).",
+			 left_out, PLURAL(left_out));
+}
+
+GPtrArray *job_caveats(const struct report *r, const struct job *job)
 {
 	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
 
 	g_ptr_array_add(notes, job_describe_clock(job));
 	if (job->ambiguous)
-		g_ptr_array_add(notes, g_strdup("Several processes have the same rank. To find stragglers, give each job a run of its own."));
+		add_note(notes, "Several processes have the same rank. To find stragglers, give each job a run of its own.");
 	else if (!job->nr_analysed)
-		g_ptr_array_add(notes, g_strdup("No MPI collectives were seen, so there is no ranking of stragglers. See ktau run --mpi."));
+		add_note(notes, "No MPI collectives were seen, so there is no ranking of stragglers. See ktau run --mpi.");
 	if (job->nr_analysed < job->size)
-		g_ptr_array_add(notes, g_strdup_printf("Only %u of the job's %u ranks are analysed. The others were not traced, ended early, or wrote elsewhere (see ktau gather).",
-						       job->nr_analysed, job->size));
+		add_note(notes, "Only %u of the job's %u ranks are analysed. The others were not traced, ended early, or wrote elsewhere (see ktau gather).",
+			 job->nr_analysed, job->size);
 	if (job->nr_analysed && job->nr_with_kernel < job->ranks->len)
-		g_ptr_array_add(notes, g_strdup("Where kernel time is absent, a rank's noise counts as its own work."));
+		add_note(notes, "Where kernel time is absent, a rank's noise counts as its own work.");
 	if (job->sampled)
-		g_ptr_array_add(notes, g_strdup("Figures on collectives are estimated from a sample that holds all the long ones."));
+		add_note(notes, "Figures on collectives are estimated from a sample that holds all the long ones.");
+	note_other_threads(r, job, notes);
 	return notes;
 }
 
@@ -164,7 +180,7 @@ void job_print(const struct report *r, const struct job *job)
 		     job->nr_hosts, PLURAL(job->nr_hosts),
 		     job->span_ns ? "; from MPI_Init to the last collective " : "",
 		     job->span_ns ? text_duration(job->span_ns).s : "");
-	caveats = job_caveats(job);
+	caveats = job_caveats(r, job);
 	rd_for_each(caveat, caveats)
 		paragraph(r->out, 0, 2, "%s", caveat);
 	if (job->nr_analysed > 1) {

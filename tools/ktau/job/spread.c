@@ -4,6 +4,9 @@
 
 #include "internal.h"
 
+/* The least part of its time that a sleeper is blocked. */
+#define ASLEEP	0.99
+
 const char *const job_cause_names[JOB_CAUSES] = {
 	[REC_NOISE_PREEMPTED] = "preempted",
 	[REC_NOISE_IRQ] = "irq",
@@ -118,20 +121,46 @@ static void add_region(struct job *job, GHashTable *tallies, const struct job_ra
 	job_causes_add(&region->usage, tally->causes_ns);
 }
 
+static void judge_other_thread(struct job *job, const struct rd_profile *profile, const uint64_t *ns)
+{
+	if (profile->nr_regions == 1 && !profile->nr_values && !profile->nr_marks &&
+	    ns[REC_NOISE_BLOCKED] > ASLEEP * profile->regions[0].incl_ns) {
+		g_hash_table_add(job->sleepers, (void *)profile->thread);
+	} else if (ns[REC_NOISE_PREEMPTED] > job->worker_ns) {
+		job->worker = profile->thread;
+		job->worker_ns = ns[REC_NOISE_PREEMPTED];
+	}
+}
+
+void job_drop_sleepers(const struct job *job, GPtrArray *threads)
+{
+	struct rd_thread *thread;
+	unsigned int kept = 0;
+
+	/* The report on a lone process has no section in which to say so. */
+	if (job->ranks->len == 1)
+		return;
+	rd_for_each(thread, threads) {
+		if (!g_hash_table_contains(job->sleepers, thread))
+			threads->pdata[kept++] = thread;
+	}
+	g_ptr_array_set_size(threads, kept);
+}
+
 /* The other threads' roots are left out: a library's helpers sleep in theirs all the time. */
 static void add_thread(struct job *job, GHashTable *tallies, const struct job_rank *rank,
 		       const struct rd_thread *thread)
 {
-	struct rd_profile *profile = rd_profile_load(job->rec, thread);
+	struct rd_profile *profile = rd_profile_load_totals(job->rec, thread);
 	uint64_t ns[JOB_CAUSES];
 
 	for (uint32_t i = thread != rank->thread; i < profile->nr_regions; i++)
 		add_region(job, tallies, rank, &profile->regions[i]);
-	if (thread == rank->thread && thread->watch) {
-		job_causes_of(profile, ns);
-		for (int i = 0; i < JOB_CAUSES; i++)
-			spread_add(&job->causes[i], rank, ns[i]);
-	}
+	job_causes_of(profile, ns);
+	if (thread != rank->thread)
+		judge_other_thread(job, profile, ns);
+	for (int i = 0; thread == rank->thread && thread->watch && i < JOB_CAUSES; i++)
+		spread_add(&job->causes[i], rank, ns[i]);
 	rd_profile_free(profile);
 }
 
@@ -150,10 +179,8 @@ void job_find_spread(struct job *job)
 	struct tally *tally;
 
 	job_for_each_rank(rank, job) {
-		rd_for_each(thread, rank->process->threads) {
-			if (thread == rank->thread || thread->id)
-				add_thread(job, tallies, rank, thread);
-		}
+		rd_for_each(thread, rank->process->threads)
+			add_thread(job, tallies, rank, thread);
 	}
 	rd_for_each(tally, job->regions) {
 		settle(tally);

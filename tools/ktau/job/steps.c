@@ -52,7 +52,7 @@ struct job_steps *job_steps_begin(struct job *job)
 	struct job_steps *steps = g_new(struct job_steps, 1);
 
 	steps->job = job;
-	steps->steps = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	steps->steps = g_hash_table_new_full(job_hash_id, g_int64_equal, g_free, NULL);
 	steps->rates = g_malloc0_n(job->ranks->len, sizeof(*steps->rates));
 	return steps;
 }
