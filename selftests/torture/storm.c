@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/rseq.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,11 +61,24 @@ uint64_t any_number(void)
 }
 
 /* A process that gives up or crashes fails the storm, whoever its parent is. */
-static void note_failure(int signal)
+static void note_failure(int signal, siginfo_t *info, void *context)
 {
 	board->failed = true;
-	dprintf(STDERR_FILENO, "# process %d got signal %d\n", getpid(), signal);
+	dprintf(STDERR_FILENO, "# process %d got signal %d, code %#x, for address %p\n", getpid(),
+		signal, info->si_code, info->si_addr);
 	_exit(1);
+}
+
+/*
+ * The kernel answers two failed allocations of its own with SIGSEGV: one that grows a stack, and
+ * one that updates a thread's rseq area. So the stack is grown now, and "run" turns rseq off.
+ */
+static void grow_stack(void)
+{
+	volatile char room[1 << 20];
+
+	room[0] = 0;
+	REQUIRE(!room[0] && !__rseq_size);
 }
 
 /* Only threads that ask for it fail, through /proc/PID/fail-nth. Other kernels lack these files. */
@@ -166,12 +180,15 @@ static void look_for_leaks(void)
 
 static void prepare(void)
 {
+	const struct sigaction action = { .sa_sigaction = note_failure, .sa_flags = SA_SIGINFO };
+
 	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	REQUIRE(board != MAP_FAILED);
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	signal(SIGABRT, note_failure);
-	signal(SIGSEGV, note_failure);
-	signal(SIGBUS, note_failure);
+	MUST(sigaction(SIGABRT, &action, NULL));
+	MUST(sigaction(SIGSEGV, &action, NULL));
+	MUST(sigaction(SIGBUS, &action, NULL));
+	grow_stack();
 	MUST(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	MUST(chdir(g_get_tmp_dir()));
 	MUST(module_load("stale_int3", ""));
