@@ -247,5 +247,5 @@ void move_map(void)
 	if (one_in(10))
 		empty(slot);
 	munmap(container, getpagesize());
-	munmap(container, bytes);
+	munmap((char *)container + getpagesize(), bytes - getpagesize());
 }
