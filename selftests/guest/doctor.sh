@@ -1,12 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# ktau doctor tells its cases apart. What cannot be undone in a running kernel, such as lockdown,
-# is mocked by a file mounted over the one that reports it.
+# ktau doctor tells its cases apart. What this kernel cannot be made to do is mocked by a file mounted
+# over the one that reports it. Lockdown is real and comes last, so the next test gets a new guest.
+# selftests/secureboot has signed modules.
 # runs: once
 
 . "$(dirname "$0")/../lib/tap.sh"
 . "$KTAU_SOURCE/selftests/lib/live.sh"
+. "$KTAU_SOURCE/selftests/lib/install.sh"
 
 other_module=LD_PRELOAD=$KTAU_BUILD/selftests/mocks/other_module.so
 source=/sys/devices/system/clocksource/clocksource0/current_clocksource
@@ -43,8 +45,6 @@ finds "a slow clock is a warning" 0 clock 'clock source hpet.*fix:'
 with $source refined-jiffies run ktau doctor
 finds "a coarse clock is unusable" 1 clock 'unusable.*once a tick.*fix:'
 echo 1 >/sys/module/ktau/parameters/cycles
-with $lockdown 'none integrity [confidentiality]' run ktau doctor
-finds "lockdown of functions is a warning" 0 functions 'fix: boot with lockdown=integrity'
 
 with /etc/group root:x:0: run "${as_stranger[@]}" ktau doctor
 finds "no permission: no group" 1 permission 'fix: sudo groupadd'
@@ -64,14 +64,9 @@ wait_for rmmod ktau 2>/dev/null
 run ktau doctor
 like "no module" "$status $out" '^1 .*FAIL +module +ktau.ko is not loaded.*fix: .*modprobe ktau'
 unlike "is not blamed on anything else" "$out" 'signature|permission|FAIL +kernel'
-with /sys/module/module/parameters/sig_enforce Y run ktau doctor
-like "a rejected signature" "$out" 'FAIL +signature .*sig_enforce.*fix: sign ktau.ko'
-with $lockdown 'none [integrity] confidentiality' run ktau doctor
-like "lockdown" "$out" 'FAIL +signature .*lockdown.*fix: sign ktau.ko'
 
 config=/boot/config-$(uname -r)
 mkdir -p /boot
-defer rm -f "$config"
 printf 'CONFIG_%s=y\n' MODULES NET KALLSYMS KPROBES KRETPROBES TRACEPOINTS DYNAMIC_FTRACE GLOB >"$config"
 echo '# CONFIG_FTRACE_SYSCALLS is not set' >>"$config"
 run ktau doctor
@@ -79,5 +74,37 @@ like "a missing kernel option" "$out" $'FAIL +kernel .*options: CONFIG_FTRACE_SY
 printf 'CONFIG_%s=y\n' FTRACE_SYSCALLS PREEMPT_RT >>"$config"
 run ktau doctor
 like "a real-time kernel" "$out" 'FAIL +kernel .*PREEMPT_RT'
+sed -i /PREEMPT_RT/d "$config"
+install_module "$KTAU_MODULES/ktau.ko"
+headers=/lib/modules/$(uname -r)/build
+mkdir "$headers"
+printf '0x1\ttask_work_add_other\tvmlinux\n' >"$headers/Module.symvers"
+run ktau doctor
+like "a missing export" "$out" 'FAIL +kernel .*does not export task_work_add'
+printf '0x2\ttask_work_add\tvmlinux\n' >>"$headers/Module.symvers"
+run ktau doctor
+like "a module that is only not loaded" "$out" $'ok +kernel .*is not loaded\n +fix: sudo modprobe ktau'
+rm "$config"
+
+"$KTAU_SOURCE/tools/vm/load"
+echo integrity >$lockdown
+run ktau doctor
+finds "lockdown at integrity is no trouble once the module is loaded" 0 '' 'ok +functions'
+echo confidentiality >$lockdown
+run ktau doctor
+finds "at confidentiality it is a warning" 0 functions 'fix: boot with lockdown=integrity'
+run ktau list 'vfs_w*' fault
+like "and ktau list offers no function" "$out|$err" '^fault\|ktau: [0-9]+ more.*under lockdown'
+
+wait_for rmmod ktau 2>/dev/null
+run modprobe ktau
+run ktau doctor
+like "a module that lockdown refused" "$out" \
+	'FAIL +signature +lockdown.*ktau.ko is not signed.*fix: sign.*says: unsigned module loading is restricted'
+echo 1 >/sys/module/module/parameters/sig_enforce
+run modprobe ktau
+with $lockdown '[none] integrity confidentiality' run ktau doctor
+like "a rejected signature" "$out" \
+	'FAIL +signature +module.sig_enforce.*fix: sign.*says: Loading of unsigned module is rejected'
 
 finish

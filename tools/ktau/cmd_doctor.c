@@ -47,14 +47,6 @@ char *doctor_read(const char *path)
 	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : g_strdup("");
 }
 
-bool doctor_locked_down(const char *level)
-{
-	g_autofree char *levels = doctor_read("/sys/kernel/security/lockdown");
-	g_autofree char *chosen = g_strconcat("[", level, "]", NULL);
-
-	return strstr(levels, chosen);
-}
-
 static void explain_refusal(void)
 {
 	const struct passwd *user = getpwuid(getuid());
@@ -68,7 +60,7 @@ static void explain_refusal(void)
 			   "no permission to open " KTAU_DEVICE ", and there is no group ktau");
 	else if (device.st_gid != group->gr_gid || (device.st_mode & 0060) != 0060)
 		doctor_say(DOCTOR_FAIL, "permission",
-			   "put 60-ktau.rules in /etc/udev/rules.d, then: sudo udevadm trigger " KTAU_DEVICE,
+			   "put 60-ktau.rules in /etc/udev/rules.d, then: sudo udevadm control --reload && sudo udevadm trigger " KTAU_DEVICE,
 			   "no permission: " KTAU_DEVICE " is not open to the group ktau (gid %u, mode %03o)",
 			   device.st_gid, device.st_mode & 0777);
 	else if (user && g_strv_contains((const char *const *)group->gr_mem, user->pw_name))
@@ -105,7 +97,7 @@ static void check_functions(int fd, const struct ktau_info *info)
 	g_autofree char *ftrace = doctor_read("/proc/sys/kernel/ftrace_enabled");
 	unsigned int usable = count_usable(fd);
 
-	if ((info->flags & KTAU_INFO_LOCKDOWN) || doctor_locked_down("confidentiality"))
+	if (info->flags & KTAU_INFO_LOCKDOWN)
 		doctor_say(DOCTOR_WARN, "functions", "boot with lockdown=integrity",
 			   "lockdown at confidentiality refuses them; built-in events work");
 	else if (!strcmp(ftrace, "0"))

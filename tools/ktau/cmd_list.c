@@ -17,6 +17,7 @@ struct listing {
 	int fd;
 	gboolean all;
 	bool comments;
+	bool lockdown;			/* it refuses all functions */
 	struct ktau_catalog fixed;
 	struct ktau_catalog functions;
 	unsigned int unsafe;		/* left out */
@@ -36,14 +37,20 @@ static const char *const meanings[KTAU_EV_FIRST_SYSCALL] = {
 	[KTAU_EV_SUM_KERNEL] = "sum: all but user and schedule",
 };
 
-static const char *comment_on(const struct ktau_event_desc *event)
+static bool is_forbidden(const struct listing *listing, const struct ktau_event_desc *event)
+{
+	return (event->flags & KTAU_EVENT_FORBIDDEN) ||
+	       (listing->lockdown && event->id >= KTAU_EV_FIRST_FUNCTION);
+}
+
+static const char *comment_on(const struct listing *listing, const struct ktau_event_desc *event)
 {
 	const char *module = ktau_event_module(event);
 
 	if (event->flags & KTAU_EVENT_UNSAFE)
 		return "not safe to probe";
-	if (event->flags & KTAU_EVENT_FORBIDDEN)
-		return "not permitted";
+	if (is_forbidden(listing, event))
+		return listing->lockdown ? "not permitted under lockdown" : "not permitted";
 	if (event->id < KTAU_EV_FIRST_SYSCALL)
 		return meanings[event->id];
 	return *module && strcmp(module, "vmlinux") ? module : NULL;
@@ -51,12 +58,12 @@ static const char *comment_on(const struct ktau_event_desc *event)
 
 static void print_event(struct listing *listing, const struct ktau_event_desc *event)
 {
-	const char *comment = listing->comments ? comment_on(event) : NULL;
+	const char *comment = listing->comments ? comment_on(listing, event) : NULL;
 	char name[KTAU_ITEM_MAX];
 
 	if (!listing->all && (event->flags & KTAU_EVENT_UNSAFE)) {
 		listing->unsafe++;
-	} else if (!listing->all && (event->flags & KTAU_EVENT_FORBIDDEN)) {
+	} else if (!listing->all && is_forbidden(listing, event)) {
 		listing->forbidden++;
 	} else {
 		ktau_event_name(event, name);
@@ -114,8 +121,8 @@ static int list(struct listing *listing, const char *text)
 
 	fflush(stdout);
 	if (listing->forbidden)
-		tool_note("%u more functions are not permitted; see ktau allow, and --all",
-			  listing->forbidden);
+		tool_note("%u more functions are not permitted%s; --all shows them", listing->forbidden,
+			  listing->lockdown ? " under lockdown at confidentiality" : " by ktau allow");
 	if (listing->unsafe)
 		tool_note("%u more functions are not safe to probe; --all shows them", listing->unsafe);
 	ktau_catalog_free(&listing->fixed);
@@ -143,14 +150,16 @@ int cmd_list(int argc, char **argv)
 	};
 	g_autofree char *text = tool_parse(&syntax, argc, argv) ? g_strjoinv("\n", argv + 1) :
 								  g_strdup("*");
+	struct ktau_info info;
 	int err;
 
 	if (tau && (argv[1] || listing.all))
 		return tool_usage("--tau-symbols lists everything, and takes no other argument");
 	listing.comments = listing.all || isatty(STDOUT_FILENO);
-	listing.fd = ktau_device_open(NULL);
+	listing.fd = ktau_device_open(&info);
 	if (listing.fd < 0)
 		return tool_error("%s", ktau_last_error());
+	listing.lockdown = info.flags & KTAU_INFO_LOCKDOWN;
 	err = tau ? list_tau_symbols(listing.fd) : list(&listing, text);
 	ktau_device_close(listing.fd);
 	return err ? tool_error("%s", ktau_last_error()) : 0;

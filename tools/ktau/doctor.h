@@ -19,8 +19,6 @@ void doctor_say(enum doctor_verdict verdict, const char *subject, const char *fi
 
 /* The text of a small file without blanks around it, for g_free(); "" if it cannot be read. */
 char *doctor_read(const char *path);
-/* The kernel's lockdown is at @level: "none", "integrity" or "confidentiality". */
-bool doctor_locked_down(const char *level);
 
 void doctor_check_options(void);
 /* Returns whether the module is loaded. */

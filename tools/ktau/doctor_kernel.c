@@ -11,6 +11,9 @@
 #define SYSLOG_READ_ALL		3
 #define SYSLOG_SIZE_BUFFER	10
 
+#define SIGN_FIX	"sign ktau.ko and enrol the key; DKMS signs what it builds. See Secure Boot in administration.md"
+#define ENROL_FIX	"enrol that key (DKMS's: sudo mokutil --import /var/lib/dkms/mok.pub), and reboot"
+
 static const char *const needed_options[] = {
 	"MODULES", "NET", "KALLSYMS", "KPROBES", "KRETPROBES", "TRACEPOINTS", "FTRACE_SYSCALLS",
 	"DYNAMIC_FTRACE", "GLOB",
@@ -48,6 +51,16 @@ static bool has_option(const char *config, const char *name)
 	return strstr(config, line) || g_str_has_prefix(config, line + 1);
 }
 
+/* Only the kernel's headers tell, and without them nothing is known against it. */
+static bool lacks_export(const char *symbol)
+{
+	g_autofree char *path = g_strconcat("/lib/modules/", release(), "/build/Module.symvers", NULL);
+	g_autofree char *field = g_strconcat("\t", symbol, "\t", NULL);
+	g_autofree char *exports = doctor_read(path);
+
+	return *exports && !strstr(exports, field);
+}
+
 void doctor_check_options(void)
 {
 	g_autoptr(GString) missing = g_string_new(NULL);
@@ -70,6 +83,9 @@ void doctor_check_options(void)
 	else if (has_option(config, "PREEMPT_RT"))
 		doctor_say(DOCTOR_FAIL, "kernel", "boot a kernel without it",
 			   "%s has CONFIG_PREEMPT_RT, on which the module refuses to load", release());
+	else if (lacks_export("task_work_add"))
+		doctor_say(DOCTOR_FAIL, "kernel", "boot a kernel that does, such as Debian's",
+			   "%s does not export task_work_add, so the module cannot be built", release());
 	else
 		doctor_say(DOCTOR_OK, "kernel", NULL, "%s has the options that KTAU needs", release());
 }
@@ -88,31 +104,52 @@ static char *last_logged(const char *text)
 	return line;
 }
 
-static bool is_installed(void)
+/* Who signed the installed ktau.ko: "" if nobody did, and NULL if none is installed. */
+static char *installed_signer(void)
 {
-	g_autofree char *path = g_strconcat("/lib/modules/", release(), "/modules.dep", NULL);
-	g_autofree char *modules = doctor_read(path);
+	g_autofree char *signer = NULL, *errors = NULL;
+	int status;
 
-	return strstr(modules, "/ktau.ko");
+	if (!g_spawn_command_line_sync("/sbin/modinfo -F signer ktau", &signer, &errors, &status, NULL) ||
+	    status)
+		return NULL;
+	return g_strstrip(g_steal_pointer(&signer));
 }
 
-static void check_signature(void)
+/* Why the kernel loads only modules with a signature that it trusts, or NULL if it loads any. */
+static const char *signature_rule(void)
 {
 	g_autofree char *enforced = doctor_read("/sys/module/module/parameters/sig_enforce");
-	const char *fix = "sign ktau.ko with a key that the kernel trusts; for DKMS's own: sudo mokutil --import /var/lib/dkms/mok.pub, and reboot";
+	g_autofree char *lockdown = doctor_read("/sys/kernel/security/lockdown");
+
+	if (*lockdown && !strstr(lockdown, "[none]"))
+		return "lockdown, as under Secure Boot,";
+	return strcmp(enforced, "Y") ? NULL : "module.sig_enforce";
+}
+
+/* Whether the kernel trusts a key shows only when a module is loaded, and then only in its log. */
+static void check_signature(const char *signer)
+{
+	const char *rule = signature_rule();
 	g_autofree char *rejection = NULL;
 
-	if (doctor_locked_down("integrity") || doctor_locked_down("confidentiality"))
-		doctor_say(DOCTOR_FAIL, "signature", fix,
-			   "the kernel is in lockdown, as under Secure Boot, and rejects a module with no trusted signature");
-	else if (!strcmp(enforced, "Y"))
-		doctor_say(DOCTOR_FAIL, "signature", fix,
-			   "the kernel rejects a module with no trusted signature (module.sig_enforce)");
-	else
+	if (!rule)
 		return;
-
 	/* These are the messages of kernel/module/signing.c and security/lockdown/lockdown.c. */
 	rejection = last_logged("Loading of ") ?: last_logged("unsigned module loading is restricted");
+
+	if (!signer)
+		doctor_say(rejection ? DOCTOR_FAIL : DOCTOR_WARN, "signature", SIGN_FIX,
+			   "%s allows only signed modules", rule);
+	else if (!*signer)
+		doctor_say(DOCTOR_FAIL, "signature", SIGN_FIX,
+			   "%s allows only signed modules, and ktau.ko is not signed", rule);
+	else if (rejection)
+		doctor_say(DOCTOR_FAIL, "signature", ENROL_FIX,
+			   "%s allows only trusted keys, and ktau.ko is signed by \"%s\"", rule, signer);
+	else
+		doctor_say(DOCTOR_WARN, "signature", "if modprobe is refused, " ENROL_FIX,
+			   "%s allows only trusted keys; ktau.ko is signed by \"%s\"", rule, signer);
 	if (rejection)
 		doctor_say(DOCTOR_FAIL, "signature", NULL, "the kernel's log says: %s", rejection);
 }
@@ -120,18 +157,19 @@ static void check_signature(void)
 bool doctor_check_module(void)
 {
 	g_autofree char *disabled = doctor_read("/proc/sys/kernel/modules_disabled");
-	g_autofree char *complaint = NULL;
+	g_autofree char *complaint = NULL, *signer = NULL;
 
 	if (!access("/sys/module/ktau", F_OK) || (access("/sys/module", F_OK) && !access(KTAU_DEVICE, F_OK))) {
 		doctor_say(DOCTOR_OK, "module", NULL, "ktau.ko is loaded");
 		return true;
 	}
 
+	signer = installed_signer();
 	if (!strcmp(disabled, "1"))
 		doctor_say(DOCTOR_FAIL, "module",
 			   "name ktau in a file of /etc/modules-load.d, and reboot",
 			   "ktau.ko is not loaded, and kernel.modules_disabled forbids loading it");
-	else if (is_installed())
+	else if (signer)
 		doctor_say(DOCTOR_FAIL, "module", "sudo modprobe ktau", "ktau.ko is not loaded");
 	else
 		doctor_say(DOCTOR_FAIL, "module",
@@ -143,6 +181,6 @@ bool doctor_check_module(void)
 	if (complaint && !strstr(complaint, "taint"))
 		doctor_say(DOCTOR_WARN, "module", NULL, "its last line in the kernel's log: %s",
 			   complaint + strlen("] "));
-	check_signature();
+	check_signature(signer);
 	return false;
 }
