@@ -70,4 +70,11 @@ run ktau top -n 1 -i 0.2 -e ktau_fx_leaf
 like "root watches the node" "$status $out" "^0 .* $$ bash .* blocked "
 is "in 80 columns" "$(grep -c '.\{81\}' <<<"$out")" 0
 
+for _ in {1..12}; do
+	sleep 600 &
+done
+TERM=xterm script -qec 'stty rows 16 cols 80; ktau top -n 2 -i 0.2' /dev/null >screens
+is "on a terminal, each screen is cleared, and fits" \
+	"$(awk -v RS='\033[[]2J' -F '\n' 'NR > 1 { print (NF <= 16 && /and [0-9]+ more/) }' screens | xargs)" '1 1'
+
 finish

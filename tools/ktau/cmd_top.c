@@ -15,6 +15,7 @@
 #include "top.h"
 
 #define CLEAR_SCREEN	"\033[H\033[2J"
+#define LINE_COLUMNS	80
 
 struct top {
 	int fd;
@@ -79,10 +80,20 @@ static GHashTable *newest(GPtrArray *living, GPtrArray *ended)
 	return threads;
 }
 
+/* How many lines fit the terminal, on which long ones wrap; 0 if the output goes elsewhere. */
+static unsigned int screen_lines(void)
+{
+	struct winsize screen;
+
+	if (!g_strcmp0(getenv("TERM"), "dumb") || ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) ||
+	    !screen.ws_row || !screen.ws_col)
+		return 0;
+	return MAX(screen.ws_row / ((LINE_COLUMNS - 1) / screen.ws_col + 1), 1);
+}
+
 static void print(struct top *top, GHashTable *threads, uint64_t interval_ns)
 {
-	const char *term = getenv("TERM");
-	struct winsize screen = {};
+	unsigned int lines = screen_lines();
 	uint64_t lost[KTAU_LOST_MAX];
 	struct ktau_thread *thread;
 	struct top_view view;
@@ -97,10 +108,10 @@ static void print(struct top *top, GHashTable *threads, uint64_t interval_ns)
 			lost[cause] += thread->lost[cause];
 	}
 
-	if (g_strcmp0(term, "dumb") && !ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen) && screen.ws_row)
+	if (lines)
 		fputs(CLEAR_SCREEN, stdout);
-	top_view_print(&view, interval_ns, lost, screen.ws_row);
-	if (!screen.ws_row)
+	top_view_print(&view, interval_ns, lost, lines);
+	if (!lines)
 		putchar('\n');
 	top_view_clear(&view);
 }
@@ -165,7 +176,7 @@ int cmd_top(int argc, char **argv)
 	g_auto(GStrv) lists = NULL;
 	int count = 0;
 	const GOptionEntry options[] = {
-		{ "events", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &lists,
+		{ "event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &lists,
 		  "Also measure these kernel functions", "LIST" },
 		{ "interval", 'i', 0, G_OPTION_ARG_FILENAME, &interval,
 		  "Time between screens (default 1s)", "TIME" },
