@@ -57,6 +57,56 @@ static void annotate(void)
 	ktau_mark("halfway", "solver.c", 34);
 	ktau_message(KTAU_SEND, 0, 7, 0, 64);
 	ktau_message(KTAU_RECEIVE, 0, 7, 0, 64);
+	ktau_message_ordered(KTAU_SEND | KTAU_AT_ENTRY, 0, 8, 0, 16, 1);
+	ktau_message_ordered(KTAU_RECEIVE, 0, 8, 0, 16, 2);
+}
+
+static uint64_t count_calls(const struct ktau_share *shares, size_t n)
+{
+	uint64_t calls = 0;
+
+	while (n--)
+		calls += shares[n].gain.calls;
+	return calls;
+}
+
+/* What a wrapper does. */
+static void wrap(void)
+{
+	ktau_region_t region = ktau_region("wrapped");
+	uint64_t start_ns = ktau_now(), elapsed_ns, now_ns;
+	struct ktau_share shares[64];
+	size_t n;
+
+	ktau_own_begin();
+	if (!(ktau_status() & KTAU_STATUS_OWN_WORK) || !ktau_run_directory() ||
+	    ktau_blob("client", "data", 4, 0))
+		errx(1, "a tool's own work failed");
+	ktau_own_end();
+	ktau_lose("client_things", 2);
+
+	ktau_enter(region);
+	getgid();
+	n = ktau_call_shares(&elapsed_ns, shares, 64);
+	if ((ktau_status() & KTAU_STATUS_KERNEL) && (n > 64 || !count_calls(shares, n)))
+		errx(1, "the call's shares lack its system call");
+	ktau_unwind(region);
+	ktau_enter(region);
+	ktau_leave_shares(region, &elapsed_ns, shares, 64);
+	ktau_lap_shares(&now_ns, shares, 64);
+	if (now_ns < start_ns + elapsed_ns)
+		errx(1, "the clock ran backwards");
+}
+
+static void throttle(void)
+{
+	ktau_throttle(4, 60000000000);
+	for (int i = 0; i < 9; i++) {
+		KTAU_SCOPE("tiny");
+
+		getegid();
+	}
+	ktau_throttle(0, 0);
 }
 
 int main(int argc, char **argv)
@@ -69,6 +119,8 @@ int main(int argc, char **argv)
 	ktau_enter(outer);
 	work(NULL);
 	annotate();
+	wrap();
+	throttle();
 	if (argc > 1 && !strcmp(argv[1], "kill"))
 		raise(SIGKILL);
 	ktau_leave(outer);

@@ -8,6 +8,7 @@ abi: $(O)/lib/$(SONAME)
 		--no-comp-dir-path --no-show-locs --no-elf-needed --type-id-style hash \
 		--out-file selftests/compat/libktau.abi $<
 	selftests/compat/layout include/uapi/linux/ktau.h $(CC) >selftests/compat/uapi.layout
+	selftests/compat/layout include/ktau.h $(CC) >selftests/compat/api.layout
 
 programs: $(O)/selftests/compat/client
 $(O)/selftests/compat/client: $(O)/%: $(O)/obj/%.o $(shared_lib)

@@ -15,4 +15,6 @@ json "both threads have their regions, but none while switched off" report.json 
 	'[.threads[].regions[] | select(.name == "work") | [.calls, .events.sys_getppid.calls]] == [[3, 3], [3, 3]]'
 json "and their values" report.json \
 	'[.threads[].values.size | [.count, .min, .max, .sum]] == [[3, 10, 30, 60], [3, 10, 30, 60]]'
+json "a region is throttled, and a tool's loss is counted" report.json '.lost.client_things == 2 and
+	[.threads[].regions[] | select(.name == "tiny") | [.calls, .skipped_calls]] == [[5, 4]]'
 finish

@@ -5,6 +5,8 @@
 
 . "$(dirname "$0")/../lib/tap.sh"
 
+compat=$KTAU_SOURCE/selftests/compat
+
 # Keys may be added; all else stays.
 # shellcheck disable=SC2016 # These are jq's variables.
 kept='def keeps($old):
@@ -14,13 +16,27 @@ kept='def keeps($old):
 	else . == $old end;
 	keeps($expected[0])'
 
-for expected in "$KTAU_SOURCE"/selftests/compat/recordings/*.json; do
+# exports RECORDING FORMAT...
+exports()
+{
+	local format
+
+	for format in "${@:2}"; do
+		ktau export -f "$format" -o "${1##*/}-$format" "$1" || return
+	done
+}
+
+for expected in "$compat"/recordings/*.json; do
 	recording=${expected%.json} kind=$(basename "$expected" .json)
 	ktau report --json "$recording" >report.json 2>/dev/null
 	json "$kind: the same numbers" report.json --slurpfile expected "$expected" "$kept"
 	check "$kind: a report" ktau report "$recording"
-	check "$kind: an export" ktau export -f csv -o "$kind.csv" "$recording"
-	[[ $kind != *trace* ]] || check "$kind: a timeline" ktau export -f perfetto -o "$kind.pftrace" "$recording"
+	formats=(csv folded tau-profile)
+	if [[ $kind == *trace ]]; then
+		formats+=(perfetto tau-trace)
+		check "$kind: the same timeline" diff "$recording.timeline" <("$compat/timeline" "$recording")
+	fi
+	check "$kind: ${formats[*]}" exports "$recording" "${formats[@]}"
 done
 
 jq '.threads[0].regions[0].incl_ns += 1' report.json >changed.json
