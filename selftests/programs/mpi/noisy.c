@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: noisy neighbour|interrupts|faults|imbalance PAIRS TURNS
+ * usage: noisy neighbour|interrupts|faults|imbalance|worker PAIRS TURNS
  *
- * Ranks, each on a CPU of its own, take steps: TURNS of a loop, an exchange with their neighbours,
- * a reduction. Every second step has the named trouble on the last rank. Prints "slowdown NS": how
- * much longer those steps took than the others, by MPI's clock.
+ * Two ranks take steps: TURNS of a loop, an exchange, a reduction. Every second step has the named
+ * trouble on rank 1. Prints "slowdown NS": how much longer those steps took than the others, by
+ * MPI's clock.
+ *
+ * Each rank takes a CPU. If there is only one, rank 0 runs as if it had its own: nothing may
+ * preempt it, and it naps while MPI waits.
  */
 #include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -18,6 +23,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,9 +32,12 @@
 
 #include "fixtures/kmod/ktau_fixture.h"
 
-#define STORM_BYTES	(48L << 20)
+#define STORM_BYTES	(64L << 20)
+#define POLL_US		20
+#define NAP_US		2000
 
 static long turns;
+static bool naps;
 
 static void work(void)
 {
@@ -38,7 +47,7 @@ static void work(void)
 
 static void much_work(void)
 {
-	for (int i = 0; i < 25; i++)
+	for (int i = 0; i < 60; i++)
 		work();
 }
 
@@ -78,9 +87,23 @@ static void neighbour(void)
 	work();
 }
 
+static void *suffer(void *unused)
+{
+	neighbour();
+	return NULL;
+}
+
+static void worker(void)
+{
+	pthread_t thread;
+
+	assert(!pthread_create(&thread, NULL, suffer, NULL));
+	pthread_join(thread, NULL);
+}
+
 static void interrupts(void)
 {
-	struct fixture_run run = { .op = FIXTURE_IRQ, .count = 30, .spin_ns = 10000000 };
+	struct fixture_run run = { .op = FIXTURE_IRQ, .count = 300, .spin_ns = turns };
 	static int device;
 
 	device = device ?: open(FIXTURE_DEVICE, O_RDONLY);
@@ -95,6 +118,7 @@ static void faults(void)
 			   -1, 0);
 
 	assert(pages != MAP_FAILED);
+	madvise(pages, STORM_BYTES, MADV_NOHUGEPAGE);
 	for (long at = 0; at < STORM_BYTES; at += 4096)
 		pages[at] = 1;
 	work();
@@ -108,53 +132,72 @@ static const struct trouble {
 	{ "interrupts", interrupts },
 	{ "faults", faults },
 	{ "imbalance", much_work },
+	{ "worker", worker },
 };
 
-static double step(void (*compute)(void), int rank, int size)
+static void nap(int number)
+{
+	int saved_errno = errno;
+
+	usleep(NAP_US);
+	ualarm(POLL_US, 0);
+	errno = saved_errno;
+}
+
+static double step(void (*compute)(void), int rank)
 {
 	double start = MPI_Wtime(), value = 0;
 
 	KTAU_SCOPE("step");
 	compute();
-	MPI_Sendrecv_replace(&value, 1, MPI_DOUBLE, (rank + 1) % size, 0, (rank + size - 1) % size, 0,
-			     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+	ualarm(naps ? POLL_US : 0, 0);
+	MPI_Sendrecv_replace(&value, 1, MPI_DOUBLE, !rank, 0, !rank, 0, MPI_COMM_WORLD,
+			     MPI_STATUS_IGNORE);
 	MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+	ualarm(0, 0);
 	return MPI_Wtime() - start;
 }
 
-static void pin(int cpu)
+static void take_cpu(int rank)
 {
 	cpu_set_t set;
 
 	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
+	CPU_SET(rank % get_nprocs(), &set);
 	assert(!sched_setaffinity(0, sizeof(set), &set));
+	naps = rank == 0 && get_nprocs() == 1;
+	if (naps) {
+		signal(SIGALRM, nap);
+		assert(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	}
 }
 
 int main(int argc, char **argv)
 {
 	const struct trouble *trouble = troubles;
 	double slowdown = 0;
-	int rank, size;
+	int rank;
 
 	assert(argc == 4);
 	while (strcmp(trouble->name, argv[1]))
 		assert(++trouble < troubles + sizeof(troubles) / sizeof(*troubles));
 	turns = atol(argv[3]);
-	if (trouble->step == neighbour)
+	if (trouble->step == neighbour || trouble->step == worker)
 		start_hog();
 
+	/* No step may wait for code to be read. */
+	assert(!mlockall(MCL_CURRENT));
 	MPI_Init(NULL, NULL);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-	MPI_Comm_size(MPI_COMM_WORLD, &size);
-	pin(rank);
-	MPI_Barrier(MPI_COMM_WORLD);
+	take_cpu(rank);
+	step(work, rank);
 
 	for (int pair = 0; pair < atoi(argv[2]); pair++) {
-		slowdown -= step(work, rank, size);
-		slowdown += step(rank == size - 1 ? trouble->step : work, rank, size);
+		slowdown -= step(work, rank);
+		slowdown += step(rank ? trouble->step : work, rank);
 	}
-	if (rank == 0)
+	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){});
+	if (rank)
 		printf("slowdown %.0f\n", slowdown * 1e9);
 	return MPI_Finalize();
 }
