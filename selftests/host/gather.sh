@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # runs: once
 #
-# ktau gather. Each rank has a working directory of its own, which stands for its node.
+# ktau gather, and ktaud under mpirun. Each rank has a working directory of its own, which stands for its node.
 
 . "$(dirname "$0")/../lib/daemon.sh"
 . "$(dirname "$0")/../lib/mpi.sh"
@@ -48,5 +48,21 @@ like "a place that cannot be written fails, and does not hang" "$status $err" \
 gather mpich --run absent
 like "so does a run that nobody has" "$status $err" '^1 .*no rank has a recording'
 ktau ctl stop
+finished "$daemon"
+
+defer run ktau ctl stop
+for flavour in "${mpi_flavours[@]}"; do
+	run launch "$flavour" -n 2 ktaud --detach
+	is "$flavour: mpirun starts one ktaud on a node, and returns" \
+		"$status $(grep -c 'running already' <<<"$err")" "0 1"
+	rm -rf ktau.out
+	KTAU_RUN='' KTAU_MPI_SYNC=200 run launch "$flavour" -n 2 "$mpi_programs/barriers-linked-$flavour"
+	holds "$flavour: it outlives that launcher, and collects for the ranks of the next" \
+		'[.recordings[].run] | length == 2 and .[0] == .[1]'
+	read_recording ktau.out
+	recorded "$flavour: all that the analysis needs" '.complete and .job.analysed_ranks == 2'
+	run launch "$flavour" -n 1 ktau ctl stop
+	is "$flavour: and is stopped the same way" "$status $(ls daemon)" "0 "
+done
 
 finish
