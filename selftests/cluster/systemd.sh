@@ -35,7 +35,9 @@ log_in()
 {
 	(echo $BASHPID >$group/cgroup.procs && as_user /lib/systemd/systemd --user) >>systemd.log 2>&1 &
 	manager=$!
-	wait_for user -q is-active default.target 2>/dev/null
+	while kill -0 $manager && ! user -q is-active default.target 2>/dev/null; do
+		sleep 3
+	done
 }
 
 daemon_pid()
