@@ -96,6 +96,16 @@ static inline int mpi_proceed(const struct mpi_invocation *in)
 			a[12]);
 }
 
+/* The same for a call that has at most seven. */
+static inline int mpi_proceed_short(const struct mpi_invocation *in)
+{
+	int (*next)(mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word) =
+		(void *)in->next;
+	const mpi_word *a = in->args;
+
+	return next(a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
+}
+
 /* It runs inside the call's region, and proceeds exactly once. */
 typedef int mpi_handler(struct mpi_invocation *in);
 

@@ -69,19 +69,22 @@ void transfer_sent(const struct transfer *send)
 	record(KTAU_SEND | KTAU_AT_ENTRY, send);
 }
 
+/* MPI_Get_count() ends at 2 GiB, and its divisions would delay the reply to every message. */
+static uint64_t bytes_in(const MPI_Status *status)
+{
+#ifdef OPEN_MPI
+	return status->_ucount;
+#else
+	return (uint64_t)((uint32_t)status->count_hi_and_cancelled >> 1) << 32 |
+	       (uint32_t)status->count_lo;
+#endif
+}
+
 void transfer_complete(struct transfer *receive, const MPI_Status *status)
 {
-	MPI_Count bytes;
-	int count;
-
-	/* The first is the quicker, but ends at 2 GiB. */
-	PMPI_Get_count(status, MPI_BYTE, &count);
-	bytes = count;
-	if (count == MPI_UNDEFINED)
-		PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
 	receive->peer = status->MPI_SOURCE;
 	receive->tag = status->MPI_TAG;
-	receive->bytes = bytes;
+	receive->bytes = bytes_in(status);
 	record(KTAU_RECEIVE, receive);
 }
 
@@ -114,7 +117,7 @@ int transfer_await(struct mpi_invocation *in, struct transfer *receive)
 
 int handle_send(struct mpi_invocation *in)
 {
-	int result = mpi_proceed(in);
+	int result = mpi_proceed_short(in);
 	struct transfer send;
 
 	if (result == MPI_SUCCESS) {
