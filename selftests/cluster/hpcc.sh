@@ -24,7 +24,8 @@ json "the neighbour is named" report.json \
 # A drift that the two measurements' errors could explain is reported as none.
 json "the offset is found at both ends, and the drift within their errors" report.json '.job |
 	.clock.state == "measured" and .clock.max_offset_ns > 100 * .clock.error_ns and
-	(.clock.max_drift_ppm - 50 | fabs) < 1 + 4e6 * .clock.error_ns / .span_ns'
+	(.clock.max_drift_ppm - 50 | fabs) <
+	1 + (if .clock.max_drift_ppm > 0 then 2e6 else 4e6 end) * .clock.error_ns / .span_ns'
 
 sent=$("$mpi_helpers/messages" "$job" | grep -c ^send)
 check "the ranks exchange thousands of messages" test "$sent" -gt 5000

@@ -4,8 +4,9 @@
 
 #include "internal.h"
 
-/* The least part of its time that a sleeper is blocked. */
-#define ASLEEP	0.99
+/* The least parts of its time that a sleeper is blocked, and without a CPU for any reason. */
+#define ASLEEP		0.9
+#define OFF_CPU		0.99
 
 const char *const job_cause_names[JOB_CAUSES] = {
 	[REC_NOISE_PREEMPTED] = "preempted",
@@ -121,10 +122,19 @@ static void add_region(struct job *job, GHashTable *tallies, const struct job_ra
 	job_causes_add(&region->usage, tally->causes_ns);
 }
 
+static bool only_slept(const struct rd_profile *profile, const uint64_t *ns)
+{
+	uint64_t queued_ns = ns[REC_NOISE_RUNNABLE] + ns[REC_NOISE_PREEMPTED];
+	uint64_t life_ns = profile->regions[0].incl_ns;
+
+	return profile->nr_regions == 1 && !profile->nr_values && !profile->nr_marks &&
+	       ns[REC_NOISE_BLOCKED] > ASLEEP * life_ns &&
+	       ns[REC_NOISE_BLOCKED] + queued_ns > OFF_CPU * life_ns;
+}
+
 static void judge_other_thread(struct job *job, const struct rd_profile *profile, const uint64_t *ns)
 {
-	if (profile->nr_regions == 1 && !profile->nr_values && !profile->nr_marks &&
-	    ns[REC_NOISE_BLOCKED] > ASLEEP * profile->regions[0].incl_ns) {
+	if (only_slept(profile, ns)) {
 		g_hash_table_add(job->sleepers, (void *)profile->thread);
 	} else if (ns[REC_NOISE_PREEMPTED] > job->worker_ns) {
 		job->worker = profile->thread;
