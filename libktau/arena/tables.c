@@ -8,7 +8,7 @@
 static const char *const causes[ARENA_LOSSES] = {
 	[LOST_FORCED_CLOSES] = "forced_closes",
 	[LOST_DROPPED_CALLS] = "dropped_calls",
-	[LOST_TRACE_RECORDS] = "trace_records",
+	[LOST_TRACE_RECORDS] = REC_LOST_RECORDS,
 	[LOST_REGION_NAMES] = "region_names",
 	[LOST_PROFILE_ROWS] = "profile_rows",
 	[LOST_VALUES] = "values",

@@ -379,6 +379,16 @@ struct rec_loss {
 	uint64_t count;
 };
 
+/*
+ * A writer counts what it could not write under the first three. After it has lost trace data it
+ * writes no more, so timelines may end before their threads. A profile counts the last, for
+ * records that found the buffer full and for those that were not written.
+ */
+#define REC_LOST_TRACE_BYTES	"unwritten_trace_bytes"
+#define REC_LOST_SLICES		"unwritten_kernel_slices"
+#define REC_LOST_PROFILES	"unwritten_profiles"
+#define REC_LOST_RECORDS	"trace_records"
+
 /* A writer's or process's own losses. A later chunk with its id replaces an earlier one. */
 struct rec_lost {
 	struct rec_chunk chunk;

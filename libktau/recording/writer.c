@@ -150,7 +150,7 @@ static void lose_chunk(struct rec_writer *writer, uint32_t type, uint64_t bytes)
 		add_loss(writer, REC_LOST_SLICES,
 			 (bytes - sizeof(struct ktau_msg)) / sizeof(struct ktau_slice));
 	else if (type == REC_TRACE)
-		add_loss(writer, "unwritten_trace_bytes", bytes);
+		add_loss(writer, REC_LOST_TRACE_BYTES, bytes);
 	else
 		add_loss(writer, REC_LOST_PROFILES, 1);
 }

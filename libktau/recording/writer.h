@@ -25,10 +25,6 @@
 #define REC_WRITER_CAUSES	12
 #define REC_WRITER_PARTS	4
 
-/* The causes under which kernel slices, and chunks that are not trace data, count. */
-#define REC_LOST_SLICES		"unwritten_kernel_slices"
-#define REC_LOST_PROFILES	"unwritten_profiles"
-
 /* The lock covers every field but @path and @id, which never change. */
 struct rec_writer {
 	char path[PATH_MAX];

@@ -7,14 +7,14 @@
 # shellcheck source=../lib/mock.sh
 . "$KTAU_SOURCE/selftests/lib/mock.sh"
 
-for scene in small killed plain tracer; do
+for scene in small killed plain tracer full bare; do
 	mock $scene $scene
 	ktau export -f perfetto -o $scene.pftrace $scene 2>$scene.err
 done
 
 is "kernel slices nest in regions, with counters and a wake-up" "$(drawn small.pftrace)" "\
 counter 100/INCL_schedule 0 0
-counter 100/INCL_schedule 1405 950
+counter 100/INCL_schedule 1400 950
 counter 100/INCL_schedule 1600 950
 counter 100/NUM_sys_write 0 0
 counter 100/NUM_sys_write 400 1
@@ -54,6 +54,25 @@ slice 100 530 70 3 vfs_write
 slice 100/lost_kernel_slices 100 300 0 gap lost=4
 slice 100/lost_regions 100 400 0 gap lost=6"
 like "and the export says what it lacks" "$(<killed.err)" 'incomplete: .*signal 9.*lost: 4 slices'
+
+is "a full disk leaves a gap to the end, in the threads that it cut" \
+	"$(drawn full.pftrace | grep -v ^counter)" "\
+slice 100 0 1000 0 app
+slice 100 100 0 1 iter forced=1
+slice 100 150 0 1 sys_read cpu=3 forced=1
+slice 100/lost_kernel_slices 150 850 0 gap
+slice 100/lost_regions 100 900 0 gap lost=3
+slice 101 0 580 0 app
+slice 101 0 80 1 sys_write cpu=3
+slice 101 20 60 2 vfs_write
+slice 102 0 80 0 app
+slice 102/lost_kernel_slices 0 80 0 gap"
+is "without regions, a counter track rises with its slices" \
+	"$(drawn full.pftrace | grep 101/vfs_write | cut -d ' ' -f 3- | paste -s -d ,)" "0 0,80 60,580 60"
+is "and without slices at checkpoints" \
+	"$(drawn bare.pftrace | grep 100/vfs_write | cut -d ' ' -f 3- | paste -s -d ,)" \
+	"0 0,1000 70,2000 140,3000 210"
+like "of which the export says how to get more" "$(<bare.err)" 'no region; KTAU_TRACE=kernel'
 
 is "equal pids get tracks of their own" "$(drawn plain.pftrace | cut -d ' ' -f 1-5)" "\
 slice 100 0 6000 0
@@ -131,5 +150,24 @@ run bash -c "trap '' XFSZ; ulimit -f 1; ktau export -o kept.pftrace long"
 like "a write that fails is an error" "$status $err" '^1 .*cannot write kept.pftrace: File too large'
 check "and leaves the earlier file" cmp small.pftrace kept.pftrace
 is "and no other" "$(find . -name '.ktau-export*')" ""
+
+is_empty()
+{
+	[ -z "$(ls -A part)" ]
+}
+
+# killed COMMAND...: a signal that it does not catch ends it while it writes in part/.
+killed()
+{
+	mkdir -p part
+	run prlimit --fsize=1000 --core=0 env --default-signal "$@" long 2>/dev/null
+	is "$* is killed" "$status" $((128 + $(kill -l XFSZ)))
+	check "and leaves nothing" wait_for is_empty
+}
+
+killed ktau export -o part/t.pftrace
+killed ktau export -f tau-trace -o part
+killed ktau export -f otf2 -o part
+killed TRACEDIR=part TAU_TRACEFILE=t.pftrace ktau tau-files
 
 finish

@@ -83,6 +83,24 @@ json "what came after the profile belongs to the open region" killed.json '
 run ktau report killed
 like "the text says why, and what was lost" "$out" 'incomplete.*killed by signal 9.*slices +4'
 
+# The causes of the library and its wrappers, from their source.
+grep -rhE '_lose\(|^\s\[LOST_|define REC_LOST_|unseen\(IO_UNSEEN' "$KTAU_SOURCE"/{libktau,tools/ktau} |
+	sed 's/.*IO_UNSEEN "/"unseen_/' | grep -oE '"[a-z_]+"' | tr -d '"' | sort -u >causes
+mock lossy lossy <causes
+ktau report --json lossy >lossy.json
+# shellcheck disable=SC2016 # That is a variable of jq.
+json "every loss is in the JSON, once" lossy.json --rawfile causes causes '
+	($causes / "\n")[:-1] as $all | ($all | length) > 25 and .lost == ($all | map({(.): 11}) | add) +
+	{threads: 100, totals: 101, probes: 102, depth: 103, exits: 104, paths: 105, culprits: 106,
+	 slices: 107, other: (108 + 109 + 110 + 111)}'
+for form in --all --tree --io --html; do
+	is "and in the report $form, with its meaning" \
+		"$(ktau report $form lossy | sed -nE '/Lost:/,$ s/^  ([a-z_]+) +([0-9]+)  [a-zA-Z].*/\1 \2/p')" \
+		"$(jq -r '.lost | to_entries[] | "\(.key) \(.value)"' lossy.json)"
+done
+ktau diff --json small lossy >diff.json 2>/dev/null
+json "and in a comparison" diff.json '.before.lost == {} and .after.lost.probes == 102'
+
 json "without the module kernel time is null" plain.json \
 	'.complete and [.threads[].regions[] | .events, .self_events, .sums] == [range(12) | null]'
 json "a name survives in JSON" plain.json \

@@ -33,6 +33,9 @@ static const struct strings {
 
 static const char *directory;
 static long numbers[2] = { 1, 0 };
+/* For the next file. */
+static enum rec_trace_mode trace_mode;
+static uint64_t watch_lost[KTAU_LOST_MAX];
 
 struct node {
 	FILE *file;
@@ -53,7 +56,7 @@ static struct node start_file(int number, int host, bool kernel, int rank)
 	struct rec_clock clock = { {}, START_NS, START_NS, EPOCH_NS + numbers[1] };
 	struct rec_watch watch = { .nr_fixed = NR_FIXED, .nr_events = NR_EVENTS, .cost_ps = 5000 };
 	struct node n = { NULL, kernel ? 7 + number : 0, 500 + number, rank };
-	struct rec_source source = {};
+	struct rec_source source = { .trace = trace_mode };
 	char path[4096], name[16];
 
 	snprintf(path, sizeof(path), "%s/%d" REC_SUFFIX, directory, number);
@@ -72,6 +75,7 @@ static struct node start_file(int number, int host, bool kernel, int rank)
 	put(n.file, REC_CLOCK, n.watch ?: n.process, &clock, sizeof(clock));
 	if (kernel) {
 		watch.names = ROWS(watch, event_names, sizeof(event_names));
+		memcpy(watch.lost, watch_lost, sizeof(watch.lost));
 		watch.selected = ROWS(watch, selected, LENGTH(selected));
 		put(n.file, REC_WATCH, n.watch, &watch, sizeof(watch));
 	}
@@ -231,6 +235,124 @@ static void scene_killed(void)
 	end_file(&n, REC_PROCESS_RUNNING);
 }
 
+static void put_losses(const struct node *n, uint64_t id, const struct rec_loss *rows, size_t count)
+{
+	struct rec_lost lost = { .lost = ROWS(lost, rows, count) };
+
+	put(n->file, REC_LOST, id, &lost, sizeof(lost));
+}
+
+/* The disk fills within a system call in a region, after one thread has ended and before another. */
+static void scene_full(void)
+{
+	const struct rec_loss of_thread = { "trace_records", 3 };
+	const struct rec_loss of_writer = { "unwritten_kernel_slices", 4 };
+	struct node n;
+	struct mock *m;
+
+	trace_mode = REC_TRACE_KERNEL;
+	n = start_file(0, 0, true, -1);
+	m = start_thread(&n, 101, REC_TRACE_KERNEL);
+	kernel_call(m, SYS_WRITE, 20, VFS_WRITE, 60);
+	spend(m, 500);
+	end_thread(m);
+
+	m = start_thread(&n, 100, REC_TRACE_KERNEL);
+	spend(m, 100);
+	enter(m, ITER);
+	spend(m, 50);
+	kernel_enter(m, SYS_READ);
+	flush_timeline(m);
+	m->traced = false;
+	m->sliced = false;
+	spend(m, 250);
+	kernel_leave(m, KTAU_CELL_NONE);
+	leave(m);
+	spend(m, 600);
+	m->profile.lost = ROWS(m->profile, &of_thread, 1);
+	end_thread(m);
+
+	m = start_thread(&n, 102, REC_TRACE_OFF);
+	kernel_call(m, SYS_WRITE, 20, VFS_WRITE, 60);
+	end_thread(m);
+	put_losses(&n, 1, &of_writer, 1);
+	end_file(&n, REC_PROCESS_EXITED);
+}
+
+/*
+ * The module's loss number N counts 100 + N, which the watch also has once a thread has ended.
+ * Each word on standard input is a cause, which a profile counts once and a writer 10 times.
+ */
+static void scene_lossy(void)
+{
+	struct rec_loss rows[100] = {};
+	size_t count = 0;
+	struct node n;
+	struct mock *m;
+
+	for (int i = 0; i < KTAU_LOST_MAX; i++)
+		watch_lost[i] = 100 + i;
+	while (count < LENGTH(rows) && scanf("%31s", rows[count].cause) == 1)
+		rows[count++].count = 1;
+	n = start_file(0, 0, true, -1);
+	m = start_thread(&n, 100, REC_TRACE_OFF);
+	enter(m, ITER);
+	leave(m);
+	m->profile.lost = ROWS(m->profile, rows, count);
+	for (int i = KTAU_LOST_DEPTH; i < KTAU_LOST_MAX; i++)
+		m->head.lost[i] = watch_lost[i];
+	end_thread(m);
+	for (size_t i = 0; i < count; i++)
+		rows[i].count = 10;
+	put_losses(&n, 1, rows, count);
+	put_losses(&n, 1, rows, count);
+	end_file(&n, REC_PROCESS_EXITED);
+}
+
+/* No regions and no slices, but a collector's checkpoints. */
+static void scene_bare(void)
+{
+	struct node n;
+	struct mock *m;
+
+	trace_mode = REC_TRACE_REGIONS;
+	n = start_file(0, 0, true, -1);
+	m = start_thread(&n, 100, REC_TRACE_OFF);
+	for (int i = 0; i < 3; i++) {
+		kernel_call(m, SYS_WRITE, 30, VFS_WRITE, 70);
+		spend(m, 900);
+		put_snapshot(m, KTAU_THREAD_LIVE);
+	}
+	end_thread(m);
+	end_file(&n, REC_PROCESS_EXITED);
+}
+
+/* A small file that says much: so many regions, one within the other, all of one long name. */
+static void scene_greedy(void)
+{
+	const struct rec_quantity quantity = { 0, REC_QUANTITY_BY_REGION };
+	struct rec_profile profile = { .process = 1, .tid = 100 };
+	struct rec_process p = { .pid = 100, .state = REC_PROCESS_EXITED, .rank = -1 };
+	struct node n = start_file(0, 0, false, -1);
+	static struct rec_node nodes[4000];
+	static struct rec_stat stats[LENGTH(nodes)];
+	static char name[30000];
+
+	memset(name, 'x', sizeof(name) - 1);
+	p.regions = ROWS(p, name, sizeof(name));
+	p.strings = p.regions;
+	p.quantities = ROWS(p, &quantity, 1);
+	put(n.file, REC_PROCESS, 1, &p, sizeof(p));
+	for (uint32_t i = 0; i < LENGTH(nodes); i++) {
+		nodes[i] = (struct rec_node){ i - !!i, !!i, 1, 1 };
+		stats[i] = (struct rec_stat){ 1, i, 1 };
+	}
+	profile.nodes = ROWS(profile, nodes, numbers[0] % LENGTH(nodes));
+	profile.stats = ROWS(profile, stats, profile.nodes.count);
+	put(n.file, REC_PROFILE, 1, &profile, sizeof(profile));
+	end_file(&n, REC_PROCESS_EXITED);
+}
+
 /* Two pid namespaces without the module, with the same pid, and an awkward name. */
 static void scene_plain(void)
 {
@@ -352,7 +474,8 @@ int main(int argc, char **argv)
 	} scenes[] = {
 		{ "small", scene_small }, { "planted", scene_planted }, { "killed", scene_killed },
 		{ "plain", scene_plain }, { "tracer", scene_tracer }, { "ranks", scene_ranks },
-		{ "long", scene_long },
+		{ "long", scene_long }, { "full", scene_full }, { "lossy", scene_lossy },
+		{ "bare", scene_bare }, { "greedy", scene_greedy },
 	};
 
 	for (int i = 3; i < argc && i < 5; i++)

@@ -126,6 +126,7 @@ static void record(struct mock *m, struct rec_record unit, const void *extra, si
 
 static void slice(struct mock *m, enum ktau_slice_type type, uint32_t cell, uint32_t arg)
 {
+	m->head.last_ns = m->now;
 	if (m->sliced)
 		m->slices[m->nr_slices++] = (struct ktau_slice){ m->now, type << 28 | cell, arg };
 	if (m->nr_slices == MAX_UNITS)

@@ -3,9 +3,7 @@
  * ktau diff. Changes are in each region's own time, so that one cause is listed once, and all of
  * them add up to the change of the whole.
  */
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "commands.h"
 #include "input.h"
@@ -35,10 +33,12 @@ struct diff {
 	bool all;
 };
 
-static struct change *get_change(struct diff *d, const struct rd_region *region, const char *event)
+/* Names are keys as strings of the first run, so that each is kept once. */
+static struct change *get_change(struct diff *d, const struct rd_region *region, const char *name,
+				 const char *event)
 {
-	const char *name = region->root && d->pair_programs ? "" : region->name;
-	char *key = g_strdup_printf("%d %zu %s%s", region->root, strlen(name), name, event ?: "");
+	char *key = g_strdup_printf("%d %p %p", region->root, name,
+				    event ? rd_intern(d->runs[0]->rec, event) : NULL);
 	struct change *change = g_hash_table_lookup(d->index, key);
 
 	if (!change) {
@@ -65,12 +65,16 @@ static void add_side(struct diff *d, int side)
 	const struct rd_row *row;
 
 	rd_for_each(region, d->runs[side]->regions) {
-		count(get_change(d, region, NULL), side, region, region->calls, region->excl_ns);
+		const char *name = region->root && d->pair_programs ?
+				   NULL : rd_intern(d->runs[0]->rec, region->name);
+
+		count(get_change(d, region, name, NULL), side, region, region->calls,
+		      region->excl_ns);
 		if (!d->by_event)
 			continue;
 		rd_usage_for_each(row, &region->self)
-			count(get_change(d, region, row->cell->name), side, region, row->calls,
-			      row->excl_ns);
+			count(get_change(d, region, name, row->cell->name), side, region,
+			      row->calls, row->excl_ns);
 	}
 }
 
@@ -198,6 +202,18 @@ static struct json_object *changes_json(const GPtrArray *changes)
 	return array;
 }
 
+static struct json_object *losses_json(const struct rd_recording *rec)
+{
+	struct json_object *object = json_object_new_object();
+
+	for (unsigned int i = 0; i < rec->lost->len; i++) {
+		const struct rd_loss *loss = &g_array_index(rec->lost, struct rd_loss, i);
+
+		json_out_add_number(object, loss->cause, loss->count);
+	}
+	return object;
+}
+
 static void print_json(const struct diff *d)
 {
 	struct json_object *object = json_object_new_object();
@@ -209,6 +225,7 @@ static void print_json(const struct diff *d)
 		json_out_add_string(run, "run", directory_of(d->runs[side]));
 		json_out_add(run, "complete",
 			     json_object_new_boolean(d->runs[side]->rec->complete));
+		json_out_add(run, "lost", losses_json(d->runs[side]->rec));
 		json_out_add_number(run, "total_ns", d->runs[side]->total_ns);
 		json_out_add(object, side ? "after" : "before", run);
 	}

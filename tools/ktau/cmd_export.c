@@ -71,6 +71,17 @@ static int write_file(const struct format *format, struct export *e)
 	return 0;
 }
 
+static void explain_bare_timeline(const struct rd_source *source)
+{
+	static const char *const reasons[] = {
+		[REC_TRACE_OFF] = "no timeline was recorded; set KTAU_TRACE=1 or KTAU_TRACE=kernel",
+		[REC_TRACE_REGIONS] = "the timeline has no region; KTAU_TRACE=kernel needs none",
+		[REC_TRACE_KERNEL] = "the timeline has no region and no kernel slice",
+	};
+
+	tool_note("threads show only from start to end, as %s", reasons[source->trace]);
+}
+
 static int export(const struct format *format, struct export *e, char **paths)
 {
 	int status;
@@ -80,8 +91,7 @@ static int export(const struct format *format, struct export *e, char **paths)
 		return EXIT_FAILURE;
 	input_name_runs(e->rec);
 	if (format->timeline && !e->rec->trace_bytes)
-		tool_note("no timeline was recorded, so threads show only from start to end; %s",
-			  "record with KTAU_TRACE=1 or KTAU_TRACE=kernel");
+		explain_bare_timeline(e->rec->sources->pdata[0]);
 	if (format->suffix)
 		status = write_file(format, e);
 	else if (e->rec->threads->len)

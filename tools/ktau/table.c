@@ -94,6 +94,12 @@ void table_row(struct table *table, ...)
 		char *cell = text_safe(va_arg(args, const char *) ?: "");
 		unsigned int width = text_width(cell);
 
+		/* No more can be shown, and many rows may have one long name. */
+		if (table->kinds[i] == '<' && width > PAGE_COLUMNS) {
+			g_autofree char *whole = cell;
+
+			cell = text_fit(whole, PAGE_COLUMNS);
+		}
 		if (width)
 			table->widths[i] = MAX(MAX(table->widths[i], width),
 					       text_width(table->cells->pdata[i]));

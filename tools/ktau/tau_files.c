@@ -4,13 +4,14 @@
  * moved into place, so one that fails replaces nothing.
  */
 #include <errno.h>
-#include <ftw.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "export/export.h"
 #include "input.h"
+#include "janitor.h"
 #include "progress.h"
 #include "settings_tau.h"
 #include "tau_files.h"
@@ -35,12 +36,6 @@ static char *variable(const char *name, const char *fallback)
 	const char *text = ktau_trim(ktau_getenv(name) ?: fallback, &length);
 
 	return g_strndup(text, length);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	remove(path);
-	return 0;
 }
 
 static bool move_entries(const char *from, const char *to);
@@ -78,12 +73,13 @@ static bool deliver(struct job *job, const char *directory, stager *fill)
 		return false;
 	if (!g_mkdtemp(stage))
 		return !tool_error("cannot write in %s: %s", directory, strerror(errno));
+	janitor_hold(stage);
 	job->stage = stage;
 	job->export.path = stage;
 	made = fill(job);
 	progress_end();
 	ok = made && move_entries(made, directory);
-	nftw(stage, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	janitor_release(stage, false);
 	return ok;
 }
 

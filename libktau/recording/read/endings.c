@@ -6,7 +6,7 @@
 #include "internal.h"
 
 /* The causes of loss that mean that a thread was not written out. */
-static const char *const whole_losses[] = { "totals", "unwritten_profiles", "arenas" };
+static const char *const whole_losses[] = { "totals", REC_LOST_PROFILES, "arenas" };
 
 /* Returns whether it found fault. */
 static bool judge_thread(struct rd_recording *rec, const struct rd_entry *entry)

@@ -32,6 +32,7 @@ struct rd_subject {
 	struct rd_chunk chunk;	/* the one that counts so far */
 	uint64_t serial;	/* its claim to count */
 	GArray *pieces;		/* struct rd_piece, or a process's struct rd_found_blob */
+	GArray *checkpoints;	/* a container's: struct rd_chunk of its live snapshots; or NULL */
 	void *joined;		/* what join.c made of it */
 	union {
 		struct {	/* a profile's, from its trace */
@@ -62,6 +63,8 @@ struct rd_file {
 	struct rd_source source;
 	const char *scope;	/* of ids: the run and the boot */
 	uint64_t size;
+	uint64_t last_piece;	/* its offset */
+	bool trace_stopped;	/* its writer lost trace data, and wrote no more */
 	bool damaged;		/* and it has been said */
 };
 
@@ -79,12 +82,17 @@ struct rd_entry {
 	struct rd_chunk profile;
 	GArray *trace;		/* struct rd_piece, in order; or NULL */
 	GArray *slices;		/* likewise */
+	GArray *checkpoints;	/* as in its container's subject */
+	uint64_t lost_records;
+	bool records_stopped;	/* their writer stopped its trace, perhaps before their end */
+	bool slices_stopped;	/* likewise */
 
 	/* From the snapshot, if there is one. */
 	const char *program;
 	uint32_t pid;
 	enum ktau_thread_state state;
 	uint32_t status;
+	uint64_t last_ns;	/* of a transition */
 };
 
 struct rd_reader {
@@ -115,9 +123,6 @@ struct rd_reader {
 
 /* Zeros that last until the close. */
 void *rd_alloc(struct rd_reader *r, size_t count, size_t size);
-/* With a seed, so that no file can be made to collide. */
-unsigned int rd_hash(const void *bytes, size_t size);
-unsigned int rd_hash_pointer(const void *pointer);
 /* A text of at most @room bytes, which may lack its NUL. */
 const char *rd_intern_fixed(struct rd_reader *r, const char *text, size_t room);
 void rd_lose(struct rd_reader *r, const char *cause, uint64_t count);

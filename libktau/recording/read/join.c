@@ -41,6 +41,37 @@ static void add_losses(struct rd_reader *r, const void *chunk, const struct ktau
 		rd_lose(r, rd_intern_fixed(r, loss->cause, sizeof(loss->cause)), loss->count);
 }
 
+static uint64_t count_loss(const void *chunk, const struct ktau_array *table, const char *cause)
+{
+	const struct rec_loss *loss;
+
+	rd_each_row(loss, chunk, *table) {
+		if (!strncmp(loss->cause, cause, sizeof(loss->cause)))
+			return loss->count;
+	}
+	return 0;
+}
+
+static void join_losses(struct rd_reader *r, const struct rd_subject *subject)
+{
+	g_autofree struct rec_lost *c = rd_chunk_load(r, &subject->chunk);
+
+	if (!c)
+		return;
+	add_losses(r, c, &c->lost);
+	if (count_loss(c, &c->lost, REC_LOST_TRACE_BYTES) || count_loss(c, &c->lost, REC_LOST_SLICES))
+		rd_file_of(subject->chunk.source)->trace_stopped = true;
+}
+
+/* A thread's slices are written before its last snapshot. */
+static bool may_lack_slices(const struct rd_chunk *snapshot)
+{
+	const struct rd_file *file = rd_file_of(snapshot->source);
+
+	return file->trace_stopped && file->source.trace == REC_TRACE_KERNEL &&
+	       snapshot->offset > file->last_piece;
+}
+
 static int by_order(const void *a, const void *b)
 {
 	return rd_ascending(((const struct rd_piece *)a)->order,
@@ -70,6 +101,9 @@ static struct rd_entry *entry_from_snapshot(struct rd_reader *r, const struct rd
 	entry->thread.end_ns = c->end_ns;
 	entry->snapshot = subject->chunk;
 	entry->slices = sorted_pieces(subject);
+	entry->slices_stopped = may_lack_slices(&subject->chunk) && c->last_ns > c->start_ns;
+	entry->checkpoints = subject->checkpoints;
+	entry->last_ns = c->last_ns;
 	entry->program = rd_intern_fixed(r, c->program, sizeof(c->program));
 	entry->pid = c->pid;
 	entry->state = c->state;
@@ -99,7 +133,6 @@ static void adopt(struct rd_reader *r, struct rd_image *image, struct rd_entry *
 	image->has_main |= thread->tid == p->pid;
 
 	thread->process = p;
-	thread->traced = entry->trace || (entry->slices && thread->watch);
 	g_ptr_array_add(p->threads, thread);
 }
 
@@ -156,6 +189,8 @@ static void join_profile(struct rd_reader *r, GHashTable *images, struct rd_subj
 			thread->comm = rd_intern_fixed(r, c->comm, sizeof(c->comm));
 		thread->end_ns = MAX(thread->end_ns, c->end_ns);
 		entry->profile = subject->chunk;
+		entry->lost_records = count_loss(c, &c->lost, REC_LOST_RECORDS);
+		entry->records_stopped = rd_file_of(subject->chunk.source)->trace_stopped;
 		add_losses(r, c, &c->lost);
 	} else {
 		rd_problem(&r->rec, "thread %u has a timeline, but its profile is missing",
@@ -258,12 +293,8 @@ void rd_join(struct rd_reader *r)
 		for (size_t i = 0; i < G_N_ELEMENTS(subject->watch_lost); i++)
 			rd_lose(r, ktau_loss_name(i), subject->watch_lost[i]);
 	}
-	rd_for_each(subject, r->subjects[RD_LOSSES].list) {
-		g_autofree struct rec_lost *c = rd_chunk_load(r, &subject->chunk);
-
-		if (c)
-			add_losses(r, c, &c->lost);
-	}
+	rd_for_each(subject, r->subjects[RD_LOSSES].list)
+		join_losses(r, subject);
 	rd_for_each(subject, r->subjects[RD_PROCESSES].list) {
 		struct rd_image *image = get_image(r, subject->source, subject->id);
 		const struct rd_process *p = &image->process;

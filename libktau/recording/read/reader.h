@@ -141,7 +141,6 @@ struct rd_thread {
 	uint32_t tid;
 	uint64_t start_ns;
 	uint64_t end_ns;
-	bool traced;			/* it has trace records or kernel slices */
 };
 
 struct rd_loss {
@@ -177,6 +176,10 @@ void rd_close(struct rd_recording *rec);
 
 /* The recording's own copy of @text. */
 const char *rd_intern(struct rd_recording *rec, const char *text);
+
+/* For tables whose keys come from a file. With a seed, so that none can be made to collide. */
+unsigned int rd_hash(const void *bytes, size_t size);
+unsigned int rd_hash_pointer(const void *pointer);
 
 /* Make the recording incomplete, for this reason. */
 void rd_problem(struct rd_recording *rec, const char *format, ...) G_GNUC_PRINTF(2, 3);

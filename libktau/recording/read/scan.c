@@ -48,6 +48,8 @@ static void subject_free(void *data)
 
 	if (subject->pieces)
 		g_array_unref(subject->pieces);
+	if (subject->checkpoints)
+		g_array_unref(subject->checkpoints);
 	g_free(subject);
 }
 
@@ -94,11 +96,11 @@ static struct rd_subject *offer(struct rd_reader *r, enum rd_subject_kind kind,
 	return subject;
 }
 
-static void append_to(struct rd_subject *subject, const void *item, size_t size)
+static void append_to(GArray **array, const void *item, size_t size)
 {
-	if (!subject->pieces)
-		subject->pieces = g_array_new(FALSE, FALSE, size);
-	g_array_append_vals(subject->pieces, item, 1);
+	if (!*array)
+		*array = g_array_new(FALSE, FALSE, size);
+	g_array_append_vals(*array, item, 1);
 }
 
 static struct rd_subject *add_piece(struct rd_reader *r, enum rd_subject_kind kind,
@@ -115,7 +117,8 @@ static struct rd_subject *add_piece(struct rd_reader *r, enum rd_subject_kind ki
 	if (!piece.size)
 		return NULL;
 	subject = rd_subject_get(r, kind, chunk->source, chunk->id);
-	append_to(subject, &piece, sizeof(piece));
+	append_to(&subject->pieces, &piece, sizeof(piece));
+	rd_file_of(chunk->source)->last_piece = chunk->offset;
 	r->rec.trace_bytes += piece.size;
 	return subject;
 }
@@ -133,6 +136,17 @@ static void note_trace(struct rd_reader *r, const struct rd_chunk *chunk, const 
 	if (head->record.type != REC_COUNTER && head->record.value <= RD_MAX_NS)
 		profile->traced.start_ns = MIN(profile->traced.start_ns ?: RD_MAX_NS,
 					       head->record.value);
+}
+
+static void note_snapshot(struct rd_reader *r, const struct rd_chunk *chunk,
+			  const struct ktau_thread *head)
+{
+	bool live = head->state == KTAU_THREAD_LIVE;
+	struct rd_subject *container =
+		offer(r, RD_CONTAINERS, chunk, live ? head->end_ns : UINT64_MAX);
+
+	if (live)
+		append_to(&container->checkpoints, chunk, sizeof(*chunk));
 }
 
 static void note_watch(struct rd_reader *r, const struct rd_chunk *chunk, const union head *head)
@@ -154,8 +168,8 @@ static void note_blob(struct rd_reader *r, const struct rd_chunk *chunk,
 	};
 
 	if (rd_blob_fits(head))
-		append_to(rd_subject_get(r, RD_PROCESSES, chunk->source, chunk->id), &found,
-			  sizeof(found));
+		append_to(&rd_subject_get(r, RD_PROCESSES, chunk->source, chunk->id)->pieces,
+			  &found, sizeof(found));
 	else
 		rd_damaged(r, chunk->source, chunk->offset);
 }
@@ -198,8 +212,7 @@ static void note_chunk(struct rd_reader *r, const struct rd_chunk *chunk, const 
 {
 	switch (chunk->type) {
 	case REC_KERNEL_THREAD:
-		offer(r, RD_CONTAINERS, chunk,
-		      head->thread.state == KTAU_THREAD_LIVE ? head->thread.end_ns : UINT64_MAX);
+		note_snapshot(r, chunk, &head->thread);
 		break;
 	case REC_KERNEL_SLICES:
 		add_piece(r, RD_CONTAINERS, chunk, sizeof(head->msg), head->slice.time_ns);

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "series.h"
 #include "stream.h"
 #include "timeline.h"
 
@@ -13,10 +14,12 @@ struct frame {
 	const char *name;
 	const struct rd_cell *cell;	/* NULL for a region */
 	uint32_t id;
+	uint32_t event;			/* the number of @cell; user's for a region */
 };
 
 enum stage {
 	BEFORE_ROOT,
+	CHECKPOINTS,
 	RECORDS,
 	CLOSING,
 	TOTALS,
@@ -27,14 +30,20 @@ struct rd_timeline {
 	const struct rd_entry *entry;
 	const struct rd_process *process;
 	const struct rd_events *events;		/* or NULL */
-	struct rd_snapshot *snapshot;		/* while it is needed */
+	struct rd_snapshot *snapshot;		/* for the culprits of slices, if it has any */
+	struct ktau_thread *totals;		/* that are being given, or NULL */
+	struct rd_follower *follower;		/* or NULL */
 	struct rd_stream records, slices;
+	unsigned int flags;
 	enum stage stage;
 	uint64_t now_ns;
 	struct frame *stack;
 	size_t depth, room;
 	bool in_gap[2];				/* by rd_step.kernel */
-	size_t next_total;
+	bool may_stop[2];			/* likewise: the stream may end before the thread */
+	bool back_in_user;			/* the follower's changes are due */
+	uint64_t unplaced;			/* lost records that no gap has claimed */
+	size_t next_checkpoint, next_total;
 	struct rd_step step;
 };
 
@@ -48,7 +57,11 @@ struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_t
 	t->entry = rd_entry_of(thread);
 	t->process = thread->process;
 	t->events = thread->watch ? thread->watch->events : NULL;
+	t->flags = flags;
 	t->now_ns = thread->start_ns;
+	t->unplaced = t->entry->lost_records;
+	t->may_stop[false] = t->entry->records_stopped;
+	t->may_stop[true] = t->entry->slices_stopped && !(flags & RD_TIMELINE_NO_KERNEL);
 	slices = t->entry->slices && t->events && !(flags & RD_TIMELINE_NO_KERNEL);
 	rd_stream_init(&t->records, t->reader, t->entry->trace, true);
 	rd_stream_init(&t->slices, t->reader, slices ? t->entry->slices : NULL, false);
@@ -58,6 +71,10 @@ struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_t
 		t->snapshot = rd_snapshot_load(t->reader, t->entry, RD_KIND(RD_CULPRIT));
 		g_clear_pointer(&t->snapshot->message, g_free);
 	}
+	/* What the flight recorder leaves out would pass for user. */
+	if (slices && (flags & RD_TIMELINE_FINE_SERIES) && t->events->nr_series &&
+	    !t->process->source->slower_than_ns)
+		t->follower = rd_follower_new(t->events, t->now_ns);
 	return t;
 }
 
@@ -68,14 +85,21 @@ void rd_timeline_close(struct rd_timeline *t)
 	rd_stream_clear(&t->records);
 	rd_stream_clear(&t->slices);
 	rd_snapshot_free(t->snapshot);
+	rd_follower_free(t->follower);
+	g_free(t->totals);
 	g_free(t->stack);
 	g_free(t);
 }
 
 static void advance(struct rd_timeline *t, uint64_t stamp_ns)
 {
-	if (stamp_ns > t->now_ns)
-		t->now_ns = stamp_ns;
+	if (stamp_ns <= t->now_ns)
+		return;
+	t->now_ns = stamp_ns;
+	if (t->follower)
+		rd_follower_spend(t->follower,
+				  t->in_gap[true] ? KTAU_CELL_NONE : t->stack[t->depth - 1].event,
+				  stamp_ns);
 }
 
 /* Each function from here on returns whether it made a step. */
@@ -91,15 +115,20 @@ static bool in_kernel(const struct rd_timeline *t)
 	return t->stack[t->depth - 1].cell;
 }
 
-static bool push(struct rd_timeline *t, const struct rd_cell *cell, uint32_t id)
+/* A kernel slice of @event, or with KTAU_EV_USER a region. */
+static bool push(struct rd_timeline *t, uint32_t event, uint32_t id)
 {
+	const struct rd_cell *cell = event == KTAU_EV_USER ? NULL : t->events->cells[event];
+
+	if (cell && t->follower)
+		rd_follower_enter(t->follower, event);
 	if (t->depth == t->room) {
 		t->room = MAX(2 * t->room, 8);
 		t->stack = g_renew(struct frame, t->stack, t->room);
 	}
 	t->step.cell = cell;
 	t->step.name = cell ? cell->name : rd_region_name(t->reader, t->process, id);
-	t->stack[t->depth++] = (struct frame){ t->step.name, cell, id };
+	t->stack[t->depth++] = (struct frame){ t->step.name, cell, id, event };
 	return emit(t, cell ? RD_KERNEL_ENTER : RD_ENTER, id);
 }
 
@@ -107,6 +136,11 @@ static bool pop(struct rd_timeline *t, bool forced, const struct rd_cell *culpri
 {
 	const struct frame *top = &t->stack[--t->depth];
 
+	if (top->cell && t->follower) {
+		rd_follower_leave(t->follower, top->event, !forced);
+		/* What is open when the thread ends is left, but is no call. */
+		t->back_in_user = !in_kernel(t) && t->now_ns < t->entry->thread.end_ns;
+	}
 	t->step.name = top->name;
 	t->step.cell = top->cell;
 	t->step.forced = forced;
@@ -126,10 +160,11 @@ static bool set_gap(struct rd_timeline *t, bool kernel, bool open, uint64_t coun
 
 static bool take_slice(struct rd_timeline *t, const struct ktau_slice *slice)
 {
-	const struct rd_cell *cell = rd_snapshot_cell(t->snapshot, KTAU_SLICE_CELL(slice->what));
+	uint32_t event = KTAU_SLICE_CELL(slice->what);
 	enum ktau_slice_type type = KTAU_SLICE_TYPE(slice->what);
 
 	advance(t, slice->time_ns);
+	t->may_stop[true] &= slice->time_ns < t->entry->last_ns;
 	if (type == KTAU_SLICE_GAP && in_kernel(t))
 		return pop(t, true, NULL);
 	if (type == KTAU_SLICE_ENTER && set_gap(t, true, false, 0))
@@ -138,8 +173,9 @@ static bool take_slice(struct rd_timeline *t, const struct ktau_slice *slice)
 	t->slices.at += RD_UNIT;
 	switch (type) {
 	case KTAU_SLICE_ENTER:
-		if (cell && (RD_KIND(cell->kind) & RD_EVENTS))
-			return push(t, cell, slice->arg);
+		if (event != KTAU_EV_USER && event < t->events->nr_cells &&
+		    t->events->cells[event]->kind != RD_SUM)
+			return push(t, event, slice->arg);
 		rd_stream_damaged(&t->slices);
 		return false;
 	case KTAU_SLICE_LEAVE:
@@ -152,14 +188,31 @@ static bool take_slice(struct rd_timeline *t, const struct ktau_slice *slice)
 	return false;
 }
 
-static bool emit_counter(struct rd_timeline *t, uint32_t cell, unsigned int value, uint64_t count)
+static bool has_series(const struct rd_timeline *t, const struct rd_total *total)
 {
-	if (!t->events || cell >= t->events->nr_cells || value > REC_VALUE_NUM ||
-	    t->events->series_of[cell][value] < 0)
-		return false;
-	t->step.cell = t->events->cells[cell];
-	t->step.count = count;
-	return emit(t, RD_COUNTER, t->events->series_of[cell][value]);
+	return t->events && total->cell < t->events->nr_cells && total->value <= REC_VALUE_NUM &&
+	       t->events->series_of[total->cell][total->value] >= 0;
+}
+
+static bool emit_total(struct rd_timeline *t, const struct rd_total *total)
+{
+	t->step.cell = t->events->cells[total->cell];
+	t->step.count = total->count;
+	return emit(t, RD_COUNTER, t->events->series_of[total->cell][total->value]);
+}
+
+static bool emit_reading(struct rd_timeline *t, const struct rd_total *total)
+{
+	return has_series(t, total) && (!t->follower || rd_follower_correct(t->follower, total)) &&
+	       emit_total(t, total);
+}
+
+static bool emit_change(struct rd_timeline *t)
+{
+	struct rd_total total;
+
+	t->back_in_user = rd_follower_next(t->follower, &total);
+	return t->back_in_user && emit_total(t, &total);
 }
 
 static bool emit_value(struct rd_timeline *t, const struct rec_record *record)
@@ -229,16 +282,17 @@ static bool take_record(struct rd_timeline *t, const struct rec_record *record)
 	switch (record->type) {
 	case REC_ENTER:
 		t->step.again = record->flags & REC_ENTER_AGAIN;
-		return record->arg && push(t, NULL, record->arg);
+		return record->arg && push(t, KTAU_EV_USER, record->arg);
 	case REC_LEAVE:
 	case REC_FORCED:
 		return t->depth > 1 && t->stack[t->depth - 1].id == record->arg && !in_kernel(t) &&
 		       pop(t, record->type == REC_FORCED, NULL);
 	case REC_COUNTER:
-		return emit_counter(t, record->arg, record->flags, record->value);
+		return emit_reading(t, &(struct rd_total){ record->arg, record->flags, record->value });
 	case REC_GAP:
 		return set_gap(t, false, true, 0);
 	case REC_RESUME:
+		t->unplaced = rd_minus(t->unplaced, record->arg);
 		return set_gap(t, false, false, record->arg);
 	case REC_SAMPLE:
 		return emit_value(t, record);
@@ -261,11 +315,27 @@ static bool take_hole(struct rd_timeline *t)
 	return set_gap(t, false, true, 0);
 }
 
+/* Nor does a writer that found the disk full. What was open did not last to the thread's end. */
+static bool take_stop(struct rd_timeline *t, bool kernel)
+{
+	if (kernel && in_kernel(t))
+		return pop(t, true, NULL);
+	t->may_stop[kernel] = false;
+	t->records.hole |= !kernel && t->unplaced;
+	return kernel && set_gap(t, true, true, 0);
+}
+
 static bool merge_streams(struct rd_timeline *t)
 {
 	const struct rec_record *record = rd_stream_peek(&t->records, RD_UNIT);
 	const struct ktau_slice *slice = rd_stream_peek(&t->slices, RD_UNIT);
 
+	if (t->back_in_user)
+		return emit_change(t);
+	if (t->may_stop[true] && rd_stream_ended(&t->slices))
+		return take_stop(t, true);
+	if (t->may_stop[false] && rd_stream_ended(&t->records))
+		return take_stop(t, false);
 	if (t->records.hole && !in_kernel(t))
 		return take_hole(t);
 	if (record && !has_stamp(record))
@@ -275,21 +345,26 @@ static bool merge_streams(struct rd_timeline *t)
 	if (record)
 		return in_kernel(t) ? pop(t, true, NULL) : take_record(t, record);
 
-	if (t->records.piece == t->records.end && t->slices.piece == t->slices.end) {
+	if (rd_stream_ended(&t->records) && rd_stream_ended(&t->slices)) {
 		t->stage = CLOSING;
 		advance(t, t->entry->thread.end_ns);
 	}
 	return false;
 }
 
+static void load_totals(struct rd_timeline *t, const struct rd_chunk *chunk)
+{
+	g_free(t->totals);
+	t->totals = t->events && t->events->nr_series ? rd_chunk_load(t->reader, chunk) : NULL;
+	t->next_total = 0;
+}
+
 static bool close_all(struct rd_timeline *t)
 {
-	if (set_gap(t, true, false, 0) || set_gap(t, false, false, 0))
+	if (set_gap(t, true, false, 0) || set_gap(t, false, false, t->unplaced))
 		return true;
 	if (t->depth == 1) {
-		g_clear_pointer(&t->snapshot, rd_snapshot_free);
-		if (t->events && t->events->nr_series)
-			t->snapshot = rd_snapshot_load(t->reader, t->entry, 0);
+		load_totals(t, &t->entry->snapshot);
 		t->stage = TOTALS;
 	}
 	return pop(t, t->depth > 1, NULL);
@@ -297,7 +372,7 @@ static bool close_all(struct rd_timeline *t)
 
 static bool next_total(struct rd_timeline *t)
 {
-	const struct ktau_thread *c = t->snapshot ? t->snapshot->message : NULL;
+	const struct ktau_thread *c = t->totals;
 
 	/* An earlier snapshot would take the series back. */
 	while (c && c->end_ns >= t->now_ns && t->next_total / 3 < c->events.count) {
@@ -309,21 +384,49 @@ static bool next_total(struct rd_timeline *t)
 			[REC_VALUE_NUM] = row->calls,
 		};
 		unsigned int value = t->next_total++ % 3;
+		struct rd_total total = { row->cell, value, counts[value] };
 
-		if (emit_counter(t, row->cell, value, counts[value]))
-			return true;
+		if (has_series(t, &total))
+			return emit_total(t, &total);
 	}
 	return false;
 }
 
+/* All that shows when a thread without records or slices spent its time. */
+static bool take_checkpoint(struct rd_timeline *t)
+{
+	const GArray *chunks = t->entry->checkpoints;
+
+	if (next_total(t))
+		return true;
+	if (!chunks || t->next_checkpoint == chunks->len) {
+		t->stage = RECORDS;
+		return false;
+	}
+	load_totals(t, &g_array_index(chunks, struct rd_chunk, t->next_checkpoint++));
+	if (t->totals && t->totals->end_ns > t->now_ns &&
+	    t->totals->end_ns < t->entry->thread.end_ns)
+		advance(t, t->totals->end_ns);
+	else
+		g_clear_pointer(&t->totals, g_free);
+	return false;
+}
+
+static bool begin(struct rd_timeline *t)
+{
+	bool bare = rd_stream_ended(&t->records) && rd_stream_ended(&t->slices) &&
+		    !t->may_stop[false] && !t->may_stop[true];
+
+	t->stage = bare && (t->flags & RD_TIMELINE_FINE_SERIES) ? CHECKPOINTS : RECORDS;
+	return push(t, KTAU_EV_USER, 0);
+}
+
 const struct rd_step *rd_timeline_next(struct rd_timeline *t)
 {
-	bool made = false;
+	bool made = t->stage == BEFORE_ROOT && begin(t);
 
-	if (t->stage == BEFORE_ROOT) {
-		t->stage = RECORDS;
-		made = push(t, NULL, 0);
-	}
+	while (!made && t->stage == CHECKPOINTS)
+		made = take_checkpoint(t);
 	while (!made && t->stage == RECORDS)
 		made = merge_streams(t);
 	if (!made && !(t->stage == CLOSING ? close_all(t) : next_total(t)))

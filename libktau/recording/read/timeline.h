@@ -57,6 +57,11 @@ struct rd_step {
 #define RD_TIMELINE_NO_KERNEL	(1U << 0)
 /* For a look ahead: do not count in rd_timeline_progress(). */
 #define RD_TIMELINE_NO_PROGRESS	(1U << 1)
+/*
+ * Series also move between the boundaries of regions: at each return to user code, by the slices,
+ * and in a thread that has neither at the collector's checkpoints.
+ */
+#define RD_TIMELINE_FINE_SERIES	(1U << 2)
 
 /* Its buffers are sized so that the timelines of all threads can be open at once. */
 struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_thread *thread,

@@ -25,7 +25,7 @@ static void add_rank(struct nodes *nodes, struct rd_process *process)
 	GHashTable *ranks = g_hash_table_lookup(nodes->jobs, job);
 
 	if (!ranks) {
-		ranks = g_hash_table_new(NULL, NULL);
+		ranks = g_hash_table_new(rd_hash_pointer, NULL);
 		g_hash_table_insert(nodes->jobs, (void *)job, ranks);
 	}
 	g_ptr_array_add(nodes->processes, process);

@@ -3,28 +3,25 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "janitor.h"
 #include "otf2_archive.h"
 #include "progress.h"
 #include "tool.h"
 
 #define SUFFIX		".otf2"
 
-static bool failed;
-
-bool otf2_failed(void)
-{
-	return failed;
-}
-
 /* Each failure passes through here, from its origin up, so return values need no checks. */
-static OTF2_ErrorCode on_error(void *path, const char *file, uint64_t line, const char *function,
+static OTF2_ErrorCode on_error(void *data, const char *file, uint64_t line, const char *function,
 			       OTF2_ErrorCode code, const char *format, va_list args)
 {
-	if (code > OTF2_SUCCESS && !failed) {
+	struct otf2 *o = data;
+
+	if (code > OTF2_SUCCESS && !o->failed) {
 		progress_end();
-		tool_error("cannot write %s: %s", (char *)path, OTF2_Error_GetDescription(code));
-		failed = true;
+		tool_error("cannot write %s: %s", o->export->path, OTF2_Error_GetDescription(code));
+		o->failed = true;
 	}
 	return code;
 }
@@ -54,7 +51,7 @@ static void write_locations(struct otf2 *o)
 
 	OTF2_Archive_OpenEvtFiles(o->archive);
 	OTF2_Archive_OpenDefFiles(o->archive);
-	for (unsigned int i = 0; i < threads->len && !failed; i++) {
+	for (unsigned int i = 0; i < threads->len && !o->failed; i++) {
 		OTF2_EvtWriter *writer = OTF2_Archive_GetEvtWriter(o->archive, i);
 
 		if (!writer)
@@ -63,7 +60,7 @@ static void write_locations(struct otf2 *o)
 		OTF2_EvtWriter_GetNumberOfEvents(writer, &o->nr_events[i]);
 		OTF2_Archive_CloseEvtWriter(o->archive, writer);
 		/* Readers want a file of local definitions, though it is empty. */
-		if (!failed)
+		if (!o->failed)
 			OTF2_Archive_CloseDefWriter(o->archive,
 						    OTF2_Archive_GetDefWriter(o->archive, i));
 	}
@@ -87,11 +84,16 @@ static void write_archive(struct otf2 *o, const char *directory, const char *nam
 	OTF2_Archive_SetSerialCollectiveCallbacks(o->archive);
 	OTF2_Archive_SetCreator(o->archive, "KTAU " KTAU_RELEASE);
 	OTF2_Archive_SetBoolProperty(o->archive, "KTAU::COMPLETE", o->export->rec->complete, true);
-	if (!failed)
+	if (!o->failed)
 		write_locations(o);
-	if (!failed)
+	if (!o->failed)
 		otf2_write_definitions(o, OTF2_Archive_GetGlobalDefWriter(o->archive));
 	OTF2_Archive_Close(o->archive);
+}
+
+static unsigned int hash_number(const void *number)
+{
+	return rd_hash(number, sizeof(uint64_t));
 }
 
 static void otf2_init(struct otf2 *o, const struct export *e)
@@ -102,7 +104,7 @@ static void otf2_init(struct otf2 *o, const struct export *e)
 		.metrics = g_ptr_array_new_with_free_func(g_free),
 		.string_refs = g_hash_table_new(NULL, NULL),
 		.strings = g_ptr_array_new(),
-		.communicators = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.communicators = g_hash_table_new_full(hash_number, g_int64_equal, g_free, NULL),
 		.nr_events = g_new0(uint64_t, e->rec->threads->len),
 		.first_ns = UINT64_MAX,
 	};
@@ -124,30 +126,46 @@ static void otf2_clear(struct otf2 *o)
 	g_free(o->nr_events);
 }
 
-int export_otf2(const struct export *e)
+static int write_whole(const struct export *e, const char *directory, const char *name,
+		       const GPtrArray *parts)
 {
-	bool named = g_str_has_suffix(e->path, SUFFIX) && !g_file_test(e->path, G_FILE_TEST_IS_DIR);
-	g_autofree char *directory = named ? g_path_get_dirname(e->path) : g_strdup(e->path);
-	g_autofree char *name = g_path_get_basename(named ? e->path : "traces" SUFFIX);
-	g_autofree char *events = NULL;
+	const char *part;
 	struct otf2 o;
 
-	name[strlen(name) - strlen(SUFFIX)] = 0;
-	events = g_build_filename(directory, name, NULL);
-	if (!output_directory(directory))
-		return EXIT_FAILURE;
-	if (g_file_test(events, G_FILE_TEST_EXISTS))
-		return tool_error(
-			"%s exists, and OTF2 needs that name; remove it or choose another -o",
-			events);
-
-	OTF2_Error_RegisterCallback(on_error, (void *)e->path);
 	otf2_init(&o, e);
+	OTF2_Error_RegisterCallback(on_error, &o);
+	rd_for_each(part, parts)
+		janitor_hold(part);
 	write_archive(&o, directory, name);
+	for (unsigned int i = parts->len; i--;)
+		janitor_release(parts->pdata[i], !o.failed);
+	OTF2_Error_RegisterCallback(NULL, NULL);
 	progress_end();
 	if (o.unplaced_messages)
 		tool_note("%" PRIu64 " messages are left out, as their peers were not recorded",
 			  o.unplaced_messages);
 	otf2_clear(&o);
-	return failed ? EXIT_FAILURE : 0;
+	return o.failed ? EXIT_FAILURE : 0;
+}
+
+int export_otf2(const struct export *e)
+{
+	static const char *const suffixes[] = { "", ".def", SUFFIX };
+	bool named = g_str_has_suffix(e->path, SUFFIX) && !g_file_test(e->path, G_FILE_TEST_IS_DIR);
+	g_autofree char *directory = named ? g_path_get_dirname(e->path) : g_strdup(e->path);
+	g_autofree char *name = g_path_get_basename(named ? e->path : "traces" SUFFIX);
+	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
+	struct stat status;
+
+	name[strlen(name) - strlen(SUFFIX)] = 0;
+	if (!output_directory(directory))
+		return EXIT_FAILURE;
+	for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+		g_ptr_array_add(parts, g_strconcat(directory, "/", name, suffixes[i], NULL));
+		if (!lstat(parts->pdata[i], &status))
+			return tool_error(
+				"%s exists, and OTF2 needs that name; remove it or choose another -o",
+				(char *)parts->pdata[i]);
+	}
+	return write_whole(e, directory, name, parts);
 }

@@ -34,12 +34,13 @@ struct otf2 {
 	struct nodes nodes;
 	GHashTable *string_refs;	/* a string of the recording -> its reference + 1 */
 	GPtrArray *strings;		/* by reference */
-	GHashTable *items[OTF2_KINDS];	/* name -> struct otf2_item */
+	GHashTable *items[OTF2_KINDS];	/* name or series -> struct otf2_item */
 	GPtrArray *regions, *metrics;	/* the same, by reference */
 	GHashTable *communicators;	/* uint64_t -> its reference + 1 */
 	uint64_t *nr_events;		/* by location */
 	uint64_t first_ns, last_ns;
 	uint64_t unplaced_messages;
+	bool failed;			/* libotf2 has reported an error */
 };
 
 /* The one parameter, which holds the text of marks. */
@@ -48,8 +49,5 @@ struct otf2 {
 OTF2_StringRef otf2_string(struct otf2 *o, const char *text);
 void otf2_write_events(struct otf2 *o, const struct rd_thread *thread, OTF2_EvtWriter *writer);
 void otf2_write_definitions(struct otf2 *o, OTF2_GlobalDefWriter *writer);
-
-/* libotf2 has reported an error. */
-bool otf2_failed(void);
 
 #endif /* KTAU_EXPORT_OTF2_ARCHIVE_H */

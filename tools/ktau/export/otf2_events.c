@@ -2,15 +2,12 @@
 /* One thread's timeline as OTF2's events. */
 #include "otf2_archive.h"
 
-/* With more selected events than this, only those that occur are written. */
-#define FEW_SERIES	32
 #define MAX_STRINGS	100000	/* past which marks share one text */
 
 struct location {
 	struct otf2 *o;
 	const struct rd_thread *thread;
 	OTF2_EvtWriter *writer;
-	struct otf2_item **series;	/* by number; NULL until needed */
 	uint64_t transfers;
 };
 
@@ -46,17 +43,18 @@ static OTF2_RegionRef region_ref(const struct location *l, const struct rd_step 
 static void write_count(struct location *l, uint64_t time_ns, uint32_t number, uint64_t count)
 {
 	const struct rd_series *series = &l->thread->watch->events->series[number];
+	struct otf2_item *item = g_hash_table_lookup(l->o->items[OTF2_OF_SERIES], series);
 	OTF2_MetricValue value = { .unsigned_int = count };
 	OTF2_Type type = OTF2_TYPE_UINT64;
 
-	if (!l->series[number]) {
+	if (!item) {
 		g_autofree char *name = export_series_name(series);
 
-		l->series[number] = get_item(l->o, OTF2_OF_SERIES,
-					     rd_intern(l->o->export->rec, name));
-		l->series[number]->series = series;
+		item = get_item(l->o, OTF2_OF_SERIES, rd_intern(l->o->export->rec, name));
+		item->series = series;
+		g_hash_table_insert(l->o->items[OTF2_OF_SERIES], (void *)series, item);
 	}
-	OTF2_EvtWriter_Metric(l->writer, NULL, time_ns, l->series[number]->ref, 1, &type, &value);
+	OTF2_EvtWriter_Metric(l->writer, NULL, time_ns, item->ref, 1, &type, &value);
 }
 
 static void write_value(const struct location *l, const struct rd_step *step)
@@ -156,20 +154,19 @@ static void write_step(struct location *l, const struct rd_step *step)
 
 void otf2_write_events(struct otf2 *o, const struct rd_thread *thread, OTF2_EvtWriter *writer)
 {
-	struct rd_timeline *timeline = rd_timeline_open(o->export->rec, thread, 0);
+	struct rd_timeline *timeline =
+		rd_timeline_open(o->export->rec, thread, RD_TIMELINE_FINE_SERIES);
 	uint32_t nr_series = thread->watch ? thread->watch->events->nr_series : 0;
-	struct otf2_item **series = g_new0(struct otf2_item *, nr_series + 1);
 	uint64_t start_ns = rd_time(thread->process, thread->start_ns);
-	struct location l = { o, thread, writer, series, 0 };
+	struct location l = { o, thread, writer, 0 };
 	const struct rd_step *step;
 
 	o->first_ns = MIN(o->first_ns, start_ns);
-	for (uint32_t i = 0; i < nr_series && nr_series <= FEW_SERIES; i++)
+	for (uint32_t i = 0; i < nr_series && nr_series <= EXPORT_FEW_SERIES; i++)
 		write_count(&l, start_ns, i, 0);
-	while (!otf2_failed() && (step = export_next(o->export, timeline))) {
+	while (!o->failed && (step = export_next(o->export, timeline))) {
 		write_step(&l, step);
 		o->last_ns = MAX(o->last_ns, step->time_ns);
 	}
 	rd_timeline_close(timeline);
-	g_free(series);
 }

@@ -6,8 +6,6 @@
 #include "text.h"
 
 #define MAX_ARGUMENTS	4
-/* With more selected events than this, only those that occurred get a track. */
-#define FEW_SERIES	32
 
 /* One thread's tracks, and the event that is being made. */
 struct painter {
@@ -243,7 +241,8 @@ static void draw(struct painter *t, const struct rd_step *step)
 
 static void draw_thread(struct painter *t, const struct rd_thread *thread)
 {
-	struct rd_timeline *timeline = rd_timeline_open(t->p->export->rec, thread, 0);
+	struct rd_timeline *timeline =
+		rd_timeline_open(t->p->export->rec, thread, RD_TIMELINE_FINE_SERIES);
 	uint32_t nr_series = thread->watch ? thread->watch->events->nr_series : 0;
 	g_autoptr(GHashTable) counters = g_hash_table_new(NULL, NULL);
 	const struct rd_step *step;
@@ -254,7 +253,7 @@ static void draw_thread(struct painter *t, const struct rd_thread *thread)
 	t->gap_tracks[0] = 0;
 	t->gap_tracks[1] = 0;
 	t->wake_flow = 0;
-	for (uint32_t i = 0; i < nr_series && nr_series <= FEW_SERIES; i++)
+	for (uint32_t i = 0; i < nr_series && nr_series <= EXPORT_FEW_SERIES; i++)
 		series_track(t, i);
 	while (!ferror_unlocked(t->p->export->out) && (step = export_next(t->p->export, timeline)))
 		draw(t, step);

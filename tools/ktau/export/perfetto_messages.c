@@ -50,6 +50,7 @@ static void collect(const struct export *e, const struct rd_thread *thread, GArr
 	rd_timeline_close(timeline);
 }
 
+/* The same at both ends, and in every run of ktau. */
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;

@@ -97,9 +97,7 @@ char *perfetto_name(struct perfetto *p, const char *name)
 
 static unsigned int alias_hash(const void *data)
 {
-	const struct alias *alias = data;
-
-	return g_direct_hash(alias->scope) + alias->real;
+	return rd_hash(data, offsetof(struct alias, shown));
 }
 
 static gboolean alias_equal(const void *left, const void *right)
@@ -207,7 +205,7 @@ static int by_tid(const void *a, const void *b)
 static void describe_all(struct perfetto *p)
 {
 	g_autoptr(GHashTable) by_scope = g_hash_table_new(alias_hash, alias_equal);
-	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) taken = g_hash_table_new(rd_hash_pointer, NULL);
 	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
 	struct aliases aliases = { by_scope, taken, all, 0 };
 	const struct rd_thread *thread;

@@ -4,12 +4,16 @@
 #include "progress.h"
 #include "settings.h"
 #include "summary.h"
+#include "text.h"
 
 /* Of a path in a name; outer regions are left out. */
 #define MAX_PATH_NAMES	64
+#define MAX_PATH_BYTES	4096
+/* Of a value with its path, which only tables show. */
+#define MAX_NAME_COLUMNS	300
 
 struct indexes {
-	GHashTable *values;	/* name -> struct rd_value */
+	GHashTable *values;	/* name and path -> struct rd_value */
 	GHashTable *marks;	/* text and position -> struct rd_mark */
 	GHashTable *traffic;	/* kind and peer -> struct rec_traffic */
 	GHashTable *regions[2];	/* by whether it is a root: name -> struct summary_region */
@@ -41,9 +45,10 @@ char *summary_path(const struct rd_node *node)
 	unsigned int names = 1;
 
 	for (node = node->parent; node && node->parent; node = node->parent) {
-		g_string_prepend(path, " => ");
-		g_string_prepend(path, names++ < MAX_PATH_NAMES ? node->region->name : "...");
-		if (names > MAX_PATH_NAMES + 1)
+		bool room = names++ < MAX_PATH_NAMES && path->len < MAX_PATH_BYTES;
+
+		g_string_prepend(g_string_prepend(path, " => "), room ? node->region->name : "...");
+		if (!room)
 			break;
 	}
 	return g_string_free(path, FALSE);
@@ -107,16 +112,55 @@ static void add_region(struct summary_region *to, struct rd_region *region, bool
 	take_slowest(sum, region);
 }
 
-static void add_value(struct summary *s, struct indexes *index, const struct rd_value *value)
+/* A string of the recording that stands for a pair of pointers. */
+static const char *pair_key(struct summary *s, const void *a, const void *b)
 {
-	g_autofree char *path = value->node ? summary_path(value->node) : NULL;
-	g_autofree char *long_name = path ? g_strconcat(value->name, " : ", path, NULL) : NULL;
-	const char *name = path ? rd_intern(s->rec, long_name) : value->name;
-	struct rd_value *sum = get(index->values, s->values, name, sizeof(*sum));
+	g_autofree char *key = g_strdup_printf("%p %p", a, b);
 
-	sum->name = name;
-	sum->monotonic = value->monotonic;
-	rd_value_add(sum, value);
+	return rd_intern(s->rec, key);
+}
+
+/* A key for each node's path. Names can be long, and paths have many. */
+static const char **path_keys(struct summary *s, const struct rd_profile *p)
+{
+	const char **keys = g_new(const char *, p->nr_nodes);
+
+	for (uint32_t i = 0; i < p->nr_nodes; i++) {
+		const struct rd_node *parent = p->nodes[i].parent;
+
+		keys[i] = pair_key(s, parent && parent->parent ? keys[parent - p->nodes] : NULL,
+				   p->nodes[i].region->name);
+	}
+	return keys;
+}
+
+static const char *part_name(struct summary *s, const struct rd_value *value)
+{
+	g_autofree char *path = summary_path(value->node);
+	g_autofree char *name = g_strconcat(value->name, " : ", path, NULL);
+	g_autofree char *fitted = text_fit(name, MAX_NAME_COLUMNS);
+
+	return rd_intern(s->rec, g_strchomp(fitted));
+}
+
+static void add_values(struct summary *s, struct indexes *index, const struct rd_profile *p)
+{
+	g_autofree const char **keys = NULL;
+
+	for (uint32_t i = 0; i < p->nr_values; i++) {
+		const struct rd_value *value = &p->values[i];
+		const char *key = value->name;
+		struct rd_value *sum;
+
+		if (value->node) {
+			keys = keys ?: path_keys(s, p);
+			key = pair_key(s, value->name, keys[value->node - p->nodes]);
+		}
+		sum = get(index->values, s->values, key, sizeof(*sum));
+		sum->name = sum->name ?: value->node ? part_name(s, value) : value->name;
+		sum->monotonic = value->monotonic;
+		rd_value_add(sum, value);
+	}
 }
 
 static void add_mark(struct summary *s, struct indexes *index, const struct rd_process *process,
@@ -163,8 +207,7 @@ static void add_profile(struct summary *s, struct indexes *index, struct rd_prof
 	for (struct rd_region *region = p->regions; region < p->regions + p->nr_regions; region++)
 		add_region(get(index->regions[region->root], s->regions, region->name,
 			       sizeof(struct summary_region)), region, thread->watch);
-	for (uint32_t i = 0; i < p->nr_values; i++)
-		add_value(s, index, &p->values[i]);
+	add_values(s, index, p);
 	for (uint32_t i = 0; i < p->nr_marks; i++)
 		add_mark(s, index, thread->process, &p->marks[i]);
 	for (uint32_t i = 0; i < p->nr_traffic; i++)
@@ -211,7 +254,7 @@ struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, 
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
-		g_ptr_array_add(tables, *all[i] = g_hash_table_new(NULL, NULL));
+		g_ptr_array_add(tables, *all[i] = g_hash_table_new(rd_hash_pointer, NULL));
 	s->rec = rec;
 	s->regions = g_ptr_array_new_with_free_func(region_free);
 	s->threads = g_array_new(FALSE, FALSE, sizeof(struct summary_thread));
