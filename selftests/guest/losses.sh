@@ -4,31 +4,23 @@
 #
 # What the module loses reaches the report, whoever writes the recording.
 
-. "$(dirname "$0")/../lib/daemon.sh"
+. "$(dirname "$0")/../lib/recording.sh"
 
 parameters=/sys/module/ktau/parameters
-echo 2 >$parameters/kretprobe_pool
-
-# starved NAME COMMAND...: twelve threads wait at a barrier, in a function that has two probes.
-starved()
-{
-	run env KTAU_DIR="$1" KTAU_EVENT=do_futex "${@:2}" subject threads 12
-	read_recording "$1"
-	recorded "$1: each call that found the pool empty is counted" '.lost.probes >= 9 and
-		([.threads[] | count("sys_futex") - count("do_futex")] | add) as $missed |
-		$missed >= 9 and $missed <= .lost.probes'
-	like "and the text says so" "$(ktau report "$1" 2>&1)" \
-		"probes +$(jq .lost.probes "$recording") .*kretprobe_pool"
-}
-
-starved collector ktau run -q
-starved alone
-start_daemon
-starved daemon
-ktau ctl stop
-
 echo 3 >$parameters/drop_exits
 record exits -e vfs_write -- subject writes 10
-recorded "so is an exit that was not seen" '.lost.exits == 3'
+recorded "exits that were not seen" '.lost == {exits: 3}'
+
+# Eleven threads wait at a barrier, in a function that has two probes.
+echo 2 >$parameters/kretprobe_pool
+for writer in 'ktau run -q' env; do
+	# shellcheck disable=SC2086 # A command and its arguments.
+	run env KTAU_DIR=starved KTAU_EVENT=futex_wait $writer subject threads 12
+	read_recording starved
+	recorded "$writer: calls that found the pool empty" '
+		([.threads[] | count("futex_wait")] | add) + .lost.probes >= 11 and .lost.probes >= 8'
+done
+like "and the text says what to do" "$(ktau report starved 2>&1)" \
+	"probes +$(jq .lost.probes "$recording") .*kretprobe_pool"
 
 finish

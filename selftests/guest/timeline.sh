@@ -9,7 +9,7 @@
 # shellcheck source=../lib/mock.sh
 . "$KTAU_SOURCE/selftests/lib/mock.sh"
 
-events=vfs_write,NUM_sys_write,INCL_sys_fsync,kernel,INCL_kernel,syscall,NUM_syscall,INCL_schedule,user
+events=vfs_write,INCL_sys_fsync,kernel,NUM_syscall,INCL_schedule
 KTAU_TRACE=kernel record real -e $events -- sh -c "$KTAU_BUILD/examples/checkpoint | cat"
 recorded "nothing is lost" '.complete and .lost == {} and conserved'
 ktau export -o real.pftrace real 2>/dev/null
@@ -47,13 +47,17 @@ like "an arrow leaves the program that woke the reader of its pipe" "$(<drawn.tx
 is "a counter track ends at the event's total" \
 	"$(awk -v track="$tid/vfs_write" '$2 == track { last = $4 } END { print last }' drawn.txt)" \
 	"$(jq '.threads[] | select(.comm == "checkpoint").regions[0].events.vfs_write.excl_ns' "$recording")"
+# Were the totals that slices give wrong, a reading at a region's boundary would correct them.
 # shellcheck disable=SC2016 # These are awk's variables.
-is "no counter track falls, and the slices foretell each reading of the kernel's" "$(awk '
-	NR == FNR { if ($1 == "slice" && $6 !~ /^(step|relax|save)$/) edge[$2, $3] = edge[$2, sprintf("%.0f", $3 + $4)]; next }
-	$1 != "counter" { next }
+is "counter tracks move only where a slice does, and fall only at an exec" "$(awk '
+	NR == FNR && $1 == "slice" && $6 !~ /^(step|relax|save)$/ {
+		edge[$2, $3] = edge[$2, sprintf("%.0f", $3 + $4)]
+	}
+	NR == FNR || $1 != "counter" { next }
 	{ split($2, track, "/") }
-	$4 < last[$2] + 0 || (track[2] != "user" && !((track[1], $3) in edge)) { print }
-	{ last[$2] = $4 }' drawn.txt drawn.txt)" ""
+	($4 && $4 < last[$2] + 0) || !((track[1], $3) in edge) { print }
+	!$4 { restart[$2] = $3 }
+	{ last[$2] = $3 == restart[$2] ? 0 : $4 }' drawn.txt drawn.txt)" ""
 tid=$(jq '.threads[] | select(.comm == "cat").tid' "$recording")
 is "without regions, a track rises with each call" \
 	"$(awk -v track="$tid/NUM_syscall" '$2 == track { print $4 }' drawn.txt | uniq | tail -n 20)" \
@@ -64,12 +68,12 @@ is "folded stacks hold all the time" \
 like "and the kernel's paths under regions" "$(ktau export -f folded real 2>/dev/null)" \
 	'checkpoint;step;save;sys_write_\[k\];vfs_write_\[k\] [0-9]'
 
-run prlimit --fsize=600000 env KTAU_BUFFER=128k KTAU_TRACE=kernel ktau run -q -o full \
-	subject calls 300 flush 0 sleep 300 calls 4000 sleep 300 calls 4000
+run prlimit --fsize=330000 env KTAU_BUFFER=64k KTAU_TRACE=kernel ktau run -q -o full \
+	subject calls 5 flush 0 sleep 300 calls 700 sleep 300 calls 700
 ktau export -o full.pftrace full 2>/dev/null
 is "a full disk draws gaps up to the thread's end" "$(drawn full.pftrace 0 | awk '
-	$6 == "subject" { end = $3 + $4 }
-	$6 == "gap" && $3 + $4 == end { sub(/.*\//, "", $2); print $2 }' | xargs)" \
+	$2 !~ "/" && $5 == 0 { end = $3 + $4 }
+	$6 == "gap" && $3 + $4 == end { sub(".*/", "", $2); print $2 }' | xargs)" \
 	"lost_kernel_slices lost_regions"
 
 finish

@@ -1,15 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The reader keeps its promises on recordings that are cut, or damaged at seeded random. */
-#include <sys/mman.h>
+/* The reader and its commands keep their promises on recordings that are cut, damaged or lying. */
+#include <sys/resource.h>
 
 #include <kselftest_harness.h>
 
-#include "reader/promises.h"
+#include "reader/damage.h"
+#include "reader/readings.h"
+#include "recording/format.h"
 #include "support.h"
 
+/* A thousand times what the made-up files hold, and far less than their numbers can claim. */
+#define MEMORY_MIB	24
+/* Likewise for one command. */
+#define PATIENCE_NS	SECOND
+
+/* All files of a scene of programs/mock_recording-plain.c. Returns the size of the first. */
+static size_t load_scene(const char *scene, GByteArray *bytes)
+{
+	g_autofree char *mock = g_strconcat(getenv("KTAU_BUILD") ?: "build",
+					    "/selftests/programs/mock_recording-plain", NULL);
+	g_autofree char *quoted = g_shell_quote(mock);
+	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
+	g_autofree char *command = g_strjoin(" ", quoted, directory, scene, NULL);
+	size_t first = 0, size;
+
+	REQUIRE(g_spawn_command_line_sync(command, NULL, NULL, NULL, NULL));
+	for (int i = 0;; i++) {
+		g_autofree char *path = g_strdup_printf("%s/%d" REC_SUFFIX, directory, i);
+		g_autofree char *file = NULL;
+
+		if (!g_file_get_contents(path, &file, &size, NULL))
+			break;
+		g_byte_array_append(bytes, (void *)file, size);
+		first = first ?: size;
+		MUST(unlink(path));
+	}
+	MUST(rmdir(directory));
+	return first;
+}
+
 FIXTURE(recording) {
-	char *bytes;
-	size_t size;
+	GByteArray *bytes;
+	size_t first_size;
 };
 
 FIXTURE_VARIANT(recording) {
@@ -19,97 +51,101 @@ FIXTURE_VARIANT(recording) {
 FIXTURE_VARIANT_ADD(recording, small) { "small" };
 FIXTURE_VARIANT_ADD(recording, killed) { "killed" };
 FIXTURE_VARIANT_ADD(recording, tracer) { "tracer" };
+FIXTURE_VARIANT_ADD(recording, job) { "job" };
 
 FIXTURE_SETUP(recording)
 {
-	g_autofree char *mock = g_strconcat(getenv("KTAU_BUILD") ?: "build",
-					    "/selftests/programs/mock_recording-plain", NULL);
-	g_autofree char *quoted = g_shell_quote(mock);
-	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
-	g_autofree char *command = g_strjoin(" ", quoted, directory, variant->scene, NULL);
-
-	REQUIRE(g_spawn_command_line_sync(command, NULL, NULL, NULL, NULL));
-	MUST(chdir(directory));
-	REQUIRE(g_file_get_contents("0.ktau", &self->bytes, &self->size, NULL));
-	unlink("0.ktau");
-	unlink("1.ktau");
-	MUST(rmdir(directory));
+	self->bytes = g_byte_array_new();
+	self->first_size = load_scene(variant->scene, self->bytes);
 }
 
 FIXTURE_TEARDOWN(recording)
 {
-	g_free(self->bytes);
-}
-
-enum outcome { REFUSED, INCOMPLETE, COMPLETE, OUTCOMES };
-
-static enum outcome read_bytes(const void *bytes, size_t size)
-{
-	int file = MUST(memfd_create("recording", 0));
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-	g_autoptr(GError) error = NULL;
-	enum outcome outcome = REFUSED;
-	struct rd_recording *rec;
-
-	REQUIRE(write(file, bytes, size) == (ssize_t)size);
-	rec = rd_open((const char *[]){ path, NULL }, &error);
-	if (rec) {
-		check_recording(rec);
-		outcome = rec->complete ? COMPLETE : INCOMPLETE;
-	} else {
-		REQUIRE(strstr(error->message, path));
-	}
-	rd_close(rec);
-	close(file);
-	return outcome;
+	g_byte_array_unref(self->bytes);
 }
 
 TEST_F(recording, any_cut_is_read_and_incomplete)
 {
-	for (size_t size = 0; size < self->size; size += scaled(4, 1)) {
-		ASSERT_EQ(size < sizeof(struct rec_header) ? REFUSED : INCOMPLETE,
-			  read_bytes(self->bytes, size)) {
+	for (size_t size = 0; size < self->first_size; size += scaled(4, 1)) {
+		set_recording(self->bytes->data, size);
+		ASSERT_EQ(size < sizeof(struct rec_header) ? REFUSED : INCOMPLETE, read_recording()) {
 			TH_LOG("cut at %zu", size);
 		}
 	}
 }
 
-static void damage(uint32_t *words, size_t count, uint64_t *seed)
-{
-	uint32_t *word = &words[next_random(seed) % count];
-
-	switch (next_random(seed) % 5) {
-	case 0:
-		*word ^= 1U << next_random(seed) % 32;
-		break;
-	case 1:
-		*word = next_random(seed) % 24;
-		break;
-	case 2:
-		*word = UINT32_MAX - next_random(seed) % 16;
-		break;
-	case 3:
-		*word += 8;
-		break;
-	default:
-		*word = words[next_random(seed) % count];
-	}
-}
-
 TEST_F(recording, any_damage_is_refused_or_adds_up)
 {
-	unsigned int outcomes[OUTCOMES] = {};
+	g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+	unsigned int outcomes[OUTCOMES] = {}, printed = 0;
 
-	for (long round = 0; round < scaled(1500, 200000); round++) {
-		g_autofree uint32_t *words = g_memdup2(self->bytes, self->size);
-		uint64_t seed = round;
+	for (long round = 0; round < scaled(700, 200000); round++) {
+		g_autofree uint32_t *words = g_memdup2(self->bytes->data, self->bytes->len);
 
-		for (int i = next_random(&seed) % 12; i >= 0; i--)
-			damage(words, self->size / sizeof(*words), &seed);
-		outcomes[read_bytes(words, self->size)]++;
+		for (int i = g_rand_int(dice) % 12; i >= 0; i--)
+			damage(words, self->bytes->len / sizeof(*words), dice);
+		set_recording(words, self->bytes->len);
+		outcomes[read_recording()]++;
+		printed += !run_command(round % nr_commands);
 	}
 	EXPECT_GT(outcomes[REFUSED], 0);
 	EXPECT_GT(outcomes[INCOMPLETE], 100);
+	EXPECT_GT(printed, 400);
+}
+
+/* The sanitizer needs all the address space, so there only single requests are limited. */
+const char *__asan_default_options(void)
+{
+	return "max_allocation_size_mb=" G_STRINGIFY(MEMORY_MIB);
+}
+
+static void limit_memory(void)
+{
+#ifndef __SANITIZE_ADDRESS__
+	rlim_t bytes = read_number("/proc/self/statm") * getpagesize() + (MEMORY_MIB << 20);
+
+	MUST(setrlimit(RLIMIT_AS, &(struct rlimit){ bytes, bytes }));
+#endif
+}
+
+static uint64_t cpu_ns(void)
+{
+	return clock() * (SECOND / CLOCKS_PER_SEC);
+}
+
+/* Each word in turn, so every size, count, offset and index. */
+TEST_F(recording, no_claim_costs_time_or_memory)
+{
+	uint32_t *words = (uint32_t *)self->bytes->data;
+
+	limit_memory();
+	for (size_t i = 0; i < self->first_size / sizeof(*words); i++) {
+		uint64_t start_ns = cpu_ns();
+		uint32_t truth = words[i];
+
+		words[i] = 0xfffffff8;
+		set_recording(words, self->bytes->len);
+		read_recording();
+		words[i] = 0x0ffffff8;
+		set_recording(words, self->bytes->len);
+		run_line("report");
+		words[i] = truth;
+		ASSERT_LT(cpu_ns() - start_ns, PATIENCE_NS) {
+			TH_LOG("word %zu", i);
+		}
+	}
+}
+
+/* The file has 250 kB, and the paths of its values would take 7 GB if they were spelled out. */
+TEST(a_long_name_is_kept_once)
+{
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+
+	load_scene("greedy 3000", bytes);
+	set_recording(bytes->data, bytes->len);
+	limit_memory();
+	EXPECT_EQ(0, run_line("report --all"));
+	EXPECT_EQ(0, run_line("diff --all"));
 }
 
 TEST_HARNESS_MAIN

@@ -6,138 +6,13 @@
  * The second number also moves the run's date, by nanoseconds.
  */
 #include <signal.h>
-#include <stddef.h>
 #include <sys/stat.h>
 
-#include "mock_thread.h"
+#include "mock_file.h"
+#include "recording/format_job.h"
 
-#define START_NS	1000000000ULL
-#define EPOCH_NS	1700000000000000000ULL
 #define US		1000ULL
 #define MS		1000000ULL
-
-enum { ITER = 1, SOLVE, ODD, NAMESAKE, NR_REGIONS = 20 };
-
-static const char event_names[] =
-	"user\0blocked\0runnable\0preempted\0irq\0softirq\0fault\0syscall\0schedule\0kernel\0"
-	"sys_fsync\0sys_read\0sys_write\0vfs_write\0clear_page_erms";
-static const char region_names[] =
-	"iter\0solve\0=a \"b\";c,\n\033[31m<&>\xff\xe6\x97\xa5 => d\0app\0"
-	"r5\0r6\0r7\0r8\0r9\0r10\0r11\0r12\0r13\0r14\0r15\0r16\0r17\0r18\0r19\0r20";
-
-static const struct strings {
-	char none[1], group[11], file[6], queue[6], sent[5], text[11];
-} strings = { "", "solver|hot", "app.c", "queue", "sent", "checkpoint" };
-
-#define AT(member)	offsetof(struct strings, member)
-
-static const char *directory;
-static long numbers[2] = { 1, 0 };
-/* For the next file. */
-static enum rec_trace_mode trace_mode;
-static uint64_t watch_lost[KTAU_LOST_MAX];
-
-struct node {
-	FILE *file;
-	uint64_t watch;		/* or 0 */
-	uint64_t process;
-	int rank;
-};
-
-static struct ktau_array string(size_t head_size, const char *text)
-{
-	return table(head_size, text, strlen(text) + 1, 1);
-}
-
-/* File @number, on host nN, with one process of pid 100. */
-static struct node start_file(int number, int host, bool kernel, int rank)
-{
-	struct rec_header header = { .version = REC_VERSION, .byte_order = REC_BYTE_ORDER };
-	struct rec_clock clock = { {}, START_NS, START_NS, EPOCH_NS + numbers[1] };
-	struct rec_watch watch = { .nr_fixed = NR_FIXED, .nr_events = NR_EVENTS, .cost_ps = 5000 };
-	struct node n = { NULL, kernel ? 7 + number : 0, 500 + number, rank };
-	struct rec_source source = { .trace = trace_mode };
-	char path[4096], name[16];
-
-	snprintf(path, sizeof(path), "%s/%d" REC_SUFFIX, directory, number);
-	n.file = fopen(path, "w");
-	if (!n.file)
-		abort();
-	memcpy(header.magic, REC_MAGIC, sizeof(header.magic));
-	fwrite(&header, sizeof(header), 1, n.file);
-
-	snprintf(name, sizeof(name), "n%d", host);
-	source.host = string(sizeof(source), name);
-	source.boot = source.host;
-	source.command = ROWS(source, "./app\0-v", 9);
-	source.no_kernel = string(sizeof(source), kernel ? "" : "the module is not loaded");
-	put(n.file, REC_SOURCE, 0, &source, sizeof(source));
-	put(n.file, REC_CLOCK, n.watch ?: n.process, &clock, sizeof(clock));
-	if (kernel) {
-		watch.names = ROWS(watch, event_names, sizeof(event_names));
-		memcpy(watch.lost, watch_lost, sizeof(watch.lost));
-		watch.selected = ROWS(watch, selected, LENGTH(selected));
-		put(n.file, REC_WATCH, n.watch, &watch, sizeof(watch));
-	}
-	return n;
-}
-
-static void put_process(const struct node *n, enum rec_process_state state)
-{
-	const struct rec_detail detail = { SOLVE, AT(group), AT(file), 12 };
-	const struct rec_quantity quantities[] = {
-		{ AT(queue), REC_QUANTITY_BY_REGION }, { AT(sent), REC_QUANTITY_MONOTONIC },
-	};
-	struct rec_process p = { {}, state, n->watch, 10000, 100, state, n->rank };
-
-	p.program = string(sizeof(p), "app");
-	p.regions = ROWS(p, region_names, sizeof(region_names));
-	p.details = ROWS(p, &detail, 1);
-	p.quantities = ROWS(p, quantities, LENGTH(quantities));
-	p.strings = ROWS(p, (const char *)&strings, sizeof(strings));
-	put(n->file, REC_PROCESS, n->process, &p, sizeof(p));
-}
-
-static void end_file(const struct node *n, enum rec_process_state state)
-{
-	put_process(n, state);
-	put(n->file, REC_END, 0, &(struct rec_end){}, sizeof(struct rec_end));
-	if (fclose(n->file))
-		abort();
-}
-
-/* There is one thread at a time. */
-static struct mock *start_thread(const struct node *n, uint32_t tid, enum rec_trace_mode mode)
-{
-	static struct mock mock;
-	uint64_t id = n->process * 1000000 + tid;
-	struct mock *m = memset(&mock, 0, offsetof(struct mock, records));
-
-	m->file = n->file;
-	m->traced = mode >= REC_TRACE_REGIONS;
-	m->sliced = mode == REC_TRACE_KERNEL;
-	m->now = START_NS;
-	m->nr_nodes = 1;
-	m->head = (struct ktau_thread){
-		.watch = n->watch, .start_ns = START_NS, .pid = 100, .tid = tid, .program = "app",
-	};
-	m->profile = (struct rec_profile){
-		.chunk.id = id, .process = n->process, .container = n->watch ? id : 0,
-		.start_ns = START_NS, .tid = tid,
-	};
-	strcpy(m->head.comm, tid == 100 ? "app" : "worker");
-	memcpy(m->profile.comm, m->head.comm, sizeof(m->head.comm));
-	put_snapshot(m, KTAU_THREAD_LIVE);
-	return m;
-}
-
-static void end_thread(struct mock *m)
-{
-	flush_timeline(m);
-	if (m->nr_nodes > 1 || !m->head.watch)
-		put_profile(m);
-	put_snapshot(m, KTAU_THREAD_EXITED);
-}
 
 static void fsync_for(struct mock *m, uint64_t blocked_ns, const char *waker, uint32_t tid)
 {
@@ -233,13 +108,6 @@ static void scene_killed(void)
 	m->head.lost[KTAU_LOST_SLICES] = 4;
 	put_snapshot(m, KTAU_THREAD_EXITED);
 	end_file(&n, REC_PROCESS_RUNNING);
-}
-
-static void put_losses(const struct node *n, uint64_t id, const struct rec_loss *rows, size_t count)
-{
-	struct rec_lost lost = { .lost = ROWS(lost, rows, count) };
-
-	put(n->file, REC_LOST, id, &lost, sizeof(lost));
 }
 
 /* The disk fills within a system call in a region, after one thread has ended and before another. */
@@ -429,6 +297,94 @@ static void scene_tracer(void)
 	tracer_rank(1);
 }
 
+static void put_blob(const struct node *n, const struct mock *m, const char *type, const void *data,
+		     size_t size)
+{
+	static uint64_t index;
+	struct rec_blob blob = { .index = index++, .profile = m->profile.chunk.id };
+
+	strcpy(blob.type, type);
+	blob.data = table(sizeof(blob), data, size, 1);
+	put(n->file, REC_BLOB, n->process, &blob, sizeof(blob));
+}
+
+#define PART(whole, member, rows) \
+	(struct ktau_array){ offsetof(typeof(whole), member), rows, sizeof((whole).member) / (rows) }
+
+/* Two barriers, to which rank 1 comes late because it was preempted. */
+static void put_arrivals(const struct node *n, const struct mock *m)
+{
+	struct {
+		struct rec_arrivals all;
+		char name[REC_CALL_NAME_MAX];
+		struct rec_noise_cell cell;
+		struct rec_arrival steps[2];
+	} data = { { START_NS, m->now, 2 }, "MPI_Barrier", { m->culprits->cell, 0, 10 * US } };
+
+	data.all.names = PART(data, name, 1);
+	data.all.cells = PART(data, cell, 1);
+	data.all.samples[REC_SAMPLE_STEPS].arrivals = PART(data, steps, 2);
+	for (int i = 0; i < 2; i++) {
+		uint64_t start_ns = START_NS + i * 10 * US;
+		struct rec_offset offset = { start_ns, n->rank * (US + i), n->rank };
+
+		data.steps[i] = (struct rec_arrival){
+			.id = i, .start_ns = start_ns, .enter_ns = start_ns + (4 + 5 * n->rank) * US,
+			.exit_ns = start_ns + 10 * US, .ranks = 2, .flags = REC_ARRIVAL_SYNCHRONIZES,
+			.before_ns[REC_NOISE_PREEMPTED] = 5 * n->rank * US,
+		};
+		put_blob(n, m, REC_BLOB_OFFSET, &offset, sizeof(offset));
+	}
+	put_blob(n, m, REC_BLOB_ARRIVALS, &data, sizeof(data));
+}
+
+/* In place of what put_process() says: a compiled function, and the I/O wrapper's names. */
+static void put_wrapped_process(const struct node *n)
+{
+	static const struct words {
+		char none[1], group[9], key[12], bytes[23], time[25];
+	} words = { "", "function", "I/O wrapper", "Bytes Written <file=a>", "Write Time (ns) <file=a>" };
+	const struct rec_detail detail = { 1, offsetof(struct words, group) };
+	const struct rec_metadata metadata = { offsetof(struct words, key) };
+	const struct rec_quantity quantities[] = {
+		{ offsetof(struct words, bytes) }, { offsetof(struct words, time) },
+	};
+	struct rec_process p = { {}, 9, n->watch, 10000, 100, REC_PROCESS_EXITED, n->rank };
+
+	p.regions = string(sizeof(p), n->rank ? "_ZN1a1bEi" : "__a_MOD_b");
+	p.details = ROWS(p, &detail, 1);
+	p.metadata = ROWS(p, &metadata, 1);
+	p.quantities = ROWS(p, quantities, LENGTH(quantities));
+	p.strings = ROWS(p, (const char *)&words, sizeof(words));
+	put(n->file, REC_PROCESS, n->process, &p, sizeof(p));
+}
+
+/* A little of what each wrapper adds. */
+static void scene_job(void)
+{
+	const struct rec_stat stats[] = { { 1, 0, 1, 9, 9, 9 }, { 2, 0, 1, 100, 100, 100 } };
+	const uint64_t early_write[4] = { SYS_WRITE, 1 };
+
+	for (int rank = 0; rank < 2; rank++) {
+		struct node n = start_file(rank, rank, true, rank);
+		struct mock *m = start_thread(&n, 100, REC_TRACE_OFF);
+
+		for (int i = 0; i < 2; i++) {
+			enter(m, ITER);
+			kernel_call(m, SYS_WRITE, US, VFS_WRITE, 3 * US);
+			suffer(m, KTAU_EV_PREEMPTED, 5 * US * rank, KTAU_CULPRIT_TASK, "hog", 215);
+			leave(m);
+			spend(m, (6 - 5 * rank) * US);
+		}
+		m->profile.stats = ROWS(m->profile, stats, LENGTH(stats));
+		end_thread(m);
+		put_blob(&n, m, "io.start", early_write, sizeof(early_write));
+		put_arrivals(&n, m);
+		put_wrapped_process(&n);
+		end_file(&n, REC_PROCESS_EXITED);
+	}
+}
+
 /* So many ranks, a file each, with the profiles of 20 regions. */
 static void scene_ranks(void)
 {
@@ -475,7 +431,7 @@ int main(int argc, char **argv)
 		{ "small", scene_small }, { "planted", scene_planted }, { "killed", scene_killed },
 		{ "plain", scene_plain }, { "tracer", scene_tracer }, { "ranks", scene_ranks },
 		{ "long", scene_long }, { "full", scene_full }, { "lossy", scene_lossy },
-		{ "bare", scene_bare }, { "greedy", scene_greedy },
+		{ "bare", scene_bare }, { "greedy", scene_greedy }, { "job", scene_job },
 	};
 
 	for (int i = 3; i < argc && i < 5; i++)

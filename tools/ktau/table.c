@@ -91,15 +91,12 @@ void table_row(struct table *table, ...)
 
 	va_start(args, table);
 	for (unsigned int i = 0; i < table->nr_columns; i++) {
-		char *cell = text_safe(va_arg(args, const char *) ?: "");
+		const char *bytes = va_arg(args, const char *) ?: "";
+		/* No more of a name can be shown, and many rows may have one that is long. */
+		bool cut = table->kinds[i] == '<' && strlen(bytes) > TEXT_BYTES_A_COLUMN * PAGE_COLUMNS;
+		char *cell = cut ? text_fit(bytes, PAGE_COLUMNS) : text_safe(bytes);
 		unsigned int width = text_width(cell);
 
-		/* No more can be shown, and many rows may have one long name. */
-		if (table->kinds[i] == '<' && width > PAGE_COLUMNS) {
-			g_autofree char *whole = cell;
-
-			cell = text_fit(whole, PAGE_COLUMNS);
-		}
 		if (width)
 			table->widths[i] = MAX(MAX(table->widths[i], width),
 					       text_width(table->cells->pdata[i]));

@@ -153,9 +153,21 @@ static void shorten(GString *text, unsigned int columns)
 	g_string_insert(text, cut, dots);
 }
 
+/* Safe, but without a middle that is far too long for @columns, and would take time. */
+static char *safe_ends(const char *bytes, unsigned int columns)
+{
+	size_t length = strlen(bytes), kept = TEXT_BYTES_A_COLUMN * (size_t)columns;
+	g_autofree char *ends = NULL;
+
+	if (length <= 2 * kept)
+		return text_safe(bytes);
+	ends = g_strdup_printf("%.*s" ELLIPSIS "%s", (int)kept, bytes, bytes + length - kept);
+	return text_safe(ends);
+}
+
 char *text_fit(const char *bytes, unsigned int columns)
 {
-	g_autofree char *safe = text_safe(bytes);
+	g_autofree char *safe = safe_ends(bytes, columns);
 	GString *text = g_string_new(safe);
 
 	if (text_width(safe) > columns)

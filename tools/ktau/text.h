@@ -35,6 +35,9 @@ char *text_safe(const char *bytes);
 /* Safe, and exactly @columns wide: padded, or with "..." in place of its middle. */
 char *text_fit(const char *bytes, unsigned int columns);
 
+/* Hardly any text takes more. */
+#define TEXT_BYTES_A_COLUMN	4
+
 /* The columns that a safe string takes. */
 unsigned int text_width(const char *safe);
 

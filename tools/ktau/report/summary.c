@@ -10,7 +10,7 @@
 #define MAX_PATH_NAMES	64
 #define MAX_PATH_BYTES	4096
 /* Of a value with its path, which only tables show. */
-#define MAX_NAME_COLUMNS	300
+#define MAX_NAME_COLUMNS	120
 
 struct indexes {
 	GHashTable *values;	/* name and path -> struct rd_value */

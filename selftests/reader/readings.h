@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every command that reads a recording, within this process and on files in memory. */
+#ifndef SELFTESTS_READER_READINGS_H
+#define SELFTESTS_READER_READINGS_H
+
+#include <stddef.h>
+
+enum outcome { REFUSED, INCOMPLETE, COMPLETE, OUTCOMES };
+
+extern const unsigned int nr_commands;
+
+/* Make @bytes the recording. Each further header in them starts another file, up to three. */
+void set_recording(const void *bytes, size_t size);
+
+/* Read all of it, and abort unless it is refused by name or keeps the reader's promises. */
+enum outcome read_recording(void);
+
+/* Run @line, as in "report --all", or command number @which. Abort if what it prints is not fit. */
+int run_line(const char *line);
+int run_command(unsigned int which);
+
+#endif /* SELFTESTS_READER_READINGS_H */
