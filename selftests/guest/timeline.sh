@@ -23,24 +23,21 @@ slices()
 		drawn.txt
 }
 
-# totals FILTER: the same from the profile.
-totals()
-{
-	jq -c "[.threads[] | $1 // empty] | [(map(.calls) | add), (map(.incl_ns) | add)]" "$recording"
-}
+# The same from the profile, by name; the roots are "all".
+declare -A totals
+while read -r name figures; do
+	totals[$name]=$figures
+done < <(jq -r '[.threads[].regions | (.[0] | {name: "all", calls, incl_ns}), .[1:][],
+	(.[0].events | to_entries[] | {name: .key} + .value)] | group_by(.name)[] |
+	"\(.[0].name) [\(map(.calls) | add),\(map(.incl_ns) | add)]"' "$recording")
 
-for region in step relax save; do
-	is "the slices of $region are its calls, to the nanosecond" "$(slices $region)" \
-		"$(totals "(.regions[] | select(.name == \"$region\"))")"
-done
-for event in sys_write vfs_write fault blocked runnable; do
-	is "and those of $event" "$(slices $event)" "$(totals ".regions[0].events.$event")"
+for name in step relax save sys_write vfs_write fault blocked runnable; do
+	is "the slices of $name are its calls, to the nanosecond" "$(slices $name)" "${totals[$name]}"
 done
 
 is "each fsync lies within step and save" \
 	"$(awk '$6 == "sys_fsync" { print $5 }' drawn.txt | xargs)" "3 3 3 3"
-is "each interrupt has its source" "$(grep -c ' irq cpu=[0-9]* source=.' drawn.txt)" \
-	"$(totals .regions[0].events.irq | jq first)"
+is "each interrupt has its source" "[$(grep -c ' irq cpu=[0-9]* source=.' drawn.txt)" "${totals[irq]%,*}"
 tid=$(jq '.threads[] | select(.comm == "checkpoint").tid' "$recording")
 like "an arrow leaves the program that woke the reader of its pipe" "$(<drawn.txt)" \
 	"slice $tid [0-9]+ 0 - wake woken=(cat|sh)"
@@ -62,10 +59,10 @@ tid=$(jq '.threads[] | select(.comm == "cat").tid' "$recording")
 is "without regions, a track rises with each call" \
 	"$(awk -v track="$tid/NUM_syscall" '$2 == track { print $4 }' drawn.txt | uniq | tail -n 20)" \
 	"$(jq '.threads[] | select(.comm == "cat").regions[0].sums.syscall.calls | range(. - 19; . + 1)' "$recording")"
+ktau export -o real.folded real 2>/dev/null
 is "folded stacks hold all the time" \
-	"$(ktau export -f folded real 2>/dev/null | awk '{ ns += $NF } END { printf "%.0f", ns }')" \
-	"$(totals .regions[0] | jq last)"
-like "and the kernel's paths under regions" "$(ktau export -f folded real 2>/dev/null)" \
+	"$(awk '{ ns += $NF } END { printf "%.0f]", ns }' real.folded)" "${totals[all]#*,}"
+like "and the kernel's paths under regions" "$(<real.folded)" \
 	'checkpoint;step;save;sys_write_\[k\];vfs_write_\[k\] [0-9]'
 
 run prlimit --fsize=330000 env KTAU_BUFFER=64k KTAU_TRACE=kernel ktau run -q -o full \

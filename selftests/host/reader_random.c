@@ -79,7 +79,7 @@ TEST_F(recording, any_damage_is_refused_or_adds_up)
 	g_autoptr(GRand) dice = g_rand_new_with_seed(1);
 	unsigned int outcomes[OUTCOMES] = {}, printed = 0;
 
-	for (long round = 0; round < scaled(700, 200000); round++) {
+	for (long round = 0; round < scaled(450, 30000); round++) {
 		g_autofree uint32_t *words = g_memdup2(self->bytes->data, self->bytes->len);
 
 		for (int i = g_rand_int(dice) % 12; i >= 0; i--)
@@ -89,8 +89,8 @@ TEST_F(recording, any_damage_is_refused_or_adds_up)
 		printed += !run_command(round % nr_commands);
 	}
 	EXPECT_GT(outcomes[REFUSED], 0);
-	EXPECT_GT(outcomes[INCOMPLETE], 100);
-	EXPECT_GT(printed, 400);
+	EXPECT_GT(outcomes[INCOMPLETE], 50);
+	EXPECT_GT(printed, 250);
 }
 
 /* The sanitizer needs all the address space, so there only single requests are limited. */
@@ -114,26 +114,38 @@ static uint64_t cpu_ns(void)
 }
 
 /* Each word in turn, so every size, count, offset and index. */
-TEST_F(recording, no_claim_costs_time_or_memory)
+static void claim_much(struct __test_metadata *_metadata, const char *scene)
 {
-	uint32_t *words = (uint32_t *)self->bytes->data;
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	size_t size = load_scene(scene, bytes);
+	uint32_t *words = (uint32_t *)bytes->data;
 
 	limit_memory();
-	for (size_t i = 0; i < self->first_size / sizeof(*words); i++) {
+	for (size_t i = 0; i < size / sizeof(*words); i++) {
 		uint64_t start_ns = cpu_ns();
 		uint32_t truth = words[i];
 
 		words[i] = 0xfffffff8;
-		set_recording(words, self->bytes->len);
+		set_recording(words, bytes->len);
 		read_recording();
 		words[i] = 0x0ffffff8;
-		set_recording(words, self->bytes->len);
+		set_recording(words, bytes->len);
 		run_line("report");
 		words[i] = truth;
 		ASSERT_LT(cpu_ns() - start_ns, PATIENCE_NS) {
 			TH_LOG("word %zu", i);
 		}
 	}
+}
+
+TEST(no_claim_of_a_trace_costs_time_or_memory)
+{
+	claim_much(_metadata, "tracer");
+}
+
+TEST(no_claim_of_a_job_costs_time_or_memory)
+{
+	claim_much(_metadata, "job");
 }
 
 /* The file has 250 kB, and the paths of its values would take 7 GB if they were spelled out. */

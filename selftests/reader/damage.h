@@ -2,6 +2,8 @@
 #ifndef SELFTESTS_READER_DAMAGE_H
 #define SELFTESTS_READER_DAMAGE_H
 
+#include <stdint.h>
+
 #include <glib.h>
 
 /* Change one of the @count words, as a count, an offset, an index or a time might go wrong. */

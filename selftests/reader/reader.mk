@@ -12,7 +12,7 @@ timeline_count := $(O)/selftests/reader/timeline-count
 $(O)/obj/selftests/reader/%.o: flags := -Iselftests $(tool_cppflags)
 # The archive comes again, for what only these objects use.
 $(O)/selftests/host/reader_random: $(call objects,$(reader_checks) $(tool_parts)) $(protos:=.o)
-$(O)/selftests/host/reader_random: private package_libs := $(internal_lib) $(package_libs)
+$(O)/selftests/host/reader_random: private package_libs := $(internal_lib) $(package_libs) -lelf -liberty
 
 programs: $(timeline_count)
 $(timeline_count): $(O)/%: $(O)/obj/%.o $(internal_lib)

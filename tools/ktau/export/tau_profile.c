@@ -174,7 +174,8 @@ static void print_values(struct writer *w, FILE *out)
 	if (p->nr_values)
 		fprintf(out, "%u userevents\n# eventname numevents max min mean sumsqr\n",
 			p->nr_values);
-	for (const struct rd_value *v = p->values; v < p->values + p->nr_values; v++) {
+	for (uint32_t i = 0; i < p->nr_values; i++) {
+		const struct rd_value *v = &p->values[i];
 		g_autofree char *path = v->node ? path_name(w, v->node, INT_MAX, false) : NULL;
 		double mean = v->sum / v->count;
 
