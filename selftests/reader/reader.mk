@@ -46,8 +46,8 @@ $(O)/fuzz/reader-corpus/%.seed: $(O)/selftests/programs/mock_recording-plain
 .PHONY: fuzz-reader
 fuzz-reader: $(O)/fuzz/reader $(fuzz_scenes:%=$(O)/fuzz/reader-corpus/%.seed)
 	TMPDIR=/dev/shm G_SLICE=always-malloc G_DEBUG=fatal-criticals \
-	ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=8 \
+	ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=2:allocator_release_to_os_interval_ms=-1 \
 	$< -max_total_time=$(FUZZ_SECONDS) -max_len=12288 -timeout=20 -malloc_limit_mb=32 \
-		-print_final_stats=1 -artifact_prefix=$(abspath $<)- $<-corpus
+		-entropic=0 -print_final_stats=1 -artifact_prefix=$(abspath $<)- $<-corpus
 
 -include $(shell find $(O)/fuzz/obj -name '*.d' 2>/dev/null)

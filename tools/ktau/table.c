@@ -44,6 +44,12 @@ static const char *find_break(const char *text, unsigned int columns)
 	return end;
 }
 
+static void pad(GString *line, unsigned int columns)
+{
+	while (columns--)
+		g_string_append_c(line, ' ');
+}
+
 /* Print what @line holds and then @safe, with further lines indented by @indent. */
 static void wrap(FILE *out, GString *line, const char *safe, unsigned int indent)
 {
@@ -53,7 +59,7 @@ static void wrap(FILE *out, GString *line, const char *safe, unsigned int indent
 
 		g_string_append_len(line, safe, end - safe);
 		fprintf(out, "%s\n", g_strchomp(line->str));
-		g_string_printf(line, "%*s", indent, "");
+		pad(g_string_truncate(line, 0), indent);
 		safe = end + (*end == ' ');
 	} while (*safe);
 }
@@ -68,7 +74,7 @@ void paragraph(FILE *out, unsigned int first, unsigned int rest, const char *for
 	g_string_vprintf(line, format, args);
 	va_end(args);
 	safe = text_safe(line->str);
-	g_string_printf(line, "%*s", first, "");
+	pad(g_string_truncate(line, 0), first);
 	wrap(out, line, safe, rest);
 }
 
@@ -135,14 +141,15 @@ static void print_row(const struct table *table, FILE *out, char **cells)
 
 		if (!table->widths[i])
 			continue;
-		g_string_append_printf(line, "%*s", GAP, "");
+		pad(line, GAP);
 		if (table->kinds[i] == '~') {
 			sentence = cells[i];
 		} else if (table->kinds[i] != '>') {
 			name = text_fit(cells[i], table->widths[i]);
 			g_string_append(line, name);
 		} else {
-			g_string_append_printf(line, "%*s", table->widths[i], cells[i]);
+			pad(line, table->widths[i] - MIN(text_width(cells[i]), table->widths[i]));
+			g_string_append(line, cells[i]);
 		}
 	}
 	wrap(out, line, sentence, text_width(line->str) + GAP);

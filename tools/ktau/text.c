@@ -95,8 +95,15 @@ static bool is_printable(gunichar c)
 
 static char *escape(const char *bytes, bool only_printable)
 {
-	GString *out = g_string_new(NULL);
+	size_t plain = 0;
+	GString *out;
 
+	while (g_ascii_isprint(bytes[plain]))
+		plain++;
+	if (!bytes[plain])
+		return g_strdup(bytes);
+
+	out = g_string_new(NULL);
 	while (*bytes) {
 		gunichar c = g_utf8_get_char_validated(bytes, -1);
 
@@ -124,6 +131,8 @@ static unsigned int char_width(const char *at)
 {
 	gunichar c = g_utf8_get_char(at);
 
+	if (c < 0x80)
+		return 1;
 	return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
 }
 
@@ -168,10 +177,11 @@ static char *safe_ends(const char *bytes, unsigned int columns)
 char *text_fit(const char *bytes, unsigned int columns)
 {
 	g_autofree char *safe = safe_ends(bytes, columns);
-	GString *text = g_string_new(safe);
+	GString *text = g_string_append(g_string_sized_new(columns), safe);
 
 	if (text_width(safe) > columns)
 		shorten(text, columns);
-	g_string_append_printf(text, "%*s", (int)(columns - text_width(text->str)), "");
+	for (unsigned int width = text_width(text->str); width < columns; width++)
+		g_string_append_c(text, ' ');
 	return g_string_free(text, FALSE);
 }
