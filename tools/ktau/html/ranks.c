@@ -134,7 +134,7 @@ void html_heat_map(const struct report *r, const struct job *job)
 	unsigned int per_row = r->all ? 1 : count / (ROWS_SHOWN + 1) + 1;
 	struct heat_map map = { .nr_rows = (count + per_row - 1) / per_row, .by_rank = job };
 
-	map.rows = g_new0(struct heat_row, map.nr_rows);
+	map.rows = g_new0(struct heat_row, MAX(map.nr_rows, 1));
 	for (unsigned int i = 0; i < count; i++)
 		heat_add(r, &map, &map.rows[i / per_row],
 			 job ? g_array_index(job->ranks, struct job_rank, i).thread :
