@@ -100,7 +100,7 @@ void table_row(struct table *table, ...)
 		const char *bytes = va_arg(args, const char *) ?: "";
 		/* No more of a name can be shown, and many rows may have one that is long. */
 		bool cut = table->kinds[i] == '<' && strlen(bytes) > TEXT_BYTES_A_COLUMN * PAGE_COLUMNS;
-		char *cell = cut ? text_fit(bytes, PAGE_COLUMNS) : text_safe(bytes);
+		char *cell = cut ? text_cut(bytes, PAGE_COLUMNS) : text_safe(bytes);
 		unsigned int width = text_width(cell);
 
 		if (width)

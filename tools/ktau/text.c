@@ -174,14 +174,22 @@ static char *safe_ends(const char *bytes, unsigned int columns)
 	return text_safe(ends);
 }
 
+char *text_cut(const char *bytes, unsigned int columns)
+{
+	char *safe = safe_ends(bytes, columns);
+	GString *text;
+
+	if (text_width(safe) <= columns)
+		return safe;
+	text = g_string_new(safe);
+	g_free(safe);
+	shorten(text, columns);
+	return g_string_free(text, FALSE);
+}
+
 char *text_fit(const char *bytes, unsigned int columns)
 {
-	g_autofree char *safe = safe_ends(bytes, columns);
-	GString *text = g_string_append(g_string_sized_new(columns), safe);
+	g_autofree char *cut = text_cut(bytes, columns);
 
-	if (text_width(safe) > columns)
-		shorten(text, columns);
-	for (unsigned int width = text_width(text->str); width < columns; width++)
-		g_string_append_c(text, ' ');
-	return g_string_free(text, FALSE);
+	return g_strdup_printf("%s%*s", cut, (int)(columns - text_width(cut)), "");
 }

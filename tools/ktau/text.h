@@ -32,7 +32,9 @@ char *text_digits(char *to, uint64_t number);
 char *text_valid(const char *bytes);
 /* Also without control and formatting characters, for a terminal. */
 char *text_safe(const char *bytes);
-/* Safe, and exactly @columns wide: padded, or with "..." in place of its middle. */
+/* Safe, and at most @columns wide, with "..." in place of its middle. */
+char *text_cut(const char *bytes, unsigned int columns);
+/* The same, padded to @columns. */
 char *text_fit(const char *bytes, unsigned int columns);
 
 /* Hardly any text takes more. */

@@ -133,8 +133,8 @@ static unsigned int append_timers(struct writer *w, GString *lines)
 
 static void append_item(GString *xml, const char *key, const char *text)
 {
-	g_autofree char *safe_key = text_fit(key, MAX_TEXT_COLUMNS);
-	g_autofree char *safe_text = text_fit(text, MAX_TEXT_COLUMNS);
+	g_autofree char *safe_key = text_cut(key, MAX_TEXT_COLUMNS);
+	g_autofree char *safe_text = text_cut(text, MAX_TEXT_COLUMNS);
 	g_autofree char *item =
 		g_markup_printf_escaped("<attribute><name>%s</name><value>%s</value></attribute>",
 					g_strchomp(safe_key), g_strchomp(safe_text));

@@ -12,7 +12,7 @@ static void print_runs(const struct report *r)
 {
 	unsigned int shown = report_limit(r, r->rec->runs->len, RUNS_SHOWN);
 	const struct rd_source *source = r->rec->sources->pdata[0];
-	g_autofree char *command = text_fit(source->command, COMMAND_SHOWN);
+	g_autofree char *command = text_cut(source->command, COMMAND_SHOWN);
 
 	for (unsigned int i = 0; i < shown; i++) {
 		const struct rd_run *run = r->rec->runs->pdata[i];

@@ -16,7 +16,7 @@ static void print_line(const struct report *r, unsigned int depth, const char *n
 	/* Past some depth its number stands for the blanks. */
 	g_autofree char *lead = indent > MAX_INDENT ? g_strdup_printf("%*u ", MAX_INDENT, depth) :
 						      g_strnfill(indent, ' ');
-	g_autofree char *fitted = text_fit(name, NAME_COLUMNS - text_width(lead));
+	g_autofree char *fitted = text_cut(name, NAME_COLUMNS - text_width(lead));
 
 	fprintf(r->out, "%8s %6s %8s %8s   %s%s\n", text_duration(node->total_ns).s,
 		text_percent(node->total_ns, whole).s, text_duration(node->self_ns).s,

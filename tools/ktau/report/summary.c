@@ -138,9 +138,9 @@ static const char *part_name(struct summary *s, const struct rd_value *value)
 {
 	g_autofree char *path = summary_path(value->node);
 	g_autofree char *name = g_strconcat(value->name, " : ", path, NULL);
-	g_autofree char *fitted = text_fit(name, MAX_NAME_COLUMNS);
+	g_autofree char *fitted = text_cut(name, MAX_NAME_COLUMNS);
 
-	return rd_intern(s->rec, g_strchomp(fitted));
+	return rd_intern(s->rec, fitted);
 }
 
 static void add_values(struct summary *s, struct indexes *index, const struct rd_profile *p)
