@@ -104,7 +104,7 @@ static int dispatch(const char *line)
 
 	for (char **word = words; *word; word++)
 		argv[argc++] = strcmp(*word, "DIR") ? *word : directory;
-	if (!strcmp(*words, "diff")) {
+	if (g_str_has_prefix(line, "diff")) {
 		argv[argc++] = paths[0];
 		argv[argc++] = paths[1] ?: paths[0];
 		argv[argc] = NULL;
@@ -113,7 +113,7 @@ static int dispatch(const char *line)
 	for (char **path = paths; *path; path++)
 		argv[argc++] = *path;
 	argv[argc] = NULL;
-	return strcmp(*words, "report") ? cmd_export(argc, argv) : cmd_report(argc, argv);
+	return g_str_has_prefix(line, "report") ? cmd_report(argc, argv) : cmd_export(argc, argv);
 }
 
 int run_line(const char *line)

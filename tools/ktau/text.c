@@ -30,7 +30,8 @@ static struct text decimal(uint64_t digits, int places, const char *unit)
 
 	if (places) {
 		memmove(end - places + 1, end - places, places);
-		end++[-places] = '.';
+		end[-places] = '.';
+		end++;
 	}
 	strcpy(end, unit);
 	return text;

@@ -231,9 +231,9 @@ static bool emit_value(struct rd_timeline *t, const struct rec_record *record)
 static bool emit_mark(struct rd_timeline *t, const struct rec_record *record)
 {
 	const char *text = (const char *)(record + 1), *end = text + record->extra * RD_UNIT;
-	const char *file = memchr(text, 0, end - text);
+	const char *stop = memchr(text, 0, end - text), *file = stop ? stop + 1 : end;
 
-	if (!file++ || !memchr(file, 0, end - file))
+	if (!memchr(file, 0, end - file))
 		return false;
 	t->step.name = text;
 	t->step.file = file;

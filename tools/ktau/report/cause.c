@@ -150,7 +150,7 @@ static bool strikes_anywhere(const struct rd_cell *event)
 }
 
 /* Words up to a NULL. It is several times quicker than a format. */
-G_GNUC_NULL_TERMINATED static void append(GString *text, ...)
+static void append(GString *text, ...)
 {
 	const char *word;
 	va_list words;
