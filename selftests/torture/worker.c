@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "actor.h"
+#include "fixture.h"
 #include "storm.h"
 
 static const struct move {
@@ -60,6 +62,8 @@ void make_move(void)
 
 void worker_run(void)
 {
+	/* Were a thread to open the fixture during a fork, the child would get only the number. */
+	job_nest(1);
 	for (;;) {
 		if (one_in(10))
 			one_of(board->victims) = getpid();
