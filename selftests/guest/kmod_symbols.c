@@ -90,7 +90,7 @@ TEST(copies_in_one_module_are_told_apart)
 
 	EXPECT_STREQ("ktau_twin_a:ktau_twin_copied~1 ktau_twin_a:ktau_twin_copied~2",
 		     listed(KTAU_QUERY_PREFIX, "ktau_twin_copied"));
-	EXPECT_NE(NULL, strstr(listed(KTAU_QUERY_PREFIX, "s_next"), "vmlinux:s_next~2"));
+	EXPECT_NE(NULL, strstr(listed(KTAU_QUERY_PREFIX, "type_show"), "vmlinux:type_show~2"));
 	MUST(write_number(TWIN_CALL("a"), 4));
 	EXPECT_EQ(4, calls_in_cell(watch, "ktau_twin_copied", 0));
 	EXPECT_EQ(8, calls_in_cell(watch, "ktau_twin_copied", 1));

@@ -64,7 +64,7 @@ TEST(a_sleeper_keeps_a_whole_stack_and_survives_detach_and_rmmod)
 	ASSERT_NE(NULL, strstr(unwatched, "vfs_readv"));
 	wake(sleeper);
 
-	watch = raw_create(WATCH_RECORD, "vfs_readv pipe_read");
+	watch = raw_create(WATCH_RECORD, "__x64_sys_readv pipe_read");
 	MUST(raw_attach(watch, KTAU_TARGET_THREAD, sleeper->tid));
 	send_to_sleep(sleeper);
 	EXPECT_STREQ(unwatched, stack_of(sleeper->tid));
@@ -72,7 +72,7 @@ TEST(a_sleeper_keeps_a_whole_stack_and_survives_detach_and_rmmod)
 
 	send_to_sleep(sleeper);
 	thread = raw_finish(watch, sleeper->tid)->thread;
-	EXPECT_CALLS(1, watch, thread, "vfs_readv");
+	EXPECT_CALLS(1, watch, thread, "__x64_sys_readv");
 	EXPECT_STREQ(unwatched, stack_of(sleeper->tid));
 	raw_close(watch);
 	WAIT_UNTIL(!module_unload("ktau"));
