@@ -68,6 +68,7 @@ struct ktau_arena {
 	uint64_t written_bytes;
 	uint64_t written_blobs;
 	uint64_t written_clock_ns;
+	uint64_t news_due;	/* the size of its file from which new names are written */
 	unsigned int nr_segments;
 	struct arena_segment {
 		char *base;
@@ -107,8 +108,11 @@ int ktau_arena_drain(struct ktau_arena *arena, struct rec_writer *writer,
  */
 int ktau_arena_write(struct ktau_arena *arena, struct rec_writer *writer);
 
-/* The process has made regions since its last ktau_arena_write(). */
-bool ktau_arena_has_news(const struct ktau_arena *arena);
+/*
+ * The process has made names since its last ktau_arena_write(), and it is time for another. Each
+ * repeats all names, so a large one waits until the file has gained several times its size.
+ */
+bool ktau_arena_has_news(const struct ktau_arena *arena, const struct rec_writer *writer);
 
 /*
  * The owner has ended in good order and stores nothing more: drain, write and
@@ -116,6 +120,12 @@ bool ktau_arena_has_news(const struct ktau_arena *arena);
  * at an exit or exec.
  */
 bool ktau_arena_ended(const struct ktau_arena *arena);
+
+/*
+ * Tell @process that the arena of a thread that had ended in good order was written. Its owner has
+ * let go of those, and counts the rest as lost if it outlives the collector.
+ */
+void ktau_arena_confirm(struct ktau_arena *process);
 
 /* ktau_control() from outside, on the arena of a process. Returns the setting that it replaced. */
 bool ktau_arena_control(struct ktau_arena *arena, bool on);

@@ -58,6 +58,7 @@ struct arena_head {
 	uint32_t state;			/* enum rec_process_state */
 	int32_t rank;
 	uint64_t cost_ps;
+	uint64_t confirmed;		/* ended threads that the collector has written */
 	struct rec_clock clocks[2];	/* without a watch: the first and the latest instant */
 	char program[256];
 

@@ -132,14 +132,14 @@ int ktau_arena_write(struct ktau_arena *arena, struct rec_writer *writer)
 	return ktau_arena_write_profile(arena, writer);
 }
 
-bool ktau_arena_has_news(const struct ktau_arena *arena)
-{
-	return load_once(&arena->head->used) != arena->written_bytes;
-}
-
 bool ktau_arena_ended(const struct ktau_arena *arena)
 {
 	return load_acquire(&arena->head->ended);
+}
+
+void ktau_arena_confirm(struct ktau_arena *process)
+{
+	__atomic_fetch_add(&process->head->confirmed, 1, __ATOMIC_RELAXED);
 }
 
 bool ktau_arena_control(struct ktau_arena *arena, bool on)

@@ -5,6 +5,8 @@
 #include "arena/layout.h"
 #include "recording/writer.h"
 
+#define FEW_NAMES_BYTES	(16 << 10)
+
 static size_t text_room(const struct arena_walk *walk)
 {
 	return walk->size - offsetof(struct obj_name, text);
@@ -146,15 +148,25 @@ static void write_losses(const struct ktau_arena *arena, struct rec_writer *writ
 
 int ktau_arena_write_process(struct ktau_arena *arena, struct rec_writer *writer)
 {
+	uint64_t before;
 	int err;
 
 	arena->written_bytes = load_once(&arena->head->used);
 	ktau_writer_lock(writer);
 	write_new_clocks(arena, writer);
+	before = writer->size;
 	err = write_process(arena, writer);
+	if (writer->size - before > FEW_NAMES_BYTES)
+		arena->news_due = writer->size + 4 * (writer->size - before);
 	write_losses(arena, writer);
 	if (!err)
 		err = write_new_blobs(arena, writer);
 	ktau_writer_unlock(writer);
 	return err;
+}
+
+bool ktau_arena_has_news(const struct ktau_arena *arena, const struct rec_writer *writer)
+{
+	return load_once(&arena->head->used) != arena->written_bytes &&
+	       writer->size >= arena->news_due;
 }

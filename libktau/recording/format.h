@@ -121,6 +121,7 @@ enum rec_process_state {
 	REC_PROCESS_RUNNING,	/* and, if no later chunk says otherwise, cut short */
 	REC_PROCESS_EXITED,	/* through exit(), and all was written */
 	REC_PROCESS_EXECED,	/* likewise, through an exec */
+	REC_PROCESS_QUIT,	/* likewise, through _exit(), in a program with regions */
 };
 
 /* What the program said of a region. Strings are offsets into rec_process.strings. */

@@ -155,7 +155,7 @@ static void announce(enum rec_process_state state, uint64_t end_ns)
 /* After _exit() a profile is incomplete: handlers and destructors had no chance to leave. */
 static enum rec_process_state exit_state(bool orderly)
 {
-	return orderly || !ktau_nr_regions ? REC_PROCESS_EXITED : REC_PROCESS_RUNNING;
+	return orderly || !ktau_nr_regions ? REC_PROCESS_EXITED : REC_PROCESS_QUIT;
 }
 
 void ktau_exiting(bool orderly)

@@ -3,6 +3,7 @@
  * Writing what no collector does: all of it if there is none or it has gone, and
  * else the arenas that could not be handed over.
  */
+#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
@@ -83,8 +84,20 @@ static void need_file(void)
 		ktau_warn(ktau_last_error());
 }
 
+/* If the collector has gone, what it was given and had yet to write has gone with it. */
+static void count_unconfirmed(void)
+{
+	struct process *process = ktau_process;
+	uint64_t confirmed = load_once(&process->arena.head->confirmed);
+
+	if (process->entrusted > confirmed)
+		ktau_arena_lose(&process->arena, LOST_PROFILES, process->entrusted - confirmed);
+	process->entrusted = 0;
+}
+
 static int write_process(void)
 {
+	count_unconfirmed();
 	return ktau_arena_write(&ktau_process->arena, &writer);
 }
 
@@ -139,7 +152,8 @@ static void drain_round(struct recorder *t, bool kernel)
 /* Without the names of its regions, what was just written could not be read after a crash. */
 static void write_news(void)
 {
-	if (is_ours(ktau_process->handed) && ktau_arena_has_news(&ktau_process->arena))
+	if (is_ours(ktau_process->handed) &&
+	    (ktau_process->entrusted || ktau_arena_has_news(&ktau_process->arena, &writer)))
 		write_process();
 }
 
@@ -190,6 +204,7 @@ void ktau_output_thread(struct recorder *t)
 	t->departed = true;
 	ktau_process->nr_departed++;
 	if (!is_ours(t->handed) || is_over()) {
+		ktau_process->entrusted++;
 		discard(t);
 	} else if (has_descriptors()) {
 		write_departed();
@@ -250,20 +265,36 @@ static int write_everything(bool last)
 	return ktau_writer_end(&writer, 0) ?: err;
 }
 
-/* There is no later time, so for this once go up to the hard limit on descriptors. */
+/* In a thread that was made for this. The program's descriptors stay open in its other threads. */
+static int write_with_own_descriptors(void *err)
+{
+	struct ktau_hints *hints = NULL;
+	int fd;
+
+	ktau_sys(close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE);
+	fd = ktau_watch_open();
+	if (fd >= 0 && !ktau_device_map_hints(fd, &hints))
+		store_once(&hints->quiet, 1);
+	ktau_device_close(fd);
+	*(int *)err = write_everything(true);
+	if (hints)
+		ktau_sys(munmap, hints, getpagesize());
+	return 0;
+}
+
+/* There is no later time. So go up to the hard limit on descriptors, and then around it. */
 static int write_last(void)
 {
-	struct rlimit old, raised;
-	bool raise = !has_descriptors() && !getrlimit(RLIMIT_NOFILE, &old);
+	const int thread = CLONE_THREAD | CLONE_SIGHAND | CLONE_FS | CLONE_FILES;
+	struct rlimit old;
 	int err;
 
-	if (raise) {
-		raised = (struct rlimit){ old.rlim_max, old.rlim_max };
-		setrlimit(RLIMIT_NOFILE, &raised);
-	}
-	err = write_everything(true);
-	if (raise)
-		setrlimit(RLIMIT_NOFILE, &old);
+	if (has_descriptors() || getrlimit(RLIMIT_NOFILE, &old))
+		return write_everything(true);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ old.rlim_max, old.rlim_max });
+	if (has_descriptors() || ktau_run_apart(write_with_own_descriptors, &err, thread))
+		err = write_everything(true);
+	setrlimit(RLIMIT_NOFILE, &old);
 	return err;
 }
 

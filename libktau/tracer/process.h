@@ -57,6 +57,7 @@ struct process {
 	bool ended;
 	unsigned int spawned;		/* threads and children */
 	unsigned int nr_departed;
+	uint64_t entrusted;		/* ended threads that were left to the collector */
 	struct name *published;		/* the last name that is in @arena */
 	struct recorder *threads;
 	struct ktau_arena arena;
@@ -104,6 +105,12 @@ static inline void ktau_object_publish(struct object *object, enum object_type t
 {
 	store_release(&object->type, type);
 }
+
+/*
+ * apart.c: call @function in a clone with these @flags, which shares this thread's memory and
+ * thread-local data, and wait for it. Returns 0 or why there is no clone.
+ */
+int ktau_run_apart(int (*function)(void *argument), void *argument, int flags);
 
 /* handover.c */
 

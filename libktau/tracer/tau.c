@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* Having the ktau program write TAU's files, when a program that writes for itself has ended. */
 #include <dlfcn.h>
-#include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "recording/writer.h"
 #include "settings_tau.h"
 #include "sys.h"
 #include "tracer/process.h"
 
-#define STACK_BYTES	(64 << 10)
 #define MAX_VARIABLES	16
 
 /* The process that began the recording, which may since have run other programs. */
@@ -101,26 +97,20 @@ static int run_tool(void *unused)
 	return 0;
 }
 
-/* The tool is a grandchild, by a child that has no exit signal: the program sees neither. */
+/* The tool is a grandchild, and the program sees neither it nor the child. */
 void ktau_tau_finish(void)
 {
-	char text[512], *stack;
-	pid_t child = -1;
+	char text[512];
+	int err;
 
 	if (tool.pid != getpid())
 		return;
-	stack = ktau_pages(STACK_BYTES, MADV_NORMAL);
-	if (stack)
-		child = clone(run_tool, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, NULL);
-	if (child < 0)
-		tool.error = errno;
-	else
-		ktau_sys(wait4, child, NULL, __WALL, NULL);
-	if (!tool.error)
+	err = ktau_run_apart(run_tool, NULL, 0) ?: tool.error;
+	if (!err)
 		return;
 
 	snprintf(text, sizeof(text),
 		 "cannot run ktau to write TAU's files: %s; put it in PATH, or run: ktau tau-files %.300s",
-		 ktau_strerror(tool.error), ktau_config.run.dir);
+		 ktau_strerror(err), ktau_config.run.dir);
 	ktau_warn(text);
 }

@@ -7,6 +7,7 @@
 test_deaths 'conserved and ([.threads[] | count("sys_getppid")] | add) == 1020'
 test_stopped_collector
 test_killed_collector
+test_stopped_then_killed_collector
 
 mkdir small
 mount -t tmpfs -o size=1m small small

@@ -41,6 +41,12 @@ ktau report --json >report.json 2>report.err
 json "an exec ends one entry and starts another" report.json \
 	"$root_calls"' .complete and root_calls("sys_getppid") == [5, 2]'
 
+record lives-static no_descriptors hard
+ktau report --json >report.json 2>report.err
+json "with no descriptor free at the exit, the kernel's totals are written too" report.json \
+	"$root_calls"' .complete and (root_calls("sys_getppid") | add) == 7 and
+	(root_calls("sys_pwritev") | add) == 0'
+
 run env KTAU_RECORD=1 "$programs/lives" signal_forks 5
 is "a child that a handler forked may return into the library" "$status" 0 || diag "$err"
 

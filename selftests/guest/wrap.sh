@@ -27,6 +27,12 @@ json "I/O around libc is flagged" "$report" \
 run ktau run --io -- functions_static nested
 like "so is that of a static program" "$err" 'no process had the wrapper.*Unattributed I/O.*1 sys_write'
 
+measure --io -- dash -c 'env --default-signal=PIPE yes | head -n 1'
+json "a child that SIGPIPE ends has lost nothing, and the report says so" "$report" \
+	'.problems | any(test("^yes.*Broken pipe")) and all(test("figures are whole"))'
+
+check_allocator libktau.so KTAU_EVENT='vfs_*'
+
 measure -- functions sleeper
 json "a function has its kernel breakdown" "$report" '.threads[0].regions[] | select(.name == "sleeper") |
 	.events.sys_getppid.calls == 5 and .events.sys_clock_nanosleep.incl_ns >= 4.9e7'

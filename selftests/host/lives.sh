@@ -30,8 +30,7 @@ check_all()
 	holds "the main thread may end first" 'all_calls == {early: 1, late: 1} and states == [1]'
 	record lives-static no_descriptors
 	holds "with no descriptor free, a thread still records" 'all_calls.work == 7 and agrees'
-	record lives-static no_descriptors ever
-	holds "also if none is free at the exit" 'all_calls.work == 7 and states == [1]'
+	check_last_descriptor
 	check_signals 1000
 	check_threads $((${KTAU_TORTURE:+1}0 ? 4096 : 100)) $((${KTAU_TORTURE:+1}0 ? 100000 : 200))
 }
@@ -66,7 +65,7 @@ done
 for program in lives lives-static; do
 	record $program dies _exit
 	expected=3 holds "$program: _exit keeps everything, marked incomplete" \
-		'all_calls.step == 1000 and states == [0] and agrees'
+		'all_calls.step == 1000 and states == [3] and agrees'
 done
 record lives dies kill
 expected=137 holds "after SIGKILL, what was flushed is readable" \
@@ -94,7 +93,7 @@ check_all
 for death in _exit:3 abort:134 term:143 kill:137; do
 	record lives dies "${death%:*}"
 	expected=${death#*:} holds "${death%:*} loses nothing, and is marked incomplete" \
-		'all_calls.step == 1000 and states == [0] and agrees'
+		"all_calls.step == 1000 and states == [$((${death#*:} == 3 ? 3 : 0))] and agrees"
 done
 
 record KTAU_BUFFER=16K lives loses_collector stop

@@ -6,6 +6,7 @@
 test_deaths true
 test_stopped_collector
 test_killed_collector
+test_stopped_then_killed_collector
 
 steps=()
 for _ in {1..20}; do

@@ -70,6 +70,39 @@ ktau run -q sh -c 'exec >&-; exec subject await closed' 2>/dev/null | { cat; tou
 check "a pipe that the program closes is closed" wait_for test -e closed
 touch closed
 wait
+ktau run -q sh -c 'exec 7>&-; exec subject await seventh' 7>&1 &>/dev/null | { cat; touch seventh; } &
+check "so is one above the standard three" wait_for test -e seventh
+touch seventh
+wait
+
+# Perl takes a write lock on the whole file, in Linux's 64-bit struct flock.
+lock='use Fcntl; $^F = 9; open F, ">>lock"; fcntl F, F_SETLK, $l = pack("ssx28", F_WRLCK, 0) or exit 3;'
+perl -e "$lock"'exec @ARGV' ktau run -q subject sleep 200 touch locked await unlock &>/dev/null &
+wait_for test -s locked
+run perl -e "$lock"
+is "a record lock that came with the exec stays" "$status" 3
+touch unlock
+wait
+
+# received NAME COUNT 'COMMAND': COMMAND, with $group set, makes COUNT signals reach the program.
+received()
+{
+	rm -f ready
+	setsid env --block-signal=RTMIN,RTMAX ktau run -q subject sleep 200 touch ready signals 0 \
+		>received 2>/dev/null &
+	group=$!
+	wait_for test -s ready
+	eval "$3"
+	kill -RTMAX $group
+	wait
+	is "$1" "$(<received)" "$2 done"
+}
+
+received "a signal to the whole group comes once" 3 'kill -RTMIN -- -$group -$group -$group'
+received "and hides none to ktau run alone" 4 'kill -RTMIN -- $group -$group $group -$group'
+received "nor does one that seeks ktau by name get lost" 2 \
+	'pkill -RTMIN -s $group -x ktau; pkill -RTMIN -s $group -f "ktau run"'
+received "one to each process of the job comes once" 1 'kill -RTMIN $(pgrep -s $group | sort -rn)'
 
 for signal in TERM USR1 RTMIN; do
 	rm -f ready
@@ -108,6 +141,12 @@ done
 record names subject names 400
 check "400 kB of names are not written again at each new one" \
 	test "$(cat names/*/*.ktau | wc -c)" -lt 8000000
+
+run env KTAU_RECORD=1 KTAU_DIR=own_names subject names 400
+check "nor by a program that writes for itself" test "$(cat own_names/*/*.ktau | wc -c)" -lt 8000000
+run env KTAU_RECORD=1 KTAU_DIR=cut_names subject names 100 raise 9 2>/dev/null
+read_recording cut_names
+recorded "whose ended threads can be read after a crash" 'calls("work") == 1000'
 
 record nested ktau run -q subject calls 2
 is "a ktau run within another makes a run of its own" "$(find nested -mindepth 1 -type d | wc -l)" 2

@@ -28,6 +28,9 @@ for order in "$wrapper $neighbour" "$neighbour $wrapper"; do
 		"$status $(bytes atexit tls stdout) $out" "0 0/2 0/3 0/8 2 writes"
 done
 
+check_allocator libktau.so
+check_allocator libktau-io.so KTAU_TRACE=1
+
 measure --io -- io_faults threads
 is "threads share descriptor numbers" "$status $(bytes t{0..3} child)" "0 0/500 0/500 0/500 0/500 0/10"
 
@@ -55,6 +58,10 @@ done
 
 measure --io -- io_faults killed 2>/dev/null
 is "SIGKILL loses nothing" "$status $(bytes last) $(query .complete)" "137 0/1000 false"
+
+measure --io -- dash -c 'env --default-signal=PIPE yes | head -n 1'
+json "neither _exit() nor SIGPIPE is made to look like a loss" "$report" '.lost == {} and (.complete | not) and
+	(.problems | any(test("^dash.*_exit")) and any(test("^yes.*killed")) and all(test("figures are whole")))'
 
 measure --io -- io_faults many_files
 if [ -z "${KTAU_TORTURE+set}" ]; then

@@ -36,6 +36,20 @@ check_descriptors()
 	is "$1: and no byte enters the program's file" "$(<own)" own
 }
 
+check_last_descriptor()
+{
+	local limit
+
+	for limit in soft hard; do
+		record lives-static no_descriptors $limit
+		holds "at the $limit limit of descriptors, an exit writes all" \
+			"all_calls.work == 7 and states == [1] and \"$(<unflushed)\" == \"kept\""
+	done
+	record lives no_descriptors exec
+	holds "and so does an exec, which leaves them open if it fails" \
+		'all_calls.work == 9 and states == [1, 2]'
+}
+
 check_threads()
 {
 	record KTAU_BUFFER=16K lives live_threads "$1"

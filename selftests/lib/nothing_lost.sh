@@ -73,3 +73,25 @@ test_killed_collector()
 	check "and then writes for itself" \
 		wait_for has_recorded killed '(.complete | not) and calls("work") == 2040'
 }
+
+# stop_when_idle PID: stop it, if it sleeps.
+stop_when_idle()
+{
+	[[ $(<"/proc/$1/stat") == *') S '* ]] && kill -STOP "$1"
+}
+
+test_stopped_then_killed_collector()
+{
+	ktau run -q -o both subject churn 2 flush 0 touch b1 await b2 churn 5 touch b3 await b4 \
+		churn 1 >/dev/null 2>&1 &
+	wait_for test -s b1
+	wait_for has_recorded both 'calls("work") == 20'
+	wait_for stop_when_idle $!
+	touch b2
+	wait_for test -s b3
+	kill -KILL $!
+	finished $!
+	touch b4
+	check "threads that ended while it was stopped are counted once it is killed" \
+		wait_for has_recorded both '.lost == {unwritten_profiles: 5} and calls("work") == 30'
+}

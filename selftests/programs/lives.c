@@ -341,19 +341,25 @@ static void closes_all(void)
 	must(write(fd, "own", 3) == 3);
 }
 
-/* For a while no descriptor is free; with an argument, to the end. */
+/* No descriptor is free for a while; or up to the "soft" or "hard" limit at exit, or at an "exec". */
 static void no_descriptors(void)
 {
+	FILE *unflushed = fopen("unflushed", "we");
 	int last = -1, fd;
 
-	must(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 16, *argument ? 32 : 16 }));
+	must(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 16, strcmp(argument, "soft") ? 16 : 32 }));
 	work(3);
-	while ((fd = dup(0)) >= 0)
+	while ((fd = fcntl(0, F_DUPFD_CLOEXEC, 0)) >= 0)
 		last = fd;
 	in_thread(work_once);
 	work(3);
-	for (; last > 2 && !*argument; last--)
+	for (; last > fileno(unflushed) && !*argument; last--)
 		close(last);
+	if (!strcmp(argument, "exec")) {
+		must(execl("/", "/", NULL) == -1 && dup(0) == -1 && !fcntl(last, F_SETFD, FD_CLOEXEC));
+		execl(program, program, "second_image", NULL);
+	}
+	fputs("kept", unflushed);
 }
 
 static void no_memory(void)

@@ -12,6 +12,7 @@
  *	enter 0		leave the region "open" open
  *	names N		N new regions with long names, each made just before a thread ends
  *	flush 0		ktau_flush()
+ *	signals 0	print how many SIGRTMIN come before a SIGRTMAX; both must be blocked
  *	touch FILE	create it, with this process's id in it
  *	await FILE	until it exists
  *	raise SIGNAL, _exit STATUS, exec PROGRAM ARGUMENT...
@@ -129,6 +130,19 @@ static void flush(long unused)
 	ktau_flush();
 }
 
+static void count_signals(long unused)
+{
+	int count = 0;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGRTMIN);
+	sigaddset(&set, SIGRTMAX);
+	while (sigwaitinfo(&set, NULL) == SIGRTMIN)
+		count++;
+	printf("%d ", count);
+}
+
 static void signal_self(long number)
 {
 	raise(number);
@@ -145,7 +159,7 @@ static const struct {
 } steps[] = {
 	{ "writes", writes }, { "calls", calls }, { "slow", slow }, { "sleep", nap },
 	{ "threads", threads }, { "churn", churn }, { "fork", child }, { "enter", enter },
-	{ "names", names }, { "flush", flush },
+	{ "names", names }, { "flush", flush }, { "signals", count_signals },
 	{ "raise", signal_self }, { "_exit", leave_at_once },
 };
 

@@ -66,3 +66,15 @@ lost()
 {
 	query ".lost.$1 // 0"
 }
+
+# check_allocator LIBRARY [VARIABLE=VALUE...]: it starts beside an allocator, in either order.
+check_allocator()
+{
+	local library=$KTAU_BUILD/lib/$1 allocator=$KTAU_BUILD/selftests/wrap/allocator.so order
+
+	for order in "$library $allocator" "$allocator $library"; do
+		measure_alone "${@:2}" LD_PRELOAD="$order" io_faults teardown
+		check "$1 beside an allocator with regions (${order##*/} last)" \
+			test "$status $(query .complete)" = "0 true" -a "$out" -gt 0 -a "$(calls allocate)" -ge "$out"
+	done
+}

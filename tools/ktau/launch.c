@@ -135,15 +135,43 @@ static void forwarded_signals(sigset_t *set)
 	sigdelset(set, SIGCONT);
 }
 
-/* When the program closes its end of a pipe, the other end must see that. */
-static void let_go_of_pipes(void)
+/* Closing any descriptor of a file would release a record lock that came down with the exec. */
+static bool holds_lock(int fd)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+
+	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK && lock.l_pid > 0;
+}
+
+/* All of this process's own are close-on-exec. MPICH kills a rank once its PMI_FD is closed. */
+static bool is_only_for_program(int fd)
+{
+	return !fcntl(fd, F_GETFD) && !holds_lock(fd) && fd != atoi(getenv("PMI_FD") ?: "-1");
+}
+
+/* When the program closes a pipe, a socket or a flock()ed file, others must see that. */
+static void let_go_of_descriptors(void)
+{
+	g_autoptr(GDir) list = g_dir_open("/proc/self/fd", 0, NULL);
+	const char *name;
+
+	while (list && (name = g_dir_read_name(list))) {
+		if (atoi(name) > STDERR_FILENO && is_only_for_program(atoi(name)))
+			close(atoi(name));
+	}
+}
+
+/* New descriptors must keep off these numbers. */
+static void let_go_of_standard_streams(void)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	if (null < 0)
 		return;
-	dup2(null, STDIN_FILENO);
-	dup2(null, STDOUT_FILENO);
+	for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++) {
+		if (is_only_for_program(fd))
+			dup2(null, fd);
+	}
 	close(null);
 }
 
@@ -161,7 +189,9 @@ int launch_start(struct launch *launch, int device)
 		return tool_error("cannot start %s: %s", launch->argv[0], strerror(errno));
 	if (!launch->pid)
 		be_child(launch, device);
-	let_go_of_pipes();
+	witness_start(&launch->witness, launch->argv);
+	let_go_of_standard_streams();
+	let_go_of_descriptors();
 	return 0;
 }
 
@@ -197,9 +227,14 @@ static gboolean on_signal(int fd, GIOCondition condition, void *context)
 	struct signalfd_siginfo info;
 
 	while (read(fd, &info, sizeof(info)) > 0) {
-		if ((int)info.ssi_signo == launch->own_signal)
+		bool own = (int)info.ssi_signo == launch->own_signal;
+		bool wanted = !own && is_for_program(launch, &info);
+		/* It is asked in any case, so that it does not hold this signal against a later one. */
+		bool shared = witness_saw(&launch->witness, &info, wanted);
+
+		if (own)
 			launch->on_own_signal(launch->context);
-		else if (is_for_program(launch, &info))
+		else if (wanted && (!shared || getpgid(launch->pid) != getpgrp()))
 			forward(launch, &info);
 	}
 	launch->ended = waitpid(launch->pid, &launch->status, WNOHANG) == launch->pid;
@@ -212,6 +247,7 @@ int launch_wait(struct launch *launch)
 	while (!launch->ended)
 		g_main_context_iteration(NULL, true);
 	close(launch->signals);
+	witness_stop(&launch->witness);
 
 	if (launch->failure->attach_error[0])
 		return tool_error("%s", launch->failure->attach_error);

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <sys/resource.h>
 
+#include "witness.h"
+
 struct launch {
 	char **argv;
 	char *path;
@@ -24,6 +26,7 @@ struct launch {
 	struct rlimit files;
 
 	int signals;		/* a signalfd */
+	struct witness witness;
 	bool ended;
 	struct launch_failure *failure;	/* shared with the child */
 };

@@ -8,6 +8,13 @@
 /* The causes of loss that mean that a thread was not written out. */
 static const char *const whole_losses[] = { "totals", REC_LOST_PROFILES, "arenas" };
 
+/* Only a collector ends the file of a process that is killed. */
+static const char *what_is_kept(const struct rd_process *p)
+{
+	return !p->id || p->source->ended ? "; its figures are whole up to then" :
+					    "; its regions may lack their end";
+}
+
 /* Returns whether it found fault. */
 static bool judge_thread(struct rd_recording *rec, const struct rd_entry *entry)
 {
@@ -26,8 +33,8 @@ static bool judge_thread(struct rd_recording *rec, const struct rd_entry *entry)
 	}
 	if (entry->state == KTAU_THREAD_EXITED) {
 		if (signal)
-			rd_problem(rec, "%s[%u] was killed by signal %d (%s)", p->program, p->pid,
-				   signal, strsignal(signal));
+			rd_problem(rec, "%s[%u] was killed by signal %d (%s)%s", p->program, p->pid,
+				   signal, strsignal(signal), what_is_kept(p));
 		return signal;
 	}
 
@@ -51,9 +58,13 @@ static void judge_process(struct rd_recording *rec, const struct rd_process *p)
 	}
 	if (p->id && !image->described)
 		rd_problem(rec, "the region names of %s[%u] are missing", p->program, p->pid);
+	else if (p->id && image->state == REC_PROCESS_QUIT)
+		rd_problem(rec, "%s[%u] skipped its exit handlers with _exit(); its figures are whole",
+			   p->program, p->pid);
 	else if (p->id && image->state == REC_PROCESS_RUNNING && !p->source->attached &&
 		 !(execed && p->source->ended))
-		rd_problem(rec, "%s[%u] did not end through exit()", p->program, p->pid);
+		rd_problem(rec, "%s[%u] was killed, or outlived the recording%s", p->program,
+			   p->pid, what_is_kept(p));
 }
 
 void rd_judge_endings(struct rd_reader *r)

@@ -9,8 +9,6 @@
 #include "collector/intake.h"
 #include "sys.h"
 
-#define FEW_NAMES_BYTES	(16 << 10)
-
 static void arena_free(void *arena)
 {
 	if (arena)
@@ -171,31 +169,17 @@ static void collect_threads(struct image *image)
 		ktau_drain_arena(drain, arena);
 		if (ended || image->flush)
 			ktau_arena_write(arena, drain->writer);
+		if (ended && image->process && ktau_arena_ended(arena))
+			ktau_arena_confirm(image->process);
 		if (ended)
 			g_ptr_array_remove_index_fast(image->threads, i);
 	}
 }
 
-/* Each chunk repeats all names, so a large one waits until the file has gained more than itself. */
-static void write_process(struct image *image)
-{
-	struct rec_writer *writer = image->owner->drain->writer;
-	uint64_t before = writer->size, bytes;
-
-	ktau_arena_write(image->process, writer);
-	bytes = writer->size - before;
-	image->news_due = bytes > FEW_NAMES_BYTES ? writer->size + 4 * bytes : 0;
-}
-
-static bool has_news(const struct image *image)
-{
-	return image->owner->drain->writer->size >= image->news_due &&
-	       ktau_arena_has_news(image->process);
-}
-
 /* Returns whether that was all of it. */
 static bool collect_image(struct image *image)
 {
+	struct rec_writer *writer = image->owner->drain->writer;
 	struct ktau_arena *process = image->process;
 	bool done;
 
@@ -204,8 +188,8 @@ static bool collect_image(struct image *image)
 	collect_threads(image);
 
 	done = image->gone || (process && ktau_arena_ended(process) && !image->threads->len);
-	if (process && (done || image->flush || has_news(image)))
-		write_process(image);
+	if (process && (done || image->flush || ktau_arena_has_news(process, writer)))
+		ktau_arena_write(process, writer);
 	image->flush = false;
 	return done;
 }

@@ -28,7 +28,6 @@ struct image {
 	unsigned int source;		/* that waits for @pidfd, or 0 */
 	bool gone;			/* it has exited, or gone on to another image */
 	bool flush;			/* it has asked to be written out */
-	uint64_t news_due;		/* the file size from which new names are written */
 	struct ktau_arena *process;	/* NULL until that has come */
 	GPtrArray *threads;		/* struct ktau_arena */
 };

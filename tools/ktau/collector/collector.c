@@ -109,6 +109,22 @@ static void run_round(void *context)
 		collector->after_round(collector);
 }
 
+static void write_watch(struct collector *collector)
+{
+	memcpy(collector->written_lost, collector->watch.lost, sizeof(collector->written_lost));
+	ktau_watch_write(collector->device, &collector->list, &collector->writer);
+	ktau_clock_write(&collector->watch.clock, collector->watch.id, &collector->writer);
+}
+
+/* For those who read the file before its end. */
+static void note_losses(struct collector *collector)
+{
+	if (collector->device >= 0 &&
+	    memcmp(collector->written_lost, collector->watch.lost, sizeof(collector->written_lost)))
+		write_watch(collector);
+	ktau_writer_note_losses(&collector->writer);
+}
+
 void collector_flush(struct collector *collector)
 {
 	uint64_t before;
@@ -117,9 +133,9 @@ void collector_flush(struct collector *collector)
 	collect(collector, false);
 	before = collector->writer.size;
 	collect(collector, true);
-	ktau_writer_note_losses(&collector->writer);
 	collector->writer.profile_room = collector->least_room +
 					 2 * (collector->writer.size - before);
+	note_losses(collector);
 }
 
 /* Checkpoints bound what a killed collector loses. They thin out, so that a long run stays small. */
@@ -146,12 +162,6 @@ static gboolean on_watch(int fd, GIOCondition condition, void *context)
 {
 	run_round(context);
 	return G_SOURCE_CONTINUE;
-}
-
-static void write_watch(struct collector *collector)
-{
-	ktau_watch_write(collector->device, &collector->list, &collector->writer);
-	ktau_clock_write(&collector->watch.clock, collector->watch.id, &collector->writer);
 }
 
 int collector_start(struct collector *collector, const struct rec_origin *origin)

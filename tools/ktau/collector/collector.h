@@ -21,6 +21,7 @@ struct collector {
 	void *context;
 
 	struct ktau_watch_info watch;	/* as of the last round; zeros without one */
+	uint64_t written_lost[KTAU_LOST_MAX];	/* of the watch, as the file has them */
 	struct rec_writer writer;
 	struct rec_drain drain;
 	struct arenas arenas;

@@ -68,9 +68,8 @@ void report_foot(const struct report *r)
 	if (lost->len)
 		report_title(r, "Lost:");
 	else
-		report_title(r, r->rec->complete ?
-					"Lost: nothing." :
-					"Lost: only what makes it incomplete (see above).");
+		report_title(r, r->rec->complete ? "Lost: nothing." :
+						   "Lost: nothing but what is said at the top.");
 	for (unsigned int i = 0; i < lost->len; i++) {
 		const struct rd_loss *loss = &g_array_index(lost, struct rd_loss, i);
 
