@@ -8,7 +8,7 @@
 
 #include <linux/ktau.h>
 
-/* The clock of a process that has no watch. */
+/* A clock that needs neither a watch nor calibration. */
 #define KTAU_CLOCK_OWN	((struct ktau_clock){ .kind = KTAU_CLOCK_MONOTONIC })
 
 /* The CPU may read the counter a little early: hence max(now, last_ns) in the reader's loop. */
@@ -48,5 +48,11 @@ static inline uint64_t ktau_clock_now(const struct ktau_clock *clock)
 		return ktau_clock_cycles_ns(clock);
 	return ktau_gettime_ns(CLOCK_MONOTONIC) + clock->offset;
 }
+
+/* The cycle counter as CLOCK_MONOTONIC, from spinning for @ns. */
+struct ktau_clock ktau_clock_calibrate(uint64_t ns);
+
+/* The best clock for a process that has no watch. */
+struct ktau_clock ktau_own_clock(void);
 
 #endif /* KTAU_CLOCK_H */

@@ -19,6 +19,9 @@
  */
 int ktau_fail(int err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* "ktau: ", @text and a newline on standard error, in one write() that raises no signal. */
+void ktau_warn(const char *text);
+
 /* What strerror() says in the C locale, for either sign. Safe in a signal handler. */
 const char *ktau_strerror(int err);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A name for the job that a launcher started, on which its ranks agree without talking. */
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,16 +29,10 @@ static long peer_command(int fd, char *command, size_t room)
 	struct ucred peer = {};
 	socklen_t size = sizeof(peer);
 	char path[32];
-	long length;
 
 	ktau_sys(getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
 	snprintf(path, sizeof(path), "/proc/%d/cmdline", peer.pid);
-	fd = ktau_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return fd;
-	length = ktau_sys(read, fd, command, room);
-	ktau_sys(close, fd);
-	return length;
+	return ktau_read_file(path, command, room);
 }
 
 /* MPICH's launcher sets no id. But each of its proxies is told the same address to report to. */

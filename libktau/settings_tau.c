@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "recording/writer.h"
+#include "error.h"
 #include "settings_tau.h"
 
 const char *const ktau_tau_variables[] = {

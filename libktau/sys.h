@@ -4,6 +4,7 @@
 #define KTAU_SYS_H
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,5 +19,17 @@
 	errno = saved_;							\
 	result_;							\
 })
+
+/* The first @room bytes of a file of /proc or /sys. Returns their count, or a negative errno value. */
+static inline long ktau_read_file(const char *path, char *text, size_t room)
+{
+	long fd = ktau_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), length;
+
+	if (fd < 0)
+		return fd;
+	length = ktau_sys(read, fd, text, room);
+	ktau_sys(close, fd);
+	return length;
+}
 
 #endif /* KTAU_SYS_H */

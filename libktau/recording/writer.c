@@ -277,14 +277,9 @@ static void build_text(struct rec_builder *b, struct ktau_array *table, const ch
 /* Without /proc, the host's name has to tell machines apart. */
 static void build_boot(struct rec_builder *b, struct ktau_array *table, const char *host)
 {
-	int fd = ktau_sys(openat, AT_FDCWD, "/proc/sys/kernel/random/boot_id",
-			  O_RDONLY | O_CLOEXEC);
 	char id[37] = {};
 
-	if (fd >= 0) {
-		ktau_sys(read, fd, id, sizeof(id) - 1);
-		ktau_sys(close, fd);
-	}
+	ktau_read_file("/proc/sys/kernel/random/boot_id", id, sizeof(id) - 1);
 	build_text(b, table, *id ? id : host);
 }
 

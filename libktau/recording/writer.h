@@ -44,7 +44,7 @@ struct rec_writer {
 	int lock;			/* a futex: 0 free, 1 held, 2 held and waited for */
 	int holder;			/* its tid */
 	unsigned int depth;
-	sigset_t holder_mask;		/* signals are blocked while it is held */
+	uint64_t holder_mask;		/* signals are blocked while it is held */
 };
 
 struct ktau_run;
@@ -91,9 +91,6 @@ int ktau_writer_end(struct rec_writer *writer, uint32_t flags);
 /* Keep other threads and signal handlers out across several calls. It nests. */
 void ktau_writer_lock(struct rec_writer *writer);
 void ktau_writer_unlock(struct rec_writer *writer);
-
-/* "ktau: ", @text and a newline on standard error, in one write() that raises no signal. */
-void ktau_warn(const char *text);
 
 static inline size_t rec_align(size_t bytes)
 {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "device.h"
-#include "recording/writer.h"
 #include "sys.h"
 #include "tracer/trace.h"
 

@@ -199,8 +199,4 @@ bool ktau_tau_start(bool first);
 /* When the recording is written. */
 void ktau_tau_finish(void);
 
-/* own_clock.c */
-
-struct ktau_clock ktau_own_clock(void);
-
 #endif /* KTAU_TRACER_PROCESS_H */

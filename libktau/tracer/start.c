@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Deciding, before main(), whether and how the program records. */
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "recording/writer.h"
 #include "settings_tau.h"
 #include "tracer/recorder.h"
 

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Having the ktau program write TAU's files, when a program that writes for itself has ended. */
 #include <dlfcn.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "recording/writer.h"
 #include "settings_tau.h"
 #include "sys.h"
 #include "tracer/process.h"

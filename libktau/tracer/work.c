@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Keeping KTAU's own work apart from the program's. */
-#include <signal.h>
-
-#include "sys.h"
+#include "signals.h"
 #include "tracer/recorder.h"
 
 static void set_quiet(bool quiet)
@@ -54,15 +52,12 @@ void ktau_own_end(void)
 
 void ktau_work_begin(struct work *work)
 {
-	/* A seccomp filter's SIGSYS kills if it is blocked. */
-	const uint64_t blocked = ~(1ULL << (SIGSYS - 1));
-
 	work->saved_errno = errno;
 	work->claimed = NULL;
 	/* Own work starts only once no handler can run, or wrappers would pass its calls over. */
 	if (!ktau_self.working) {
 		set_quiet(true);
-		ktau_sys(rt_sigprocmask, SIG_BLOCK, &blocked, &work->signals, sizeof(blocked));
+		work->signals = ktau_signals_block();
 	}
 	ktau_own_begin();
 	ktau_self.working++;
@@ -70,11 +65,6 @@ void ktau_work_begin(struct work *work)
 		work->claimed = ktau_self.recorder;
 		work->claimed->claim = ktau_stack_address();
 	}
-}
-
-static void restore_signals(const struct work *work)
-{
-	ktau_sys(rt_sigprocmask, SIG_SETMASK, &work->signals, NULL, sizeof(work->signals));
 }
 
 /*
@@ -88,12 +78,12 @@ void ktau_work_end(const struct work *work)
 	if (work->claimed && work->claimed == ktau_self.recorder)
 		ktau_release(work->claimed);
 	if (!--ktau_self.working)
-		ktau_sys(rt_sigpending, &pending, sizeof(pending));
+		pending = ktau_signals_pending();
 	ktau_own_end();
 	errno = work->saved_errno;
 	if (ktau_self.working)
 		return;
 	set_quiet(ktau_self.own_depth || !(pending & ~work->signals));
-	restore_signals(work);
+	ktau_signals_restore(work->signals);
 	set_quiet(ktau_self.own_depth);
 }

@@ -126,7 +126,7 @@ region_cost()
 	local empty traced
 
 	empty=$(cost loop mean nothing $regions)
-	traced=$(KTAU_TRACE=1 cost ktau run ${1:+-e "$1"} -- loop mean region $regions)
+	traced=$(KTAU_TRACE=1 cost ktau run ${1:+-e "$1"} -- loop "${average:-mean}" region $regions)
 	recorded $regions 'select(.name == "region")'
 	calc "$traced - $empty"
 }
@@ -137,7 +137,7 @@ uftrace_cost()
 	local plain traced
 
 	plain=$(cost loop mean call $regions)
-	traced=$(cost uftrace record --no-libcall --no-event "$programs/loop" mean traced $regions)
+	traced=$(cost uftrace record --no-libcall --no-event "$programs/loop" "${average:-mean}" traced $regions)
 	saw uftrace "$(uftrace report -f call | awk '$2 == "traced_call" { print $1 }')" $regions
 	calc "$traced - $plain"
 }

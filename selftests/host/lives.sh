@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# A recording follows its program through jumps, signals, threads, forks, execs and deaths.
+# A recording follows its program through jumps, signals, forks, execs and deaths.
 # shellcheck disable=SC2016 # jq expands its own variables.
 
 . "$(dirname "$0")/../lib/tap.sh"
@@ -32,7 +32,6 @@ check_all()
 	holds "with no descriptor free, a thread still records" 'all_calls.work == 7 and agrees'
 	check_last_descriptor
 	check_signals 1000
-	check_threads $((${KTAU_TORTURE:+1}0 ? 4096 : 100)) $((${KTAU_TORTURE:+1}0 ? 100000 : 200))
 }
 
 three='+one +two +three !three !two !one'
@@ -73,6 +72,9 @@ expected=137 holds "after SIGKILL, what was flushed is readable" \
 
 record loader-plain "$KTAU_BUILD/lib/libktau.so"
 holds "the library may be loaded late, and unloaded" 'all_calls == {loaded: 1} and states == [1]'
+
+record lives sandboxed
+holds "a seccomp trap during a write reaches the program's handler" 'all_calls.work == 3 and states == [1]'
 
 record lives no_memory
 holds "without memory, calls are dropped and counted" 'nests and

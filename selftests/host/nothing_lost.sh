@@ -8,6 +8,9 @@ test_stopped_collector
 test_killed_collector
 test_stopped_then_killed_collector
 
+LD_PRELOAD=$KTAU_BUILD/selftests/wrap/early_eof.so record raced subject threads 3
+recorded "a message that comes just as the collector looks is not lost" '.complete and calls("work") == 30'
+
 steps=()
 for _ in {1..20}; do
 	steps+=(calls 1000 sleep 10)

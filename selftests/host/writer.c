@@ -7,6 +7,7 @@
 #include <glib.h>
 #include <kselftest_harness.h>
 
+#include "error.h"
 #include "recording/flight.h"
 #include "settings.h"
 #include "support.h"

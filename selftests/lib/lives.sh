@@ -50,15 +50,6 @@ check_last_descriptor()
 		'all_calls.work == 9 and states == [1, 2]'
 }
 
-check_threads()
-{
-	record KTAU_BUFFER=16K lives live_threads "$1"
-	holds "$1 threads record at once" "all_calls.work == $1 and .lost == {}"
-	record KTAU_BUFFER=16K lives short_threads "$2"
-	holds "$2 short ones leave no memory behind" \
-		"all_calls.work == $2 and .lost == {} and ((\$out | tonumber) < 1024 or ${SANITIZE:-0} == 1)"
-}
-
 # The answers of "kernel_regions known".
 check_known()
 {

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ways in which threads and processes start, stray and end, with regions open. */
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <setjmp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -278,9 +281,8 @@ static long mapped_kib(void)
 	return pages * getpagesize() / 1024;
 }
 
-static void live_threads(void)
+static void threads_at_once(int count)
 {
-	int count = atoi(argument);
 	pthread_t *threads = calloc(count, sizeof(*threads));
 	pthread_attr_t small;
 
@@ -291,18 +293,25 @@ static void live_threads(void)
 		must(!pthread_create(&threads[i], &small, work_once, &barrier));
 	for (int i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
+	pthread_barrier_destroy(&barrier);
+	pthread_attr_destroy(&small);
 	free(threads);
 }
 
-/* Prints by how many KiB the process grew after its first threads. */
+static void live_threads(void)
+{
+	threads_at_once(atoi(argument));
+}
+
+/* Twenty at a time. Prints by how many KiB the process grew after its first threads. */
 static void short_threads(void)
 {
 	long before = 0;
 
-	for (int i = 0; i < atoi(argument); i++) {
-		if (i == 8)
+	for (int i = 0; i < atoi(argument); i += 20) {
+		if (i == 40)
 			before = mapped_kib();
-		in_thread(work_once);
+		threads_at_once(20);
 	}
 	printf("%ld\n", mapped_kib() - before);
 }
@@ -362,6 +371,28 @@ static void no_descriptors(void)
 	fputs("kept", unflushed);
 }
 
+static void count_trap(int signal)
+{
+	handled++;
+}
+
+/* As a sandbox does that answers some system calls itself. The writer makes this one. */
+static void sandboxed(void)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prlimit64, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	signal(SIGSYS, count_trap);
+	must(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	must(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, code }));
+	work(3);
+	must(!ktau_flush() && handled);
+}
+
 static void no_memory(void)
 {
 	struct rlimit old, limit;
@@ -413,7 +444,7 @@ int main(int argc, char **argv)
 		SCENARIO(signals), SCENARIO(signal_jumps), SCENARIO(signal_forks),
 		SCENARIO(teardown), SCENARIO(live_threads), SCENARIO(short_threads),
 		SCENARIO(thread_memory), SCENARIO(closes_all), SCENARIO(no_descriptors),
-		SCENARIO(no_memory), SCENARIO(loses_collector), {},
+		SCENARIO(sandboxed), SCENARIO(no_memory), SCENARIO(loses_collector), {},
 	};
 
 	return run_scenario(scenarios, argc, argv);

@@ -28,6 +28,7 @@ $(call wrapped_add,io_names,$(CC),io_names.c)
 $(call wrapped_add,io_faults,$(CC),io_faults.c)
 $(call wrapped_add,io_neighbour.so,$(CC),io_neighbour.c,-shared -fPIC)
 $(call wrapped_add,allocator.so,$(CC),allocator.c,-shared -fPIC -Iinclude)
+$(call wrapped_add,early_eof.so,$(CC),early_eof.c,-shared -fPIC)
 $(call wrapped_add,io_streams,$(CXX),io_streams.cc,-O0)
 
 $(call wrapped_add,functions,$(CC),functions.c namesake.c,$(instrument) $$(beside))

@@ -15,6 +15,7 @@
 
 #include "device.h"
 #include "error.h"
+#include "inherited.h"
 #include "launch.h"
 #include "tool.h"
 
@@ -135,46 +136,6 @@ static void forwarded_signals(sigset_t *set)
 	sigdelset(set, SIGCONT);
 }
 
-/* Closing any descriptor of a file would release a record lock that came down with the exec. */
-static bool holds_lock(int fd)
-{
-	struct flock lock = { .l_type = F_WRLCK };
-
-	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK && lock.l_pid > 0;
-}
-
-/* All of this process's own are close-on-exec. MPICH kills a rank once its PMI_FD is closed. */
-static bool is_only_for_program(int fd)
-{
-	return !fcntl(fd, F_GETFD) && !holds_lock(fd) && fd != atoi(getenv("PMI_FD") ?: "-1");
-}
-
-/* When the program closes a pipe, a socket or a flock()ed file, others must see that. */
-static void let_go_of_descriptors(void)
-{
-	g_autoptr(GDir) list = g_dir_open("/proc/self/fd", 0, NULL);
-	const char *name;
-
-	while (list && (name = g_dir_read_name(list))) {
-		if (atoi(name) > STDERR_FILENO && is_only_for_program(atoi(name)))
-			close(atoi(name));
-	}
-}
-
-/* New descriptors must keep off these numbers. */
-static void let_go_of_standard_streams(void)
-{
-	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-	if (null < 0)
-		return;
-	for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++) {
-		if (is_only_for_program(fd))
-			dup2(null, fd);
-	}
-	close(null);
-}
-
 int launch_start(struct launch *launch, int device)
 {
 	sigset_t set;
@@ -190,8 +151,7 @@ int launch_start(struct launch *launch, int device)
 	if (!launch->pid)
 		be_child(launch, device);
 	witness_start(&launch->witness, launch->argv);
-	let_go_of_standard_streams();
-	let_go_of_descriptors();
+	inherited_let_go();
 	return 0;
 }
 

@@ -32,6 +32,8 @@ static void table_lock(struct saved *saved)
 	saved->error = errno;
 	ktau_own_begin();
 	sigfillset(&all);
+	/* A seccomp filter's SIGSYS would kill if it were blocked. */
+	sigdelset(&all, SIGSYS);
 	pthread_sigmask(SIG_BLOCK, &all, &saved->signals);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancel_state);
 	pthread_mutex_lock(&lock);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * loop median|mean OPERATION COUNT [EVENTS]: print what one operation costs.
+ * loop median|mean|later OPERATION COUNT [EVENTS]: print what one operation costs.
  *
  * The median is over batches so short that most see no interrupt, so it is exact. The mean takes in
- * everything, such as a tracer's writer that shares the CPU. With EVENTS, counters are open for
- * them, and the calls of the first are printed too.
+ * everything, such as a tracer's writer that shares the CPU. "later" is the mean after one batch,
+ * in which a tool sets the thread up. With EVENTS, counters are open for them, and
+ * the calls of the first are printed too.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -99,7 +100,7 @@ int main(int argc, char **argv)
 	long batches = argc > 3 ? atol(argv[3]) / BATCH : 0;
 
 	if (batches < 1)
-		errx(2, "usage: loop median|mean OPERATION COUNT [EVENTS]");
+		errx(2, "usage: loop median|mean|later OPERATION COUNT [EVENTS]");
 	while (op->name && strcmp(op->name, argv[2]))
 		op++;
 	if (!op->name)
@@ -108,7 +109,9 @@ int main(int argc, char **argv)
 		errx(1, "%s", ktau_last_error());
 	region = ktau_region("region");
 
-	printf("cost %.2f\n", (strcmp(argv[1], "mean") ? median : mean)(op, batches));
+	if (!strcmp(argv[1], "later"))
+		op->batch();
+	printf("cost %.2f\n", (strcmp(argv[1], "median") ? mean : median)(op, batches));
 	if (counters && !ktau_counters_read(counters, &reading, 1))
 		printf("calls %" PRIu64 "\n", reading.calls);
 	return 0;

@@ -59,6 +59,18 @@ struct intake *intake_open(int listener, intake_handler *handler, void (*on_inpu
 	return intake;
 }
 
+/* Linux looks for a message first and for the close second, so one may have come in between. */
+static ssize_t receive_whole(int connection, struct msghdr *header)
+{
+	const struct msghdr empty = *header;
+	ssize_t got = recvmsg(connection, header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+
+	if (got || CMSG_FIRSTHDR(header))
+		return got;
+	*header = empty;
+	return recvmsg(connection, header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+}
+
 /* False if the message is still to come. Otherwise the connection is done with. */
 static bool receive(struct intake *intake, int connection)
 {
@@ -72,7 +84,7 @@ static bool receive(struct intake *intake, int connection)
 		.msg_controllen = sizeof(control),
 	};
 	socklen_t size = sizeof(message.sender);
-	ssize_t got = recvmsg(connection, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	ssize_t got = receive_whole(connection, &header);
 	const struct cmsghdr *rights = got < 0 ? NULL : CMSG_FIRSTHDR(&header);
 
 	if (got < 0 && errno == EAGAIN)

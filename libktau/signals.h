@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* Holding signals back. Sets are the kernel's, with a bit for each signal. */
+#ifndef KTAU_SIGNALS_H
+#define KTAU_SIGNALS_H
+
+#include <signal.h>
+#include <stdint.h>
+
+#include "sys.h"
+
+#define KTAU_SIGNAL_BIT(signal)	(1ULL << ((signal) - 1))
+
+/* Returns the mask from before. A seccomp filter's SIGSYS would kill if it were blocked. */
+static inline uint64_t ktau_signals_block(void)
+{
+	uint64_t blocked = ~KTAU_SIGNAL_BIT(SIGSYS), before = 0;
+
+	ktau_sys(rt_sigprocmask, SIG_BLOCK, &blocked, &before, sizeof(blocked));
+	return before;
+}
+
+static inline void ktau_signals_restore(uint64_t before)
+{
+	ktau_sys(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof(before));
+}
+
+static inline uint64_t ktau_signals_pending(void)
+{
+	uint64_t pending = 0;
+
+	ktau_sys(rt_sigpending, &pending, sizeof(pending));
+	return pending;
+}
+
+#endif /* KTAU_SIGNALS_H */
