@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -60,7 +59,7 @@ static _Noreturn void be_witness(int socket, char *const *argv)
 			saw = info.si_pid == question.sender;
 		send(0, &saw, sizeof(saw), MSG_NOSIGNAL);
 	}
-	exit(0);
+	_exit(0);
 }
 
 void witness_start(struct witness *witness, char *const *argv)
