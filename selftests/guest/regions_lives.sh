@@ -83,9 +83,14 @@ check_kernel_side
 launcher=()
 source=/sys/devices/system/clocksource/clocksource0/current_clocksource
 defer sh -c "echo $(<$source) >$source"
-echo acpi_pm >$source
-is "the clock source can be changed" "$(<$source)" acpi_pm
-check_known
-holds "reading that clock is not charged either" 'by_region(0; "sys_clock_gettime") | del(.[""]) == {}'
+if grep -qw acpi_pm "${source/current/available}"; then
+	echo acpi_pm >$source
+	is "the clock source can be changed" "$(<$source)" acpi_pm
+	check_known
+	holds "reading that clock is not charged either" \
+		'by_region(0; "sys_clock_gettime") | del(.[""]) == {}'
+else
+	skip "a clock that takes a system call" "missing kernel feature: the clock source acpi_pm"
+fi
 
 finish
