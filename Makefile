@@ -121,7 +121,7 @@ $(internal_lib): $(call objects,$(filter-out libktau/interpose%,$(lib_sources)) 
 
 packages:
 	@$(PKG_CONFIG) --print-errors --exists $(packages) || \
-		{ echo 'Libraries are missing. On Debian, run: tools/bootstrap deps' >&2; exit 1; }
+		{ echo 'Libraries are missing. On Debian, run: tools/bootstrap build-deps' >&2; exit 1; }
 
 $(call objects,$(tool_sources) $(reader_sources)): flags := $(tool_cppflags)
 $(call objects,$(tool_sources) $(reader_sources)): | packages
