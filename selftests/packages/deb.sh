@@ -2,21 +2,25 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # The Debian packages install, DKMS builds the module, a user does the main job, and a purge
-# leaves nothing.
+# leaves nothing. Unless KTAU_COMPILE=1, the compiler that DKMS runs finds its results in a cache.
 
 . "$(dirname "$0")/../lib/tap.sh"
 . "$KTAU_SOURCE/selftests/packages/node.bash"
 
+cp -a "$KTAU_PACKAGES/ccache" .
 become_node ktau
+[ "${KTAU_COMPILE:-}" = 1 ] || export CCACHE_DIR=$scratch/ccache PATH=/usr/lib/ccache:$PATH
 mapfile -t packages < <(basename -a ktau/*.deb | cut -d _ -f 1)
 check "DKMS installs" dpkg --install --no-triggers debian/*.deb
 check "the packages unpack" dpkg --unpack --no-triggers ktau/*.deb
-check "udev reads the rule before there is a group" stir_udev
+defer groupdel ktau
+check "udev reads the rule before they are configured" stir_udev
 check "the packages are configured" dpkg --configure --no-triggers "${packages[@]}" ||
 	diag "$(cat /var/lib/dkms/ktau/*/build/make.log)"
 like "DKMS has built and installed the module" "$(dkms status ktau)" "$(uname -r).*: installed"
 is "and has signed it" "$(modinfo -F signer ktau)" "DKMS module signing key"
 cp "$(modinfo -n ktau)" /var/lib/dkms/mok.pub /var/lib/dkms/ktau/*/*/*/log/make.log "$OUT"
+diag "$(ccache --show-stats)"
 for page in 1/ktau-run 3/ktau_enter 7/ktau; do
 	check "there is a page ${page#*/}(${page%/*})" test -f "/usr/share/man/man$page.${page%/*}.gz"
 done

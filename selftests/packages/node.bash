@@ -7,7 +7,7 @@
 # Everything comes from $scratch: the checkout is hidden, and nothing of it is in PATH.
 become_node()
 {
-	local release kernel layers
+	local release kernel
 
 	release=$(uname -r)
 	kernel=$(realpath "$KTAU_PACKAGES/kernel")
@@ -18,12 +18,9 @@ become_node()
 	export PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin DEBIAN_FRONTEND=noninteractive
 	mount -t tmpfs none "$KTAU_SOURCE" && defer umount "$KTAU_SOURCE"
 
-	# A writable /lib/modules, with the headers where their package would put them.
-	layers=$(mktemp -d -p /dev/shm)
-	mkdir "$layers"/{upper,work}
-	mount -t overlay -o "lowerdir=/lib/modules,upperdir=$layers/upper,workdir=$layers/work" none /lib/modules &&
-		defer umount /lib/modules
-	rm -f "/lib/modules/$release"/{build,source}
+	# No other modules, over which depmod would take minutes; and the headers where their package would be.
+	mount -t tmpfs none "/lib/modules/$release" && defer umount "/lib/modules/$release"
+	touch "/lib/modules/$release"/modules.{order,builtin,builtin.modinfo}
 	ln -s "$kernel/headers" "/lib/modules/$release/build"
 
 	# Only unpacked: to install udev may upgrade all of systemd.
