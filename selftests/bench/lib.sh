@@ -12,7 +12,7 @@ tracing=/sys/kernel/tracing
 # getppid() calls this function once.
 # shellcheck disable=SC2034
 function=__task_pid_nr_ns
-calls=10000
+calls=${KTAU_BENCH_CALLS:-10000}
 regions=200000
 
 die()
@@ -86,16 +86,22 @@ row()
 # getppid_cost [WRAPPER...]
 getppid_cost()
 {
-	cost "$@" loop median getppid $calls
+	cost "$@" loop median getppid "$calls"
+}
+
+stop_graphing()
+{
+	echo nop >$tracing/current_tracer
+	echo 0 >$tracing/options/function-fork
+	echo | tee $tracing/set_ftrace_{pid,filter} >/dev/null
 }
 
 # graphed FILTER COMMAND...: run COMMAND under function_graph, for its own tasks alone, and print
 # the calls that it saw. Nothing reads the trace, which is to the peer's advantage.
 graphed()
-{
-	local status=0
-
+(
 	[ "$(<$tracing/current_tracer)" = nop ] || die "$tracing is in use"
+	trap stop_graphing EXIT
 	echo >$tracing/trace
 	echo "$1" >$tracing/set_ftrace_filter
 	echo 1 >$tracing/options/function-fork
@@ -103,14 +109,10 @@ graphed()
 		echo $BASHPID >$tracing/set_ftrace_pid
 		echo function_graph >$tracing/current_tracer
 		exec "${@:2}"
-	) || status=$?
+	) || exit
 	awk '$1 == "entries:" || $1 == "overrun:" { n += $2 } END { printf "calls %d\n", n / 2 }' \
 		$tracing/per_cpu/cpu*/stats
-	echo nop >$tracing/current_tracer
-	echo 0 >$tracing/options/function-fork
-	echo | tee $tracing/set_ftrace_{pid,filter} >/dev/null
-	return $status
-}
+)
 
 # idle_functions COUNT: an event list of functions that nothing here calls.
 idle_functions()

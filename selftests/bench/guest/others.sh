@@ -5,15 +5,14 @@
 
 # beside EVENTS COMMAND...
 beside()
-{
-	ktau run ${1:+-e "$1"} -- sh -c 'echo >ready; read -r _ <finished' 2>/dev/null &
+(
+	ktau run ${1:+-e "$1"} -- bash -c 'echo >ready; read -r -t 600 <>silence' 2>/dev/null &
+	trap 'kill $! && wait' EXIT
 	read -r -t 60 <>ready || die "ktau run did not start"
 	"${@:2}"
-	echo >finished
-	wait $!
-}
+)
 
-mkfifo ready finished
+mkfifo ready silence
 without=$(getppid_cost beside "")
 with=$(getppid_cost beside "$function")
 goal=-
