@@ -247,12 +247,21 @@ static long job_yield(long count)
 	return 0;
 }
 
+static void run_first(void)
+{
+	struct sched_param priority = { .sched_priority = 50 };
+
+	MUST(sched_setscheduler(0, SCHED_FIFO, &priority));
+}
+
 TEST_F(builtin, switches_agree_with_getrusage)
 {
 	long outer, inner, counted, blocked;
 	struct rusage before, after;
 	struct actor *rival;
 
+	/* Among real-time tasks of one priority, a yield is sure to switch. */
+	run_first();
 	pin_to(0);
 	rival = actor_fork();
 	outer = switches(self->cells);
@@ -276,13 +285,6 @@ TEST_F(builtin, switches_agree_with_getrusage)
 	EXPECT_EQ(after.ru_nvcsw - before.ru_nvcsw, blocked);
 	EXPECT_GT(self->cells[KTAU_EV_PREEMPTED].calls, 0);
 	EXPECT_EQ(self->cells[KTAU_EV_BLOCKED].calls, self->cells[KTAU_EV_RUNNABLE].calls);
-}
-
-static void run_first(void)
-{
-	struct sched_param priority = { .sched_priority = 50 };
-
-	MUST(sched_setscheduler(0, SCHED_FIFO, &priority));
 }
 
 /* Runs on for 60 ms after it has woken the sleeper. */
