@@ -271,6 +271,8 @@ static void play(const struct ktau_watch_info *info, const struct ktau_thread *t
 	}
 }
 
+bool raw_memory_may_fail;
+
 /* The slices nest, and if none was lost they give each event's exclusive time to the nanosecond. */
 void raw_check_slices(const struct ktau_watch_info *info, const struct raw_history *history)
 {
@@ -291,7 +293,7 @@ void raw_check_slices(const struct ktau_watch_info *info, const struct raw_histo
 	}
 	RULE(last_ns, <=, thread->end_ns);
 	RULE(state.lost, <=, thread->lost[KTAU_LOST_SLICES]);
-	if (!state.in_gap)
+	if (!state.in_gap && !raw_memory_may_fail)
 		RULE(state.lost, ==, thread->lost[KTAU_LOST_SLICES]);
 	if (!thread->lost[KTAU_LOST_SLICES]) {
 		RULE(state.depth, ==, 0);
