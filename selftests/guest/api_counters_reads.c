@@ -99,7 +99,12 @@ static void start_signals(long period_ns)
 	MUST(timer_settime(id, 0, &period, NULL));
 }
 
-TEST(reads_are_sound_under_preemption_migration_and_signals)
+/* Only a fixture's case can have a longer time limit, which the full count needs. */
+FIXTURE(many) {};
+FIXTURE_SETUP(many) {}
+FIXTURE_TEARDOWN(many) {}
+
+TEST_F_TIMEOUT(many, reads_are_sound_under_preemption_migration_and_signals, 3600)
 {
 	long reads = scaled(100000, 100000000) / 2;
 	struct ktau_reading last[NR_SUMS] = {};
