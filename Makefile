@@ -100,6 +100,10 @@ $(O)/obj/static/%.o: sanitize :=
 $(O)/obj/static/%.o: %.c Makefile
 	$(compile)
 
+# A vfork child that execs would leave the sanitizer's marks on its parent's stack.
+$(call objects,libktau/interpose.c libktau/wrap/io/exec.c): sanitize += \
+	$(if $(SANITIZE),--param asan-stack=0 --param asan-instrument-allocas=0)
+
 # nodelete: thread destructors and exit handlers outlive a dlclose().
 # now: lazy binding is not safe in a signal handler.
 $(O)/lib/$(SONAME): $(call objects,$(lib_sources)) $(version_script)

@@ -13,9 +13,6 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#endif
 
 #include "check.h"
 
@@ -150,10 +147,6 @@ static void execs(void)
 		execl(SELF, SELF, "put", "1", "1", NULL);
 		_exit(1);
 	}
-#ifdef __SANITIZE_ADDRESS__
-	/* The child's frames never returned. The sanitizer's vfork() would clear their marks. */
-	__asan_unpoison_memory_region((char *)__builtin_frame_address(0) - 65536, 65536);
-#endif
 	reap(child);
 	put(1, 50);
 
