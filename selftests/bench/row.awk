@@ -29,8 +29,13 @@ BEGIN {
 	else
 		met = figure(ours) + 0 <= substr(goal, 3) + 0
 
+	verdict = goal == "-" ? "" : met ? "met" : "MISSED"
+	# A cost is a difference of two runs, which noise can turn upside down.
+	if (goal ~ /x$/ && (ours + 0 <= 0 || peer + 0 <= 0))
+		verdict = "NOT MEASURED: the machine is too noisy"
+
 	line = sprintf("%-38s %6s  %-14s %6s %7s %6s  %s", ARGV[1], figure(ours), ARGV[3], figure(peer),
-		       ratio, goal, goal == "-" ? "" : met ? "met" : "MISSED")
+		       ratio, goal, verdict)
 	sub(/ +$/, "", line)
 	print line
 }
