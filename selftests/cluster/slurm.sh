@@ -8,7 +8,7 @@
 if ! in_guest; then
 	KTAU_SLURM=$(
 		. "$KTAU_SOURCE/tools/vm/lib.sh"
-		cached slurm 1 unpack amd64 slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge libmunge2
+		cached slurm 1 unpack "$(host_suite)/amd64" slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge libmunge2
 	) || exit
 	export KTAU_SLURM
 fi

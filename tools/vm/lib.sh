@@ -65,42 +65,92 @@ cached()
 	echo "$cache/$1"
 }
 
-# private_apt ARCH PROGRAM ARG...: apt with package lists of our own, which needs no root and leaves
-# the system's architectures alone.
+# The Debian release that this machine runs, such as bookworm.
+host_suite()
+{
+	sed -n 's/^VERSION_CODENAME=//p' /etc/os-release
+}
+
+# mirror [security]: print the address from which this machine's apt gets Debian, or its security
+# updates. Other repositories may use Debian's codename too, but none has its "-updates".
+mirror()
+{
+	local suite uri
+	local -A uris
+
+	# shellcheck disable=SC2016 # apt expands these.
+	while read -r suite uri; do
+		uris[$suite]=${uris[$suite]:-${uri%/}}
+	done < <(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' \
+		 'Component: main' 'Identifier: Packages')
+	suite=$(host_suite)
+	uri=${uris[$suite-updates]:-${uris[$suite]:-${uris[stable]:-}}}
+	[ -n "$uri" ] || die "apt's sources name no mirror of Debian $suite; add one to /etc/apt/sources.list"
+	[ "${1:-}" != security ] || uri=${uris[$suite-security]:-$uri-security}
+	echo "$uri"
+}
+
+# private_apt SUITE/ARCH PROGRAM ARG...: apt with sources and package lists of our own, which needs
+# no root and leaves the system's alone.
 private_apt()
 {
-	local state=$cache/apt/$1
+	local state=$cache/apt/$1 arch=${1#*/}
 
-	mkdir -p "$state/lists/partial"
-	"$2" -o "Dir::State::Lists=$state/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$state" \
-		-o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "APT::Sandbox::User=$(id -un)" \
-		-o Acquire::Retries=3 -o Acquire::Languages=none "${@:3}"
+	"$2" -o "Dir::Etc::SourceList=$state/sources.list" -o "Dir::Etc::SourceParts=$state/none" \
+		-o Dir::Etc::Preferences=/dev/null -o "Dir::Etc::PreferencesParts=$state/none" \
+		-o "Dir::State::Lists=$state/lists" -o Dir::State::status=/dev/null -o "Dir::Cache=$state" \
+		-o "APT::Architecture=$arch" -o "APT::Architectures=$arch" -o "APT::Sandbox::User=$(id -un)" \
+		-o APT::Default-Release= -o Acquire::Retries=3 -o Acquire::Languages=none "${@:3}"
 }
 
-# update_lists ARCH: a mirror drops old kernels, so lists are trusted for a day.
+# A suite of backports comes with the release that it adds to.
+fetch_lists()
+{
+	local suite=${1%/*} key='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]'
+	local release=${suite%-backports} main security
+
+	main=$(mirror)
+	security=$(mirror security)
+	{
+		echo "$main $release"
+		echo "$security $release-security"
+		[ "$suite" = "$release" ] || echo "$main $suite"
+	} | awk -v key="$key" '{ print "deb", key, $0, "main"; print "deb-src", key, $0, "main" }' >sources.list
+	mkdir -p lists/partial none
+	private_apt "$1" apt-get update -qq --error-on=any
+}
+
+# update_lists SUITE/ARCH: a mirror drops old kernels, so lists are trusted for a day.
 update_lists()
 {
-	cached "apt/$1" "$(date +%F)" private_apt "$1" apt-get update -qq --error-on=any >/dev/null
+	cached "apt/$1" "$(date +%F)" fetch_lists "$1" >/dev/null
 }
 
-# depends ARCH PACKAGE REGEX: print the dependencies of PACKAGE that match.
+# depends SUITE/ARCH PACKAGE REGEX: print the dependencies of PACKAGE that match.
 depends()
 {
 	update_lists "$1"
-	private_apt "$1" apt-cache depends "$2" | sed -n 's/^ *|\?Depends: //p' | grep -E "$3" ||
-		die "Debian's $2 ($1) is not on offer; apt needs the sources of Debian 12 and its security updates"
+	private_apt "$1" apt-cache depends "$2" | sed -n 's/^ *|\?\(Pre\)\?Depends: //p' | grep -E "$3" ||
+		die "Debian's $1 does not offer $2, or it needs nothing like $3"
 }
 
-# unpack ARCH PACKAGE...: download packages and unpack them here, without installing them.
+# closure SUITE/ARCH PACKAGE...: print the packages, and all that they depend on.
+closure()
+{
+	update_lists "$1"
+	private_apt "$1" apt-get install -s --no-install-recommends "${@:2}" | awk '$1 == "Inst" { print $2 }'
+}
+
+# unpack SUITE/ARCH PACKAGE...: download packages and unpack them here, without installing them.
 unpack()
 {
 	local deb
 
 	update_lists "$1"
-	say "fetching ${*:2} into $PWD"
+	say "fetching ${*:2:3}$([ $# -le 4 ] || echo " and $(($# - 4)) more") into $PWD"
 	private_apt "$1" apt-get download -qq "${@:2}"
 	for deb in ./*.deb; do
-		dpkg -x "$deb" .
+		dpkg --fsys-tarfile "$deb" | tar -x --keep-directory-symlink --no-same-owner
 		rm "$deb"
 	done
 }
@@ -138,16 +188,24 @@ make_user()
 	locked "$build/.lock" quiet_make -C "$top" O="$(realpath --relative-base="$top" "$build")" "$@" >/dev/null
 }
 
+is_arm64()
+{
+	[[ $1 == arm64* ]]
+}
+
 # target SERIES: make what follows build for that guest, and name the engine that it will use.
 target()
 {
-	local root libs
+	local root libs engine=ftrace
 
-	export KTAU_ENGINE=${KTAU_ENGINE:-$([ "$1" = arm64 ] && echo kretprobe || echo ftrace)}
-	[ "$1" = arm64 ] || return 0
+	if is_arm64 "$1" || [ "$1" = 5.10 ]; then
+		engine=kretprobe
+	fi
+	export KTAU_ENGINE=${KTAU_ENGINE:-$engine}
+	is_arm64 "$1" || return 0
 	root=$("$top/tools/vm/fetch" arm64-root)
 	libs=$root/usr/lib/aarch64-linux-gnu
 	build=$build/arm64
 	export CC=aarch64-linux-gnu-gcc CXX='' FC='' PKG_CONFIG_SYSROOT_DIR=$root PKG_CONFIG_LIBDIR=$libs/pkgconfig \
-		LDFLAGS="-L$libs -L$root/lib/aarch64-linux-gnu -Wl,-rpath-link,$libs:$root/lib/aarch64-linux-gnu"
+		LDFLAGS="-L$libs -Wl,-rpath-link,$libs"
 }
