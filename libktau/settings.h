@@ -60,6 +60,8 @@ struct ktau_run {
 
 /* Put in @name what all ranks of the launcher's job step share. False if there is no launcher. */
 bool ktau_job_name(char name[NAME_MAX + 1]);
+/* The rank that this launcher gave the process, or NULL. */
+const char *ktau_job_rank(void);
 
 /* Choose the run's name, and make its directory. Writers of one name share it. */
 int ktau_run_open(struct ktau_run *run, const struct ktau_settings *settings);

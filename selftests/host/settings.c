@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The variables as people type them, and the runs that they name. */
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <time.h>
+#include <unistd.h>
 
 #include <glib.h>
 #include <kselftest_harness.h>
@@ -106,6 +108,52 @@ TEST(a_launcher_names_the_run)
 	EXPECT_STREQ("mpi-..-x-y", run.name);
 	read_settings("SLURM_JOB_ID=41");
 	EXPECT_FALSE(ktau_job_name(run.name));
+}
+
+#define EXPECT_JOB(expected_name, expected_rank, ...) do {		\
+	read_settings(__VA_ARGS__);					\
+	ASSERT_TRUE(ktau_job_name(run.name));				\
+	EXPECT_STREQ(expected_name, run.name);				\
+	EXPECT_STREQ(expected_rank, ktau_job_rank() ?: "none");		\
+} while (0)
+
+#define SLURM_STEP	"SLURM_JOB_ID=41", "SLURM_STEP_ID=2", "SLURM_PROCID=9"
+#define PMIX_STEP	"PMIX_NAMESPACE=outer", "PMIX_RANK=8"
+#define FLUX_TASK	"FLUX_JOB_ID=\306\222DCB6RV", "FLUX_TASK_RANK=3"
+
+TEST(intel_mpi_names_the_job_whatever_started_its_proxies)
+{
+	EXPECT_JOB("mpi-f716-43f", "0", "I_MPI_HYDRA_UUID=f716-43f", "PMI_RANK=0", SLURM_STEP,
+		   PMIX_STEP, FLUX_TASK);
+}
+
+TEST(pals_names_the_job_unless_slurm_stands_in_for_it)
+{
+	EXPECT_JOB("pals-5a2e-4c1b", "6", "PALS_APID=5a2e-4c1b", "PALS_RANKID=6", SLURM_STEP);
+	EXPECT_JOB("slurm-41.2", "9", "PALS_APID=41.2", "PALS_RANKID=9", SLURM_STEP);
+}
+
+TEST(flux_names_the_job_alike_in_any_locale)
+{
+	EXPECT_JOB("flux-fDCB6RV", "3", FLUX_TASK, SLURM_STEP, "PALS_APID=123");
+	EXPECT_JOB("flux-fDCB6RV", "3", "FLUX_JOB_ID=fDCB6RV", "FLUX_TASK_RANK=3");
+	EXPECT_JOB("flux-fD2e73NP.fDCB6RV", "3", FLUX_TASK,
+		   "FLUX_JOB_ID_PATH=/\306\222D2e73NP/\306\222DCB6RV");
+	EXPECT_JOB("mpi-outer", "8", FLUX_TASK, PMIX_STEP);
+	read_settings("FLUX_URI=local:///run/flux/local", "FLUX_ENCLOSING_ID=fD2e73NP");
+	EXPECT_FALSE(ktau_job_name(run.name));
+}
+
+/* This process plays Flux's shell: it takes that name, and makes the socket. */
+TEST(flux_names_the_job_whatever_started_flux)
+{
+	int sockets[2];
+
+	ASSERT_LE(strlen("flux-shell"), strlen(program_invocation_name));
+	strcpy(program_invocation_name, "flux-shell");
+	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));
+	ASSERT_EQ(77, dup2(sockets[0], 77));
+	EXPECT_JOB("flux-fDCB6RV", "3", FLUX_TASK, "PMI_FD=77", PMIX_STEP, "I_MPI_HYDRA_UUID=f716");
 }
 
 TEST(a_name_cannot_leave_the_directory)

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * The half of ktau gather that uses MPI, built once for each: gather-FLAVOUR FROM TO RUN
+ * The half of ktau gather that uses MPI, built once for each: gather-FLAVOUR FROM TO RUN RANK
  *
  * Rank 0 takes the files of one rank after another. A failure on either side spoils one file, and
  * the exchange always runs to its end.
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -200,13 +201,21 @@ int main(int argc, char **argv)
 	struct gathering g = {};
 	int ranks, failed = 0;
 
-	if (argc != 4)
+	if (argc != 5)
 		return tool_error("this program is a part of ktau gather");
 	g = (struct gathering){ .from = argv[1], .to = argv[2], .run = argv[3] };
 	g.piece = g_malloc(PIECE);
 	MPI_Init(NULL, NULL);
 	MPI_Comm_rank(MPI_COMM_WORLD, &g.rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+
+	/* An MPI that does not understand the launcher makes each process a job of its own. */
+	if (ranks == 1 && atoi(argv[4])) {
+		MPI_Finalize();
+		g_free(g.piece);
+		return tool_error("rank %s cannot reach rank 0: the MPI of %s does not work with this launcher; try the other --mpi, or build KTAU with MPICC set to the launcher's mpicc",
+				  argv[4], argv[0]);
+	}
 
 	offer_runs(&g);
 	if (g.rank)

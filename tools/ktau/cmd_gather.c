@@ -17,7 +17,7 @@ static const GOptionEntry options[] = {
 	  "Where the runs go on rank 0's node; by default DIR", "PATH" },
 	{ "run", 0, 0, G_OPTION_ARG_FILENAME, &run, "Only this run", "RUN" },
 	{ "mpi", 0, 0, G_OPTION_ARG_FILENAME, &mpi,
-	  "openmpi or mpich; by default the launcher's", "NAME" },
+	  "openmpi, or mpich for Intel MPI too; by default the launcher's", "NAME" },
 	{}
 };
 
@@ -29,9 +29,15 @@ static const struct tool_syntax syntax = {
 	.options = options,
 };
 
-/* Open MPI's launcher and Slurm's pmix plug-in speak PMIx; Hydra and Slurm's pmi2 speak PMI. */
+/*
+ * Open MPI's launcher and Slurm's pmix plug-in speak PMIx. Hydra, Flux and Slurm's pmi2 speak PMI,
+ * and PALS starts Cray's or Aurora's MPICH. Hydra's ranks may inherit PMIx's variables from srun.
+ */
 static const char *launchers_mpi(void)
 {
+	if (ktau_getenv("MPI_LOCALRANKID") ||
+	    (ktau_getenv("PALS_RANKID") && !ktau_getenv("OMPI_COMM_WORLD_RANK")))
+		return "mpich";
 	if (ktau_getenv("PMIX_RANK") || ktau_getenv("OMPI_COMM_WORLD_RANK"))
 		return "openmpi";
 	return ktau_getenv("PMI_RANK") || ktau_getenv("PMI_ID") ? "mpich" : NULL;
@@ -45,7 +51,7 @@ static int become_helper(const char *flavour, const char *from)
 	if (!path)
 		return tool_error("this KTAU was built without %s; install its development files, and build again",
 				  flavour);
-	execl(path, path, from, output ?: from, run, NULL);
+	execl(path, path, from, output ?: from, run, ktau_job_rank() ?: "0", NULL);
 	return tool_error("cannot run %s: %s", path, strerror(errno));
 }
 

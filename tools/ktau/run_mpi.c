@@ -52,8 +52,7 @@ bool run_is_rank(void)
 
 bool run_is_first(void)
 {
-	const char *rank = ktau_getenv("PMIX_RANK") ?: ktau_getenv("PMI_RANK") ?:
-			   ktau_getenv("SLURM_PROCID");
+	const char *rank = ktau_job_rank();
 
 	return !rank || !strcmp(rank, "0");
 }
