@@ -13,6 +13,20 @@
 
 #define REC_BLOB_OFFSET		"mpi.clock"
 #define REC_BLOB_ARRIVALS	"mpi.arrivals"
+#define REC_BLOB_UNWRAPPED	"mpi.unwrapped"
+
+enum rec_unwrapped_reason {
+	REC_UNWRAPPED_UNKNOWN,		/* KTAU does not know its ABI */
+	REC_UNWRAPPED_NO_BACK_END,	/* the back end for its ABI is not installed */
+	REC_UNWRAPPED_NO_CALLS,		/* it was loaded, but no call came through the wrapper */
+	REC_UNWRAPPED_REASONS,
+};
+
+/* The process had an MPI whose calls were not measured. */
+struct rec_unwrapped {
+	uint32_t reason;		/* enum rec_unwrapped_reason */
+	char library[508];		/* its path, cut to fit; ends with a null byte */
+};
 
 /*
  * At @time_ns, rank 0's clock read @time_ns + @offset_ns, give or take @error_ns. A rank adds one

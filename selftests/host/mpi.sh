@@ -6,76 +6,7 @@
 # runs: once
 
 . "$(dirname "$0")/../lib/tap.sh"
-. "$KTAU_SOURCE/selftests/lib/mpi.sh"
-
-traced=(ktau run --mpi --)
-export KTAU_MPI_SYNC=200
-
-# job ARG...: launch it afresh, and leave its report in report.json.
-job()
-{
-	rm -rf ktau.out ./*.log
-	run launch "$flavour" "$@"
-	ktau report --json >report.json 2>report.err
-	[ "$status" = 0 ] || diag "$err"
-}
-
-# calls REGION: "RANK:CALLS" for each thread that has it.
-calls()
-{
-	jq -r --arg name "$1" '[.threads[] | .rank as $rank | .regions[] | select(.name == $name) |
-		"\($rank):\(.calls)"] | join(" ")' report.json
-}
-
-test_transfers()
-{
-	KTAU_TRACE=1 job -np 3 "${traced[@]}" "$mpi_programs/transfers-$flavour"
-	is "$flavour: a program with every kind of transfer runs" "$status" 0
-	is "$flavour: each message meets its own receive" "$(matched ktau.out | cut -d ' ' -f 1-5 | sort)" \
-		"$(awk '$1 == "message" { print $2, $3, $4, $5, $5 }' transfers.log | sort)"
-	is "$flavour: none arrives before it left" "$(in_order ktau.out)" "$(grep -c ^message transfers.log)"
-	is "$flavour: one-sided transfers have their target and size" \
-		"$("$mpi_helpers/messages" ktau.out | awk '/^(put|get)/ { print $1, $2, $3, $4, $8 }' | sort)" \
-		"$(grep -E '^(put|get)' transfers.log | sort)"
-	is "$flavour: MPI-IO is a region, and the MPI calls inside it are not" \
-		"$(calls MPI_File_write_at_all), $(calls MPI_Comm_dup), $(calls MPI_Bcast)" \
-		"0:1 1:1 2:1, 0:2 1:2 2:2, "
-	json "$flavour: the ranks share a run, and nothing is lost" report.json \
-		'.complete and .lost == {} and .job.analysed_ranks == 3 and (.runs | length == 1)'
-	json "$flavour: the collectives of part of the ranks are judged too" report.json \
-		'.job.collectives[] | select(.name == "MPI_Barrier") | .calls == 1 and .last[0].rank > 0'
-	is "$flavour: the job prints one summary" "$(grep -c '^Job: 3 ranks' <<<"$err")" 1
-	is "$flavour: and says once that the module is missing" \
-		"$(grep -c 'kernel time is missing' <<<"$err")" "$([ -c /dev/ktau ] && echo 0 || echo 1)"
-}
-
-# test_bindings ARGUMENT REGION BINDING...: one rank for each binding; C has no name.
-test_bindings()
-{
-	local binding ranks=()
-
-	for binding in "${@:3}"; do
-		ranks+=(: -np 1 "${traced[@]}" "$mpi_programs/barriers$binding-$flavour" ${1:+"$1"})
-	done
-	job "${ranks[@]:1}"
-	is "$flavour: C, mpif.h, mpi and mpi_f08 count each call once, after $2" \
-		"$status $(calls "$2"), $(calls MPI_Barrier), $(calls MPI_Recv)" \
-		"0 0:1 1:1 2:1 3:1, 0:3 1:3 2:3 3:3, 0:1"
-}
-
-test_absent_ranks()
-{
-	KTAU_MPI_SYNC=1 job -np 1 "${traced[@]}" "$barriers" : -np 1 "$barriers"
-	is "$flavour: an untraced rank is neither waited for nor sent anything" \
-		"$status $(calls MPI_Barrier)" "0 0:3"
-	like "$flavour: the summary says so" "$err" "Only 1 of the job's 2 ranks"
-
-	touch file
-	KTAU_MPI_SYNC=1 job -np 1 env KTAU_DIR=file/out "${traced[@]}" "$barriers" : \
-		-np 1 "${traced[@]}" "$barriers"
-	is "$flavour: a rank 0 that cannot write still runs" "$status $(calls MPI_Barrier)" "0 1:3"
-	like "$flavour: and says why" "$err" 'cannot record in file/out'
-}
+. "$KTAU_SOURCE/selftests/lib/mpi_checks.sh"
 
 test_other_wrapper()
 {
@@ -86,6 +17,47 @@ test_other_wrapper()
 		-np 1 env KTAU_RECORD=1 "$mpi_programs/barriers-linked-$flavour"
 	is "$flavour: before or after another wrapper, or linked, both see each call" \
 		"$status $(calls MPI_Barrier), $(wc -l <other.log)" "0 0:3 1:3 2:3, 6"
+}
+
+test_opaque_status()
+{
+	KTAU_TRACE=1 job -np 2 env LD_PRELOAD="$mpi_helpers/opaque.so" "${traced[@]}" "$barriers"
+	is "$flavour: if a status is laid out otherwise, MPI is asked for the size" \
+		"$status $(messages)" "0 1 0 7 4 4242"
+}
+
+test_no_back_end()
+{
+	mkdir -p bare/{bin,lib}
+	cp "$KTAU_BUILD/bin/ktau" bare/bin
+	cp -P "$KTAU_BUILD"/lib/libktau{,-mpi}.so* bare/lib
+	job -np 2 bare/bin/ktau run --mpi -- "$mpi_helpers/load" local "$barriers.so"
+	is "$flavour: without its back end, it runs unwrapped" \
+		"$status:$(calls MPI_Barrier):$(jq -c '.unwrapped_mpi[] | [.reason, .processes]' report.json)" \
+		'0::["no_back_end",2]'
+}
+
+# test_unknown NAME LIBRARY REASON COMMAND...
+test_unknown()
+{
+	local alone sentence="MPI ran unwrapped in 1 process, .*/$2"
+
+	run "${@:4}"
+	alone="$status:$out:$err"
+	rm -rf ktau.out
+	# shellcheck disable=SC2016 # The inner shell expands it.
+	run ktau run --mpi -- sh -c 'exec "$@" 2>program.err' - "${@:4}"
+	is "an unknown MPI, $1, runs as it does alone" "$status:$out:$(<program.err)" "$alone"
+	like "it got as far as MPI_Finalize" "$out" 'finalize$'
+	like "the summary names it" "$err" "$sentence"
+	unlike "and does not deny that there was one" "$err" 'no MPI seen'
+	like "so does the page" "$(ktau report --html 2>report.err)" "$sentence"
+	ktau report --json >report.json 2>report.err
+	# shellcheck disable=SC2016 # They are jq's.
+	json "and the JSON, which has no calls and no ranks" report.json --arg library "$2" --arg reason "$3" \
+		'(.unwrapped_mpi | map(.library |= sub(".*/"; ""))) == [{$library, $reason, processes: 1}] and
+		 .job == null and all(.threads[].regions[]; .name | startswith("MPI_") | not) and
+		 .lost == if $reason == "unknown" then {unseen_mpi: 1} else {} end'
 }
 
 test_clock()
@@ -106,7 +78,12 @@ for flavour in "${mpi_flavours[@]}"; do
 	test_transfers
 	test_bindings '' MPI_Init '' -mpif -mpi -f08
 	test_bindings thread MPI_Init_thread -f08 -mpi -mpif ''
+	test_loaded
+	test_optional_call
+	test_two_jobs
 	test_absent_ranks
+	test_opaque_status
+	test_no_back_end
 	test_other_wrapper
 	[ -c /dev/ktau ] || test_clock
 done
@@ -131,6 +108,15 @@ KTAU_MPI_SYNC=1 job -np 2 "${nameless[@]}" : -np 1 "$barriers"
 is "where an untraced rank hangs nothing either" "$status $(calls MPI_Barrier)" "0 0:3 1:3"
 KTAU_MPI_SYNC=1 job -np 1 "${nameless[@]}" : -np 1 env KTAU_DIR=elsewhere "${nameless[@]}"
 is "nor does a rank that sees another directory" "$status $(calls MPI_Barrier)" "0 0:3"
+
+test_unknown linked libmadeup.so.3 unknown "$mpi_helpers/madeup_user"
+for scope in local global; do
+	test_unknown "in a $scope plug-in" libmadeup.so.3 unknown \
+		"$mpi_helpers/load" $scope "$mpi_helpers/madeup_user.so"
+done
+test_unknown "under Open MPI's name" libmpi.so.40 unknown "$mpi_helpers/impostor_user"
+test_unknown "called through its handle" libmadeup.so.3 no_calls \
+	"$mpi_helpers/load" handle "$mpi_helpers/libmadeup.so.3"
 
 run "${traced[@]}" true
 like "a program without MPI is told so" "$status $err" '^0 .*no MPI seen'

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "job/unwrapped.h"
 #include "preload.h"
 #include "recording/read/reader.h"
 #include "run_mpi.h"
@@ -32,10 +33,13 @@ void run_mpi_check(const char *file)
 {
 	struct rd_recording *rec = wanted ? rd_open((const char *[]) { file, NULL }, NULL) : NULL;
 	const struct rd_process *process;
-	bool seen = false;
+	g_autoptr(GArray) unwrapped = NULL;
+	bool seen;
 
 	if (!rec)
 		return;
+	unwrapped = job_find_unwrapped(rec);
+	seen = unwrapped->len;
 	rd_for_each(process, rec->processes)
 		seen |= process->rank >= 0;
 	if (!seen)

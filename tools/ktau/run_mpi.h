@@ -11,7 +11,7 @@
 extern const GOptionEntry run_mpi_options[];
 int run_mpi_prepare(const char *program);
 
-/* Say so if --mpi was given but the recording in @file has no rank. */
+/* Say so if --mpi was given but the recording in @file shows no sign of MPI. */
 void run_mpi_check(const char *file);
 
 /* A launcher started this process, so other ranks may be waiting for its program. */

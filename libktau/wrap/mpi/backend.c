@@ -6,7 +6,13 @@
 struct world world;
 
 static struct mpi_hooks *hooks;
-static const struct mpi_hooks running;
+static const struct mpi_hooks idle, running;
+
+static int copy_nothing(MPI_Comm comm, int key, void *state, void *old, void *copy, int *copied)
+{
+	*copied = 0;
+	return MPI_SUCCESS;
+}
 
 /*
  * MPI_Finalize() deletes the attributes of MPI_COMM_SELF, the oldest last. To wait for other ranks
@@ -16,9 +22,9 @@ static int meet_again(MPI_Comm self, int key, void *value, void *state)
 {
 	MPI_Comm *everyone = value;
 
-	PMPI_Barrier(*everyone);
+	pmpi.Barrier(*everyone);
 	offsets_measure(*everyone);
-	PMPI_Comm_free(everyone);
+	pmpi.Comm_free(everyone);
 	return MPI_SUCCESS;
 }
 
@@ -34,9 +40,9 @@ static void meet(void)
 		return;
 
 	offsets_measure(everyone);
-	PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, meet_again, &key, NULL);
-	PMPI_Comm_set_attr(MPI_COMM_SELF, key, &everyone);
-	PMPI_Barrier(everyone);
+	pmpi.Comm_create_keyval(copy_nothing, meet_again, &key, NULL);
+	pmpi.Comm_set_attr(MPI_COMM_SELF, key, &everyone);
+	pmpi.Barrier(everyone);
 }
 
 static int handle_init(struct mpi_invocation *in)
@@ -47,14 +53,15 @@ static int handle_init(struct mpi_invocation *in)
 	if (result != MPI_SUCCESS)
 		return result;
 
-	PMPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
-	PMPI_Comm_size(MPI_COMM_WORLD, &world.size);
-	PMPI_Query_thread(&level);
+	pmpi.Comm_rank(MPI_COMM_WORLD, &world.rank);
+	pmpi.Comm_size(MPI_COMM_WORLD, &world.size);
+	pmpi.Query_thread(&level);
 	world.threaded = level == MPI_THREAD_MULTIPLE;
 	ktau_set_rank(world.rank);
 	meet();
 	arrivals_start(world.size);
 	groups_start();
+	transfers_start();
 	*hooks = running;
 	return result;
 }
@@ -73,7 +80,7 @@ static int handle_finalize(struct mpi_invocation *in)
 {
 	arrive(in, MPI_COMM_WORLD, true);
 	arrivals_save();
-	ktau_mpi_attach(hooks);
+	*hooks = idle;
 	return mpi_proceed(in);
 }
 
@@ -154,8 +161,16 @@ static const struct mpi_hooks running = { .leave_waited = arrivals_leave, .handl
 } };
 
 /* Outside MPI_Init() and MPI_Finalize(), calls are only regions. */
-void ktau_mpi_attach(struct mpi_hooks *front)
+static const struct mpi_hooks idle = {
+	.leave_waited = ktau_leave,
+	.handlers[ROLE_INIT] = handle_init,
+};
+
+bool ktau_mpi_attach(struct mpi_hooks *front, mpi_finder *find)
 {
+	if (!imports_find(find))
+		return false;
 	hooks = front;
-	*hooks = (struct mpi_hooks){ .handlers[ROLE_INIT] = handle_init, .leave_waited = ktau_leave };
+	*hooks = idle;
+	return true;
 }

@@ -3,9 +3,7 @@
 #ifndef KTAU_MPI_BACKEND_H
 #define KTAU_MPI_BACKEND_H
 
-#include <mpi.h>
-
-#include "call.h"
+#include "imports.h"
 
 /* Argument @i of the invocation "in". */
 #define ARG(type, i)	((type)in->args[i])
@@ -51,6 +49,8 @@ struct transfer {
 	uint64_t order;		/* of a receive: when it was posted */
 };
 
+/* Once MPI is initialized. */
+void transfers_start(void);
 /* What the arguments of a successful MPI_Send() describe. */
 struct transfer transfer_of_send(const struct mpi_invocation *in);
 /* A receive that is posted now. */

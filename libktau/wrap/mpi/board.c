@@ -7,17 +7,17 @@
 
 static bool service_post(const char *name, const char *text)
 {
-	return PMPI_Publish_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
+	return pmpi.Publish_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
 }
 
 static bool service_read(const char *name, char text[BOARD_TEXT_MAX])
 {
-	return PMPI_Lookup_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
+	return pmpi.Lookup_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
 }
 
 static void service_remove(const char *name, const char *text)
 {
-	PMPI_Unpublish_name(name, MPI_INFO_NULL, text);
+	pmpi.Unpublish_name(name, MPI_INFO_NULL, text);
 }
 
 /* NFS believes that a name is still absent until its directory is opened again. */

@@ -71,7 +71,7 @@ enum mpi_layer {
 	LAYER_MAX,
 };
 
-/* A row of calls.tbl. The last two members are filled in at its first use. */
+/* A row of calls.tbl. The last three members are filled in at its first use. */
 struct mpi_call {
 	const char *name;
 	uint8_t nr_args;
@@ -79,6 +79,7 @@ struct mpi_call {
 	enum mpi_role role;
 	ktau_region_t region;
 	mpi_target next[LAYER_MAX];
+	mpi_target unwrapped[LAYER_MAX];	/* in place of @next, if the MPI is not wrapped */
 };
 
 struct mpi_invocation {
@@ -116,7 +117,10 @@ struct mpi_hooks {
 	void (*leave_waited)(ktau_region_t region);
 };
 
-/* A back end's one export. It keeps @hooks. */
-EXPORT void ktau_mpi_attach(struct mpi_hooks *hooks);
+/* The address of a symbol of the program's MPI, or NULL. */
+typedef void *mpi_finder(const char *name);
+
+/* A back end's one export. It keeps @hooks. False if the MPI is not of the kind that it serves. */
+EXPORT bool ktau_mpi_attach(struct mpi_hooks *hooks, mpi_finder *find);
 
 #endif /* KTAU_MPI_CALL_H */

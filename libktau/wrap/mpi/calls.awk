@@ -28,6 +28,7 @@ function wrapper(name, large,	role)
 	role = "ROLE_" ($5 == "-" ? "NONE" : toupper($5))
 	printf "static struct mpi_call call_%s = {\n\t.name = \"%s\",\n", name, name
 	printf "\t.nr_args = %d,\n\t.large = %d,\n\t.role = %s,\n};\n\n", $2, large, role
+	calls = calls "\t&call_" name ",\n"
 	entry("", name, $2, "LAYER_MPI", role)
 	entry("P", name, $2, "LAYER_PMPI", role)
 }
@@ -39,7 +40,7 @@ function check(name)
 
 BEGIN {
 	print "/* Made from calls.tbl. */"
-	print make == "checks" ? "#include <mpi.h>\n" : "#include \"wrap/mpi/dispatch.h\"\n"
+	print make == "checks" ? "#include <mpi.h>\n" : "#include \"wrap/mpi/front/dispatch.h\"\n"
 }
 
 /^#/ || !NF {
@@ -53,10 +54,18 @@ make == "wrappers" {
 }
 
 make == "checks" {
-	check($1)
-	if ($3 == "_c") {
+	if ($3 != "4")
+		check($1)
+	if ($3 != "-") {
 		print "#if MPI_VERSION >= 4"
-		check($1 "_c")
+		check($1 ($3 == "_c" ? "_c" : ""))
 		print "#endif"
+	}
+}
+
+END {
+	if (make == "wrappers") {
+		printf "struct mpi_call *const mpi_calls[] = {\n%s};\n", calls
+		print "const size_t mpi_nr_calls = sizeof(mpi_calls) / sizeof(*mpi_calls);"
 	}
 }

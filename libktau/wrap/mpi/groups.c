@@ -34,13 +34,13 @@ static struct group *describe(MPI_Group members)
 	struct group *group;
 	int size, *ranks;
 
-	PMPI_Group_size(members, &size);
+	pmpi.Group_size(members, &size);
 	group = calloc(1, sizeof(*group) + size * sizeof(int));
 	ranks = calloc(size, sizeof(int));
 	if (group && ranks) {
 		for (int i = 0; i < size; i++)
 			ranks[i] = i;
-		PMPI_Group_translate_ranks(members, size, ranks, world_group, group->peers);
+		pmpi.Group_translate_ranks(members, size, ranks, world_group, group->peers);
 		group->nr_peers = size;
 		for (int i = 0; i < size; i++)
 			group->key = hash_mix(group->key + group->peers[i]);
@@ -50,7 +50,7 @@ static struct group *describe(MPI_Group members)
 		group = NULL;
 	}
 	free(ranks);
-	PMPI_Group_free(&members);
+	pmpi.Group_free(&members);
 	return group;
 }
 
@@ -78,13 +78,13 @@ static struct group *group_of_comm(MPI_Comm comm)
 	MPI_Group members;
 	int inter;
 
-	PMPI_Comm_group(comm, &members);
+	pmpi.Comm_group(comm, &members);
 	local = describe(members);
-	PMPI_Comm_test_inter(comm, &inter);
+	pmpi.Comm_test_inter(comm, &inter);
 	if (!local || !inter)
 		return intern(local);
 
-	PMPI_Comm_remote_group(comm, &members);
+	pmpi.Comm_remote_group(comm, &members);
 	remote = describe(members);
 	if (remote)
 		remote->key += local->key;
@@ -127,7 +127,7 @@ static struct channel look_up(MPI_Comm comm)
 	int found = 0;
 
 	if (comm == MPI_COMM_NULL ||
-	    PMPI_Comm_get_attr(comm, comm_key, &channel, &found) != MPI_SUCCESS)
+	    pmpi.Comm_get_attr(comm, comm_key, &channel, &found) != MPI_SUCCESS)
 		return (struct channel){};
 	if (found)
 		return *channel;
@@ -135,7 +135,7 @@ static struct channel look_up(MPI_Comm comm)
 	channel = channel_new(group_of_comm(comm));
 	if (!channel)
 		return (struct channel){};
-	PMPI_Comm_set_attr(comm, comm_key, channel);
+	pmpi.Comm_set_attr(comm, comm_key, channel);
 	return *channel;
 }
 
@@ -152,20 +152,31 @@ struct channel channel_of_window(MPI_Win window)
 	int found = 0;
 
 	if (window == MPI_WIN_NULL ||
-	    PMPI_Win_get_attr(window, window_key, &group, &found) != MPI_SUCCESS)
+	    pmpi.Win_get_attr(window, window_key, &group, &found) != MPI_SUCCESS)
 		return (struct channel){};
 	if (!found) {
-		PMPI_Win_get_group(window, &members);
+		pmpi.Win_get_group(window, &members);
 		group = intern(describe(members));
-		PMPI_Win_set_attr(window, window_key, group);
+		pmpi.Win_set_attr(window, window_key, group);
 	}
 	return (struct channel){ .group = group, .id = group ? group->key : 0 };
 }
 
+static int copy_no_group(MPI_Win window, int key, void *state, void *old, void *copy, int *copied)
+{
+	*copied = 0;
+	return MPI_SUCCESS;
+}
+
+static int keep_group(MPI_Win window, int key, void *group, void *state)
+{
+	return MPI_SUCCESS;
+}
+
 void groups_start(void)
 {
-	PMPI_Comm_group(MPI_COMM_WORLD, &world_group);
-	PMPI_Comm_create_keyval(copy_channel, delete_channel, &comm_key, NULL);
-	PMPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, MPI_WIN_NULL_DELETE_FN, &window_key, NULL);
+	pmpi.Comm_group(MPI_COMM_WORLD, &world_group);
+	pmpi.Comm_create_keyval(copy_channel, delete_channel, &comm_key, NULL);
+	pmpi.Win_create_keyval(copy_no_group, keep_group, &window_key, NULL);
 	world_channel = look_up(MPI_COMM_WORLD);
 }

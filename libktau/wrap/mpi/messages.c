@@ -7,12 +7,14 @@
  */
 #include "backend.h"
 
+static bool knows_status;
+
 static uint64_t bytes_of(MPI_Count count, MPI_Datatype type)
 {
 	MPI_Count size = 0;
 
 	if (count)
-		PMPI_Type_size_x(type, &size);
+		pmpi.Type_size_x(type, &size);
 	return (uint64_t)count * size;
 }
 
@@ -69,15 +71,41 @@ void transfer_sent(const struct transfer *send)
 	record(KTAU_SEND | KTAU_AT_ENTRY, send);
 }
 
-/* MPI_Get_count() ends at 2 GiB, and its divisions would delay the reply to every message. */
-static uint64_t bytes_in(const MPI_Status *status)
+/*
+ * The size as Open MPI or MPICH keeps it in the private part of a status. To ask MPI for it takes
+ * divisions, which would delay the reply to every message.
+ */
+static uint64_t private_bytes(const MPI_Status *status)
 {
-#ifdef OPEN_MPI
+#if defined(OPEN_MPI)
 	return status->_ucount;
-#else
+#elif defined(MPICH_NAME)
 	return (uint64_t)((uint32_t)status->count_hi_and_cancelled >> 1) << 32 |
 	       (uint32_t)status->count_lo;
+#else
+	return (uint64_t)((uint32_t)status->MPI_internal[1] >> 1) << 32 |
+	       (uint32_t)status->MPI_internal[0];
 #endif
+}
+
+/* The private part is read only if this MPI is seen to put a size there, all 64 bits of it. */
+void transfers_start(void)
+{
+	const MPI_Count size = 0x123487654321;
+	MPI_Status status = {};
+
+	pmpi.Status_set_elements_x(&status, MPI_BYTE, size);
+	knows_status = private_bytes(&status) == size;
+}
+
+static uint64_t bytes_in(const MPI_Status *status)
+{
+	MPI_Count bytes = 0;
+
+	if (__builtin_expect(knows_status, 1))
+		return private_bytes(status);
+	pmpi.Get_elements_x(status, MPI_BYTE, &bytes);
+	return bytes;
 }
 
 void transfer_complete(struct transfer *receive, const MPI_Status *status)
@@ -92,7 +120,7 @@ void transfer_complete(struct transfer *receive, const MPI_Status *status)
 static bool was_taken(int result)
 {
 	if (result != MPI_SUCCESS)
-		PMPI_Error_class(result, &result);
+		pmpi.Error_class(result, &result);
 	return result == MPI_SUCCESS || result == MPI_ERR_TRUNCATE;
 }
 

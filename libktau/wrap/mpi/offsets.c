@@ -44,11 +44,11 @@ static int receive(void *buffer, int bytes, int peer, MPI_Comm comm)
 	MPI_Status status;
 	int done = 0;
 
-	PMPI_Irecv(buffer, bytes, MPI_BYTE, peer, MPI_ANY_TAG, comm, &request);
+	pmpi.Irecv(buffer, bytes, MPI_BYTE, peer, MPI_ANY_TAG, comm, &request);
 	for (unsigned int spins = 0; !done; spins++) {
 		if (spins >= SPINS)
 			sched_yield();
-		PMPI_Test(&request, &done, &status);
+		pmpi.Test(&request, &done, &status);
 	}
 	return status.MPI_TAG;
 }
@@ -59,7 +59,7 @@ static void serve(MPI_Comm comm, int child, const struct rec_offset *offset)
 
 	while (receive(NULL, 0, child, comm) == TAG_QUESTION) {
 		answer.now_ns = ktau_now();
-		PMPI_Send(&answer, sizeof(answer), MPI_BYTE, child, TAG_ANSWER, comm);
+		pmpi.Send(&answer, sizeof(answer), MPI_BYTE, child, TAG_ANSWER, comm);
 	}
 }
 
@@ -74,7 +74,7 @@ static struct rec_offset ask(MPI_Comm comm, int parent, bool same_node)
 		int64_t wander;
 
 		asked_ns = ktau_now();
-		PMPI_Send(NULL, 0, MPI_BYTE, parent, TAG_QUESTION, comm);
+		pmpi.Send(NULL, 0, MPI_BYTE, parent, TAG_QUESTION, comm);
 		receive(&answer, sizeof(answer), parent, comm);
 		wander = i ? (ktau_now() - now_ns) / STEADY + 1 : 0;
 		now_ns = ktau_now();
@@ -82,7 +82,7 @@ static struct rec_offset ask(MPI_Comm comm, int parent, bool same_node)
 		low = MAX(low - wander, (int64_t)(answer.now_ns - now_ns));
 		high = MIN(high + wander, (int64_t)(answer.now_ns - asked_ns));
 	}
-	PMPI_Send(NULL, 0, MPI_BYTE, parent, TAG_DONE, comm);
+	pmpi.Send(NULL, 0, MPI_BYTE, parent, TAG_DONE, comm);
 
 	/* The module has one clock for its node; without it each process keeps its own time. */
 	if (same_node && answer.kernel && has_kernel_clock() && low <= 0 && high >= 0)
@@ -100,15 +100,15 @@ static void spread(MPI_Comm comm, struct rec_offset *offset, bool same_node)
 {
 	int rank, size;
 
-	PMPI_Comm_rank(comm, &rank);
-	PMPI_Comm_size(comm, &size);
+	pmpi.Comm_rank(comm, &rank);
+	pmpi.Comm_size(comm, &size);
 	for (long known = 1; known < size; known *= 2) {
 		if (rank < known && rank + known < size)
 			serve(comm, rank + known, offset);
 		else if (rank >= known && rank < 2 * known)
 			*offset = ask(comm, rank - known, same_node);
 	}
-	PMPI_Comm_free(&comm);
+	pmpi.Comm_free(&comm);
 }
 
 void offsets_measure(MPI_Comm everyone)
@@ -118,9 +118,9 @@ void offsets_measure(MPI_Comm everyone)
 	int place;
 
 	ktau_own_begin();
-	PMPI_Comm_split_type(everyone, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL, &node);
-	PMPI_Comm_rank(node, &place);
-	PMPI_Comm_split(everyone, place ? MPI_UNDEFINED : 0, world.rank, &leaders);
+	pmpi.Comm_split_type(everyone, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL, &node);
+	pmpi.Comm_rank(node, &place);
+	pmpi.Comm_split(everyone, place ? MPI_UNDEFINED : 0, world.rank, &leaders);
 	offset.time_ns = ktau_now();
 	if (leaders != MPI_COMM_NULL)
 		spread(leaders, &offset, false);

@@ -166,7 +166,7 @@ static void finish(struct pending *entry, const MPI_Status *status)
 
 	if (!is_receive(entry))
 		return;
-	PMPI_Test_cancelled(status, &cancelled);
+	pmpi.Test_cancelled(status, &cancelled);
 	if (!cancelled)
 		transfer_complete(&entry->transfer, status);
 	if (entry->kind == PENDING_RECEIVE)

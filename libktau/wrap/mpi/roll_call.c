@@ -173,8 +173,8 @@ static void swap_error_handlers(MPI_Errhandler handlers[2])
 	for (int i = 0; i < 2; i++) {
 		MPI_Errhandler old;
 
-		PMPI_Comm_get_errhandler(comms[i], &old);
-		PMPI_Comm_set_errhandler(comms[i], handlers[i]);
+		pmpi.Comm_get_errhandler(comms[i], &old);
+		pmpi.Comm_set_errhandler(comms[i], handlers[i]);
 		handlers[i] = old;
 	}
 }
@@ -190,15 +190,15 @@ MPI_Comm roll_call(void)
 	};
 
 	/* A spawned world would answer in its parent's place. */
-	PMPI_Comm_get_parent(&parent);
+	pmpi.Comm_get_parent(&parent);
 	if (!patience || parent != MPI_COMM_NULL)
 		return MPI_COMM_NULL;
 
 	swap_error_handlers(handlers);
 	if (world.size == 1 || (world.rank ? answer_the_roll(&roll, patience) : call_the_roll(&roll))) {
-		PMPI_Comm_dup(MPI_COMM_WORLD, &everyone);
-		PMPI_Comm_set_errhandler(everyone, MPI_ERRORS_ARE_FATAL);
-		PMPI_Barrier(everyone);
+		pmpi.Comm_dup(MPI_COMM_WORLD, &everyone);
+		pmpi.Comm_set_errhandler(everyone, MPI_ERRORS_ARE_FATAL);
+		pmpi.Barrier(everyone);
 		if (roll.board && world.rank == 0)
 			take_down(&roll);
 	}

@@ -40,6 +40,7 @@ static const struct {
 	{ "unseen_aio", "asynchronous requests, whose bytes are not counted" },
 	{ "unseen_io_uring", "io_uring set-ups and mappings; a ring's bytes are not counted" },
 	{ "unseen_mapped_files", "mappings of files, whose bytes are not counted" },
+	{ "unseen_mpi", "processes whose MPI ran unwrapped" },
 	{ "unseen_raw_calls", "transfers through syscall(), whose bytes are not counted" },
 	{ "unseen_reflinks", "copies that share their blocks, and so move no bytes" },
 	{ "unseen_stdio", "processes whose streams could not be followed in this libc" },

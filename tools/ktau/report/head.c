@@ -2,6 +2,7 @@
 /* How a report starts: what was measured, and what is missing. */
 #include <inttypes.h>
 
+#include "job/unwrapped.h"
 #include "print.h"
 #include "table.h"
 
@@ -69,8 +70,19 @@ static void print_absence(const struct report *r)
 		paragraph(r->out, 0, 2, "Kernel time is absent%s%s", *why ? ": " : ".", why);
 }
 
+static void print_unwrapped(const struct report *r, const GArray *all)
+{
+	for (unsigned int i = 0; i < all->len; i++) {
+		g_autofree char *text =
+			job_describe_unwrapped(&g_array_index(all, struct job_unwrapped, i));
+
+		paragraph(r->out, 0, 2, "%s", text);
+	}
+}
+
 void report_head(const struct report *r)
 {
+	g_autoptr(GArray) unwrapped = job_find_unwrapped(r->rec);
 	const struct rd_recording *rec = r->rec;
 	const struct rd_process *process;
 	const struct rd_cell *gone;
@@ -81,7 +93,8 @@ void report_head(const struct report *r)
 	print_extent(r);
 	rd_for_each(process, rec->processes)
 		switched_off += process->switched_off;
-	if (!rec->complete || r->summary->nr_absent || rec->gone->len || switched_off)
+	if (!rec->complete || r->summary->nr_absent || rec->gone->len || switched_off ||
+	    unwrapped->len)
 		fputc('\n', r->out);
 
 	if (!rec->complete)
@@ -93,6 +106,7 @@ void report_head(const struct report *r)
 			rec->nr_problems - rec->problems->len);
 	if (r->summary->nr_absent)
 		print_absence(r);
+	print_unwrapped(r, unwrapped);
 	gone = rec->gone->len ? rec->gone->pdata[0] : NULL;
 	if (gone)
 		paragraph(r->out, 0, 2,

@@ -5,6 +5,7 @@
 #include "cause.h"
 #include "io.h"
 #include "job/job.h"
+#include "job/unwrapped.h"
 #include "json_stream.h"
 #include "print.h"
 
@@ -279,6 +280,23 @@ static void put_thread(struct json_stream *s, const struct report *r,
 	rd_profile_free(p);
 }
 
+static void put_unwrapped(struct json_stream *s, struct rd_recording *rec)
+{
+	g_autoptr(GArray) all = job_find_unwrapped(rec);
+
+	json_put_open(s, "unwrapped_mpi", '[');
+	for (unsigned int i = 0; i < all->len; i++) {
+		const struct job_unwrapped *unwrapped = &g_array_index(all, struct job_unwrapped, i);
+
+		json_put_open(s, NULL, '{');
+		json_put_string(s, "library", unwrapped->mpi.library);
+		json_put_string(s, "reason", job_unwrapped_reason(unwrapped));
+		json_put_number(s, "processes", unwrapped->nr_processes);
+		json_put_close(s, '}');
+	}
+	json_put_close(s, ']');
+}
+
 static void put_recording(struct json_stream *s, const struct rd_recording *rec)
 {
 	const struct rd_cell *gone;
@@ -329,6 +347,7 @@ void report_json(const struct report *r)
 	json_out_add(analyses, "io", report_io_json(r));
 	job_add_json(analyses, r->job);
 	json_put_members(s, analyses);
+	put_unwrapped(s, r->rec);
 	/* Last, because any reading may still find damage. */
 	put_recording(s, r->rec);
 	json_put_close(s, '}');

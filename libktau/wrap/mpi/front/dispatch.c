@@ -1,100 +1,153 @@
 // SPDX-License-Identifier: MIT
-/* Finds the program's MPI, and the back end that was built for it. */
+/* Decides at the first call whether the program's MPI is wrapped, and loads its back end. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "dispatch.h"
+#include "library.h"
+#include "recording/format_job.h"
 
+/* A soname stands for an ABI. Intel MPI, MVAPICH and Cray MPICH have that of MPICH. */
 static const struct flavour {
 	const char *name;
-	const char *soname;
+	const char *soname;	/* a pattern */
 } flavours[] = {
 	{ "openmpi", "libmpi.so.40" },
 	{ "mpich", "libmpich.so.12" },
 	{ "mpich", "libmpi.so.12" },
+	{ "mpich", "libmpi_@(cray|gnu|intel|nvidia|amd|aocc)?(_+([0-9])).so.12" },
+	{ "abi", "libmpi_abi.so.1" },
 	{}
 };
 
-static pthread_once_t chosen = PTHREAD_ONCE_INIT;
-static void *library;		/* the program's MPI, if it is a known one */
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static bool called, wrapped;
+
+/* The call that this thread is preparing, for start(). */
+static __thread struct {
+	const char *name;
+	const void *caller;
+} first FAST_TLS;
 
 struct mpi_hooks mpi_hooks = { .leave_waited = ktau_leave };
 __thread bool mpi_inside FAST_TLS;
 
-static void load_back_end(const struct flavour *flavour)
+static void record_unwrapped(const struct dl_phdr_info *library, enum rec_unwrapped_reason reason)
 {
-	typeof(ktau_mpi_attach) *attach;
+	struct rec_unwrapped blob = { .reason = reason };
+
+	snprintf(blob.library, sizeof(blob.library), "%s",
+		 *library->dlpi_name ? library->dlpi_name : program_invocation_name);
+	ktau_blob(REC_BLOB_UNWRAPPED, &blob, sizeof(blob), 0);
+}
+
+static bool leave_unwrapped(const struct dl_phdr_info *library, enum rec_unwrapped_reason reason)
+{
+	record_unwrapped(library, reason);
+	ktau_lose("unseen_mpi", 1);
+	return false;
+}
+
+static typeof(ktau_mpi_attach) *load_back_end(const struct flavour *flavour)
+{
 	char path[PATH_MAX];
 	const char *slash;
 	void *back_end;
 	Dl_info self;
 
-	dladdr(&chosen, &self);
+	dladdr(&once, &self);
 	slash = strrchr(self.dli_fname, '/');
 	snprintf(path, sizeof(path), "%.*sktau/mpi-%s.so",
 		 slash ? (int)(slash + 1 - self.dli_fname) : 0, self.dli_fname, flavour->name);
 	back_end = dlopen(path, RTLD_NOW);
-	attach = back_end ? dlsym(back_end, "ktau_mpi_attach") : NULL;
-	if (attach)
-		attach(&mpi_hooks);
-	else
-		fprintf(stderr, "ktau: %s; to record ranks and messages, build KTAU with %s installed\n",
-			dlerror(), flavour->name);
+	return back_end ? dlsym(back_end, "ktau_mpi_attach") : NULL;
 }
 
-static void choose_flavour(void)
+static bool wrap(const struct dl_phdr_info *library)
 {
-	const struct flavour *flavour;
+	const struct flavour *flavour = flavours;
+	typeof(ktau_mpi_attach) *attach;
 
-	for (flavour = flavours; flavour->name; flavour++) {
-		library = dlopen(flavour->soname, RTLD_LAZY | RTLD_NOLOAD);
-		if (library)
-			break;
-	}
+	while (flavour->name && fnmatch(flavour->soname, object_soname(library), FNM_EXTMATCH))
+		flavour++;
+	if (!flavour->name)
+		return leave_unwrapped(library, REC_UNWRAPPED_UNKNOWN);
 	if (!(ktau_status() & KTAU_STATUS_RECORDS))
-		return;
-	if (library)
-		load_back_end(flavour);
-	else
-		fputs("ktau: this MPI is not Open MPI or MPICH, so its calls are only regions\n",
-		      stderr);
+		return true;
+
+	attach = load_back_end(flavour);
+	if (!attach)
+		return leave_unwrapped(library, REC_UNWRAPPED_NO_BACK_END);
+	return attach(&mpi_hooks, library_import) || leave_unwrapped(library, REC_UNWRAPPED_UNKNOWN);
 }
 
-/* RTLD_NEXT misses an MPI that came with a plug-in, as it does in Python. */
-static mpi_target find_next(const char *name)
+static void start(void)
 {
-	void *next = dlsym(RTLD_NEXT, name);
+	struct dl_phdr_info library;
 
-	if (!next && library)
-		next = dlsym(library, name);
+	called = true;
+	if (!library_choose(first.name, first.caller, &library))
+		return;
+	mpi_withdraw_absent();
+	wrapped = wrap(&library);
+}
+
+/* A program that takes its calls from dlsym() on the MPI's own handle never comes here. */
+static __attribute__((destructor)) void notice_bypass(void)
+{
+	struct dl_phdr_info library;
+
+	if (!called && ktau_status() & KTAU_STATUS_RECORDS && library_defining("MPI_Init", &library))
+		record_unwrapped(&library, REC_UNWRAPPED_NO_CALLS);
+}
+
+static mpi_target find_next(const struct mpi_call *call, enum mpi_layer layer, const void *caller)
+{
+	char name[MPI_NAME_MAX];
+	mpi_target next;
+
+	mpi_name(name, call, layer);
+	first.name = name;
+	first.caller = caller;
+	pthread_once(&once, start);
+	first.name = NULL;
+	next = library_next(name, caller);
 	if (!next) {
-		fprintf(stderr, "ktau: no MPI library with %s is loaded after libktau-mpi\n", name);
-		abort();
+		/* The loader would have ended the program with this status. */
+		fprintf(stderr, "ktau: the program calls %s, which none of its libraries has\n", name);
+		_exit(127);
 	}
+	/* Failed look-ups are not for the program to find. */
+	dlerror();
 	return next;
 }
 
-mpi_target mpi_prepare(struct mpi_call *call, enum mpi_layer layer)
+bool mpi_prepare(struct mpi_invocation *in, enum mpi_layer layer, const void *caller)
 {
+	struct mpi_call *call = in->call;
 	int saved_errno = errno;
-	mpi_target next;
-	char name[64];
+
+	in->next = __atomic_load_n(&call->unwrapped[layer], __ATOMIC_ACQUIRE);
+	if (in->next)
+		return false;
 
 	ktau_own_begin();
-	pthread_once(&chosen, choose_flavour);
-	snprintf(name, sizeof(name), "%s%s", layer == LAYER_PMPI ? "P" : "", call->name);
-	next = find_next(name);
-	__atomic_store_n(&call->region, ktau_region(call->name), __ATOMIC_RELAXED);
-	ktau_region_group(call->region, "MPI");
-	__atomic_store_n(&call->next[layer], next, __ATOMIC_RELEASE);
+	in->next = find_next(call, layer, caller);
+	if (wrapped) {
+		__atomic_store_n(&call->region, ktau_region(call->name), __ATOMIC_RELAXED);
+		ktau_region_group(call->region, "MPI");
+	}
+	__atomic_store_n(wrapped ? &call->next[layer] : &call->unwrapped[layer], in->next,
+			 __ATOMIC_RELEASE);
 	ktau_own_end();
 	errno = saved_errno;
-	return next;
+	return wrapped;
 }
 
 int mpi_pass(struct mpi_invocation *in)

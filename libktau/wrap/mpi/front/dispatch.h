@@ -9,20 +9,38 @@
 #ifndef KTAU_MPI_DISPATCH_H
 #define KTAU_MPI_DISPATCH_H
 
-#include "call.h"
+#include <stdio.h>
+
+#include "wrap/mpi/call.h"
+
+#define MPI_NAME_MAX	64
 
 #pragma GCC visibility push(hidden)
 
 extern struct mpi_hooks mpi_hooks;
 extern __thread bool mpi_inside FAST_TLS;
 
-/* At a call's first use: name its region, and find where it goes on. */
-__attribute__((cold)) mpi_target mpi_prepare(struct mpi_call *call, enum mpi_layer layer);
+/* All rows of calls.tbl. */
+extern struct mpi_call *const mpi_calls[];
+extern const size_t mpi_nr_calls;
+
+/* Find where a call goes on, and at its first use name its region. False if it is not wrapped. */
+__attribute__((cold)) bool mpi_prepare(struct mpi_invocation *in, enum mpi_layer layer,
+				       const void *caller);
+
+/* Make it look as if libktau-mpi had no wrappers for the calls that the program's MPI lacks. */
+void mpi_withdraw_absent(void);
 
 /* mpi_proceed(), out of line. */
 mpi_handler mpi_pass;
 
 #pragma GCC visibility pop
+
+static inline void mpi_name(char name[MPI_NAME_MAX], const struct mpi_call *call,
+			    enum mpi_layer layer)
+{
+	snprintf(name, MPI_NAME_MAX, "%s%s", layer == LAYER_PMPI ? "P" : "", call->name);
+}
 
 /*
  * Each wrapper has its own copy, in which every branch always goes one way. After a wait the
@@ -34,8 +52,9 @@ mpi_dispatch(struct mpi_invocation *in, enum mpi_layer layer, enum mpi_role role
 	struct mpi_call *call = in->call;
 	int result;
 
-	in->next = __atomic_load_n(&call->next[layer], __ATOMIC_ACQUIRE) ?: mpi_prepare(call, layer);
-	if (__builtin_expect(mpi_inside, 0))
+	in->next = __atomic_load_n(&call->next[layer], __ATOMIC_ACQUIRE);
+	if ((!in->next && !mpi_prepare(in, layer, __builtin_return_address(0))) ||
+	    __builtin_expect(mpi_inside, 0))
 		return mpi_pass(in);
 
 	mpi_inside = true;
