@@ -1,18 +1,29 @@
 // SPDX-License-Identifier: MIT
 /* The launcher's name service; and the run's directory, since srun's PMIx has no such service. */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "board.h"
 
+/*
+ * A PMI server that has no such service may never reply, as MPICH's mpiexec.gforker does not.
+ * Those of Hydra, which sets MPI_LOCALRANKID, and of Slurm, which sets PMI_JOBID, have one.
+ */
+static bool service_replies(void)
+{
+	return !(getenv("PMI_FD") || getenv("PMI_PORT")) || getenv("MPI_LOCALRANKID") ||
+	       getenv("PMI_JOBID");
+}
+
 static bool service_post(const char *name, const char *text)
 {
-	return pmpi.Publish_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
+	return service_replies() && pmpi.Publish_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
 }
 
 static bool service_read(const char *name, char text[BOARD_TEXT_MAX])
 {
-	return pmpi.Lookup_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
+	return service_replies() && pmpi.Lookup_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
 }
 
 static void service_remove(const char *name, const char *text)
