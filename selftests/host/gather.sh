@@ -47,6 +47,8 @@ like "a place that cannot be written fails, and does not hang" "$status $err" \
 	'^1 .*cannot make the copy /dev/null/runs'
 gather mpich --run absent
 like "so does a run that nobody has" "$status $err" '^1 .*no rank has a recording'
+SLURM_JOB_ID=41 SLURM_STEP_ID=2 SLURM_PROCID=1 UCX_TLS=self,sm run ktau gather --mpi mpich
+like "and an MPI that does not understand the launcher" "$status $err" '^1 .*rank 1 cannot reach rank 0'
 ktau ctl stop
 finished "$daemon"
 

@@ -31,12 +31,13 @@ static const struct tool_syntax syntax = {
 
 /*
  * Open MPI's launcher and Slurm's pmix plug-in speak PMIx. Hydra, Flux and Slurm's pmi2 speak PMI,
- * and PALS starts Cray's or Aurora's MPICH. Hydra's ranks may inherit PMIx's variables from srun.
+ * and PALS starts Cray's or Aurora's MPICH. Their ranks may inherit PMIx's variables from srun.
  */
 static const char *launchers_mpi(void)
 {
-	if (ktau_getenv("MPI_LOCALRANKID") ||
-	    (ktau_getenv("PALS_RANKID") && !ktau_getenv("OMPI_COMM_WORLD_RANK")))
+	bool pmi = ktau_getenv("PMI_FD") || ktau_getenv("PALS_RANKID");
+
+	if (ktau_getenv("MPI_LOCALRANKID") || (pmi && !ktau_getenv("OMPI_COMM_WORLD_RANK")))
 		return "mpich";
 	if (ktau_getenv("PMIX_RANK") || ktau_getenv("OMPI_COMM_WORLD_RANK"))
 		return "openmpi";
