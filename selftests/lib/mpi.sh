@@ -10,20 +10,31 @@
 	mpi_helpers=$KTAU_BUILD/selftests/mpi
 }
 
-# launch FLAVOUR ARG...: that MPI's mpirun, with a limit for a job that hangs.
+# launch FLAVOUR ARG...: that MPI's mpirun, with a limit for a job that hangs. Those that are not
+# Debian's are in $mpi_prefix.
 launch()
 {
-	local limit=(timeout -k 10 "${MPI_LIMIT_S:-240}")
+	local limit=(timeout -k 10 "${MPI_LIMIT_S:-240}") mpirun=${mpi_prefix:+$mpi_prefix/bin/mpirun}
 
 	case $1 in
-	openmpi)
-		"${limit[@]}" mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none \
-			--mca pml ob1 --mca btl self,vader --mca osc sm --mca oob_tcp_if_include lo \
+	openmpi*)
+		# Version 5, which has no orted, refuses loopback. On one node it has no daemon to talk to.
+		[ ! -e "${mpi_prefix:-/usr}/bin/orted" ] || set -- "$1" --mca oob_tcp_if_include lo "${@:2}"
+		"${limit[@]}" "${mpirun:-mpirun.openmpi}" --allow-run-as-root --oversubscribe \
+			--bind-to none --mca pml ob1 --mca btl self,vader --mca osc sm \
 			--mca btl_vader_single_copy_mechanism none \
 			--mca mpi_yield_when_idle "${MPI_YIELD:-1}" "${@:2}"
 		;;
-	mpich)
-		UCX_TLS=self,sm "${limit[@]}" mpirun.mpich -hosts 127.0.0.1 -iface lo "${@:2}"
+	mpich*)
+		UCX_TLS=self,sm "${limit[@]}" "${mpirun:-mpirun.mpich}" -hosts 127.0.0.1 -iface lo "${@:2}"
+		;;
+	intel*)
+		PATH=$mpi_prefix/bin:$PATH I_MPI_ROOT=$mpi_prefix I_MPI_FABRICS=shm I_MPI_PIN=0 \
+			"${limit[@]}" "$mpirun" -hosts 127.0.0.1 -localhost 127.0.0.1 "${@:2}"
+		;;
+	mock*)
+		"${limit[@]}" "$KTAU_SOURCE/selftests/mpi/mock-launcher" "${1#mock-}" \
+			"$mpi_prefix/bin/mpiexec.gforker" "${@:2}"
 		;;
 	esac </dev/null
 }

@@ -66,7 +66,7 @@ test_bindings()
 		ranks+=(: -np 1 "${traced[@]}" "$mpi_programs/barriers$binding-$flavour" ${1:+"$1"})
 	done
 	job "${ranks[@]:1}"
-	is "$flavour: C, mpif.h, mpi and mpi_f08 count each call once, after $2" \
+	is "$flavour: each call counts once after $2, from C and from$(printf ' %s' "${@:3}" | tr -s ' -' ' ')" \
 		"$status $(calls "$2"), $(calls MPI_Barrier), $(calls MPI_Recv)" \
 		"0 0:1 1:1 2:1 3:1, 0:3 1:3 2:3 3:3, 0:1"
 }
