@@ -80,7 +80,7 @@ TEST_F(recording, any_damage_is_refused_or_adds_up)
 	unsigned int outcomes[OUTCOMES] = {}, printed = 0;
 
 	for (long round = 0; round < scaled(450, 30000); round++) {
-		g_autofree uint32_t *words = g_memdup2(self->bytes->data, self->bytes->len);
+		g_autofree uint32_t *words = g_memdup(self->bytes->data, self->bytes->len);
 
 		for (int i = g_rand_int(dice) % 12; i >= 0; i--)
 			damage(words, self->bytes->len / sizeof(*words), dice);

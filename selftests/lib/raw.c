@@ -55,7 +55,7 @@ GPtrArray *raw_query(int fd, enum ktau_events_query query, const void *key)
 		event = (const void *)(answer + at);
 		REQUIRE(event->size > sizeof(*event) && event->size % 4 == 0);
 		REQUIRE(at + event->size <= request.len);
-		g_ptr_array_add(events, g_memdup2(event, event->size));
+		g_ptr_array_add(events, g_memdup(event, event->size));
 	}
 	REQUIRE(events->len == request.count);
 	g_free(answer);

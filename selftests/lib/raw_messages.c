@@ -35,7 +35,7 @@ int raw_try_snapshots(struct raw_watch *watch, pid_t pid, GPtrArray *threads)
 		for (size_t at = 0; at < request.len; at += message->size) {
 			message = message_at(watch, buffer, at, request.len);
 			REQUIRE(message->type == KTAU_MSG_THREAD);
-			g_ptr_array_add(threads, g_memdup2(message, message->size));
+			g_ptr_array_add(threads, g_memdup(message, message->size));
 		}
 	} while (request.len);
 	return 0;
@@ -89,7 +89,7 @@ static void take_message(struct raw_watch *watch, const struct ktau_msg *message
 	if (history->thread)
 		raw_check_progress(history->thread, (const void *)message);
 	g_free(history->thread);
-	history->thread = g_memdup2(message, message->size);
+	history->thread = g_memdup(message, message->size);
 	if (history->thread->state != KTAU_THREAD_LIVE && history->slices->len)
 		raw_check_slices(&watch->info, history);
 }

@@ -22,7 +22,7 @@ static void take_threads(const char *messages, size_t bytes, GPtrArray *threads)
 		const struct ktau_msg *message = (const void *)(messages + at);
 
 		if (message->type == KTAU_MSG_THREAD)
-			g_ptr_array_add(threads, g_memdup2(message, message->size));
+			g_ptr_array_add(threads, g_memdup(message, message->size));
 		at += message->size;
 	}
 }

@@ -194,3 +194,13 @@ char *text_fit(const char *bytes, unsigned int columns)
 
 	return g_strdup_printf("%s%*s", cut, (int)(columns - text_width(cut)), "");
 }
+
+void text_replace(GString *text, const char *from, const char *to)
+{
+	const char *found;
+
+	for (size_t at = 0; (found = strstr(text->str + at, from)); at += strlen(to)) {
+		at = found - text->str;
+		g_string_insert(g_string_erase(text, at, strlen(from)), at, to);
+	}
+}

@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#include <glib.h>
+
 #define PLURAL(count)	((count) == 1 ? "" : "s")
 
 /* Returned by value, so that it needs no freeing: printf("%9s", text_duration(ns).s). */
@@ -36,6 +38,9 @@ char *text_safe(const char *bytes);
 char *text_cut(const char *bytes, unsigned int columns);
 /* The same, padded to @columns. */
 char *text_fit(const char *bytes, unsigned int columns);
+
+/* As g_string_replace(), which GLib 2.66 lacks. */
+void text_replace(GString *text, const char *from, const char *to);
 
 /* Hardly any text takes more. */
 #define TEXT_BYTES_A_COLUMN	4

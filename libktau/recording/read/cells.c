@@ -32,7 +32,7 @@ static const struct rd_cell *intern_cell(struct rd_reader *r, struct rd_cell *li
 	like->name = rd_intern(&r->rec, *like->name ? like->name : "?");
 	cell = g_hash_table_lookup(r->cells, like);
 	if (!cell) {
-		cell = g_memdup2(like, sizeof(*like));
+		cell = g_memdup(like, sizeof(*like));
 		g_hash_table_add(r->cells, cell);
 	}
 	return cell;

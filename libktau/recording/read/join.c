@@ -25,7 +25,7 @@ static gboolean key_equal(const void *a, const void *b)
 static void remember(GHashTable *images, struct image_key key, struct rd_image *image)
 {
 	if (key.watch)
-		g_hash_table_insert(images, g_memdup2(&key, sizeof(key)), image);
+		g_hash_table_insert(images, g_memdup(&key, sizeof(key)), image);
 }
 
 static struct image_key key_of(const struct rd_entry *entry)

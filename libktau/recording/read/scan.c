@@ -177,7 +177,7 @@ static void note_blob(struct rd_reader *r, const struct rd_chunk *chunk,
 static const char *intern_strings(struct rd_reader *r, const void *chunk,
 				  const struct ktau_array *table)
 {
-	g_autofree char *text = g_memdup2(rd_strings(chunk, table), MAX(table->count, 1));
+	g_autofree char *text = g_memdup(rd_strings(chunk, table), MAX(table->count, 1));
 
 	for (size_t i = 0; i + 1 < table->count; i++)
 		text[i] = text[i] ?: ' ';

@@ -22,7 +22,7 @@ static void append_text(GString *line, const char *bytes)
 
 	if (first && strchr("=+-@", first))
 		g_string_prepend_c(text, '\'');
-	g_string_replace(text, "\"", "\"\"", 0);
+	text_replace(text, "\"", "\"\"");
 	g_string_append_printf(line, quote ? "\"%s\"," : "%s,", text->str);
 }
 

@@ -75,7 +75,7 @@ static OTF2_CommRef communicator_ref(struct otf2 *o, uint64_t communicator)
 	if (!ref) {
 		ref = g_hash_table_size(o->communicators) + 1;
 		g_hash_table_insert(o->communicators,
-				    g_memdup2(&communicator, sizeof(communicator)),
+				    g_memdup(&communicator, sizeof(communicator)),
 				    GSIZE_TO_POINTER(ref));
 	}
 	return ref - 1;

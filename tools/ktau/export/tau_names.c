@@ -64,7 +64,7 @@ static GString *escape(enum tau_kind kind, const char *raw)
 
 	cut(text, MAX_NAME_BYTES);
 	if (kind <= TAU_KERNEL)
-		g_string_replace(text, "=>", "=\\x3e", 0);
+		text_replace(text, "=>", "=\\x3e");
 	if (text->str[text->len - 1] == ' ')
 		g_string_append(g_string_truncate(text, text->len - 1), "\\x20");
 	if (text->str[0] == ' ')

@@ -169,7 +169,7 @@ static struct job_latecomer *latecomer_of(struct job_collective *collective, GHa
 	struct job_latecomer *latecomer = g_hash_table_lookup(known, &key);
 
 	if (!latecomer) {
-		latecomer = g_memdup2(&key, sizeof(key));
+		latecomer = g_memdup(&key, sizeof(key));
 		g_hash_table_add(known, latecomer);
 		g_ptr_array_add(collective->latecomers, latecomer);
 	}

@@ -53,7 +53,7 @@ static struct tree_node *get_child(struct tree *tree, struct tree_node *parent, 
 	struct tree_node *node = g_hash_table_lookup(tree->index, &like);
 
 	if (!node) {
-		node = g_memdup2(&like, sizeof(like));
+		node = g_memdup(&like, sizeof(like));
 		g_hash_table_add(tree->index, node);
 		g_ptr_array_add(tree->nodes, node);
 	}
