@@ -3,6 +3,7 @@
 # User space. The module is built by Kbuild: make -C HEADERS M=$PWD modules
 #
 #   make                          the libraries, the tools and their man pages
+#   make libs                     only the libraries, which need nothing but glibc
 #   make install, make uninstall  honour PREFIX, LIBDIR and DESTDIR
 #   make install-dkms PREFIX=/usr the module's source for DKMS; also uninstall-dkms
 #   make deb                      Debian packages, the module's among them, in build/deb/
@@ -44,14 +45,27 @@ step = @mkdir -p $(@D) && printf '  %-7s %s\n' $(1) $@
 Q := @
 endif
 
-packages := glib-2.0 json-c libnl-genl-3.0 libprotobuf-c otf2
+# Optional parts. One that is left out adds a variable's name to $(left_out), whose text make prints.
+have_otf2 := $(shell $(PKG_CONFIG) --exists otf2 && echo 1)
+have_libiberty := $(shell $(CC) $(CPPFLAGS) -E -include libiberty/demangle.h -x c /dev/null \
+			  >/dev/null 2>&1 && echo 1)
+without_otf2 := the export to OTF2: pkg-config finds no otf2
+without_libiberty := the demangling of C++ names: there is no libiberty/demangle.h
+left_out := $(if $(have_otf2),,without_otf2) $(if $(have_libiberty),,without_libiberty)
+
+packages := glib-2.0 json-c libnl-genl-3.0 libprotobuf-c $(if $(have_otf2),otf2)
 package_cflags := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(packages)))
 package_libs := $(shell $(PKG_CONFIG) --silence-errors --libs $(packages)) -lm
+tool_libs := -lelf $(if $(have_libiberty),-liberty)
 
 warnings := -Wall -Wextra -Wno-unused-parameter $(if $(filter 1,$(WERROR)),-Werror)
 cppflags := -U_GNU_SOURCE -D_GNU_SOURCE= -DKTAU_RELEASE='"$(KTAU_RELEASE)"' -Iinclude -Iinclude/uapi \
 	    -Iinclude/classic -Ilibktau
-tool_cppflags := -Itools/ktau -isystem $(O)/generated $(package_cflags)
+include libktau/libc/libc.mk
+# A function that is newer than the GLib of Debian 11 draws a warning.
+tool_cppflags := -Itools/ktau -isystem $(O)/generated $(package_cflags) \
+		 -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_66 \
+		 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_66 $(if $(have_libiberty),-DHAVE_LIBIBERTY)
 common_flags = $(cppflags) $(CPPFLAGS) $(warnings) $(sanitize) -pthread $(flags) -MMD -MP
 link = $(CC) $(CFLAGS) $(sanitize) -pthread $(LDFLAGS) -o $@
 
@@ -59,7 +73,9 @@ objects = $(patsubst %,$(O)/obj/%.o,$(basename $(1)))
 
 lib_sources := $(wildcard libktau/*.c libktau/arena/*.c libktau/tracer/*.c libktau/recording/*.c)
 reader_sources := $(wildcard libktau/recording/read/*.c)
-tool_sources := $(wildcard tools/ktau/*.c tools/ktau/*/*.c)
+otf2_sources := $(wildcard tools/ktau/export/otf2_*.c)
+tool_sources := $(filter-out $(otf2_sources),$(wildcard tools/ktau/*.c tools/ktau/*/*.c)) \
+		$(call $(if $(have_otf2),filter-out,filter),%_absent.c,$(otf2_sources))
 protos := $(patsubst tools/ktau/export/%.proto,$(O)/generated/%.pb-c,\
 		     $(wildcard tools/ktau/export/*.proto))
 
@@ -68,9 +84,11 @@ static_lib := $(if $(lib_sources),$(O)/lib/libktau.a)
 internal_lib := $(O)/obj/libktau-internal.a
 tool := $(if $(tool_sources),$(O)/bin/ktau $(O)/bin/ktau-dump $(O)/bin/ktaud)
 
-.PHONY: default all clean packages
+.PHONY: default all libs clean packages
 default: all man
-all: $(shared_lib) $(static_lib) $(tool)
+libs: $(shared_lib) $(static_lib)
+all: libs $(tool)
+	@$(foreach part,$(left_out),echo 'Leaving out $($(part)).' >&2;) :
 
 define compile
 	$(call step,CC)
@@ -109,7 +127,7 @@ $(call objects,libktau/interpose.c libktau/wrap/io/exec.c): sanitize += \
 $(O)/lib/$(SONAME): $(call objects,$(lib_sources)) $(version_script)
 	$(call step,LD)
 	$(Q)$(link) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete,-z,now,-z,defs \
-		$(version_script:%=-Wl,--version-script=%) $(filter %.o,$^)
+		$(version_script:%=-Wl,--version-script=%) $(filter %.o,$^) $(LDLIBS)
 
 $(O)/lib/libktau.so: $(O)/lib/$(SONAME)
 	$(Q)ln -sf $(SONAME) $@
@@ -131,6 +149,13 @@ $(call objects,$(tool_sources) $(reader_sources)): flags := $(tool_cppflags)
 $(call objects,$(tool_sources) $(reader_sources)): | packages
 $(call objects,$(tool_sources)): $(protos:=.h)
 
+# Its name says which optional libraries there are, so one that is installed later gets used.
+found := $(O)/obj/found-otf2$(have_otf2)-libiberty$(have_libiberty)
+$(call objects,$(otf2_sources) tools/ktau/demangle.c): $(found)
+.PHONY: $(filter-out $(wildcard $(found)),$(found))
+$(found):
+	$(Q)mkdir -p $(@D) && rm -f $(@D)/found-* && touch $@
+
 $(O)/generated/%.pb-c.c $(O)/generated/%.pb-c.h: tools/ktau/export/%.proto | packages
 	$(call step,PROTOC)
 	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
@@ -141,7 +166,7 @@ $(O)/generated/%.o: $(O)/generated/%.c $(protos:=.h)
 
 $(O)/bin/ktau: $(call objects,$(tool_sources)) $(protos:=.o) $(internal_lib)
 	$(call step,LD)
-	$(Q)$(link) $^ $(package_libs)
+	$(Q)$(link) $^ $(package_libs) $(tool_libs)
 
 $(O)/bin/ktau-dump $(O)/bin/ktaud: $(O)/bin/ktau
 	$(Q)ln -sf ktau $@
@@ -150,7 +175,8 @@ clean:
 	rm -rf $(O)
 
 # A part with rules of its own keeps them beside its sources. packaging.mk reads their lists.
-include $(wildcard libktau/*/*.mk libktau/*/*/*.mk selftests/*.mk selftests/*/*.mk)
+include $(filter-out libktau/libc/%,$(wildcard libktau/*/*.mk))
+include $(wildcard libktau/*/*/*.mk selftests/*.mk selftests/*/*.mk)
 include tools/gather/gather.mk
 include tools/packaging/packaging.mk
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "error.h"
+#include "libc/libc.h"
 
 /* Any other model may call malloc() at a thread's first use. */
 static __thread char last_error[KTAU_ERROR_MAX] __attribute__((tls_model("initial-exec")));

@@ -6,7 +6,6 @@
  * makes the system call itself, and leaves execvpe() to libc so that it can
  * search PATH through that. All are weak there: the program's own win.
  */
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -19,8 +18,8 @@
 #define INTERPOSED	__attribute__((visibility("default"), weak))
 
 #define next_execve(...)	syscall(SYS_execve, __VA_ARGS__)
-#define next_execveat(...)	syscall(SYS_execveat, __VA_ARGS__)
-#define next_fexecve(fd, ...)	syscall(SYS_execveat, fd, "", __VA_ARGS__, AT_EMPTY_PATH)
+#define next_execveat		libc_execveat
+#define next_fexecve(fd, ...)	libc_execveat(fd, "", __VA_ARGS__, AT_EMPTY_PATH)
 #define next_execvpe		execvpe
 #define next__exit(status)	syscall(SYS_exit_group, status)
 
@@ -39,13 +38,13 @@ static typeof(pthread_create) *found_pthread_create;
 /* Early, because dlsym() is not safe after a fork or in a signal handler. */
 static __attribute__((constructor(101))) void find_next(void)
 {
-	found_execve = dlsym(RTLD_NEXT, "execve");
-	found_execveat = dlsym(RTLD_NEXT, "execveat");
-	found_fexecve = dlsym(RTLD_NEXT, "fexecve");
-	found_execvpe = dlsym(RTLD_NEXT, "execvpe");
-	found__exit = dlsym(RTLD_NEXT, "_exit");
-	found_vfork = dlsym(RTLD_NEXT, "vfork");
-	found_pthread_create = dlsym(RTLD_NEXT, "pthread_create");
+	found_execve = libc_next("execve");
+	found_execveat = libc_next("execveat") ?: libc_execveat;
+	found_fexecve = libc_next("fexecve");
+	found_execvpe = libc_next("execvpe");
+	found__exit = libc_next("_exit");
+	found_vfork = libc_next("vfork");
+	found_pthread_create = libc_next("pthread_create");
 }
 
 /* Another library's constructor may call one of these before ours has run. */

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libc/libc.h"
+
 /* ktau_sys(close, fd) gives the call's result, or a negative errno value. */
 #define ktau_sys(name, ...)						\
 ({									\

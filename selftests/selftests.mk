@@ -26,9 +26,11 @@ test_cppflags := -Iselftests -Iselftests/lib -isystem $(O)/kselftest $(tool_cppf
 with_libktau = -L$(O)/lib -Wl,-rpath,'$$ORIGIN/$(1)' \
 	       -Wl,--push-state,--no-as-needed -lktau -Wl,--pop-state
 
-.PHONY: selftests examples programs
+# library-programs are those that need nothing but the libraries.
+.PHONY: selftests examples programs library-programs
 selftests: all examples programs $(tests)
-programs: $(programs)
+programs: library-programs
+library-programs: $(programs)
 examples: $(examples)
 
 # A case's 30 seconds are too few on a busy emulator; selftests/run limits each program.
@@ -45,30 +47,30 @@ $(helper_lib): $(call objects,$(helper_sources))
 
 $(filter-out $(api_tests),$(tests)): $(O)/%: $(O)/obj/%.o $(helper_lib) $(internal_lib)
 	$(call step,LD)
-	$(Q)$(link) $^ $(package_libs)
+	$(Q)$(link) $^ $(package_libs) $(LDLIBS)
 
 $(api_tests): $(O)/%: $(O)/obj/%.o $(helper_lib) $(shared_lib)
 	$(call step,LD)
-	$(Q)$(link) $< $(helper_lib) $(call with_libktau,../../lib) $(package_libs)
+	$(Q)$(link) $< $(helper_lib) $(call with_libktau,../../lib) $(package_libs) $(LDLIBS)
 
-$(patsubst %.cc,$(O)/%,$(filter %.cc,$(program_sources))): private CC := $(CXX)
+$(patsubst %.cc,$(O)/%,$(filter %.cc,$(program_sources))): private override CC := $(CXX)
 $(O)/obj/%-static.o $(O)/%-static: private sanitize :=
 
 $(filter %-static,$(programs)): $(O)/%: $(O)/obj/%.o $(static_lib)
 	$(call step,LD)
-	$(Q)$(link) -static $^ -lm
+	$(Q)$(link) -static $^ -lm $(LDLIBS)
 
 $(filter %-plain,$(programs)): $(O)/%: $(O)/obj/%.o
 	$(call step,LD)
-	$(Q)$(link) $< -lm
+	$(Q)$(link) $< -lm $(LDLIBS)
 
 $(filter-out %-static %-plain,$(programs)): $(O)/%: $(O)/obj/%.o $(shared_lib)
 	$(call step,LD)
-	$(Q)$(link) $< $(call with_libktau,../../lib) -lm
+	$(Q)$(link) $< $(call with_libktau,../../lib) -lm $(LDLIBS)
 
 $(examples): $(O)/%: $(O)/obj/Documentation/%.o $(shared_lib)
 	$(call step,LD)
-	$(Q)$(link) $< $(call with_libktau,../lib) -lm
+	$(Q)$(link) $< $(call with_libktau,../lib) -lm $(LDLIBS)
 
 # For tools/lint: the headers that the build makes, and the flags that find them.
 .PHONY: generated cppflags

@@ -32,7 +32,7 @@ function set_rules(    readers, live)
 	     "the tracer is reached only through its arenas")
 	rule("libktau/", "libktau/recording/read/", "libktau/recording/read/", "", "only tools read recordings")
 	rule("libktau/", "libktau/wrap/", "libktau/wrap/", "", "the library knows no wrapper")
-	rule("libktau/wrap/", "", ".", "libktau/wrap/|include/|libktau/recording/format_job",
+	rule("libktau/wrap/", "", ".", "libktau/(wrap|libc)/|include/|libktau/recording/format_job",
 	     "wrappers use only the public API")
 	rule(readers, "", live "|tools/ktau/collector/", "", "reports and exports read only recordings")
 }

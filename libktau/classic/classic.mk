@@ -9,7 +9,7 @@ classic_lib := $(O)/lib/classic/libktau.a
 
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 
-all: $(classic_lib)
+libs: $(classic_lib)
 
 # One object, in which all but the classic functions are local. It has nothing that records, and
 # never meets a libktau.so in the same program.

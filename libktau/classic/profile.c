@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "classic.h"
+#include "sys.h"
 
 #define MAGIC		0x4b544150
 #define SPARE_BYTES	16384	/* for the first threads to be measured after read_size() */
@@ -59,7 +60,7 @@ static void pack_task(void *context, const ktau_output *task, int alive)
 /* Returns the bytes that it takes, whether they fit or not. */
 static long pack(int type, int self, const pid_t *pids, unsigned int nr_pids, char *buf, size_t room)
 {
-	pid_t caller = gettid();
+	pid_t caller = ktau_sys(gettid);
 	struct packer p = {
 		.pids = self ? &caller : pids, .nr_pids = self ? 1 : nr_pids, .buf = buf, .room = room,
 		.used = sizeof(p.head), .head.magic = MAGIC,

@@ -98,7 +98,7 @@ static struct ktau_arena_identity identify(const struct recorder *t)
 	struct ktau_arena_identity identity = ktau_process->arena.identity;
 
 	identity.id = ktau_random_id();
-	identity.tid = gettid();
+	identity.tid = ktau_sys(gettid);
 	if (settings->trace)
 		identity.ring_units = settings->buffer_bytes / sizeof(struct rec_record);
 	if (t->has_kernel) {

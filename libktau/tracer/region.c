@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "libc/libc.h"
 #include "tracer/trace.h"
 
 #define MAX_DEPTH	(1 << 20)

@@ -13,10 +13,10 @@ wrap_flags := $(lib_flags) -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS -f
 define link_wrapper
 	$(call step,LD)
 	$(Q)$(link) -shared -Wl,-soname,$(@F) -Wl,-z,nodelete,-z,now,-z,defs -Wl,-rpath,'$$ORIGIN' \
-		$(wrapper_ldflags) $^
+		$(wrapper_ldflags) $(filter-out %.map,$^) $(LDLIBS)
 endef
 
-function_sources := $(wildcard $(wrap)/functions/*.c)
+function_sources := $(wildcard $(wrap)/functions/*.c) libktau/libc/dso.c
 
 $(call objects,$(function_sources)): flags := $(wrap_flags)
 $(O)/lib/$(SONAME): $(call objects,$(function_sources))
@@ -28,8 +28,9 @@ io_objects := $(call objects,$(wildcard $(wrap)/io/*.c))
 $(io_objects): flags := $(wrap_flags) -fexceptions
 # The loader puts an auxiliary library just ahead of the one that names it. As a mere dependency
 # libktau would come after libc, and miss _exit() and exec.
-$(io_lib): private wrapper_ldflags := -Wl,--auxiliary=$(SONAME)
-$(io_lib): $(io_objects) $(shared_lib)
+$(io_lib): private wrapper_ldflags := -Wl,--auxiliary=$(SONAME) $(libc_io_ldflags) \
+				      -Wl,--version-script=$(libc_io_versions)
+$(io_lib): $(io_objects) $(shared_lib) $(libc_io_versions)
 	$(link_wrapper)
 
 gasp_lib := $(O)/lib/libktau-gasp.so
@@ -51,6 +52,8 @@ FC := gfortran
 endif
 FFLAGS ?= -O2 -g
 fortran_lib := $(if $(and $(FC),$(shell command -v $(firstword $(FC)))),$(O)/lib/libktau-fortran.a)
+without_fortran := the Fortran module: there is no $(FC)
+left_out += $(if $(FC),$(if $(fortran_lib),,without_fortran))
 
 # The compiler writes ktau.mod where it runs. -frecursive keeps variables off shared memory.
 $(O)/fortran/ktau.o: $(wrap)/fortran/ktau.f90
@@ -63,11 +66,10 @@ $(O)/lib/libktau-fortran.a: $(O)/fortran/ktau.o
 
 wrap_libs := $(io_lib) $(gasp_lib).1 $(gasp_lib) $(gasp_archive) $(fortran_lib)
 
-all: $(wrap_libs)
+libs: $(wrap_libs)
 installs += $(addprefix LIBDIR:,$(wrap_libs)) \
 	    $(if $(fortran_lib),INCLUDEDIR/ktau:$(O)/fortran/ktau.mod) \
 	    DATADIR/ktau:$(wrap)/fortran/ktau.f90 DATADIR/ktau:$(wrap)/gasp/gasp_upcalls.upc
 
-# The tool preloads these libraries, reads programs' symbols and demangles names.
+# The tool preloads these libraries.
 $(call objects,tools/ktau/preload.c): flags += -DMULTIARCH='"$(shell $(CC) -print-multiarch)"'
-$(O)/bin/ktau $(O)/fuzz/reader: private package_libs += -lelf -liberty

@@ -34,7 +34,8 @@ for expected in "$compat"/recordings/*.json; do
 	formats=(csv folded tau-profile)
 	if [[ $kind == *trace ]]; then
 		formats+=(perfetto tau-trace)
-		check "$kind: the same timeline" diff "$recording.timeline" <("$compat/timeline" "$recording")
+		has_otf2 "$kind: the same timeline" &&
+			check "$kind: the same timeline" diff "$recording.timeline" <("$compat/timeline" "$recording")
 	fi
 	check "$kind: ${formats[*]}" exports "$recording" "${formats[@]}"
 done

@@ -12,6 +12,17 @@
 #include "mocks/catalog.h"
 #include "support.h"
 
+static const char *error_name(int error)
+{
+#define NAMED(name) [name] = #name
+	static const char *const names[256] = {
+		NAMED(E2BIG), NAMED(EACCES), NAMED(EINVAL), NAMED(EISDIR), NAMED(ENOENT),
+		NAMED(EOPNOTSUPP), NAMED(EPERM),
+	};
+
+	return names[error] ?: ktau_strerror(error);
+}
+
 /* The places of a list, as in "a INCL_b", or the name of its error and the sentence. */
 static const char *places(const char *text, unsigned int flags)
 {
@@ -26,7 +37,7 @@ static const char *places(const char *text, unsigned int flags)
 	REQUIRE(errno == EDOM);
 	*at = '\0';
 	if (err)
-		sprintf(result, "%s: %s", strerrorname_np(-err), ktau_last_error());
+		sprintf(result, "%s: %s", error_name(-err), ktau_last_error());
 	for (uint32_t i = 0; i < list.nr_selected; i++)
 		at += sprintf(at, "%s%s%s", i ? " " : "", prefixes[list.selected[i].value],
 			      list.names[list.selected[i].cell]);

@@ -167,7 +167,7 @@ killed()
 
 killed ktau export -o part/t.pftrace
 killed ktau export -f tau-trace -o part
-killed ktau export -f otf2 -o part
+has_otf2 "an OTF2 export that is killed" && killed ktau export -f otf2 -o part
 killed TRACEDIR=part TAU_TRACEFILE=t.pftrace ktau tau-files
 
 finish

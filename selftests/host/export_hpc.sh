@@ -124,6 +124,17 @@ if [ -n "${KTAU_SHARED:-}" ]; then
 		"$(sed "$shape; s/-N/N/g" "$samples/events/profile.0.0.0" | uniq)"
 fi
 
+for format in tau-trace 'tau-trace --merge' otf2; do
+	[ "$format" != otf2 ] || has_otf2 "a write that fails: otf2" || continue
+	rm -rf full
+	run bash -c "trap '' XFSZ; ulimit -f 1; ktau export -f $format -o full long"
+	like "a write that fails is an error: $format" "$status $err" '^1 .*cannot write full'
+	is "and leaves nothing" "$(ls -A full)" ""
+done
+run ktau export -f tau-profile small
+like "several files need a directory" "$status $err" '^2 .*name a directory with -o'
+
+has_otf2 "the export to OTF2" || finish
 for run in small killed plain tracer cut; do
 	ktau export -f otf2 -o $run.otf $run 2>/dev/null
 	run otf2-print -Werror -A $run.otf/traces.otf2
@@ -141,14 +152,5 @@ ktau export -f otf2 -o named.otf2 small
 is "and kernel slices" "$(otf2-print named.otf2 | grep -c ^ENTER)" 14
 run ktau export -f otf2 -o named.otf2 small
 like "an archive is not overwritten" "$status $err" '^1 .*named exists'
-
-for format in tau-trace 'tau-trace --merge' otf2; do
-	rm -rf full
-	run bash -c "trap '' XFSZ; ulimit -f 1; ktau export -f $format -o full long"
-	like "a write that fails is an error: $format" "$status $err" '^1 .*cannot write full'
-	is "and leaves nothing" "$(ls -A full)" ""
-done
-run ktau export -f tau-profile small
-like "several files need a directory" "$status $err" '^2 .*name a directory with -o'
 
 finish

@@ -44,7 +44,8 @@ for words in 'env KTAU_RECORD=1' 'ktau run -q'; do
 	for calls in 3 5; do
 		TAU_TRACEFILE=a.otf2 "${way[@]}" subject calls $calls >/dev/null 2>&1
 	done
-	is "an OTF2 archive replaces an earlier one" "$(otf2-print a.otf2 | grep -c '^ENTER.*"work"')" 5
+	has_otf2 "an OTF2 archive" &&
+		is "an OTF2 archive replaces an earlier one" "$(otf2-print a.otf2 | grep -c '^ENTER.*"work"')" 5
 	rm profile.0.0.0
 	run env TAU_PROFILE=1 "${way[@]}" subject sleep 50 touch profile.0.0.0
 	like "what the program wrote itself is kept" "$(<profile.0.0.0) $err" '^[0-9]+ .*is kept'

@@ -67,6 +67,12 @@ skip()
 	pass "$1 # SKIP $2"
 }
 
+# has_otf2 NAME: succeed if this system has libotf2, which Debian 11 lacks; else skip NAME.
+has_otf2()
+{
+	pkg-config --exists otf2 || ! skip "$1" "there is no libotf2"
+}
+
 # run COMMAND...: set $out, $err and $status.
 # shellcheck disable=SC2034 # The test reads them.
 run()

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/time.h>
 
+#include "libc/libc.h"
 #include "scenario.h"
 
 static sigjmp_buf target;

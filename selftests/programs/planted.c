@@ -14,6 +14,7 @@
 #include <ktau.h>
 
 #include "fixtures/kmod/ktau_fixture.h"
+#include "libc/libc.h"
 
 /* Long, since an emulator on a busy host stalls by itself. */
 #define SLOW_NS		300000000L

@@ -12,7 +12,7 @@ timeline_count := $(O)/selftests/reader/timeline-count
 $(O)/obj/selftests/reader/%.o: flags := -Iselftests $(tool_cppflags)
 # The archive comes again, for what only these objects use.
 $(O)/selftests/host/reader_random: $(call objects,$(reader_checks) $(tool_parts)) $(protos:=.o)
-$(O)/selftests/host/reader_random: private package_libs := $(internal_lib) $(package_libs) -lelf -liberty
+$(O)/selftests/host/reader_random: private package_libs := $(internal_lib) $(package_libs) $(tool_libs)
 
 programs: $(timeline_count)
 $(timeline_count): $(O)/%: $(O)/obj/%.o $(internal_lib)
@@ -36,7 +36,7 @@ $(O)/fuzz/reader: $(fuzzed_sources:%.c=$(O)/fuzz/obj/%.o) \
 		  $(call objects,$(filter-out $(fuzzed_tool_parts),$(tool_parts))) $(protos:=.o) \
 		  $(internal_lib)
 	$(call step,LD)
-	$(Q)clang -fsanitize=fuzzer,address,undefined -o $@ $^ $(package_libs)
+	$(Q)clang -fsanitize=fuzzer,address,undefined -o $@ $^ $(package_libs) $(tool_libs)
 
 $(O)/fuzz/reader-corpus/%.seed: $(O)/selftests/programs/mock_recording-plain
 	$(call step,SEED)

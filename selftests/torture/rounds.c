@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "fixture.h"
+#include "libc/libc.h"
 #include "raw_netlink.h"
 #include "storm.h"
 #include "tracers.h"

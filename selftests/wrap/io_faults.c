@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "libc/libc.h"
 
 static char data[4096];
 static int handler_fd, ends[2];

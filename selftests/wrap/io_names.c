@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "libc/libc.h"
 
 #define SELF	"/proc/self/exe"
 

@@ -6,26 +6,28 @@
 ifneq ($(CXX),)
 
 wrapped := $(O)/selftests/wrap
-wrapped_cflags = -U_GNU_SOURCE -D_GNU_SOURCE= -O2 -g $(warnings) -pthread
+wrapped_cflags = -U_GNU_SOURCE -D_GNU_SOURCE= -O2 -g $(warnings) -pthread $(libc_cppflags) -Ilibktau
 instrument := -finstrument-functions
 linked = $(call with_libktau,../../lib)
 beside = -Wl,-rpath,'$$ORIGIN'
 
 # $(call wrapped_program,NAME,COMPILER,SOURCES,FLAGS,MORE-PREREQUISITES)
 define wrapped_program
-programs: $(wrapped)/$(1)
+library-programs: $(wrapped)/$(1)
 $(wrapped)/$(1): $(addprefix selftests/wrap/,$(3)) selftests/wrap/check.h $(5)
 	$$(call step,CC)
-	$$(Q)$(2) $$(wrapped_cflags) -o $$@ $(addprefix selftests/wrap/,$(3)) $(4)
+	$$(Q)$(2) $$(wrapped_cflags) -o $$@ $(addprefix selftests/wrap/,$(3)) $(4) $$(LDLIBS)
 endef
 wrapped_add = $(eval $(call wrapped_program,$(1),$(2),$(3),$(4),$(5)))
 
 $(call wrapped_add,io_forms,$(CC),io_forms.c,-U_FORTIFY_SOURCE)
 $(call wrapped_add,io_forms_fortify2,$(CC),io_forms.c,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+# An older toolchain takes level 3 for 2, with a warning.
 $(call wrapped_add,io_forms_fortify3_64,$(CC),io_forms.c,\
-	-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -D_FILE_OFFSET_BITS=64)
+	-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -D_FILE_OFFSET_BITS=64 -Wno-cpp)
 $(call wrapped_add,io_names,$(CC),io_names.c)
-$(call wrapped_add,io_faults,$(CC),io_faults.c)
+$(call wrapped_add,io_libc,$(CC),io_libc.c)
+$(call wrapped_add,io_faults,$(CC),io_faults.c,-lrt)
 $(call wrapped_add,io_neighbour.so,$(CC),io_neighbour.c,-shared -fPIC)
 $(call wrapped_add,allocator.so,$(CC),allocator.c,-shared -fPIC -Iinclude)
 $(call wrapped_add,early_eof.so,$(CC),early_eof.c,-shared -fPIC)
@@ -39,15 +41,18 @@ $(call wrapped_add,functions_static,$(CC),functions.c namesake.c,\
 $(foreach name,a b,$(call wrapped_add,plugin_$(name).so,$(CC),plugin.c,\
 	$(instrument) -shared -fPIC -DNAME=inside_$(name)))
 $(call wrapped_add,exceptions,$(CXX),exceptions.cc,$(instrument))
+# This compiler is always the system's, and so is its libc.
 $(call wrapped_add,exceptions_clang,clang++,exceptions.cc,$(instrument))
+$(wrapped)/exceptions_clang: private override LDLIBS :=
 $(call wrapped_add,plain_names,$(CC),plain_names.c,\
 	$$(cppflags) $$(sanitize) libktau/wrap/functions/plain_name.c,\
 	libktau/wrap/functions/plain_name.c)
 
-programs: $(wrapped)/fortran
+library-programs: $(wrapped)/fortran
 $(wrapped)/fortran: selftests/wrap/fortran.f90 $(O)/lib/libktau-fortran.a $(shared_lib)
 	$(call step,FC)
-	$(Q)$(FC) -O1 $(instrument) -I$(O)/fortran -J$(@D) -o $@ $< -L$(O)/lib -lktau-fortran $(sanitize) $(linked)
+	$(Q)$(FC) -O1 $(instrument) -I$(O)/fortran -J$(@D) -o $@ $< -L$(O)/lib -lktau-fortran \
+		$(sanitize) $(linked) $(LDLIBS)
 
 # The upcalls are compiled as C, against a stand-in for UPC.
 gasp_driver_flags = -Iselftests/wrap/upc -Wno-unknown-pragmas $(sanitize) \

@@ -14,6 +14,7 @@
 #include "commands.h"
 #include "daemon/holdings.h"
 #include "error.h"
+#include "libc/libc.h"
 #include "settings.h"
 #include "tool.h"
 
@@ -103,7 +104,8 @@ static void serve(const struct ktaud_request *request, struct intake_message *me
 
 	if (request->type == KTAUD_STOP && !ktaud.stopping) {
 		ktaud.stopping = true;
-		ktaud.stopper = g_steal_fd(&message->connection);
+		ktaud.stopper = message->connection;
+		message->connection = -1;
 	} else {
 		acknowledge(message->connection);
 	}

@@ -3,11 +3,13 @@
 #include <setjmp.h>
 #include <string.h>
 
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
-
 #include "demangle.h"
 #include "wrap/functions/names.h"
+
+#ifdef HAVE_LIBIBERTY
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
 
 /* A symbol's references to its own parts can make a name of any length. It then stays as it is. */
 #define MAX_GROWTH	64
@@ -51,6 +53,15 @@ static bool demangle_cxx(const char *symbol, GString *text)
 	g_string_append(text, variant(symbol));
 	return true;
 }
+
+#else
+
+static bool demangle_cxx(const char *symbol, GString *text)
+{
+	return false;
+}
+
+#endif
 
 static bool demangle_fortran(const char *symbol, GString *text)
 {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "collector/intake.h"
+#include "libc/libc.h"
 #include "witness.h"
 
 #define NAME		"(signals)"

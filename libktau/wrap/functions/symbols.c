@@ -3,7 +3,6 @@
  * The symbol tables of the program and its libraries. This runs inside any
  * function, be it malloc() or a signal handler, so libelf cannot serve.
  */
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -14,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libc/dso.h"
 #include "wrap/functions/functions.h"
 
 typedef ElfW(Ehdr) elf_header_t;
@@ -26,8 +26,8 @@ typedef ElfW(Sym) elf_symbol_t;
 
 struct object {
 	struct object *next;
-	const struct link_map *map;
-	void *start;			/* of its memory */
+	bool is_library;
+	void *start;			/* of a library's memory */
 	char head[HEAD_BYTES];		/* of a library's memory */
 	char name[NAME_MAX + 1];
 	bool by_clang;
@@ -54,11 +54,6 @@ void *ktau_fn_map(size_t bytes)
 	void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	return pages == MAP_FAILED ? NULL : pages;
-}
-
-static bool is_library(const struct link_map *map)
-{
-	return map->l_name[0];
 }
 
 static const char *symbol_name(const struct object *object, uint32_t number)
@@ -183,23 +178,23 @@ static void read_sections(struct object *object)
 }
 
 /* Where the kernel has the library's file: the loader's name for it may be relative. */
-static const char *library_path(const struct object *object, char *path, size_t size)
+static const char *library_path(const struct ktau_dso *dso, char *path, size_t size)
 {
-	const elf_header_t *header = object->start;
+	const elf_header_t *header = dso->start;
 	const elf_segment_t *first = (const void *)((const char *)header + header->e_phoff);
-	uintptr_t start = (uintptr_t)object->start, page_mask = getpagesize() - 1;
+	uintptr_t start = (uintptr_t)dso->start, page_mask = getpagesize() - 1;
 	ssize_t length;
 	char link[64];
 
-	if (*object->map->l_name == '/' || header->e_phoff > HEAD_BYTES)
-		return object->map->l_name;
+	if (*dso->path == '/' || header->e_phoff > HEAD_BYTES)
+		return dso->path;
 	for (int i = 1; i < header->e_phnum && first->p_type != PT_LOAD; i++)
 		first++;
 	snprintf(link, sizeof(link), "/proc/self/map_files/%jx-%jx", (uintmax_t)start,
 		 (uintmax_t)((start + first->p_filesz + page_mask) & ~page_mask));
 	length = readlink(link, path, size - 1);
 	if (length <= 0)
-		return object->map->l_name;
+		return dso->path;
 	path[length] = '\0';
 	return path;
 }
@@ -221,26 +216,25 @@ static void map_file(struct object *object, const char *path)
 	}
 }
 
-static struct object *object_load(const struct dl_find_object *found)
+static struct object *object_load(const struct ktau_dso *dso)
 {
 	static char path[PATH_MAX];
 	struct object *object = ktau_fn_map(sizeof(*object));
-	const struct link_map *map = found->dlfo_link_map;
 
 	if (!object)
 		return NULL;
-	object->map = map;
-	object->start = found->dlfo_map_start;
+	object->is_library = *dso->path;
+	object->start = dso->start;
 	snprintf(object->name, sizeof(object->name), "%s",
-		 is_library(map) ? basename(map->l_name) : program_invocation_short_name);
+		 object->is_library ? basename(dso->path) : program_invocation_short_name);
 
-	if (is_library(map)) {
+	if (object->is_library) {
 		memcpy(object->head, object->start, HEAD_BYTES);
-		map_file(object, library_path(object, path, sizeof(path)));
+		map_file(object, library_path(dso, path, sizeof(path)));
 	} else {
 		map_file(object, "/proc/thread-self/exe");
 	}
-	if (object->file && (!is_library(map) || !memcmp(object->file, object->head, HEAD_BYTES)))
+	if (object->file && (!object->is_library || !memcmp(object->file, object->head, HEAD_BYTES)))
 		read_sections(object);
 
 	object->next = objects;
@@ -261,10 +255,9 @@ static void object_free(struct object *object)
 void ktau_fn_drop_unloaded(void)
 {
 	struct object **link = &objects, *object;
-	struct dl_find_object found;
 
 	while ((object = *link)) {
-		if (!_dl_find_object(object->start, &found) && found.dlfo_link_map == object->map) {
+		if (!object->is_library || ktau_dso_is_loaded(object->start)) {
 			link = &object->next;
 		} else {
 			*link = object->next;
@@ -274,11 +267,11 @@ void ktau_fn_drop_unloaded(void)
 }
 
 /* A library that libc unloaded by itself may have left its place to another. */
-static bool object_is(const struct object *object, const struct dl_find_object *found)
+static bool object_is(const struct object *object, const struct ktau_dso *dso)
 {
-	return object->map == found->dlfo_link_map &&
-	       (!is_library(object->map) || (object->start == found->dlfo_map_start &&
-					     !memcmp(object->head, object->start, HEAD_BYTES)));
+	if (!object->is_library)
+		return !*dso->path;
+	return object->start == dso->start && !memcmp(object->head, dso->start, HEAD_BYTES);
 }
 
 /* The local symbols of each source file follow one that names it. */
@@ -293,20 +286,20 @@ static const char *symbol_source(const struct object *object, uint32_t number)
 void ktau_fn_symbol(uintptr_t address, struct fn_symbol *symbol)
 {
 	struct object *object = objects;
-	struct dl_find_object found;
+	struct ktau_dso dso;
 	uint32_t number;
 
 	*symbol = (struct fn_symbol){ .object = "unknown", .offset = address };
-	if (_dl_find_object((void *)address, &found))
+	if (!ktau_dso_find((void *)address, &dso))
 		return;
-	while (object && !object_is(object, &found))
+	while (object && !object_is(object, &dso))
 		object = object->next;
-	object = object ?: object_load(&found);
+	object = object ?: object_load(&dso);
 	if (!object)
 		return;
 
 	symbol->object = object->name;
-	symbol->offset = address - object->map->l_addr;
+	symbol->offset = address - dso.bias;
 	symbol->by_clang = object->by_clang;
 	number = object->by_address ? *address_slot(object, symbol->offset) : 0;
 	if (!number)

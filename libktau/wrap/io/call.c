@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Recording one call, and the wrapper's start and end. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +23,7 @@ static WRAP_TLS unsigned int own_depth;
 void *io_resolve(struct io_site *site)
 {
 	int saved_errno = errno;
-	void *next = dlsym(RTLD_NEXT, site->symbol);
+	void *next = libc_next(site->symbol) ?: site->substitute;
 
 	__atomic_store_n(&site->next, next, __ATOMIC_RELAXED);
 	errno = saved_errno;
@@ -225,8 +224,7 @@ __attribute__((constructor)) static void io_start(void)
 
 	/* Here, since dlsym() is not safe in a signal handler or in a child of vfork(). */
 	for (struct io_site **site = __start_io_sites; site < __stop_io_sites; site++)
-		if (!io_next(*site))
-			dlerror();
+		io_next(*site);
 
 	if (ktau_status() & KTAU_STATUS_RECORDS) {
 		io_fds_start();

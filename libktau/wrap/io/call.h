@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/types.h>
 
+#include "libc/libc.h"
 #include "wrap/io/files.h"
 
 /* A wrapped function. */
@@ -13,6 +14,7 @@ struct io_site {
 	const char *symbol;
 	const char *label;	/* names its region; the forms of one call share it */
 	void *next;		/* the function that it stands in for */
+	void *substitute;	/* serves as @next where libc has no such function; or NULL */
 	ktau_region_t region;
 };
 
@@ -77,19 +79,26 @@ static inline void io_cleanup(struct io_call *call)
  * The head of a wrapper's definition. It has a C name of its own, so that libc's
  * headers, with their inline forms and promises of non-NULL, do not apply to it.
  */
-#define IO_DEFINE(type, function, region_name, parameters)			\
+#define IO_DEFINE_AS(name, type, function, region_name, parameters, ...)	\
 	static struct io_site site_##function = {				\
-		.symbol = #function, .label = region_name "()" };		\
+		.symbol = #function, .label = region_name "()", __VA_ARGS__ };	\
 	__attribute__((section("io_sites"), used))				\
 	static struct io_site *listed_##function = &site_##function;		\
-	WRAP_EXPORT type wrap_##function parameters __asm__(#function);		\
+	WRAP_EXPORT type wrap_##function parameters __asm__(name);		\
 	type wrap_##function parameters
+
+/* Further arguments initialise its site. */
+#define IO_DEFINE(type, function, ...)	IO_DEFINE_AS(#function, type, function, __VA_ARGS__)
+
+/* For a function that came with glibc @version, and has no substitute. */
+#define IO_DEFINE_LATE(version, type, function, ...)	\
+	LIBC_EXPORT_LATE(function, version)		\
+	IO_DEFINE_AS("late_" #function, type, function, __VA_ARGS__)
 
 #define IO_NEXT(function)	((__typeof__(&wrap_##function))io_next(&site_##function))
 
-/* A whole wrapper, for a call about @fd. The expression @after may use "call" and "result". */
-#define IO_WRAP(type, function, region_name, parameters, arguments, fd, after)	\
-	IO_DEFINE(type, function, region_name, parameters)			\
+/* A wrapper's body, for a call about @fd. The expression @after may use "call" and "result". */
+#define IO_BODY(type, function, arguments, fd, after)				\
 	{									\
 		IO_BEGIN(&site_##function, fd);					\
 		type result = IO_NEXT(function) arguments;			\
@@ -99,6 +108,10 @@ static inline void io_cleanup(struct io_call *call)
 			after;							\
 		return result;							\
 	}
+
+#define IO_WRAP(type, function, region_name, parameters, arguments, fd, after)	\
+	IO_DEFINE(type, function, region_name, parameters)			\
+	IO_BODY(type, function, arguments, fd, after)
 
 /* Common values of @after. */
 #define IO_WAS_READ	io_charge(&call, call.file, IO_READ, result)

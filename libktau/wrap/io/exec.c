@@ -167,14 +167,25 @@ IO_DEFINE(int, fexecve, "", (int fd, char *const *argv, char *const *env))
 WITH_NAMES(fexecve, errno, fd, argv, env)
 
 IO_DEFINE(int, execveat, "",
-	  (int fd, const char *path, char *const *argv, char *const *env, int flags))
+	  (int fd, const char *path, char *const *argv, char *const *env, int flags),
+	  .substitute = libc_execveat)
 WITH_NAMES(execveat, errno, fd, path, argv, env, flags)
 
-#define WRAP_SPAWN(function)							\
-	IO_DEFINE(int, function, "",						\
-		  (pid_t *pid, const char *path, const void *actions,		\
-		   const void *attributes, char *const *argv, char *const *env))	\
-	WITH_NAMES(function, result, pid, path, actions, attributes, argv, env)
+/* @child gets a process id or a pidfd. */
+#define SPAWN_PARAMETERS							\
+	(int *child, const char *path, const void *actions, const void *attributes, \
+	 char *const *argv, char *const *env)
+#define SPAWN_BODY(function) \
+	WITH_NAMES(function, result, child, path, actions, attributes, argv, env)
 
-WRAP_SPAWN(posix_spawn)
-WRAP_SPAWN(posix_spawnp)
+IO_DEFINE(int, posix_spawn, "", SPAWN_PARAMETERS)
+SPAWN_BODY(posix_spawn)
+
+IO_DEFINE(int, posix_spawnp, "", SPAWN_PARAMETERS)
+SPAWN_BODY(posix_spawnp)
+
+IO_DEFINE_LATE("2.39", int, pidfd_spawn, "", SPAWN_PARAMETERS)
+SPAWN_BODY(pidfd_spawn)
+
+IO_DEFINE_LATE("2.39", int, pidfd_spawnp, "", SPAWN_PARAMETERS)
+SPAWN_BODY(pidfd_spawnp)

@@ -78,6 +78,10 @@ static void opened_at(const struct io_call *call, int fd, int directory_fd, cons
 WRAP_OPENS(/* native */)
 WRAP_OPENS(64)
 
+IO_DEFINE_LATE("2.43", int, openat2, "openat",
+	       (int at, const char *path, const void *how, size_t size))
+IO_BODY(int, openat2, (at, path, how, size), IO_NO_FD, opened_at(&call, result, at, path))
+
 static void opened_pair(const struct io_call *call, int result, const int *fds, const char *name)
 {
 	if (!result) {
@@ -164,14 +168,15 @@ IO_DEFINE(int, closedir, "", (DIR *directory))
 	return IO_NEXT(closedir)(directory);
 }
 
-IO_DEFINE(int, close_range, "", (unsigned int first, unsigned int last, int flags))
+IO_DEFINE(int, close_range, "", (unsigned int first, unsigned int last, int flags),
+	  .substitute = libc_close_range)
 {
 	if (!(flags & ~CLOSE_RANGE_UNSHARE) && io_seen())
 		io_fds_forget(first, last);
 	return IO_NEXT(close_range)(first, last, flags);
 }
 
-IO_DEFINE(void, closefrom, "", (int first))
+IO_DEFINE(void, closefrom, "", (int first), .substitute = libc_closefrom)
 {
 	if (io_seen())
 		io_fds_forget(first < 0 ? 0 : first, UINT_MAX);

@@ -110,11 +110,9 @@ IO_DEFINE(void, rewind, "rewind", (FILE *stream))
 
 #define UNPACK(...)	__VA_ARGS__
 
-/* A function with a format, and the form of it that takes a va_list. */
-#define WRAP_FORMATTED(function, list_function, region_name, parameters, arguments)	\
-	WRAP_REGION(int, list_function, region_name, (UNPACK parameters, va_list rest),	\
-		    (UNPACK arguments, rest))						\
-	WRAP_EXPORT int wrap_##function(UNPACK parameters, ...) __asm__(#function);	\
+/* A function with a format, which goes on to the wrapper of its form that takes a va_list. */
+#define WRAP_VARIADIC(name, function, list_function, parameters, arguments)		\
+	WRAP_EXPORT int wrap_##function(UNPACK parameters, ...) __asm__(name);		\
 	int wrap_##function(UNPACK parameters, ...)					\
 	{										\
 		va_list rest;								\
@@ -126,6 +124,11 @@ IO_DEFINE(void, rewind, "rewind", (FILE *stream))
 		return result;								\
 	}
 
+#define WRAP_FORMATTED(function, list_function, region_name, parameters, arguments)	\
+	WRAP_REGION(int, list_function, region_name, (UNPACK parameters, va_list rest),	\
+		    (UNPACK arguments, rest))						\
+	WRAP_VARIADIC(#function, function, list_function, parameters, arguments)
+
 WRAP_FORMATTED(printf, vprintf, "printf", (const char *format), (format))
 WRAP_FORMATTED(__printf_chk, __vprintf_chk, "printf", (int level, const char *format),
 	       (level, format))
@@ -135,3 +138,11 @@ WRAP_FORMATTED(__fprintf_chk, __vfprintf_chk, "fprintf",
 WRAP_FORMATTED(fscanf, vfscanf, "fscanf", (FILE *stream, const char *format), (stream, format))
 WRAP_FORMATTED(__isoc99_fscanf, __isoc99_vfscanf, "fscanf", (FILE *stream, const char *format),
 	       (stream, format))
+
+IO_DEFINE_LATE("2.38", int, __isoc23_vfscanf, "fscanf",
+	       (FILE *stream, const char *format, va_list rest))
+IO_BODY(int, __isoc23_vfscanf, (stream, format, rest), IO_NO_FD, IO_NOTHING)
+
+LIBC_EXPORT_LATE(__isoc23_fscanf, "2.38")
+WRAP_VARIADIC("late___isoc23_fscanf", __isoc23_fscanf, __isoc23_vfscanf,
+	      (FILE *stream, const char *format), (stream, format))

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the rest is written for, on any glibc from 2.28 on. libc.mk finds the HAVE_ names.
+ * What was built against one glibc runs on every later one.
+ */
+#ifndef KTAU_LIBC_H
+#define KTAU_LIBC_H
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The kernel's numbers, which are the same on x86-64 and arm64. */
+#ifndef SYS_io_uring_setup
+#define SYS_io_uring_setup	425
+#endif
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open		434
+#endif
+#ifndef SYS_close_range
+#define SYS_close_range		436
+#endif
+#ifndef CLOSE_RANGE_UNSHARE
+#define CLOSE_RANGE_UNSHARE	(1U << 1)
+#endif
+#ifndef CLOSE_RANGE_CLOEXEC
+#define CLOSE_RANGE_CLOEXEC	(1U << 2)
+#endif
+#ifndef GRND_INSECURE
+#define GRND_INSECURE		0x04
+#endif
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE	23
+#endif
+
+/* What glibc's functions of these names do from 2.34 on. */
+
+static inline int libc_execveat(int dir, const char *path, char *const argv[], char *const envp[],
+				int flags)
+{
+	return syscall(SYS_execveat, dir, path, argv, envp, flags);
+}
+
+static inline int libc_close_range(unsigned int first, unsigned int last, int flags)
+{
+	return syscall(SYS_close_range, first, last, flags);
+}
+
+static inline void libc_closefrom(int first)
+{
+	struct rlimit limit;
+
+	first = first < 0 ? 0 : first;
+	if (!libc_close_range(first, ~0U, 0) || getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	for (rlim_t fd = first; fd < limit.rlim_cur; fd++)
+		syscall(SYS_close, fd);
+}
+
+/* libktau defines execveat() itself. */
+#ifndef HAVE_execveat
+int execveat(int dir, const char *path, char *const argv[], char *const envp[], int flags);
+#endif
+
+#ifndef HAVE_close_range
+#define close_range(...)	libc_close_range(__VA_ARGS__)
+#endif
+#ifndef HAVE_closefrom
+#define closefrom(first)	libc_closefrom(first)
+#endif
+
+#ifndef HAVE_strerrordesc_np
+static inline const char *strerrordesc_np(int error)
+{
+	return error >= 0 && error < _sys_nerr ? _sys_errlist[error] : NULL;
+}
+#endif
+
+/*
+ * dlsym(RTLD_NEXT, @name), which before 2.36 gives the oldest version of a function. Of those that
+ * are wrapped, these behave differently in it: posix_spawn() runs what is no program in a shell.
+ */
+static inline void *libc_next(const char *name)
+{
+	void *next = dlsym(RTLD_NEXT, name);
+
+#ifdef __x86_64__
+	const char *version = !strncmp(name, "posix_spawn", strlen("posix_spawn")) ? "GLIBC_2.15" :
+			      !strncmp(name, "lio_listio", strlen("lio_listio")) ? "GLIBC_2.4" : NULL;
+
+	if (version && next && next == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+		next = dlvsym(RTLD_NEXT, name, version);
+#endif
+	/* The program's next dlerror() is not to tell of this. */
+	if (!next)
+		dlerror();
+	return next;
+}
+
+/*
+ * Export "late_@function" as @function, but only to callers that ask for glibc's @version of it,
+ * which io.map must list. On an older glibc, a program that looks for it then finds none.
+ */
+#define LIBC_EXPORT_LATE(function, version) \
+	__asm__(".symver late_" #function ", " #function "@GLIBC_" version);
+
+#endif /* KTAU_LIBC_H */
