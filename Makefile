@@ -7,6 +7,7 @@
 #   make install, make uninstall  honour PREFIX, LIBDIR and DESTDIR
 #   make install-dkms PREFIX=/usr the module's source for DKMS; also uninstall-dkms
 #   make deb                      Debian packages, the module's among them, in build/deb/
+#   make rpm                      the same as RPM packages, in build/rpm/
 #   make bench                    see Documentation/benchmark.md
 #   make selftests                also the tests, the programs they measure and the examples
 #

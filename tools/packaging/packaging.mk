@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 #
-# Installation, man pages and Debian packages.
+# Installation, man pages and packages.
 #
 # Each word of $(installs) is VARIABLE[/SUBDIRECTORY]:FILE, and puts FILE in that directory. A file
 # named *.in loses the suffix, and has @PREFIX@, @LIBDIR@ and their like filled in.
@@ -28,12 +28,11 @@ installs += $(addprefix BINDIR:,$(tool)) \
 
 # The module's source, where DKMS looks for it if PREFIX is /usr.
 dkms_dir := PREFIX/src/ktau-$(KTAU_RELEASE)
-dkms_sources = Kbuild include/uapi/linux/ktau.h \
-	       $(shell find kmod -name generated -prune -o -type f ! -name '.*' ! -name '*.o' -print)
+dkms_sources = Kbuild $(shell find include/uapi kmod -name generated -prune -o -type f ! -name '.*' ! -name '*.o' -print)
 dkms_installs = $(dkms_dir):$(packaging)/dkms.conf.in \
 		$(foreach file,$(dkms_sources),$(dkms_dir)/$(dir $(file)):$(file))
 
-.PHONY: install uninstall install-dkms uninstall-dkms man deb
+.PHONY: install uninstall install-dkms uninstall-dkms man deb rpm
 man: $(pages)
 
 $(foreach variable,DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR DATADIR KTAU_RELEASE,\
@@ -69,5 +68,5 @@ $(O)/man/ktau.7: $(packaging)/man/ktau.7 Makefile
 	$(call step,MAN)
 	$(Q)sed 's/@KTAU_RELEASE@/$(KTAU_RELEASE)/' $< >$@
 
-deb:
-	$(Q)O='$(O)' $(packaging)/deb $(KTAU_RELEASE)
+deb rpm:
+	$(Q)O='$(O)' $(packaging)/$@ $(KTAU_RELEASE)
