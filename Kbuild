@@ -6,16 +6,14 @@ obj-m := ktau.o
 
 ktau-y := $(addprefix kmod/, \
 	access.o account.o allow.o attach.o calls.o clock.o cost.o cost_target.o cover.o culprits.o \
-	device.o engine_kretprobe.o inherit.o irq.o main.o mapping.o netlink.o paths.o probes.o \
-	query.o quota.o ring.o sched.o slowest.o snapshot.o stream.o symbols.o syscalls.o task.o \
-	tracepoints.o watch.o)
-
-ifeq ($(CONFIG_X86_64)$(CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS),yy)
-ktau-y += kmod/engine_ftrace.o kmod/trampoline.o
-ccflags-y += -DKTAU_FTRACE_ENGINE
-endif
+	device.o engine.o engine_kretprobe.o ftrace_filter.o inherit.o irq.o main.o mapping.o \
+	netlink.o paths.o probes.o query.o quota.o ring.o sched.o slowest.o snapshot.o stream.o \
+	symbols.o syscalls.o task.o task_work.o tracepoints.o watch.o)
+ktau-$(CONFIG_X86_64) += $(addprefix kmod/,engine_ftrace.o trampoline.o vectors.o)
 
 ccflags-y += -I$(src)/include/uapi -I$(obj)/kmod/generated -D'pr_fmt(fmt)="ktau: " fmt'
+ccflags-y += -include $(src)/kmod/compat/compat.h
+asflags-y += -I$(obj)/kmod/generated
 
 # Probes must not fire in the code that serves them.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
@@ -32,7 +30,8 @@ kernel_cc = $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS)
 quiet_cmd_syscalls = GEN     $@
       cmd_syscalls = mkdir -p $(@D) && $(CONFIG_SHELL) $< '$(syscall_headers)' $(kernel_cc) >$@
 quiet_cmd_features = GEN     $@
-      cmd_features = mkdir -p $(@D) && $(CONFIG_SHELL) $< $(kernel_cc) $(KBUILD_CFLAGS) >$@
+      cmd_features = mkdir -p $(@D) && $(CONFIG_SHELL) $< $(objtree)/Module.symvers \
+		     $(kernel_cc) $(KBUILD_CFLAGS) -DMODULE >$@
 
 $(obj)/kmod/generated/syscall_tables.h: $(src)/kmod/syscall_tables.sh FORCE
 	$(call if_changed,syscalls)

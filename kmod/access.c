@@ -2,7 +2,6 @@
 /* The rules for other tasks are ptrace's, whose own check is not exported. */
 
 #include <linux/capability.h>
-#include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
 #include <linux/security.h>
 #include <linux/user_namespace.h>
@@ -31,7 +30,7 @@ bool ktau_access_dumpable(struct task_struct *task)
 	bool dumpable;
 
 	task_lock(task);
-	dumpable = task->mm && get_dumpable(task->mm) == SUID_DUMP_USER;
+	dumpable = task->mm && ktau_task_dumpable(task);
 	task_unlock(task);
 	return dumpable;
 }

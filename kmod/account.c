@@ -244,10 +244,20 @@ void ktau_account_finish(struct ktau_account *a, u64 now)
 	c->seq++;
 }
 
-/* A probed call returns that had a frame of a built-in event, or left some open. */
+/*
+ * A probed call returns that had a frame of a built-in event, or left some open.
+ * If it fired the tracepoint that begins a system call, that system call goes on
+ * in a new frame.
+ */
 void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 {
+	u32 syscall = 0;
+
 	now = ktau_account_stamp(a, now);
+	if (a->top->tag == tag + KTAU_TAG_LOOSE && ktau_cell_is_syscall(a->top->cell)) {
+		syscall = a->top->cell;
+		ktau_account_pop_syscall(a, false, now);
+	}
 	do {
 		unsigned long role = a->top->tag - tag;
 
@@ -260,6 +270,8 @@ void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 		else
 			ktau_account_cut_to(a, a->top - 1, now);
 	} while (a->top->tag >= tag);
+	if (syscall)
+		ktau_account_enter_syscall(a, syscall, a->top->tag | KTAU_TAG_LOOSE, now);
 }
 
 /* From the tracepoint, which also fires for calls that were never entered. */

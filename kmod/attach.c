@@ -6,7 +6,6 @@
 
 #include "access.h"
 #include "attach.h"
-#include "compat/compat.h"
 #include "cover.h"
 
 /* Threads that were started by ones not yet covered turn up in the next pass. */

@@ -25,8 +25,8 @@ static size_t ktau_cover_own_bytes(const struct ktau_watch *watch)
 static size_t ktau_cover_bytes(const struct ktau_watch *watch)
 {
 	return kmalloc_size_roundup(ktau_cover_own_bytes(watch)) +
-	       kmalloc_size_roundup(sizeof(struct ktau_task)) + watch->layout.shared_bytes +
-	       watch->ring_bytes + (watch->flags & KTAU_WATCH_PROFILE ? PAGE_SIZE : 0);
+	       kmalloc_size_roundup(sizeof(struct ktau_task)) + watch->map_bytes +
+	       (watch->flags & KTAU_WATCH_PROFILE ? PAGE_SIZE : 0);
 }
 
 static void ktau_cover_free(struct kref *refs)
@@ -65,7 +65,7 @@ static int ktau_cover_alloc_pages(struct ktau_cover *cover, struct ktau_watch *w
 	if (!watch->ring_bytes)
 		return 0;
 
-	slices = __vmalloc(watch->ring_bytes, KTAU_GFP_ZERO);
+	slices = __vmalloc(PAGE_ALIGN(watch->ring_bytes), KTAU_GFP_ZERO);
 	if (!slices)
 		return -ENOMEM;
 	ktau_ring_init(a, slices, watch->ring_bytes / sizeof(*slices));

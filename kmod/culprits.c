@@ -59,41 +59,62 @@ static u8 *ktau_culprit_bucket(struct ktau_culprits *table, u32 event, const str
 				       KTAU_CULPRIT_BITS)];
 }
 
-/* Returns an index. The first ones stand for the unknown culprit of each event. */
-static u32 ktau_culprit_find(struct ktau_account *a, u32 event, const struct ktau_who *who)
+/* An index, or -1. */
+static __always_inline int ktau_culprit_lookup(struct ktau_culprits *table, u32 event,
+					       const struct ktau_who *who)
+{
+	u32 link = *ktau_culprit_bucket(table, event, who);
+
+	while (link && !ktau_culprit_is(&table->list[link - 1], event, who))
+		link = table->list[link - 1].next;
+	return link - 1;
+}
+
+/* The slow side of ktau_culprit_find(). */
+static noinline u32 ktau_culprit_add(struct ktau_account *a, u32 event, struct ktau_who who)
 {
 	struct ktau_culprits *table = &a->profile.culprits;
-	struct ktau_who namesakes;
+	bool ended = false;
 	u8 *bucket;
-	u32 link;
+	int i;
 
-again:
-	bucket = ktau_culprit_bucket(table, event, who);
-	for (link = *bucket; link; link = table->list[link - 1].next)
-		if (ktau_culprit_is(&table->list[link - 1], event, who))
-			return link - 1;
+	/* Older kernels leave the rest of a task's former name after the end of its new one. */
+	for (i = 0; i < sizeof(who.name.text); i++) {
+		ended |= !who.name.text[i];
+		who.name.text[i] = ended ? '\0' : who.name.text[i];
+	}
+	i = ktau_culprit_lookup(table, event, &who);
 
 	/* A script's short-lived children must leave room for a culprit that comes late. */
-	if (table->count >= KTAU_CULPRITS_BY_ID && who->kind == KTAU_CULPRIT_TASK && who->id) {
-		namesakes = *who;
-		namesakes.id = 0;
-		who = &namesakes;
-		goto again;
+	if (i < 0 && table->count >= KTAU_CULPRITS_BY_ID && who.kind == KTAU_CULPRIT_TASK) {
+		who.id = 0;
+		i = ktau_culprit_lookup(table, event, &who);
 	}
+	if (i >= 0)
+		return i;
 	if (table->count == KTAU_CULPRITS) {
 		a->lost[KTAU_LOST_CULPRITS]++;
 		return event - KTAU_EV_BLOCKED;
 	}
+	bucket = ktau_culprit_bucket(table, event, &who);
 	table->list[table->count] = (struct ktau_culprit){
 		.event = event,
-		.kind = who->kind,
+		.kind = who.kind,
 		.next = *bucket,
-		.id = who->id,
-		.shown_id = ktau_culprit_shown_id(a->watch, who),
-		.name = who->name,
+		.id = who.id,
+		.shown_id = ktau_culprit_shown_id(a->watch, &who),
+		.name = who.name,
 	};
 	*bucket = ++table->count;
 	return table->count - 1;
+}
+
+/* Returns an index. The first ones stand for the unknown culprit of each event. */
+static u32 ktau_culprit_find(struct ktau_account *a, u32 event, const struct ktau_who *who)
+{
+	int i = ktau_culprit_lookup(&a->profile.culprits, event, who);
+
+	return likely(i >= 0) ? i : ktau_culprit_add(a, event, *who);
 }
 
 void ktau_culprits_init(struct ktau_account *a)

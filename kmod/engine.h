@@ -12,7 +12,6 @@
  * @kind: an enum ktau_engine_kind
  * @max_functions: in one watch
  * @hooks_syscalls: probing the dispatcher is cheaper than the tracepoints
- * @usable: whether it works on this machine; optional
  * @sync: probe exactly the wanted symbols. After an error the caller wants fewer,
  *	and calls again; *@refused then names the symbol at fault, if one is.
  * @missed: calls of a symbol that have gone unseen; optional
@@ -24,7 +23,6 @@ struct ktau_engine {
 	u32 kind;
 	u32 max_functions;
 	bool hooks_syscalls;
-	bool (*usable)(void);
 	int (*sync)(struct ktau_symbol **refused);
 	unsigned long (*missed)(const struct ktau_symbol *symbol);
 	size_t (*bytes)(u32 count);
@@ -34,9 +32,9 @@ struct ktau_engine {
 extern const struct ktau_engine ktau_ftrace_engine, ktau_kretprobe_engine;
 extern const struct ktau_engine *ktau_engine;
 
-#ifdef KTAU_FTRACE_ENGINE
-#include <asm/ibt.h>
+int ktau_engine_choose(void);
 
+#ifdef KTAU_FTRACE_ENGINE
 void ktau_trampoline(void);
 __noendbr unsigned long ktau_ftrace_return(void);
 void ktau_ftrace_unhook(struct ktau_task *t);

@@ -11,6 +11,8 @@
 #include "calls.h"
 #include "engine.h"
 
+#ifdef KTAU_FTRACE_ENGINE
+
 #define KTAU_SLOT_RESTORED	1UL
 
 /* A call's tag is the address of its entry in the stack of returns. */
@@ -86,11 +88,10 @@ static noinline void ktau_ftrace_enter_other(unsigned long ip, unsigned long fla
 		ktau_ftrace_enter(ip, t, flags, regs);
 }
 
-/* On x86, struct ftrace_regs holds only a struct pt_regs. */
 static void ktau_ftrace_callback(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
 				 struct ftrace_regs *fregs)
 {
-	struct pt_regs *regs = (struct pt_regs *)fregs;
+	struct pt_regs *regs = ktau_ftrace_regs(fregs);
 	unsigned long flags;
 
 	/* All that other tasks pay for. */
@@ -247,19 +248,14 @@ static void ktau_ftrace_exit(void)
 	ftrace_free_filter(&ktau_ftrace_ops);
 }
 
-/* Under Xen's paravirtualization, a kernel cannot turn interrupts off by itself. */
-static bool ktau_ftrace_usable(void)
-{
-	return !boot_cpu_has(X86_FEATURE_XENPV);
-}
-
 const struct ktau_engine ktau_ftrace_engine = {
 	.name = "ftrace",
 	.kind = KTAU_ENGINE_FTRACE,
 	.max_functions = KTAU_MAX_FUNCTIONS,
 	.hooks_syscalls = true,
-	.usable = ktau_ftrace_usable,
 	.sync = ktau_ftrace_sync,
 	.bytes = ktau_ftrace_bytes,
 	.exit = ktau_ftrace_exit,
 };
+
+#endif /* KTAU_FTRACE_ENGINE */

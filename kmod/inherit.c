@@ -6,15 +6,14 @@
  */
 
 #include <linux/module.h>
-#include <linux/sched/coredump.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/task_work.h>
 
 #include "attach.h"
 #include "clock.h"
 #include "cover.h"
 #include "inherit.h"
+#include "task_work.h"
 
 /* Pins the module. Each watch has a reference from it, and counts it as a thread. */
 struct ktau_heir {
@@ -91,10 +90,8 @@ static void ktau_heir_appoint(struct task_struct *task, enum ktau_cover_reason r
 		return;
 	}
 	heir->reason = reason;
-	init_task_work(&heir->work, ktau_heir_work);
 	__module_get(THIS_MODULE);
-	/* This fails only for a task that is past do_exit(), and neither kind is. */
-	task_work_add(task, &heir->work, TWA_RESUME);
+	ktau_task_work_add(task, &heir->work, ktau_heir_work);
 }
 
 static void ktau_inherit_fork(struct ktau_task *t, void *arg)
@@ -113,7 +110,7 @@ void ktau_on_sched_process_fork(void *data, struct task_struct *parent, struct t
 		.flag = same_thread_group(parent, child) ? KTAU_WATCH_THREADS : KTAU_WATCH_CHILDREN,
 	};
 
-	if (raw_cpu_read(ktau_current) && !ktau_task_is_kernels(child))
+	if (ktau_task_is_measured() && !ktau_task_is_kernels(child))
 		ktau_heir_appoint(child, KTAU_COVER_FORK, ktau_inherit_fork, &birth);
 }
 
@@ -144,9 +141,9 @@ void ktau_on_sched_process_exec(void *data, struct task_struct *task, pid_t old_
 	struct ktau_birth birth = {};
 	char *name = birth.program.name;
 
-	if (!raw_cpu_read(ktau_current))
+	if (!ktau_task_is_measured())
 		return;
-	birth.gains_privilege = bprm->secureexec || get_dumpable(task->mm) != SUID_DUMP_USER;
+	birth.gains_privilege = bprm->secureexec || !ktau_task_dumpable(task);
 
 	/* The name that was asked for, as of a script or a link, unless that is a descriptor's. */
 	if (bprm->fdpath)

@@ -5,44 +5,13 @@
 #include <linux/suspend.h>
 
 #include "allow.h"
-#include "compat/compat.h"
 #include "device.h"
 #include "engine.h"
 #include "netlink.h"
 #include "probes.h"
 #include "sched.h"
+#include "task_work.h"
 #include "tracepoints.h"
-
-static const struct ktau_engine * const ktau_engines[] = {
-#ifdef KTAU_FTRACE_ENGINE
-	&ktau_ftrace_engine,
-#endif
-	&ktau_kretprobe_engine,
-};
-
-const struct ktau_engine *ktau_engine;
-
-#ifdef KTAU_FTRACE_ENGINE
-static char *engine = "ftrace";
-#else
-static char *engine = "kretprobe";
-#endif
-module_param(engine, charp, 0444);
-MODULE_PARM_DESC(engine, "ftrace (the default, on x86-64 only) or kretprobe");
-
-static int __init ktau_engine_choose(void)
-{
-	size_t i;
-
-	for (i = 0; i < ARRAY_SIZE(ktau_engines); i++) {
-		ktau_engine = ktau_engines[i];
-		if (sysfs_streq(engine, ktau_engine->name) &&
-		    (!ktau_engine->usable || ktau_engine->usable()))
-			return 0;
-	}
-	pr_err("this machine has no engine \"%s\"; try engine=kretprobe\n", engine);
-	return -EINVAL;
-}
 
 /* A suspend resets the cycle counter, and runs code that does not return as it was called. */
 static int ktau_power_notify(struct notifier_block *nb, unsigned long event, void *unused)
@@ -88,7 +57,7 @@ static int __init ktau_init(void)
 		pr_err("PREEMPT_RT is not supported: its softirqs sleep, and hooks may not allocate there; boot a kernel without it\n");
 		return -EOPNOTSUPP;
 	}
-	err = ktau_engine_choose() ?: ktau_tasks_init();
+	err = ktau_engine_choose() ?: ktau_task_work_check() ?: ktau_tasks_init();
 	if (err)
 		return err;
 	err = ktau_sched_init();

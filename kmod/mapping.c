@@ -5,7 +5,6 @@
 #include <linux/vmalloc.h>
 
 #include "clock.h"
-#include "compat/compat.h"
 #include "cover.h"
 #include "mapping.h"
 
@@ -57,7 +56,7 @@ static int ktau_mapping_check(const struct ktau_watch *watch, const struct vm_ar
 		return -EINVAL;
 	if (vma->vm_pgoff == KTAU_PGOFF_CONTROL)
 		return watch->flags & KTAU_WATCH_PROFILE && bytes == PAGE_SIZE ? 0 : -EINVAL;
-	if (vma->vm_pgoff || bytes != watch->layout.shared_bytes + watch->ring_bytes)
+	if (vma->vm_pgoff || bytes != watch->map_bytes)
 		return -EINVAL;
 	return vma->vm_flags & VM_WRITE ? -EPERM : 0;
 }

@@ -176,7 +176,7 @@ static int ktau_set_allow(struct sk_buff *request, struct genl_info *info)
 
 	if (!netlink_capable(request, CAP_SYS_ADMIN))
 		return -EPERM;
-	if (GENL_REQ_ATTR_CHECK(info, KTAU_A_ALLOW))
+	if (!text)
 		return -EINVAL;
 	if (mutex_lock_killable(&ktau_mutex))
 		return -EINTR;

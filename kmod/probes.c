@@ -7,6 +7,7 @@
 #include "engine.h"
 #include "probes.h"
 #include "syscalls.h"
+#include "vectors.h"
 
 #define KTAU_MAX_BUILTINS	8
 
@@ -265,10 +266,14 @@ static void __init ktau_builtins_add_syscalls(void)
 		return;
 	}
 
-	/* These begin or end within a system call, but not both. */
+	/*
+	 * These begin or end within a system call, but not both. One that this list misses
+	 * leaves the counts of system calls right: see ktau_account_unwind().
+	 */
 	ktau_symbols_deny("syscall_enter_");
 	ktau_symbols_deny("syscall_exit_");
 	ktau_symbols_deny("syscall_trace_");
+	ktau_symbols_deny("trace_syscall_");
 }
 
 bool ktau_probes_see_syscalls(void)
@@ -294,7 +299,7 @@ int __init ktau_probes_init(void)
 	if (err)
 		return err;
 	mutex_lock(&ktau_mutex);
-	err = ktau_symbols_init() ?: ktau_builtins_find();
+	err = ktau_symbols_init() ?: ktau_builtins_find() ?: ktau_vectors_init();
 	mutex_unlock(&ktau_mutex);
 	if (err)
 		ktau_probes_exit();

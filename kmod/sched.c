@@ -80,7 +80,7 @@ static void ktau_sched_wake(const struct ktau_task *t, struct ktau_account *a, i
 
 static void ktau_sched_out(struct ktau_task *t, bool preempt, u64 now)
 {
-	unsigned int state = preempt ? TASK_RUNNING : READ_ONCE(t->task->__state);
+	unsigned int state = preempt ? TASK_RUNNING : ktau_task_state(t->task);
 	struct ktau_account *a;
 
 	raw_spin_lock(&t->lock);
@@ -125,7 +125,7 @@ static bool ktau_sched_in(struct ktau_task *t, u64 now)
 }
 
 void ktau_on_sched_switch(void *data, bool preempt, struct task_struct *prev,
-			  struct task_struct *next, unsigned int prev_state)
+			  struct task_struct *next KTAU_SWITCH_PREV_STATE)
 {
 	struct ktau_cpu *cpu = raw_cpu_ptr(ktau_cpus);
 	struct ktau_turn *turn = &cpu->turns[++cpu->nr_turns % KTAU_TURNS];
@@ -166,7 +166,7 @@ void ktau_on_sched_migrate_task(void *data, struct task_struct *task, int cpu)
 	struct ktau_task *t = ktau_task_find(task);
 	struct task_struct *running;
 
-	if (!t || READ_ONCE(task->__state) == TASK_WAKING)
+	if (!t || ktau_task_state(task) == TASK_WAKING)
 		return;
 	running = READ_ONCE(per_cpu_ptr(ktau_cpus, task_cpu(task))->running);
 	t->moved_ns = ktau_clock_now();

@@ -14,7 +14,7 @@ void ktau_sched_start(struct ktau_task *t, struct ktau_account *a, u64 now);
 void ktau_sched_finish(struct ktau_task *t, struct ktau_account *a, u64 now);
 
 void ktau_on_sched_switch(void *data, bool preempt, struct task_struct *prev,
-			  struct task_struct *next, unsigned int prev_state);
+			  struct task_struct *next KTAU_SWITCH_PREV_STATE);
 void ktau_on_sched_waking(void *data, struct task_struct *task);
 void ktau_on_sched_migrate_task(void *data, struct task_struct *task, int cpu);
 

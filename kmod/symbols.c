@@ -5,21 +5,13 @@
  * A module that comes back gets its old events.
  */
 
-#include <linux/ftrace.h>
 #include <linux/kallsyms.h>
 #include <linux/ktau.h>
 #include <linux/slab.h>
 #include <linux/sort.h>
 
-#include "compat/compat.h"
+#include "ftrace_filter.h"
 #include "symbols.h"
-
-/* A call site further into a symbol belongs to an overridden weak function after it. */
-#ifdef FTRACE_MCOUNT_MAX_OFFSET
-#define KTAU_MAX_OFFSET	FTRACE_MCOUNT_MAX_OFFSET
-#else
-#define KTAU_MAX_OFFSET	8
-#endif
 
 struct ktau_module_name {
 	struct list_head node;
@@ -186,7 +178,7 @@ static int ktau_batch_add(struct ktau_batch *batch, unsigned long ip)
 	sprint_symbol(batch->text, ip);
 	name = strsep(&rest, "+");
 	number = strsep(&rest, "/");
-	if (!number || kstrtou8(number, 0, &offset) || offset > KTAU_MAX_OFFSET ||
+	if (!number || kstrtou8(number, 0, &offset) || offset > KTAU_CALL_SITE_MAX_OFFSET ||
 	    strlen(name) >= KTAU_NAME_MAX)
 		return 0;
 	strsep(&rest, "[");
@@ -302,42 +294,33 @@ int ktau_symbols_add_module(struct module *mod)
 	if (!batch)
 		return -ENOMEM;
 	for (i = 0; i < mod->num_ftrace_callsites && !err; i++)
-		if (within_module_core(mod->ftrace_callsites[i], mod))
-			err = ktau_batch_add(batch, mod->ftrace_callsites[i]);
+		if (within_module_core(ktau_module_call_site(mod, i), mod))
+			err = ktau_batch_add(batch, ktau_module_call_site(mod, i));
 	err = err ?: ktau_batch_merge(batch);
 	ktau_batch_free(batch);
 	return err;
 }
 
-static int __init ktau_symbols_add_filter(const struct ktau_ftrace_hash *hash)
-{
-	struct ktau_batch *batch = ktau_batch_alloc(hash->count);
-	struct ftrace_func_entry *entry;
-	unsigned long i;
-	int err = 0;
-
-	if (!batch)
-		return -ENOMEM;
-	for (i = 0; i < 1UL << hash->size_bits; i++)
-		hlist_for_each_entry(entry, &hash->buckets[i], hlist)
-			if (!err && batch->count < hash->count)
-				err = ktau_batch_add(batch, entry->ip);
-	err = err ?: ktau_batch_merge(batch);
-	ktau_batch_free(batch);
-	return err;
-}
-
-/* A filter that is never armed makes ftrace list all its functions. */
 int __init ktau_symbols_init(void)
 {
-	static struct ftrace_ops ops;
-	unsigned char all[] = "*";
-	int err;
+	struct ktau_batch *batch;
+	unsigned long *sites;
+	size_t i, count;
+	int err = 0;
 
-	err = ftrace_set_filter(&ops, all, 1, 1);
-	if (!err)
-		err = ktau_symbols_add_filter((void __force *)ops.func_hash->filter_hash);
-	ftrace_free_filter(&ops);
+	sites = ktau_ftrace_call_sites(&count);
+	if (IS_ERR(sites))
+		return PTR_ERR(sites);
+	batch = ktau_batch_alloc(count);
+	if (!batch) {
+		kvfree(sites);
+		return -ENOMEM;
+	}
+	for (i = 0; i < count && !err; i++)
+		err = ktau_batch_add(batch, sites[i]);
+	err = err ?: ktau_batch_merge(batch);
+	ktau_batch_free(batch);
+	kvfree(sites);
 	return err;
 }
 

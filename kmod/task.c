@@ -225,7 +225,7 @@ void ktau_task_put(struct ktau_task *t)
 		list_add(&t->orphan, &ktau_orphans);
 	}
 	ktau_orphans_delay = 1;
-	mod_delayed_work(system_unbound_wq, &ktau_orphans_work, ktau_orphans_delay);
+	mod_delayed_work(system_dfl_wq, &ktau_orphans_work, ktau_orphans_delay);
 out:
 	mutex_unlock(&ktau_tasks_mutex);
 }
@@ -247,7 +247,7 @@ static void ktau_orphans_retry(struct work_struct *work)
 	}
 	if (!list_empty(&ktau_orphans)) {
 		ktau_orphans_delay = min_t(unsigned long, 2 * ktau_orphans_delay, HZ);
-		queue_delayed_work(system_unbound_wq, &ktau_orphans_work, ktau_orphans_delay);
+		queue_delayed_work(system_dfl_wq, &ktau_orphans_work, ktau_orphans_delay);
 	}
 	mutex_unlock(&ktau_tasks_mutex);
 

@@ -89,6 +89,15 @@ DECLARE_PER_CPU(struct task_struct *, ktau_plain);
 
 #define ktau_for_each_account(a, t) for (a = (t)->accounts; a; a = a->next)
 
+/*
+ * A quick test that any context may make. A tracepoint can be preempted, and on arm64
+ * raw_cpu_read() could then read the pointer of a CPU that the task has left.
+ */
+static __always_inline bool ktau_task_is_measured(void)
+{
+	return this_cpu_read(ktau_current);
+}
+
 /* The caller's state, if what it does now is to be measured. Interrupts are off. */
 static __always_inline struct ktau_task *ktau_task_current(void)
 {
@@ -108,7 +117,7 @@ do {								\
 	unsigned long __flags;					\
 	u64 now;						\
 								\
-	if (!raw_cpu_read(ktau_current))			\
+	if (!ktau_task_is_measured())				\
 		break;						\
 	raw_local_irq_save(__flags);				\
 	__t = ktau_task_current();				\

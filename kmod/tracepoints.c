@@ -16,6 +16,7 @@
 #include "sched.h"
 #include "syscalls.h"
 #include "tracepoints.h"
+#include "vectors.h"
 
 struct ktau_tracepoint {
 	const char *name;
@@ -78,6 +79,7 @@ static void ktau_tracepoints_unhook(size_t count)
 		if (hook->tp)
 			tracepoint_probe_unregister(hook->tp, hook->probe, (void *)hook->data);
 	}
+	ktau_vectors_unhook();
 }
 
 static int ktau_tracepoints_hook(void)
@@ -86,6 +88,9 @@ static int ktau_tracepoints_hook(void)
 	int err;
 
 	ktau_clock_set();
+	err = ktau_vectors_hook();
+	if (err)
+		return err;
 	for (i = 0; i < ARRAY_SIZE(ktau_tracepoints); i++) {
 		const struct ktau_tracepoint *hook = &ktau_tracepoints[i];
 

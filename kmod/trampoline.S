@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Where a hooked function returns to. */
 
+#include "features.h"
+
+#ifdef KTAU_FTRACE_ENGINE
+
 #include <linux/linkage.h>
 #include <linux/objtool.h>
 #include <asm/alternative.h>
@@ -37,3 +41,5 @@ SYM_INNER_LABEL(ktau_trampoline, SYM_L_GLOBAL)
 	RET
 #endif
 SYM_CODE_END(ktau_trampoline_area)
+
+#endif /* KTAU_FTRACE_ENGINE */

@@ -46,7 +46,7 @@ static void ktau_watch_kicked(struct irq_work *kick)
 	struct ktau_watch *watch = container_of(kick, struct ktau_watch, kick);
 
 	if (!llist_empty(&watch->ended))
-		queue_work(system_unbound_wq, &watch->reaper);
+		queue_work(system_dfl_wq, &watch->reaper);
 	if (READ_ONCE(watch->filling))
 		wake_up_interruptible(&watch->poll);
 }
@@ -133,6 +133,7 @@ static int ktau_watch_size_up(struct ktau_watch *watch, u32 nr_paths)
 				       ktau_probes_bytes(n));
 	if (err)
 		return err;
+	watch->map_bytes = watch->layout.shared_bytes + PAGE_ALIGN(watch->ring_bytes);
 	watch->max_message = ktau_snapshot_max_bytes(&watch->layout);
 	watch->functions = kvcalloc(n, sizeof(*watch->functions), KTAU_GFP);
 	RCU_INIT_POINTER(watch->table, ktau_table_alloc(n, KTAU_GFP));
@@ -305,7 +306,7 @@ void ktau_watch_describe(struct ktau_watch *watch, struct ktau_watch_info *info)
 		.nr_events = watch->layout.nr_events,
 		.nr_cells = watch->layout.nr_cells,
 		.nr_threads = atomic_read(&watch->nr_threads),
-		.map_bytes = watch->layout.shared_bytes + watch->ring_bytes,
+		.map_bytes = watch->map_bytes,
 		.max_message = watch->max_message,
 		.cost_ps = watch->cost_ps,
 	};

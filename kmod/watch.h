@@ -53,6 +53,7 @@ struct ktau_watch {
 	bool secret;			/* its creator was not dumpable */
 	struct ktau_layout layout;
 	u32 ring_bytes;
+	u32 map_bytes;			/* of a container: its cells and its ring, in whole pages */
 	u32 max_message;
 	u64 cost_ps;
 	u32 nr_functions;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the kernel must have, and what older ones lack. No other C file asks. */
+/*
+ * What the kernel must have, and what older ones lack. Kbuild includes this in
+ * every C file, and no other file asks what the kernel has.
+ */
 #ifndef KTAU_COMPAT_H
 #define KTAU_COMPAT_H
-
-#include <linux/mm.h>
-#include <linux/sched.h>
 
 #include "features.h"
 
@@ -18,22 +18,9 @@
 #error "KTAU needs a kernel with CONFIG_KPROBES and CONFIG_FTRACE_SYSCALLS"
 #endif
 
-#ifndef HAVE_VM_FLAGS_MOD
-static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, vm_flags_t clear)
-{
-	vma->vm_flags = (vma->vm_flags | set) & ~clear;
-}
-#endif
-
-#ifndef PF_USER_WORKER
-#define PF_USER_WORKER 0
-#endif
-
-/* How ftrace's private struct ftrace_hash begins. No export lists the functions in a filter. */
-struct ktau_ftrace_hash {
-	unsigned long size_bits;
-	struct hlist_head *buckets;
-	unsigned long count;
-};
+#include "lib.h"
+#include "mm.h"
+#include "sched.h"
+#include "tracing.h"
 
 #endif /* KTAU_COMPAT_H */

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Tasks and the scheduler. */
+#ifndef KTAU_COMPAT_SCHED_H
+#define KTAU_COMPAT_SCHED_H
+
+#include <linux/preempt.h>
+#include <linux/sched.h>
+#include <linux/sched/coredump.h>
+#ifdef HAVE_EXEC_STATE
+#include <linux/sched/exec_state.h>
+#endif
+
+#ifndef PF_USER_WORKER
+#define PF_USER_WORKER 0
+#endif
+
+#ifndef in_hardirq
+#define in_hardirq() in_irq()
+#endif
+
+#ifdef HAVE_TASK_STATE
+#define ktau_task_state(task) READ_ONCE((task)->__state)
+#else
+#define ktau_task_state(task) READ_ONCE((task)->state)
+#endif
+
+#ifndef task_is_running
+#define task_is_running(task) (ktau_task_state(task) == TASK_RUNNING)
+#endif
+
+#ifdef HAVE_SWITCH_PREV_STATE
+#define KTAU_SWITCH_PREV_STATE , unsigned int prev_state
+#else
+#define KTAU_SWITCH_PREV_STATE
+#endif
+
+/* Whether its owner may debug @task. The caller keeps @task->mm, which is not NULL, in place. */
+static inline bool ktau_task_dumpable(struct task_struct *task)
+{
+#ifdef HAVE_EXEC_STATE
+	bool dumpable;
+
+	rcu_read_lock();
+	dumpable = READ_ONCE(rcu_dereference(task->exec_state)->dumpable) == TASK_DUMPABLE_OWNER;
+	rcu_read_unlock();
+	return dumpable;
+#else
+	return get_dumpable(task->mm) == SUID_DUMP_USER;
+#endif
+}
+
+#endif /* KTAU_COMPAT_SCHED_H */
