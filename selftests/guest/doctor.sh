@@ -76,12 +76,6 @@ run ktau doctor
 like "a real-time kernel" "$out" 'FAIL +kernel .*PREEMPT_RT'
 sed -i /PREEMPT_RT/d "$config"
 install_module "$KTAU_MODULES/ktau.ko"
-headers=/lib/modules/$(uname -r)/build
-mkdir "$headers"
-printf '0x1\ttask_work_add_other\tvmlinux\n' >"$headers/Module.symvers"
-run ktau doctor
-like "a missing export" "$out" 'FAIL +kernel .*does not export task_work_add'
-printf '0x2\ttask_work_add\tvmlinux\n' >>"$headers/Module.symvers"
 run ktau doctor
 like "a module that is only not loaded" "$out" $'ok +kernel .*is not loaded\n +fix: sudo modprobe ktau'
 rm "$config"

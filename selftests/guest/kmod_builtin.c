@@ -375,6 +375,51 @@ TEST_F(builtin, interrupts_agree_with_proc_interrupts)
 	EXPECT_GE(outer, counted);
 }
 
+#ifdef __x86_64__
+static long posted_wake_ups(void)
+{
+	g_autofree char *text = read_text("/proc/interrupts");
+	const char *line = strstr(text, "PIW:");
+	long first = 0, second = 0;
+
+	/* Later kernels leave out a line of zeros. */
+	REQUIRE(!line || sscanf(line, "PIW: %ld %ld", &first, &second) == 2);
+	return first + second;
+}
+
+/* QEMU is no Hyper-V, so another vector that has no tracepoint takes the place of its timer. */
+TEST(an_interrupt_without_a_tracepoint_is_not_user_time)
+{
+	const struct ktau_culprit_row *culprit;
+	const struct ktau_thread *thread;
+	long counted = 0, before, known;
+	struct raw_watch *watch;
+	int fd = raw_open();
+
+	known = raw_query(fd, KTAU_QUERY_PREFIX, "__sysvec_" FIXTURE_VECTOR_NAME)->len;
+	close(fd);
+	if (!known)
+		SKIP(return, "missing kernel feature: KVM's posted interrupts");
+	reload_ktau("vectors=" FIXTURE_VECTOR_NAME);
+	watch = raw_watch_self(WATCH_RECORD, NULL);
+	before = posted_wake_ups();
+	fixture(FIXTURE_VECTOR, 70);
+	thread = raw_finish(watch, 0)->thread;
+	for_each_row(culprit, thread, culprits) {
+		if (culprit->event == KTAU_EV_IRQ && g_str_has_prefix(culprit->name, "kvm_posted"))
+			counted += culprit->calls;
+	}
+	EXPECT_EQ(70, posted_wake_ups() - before);
+	EXPECT_EQ(70, counted);
+	EXPECT_NO_LOSS(thread);
+	raw_close(watch);
+
+	WAIT_UNTIL(!module_unload("ktau"));
+	EXPECT_EQ(-EINVAL, module_load("ktau", "vectors=no_such_vector"));
+	reload_ktau("");
+}
+#endif
+
 TEST_F(builtin, an_interrupt_within_an_interrupt_counts_its_time_once)
 {
 	uint64_t before = self->cells[KTAU_EV_IRQ].incl_ns, start_ns = now_ns();

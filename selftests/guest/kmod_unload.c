@@ -5,13 +5,6 @@
 
 #include "expect.h"
 
-static void load_ktau(void)
-{
-	g_autofree char *engine = g_strconcat("engine=", getenv("KTAU_ENGINE"), NULL);
-
-	MUST(module_load("ktau", engine));
-}
-
 /* The functions on a sleeping thread's kernel stack, without their offsets. */
 static char *stack_of(pid_t tid)
 {
@@ -64,7 +57,7 @@ TEST(a_sleeper_keeps_a_whole_stack_and_survives_detach_and_rmmod)
 	ASSERT_NE(NULL, strstr(unwatched, "vfs_readv"));
 	wake(sleeper);
 
-	watch = raw_create(WATCH_RECORD, "__x64_sys_readv pipe_read");
+	watch = raw_create(WATCH_RECORD, SYSCALL_FUNCTION("readv") " *pipe_read");
 	MUST(raw_attach(watch, KTAU_TARGET_THREAD, sleeper->tid));
 	send_to_sleep(sleeper);
 	EXPECT_STREQ(unwatched, stack_of(sleeper->tid));
@@ -72,12 +65,12 @@ TEST(a_sleeper_keeps_a_whole_stack_and_survives_detach_and_rmmod)
 
 	send_to_sleep(sleeper);
 	thread = raw_finish(watch, sleeper->tid)->thread;
-	EXPECT_CALLS(1, watch, thread, "__x64_sys_readv");
+	EXPECT_CALLS(1, watch, thread, SYSCALL_FUNCTION("readv"));
 	EXPECT_STREQ(unwatched, stack_of(sleeper->tid));
 	raw_close(watch);
 	WAIT_UNTIL(!module_unload("ktau"));
 	EXPECT_EQ('k', wake(sleeper));
-	load_ktau();
+	reload_ktau("");
 }
 
 TEST(a_sleeper_returns_from_a_call_that_an_earlier_watch_saw)
@@ -119,7 +112,7 @@ TEST(rmmod_is_refused_while_a_file_or_a_mapping_lives)
 	EXPECT_EQ(-ENOENT, raw_netlink(KTAU_CMD_GET_STATS, 0, NULL, 0, NULL));
 
 	EXPECT_EQ(-EINVAL, module_load("ktau", "engine=none"));
-	load_ktau();
+	reload_ktau("");
 }
 
 TEST_HARNESS_MAIN

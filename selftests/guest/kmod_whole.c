@@ -58,7 +58,7 @@ TEST(every_function_at_once_keeps_exact_counts_and_can_be_removed_under_load)
 	expect_account(_metadata, watch, thread, &nest);
 	expect_account(_metadata, watch, thread, &irq);
 	EXPECT_CALLS(tail.result[0], watch, thread, "ktau_fx_tail_to");
-	EXPECT_CALLS(33, watch, thread, "__x64_sys_getpgid");
+	EXPECT_CALLS(33, watch, thread, SYSCALL_FUNCTION("getpgid"));
 	EXPECT_CALLS(raw_totals(thread, KTAU_EV_FAULT).calls, watch, thread, "handle_mm_fault");
 	EXPECT_GT(thread->events.count, 100);
 	EXPECT_NO_LOSS(thread);

@@ -199,3 +199,11 @@ int module_unload(const char *name)
 {
 	return or_errno(syscall(SYS_delete_module, name, O_NONBLOCK));
 }
+
+void reload_ktau(const char *parameters)
+{
+	g_autofree char *all = g_strdup_printf("engine=%s %s", getenv("KTAU_ENGINE"), parameters);
+
+	WAIT_UNTIL(access("/sys/module/ktau", F_OK) || !module_unload("ktau"));
+	MUST(module_load("ktau", all));
+}

@@ -23,6 +23,13 @@
 #define UID_FIRST	4001
 #define UID_SECOND	4002
 
+/* The kernel function that serves a system call. */
+#ifdef __x86_64__
+#define SYSCALL_FUNCTION(name)	"__x64_sys_" name
+#else
+#define SYSCALL_FUNCTION(name)	"__arm64_sys_" name
+#endif
+
 #define KTAU_PARAMETER(name)	"/sys/module/ktau/parameters/" name
 
 _Noreturn void give_up_at(const char *file, int line, const char *format, ...)
@@ -96,5 +103,7 @@ void copy_nothing_program(const char *path, mode_t mode);
 /* Load or unload a module of $KTAU_MODULES, such as "ktau_twin_a". Both return 0 or -errno. */
 int module_load(const char *name, const char *parameters);
 int module_unload(const char *name);
+/* Load ktau.ko with $KTAU_ENGINE and @parameters, having waited to unload it if it is loaded. */
+void reload_ktau(const char *parameters);
 
 #endif /* SELFTESTS_SUPPORT_H */

@@ -3,10 +3,10 @@
 #ifndef SELFTESTS_TRACERS_H
 #define SELFTESTS_TRACERS_H
 
-#include <stdbool.h>
+#include "support.h"
 
 /* The C library never makes this call, and the function sleeps. */
-#define TRACED_FUNCTION "__x64_sys_nanosleep"
+#define TRACED_FUNCTION SYSCALL_FUNCTION("nanosleep")
 
 struct other_tracer {
 	const char *name;

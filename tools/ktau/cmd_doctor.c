@@ -19,6 +19,7 @@
 
 #define CLOCKSOURCE	"/sys/devices/system/clocksource/clocksource0/current_clocksource"
 #define CYCLES		"/sys/module/ktau/parameters/cycles"
+#define WHY_KRETPROBE	"/sys/module/ktau/parameters/why_kretprobe"
 #define TRIAL_US	50000
 
 static bool failed;
@@ -92,6 +93,22 @@ static unsigned int count_usable(int fd)
 	return usable;
 }
 
+static void check_engine(const struct ktau_info *info)
+{
+	g_autofree char *why = doctor_read(WHY_KRETPROBE);
+
+	if (info->engine == KTAU_ENGINE_FTRACE && !*why)
+		doctor_say(DOCTOR_OK, "engine", NULL, "ftrace, the faster one");
+	else if (info->engine == KTAU_ENGINE_FTRACE)
+		doctor_say(DOCTOR_WARN, "engine", "load the module without engine=ftrace",
+			   "ftrace was asked for, although %s", why);
+	else if (*why)
+		doctor_say(DOCTOR_OK, "engine", NULL, "kretprobe, the slower one, because %s", why);
+	else
+		doctor_say(DOCTOR_WARN, "engine", "load the module without engine=kretprobe",
+			   "kretprobe was asked for, although the faster ftrace engine works here");
+}
+
 static void check_functions(int fd, const struct ktau_info *info)
 {
 	g_autofree char *ftrace = doctor_read("/proc/sys/kernel/ftrace_enabled");
@@ -107,9 +124,8 @@ static void check_functions(int fd, const struct ktau_info *info)
 		doctor_say(DOCTOR_WARN, "functions", "sudo ktau allow add PATTERN",
 			   "none is allowed to you; built-in events work");
 	else
-		doctor_say(DOCTOR_OK, "functions", NULL, "you may choose among %u; the %s engine takes %u at once",
-			   usable, info->engine == KTAU_ENGINE_FTRACE ? "ftrace" : "kretprobe",
-			   info->max_functions);
+		doctor_say(DOCTOR_OK, "functions", NULL, "you may choose among %u, and %u at once",
+			   usable, MIN(usable, info->max_functions));
 }
 
 static void check_clock(const struct ktau_info *info)
@@ -173,6 +189,7 @@ static void check_device(void)
 		   info.flags & KTAU_INFO_PRIVILEGED ? "every process" : "your own processes");
 	doctor_say(DOCTOR_OK, "ABI", NULL, "version %u in the module and in ktau " KTAU_RELEASE,
 		   info.abi);
+	check_engine(&info);
 	check_functions(fd, &info);
 	check_clock(&info);
 	ktau_device_close(fd);

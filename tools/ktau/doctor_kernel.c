@@ -51,16 +51,6 @@ static bool has_option(const char *config, const char *name)
 	return strstr(config, line) || g_str_has_prefix(config, line + 1);
 }
 
-/* Only the kernel's headers tell, and without them nothing is known against it. */
-static bool lacks_export(const char *symbol)
-{
-	g_autofree char *path = g_strconcat("/lib/modules/", release(), "/build/Module.symvers", NULL);
-	g_autofree char *field = g_strconcat("\t", symbol, "\t", NULL);
-	g_autofree char *exports = doctor_read(path);
-
-	return *exports && !strstr(exports, field);
-}
-
 void doctor_check_options(void)
 {
 	g_autoptr(GString) missing = g_string_new(NULL);
@@ -83,9 +73,6 @@ void doctor_check_options(void)
 	else if (has_option(config, "PREEMPT_RT"))
 		doctor_say(DOCTOR_FAIL, "kernel", "boot a kernel without it",
 			   "%s has CONFIG_PREEMPT_RT, on which the module refuses to load", release());
-	else if (lacks_export("task_work_add"))
-		doctor_say(DOCTOR_FAIL, "kernel", "boot a kernel that does, such as Debian's",
-			   "%s does not export task_work_add, so the module cannot be built", release());
 	else
 		doctor_say(DOCTOR_OK, "kernel", NULL, "%s has the options that KTAU needs", release());
 }
