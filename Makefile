@@ -9,6 +9,7 @@
 #   make deb                      Debian packages, the module's among them, in build/deb/
 #   make rpm                      the same as RPM packages, in build/rpm/
 #   make bench                    see Documentation/benchmark.md
+#   make matrix                   test on every supported kernel, distribution and MPI
 #   make selftests                also the tests, the programs they measure and the examples
 #
 #   O=DIR       where everything is built

@@ -46,7 +46,7 @@ passes()
 
 	run "${@:2}"
 	totals=${out##*$'\n'}
-	like "$1" "$status: $totals" '^0: [1-9][0-9]* passed, 0 failed$' ||
+	like "$1" "$status: $totals" '^0: [1-9][0-9]* passed, 0 failed, [0-9]+ skipped$' ||
 		diag "$(tail -n 30 <<<"$err")" "$(grep -v '^ok ' <<<"$out" | tail -n 60)"
 	diag "$totals"
 }

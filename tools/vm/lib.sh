@@ -35,6 +35,33 @@ usage()
 	exit 2
 }
 
+# count_check GROUP NAME COMMAND...: run COMMAND as one test, and add it to $passed or $failed. Its
+# output is shown only if it fails.
+count_check()
+{
+	local output status start=$SECONDS verdict=ok
+
+	# Within a condition, an error would not stop the command.
+	set +e
+	output=$(set -e; "${@:3}" 2>&1)
+	status=$?
+	set -e
+	if [ $status -eq 0 ]; then
+		passed=$((passed + 1))
+	else
+		failed=$((failed + 1)) verdict=FAIL
+	fi
+	printf '%-4s %-15s %-34s %3d s\n' $verdict "$1" "$2" $((SECONDS - start))
+	[ $verdict = ok ] || echo "$output"
+}
+
+# print_totals: the last line of every run of tests. Fails if any test did.
+print_totals()
+{
+	echo "$passed passed, $failed failed, ${skipped:-0} skipped"
+	[ "$failed" -eq 0 ]
+}
+
 # locked FILE COMMAND...: run COMMAND, in a subshell, while no one else holds FILE.
 locked()
 {
