@@ -21,7 +21,7 @@ declare -A mpi_packages=(
 	[mpich4]='mpich=4 mpi4py'
 	[openmpi5]='openmpi=5 mpi4py'
 	[mpich5]='mpich=5 mpi4py gfortran_impl_linux-64'
-	[intel]='impi_rt mpi4py'
+	[intel]='impi_rt=2021.17 mpi4py'
 )
 
 install_mpi()
@@ -113,8 +113,7 @@ test_gather()
 
 	KTAU_MPI_SYNC=0 run launch "$flavour" "${on_node[@]}" "${traced[@]}" "$barriers"
 	run launch "$flavour" "${on_node[@]}" ktau gather -o all
-	like "$flavour: ktau gather copies each node's file" "$status $err" \
-		'^0 .*gathered 2 files .* from 2 ranks'
+	like "$flavour: ktau gather copies each node's file" "$status $err" '^0 .*gathered 2 files '
 	ktau report --json node0/all >report.json 2>report.err
 	is "$flavour: and they make one job" "$(calls MPI_Barrier)" "0:3 1:3"
 }

@@ -21,8 +21,12 @@ build_c mpich5-abi "${flags[@]}" -lmpi_abi
 test_c
 test_absent_ranks
 
+# conda-forge has no headers for Intel MPI, so the programs take MPICH's. But version 2021.17 has
+# the values of MPI_ERRORS_RETURN and MPI_ERRORS_ABORT the other way round.
+mkdir intel
+sed '/define MPI_ERRORS_RETURN /s/143/142/' "$mpi_prefix/include/mpi_abi.h" >intel/mpi.h
 use_mpi intel
-build_c intel-abi "${flags[@]}" -lmpi_abi
+build_c intel-abi -Iintel -lmpi_abi
 test_c
 test_absent_ranks
 

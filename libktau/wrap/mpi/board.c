@@ -16,19 +16,35 @@ static bool service_replies(void)
 	       getenv("PMI_JOBID");
 }
 
+static bool raised;
+
+void board_note_error(MPI_Comm *comm, int *code, ...)
+{
+	raised = true;
+}
+
+/* MPICH 5 returns MPI_SUCCESS from a call whose error a handler has seen. */
+static bool succeeded(int result)
+{
+	bool success = result == MPI_SUCCESS && !raised;
+
+	raised = false;
+	return success;
+}
+
 static bool service_post(const char *name, const char *text)
 {
-	return service_replies() && pmpi.Publish_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
+	return service_replies() && succeeded(pmpi.Publish_name(name, MPI_INFO_NULL, text));
 }
 
 static bool service_read(const char *name, char text[BOARD_TEXT_MAX])
 {
-	return service_replies() && pmpi.Lookup_name(name, MPI_INFO_NULL, text) == MPI_SUCCESS;
+	return service_replies() && succeeded(pmpi.Lookup_name(name, MPI_INFO_NULL, text));
 }
 
 static void service_remove(const char *name, const char *text)
 {
-	pmpi.Unpublish_name(name, MPI_INFO_NULL, text);
+	succeeded(pmpi.Unpublish_name(name, MPI_INFO_NULL, text));
 }
 
 /* NFS believes that a name is still absent until its directory is opened again. */

@@ -181,7 +181,7 @@ static void swap_error_handlers(MPI_Errhandler handlers[2])
 
 MPI_Comm roll_call(void)
 {
-	MPI_Errhandler handlers[] = { MPI_ERRORS_RETURN, MPI_ERRORS_RETURN };
+	MPI_Errhandler lenient, handlers[2];
 	MPI_Comm parent, everyone = MPI_COMM_NULL;
 	uint64_t patience = patience_ns();
 	struct roll roll = {
@@ -194,6 +194,9 @@ MPI_Comm roll_call(void)
 	if (!patience || parent != MPI_COMM_NULL)
 		return MPI_COMM_NULL;
 
+	pmpi.Comm_create_errhandler(board_note_error, &lenient);
+	handlers[0] = lenient;
+	handlers[1] = lenient;
 	swap_error_handlers(handlers);
 	if (world.size == 1 || (world.rank ? answer_the_roll(&roll, patience) : call_the_roll(&roll))) {
 		pmpi.Comm_dup(MPI_COMM_WORLD, &everyone);

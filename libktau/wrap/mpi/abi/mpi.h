@@ -34,7 +34,6 @@ typedef struct {
 #define MPI_MESSAGE_NO_PROC	((MPI_Message)0x129)
 #define MPI_INFO_NULL		((MPI_Info)0x130)
 #define MPI_ERRORS_ARE_FATAL	((MPI_Errhandler)0x141)
-#define MPI_ERRORS_RETURN	((MPI_Errhandler)0x143)
 #define MPI_REQUEST_NULL	((MPI_Request)0x180)
 #define MPI_BYTE		((MPI_Datatype)0x247)
 #define MPI_STATUS_IGNORE	((MPI_Status *)0)
@@ -50,10 +49,12 @@ typedef struct {
 
 typedef int MPI_Comm_copy_attr_function(MPI_Comm, int, void *, void *, void *, int *);
 typedef int MPI_Comm_delete_attr_function(MPI_Comm, int, void *, void *);
+typedef void MPI_Comm_errhandler_function(MPI_Comm *, int *, ...);
 typedef int MPI_Win_copy_attr_function(MPI_Win, int, void *, void *, void *, int *);
 typedef int MPI_Win_delete_attr_function(MPI_Win, int, void *, void *);
 
 int PMPI_Barrier(MPI_Comm comm);
+int PMPI_Comm_create_errhandler(MPI_Comm_errhandler_function *on_error, MPI_Errhandler *handler);
 int PMPI_Comm_create_keyval(MPI_Comm_copy_attr_function *on_copy,
 			    MPI_Comm_delete_attr_function *on_delete, int *key, void *state);
 int PMPI_Comm_dup(MPI_Comm comm, MPI_Comm *copy);
