@@ -26,6 +26,7 @@ declare -A mpi_packages=(
 
 install_mpi()
 (
+	# shellcheck source=/dev/null # What it sets is for this subshell alone.
 	. "$KTAU_SOURCE/tools/vm/lib.sh"
 	command -v micromamba >/dev/null ||
 		die "micromamba is missing; install it, since this test takes its MPI from conda-forge"

@@ -12,8 +12,9 @@
 
 static int call(void *handle, const char *name, long first, char **second)
 {
-	int (*function)(long first, char **second) = dlsym(handle, name);
+	int (*function)(long first, char **second);
 
+	function = dlsym(handle, name);
 	if (!function)
 		errx(1, "%s", dlerror());
 	return function(first, second);
