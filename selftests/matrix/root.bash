@@ -3,10 +3,12 @@
 #
 # For the tests that run in another Debian. See tools/vm/root.
 
-# in_root 'COMMAND': in the Debian $suite that is kept as $root_name.
+# in_root 'COMMAND': in the Debian $suite that is kept as $root_name. It gets none of this run's settings,
+# which name directories that are not there.
 in_root()
 {
-	KEEP=$root_name env -u KTAU_BUILD "$KTAU_SOURCE/tools/vm/root" "$suite" "$1"
+	KEEP=$root_name env -u KTAU_BUILD -u KTAU_SHARED -u KTAU_TEST_LIMIT_S \
+		"$KTAU_SOURCE/tools/vm/root" "$suite" "$1"
 }
 
 # kept_root SUITE NAME: go on in the root that the last run left, and set $root to its directory.
@@ -60,6 +62,7 @@ host_tests()
 		'tools/bootstrap host-deps && apt-get install -y -qq --no-install-recommends ccache' || return
 	# shellcheck disable=SC2016 # The shell in the root expands them.
 	check "everything builds without a warning" in_root \
-		'rm -rf "$O" && PATH=/usr/lib/ccache:$PATH make -s -j"$(nproc)" WERROR=1 default selftests' || return
+		'rm -rf "$O" && PATH=/usr/lib/ccache:$PATH make -sk -j"$(nproc)" WERROR=1 default selftests >/dev/null' ||
+		return
 	passes "the host's tests pass" in_root 'WERROR=1 selftests/run host'
 }
