@@ -61,6 +61,9 @@ package_libs := $(shell $(PKG_CONFIG) --silence-errors --libs $(packages)) -lm
 tool_libs := -lelf $(if $(have_libiberty),-liberty)
 
 warnings := -Wall -Wextra -Wno-unused-parameter $(if $(filter 1,$(WERROR)),-Werror)
+# Before version 11, GCC also misses fields in some designated initializers.
+warnings += $(if $(filter 8 9 10,$(firstword $(subst ., ,$(shell $(CC) -dumpversion)))),\
+		 -Wno-missing-field-initializers)
 cppflags := -U_GNU_SOURCE -D_GNU_SOURCE= -DKTAU_RELEASE='"$(KTAU_RELEASE)"' -Iinclude -Iinclude/uapi \
 	    -Iinclude/classic -Ilibktau
 include libktau/libc/libc.mk

@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -25,6 +26,12 @@
 #endif
 #ifndef SYS_close_range
 #define SYS_close_range		436
+#endif
+#ifndef SYS_openat2
+#define SYS_openat2		437
+#endif
+#ifndef CLONE_NEWTIME
+#define CLONE_NEWTIME		0x80
 #endif
 #ifndef CLOSE_RANGE_UNSHARE
 #define CLOSE_RANGE_UNSHARE	(1U << 1)

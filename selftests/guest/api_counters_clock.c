@@ -5,6 +5,7 @@
 #include <kselftest_harness.h>
 
 #include "api_counters.h"
+#include "libc/libc.h"
 #include "raw_netlink.h"
 
 #define SOURCES	"/sys/devices/system/clocksource/clocksource0/"

@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 
 #include "expect.h"
+#include "libc/libc.h"
 
 FIXTURE(builtin) {
 	struct raw_watch *watch;

@@ -2,6 +2,7 @@
 /* No duration is impossible: across migration, on another clock source, in a time namespace. */
 
 #include "expect.h"
+#include "libc/libc.h"
 
 #define CLOCK_SOURCES "/sys/devices/system/clocksource/clocksource0/"
 

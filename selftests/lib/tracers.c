@@ -87,8 +87,9 @@ static size_t btf_bytes_after(const struct btf_type *type)
 		[BTF_KIND_FUNC_PROTO]	= { 0, sizeof(struct btf_param) },
 		[BTF_KIND_VAR]		= { sizeof(struct btf_var), 0 },
 		[BTF_KIND_DATASEC]	= { 0, sizeof(struct btf_var_secinfo) },
-		[BTF_KIND_DECL_TAG]	= { sizeof(struct btf_decl_tag), 0 },
-		[BTF_KIND_ENUM64]	= { 0, sizeof(struct btf_enum64) },
+		/* Linux 5.10's headers lack BTF_KIND_DECL_TAG and BTF_KIND_ENUM64. */
+		[17]			= { 4, 0 },
+		[19]			= { 0, 12 },
 	};
 	size_t kind = BTF_INFO_KIND(type->info);
 
@@ -125,7 +126,7 @@ static int bpf_load_counter(void)
 	const struct bpf_insn code[] = {
 		{ BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, 0, bpf_map }, {},
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, 0, 0, 1 },
-		{ BPF_STX | BPF_ATOMIC | BPF_DW, BPF_REG_1, BPF_REG_2, 0, BPF_ADD },
+		{ BPF_STX | BPF_XADD | BPF_DW, BPF_REG_1, BPF_REG_2, 0, BPF_ADD },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_0, 0, 0, 0 },
 		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
 	};

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/rseq.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +13,9 @@
 
 #define DEBUG		"/sys/kernel/debug/"
 #define KMEMLEAK	DEBUG "kmemleak"
+
+/* Before 2.35 glibc has no rseq area, and no such variable. */
+extern const unsigned int __rseq_size __attribute__((weak));
 
 struct board *board;
 bool engine_is_ftrace;
@@ -78,7 +80,7 @@ static void grow_stack(void)
 	volatile char room[1 << 20];
 
 	room[0] = 0;
-	REQUIRE(!room[0] && !__rseq_size);
+	REQUIRE(!room[0] && (!&__rseq_size || !__rseq_size));
 }
 
 /* Only threads that ask for it fail, through /proc/PID/fail-nth. Other kernels lack these files. */

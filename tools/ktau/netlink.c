@@ -14,7 +14,8 @@ typedef struct nl_msg GenlMessage;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GenlSocket, nl_socket_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GenlMessage, nlmsg_free)
 
-static const struct nla_policy policy[KTAU_A_MAX + 1] = {
+/* It is not const, because libnl 3.4 would not take that. */
+static struct nla_policy policy[KTAU_A_MAX + 1] = {
 	[KTAU_A_WATCH] = { .type = NLA_U64 },
 	[KTAU_A_UID] = { .type = NLA_U32 },
 	[KTAU_A_PID] = { .type = NLA_U32 },
