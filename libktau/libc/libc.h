@@ -8,7 +8,9 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -110,11 +112,17 @@ static inline void *libc_next(const char *name)
 	return next;
 }
 
+/* Up to 2.36 dprintf() writes through a stream of its own. Later it makes the system call. */
+static inline bool libc_dprintf_uses_stream(void)
+{
+	return strverscmp(gnu_get_libc_version(), "2.37") < 0;
+}
+
 /*
  * Export "late_@function" as @function, but only to callers that ask for glibc's @version of it,
  * which io.map must list. On an older glibc, a program that looks for it then finds none.
  */
 #define LIBC_EXPORT_LATE(function, version) \
-	__asm__(".symver late_" #function ", " #function "@GLIBC_" version);
+	__asm__(".symver late_" #function ", " #function "@GLIBC_" version)
 
 #endif /* KTAU_LIBC_H */

@@ -7,12 +7,13 @@
 
 compat=$KTAU_SOURCE/selftests/compat
 
-# Keys may be added; all else stays.
+# Keys may be added; all else stays. From 1.7 on, jq's == tells two spellings of one double apart.
 # shellcheck disable=SC2016 # These are jq's variables.
 kept='def keeps($old):
 	if ($old | type) == "object" then . as $new | all($old | keys[]; . as $k | $new[$k] | keeps($old[$k]))
 	elif ($old | type) == "array" then . as $new | length == ($old | length) and
 		all($old | keys[]; . as $k | $new[$k] | keeps($old[$k]))
+	elif ($old | type) == "number" then type == "number" and . - $old == 0
 	else . == $old end;
 	keeps($expected[0])'
 

@@ -14,10 +14,9 @@
 
 static const char *error_name(int error)
 {
-#define NAMED(name) [name] = #name
 	static const char *const names[256] = {
-		NAMED(E2BIG), NAMED(EACCES), NAMED(EINVAL), NAMED(EISDIR), NAMED(ENOENT),
-		NAMED(EOPNOTSUPP), NAMED(EPERM),
+		[E2BIG] = "E2BIG", [EACCES] = "EACCES", [EINVAL] = "EINVAL", [EISDIR] = "EISDIR",
+		[ENOENT] = "ENOENT", [EOPNOTSUPP] = "EOPNOTSUPP", [EPERM] = "EPERM",
 	};
 
 	return names[error] ?: ktau_strerror(error);

@@ -24,6 +24,7 @@ json "values have TAU's names" "$report" '.threads[0].values |
 	(.["Write Bandwidth (MB/s) <file=w_write>"].sum * .["Write Time (ns) <file=w_write>"].sum / 1000 |
 	 round) == 20000'
 is "each form of a call has the plain name" "$(calls 'pread()') $(calls 'fsync()') $(calls 'fread()')" "2 1 3"
+is "dprintf is a region on any glibc" "$(calls 'dprintf()')" 1
 like "a stream's write lies within its call" "$(paths)" ' fwrite\(\)>write\(\):'
 json "nothing is lost" "$report" '.complete and .lost == {}'
 

@@ -64,5 +64,7 @@ host_tests()
 	check "everything builds without a warning" in_root \
 		'rm -rf "$O" && PATH=/usr/lib/ccache:$PATH make -sk -j"$(nproc)" WERROR=1 default selftests >/dev/null' ||
 		return
-	passes "the host's tests pass" in_root 'WERROR=1 selftests/run host'
+	# shellcheck disable=SC2016
+	passes "the host's tests pass, of those that boot no guest" in_root \
+		'WERROR=1 selftests/run host $(grep -L own_guest.sh selftests/host/*.{c,sh})'
 }

@@ -62,7 +62,7 @@ static void scans(void)
 static void spawn_with(const char *name, char *bytes)
 {
 	typeof(posix_spawn) *spawn = find(name, "GLIBC_2.39");
-	char *argv[] = { "/bin/echo", "-n", bytes, NULL };
+	char *const argv[] = { "/bin/echo", "-n", bytes, NULL };
 	posix_spawn_file_actions_t actions;
 	int pidfd, status;
 
@@ -109,7 +109,7 @@ static void probes(void)
 /* Before 2.15, and so in their oldest versions, these gave such a file to the shell. */
 static void refuses(void)
 {
-	char *argv[] = { "./text", NULL };
+	char *const argv[] = { "./text", NULL };
 	pid_t child;
 
 	close(create("text", 0700, "echo ran\n"));
@@ -121,9 +121,9 @@ static void refuses(void)
 static void substitutes(void)
 {
 	int (*close_some)(unsigned int first, unsigned int last, int flags);
-	int (*exec)(int at, const char *path, char **argv, char **env, int flags);
+	int (*exec)(int at, const char *path, char *const *argv, char **env, int flags);
 	void (*close_rest)(int first) = dlsym(RTLD_DEFAULT, "closefrom");
-	char *argv[] = { "/bin/echo", "replaced", NULL };
+	char *const argv[] = { "/bin/echo", "replaced", NULL };
 
 	close_some = dlsym(RTLD_DEFAULT, "close_range");
 	exec = dlsym(RTLD_DEFAULT, "execveat");

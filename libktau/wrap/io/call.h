@@ -92,7 +92,7 @@ static inline void io_cleanup(struct io_call *call)
 
 /* For a function that came with glibc @version, and has no substitute. */
 #define IO_DEFINE_LATE(version, type, function, ...)	\
-	LIBC_EXPORT_LATE(function, version)		\
+	LIBC_EXPORT_LATE(function, version);		\
 	IO_DEFINE_AS("late_" #function, type, function, __VA_ARGS__)
 
 #define IO_NEXT(function)	((__typeof__(&wrap_##function))io_next(&site_##function))

@@ -139,10 +139,21 @@ WRAP_FORMATTED(fscanf, vfscanf, "fscanf", (FILE *stream, const char *format), (s
 WRAP_FORMATTED(__isoc99_fscanf, __isoc99_vfscanf, "fscanf", (FILE *stream, const char *format),
 	       (stream, format))
 
+/* Its bytes count here unless streams.c sees them. */
+#define WRAP_DPRINTF(function, list_function, parameters, arguments)			\
+	IO_WRAP(int, list_function, "dprintf", (UNPACK parameters, va_list rest),	\
+		(UNPACK arguments, rest), libc_dprintf_uses_stream() ? IO_NO_FD : fd,	\
+		IO_WAS_WRITE)								\
+	WRAP_VARIADIC(#function, function, list_function, parameters, arguments)
+
+WRAP_DPRINTF(dprintf, vdprintf, (int fd, const char *format), (fd, format))
+WRAP_DPRINTF(__dprintf_chk, __vdprintf_chk, (int fd, int level, const char *format),
+	     (fd, level, format))
+
 IO_DEFINE_LATE("2.38", int, __isoc23_vfscanf, "fscanf",
 	       (FILE *stream, const char *format, va_list rest))
 IO_BODY(int, __isoc23_vfscanf, (stream, format, rest), IO_NO_FD, IO_NOTHING)
 
-LIBC_EXPORT_LATE(__isoc23_fscanf, "2.38")
+LIBC_EXPORT_LATE(__isoc23_fscanf, "2.38");
 WRAP_VARIADIC("late___isoc23_fscanf", __isoc23_fscanf, __isoc23_vfscanf,
 	      (FILE *stream, const char *format), (stream, format))
