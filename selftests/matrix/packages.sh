@@ -17,7 +17,7 @@ prepare_root()
 {
 	local kernel
 
-	kernel=$("$KTAU_SOURCE/tools/vm/fetch" $series) && release=$(<"$kernel/release") &&
+	kernel=$("$KTAU_SOURCE/tools/vm/fetch" "$series") && release=$(<"$kernel/release") &&
 		in_root "apt-get install -y -qq --no-install-recommends ccache dkms rpm linux-headers-$release" &&
 		cp "$kernel/boot/config-$release" "$root/boot" &&
 		cp "$kernel/lib/modules/$release"/modules.{order,builtin,builtin.modinfo} "$root/lib/modules/$release" &&
@@ -28,7 +28,7 @@ prepare_root()
 main_job()
 {
 	rm -rf guest
-	ROOT=$root OUT=$scratch/guest "$KTAU_SOURCE/tools/vm/boot" $series '
+	ROOT=$root OUT=$scratch/guest "$KTAU_SOURCE/tools/vm/boot" "$series" '
 		set -e
 		export PATH=/usr/sbin:/usr/bin
 		test ! -e "$KTAU_SOURCE/Makefile"
@@ -62,6 +62,7 @@ make_packages()
 
 lint()
 {
+	# shellcheck source=/dev/null
 	(. "$KTAU_SOURCE/tools/vm/lib.sh" && install_packages "$1") && "$@"
 }
 
