@@ -4,20 +4,25 @@
 
 obj-m := ktau.o
 
-ktau-y := $(addprefix kmod/, \
-	access.o account.o allow.o attach.o calls.o clock.o cost.o cost_target.o cover.o culprits.o \
-	device.o engine.o engine_kretprobe.o ftrace_filter.o inherit.o irq.o main.o mapping.o \
-	netlink.o paths.o probes.o query.o quota.o ring.o sched.o slowest.o snapshot.o stream.o \
-	symbols.o syscalls.o task.o task_work.o tracepoints.o watch.o)
-ktau-$(CONFIG_X86_64) += $(addprefix kmod/,engine_ftrace.o trampoline.o vectors.o)
+# A folder may use only those above it in this list.
+ktau-y := $(addprefix kmod/core/,account.o culprits.o paths.o ring.o slowest.o)
+ktau-y += $(addprefix kmod/task/,clock.o task.o task_work.o)
+ktau-y += $(addprefix kmod/probe/,calls.o cost.o cost_target.o engine.o engine_kretprobe.o \
+	  ftrace_filter.o probes.o symbols.o syscalls.o)
+ktau-y += $(addprefix kmod/event/,irq.o sched.o)
+ktau-y += $(addprefix kmod/watch/,access.o allow.o attach.o cover.o inherit.o quota.o snapshot.o \
+	  stream.o tracepoints.o watch.o)
+ktau-y += $(addprefix kmod/control/,device.o mapping.o netlink.o query.o)
+ktau-y += kmod/main.o
+ktau-$(CONFIG_X86_64) += kmod/probe/engine_ftrace.o kmod/probe/trampoline.o kmod/event/vectors.o
 
-ccflags-y += -I$(src)/include/uapi -I$(obj)/kmod/generated -D'pr_fmt(fmt)="ktau: " fmt'
+ccflags-y += -I$(src)/include/uapi -I$(src)/kmod -I$(obj)/kmod/generated -D'pr_fmt(fmt)="ktau: " fmt'
 ccflags-y += -include $(src)/kmod/compat/compat.h
-asflags-y += -I$(obj)/kmod/generated
+asflags-y += -I$(src)/kmod -I$(obj)/kmod/generated
 
 # Probes must not fire in the code that serves them.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
-CFLAGS_kmod/cost_target.o := $(CC_FLAGS_FTRACE)
+CFLAGS_kmod/probe/cost_target.o := $(CC_FLAGS_FTRACE)
 
 ifdef CONFIG_X86_64
 syscall_headers := native=asm/unistd_64.h ia32=asm/unistd_32.h x32=asm/unistd_x32.h
@@ -33,12 +38,12 @@ quiet_cmd_features = GEN     $@
       cmd_features = mkdir -p $(@D) && $(CONFIG_SHELL) $< $(objtree)/Module.symvers \
 		     $(kernel_cc) $(KBUILD_CFLAGS) -DMODULE >$@
 
-$(obj)/kmod/generated/syscall_tables.h: $(src)/kmod/syscall_tables.sh FORCE
+$(obj)/kmod/generated/syscall_tables.h: $(src)/kmod/probe/syscall_tables.sh FORCE
 	$(call if_changed,syscalls)
 $(obj)/kmod/generated/features.h: $(src)/kmod/compat/features.sh FORCE
 	$(call if_changed,features)
 
-$(obj)/kmod/syscalls.o: $(obj)/kmod/generated/syscall_tables.h
+$(obj)/kmod/probe/syscalls.o: $(obj)/kmod/generated/syscall_tables.h
 $(addprefix $(obj)/,$(ktau-y)): $(obj)/kmod/generated/features.h
 
 targets += kmod/generated/syscall_tables.h kmod/generated/features.h

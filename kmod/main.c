@@ -4,14 +4,14 @@
 #include <linux/module.h>
 #include <linux/suspend.h>
 
-#include "allow.h"
-#include "device.h"
-#include "engine.h"
-#include "netlink.h"
-#include "probes.h"
-#include "sched.h"
-#include "task_work.h"
-#include "tracepoints.h"
+#include "watch/allow.h"
+#include "control/device.h"
+#include "probe/engine.h"
+#include "control/netlink.h"
+#include "probe/probes.h"
+#include "event/sched.h"
+#include "task/task_work.h"
+#include "watch/tracepoints.h"
 
 /* A suspend resets the cycle counter, and runs code that does not return as it was called. */
 static int ktau_power_notify(struct notifier_block *nb, unsigned long event, void *unused)

@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/log2.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "account.h"
+#include "event/irq.h"
+#include "probe/syscalls.h"
+
+/* Paths that a thread gets unless it asks: this many, and more for each function. */
+#define KTAU_PATHS_BASE		352
+#define KTAU_PATHS_PER_FUNCTION	8
+#define KTAU_PATHS_EXTRA_MAX	65536U
+
+/* The sink and the two stems: see paths.c. */
+#define KTAU_PATHS_RESERVED	3
+
+static const struct ktau_hints ktau_no_hints = { .ack = U64_MAX };
+
+static size_t ktau_shared_bytes(u32 nr_cells)
+{
+	return offsetof(struct ktau_shared, cells) + nr_cells * sizeof(struct ktau_cell);
+}
+
+int ktau_account_lay_out(struct ktau_layout *l, u32 flags, u32 nr_functions, u32 nr_paths)
+{
+	bool fill = !nr_paths;
+
+	l->nr_events = ktau_nr_fixed + nr_functions;
+	l->first_path = l->nr_events;
+	l->nr_cells = l->nr_events;
+	l->account_bytes = offsetof(struct ktau_account, profile);
+	/* Without a profile, one cell past the end is the path of every frame. */
+	l->shared_bytes = PAGE_ALIGN(ktau_shared_bytes(l->nr_cells + 1));
+	if (!(flags & KTAU_WATCH_PROFILE))
+		return nr_paths ? -EINVAL : 0;
+	if (nr_paths > KTAU_MAX_PATHS)
+		return -E2BIG;
+
+	if (fill)
+		nr_paths = KTAU_PATHS_BASE +
+			   min(nr_functions * KTAU_PATHS_PER_FUNCTION, KTAU_PATHS_EXTRA_MAX);
+	nr_paths += KTAU_PATHS_RESERVED;
+	l->first_path += KTAU_CULPRITS;
+	l->nr_cells = l->first_path + nr_paths;
+	l->shared_bytes = PAGE_ALIGN(ktau_shared_bytes(l->nr_cells));
+	if (fill)
+		l->nr_cells = (l->shared_bytes - ktau_shared_bytes(0)) / sizeof(struct ktau_cell);
+	l->path_bits = order_base_2(nr_paths);
+	l->account_bytes = offsetof(struct ktau_account, profile.buckets) +
+			   (sizeof(u32) << l->path_bits);
+	return 0;
+}
+
+/* The sums that nearly every event adds to never leave the change list. */
+static void ktau_account_list_sums(struct ktau_account *a)
+{
+	a->shared->head.changed = KTAU_EV_SUM_KERNEL;
+	a->shared->cells[KTAU_EV_SUM_KERNEL].next = KTAU_EV_SUM_SYSCALL;
+	a->shared->cells[KTAU_EV_SUM_SYSCALL].next = KTAU_CELL_NONE;
+}
+
+/* @a is layout.account_bytes of zeros. It gets neither hints nor a ring here. */
+int ktau_account_init(struct ktau_account *a, struct ktau_watch *watch)
+{
+	a->shared = __vmalloc(watch->layout.shared_bytes, KTAU_GFP_ZERO);
+	if (!a->shared)
+		return -ENOMEM;
+	a->top = a->frames;
+	a->outermost = a->frames + 1;
+	a->deepest = a->frames + KTAU_DEPTH_FUNCTION;
+	a->watch = watch;
+	a->hints = &ktau_no_hints;
+	a->shared->head.cells_offset = offsetof(struct ktau_shared, cells);
+	a->shared->head.changed = KTAU_CELL_NONE;
+	if (watch->flags & KTAU_WATCH_PROFILE) {
+		ktau_account_list_sums(a);
+		ktau_culprits_init(a);
+		ktau_paths_init(a);
+	} else {
+		a->shared->cells[watch->layout.first_path].next = KTAU_CELL_NONE;
+	}
+	return 0;
+}
+
+void ktau_account_destroy(struct ktau_account *a)
+{
+	vfree(a->shared);
+}
+
+/* An account that belongs to no thread. */
+struct ktau_account *ktau_account_alloc(struct ktau_watch *watch)
+{
+	struct ktau_account *a = kvmalloc(watch->layout.account_bytes, KTAU_GFP_ZERO);
+
+	if (a && ktau_account_init(a, watch)) {
+		kvfree(a);
+		return NULL;
+	}
+	return a;
+}
+
+void ktau_account_free(struct ktau_account *a)
+{
+	if (a)
+		ktau_account_destroy(a);
+	kvfree(a);
+}
+
+/* @to came from ktau_account_alloc(). It can then be finished while @from goes on. */
+void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from)
+{
+	const struct ktau_layout *layout = &from->watch->layout;
+	u32 used = ktau_account_profiles(from) ? from->profile.next_path : layout->nr_events;
+	struct ktau_shared *shared = to->shared;
+
+	unsafe_memcpy(to, from, layout->account_bytes, "sized by the layout");
+	unsafe_memcpy(shared, from->shared, ktau_shared_bytes(used), "sized by the layout");
+	to->shared = shared;
+	to->top = to->frames + (from->top - from->frames);
+	to->hints = &ktau_no_hints;
+	to->ring.slices = NULL;
+}
+
+void ktau_account_start(struct ktau_account *a, u64 now)
+{
+	struct ktau_container *c = &a->shared->head;
+
+	c->start_ns = now;
+	c->last_ns = now;
+	c->user_base_ns = now;
+}
+
+void ktau_account_forget_changes(struct ktau_account *a)
+{
+	struct ktau_shared *s = a->shared;
+	u32 cell, next;
+
+	for (cell = s->head.changed; cell != KTAU_EV_SUM_KERNEL; cell = next) {
+		next = s->cells[cell].next;
+		s->cells[cell].next = 0;
+	}
+	s->head.changed = KTAU_EV_SUM_KERNEL;
+}
+
+static bool ktau_cell_is_syscall(u32 cell)
+{
+	return cell >= KTAU_EV_FIRST_SYSCALL && cell < ktau_nr_fixed;
+}
+
+static void ktau_account_pop_plain(struct ktau_account *a, bool counts, u32 culprit, u64 now)
+{
+	ktau_account_pop(a, counts, false, culprit, now);
+}
+
+static void ktau_account_note(struct ktau_account *a, u64 now)
+{
+	if (ktau_account_profiles(a))
+		ktau_slowest_note(&a->profile.slowest, a->top->cell, ktau_account_excl(a, now));
+}
+
+static void ktau_account_pop_fault(struct ktau_account *a, u64 now)
+{
+	ktau_account_note(a, now);
+	ktau_account_pop_plain(a, true, KTAU_CELL_NONE, now);
+	ktau_account_tell_reader(a);
+}
+
+static void ktau_account_pop_interrupt(struct ktau_account *a, const struct ktau_who *who,
+				       bool counts, u64 now)
+{
+	struct ktau_frame *f = a->top;
+	u32 culprit = ktau_culprit_blame(a, f->cell, who, ktau_account_excl(a, now), counts);
+
+	/* Until now the frame had the path under which its callees hang. */
+	if (ktau_account_profiles(a))
+		f->path = ktau_path_get(a, f[-1].path, f->cell);
+	ktau_account_note(a, now);
+	ktau_account_pop_plain(a, counts, culprit, now);
+}
+
+static void ktau_account_pop_wait(struct ktau_account *a, bool counts, u32 culprit, u64 now)
+{
+	u64 ns = ktau_account_excl(a, now);
+
+	ktau_cell_add(&a->shared->cells[KTAU_EV_SUM_SCHEDULE], counts, ns, ns);
+	if (ktau_account_profiles(a))
+		ktau_account_touch(a, KTAU_EV_SUM_SCHEDULE);
+	ktau_account_note(a, now);
+	ktau_account_pop(a, counts, true, culprit, now);
+}
+
+/* Close the innermost frame, whose event has not been seen to end: it is not a call. */
+static void ktau_account_cut(struct ktau_account *a, u64 now)
+{
+	u32 cell = a->top->cell;
+
+	if (cell <= KTAU_EV_PREEMPTED)
+		ktau_account_pop_wait(a, false, KTAU_CELL_NONE, now);
+	else if (cell <= KTAU_EV_SOFTIRQ)
+		ktau_account_pop_interrupt(a, ktau_irq_source(cell), false, now);
+	else if (ktau_cell_is_syscall(cell))
+		ktau_account_pop_syscall(a, false, now);
+	else
+		ktau_account_pop_plain(a, false, KTAU_CELL_NONE, now);
+}
+
+/* Close the frames within @f, which is ending, although their exits never came. */
+static void ktau_account_cut_to(struct ktau_account *a, const struct ktau_frame *f, u64 now)
+{
+	while (unlikely(a->top > f)) {
+		a->lost[KTAU_LOST_EXITS]++;
+		ktau_account_cut(a, now);
+	}
+}
+
+/* The innermost frame of an event from @first to @last, or NULL. */
+static const struct ktau_frame *ktau_account_find(const struct ktau_account *a, u32 first, u32 last)
+{
+	const struct ktau_frame *f;
+
+	for (f = a->top; f > a->frames; f--)
+		if (f->cell >= first && f->cell <= last)
+			return f;
+	return NULL;
+}
+
+/* End all measurement. The frames that were open stay in place, for the snapshot. */
+void ktau_account_finish(struct ktau_account *a, u64 now)
+{
+	struct ktau_container *c = &a->shared->head;
+	const struct ktau_frame *own = NULL;
+
+	/* The interrupt that brought us here is no news to anyone. */
+	if (in_hardirq())
+		own = ktau_account_find(a, KTAU_EV_IRQ, KTAU_EV_IRQ);
+	a->nr_open = (own ? own - 1 : a->top) - a->frames;
+
+	now = max(now, c->last_ns);
+	while (a->top > a->frames)
+		ktau_account_cut(a, now);
+	c->end_ns = now;
+	c->seq++;
+}
+
+/*
+ * A probed call returns that had a frame of a built-in event, or left some open.
+ * If it fired the tracepoint that begins a system call, that system call goes on
+ * in a new frame.
+ */
+void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
+{
+	u32 syscall = 0;
+
+	now = ktau_account_stamp(a, now);
+	if (a->top->tag == tag + KTAU_TAG_LOOSE && ktau_cell_is_syscall(a->top->cell)) {
+		syscall = a->top->cell;
+		ktau_account_pop_syscall(a, false, now);
+	}
+	do {
+		unsigned long role = a->top->tag - tag;
+
+		if (role == KTAU_TAG_SYSCALL)
+			ktau_account_pop_syscall(a, true, now);
+		else if (role == KTAU_TAG_FAULT)
+			ktau_account_pop_fault(a, now);
+		else if (!role)
+			ktau_account_pop_plain(a, true, KTAU_CELL_NONE, now);
+		else
+			ktau_account_cut_to(a, a->top - 1, now);
+	} while (a->top->tag >= tag);
+	if (syscall)
+		ktau_account_enter_syscall(a, syscall, a->top->tag | KTAU_TAG_LOOSE, now);
+}
+
+/* From the tracepoint, which also fires for calls that were never entered. */
+void ktau_account_leave_syscall(struct ktau_account *a, u64 now)
+{
+	const struct ktau_frame *f = ktau_account_find(a, KTAU_EV_FIRST_SYSCALL, ktau_nr_fixed - 1);
+
+	if (!f)
+		return;
+	now = ktau_account_stamp(a, now);
+	ktau_account_cut_to(a, f, now);
+	ktau_account_pop_syscall(a, true, now);
+}
+
+void ktau_account_enter_interrupt(struct ktau_account *a, u32 event, u64 now)
+{
+	if (ktau_account_admit(a, KTAU_DEPTH_INTERRUPT, false))
+		ktau_account_push(a, event, 0, a->top->tag | KTAU_TAG_LOOSE, -1, now);
+}
+
+void ktau_account_leave_interrupt(struct ktau_account *a, u32 event, const struct ktau_who *who,
+				  bool counts, u64 now)
+{
+	const struct ktau_frame *f = ktau_account_find(a, event, event);
+
+	if (!f)
+		return;
+	now = ktau_account_stamp(a, now);
+	ktau_account_cut_to(a, f, now);
+	ktau_account_pop_interrupt(a, who, counts, now);
+	ktau_account_tell_reader(a);
+}
+
+/* Nothing nests in a wait, so there is always room for one. */
+void ktau_account_enter_wait(struct ktau_account *a, u32 event, int cpu, u64 now)
+{
+	ktau_account_admit(a, KTAU_DEPTH, false);
+	ktau_account_push(a, event, a->top->path, a->top->tag | KTAU_TAG_LOOSE, cpu, now);
+	ktau_account_tell_reader(a);
+}
+
+void ktau_account_leave_wait(struct ktau_account *a, u32 culprit, u64 now)
+{
+	ktau_account_pop_wait(a, true, culprit, ktau_account_stamp(a, now));
+}

@@ -1,0 +1,350 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Accounting for one thread in one watch.
+ *
+ * Open events are a stack of frames. A frame is charged when it is popped, with
+ * its duration less that of its children. Every stamp ends one span and starts
+ * the next, so exclusive times add up exactly. struct ktau_task says who may
+ * call these functions. None of them fires a probe, allocates or sleeps.
+ */
+#ifndef KTAU_ACCOUNT_H
+#define KTAU_ACCOUNT_H
+
+#include <linux/hash.h>
+#include <linux/ktau.h>
+
+#include "culprits.h"
+#include "slowest.h"
+#include "watch/watch.h"
+
+/* How deep each kind of event may nest: those that are always measured find room. */
+#define KTAU_DEPTH_FUNCTION	112
+#define KTAU_DEPTH_BUILTIN	120
+#define KTAU_DEPTH_INTERRUPT	126
+#define KTAU_DEPTH		128
+
+/*
+ * Frames are closed by identity. An engine gives each probed call a tag, which is
+ * greater than those of the calls around it by at least the stride. The call's
+ * frames add to it what they are. A tracepoint's frame has its parent's tag with
+ * KTAU_TAG_LOOSE, which no return matches.
+ */
+#define KTAU_TAG_LOOSE		1
+#define KTAU_TAG_SYSCALL	2
+#define KTAU_TAG_FAULT		4
+#define KTAU_TAG_STRIDE		16
+
+#define KTAU_MEMO_BITS		6
+
+struct ktau_frame {
+	u64 start_ns;
+	u64 children_ns;
+	unsigned long tag;
+	union {
+		struct {
+			u32 cell;
+			u32 path;	/* a cell; 0 at the root */
+		};
+		u64 cell_and_path;
+	};
+};
+
+/* A call as shortcut.h remembers it. */
+struct ktau_memo {
+	u32 ip;			/* all kernel text is within 4 GiB */
+	u32 parent;		/* the caller's path */
+	union {
+		struct {
+			u32 cell;
+			u32 path;
+		};
+		u64 cell_and_path;
+	};
+	u32 *nr_open;		/* of the cell */
+	const u32 *listed;	/* not zero while the path is on the change list */
+};
+
+/*
+ * The pages that the thread maps. It cannot write them, so they also hold:
+ *  - in an event's @own, how many of its frames are open;
+ *  - in a path's @incl_ns its parent and event, and in @own its bucket's next;
+ *  - in @next, 0 if the cell is not on the change list.
+ */
+struct ktau_shared {
+	struct ktau_container head;
+	struct ktau_cell cells[] __aligned(64);
+};
+
+struct ktau_ring {
+	struct ktau_slice *slices;	/* NULL without a ring */
+	u64 stop;			/* the head at which there is more to do than write */
+	u32 mask;
+	u32 dropped;			/* in the gap that is open; else 0 */
+	bool wake;			/* the reader has yet to be told that it is half full */
+};
+
+struct ktau_profile {
+	struct ktau_slowest slowest;
+	struct ktau_culprits culprits;
+	u32 next_path;
+	u32 buckets[];			/* of paths */
+};
+
+struct ktau_account {
+	struct ktau_frame *top;
+	struct ktau_frame *outermost;	/* these two limits are quicker to load than to compute */
+	struct ktau_frame *deepest;	/* that a function may have */
+	struct ktau_account *next;	/* of the same task */
+	struct ktau_shared *shared;
+	struct ktau_watch *watch;
+	const struct ktau_hints *hints;
+	u32 path_shift;			/* 0 without a profile */
+	u32 nr_open;			/* frames, when it was finished */
+	struct ktau_ring ring;
+	u64 lost[KTAU_LOST_MAX];
+	struct ktau_frame frames[KTAU_DEPTH + 1];	/* the first stands for user */
+	struct ktau_memo memos[1 << KTAU_MEMO_BITS];
+	struct ktau_profile profile;	/* allocated only if the watch profiles */
+};
+
+/* account.c */
+int ktau_account_lay_out(struct ktau_layout *layout, u32 flags, u32 nr_functions, u32 nr_paths);
+int ktau_account_init(struct ktau_account *a, struct ktau_watch *watch);
+void ktau_account_destroy(struct ktau_account *a);
+struct ktau_account *ktau_account_alloc(struct ktau_watch *watch);
+void ktau_account_free(struct ktau_account *a);
+void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from);
+void ktau_account_start(struct ktau_account *a, u64 now);
+void ktau_account_finish(struct ktau_account *a, u64 now);
+void ktau_account_forget_changes(struct ktau_account *a);
+void ktau_account_leave_syscall(struct ktau_account *a, u64 now);
+void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now);
+void ktau_account_enter_interrupt(struct ktau_account *a, u32 event, u64 now);
+void ktau_account_leave_interrupt(struct ktau_account *a, u32 event, const struct ktau_who *who,
+				  bool counts, u64 now);
+void ktau_account_enter_wait(struct ktau_account *a, u32 event, int cpu, u64 now);
+void ktau_account_leave_wait(struct ktau_account *a, u32 culprit, u64 now);
+
+/* paths.c */
+void ktau_paths_init(struct ktau_account *a);
+u32 ktau_path_find(struct ktau_account *a, u64 key);
+
+/* ring.c */
+void ktau_ring_init(struct ktau_account *a, struct ktau_slice *slices, u32 count);
+void ktau_ring_log_stopped(struct ktau_account *a, u64 now, u32 what, u32 arg);
+void ktau_ring_wake(struct ktau_account *a);
+u64 ktau_ring_unread(const struct ktau_account *a);
+void ktau_ring_take(struct ktau_account *a, struct ktau_slice *to, u32 count);
+
+static __always_inline bool ktau_account_profiles(const struct ktau_account *a)
+{
+	return a->path_shift;
+}
+
+/* Put a cell on the change list. */
+static __always_inline void ktau_account_touch(struct ktau_account *a, u32 cell)
+{
+	struct ktau_shared *s = a->shared;
+
+	if (!s->cells[cell].next) {
+		s->cells[cell].next = s->head.changed;
+		s->head.changed = cell;
+	}
+}
+
+static __always_inline u32 *ktau_path_bucket(struct ktau_account *a, u64 key)
+{
+	return &a->profile.buckets[key * GOLDEN_RATIO_64 >> a->path_shift];
+}
+
+/* The path of @cell under @parent. It and @cell are then on the change list. */
+static __always_inline u32 ktau_path_get(struct ktau_account *a, u32 parent, u32 cell)
+{
+	u64 key = (u64)parent << 32 | cell;
+	u32 path = *ktau_path_bucket(a, key);
+	const struct ktau_cell *first = &a->shared->cells[path];
+
+	return likely(first->incl_ns == key && first->next) ? path : ktau_path_find(a, key);
+}
+
+static __always_inline void ktau_ring_put(struct ktau_account *a, u64 now, u32 what, u32 arg)
+{
+	struct ktau_container *c = &a->shared->head;
+	u64 head = c->ring_head;
+
+	a->ring.slices[head & a->ring.mask] = (struct ktau_slice){ now, what, arg };
+	/* Pairs with the acquire in ktau_ring_unread(). */
+	smp_store_release(&c->ring_head, head + 1);
+}
+
+/* Log a transition that the stack of frames already shows. */
+static __always_inline void ktau_ring_log(struct ktau_account *a, u64 now, u32 what, u32 arg)
+{
+	if (unlikely(a->shared->head.ring_head == a->ring.stop))
+		ktau_ring_log_stopped(a, now, what, arg);
+	else
+		ktau_ring_put(a, now, what, arg);
+}
+
+/* The stamp of a transition that is happening at @now. */
+static __always_inline u64 ktau_account_stamp(struct ktau_account *a, u64 now)
+{
+	struct ktau_container *c = &a->shared->head;
+
+	if (unlikely(now < c->last_ns))
+		return READ_ONCE(c->last_ns);
+	c->last_ns = now;
+	return now;
+}
+
+/* Whether a frame may be pushed now. If @mutable, the thread's quiet hint holds. */
+static __always_inline bool ktau_account_admit(struct ktau_account *a, u32 depth, bool mutable)
+{
+	if (a->top == a->frames) {
+		if (mutable && unlikely(READ_ONCE(a->hints->quiet)))
+			return false;
+		if (READ_ONCE(a->hints->ack) == a->shared->head.seq)
+			ktau_account_forget_changes(a);
+	} else if (unlikely(a->top >= a->frames + depth)) {
+		a->lost[KTAU_LOST_DEPTH]++;
+		return false;
+	}
+	return true;
+}
+
+/* Open @cell under path @parent. A negative @cpu means this one. */
+static __always_inline void ktau_account_push(struct ktau_account *a, u32 cell, u32 parent,
+					      unsigned long tag, int cpu, u64 now)
+{
+	struct ktau_frame *f = ++a->top;
+
+	f->start_ns = ktau_account_stamp(a, now);
+	f->children_ns = 0;
+	f->tag = tag;
+	f->cell = cell;
+	a->shared->cells[cell].own++;
+	if (!ktau_account_profiles(a)) {
+		f->path = a->watch->layout.first_path;
+		return;
+	}
+	f->path = ktau_path_get(a, parent, cell);
+	if (a->ring.slices)
+		ktau_ring_log(a, f->start_ns, KTAU_SLICE_ENTER << 28 | cell,
+			      cpu < 0 ? raw_smp_processor_id() : cpu);
+}
+
+/* The exclusive time of the innermost frame, if it ends at the stamp @now. */
+static __always_inline u64 ktau_account_excl(const struct ktau_account *a, u64 now)
+{
+	return now - a->top->start_ns - a->top->children_ns;
+}
+
+static __always_inline void ktau_cell_add(struct ktau_cell *cell, bool counts, u64 incl, u64 excl)
+{
+	cell->calls += counts;
+	cell->incl_ns += incl;
+	cell->excl_ns += excl;
+}
+
+/* Charge @f, which lasted @incl, to its event and its path. */
+static __always_inline void ktau_frame_charge(struct ktau_shared *s, const struct ktau_frame *f,
+					      bool counts, u64 incl)
+{
+	struct ktau_cell *cell = &s->cells[f->cell];
+
+	/* Or gcc works the address out twice. */
+	OPTIMIZER_HIDE_VAR(cell);
+	cell->calls += counts;
+	if (likely(!--cell->own))
+		cell->incl_ns += incl;
+	incl -= f->children_ns;
+	cell->excl_ns += incl;
+
+	cell = &s->cells[f->path];
+	cell->calls += counts;
+	cell->excl_ns += incl;
+}
+
+/*
+ * Close the innermost frame at the stamp @now. The sum "kernel" gains whole
+ * outermost frames, and the waits within them are taken off it.
+ */
+static __always_inline void ktau_account_pop(struct ktau_account *a, bool counts, bool wait,
+					     u32 culprit, u64 now)
+{
+	struct ktau_shared *s = a->shared;
+	struct ktau_cell *kernel = &s->cells[KTAU_EV_SUM_KERNEL];
+	struct ktau_frame *f = a->top--;
+	u64 incl = now - f->start_ns;
+
+	ktau_frame_charge(s, f, counts, incl);
+	if (!wait)
+		kernel->calls += counts;
+
+	if (f - 1 == a->frames) {
+		if (!wait)
+			ktau_cell_add(kernel, false, incl, incl);
+		s->head.user_base_ns += incl;
+		s->head.seq++;
+	} else {
+		f[-1].children_ns += incl;
+		if (wait)
+			kernel->excl_ns -= incl;
+	}
+	if (a->ring.slices)
+		ktau_ring_log(a, now, KTAU_SLICE_LEAVE << 28 | f->cell, culprit);
+}
+
+/* Open a function or a fault. Returns whether it did. */
+static __always_inline bool ktau_account_enter(struct ktau_account *a, u32 cell, u32 depth,
+					       unsigned long tag, u64 now)
+{
+	if (!ktau_account_admit(a, depth, true))
+		return false;
+	ktau_account_push(a, cell, a->top->path, tag, -1, now);
+	return true;
+}
+
+static __always_inline bool ktau_account_enter_syscall(struct ktau_account *a, u32 cell,
+						       unsigned long tag, u64 now)
+{
+	if (ktau_account_profiles(a) && a->profile.slowest.busy)
+		ktau_slowest_forget(&a->profile.slowest);
+	return ktau_account_enter(a, cell, KTAU_DEPTH_BUILTIN, tag, now);
+}
+
+/* A probe may fire inside the code that wakes the reader, so only built-in events do this. */
+static __always_inline void ktau_account_tell_reader(struct ktau_account *a)
+{
+	if (unlikely(a->ring.wake))
+		ktau_ring_wake(a);
+}
+
+static __always_inline void ktau_account_pop_syscall(struct ktau_account *a, bool counts, u64 now)
+{
+	const struct ktau_frame *f = a->top;
+	struct ktau_cell *cells = a->shared->cells;
+	u64 incl = now - f->start_ns;
+
+	if (counts && ktau_account_profiles(a) && unlikely(incl > a->profile.slowest.floor_ns))
+		ktau_slowest_keep(&a->profile.slowest, f->cell, cells[f->cell].calls, f->start_ns,
+				  incl);
+	ktau_cell_add(&cells[KTAU_EV_SUM_SYSCALL], counts, incl, ktau_account_excl(a, now));
+	ktau_account_pop(a, counts, false, KTAU_CELL_NONE, now);
+	ktau_account_tell_reader(a);
+}
+
+/* The probed call @tag returns. */
+static __always_inline void ktau_account_leave(struct ktau_account *a, unsigned long tag, u64 now)
+{
+	const struct ktau_frame *f = a->top;
+
+	if (f->tag == tag + KTAU_TAG_SYSCALL && likely(f[-1].tag < tag))
+		ktau_account_pop_syscall(a, true, ktau_account_stamp(a, now));
+	else if (f->tag == tag)
+		ktau_account_pop(a, true, false, KTAU_CELL_NONE, ktau_account_stamp(a, now));
+	else if (f->tag > tag)
+		ktau_account_unwind(a, tag, now);
+}
+
+#endif /* KTAU_ACCOUNT_H */

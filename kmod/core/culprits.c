@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/cred.h>
+#include <linux/hash.h>
+#include <linux/pid_namespace.h>
+
+#include "account.h"
+#include "culprits.h"
+#include "task/task.h"
+
+static_assert(KTAU_CULPRITS < U8_MAX);
+static_assert(TASK_COMM_LEN == 2 * sizeof(u64));
+
+const struct ktau_who ktau_unknown = { .kind = KTAU_CULPRIT_UNKNOWN, .public = true };
+static const struct ktau_who ktau_hidden = { .kind = KTAU_CULPRIT_HIDDEN };
+
+/* Preemption is off. This runs at every context switch. */
+void ktau_who_from_task(struct ktau_who *who, struct task_struct *task)
+{
+	const struct cred *cred = rcu_dereference_raw(task->real_cred);
+
+	if (!task->pid) {
+		*who = (struct ktau_who){ .kind = KTAU_CULPRIT_IDLE, .public = true };
+		return;
+	}
+	who->kind = KTAU_CULPRIT_TASK;
+	who->public = task->flags & PF_KTHREAD;
+	who->id = task->pid;
+	who->uid = uid_eq(cred->uid, cred->euid) ? cred->uid : INVALID_UID;
+	__builtin_memcpy(who->name.text, task->comm, TASK_COMM_LEN);
+	who->name.words[2] = 0;
+}
+
+/* Zero for a task that is outside the namespace, or has already been reaped. */
+static u32 ktau_culprit_shown_id(const struct ktau_watch *watch, const struct ktau_who *who)
+{
+	struct ktau_task *mine;
+	u32 id;
+
+	if (who->kind != KTAU_CULPRIT_TASK || !who->id || watch->pid_ns == &init_pid_ns)
+		return who->id;
+	mine = ktau_task_hide();
+	rcu_read_lock();
+	id = pid_nr_ns(find_pid_ns(who->id, &init_pid_ns), watch->pid_ns);
+	rcu_read_unlock();
+	ktau_task_show(mine);
+	return id;
+}
+
+static bool ktau_culprit_is(const struct ktau_culprit *c, u32 event, const struct ktau_who *who)
+{
+	return c->id == who->id && c->event == event && c->kind == who->kind &&
+	       c->name.words[0] == who->name.words[0] && c->name.words[1] == who->name.words[1];
+}
+
+static u8 *ktau_culprit_bucket(struct ktau_culprits *table, u32 event, const struct ktau_who *who)
+{
+	return &table->buckets[hash_64(who->name.words[0] + who->id * 64ULL + who->kind * 8 + event,
+				       KTAU_CULPRIT_BITS)];
+}
+
+/* An index, or -1. */
+static __always_inline int ktau_culprit_lookup(struct ktau_culprits *table, u32 event,
+					       const struct ktau_who *who)
+{
+	u32 link = *ktau_culprit_bucket(table, event, who);
+
+	while (link && !ktau_culprit_is(&table->list[link - 1], event, who))
+		link = table->list[link - 1].next;
+	return link - 1;
+}
+
+/* The slow side of ktau_culprit_find(). */
+static noinline u32 ktau_culprit_add(struct ktau_account *a, u32 event, struct ktau_who who)
+{
+	struct ktau_culprits *table = &a->profile.culprits;
+	bool ended = false;
+	u8 *bucket;
+	int i;
+
+	/* Older kernels leave the rest of a task's former name after the end of its new one. */
+	for (i = 0; i < sizeof(who.name.text); i++) {
+		ended |= !who.name.text[i];
+		who.name.text[i] = ended ? '\0' : who.name.text[i];
+	}
+	i = ktau_culprit_lookup(table, event, &who);
+
+	/* A script's short-lived children must leave room for a culprit that comes late. */
+	if (i < 0 && table->count >= KTAU_CULPRITS_BY_ID && who.kind == KTAU_CULPRIT_TASK) {
+		who.id = 0;
+		i = ktau_culprit_lookup(table, event, &who);
+	}
+	if (i >= 0)
+		return i;
+	if (table->count == KTAU_CULPRITS) {
+		a->lost[KTAU_LOST_CULPRITS]++;
+		return event - KTAU_EV_BLOCKED;
+	}
+	bucket = ktau_culprit_bucket(table, event, &who);
+	table->list[table->count] = (struct ktau_culprit){
+		.event = event,
+		.kind = who.kind,
+		.next = *bucket,
+		.id = who.id,
+		.shown_id = ktau_culprit_shown_id(a->watch, &who),
+		.name = who.name,
+	};
+	*bucket = ++table->count;
+	return table->count - 1;
+}
+
+/* Returns an index. The first ones stand for the unknown culprit of each event. */
+static u32 ktau_culprit_find(struct ktau_account *a, u32 event, const struct ktau_who *who)
+{
+	int i = ktau_culprit_lookup(&a->profile.culprits, event, who);
+
+	return likely(i >= 0) ? i : ktau_culprit_add(a, event, *who);
+}
+
+void ktau_culprits_init(struct ktau_account *a)
+{
+	u32 event;
+
+	for (event = KTAU_EV_BLOCKED; event <= KTAU_EV_SOFTIRQ; event++)
+		ktau_culprit_find(a, event, &ktau_unknown);
+}
+
+/* Give @who a share of @event. Returns its cell, or KTAU_CELL_NONE without a profile. */
+u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who *who, u64 ns,
+		       bool counts)
+{
+	const struct ktau_watch *watch = a->watch;
+	u32 cell;
+
+	if (!ktau_account_profiles(a))
+		return KTAU_CELL_NONE;
+	if (!who->public && !watch->privileged && !uid_eq(who->uid, watch->cred->euid))
+		who = &ktau_hidden;
+
+	cell = watch->layout.nr_events + ktau_culprit_find(a, event, who);
+	a->shared->cells[cell].calls += counts;
+	a->shared->cells[cell].excl_ns += ns;
+	ktau_account_touch(a, cell);
+	ktau_slowest_blame(&a->profile.slowest, cell, ns);
+	return cell;
+}
+
+void ktau_tally_add(struct ktau_tally *tally, u32 cell, u64 ns)
+{
+	u32 i, least = 0;
+
+	for (i = 0; i < tally->count; i++) {
+		if (tally->cells[i] == cell) {
+			tally->ns[i] += ns;
+			return;
+		}
+		if (tally->ns[i] < tally->ns[least])
+			least = i;
+	}
+	if (tally->count < KTAU_TALLY_SIZE)
+		least = tally->count++;
+	tally->cells[least] = cell;
+	tally->ns[least] = ns;
+}
+
+u32 ktau_tally_main(const struct ktau_tally *tally)
+{
+	u32 i, most = 0;
+
+	for (i = 1; i < tally->count; i++)
+		if (tally->ns[i] > tally->ns[most])
+			most = i;
+	return tally->count ? tally->cells[most] : KTAU_CELL_NONE;
+}

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "core/account.h"
+#include "irq.h"
+#include "task/task.h"
+
+/* What this CPU is serving. */
+struct ktau_serving {
+	const struct ktau_who *irq;
+	const struct ktau_who *softirq;
+	struct ktau_who line;			/* the latest, named for its first handler */
+	const struct irqaction *next_handler;	/* of that line; only ever compared */
+};
+
+static DEFINE_PER_CPU(struct ktau_serving, ktau_serving);
+
+#define SOFTIRQ(nr, text_) \
+	[nr] = { .kind = KTAU_CULPRIT_SOFTIRQ, .public = true, .id = (nr), .name.text = text_ }
+
+static const struct ktau_who ktau_softirqs[NR_SOFTIRQS] = {
+	SOFTIRQ(HI_SOFTIRQ, "HI"),
+	SOFTIRQ(TIMER_SOFTIRQ, "TIMER"),
+	SOFTIRQ(NET_TX_SOFTIRQ, "NET_TX"),
+	SOFTIRQ(NET_RX_SOFTIRQ, "NET_RX"),
+	SOFTIRQ(BLOCK_SOFTIRQ, "BLOCK"),
+	SOFTIRQ(IRQ_POLL_SOFTIRQ, "IRQ_POLL"),
+	SOFTIRQ(TASKLET_SOFTIRQ, "TASKLET"),
+	SOFTIRQ(SCHED_SOFTIRQ, "SCHED"),
+	SOFTIRQ(HRTIMER_SOFTIRQ, "HRTIMER"),
+	SOFTIRQ(RCU_SOFTIRQ, "RCU"),
+};
+
+/* Forget entries whose exits came while the tracepoints were not hooked. */
+void ktau_irq_reset(int cpu)
+{
+	per_cpu(ktau_serving, cpu) = (struct ktau_serving){};
+}
+
+static void ktau_who_from_line(struct ktau_who *who, int line, const char *name)
+{
+	size_t i;
+
+	*who = (struct ktau_who){ .kind = KTAU_CULPRIT_IRQ, .public = true, .id = line };
+	for (i = 0; name && name[i] && i < sizeof(who->name.text) - 1; i++)
+		who->name.text[i] = name[i];
+}
+
+/* The interrupt that this CPU is serving; @event says of which kind. Preemption is off. */
+const struct ktau_who *ktau_irq_source(u32 event)
+{
+	const struct ktau_serving *s = raw_cpu_ptr(&ktau_serving);
+
+	return (event == KTAU_EV_SOFTIRQ ? s->softirq : s->irq) ?: &ktau_unknown;
+}
+
+static void ktau_irq_enter(u32 event)
+{
+	ktau_task_step(a, now, ktau_account_enter_interrupt(a, event, now));
+}
+
+static void ktau_irq_leave(u32 event, const struct ktau_who *who, bool counts)
+{
+	ktau_task_step(a, now, ktau_account_leave_interrupt(a, event, who, counts, now));
+}
+
+void ktau_on_irq_handler_entry(void *data, int irq, struct irqaction *action)
+{
+	struct ktau_serving *s = raw_cpu_ptr(&ktau_serving);
+
+	if (in_nmi())
+		return;
+	if (s->next_handler != action || s->line.id != irq)
+		ktau_who_from_line(&s->line, irq, action->name);
+	s->irq = &s->line;
+	ktau_irq_enter(KTAU_EV_IRQ);
+}
+
+/* A shared line's interrupt counts once, at its last handler, as in /proc/interrupts. */
+void ktau_on_irq_handler_exit(void *data, int irq, struct irqaction *action, int result)
+{
+	struct ktau_serving *s = raw_cpu_ptr(&ktau_serving);
+
+	if (in_nmi())
+		return;
+	/* The handler of a cascade has served other lines meanwhile. */
+	if (s->line.id != irq || !s->irq)
+		ktau_who_from_line(&s->line, irq, action->name);
+	s->next_handler = READ_ONCE(action->next);
+	ktau_irq_leave(KTAU_EV_IRQ, &s->line, !s->next_handler);
+	s->irq = NULL;
+}
+
+void ktau_on_vector_entry(void *data, int vector)
+{
+	raw_cpu_write(ktau_serving.irq, data);
+	ktau_irq_enter(KTAU_EV_IRQ);
+}
+
+void ktau_on_vector_exit(void *data, int vector)
+{
+	ktau_irq_leave(KTAU_EV_IRQ, data, true);
+	raw_cpu_write(ktau_serving.irq, NULL);
+}
+
+void ktau_on_softirq_entry(void *data, unsigned int nr)
+{
+	raw_cpu_write(ktau_serving.softirq, &ktau_softirqs[nr]);
+	ktau_irq_enter(KTAU_EV_SOFTIRQ);
+}
+
+void ktau_on_softirq_exit(void *data, unsigned int nr)
+{
+	ktau_irq_leave(KTAU_EV_SOFTIRQ, &ktau_softirqs[nr], true);
+	raw_cpu_write(ktau_serving.softirq, NULL);
+}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/slab.h>
+
+#include "core/account.h"
+#include "task/clock.h"
+#include "cost.h"
+#include "task/task.h"
+
+#define KTAU_COST_CALLS		16
+#define KTAU_COST_ROUNDS	4
+
+/* A spare state for the caller, with an account of @watch that nobody reads. */
+struct ktau_task *ktau_stand_in_alloc(struct ktau_watch *watch)
+{
+	struct ktau_task *stand_in = ktau_task_alloc(current);
+
+	if (!stand_in)
+		return NULL;
+	stand_in->accounts = ktau_account_alloc(watch);
+	if (stand_in->accounts)
+		return stand_in;
+	kfree(stand_in);
+	return NULL;
+}
+
+void ktau_stand_in_free(struct ktau_task *stand_in)
+{
+	if (stand_in)
+		ktau_account_free(stand_in->accounts);
+	kfree(stand_in);
+}
+
+static u64 ktau_cost_round(struct ktau_task *stand_in)
+{
+	struct ktau_task *mine;
+	u64 start, ns;
+	int i;
+
+	local_irq_disable();
+	mine = ktau_task_hide();
+	ktau_task_show(stand_in);
+	start = ktau_clock_now();
+	for (i = 0; i < KTAU_COST_CALLS; i++)
+		ktau_cost_target();
+	ns = ktau_clock_now() - start;
+	ktau_task_show(mine);
+	local_irq_enable();
+	return ns;
+}
+
+/* Time real probed calls, in picoseconds each. The best round has warm caches. */
+u64 ktau_cost_measure(struct ktau_task *stand_in)
+{
+	u64 best = U64_MAX;
+	int i;
+
+	for (i = 0; i < KTAU_COST_ROUNDS; i++)
+		best = min(best, ktau_cost_round(stand_in));
+	return best * 1000 / KTAU_COST_CALLS;
+}

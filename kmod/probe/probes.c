@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/log2.h>
+#include <linux/slab.h>
+
+#include "calls.h"
+#include "engine.h"
+#include "probes.h"
+#include "syscalls.h"
+#include "event/vectors.h"
+
+#define KTAU_MAX_BUILTINS	8
+
+/* Every watch needs these. They count all watches as one user. */
+static struct ktau_symbol *ktau_builtins[KTAU_MAX_BUILTINS];
+static u32 ktau_nr_builtins;
+static unsigned int ktau_nr_watches;
+static bool ktau_syscalls_probed;
+
+static u32 ktau_table_bits(u32 nr_functions)
+{
+	return order_base_2(4 * (nr_functions + KTAU_MAX_BUILTINS));
+}
+
+static u32 ktau_table_size(u32 nr_functions)
+{
+	return (1U << ktau_table_bits(nr_functions)) + nr_functions + KTAU_MAX_BUILTINS;
+}
+
+static void ktau_table_add(struct ktau_table *table, const struct ktau_symbol *s, u32 cell)
+{
+	if (s->ip)
+		*ktau_table_find(table, s->ip) =
+			(struct ktau_table_entry){ s->ip, s->hook << KTAU_MEANING_SHIFT | cell };
+}
+
+struct ktau_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp)
+{
+	u32 size = ktau_table_size(nr_functions);
+	struct ktau_table *table = kvzalloc(struct_size(table, entries, size), gfp);
+
+	if (table) {
+		table->shift = 32 - ktau_table_bits(nr_functions);
+		table->size = size;
+	}
+	return table;
+}
+
+static void ktau_table_fill(struct ktau_table *table, const struct ktau_watch *watch)
+{
+	u32 i;
+
+	for (i = 0; i < ktau_nr_builtins; i++)
+		ktau_table_add(table, ktau_builtins[i], 0);
+	for (i = 0; i < watch->nr_functions; i++)
+		ktau_table_add(table, watch->functions[i], ktau_nr_fixed + i);
+}
+
+static struct ktau_table *ktau_table_of(const struct ktau_watch *watch)
+{
+	return rcu_dereference_protected(watch->table, lockdep_is_held(&ktau_mutex));
+}
+
+size_t ktau_probes_bytes(u32 nr_functions)
+{
+	return ktau_table_size(nr_functions) * sizeof(struct ktau_table_entry) +
+	       ktau_engine->bytes(nr_functions);
+}
+
+/* Returns whether any of them has gained its first user or lost its last. */
+static bool ktau_symbols_use(struct ktau_symbol **symbols, u32 count, int change)
+{
+	bool news = false;
+
+	while (count--) {
+		news |= !symbols[count]->users;
+		symbols[count]->users += change;
+		news |= !symbols[count]->users;
+	}
+	return news;
+}
+
+static int ktau_probes_use(struct ktau_watch *watch, int change, struct ktau_symbol **refused)
+{
+	bool news = ktau_symbols_use(watch->functions, watch->nr_functions, change);
+
+	ktau_nr_watches += change;
+	if (ktau_nr_watches == (change > 0))
+		news |= ktau_symbols_use(ktau_builtins, ktau_nr_builtins, change);
+	return news ? ktau_engine->sync(refused) : 0;
+}
+
+/* No thread is covered any more. If memory is short, some probes stay until the next change. */
+void ktau_probes_put(struct ktau_watch *watch)
+{
+	struct ktau_symbol *refused = NULL;
+
+	ktau_probes_use(watch, -1, &refused);
+}
+
+int ktau_probes_get(struct ktau_watch *watch, u32 *refused)
+{
+	struct ktau_symbol *at_fault = NULL;
+	int err;
+	u32 i;
+
+	ktau_table_fill(ktau_table_of(watch), watch);
+	err = ktau_probes_use(watch, 1, &at_fault);
+	if (!err)
+		return 0;
+
+	for (i = 0; i < watch->nr_functions; i++)
+		if (watch->functions[i] == at_fault)
+			*refused = i;
+	ktau_probes_put(watch);
+	return err;
+}
+
+u64 ktau_probes_missed(const struct ktau_watch *watch)
+{
+	u64 missed = 0;
+	u32 i;
+
+	if (!ktau_engine->missed)
+		return 0;
+	for (i = 0; i < ktau_nr_builtins; i++)
+		missed += ktau_engine->missed(ktau_builtins[i]);
+	for (i = 0; i < watch->nr_functions; i++)
+		if (!watch->functions[i]->hook)
+			missed += ktau_engine->missed(watch->functions[i]);
+	return missed;
+}
+
+/* The functions that are probed because a watch selects them. */
+u32 ktau_probes_count(void)
+{
+	u32 i, count = 0;
+
+	for (i = 0; i < ktau_nr_symbols; i++)
+		count += ktau_symbols[i]->ip && ktau_symbols[i]->users > !!ktau_symbols[i]->hook;
+	return count;
+}
+
+/* An address that is used again must not count for the function that had it. This cannot fail. */
+static void ktau_probes_forget_gone(struct ktau_watch *watch)
+{
+	struct ktau_table *table = ktau_table_of(watch);
+	u32 i;
+
+	for (i = 0; i < table->size; i++) {
+		u32 cell = table->entries[i].meaning & KTAU_MEANING_CELL;
+
+		if (cell && !watch->functions[cell - ktau_nr_fixed]->ip)
+			WRITE_ONCE(table->entries[i].meaning, 0);
+	}
+}
+
+static bool ktau_probes_reach(const struct ktau_watch *watch, const struct module *mod)
+{
+	u32 i;
+
+	for (i = 0; i < watch->nr_functions; i++)
+		if (within_module(watch->functions[i]->ip, mod))
+			return true;
+	return false;
+}
+
+static void ktau_probes_module_going(struct module *mod)
+{
+	struct ktau_symbol *refused = NULL;
+	struct ktau_watch *watch;
+
+	if (!ktau_symbols_drop_module(mod))
+		return;
+	list_for_each_entry(watch, &ktau_watches, node)
+		ktau_probes_forget_gone(watch);
+	ktau_calls_choose_again();
+	ktau_engine->sync(&refused);
+}
+
+static int ktau_probes_renew(struct ktau_watch *watch)
+{
+	struct ktau_table *table = ktau_table_alloc(watch->nr_functions, GFP_KERNEL);
+	struct ktau_table *old = ktau_table_of(watch);
+
+	if (!table)
+		return -ENOMEM;
+	ktau_table_fill(table, watch);
+	rcu_assign_pointer(watch->table, table);
+	kvfree_rcu(old, rcu);
+	return 0;
+}
+
+/* If that fails, the module's functions stay gone: their counts must not look whole. */
+static void ktau_probes_module_live(struct module *mod)
+{
+	struct ktau_symbol *refused = NULL;
+	struct ktau_watch *watch;
+	bool wanted = false;
+	int err;
+
+	/* If it was starting when ktau.ko was, its init code is among the symbols. */
+	ktau_probes_module_going(mod);
+
+	err = ktau_symbols_add_module(mod);
+	list_for_each_entry(watch, &ktau_watches, node) {
+		if (!err && ktau_probes_reach(watch, mod)) {
+			wanted = true;
+			err = ktau_probes_renew(watch);
+		}
+		cond_resched();
+	}
+	if (!err && wanted)
+		err = ktau_engine->sync(&refused);
+	if (err) {
+		pr_notice("cannot measure the functions of %s: error %d\n", mod->name, err);
+		ktau_probes_module_going(mod);
+	}
+}
+
+static int ktau_probes_notify(struct notifier_block *nb, unsigned long state, void *mod)
+{
+	if (mod == THIS_MODULE || state == MODULE_STATE_COMING)
+		return NOTIFY_DONE;
+	mutex_lock(&ktau_mutex);
+	if (state == MODULE_STATE_LIVE)
+		ktau_probes_module_live(mod);
+	else
+		ktau_probes_module_going(mod);
+	mutex_unlock(&ktau_mutex);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block ktau_module_notifier = { .notifier_call = ktau_probes_notify };
+
+static bool __init ktau_builtin_add(const char *module, const char *name, u8 hook)
+{
+	struct ktau_symbol *s = ktau_symbol_by_name(module, name);
+
+	if (s) {
+		s->hook = hook;
+		ktau_builtins[ktau_nr_builtins++] = s;
+	}
+	return s;
+}
+
+static void __init ktau_symbols_deny(const char *prefix)
+{
+	u32 i;
+
+	for (i = ktau_symbols_first(prefix);
+	     i < ktau_nr_symbols && str_has_prefix(ktau_symbols[i]->name, prefix); i++)
+		ktau_symbols[i]->unsafe = true;
+}
+
+/* The dispatchers cost other tasks half of what the tracepoints do, but older kernels lack them. */
+static void __init ktau_builtins_add_syscalls(void)
+{
+	const u8 hook = KTAU_HOOK_SYSCALL;
+
+	ktau_syscalls_probed = ktau_engine->hooks_syscalls &&
+			       ktau_builtin_add("vmlinux", "x64_sys_call", hook + KTAU_ABI_NATIVE);
+	if (ktau_syscalls_probed) {
+		ktau_builtin_add("vmlinux", "ia32_sys_call", hook + KTAU_ABI_IA32);
+		ktau_builtin_add("vmlinux", "x32_sys_call", hook + KTAU_ABI_X32);
+		return;
+	}
+
+	/*
+	 * These begin or end within a system call, but not both. One that this list misses
+	 * leaves the counts of system calls right: see ktau_account_unwind().
+	 */
+	ktau_symbols_deny("syscall_enter_");
+	ktau_symbols_deny("syscall_exit_");
+	ktau_symbols_deny("syscall_trace_");
+	ktau_symbols_deny("trace_syscall_");
+}
+
+bool ktau_probes_see_syscalls(void)
+{
+	return ktau_syscalls_probed;
+}
+
+static int __init ktau_builtins_find(void)
+{
+	if (!ktau_builtin_add("vmlinux", "handle_mm_fault", KTAU_HOOK_FAULT) ||
+	    !ktau_builtin_add(KBUILD_MODNAME, "ktau_cost_target", KTAU_HOOK_FAULT)) {
+		pr_err("ftrace does not offer handle_mm_fault, or this module's own functions\n");
+		return -ENODEV;
+	}
+	ktau_builtins_add_syscalls();
+	return 0;
+}
+
+int __init ktau_probes_init(void)
+{
+	int err = register_module_notifier(&ktau_module_notifier);
+
+	if (err)
+		return err;
+	mutex_lock(&ktau_mutex);
+	err = ktau_symbols_init() ?: ktau_builtins_find() ?: ktau_vectors_init();
+	mutex_unlock(&ktau_mutex);
+	if (err)
+		ktau_probes_exit();
+	return err;
+}
+
+void ktau_probes_exit(void)
+{
+	unregister_module_notifier(&ktau_module_notifier);
+	ktau_engine->exit();
+	ktau_symbols_exit();
+}

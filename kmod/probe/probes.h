@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which functions are probed, and what each means to a watch. Changes are under ktau_mutex. */
+#ifndef KTAU_PROBES_H
+#define KTAU_PROBES_H
+
+#include <linux/hash.h>
+
+#include "watch/watch.h"
+
+/* The built-in event that a function marks. */
+enum ktau_hook {
+	KTAU_HOOK_NONE,
+	KTAU_HOOK_FAULT,
+	KTAU_HOOK_SYSCALL,	/* plus an enum ktau_abi */
+};
+
+/* A meaning is an enum ktau_hook, and the function's cell or 0 if it is not selected. */
+#define KTAU_MEANING_SHIFT	28
+#define KTAU_MEANING_CELL	((1U << KTAU_MEANING_SHIFT) - 1)
+
+/* Open addressing that never wraps. All kernel text is within 4 GiB, so half an address will do. */
+struct ktau_table {
+	u32 shift;
+	u32 size;
+	struct rcu_head rcu;
+	struct ktau_table_entry {
+		u32 ip;
+		u32 meaning;
+	} entries[];
+};
+
+static __always_inline struct ktau_table_entry *ktau_table_find(struct ktau_table *table, u32 ip)
+{
+	struct ktau_table_entry *e = &table->entries[ip * GOLDEN_RATIO_32 >> table->shift];
+
+	while (unlikely(e->ip != ip) && e->ip)
+		e++;
+	return e;
+}
+
+/* Zero if @watch does not care for @ip. Interrupts are off. */
+static __always_inline u32 ktau_probes_meaning(const struct ktau_watch *watch, unsigned long ip)
+{
+	return READ_ONCE(ktau_table_find(rcu_dereference_raw(watch->table), ip)->meaning);
+}
+
+int ktau_probes_init(void);
+void ktau_probes_exit(void);
+bool ktau_probes_see_syscalls(void);
+struct ktau_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp);
+size_t ktau_probes_bytes(u32 nr_functions);
+int ktau_probes_get(struct ktau_watch *watch, u32 *refused);
+void ktau_probes_put(struct ktau_watch *watch);
+u64 ktau_probes_missed(const struct ktau_watch *watch);
+u32 ktau_probes_count(void);
+
+#endif /* KTAU_PROBES_H */

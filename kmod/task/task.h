@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The module's state for one measured task. */
+#ifndef KTAU_TASK_H
+#define KTAU_TASK_H
+
+#include <linux/percpu.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+
+#include "clock.h"
+#include "core/culprits.h"
+
+#define KTAU_RETURNS	192
+
+struct ktau_account;
+
+/* A return address that the ftrace engine has swapped for its trampoline. */
+struct ktau_return {
+	unsigned long slot;		/* where on the stack; bit 0: put back for a sleep */
+	unsigned long original;
+};
+
+/**
+ * struct ktau_task - what the hooks know of a task
+ * @task: holds a reference
+ * @accounts: one for each of its watches
+ * @solo: the account that the shortcut tries, or NULL
+ * @plain: @task if @solo is an account without a ring, else NULL
+ * @next_return: the first free one of @returns
+ * @end_of_returns: a limit that is quicker to load than to compute
+ * @serial: the tag of the kretprobe engine's latest call
+ * @lock: see below
+ * @placed: @running is known
+ * @running: from its switch in to its switch out
+ * @cpu: where, while @running
+ * @unhooked: it sleeps, and no slot of its stack holds the trampoline
+ * @gone: it has left the table, and is freed after a grace period
+ * @woken_ns: when @waker last woke it; the scheduler's locks order both
+ * @waker: see @woken_ns
+ * @asleep_ns: a snapshot has shown it asleep at this time
+ * @seen_ns: a snapshot was taken at this time, so no wait may end before it
+ * @moved_ns: when it last left the queue of a CPU that @moved_from was using
+ * @moved_from: see @moved_ns
+ * @users: covers, under the table's mutex like @node and @orphan
+ * @node: in the table, which hooks read with preemption off
+ * @orphan: on the list of those that have no user but still owe returns
+ * @rcu: frees it
+ * @returns: a stack
+ *
+ * While a task runs, its accounts and returns belong to its own CPU with
+ * interrupts off. Otherwise they belong to whoever holds @lock. The list
+ * @accounts changes only under both rules at once, as in ktau_task_call().
+ */
+struct ktau_task {
+	struct task_struct *task;
+	struct ktau_account *accounts;
+	struct ktau_account *solo;
+	struct task_struct *plain;
+	struct ktau_return *next_return;
+	struct ktau_return *end_of_returns;
+	unsigned long serial;
+
+	raw_spinlock_t lock;
+	bool placed;
+	bool running;
+	bool unhooked;
+	bool gone;
+	int cpu;
+
+	u64 woken_ns;
+	struct ktau_who waker;
+	u64 asleep_ns;
+	u64 seen_ns;
+	u64 moved_ns;
+	struct ktau_who moved_from;
+
+	unsigned int users;
+	struct hlist_node node;
+	struct list_head orphan;
+	struct rcu_head rcu;
+
+	struct ktau_return returns[KTAU_RETURNS];
+};
+
+/* The state of this CPU's task, or NULL. It moves a little before the switch itself. */
+DECLARE_PER_CPU(struct ktau_task *, ktau_current);
+/* Its @plain, so that one comparison admits the usual call. */
+DECLARE_PER_CPU(struct task_struct *, ktau_plain);
+
+#define ktau_for_each_account(a, t) for (a = (t)->accounts; a; a = a->next)
+
+/*
+ * A quick test that any context may make. A tracepoint can be preempted, and on arm64
+ * raw_cpu_read() could then read the pointer of a CPU that the task has left.
+ */
+static __always_inline bool ktau_task_is_measured(void)
+{
+	return this_cpu_read(ktau_current);
+}
+
+/* The caller's state, if what it does now is to be measured. Interrupts are off. */
+static __always_inline struct ktau_task *ktau_task_current(void)
+{
+	struct ktau_task *t = raw_cpu_read(ktau_current);
+
+	return likely(t && t->task == current && !in_nmi()) ? t : NULL;
+}
+
+/*
+ * For a tracepoint: do @step for each account @a of the caller, if it is measured,
+ * with interrupts off and one stamp @now.
+ */
+#define ktau_task_step(a, now, step)				\
+do {								\
+	struct ktau_account *a;					\
+	struct ktau_task *__t;					\
+	unsigned long __flags;					\
+	u64 now;						\
+								\
+	if (!ktau_task_is_measured())				\
+		break;						\
+	raw_local_irq_save(__flags);				\
+	__t = ktau_task_current();				\
+	if (__t) {						\
+		now = ktau_clock_now();				\
+		ktau_for_each_account(a, __t)			\
+			step;					\
+	}							\
+	raw_local_irq_restore(__flags);				\
+} while (0)
+
+/* Between these two, with interrupts off, a hook may call functions that are probed. */
+static __always_inline struct ktau_task *ktau_task_hide(void)
+{
+	struct ktau_task *t = raw_cpu_read(ktau_current);
+
+	raw_cpu_write(ktau_current, NULL);
+	raw_cpu_write(ktau_plain, NULL);
+	barrier();
+	return t;
+}
+
+static __always_inline void ktau_task_show(struct ktau_task *t)
+{
+	struct task_struct *plain = t ? t->plain : NULL;
+
+	barrier();
+	raw_cpu_write(ktau_current, t);
+	raw_cpu_write(ktau_plain, plain);
+}
+
+typedef void ktau_task_fn(struct ktau_task *t, void *arg);
+
+int ktau_tasks_init(void);
+void ktau_tasks_exit(void);
+unsigned int ktau_tasks_count(void);
+struct ktau_task *ktau_task_alloc(struct task_struct *task);
+struct ktau_task *ktau_task_find(const struct task_struct *task);
+struct ktau_task *ktau_task_get(struct task_struct *task);
+void ktau_task_put(struct ktau_task *t);
+void ktau_task_call(struct ktau_task *t, ktau_task_fn *fn, void *arg);
+void ktau_task_call_current(ktau_task_fn *fn, void *arg);
+void ktau_tasks_call_all(ktau_task_fn *fn, void *arg);
+
+#endif /* KTAU_TASK_H */

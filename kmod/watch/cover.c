@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "probe/calls.h"
+#include "task/clock.h"
+#include "cover.h"
+#include "quota.h"
+#include "event/sched.h"
+#include "stream.h"
+
+struct ktau_start {
+	struct ktau_cover *cover;
+	bool replace;
+	int err;
+};
+
+static size_t ktau_cover_own_bytes(const struct ktau_watch *watch)
+{
+	return offsetof(struct ktau_cover, account) + watch->layout.account_bytes;
+}
+
+/* All that a covered thread takes. Its state is counted in each of its watches. */
+static size_t ktau_cover_bytes(const struct ktau_watch *watch)
+{
+	return kmalloc_size_roundup(ktau_cover_own_bytes(watch)) +
+	       kmalloc_size_roundup(sizeof(struct ktau_task)) + watch->map_bytes +
+	       (watch->flags & KTAU_WATCH_PROFILE ? PAGE_SIZE : 0);
+}
+
+static void ktau_cover_free(struct kref *refs)
+{
+	struct ktau_cover *cover = container_of(refs, struct ktau_cover, refs);
+	struct ktau_watch *watch = cover->account.watch;
+
+	vfree(cover->account.ring.slices);
+	free_page((unsigned long)cover->hints);
+	ktau_account_destroy(&cover->account);
+	put_pid(cover->tid);
+	put_pid(cover->pid);
+	kvfree(cover);
+	ktau_quota_refund(watch, ktau_cover_bytes(watch));
+}
+
+void ktau_cover_put(struct ktau_cover *cover)
+{
+	kref_put(&cover->refs, ktau_cover_free);
+}
+
+static int ktau_cover_alloc_pages(struct ktau_cover *cover, struct ktau_watch *watch)
+{
+	struct ktau_account *a = &cover->account;
+	struct ktau_slice *slices;
+
+	if (ktau_account_init(a, watch))
+		return -ENOMEM;
+	if (!(watch->flags & KTAU_WATCH_PROFILE))
+		return 0;
+
+	cover->hints = (void *)get_zeroed_page(KTAU_GFP);
+	if (!cover->hints)
+		return -ENOMEM;
+	a->hints = cover->hints;
+	if (!watch->ring_bytes)
+		return 0;
+
+	slices = __vmalloc(PAGE_ALIGN(watch->ring_bytes), KTAU_GFP_ZERO);
+	if (!slices)
+		return -ENOMEM;
+	ktau_ring_init(a, slices, watch->ring_bytes / sizeof(*slices));
+	return 0;
+}
+
+static struct ktau_cover *ktau_cover_alloc(struct ktau_watch *watch)
+{
+	struct ktau_cover *cover;
+
+	if (ktau_quota_charge(watch, ktau_cover_bytes(watch)))
+		return ERR_PTR(-EDQUOT);
+	cover = kvmalloc(ktau_cover_own_bytes(watch), KTAU_GFP_ZERO);
+	if (!cover) {
+		ktau_quota_refund(watch, ktau_cover_bytes(watch));
+		return ERR_PTR(-ENOMEM);
+	}
+	kref_init(&cover->refs);
+	cover->account.watch = watch;
+	if (ktau_cover_alloc_pages(cover, watch)) {
+		ktau_cover_put(cover);
+		return ERR_PTR(-ENOMEM);
+	}
+	return cover;
+}
+
+struct ktau_account *ktau_cover_find(const struct ktau_task *t, const struct ktau_watch *watch)
+{
+	struct ktau_account *a;
+
+	ktau_for_each_account(a, t)
+		if (a->watch == watch)
+			return a;
+	return NULL;
+}
+
+/* The cover of @task. It lasts only while the watch's mutex is held. */
+static struct ktau_cover *ktau_cover_of_task(const struct ktau_watch *watch,
+					     const struct task_struct *task)
+{
+	struct ktau_account *a = NULL;
+	struct ktau_task *t;
+
+	local_irq_disable();
+	t = ktau_task_find(task);
+	if (t) {
+		raw_spin_lock(&t->lock);
+		a = ktau_cover_find(t, watch);
+		raw_spin_unlock(&t->lock);
+	}
+	local_irq_enable();
+	return a ? ktau_cover_of(a) : NULL;
+}
+
+struct ktau_cover *ktau_cover_own(const struct ktau_watch *watch)
+{
+	return ktau_cover_of_task(watch, current);
+}
+
+/* A thread may rename itself at any time. */
+void ktau_cover_refresh(struct ktau_cover *cover)
+{
+	if (!cover->execing)
+		memcpy(cover->identity.comm, cover->state->task->comm, TASK_COMM_LEN - 1);
+}
+
+/* Take @a from its task, and leave it for the reaper. The task's lock is held. */
+void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 now)
+{
+	struct ktau_cover *cover = ktau_cover_of(a);
+	struct ktau_account **link = &t->accounts;
+
+	while (*link != a)
+		link = &(*link)->next;
+	*link = a->next;
+	ktau_call_choose_way(t);
+
+	ktau_sched_finish(t, a, now);
+	ktau_cover_refresh(cover);
+	cover->identity.state = state;
+	if (state == KTAU_THREAD_EXITED)
+		cover->identity.status = t->task->exit_code;
+	llist_add(&cover->ended, &a->watch->ended);
+	/* Whoever has asked for the end holds the watch's mutex, and reaps at once. */
+	if (state != KTAU_THREAD_DETACHED)
+		irq_work_queue(&a->watch->kick);
+}
+
+static void ktau_cover_start(struct ktau_task *t, void *arg)
+{
+	struct ktau_start *start = arg;
+	struct ktau_account *a = &start->cover->account, *other = ktau_cover_find(t, a->watch);
+	u64 now = ktau_clock_now();
+	int count = 0;
+
+	/* A task that passes here has its last switch still to come. */
+	if (t->task->flags & PF_EXITING)
+		start->err = -ESRCH;
+	else if (!other == start->replace)
+		start->err = -EEXIST;
+	if (start->err)
+		return;
+	if (other)
+		ktau_cover_end(t, other, KTAU_THREAD_EXECED, now);
+
+	ktau_for_each_account(other, t)
+		count++;
+	if (count == KTAU_THREAD_WATCHES) {
+		start->err = -EBUSY;
+		return;
+	}
+	ktau_sched_start(t, a, now);
+	a->next = t->accounts;
+	t->accounts = a;
+	ktau_call_choose_way(t);
+}
+
+static bool ktau_cover_less(struct rb_node *a, const struct rb_node *b)
+{
+	return ktau_cover_id(rb_entry(a, struct ktau_cover, node)) <
+	       ktau_cover_id(rb_entry(b, struct ktau_cover, node));
+}
+
+static int ktau_cover_insert(struct ktau_cover *cover, struct task_struct *task, bool replace)
+{
+	struct ktau_start start = { .cover = cover, .replace = replace };
+	struct ktau_watch *watch = cover->account.watch;
+
+	cover->account.shared->head.id = ktau_next_id();
+	cover->account.shared->head.clock = ktau_clock;
+	cover->state = ktau_task_get(task);
+	if (!cover->state)
+		return -ENOMEM;
+	ktau_task_call(cover->state, ktau_cover_start, &start);
+	if (start.err) {
+		ktau_task_put(cover->state);
+		return start.err;
+	}
+	rb_add(&cover->node, &watch->covers, ktau_cover_less);
+	atomic_inc(&watch->nr_threads);
+	return 0;
+}
+
+/* -EEXIST means that there was nothing to do. */
+int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
+		   const struct ktau_program *program, enum ktau_cover_reason reason)
+{
+	bool replace = reason == KTAU_COVER_EXEC;
+	struct ktau_cover *cover;
+	int err = -EEXIST;
+
+	if (!ktau_cover_of_task(watch, task) == replace)
+		return err;
+	cover = ktau_cover_alloc(watch);
+	if (IS_ERR(cover))
+		return PTR_ERR(cover);
+	cover->launch = reason == KTAU_COVER_LAUNCH;
+	cover->identity.program = *program;
+	cover->tid = get_task_pid(task, PIDTYPE_PID);
+	cover->pid = get_task_pid(task, PIDTYPE_TGID);
+
+	/* An heir can outlive the watch's last file, and with it the hooks. */
+	mutex_lock(&watch->mutex);
+	if (reason < KTAU_COVER_FORK || !watch->stopped)
+		err = ktau_cover_insert(cover, task, replace);
+	mutex_unlock(&watch->mutex);
+	if (err)
+		ktau_cover_put(cover);
+	return err;
+}
+
+/* The first cover with a greater id, or NULL. */
+struct ktau_cover *ktau_cover_after(struct ktau_watch *watch, u64 id)
+{
+	struct rb_node *node = watch->covers.rb_node;
+	struct ktau_cover *found = NULL;
+
+	while (node) {
+		struct ktau_cover *cover = rb_entry(node, struct ktau_cover, node);
+
+		if (ktau_cover_id(cover) > id) {
+			found = cover;
+			node = node->rb_left;
+		} else {
+			node = node->rb_right;
+		}
+	}
+	return found;
+}
+
+/* A task has its exit code by the time that it gives up its memory. */
+static void ktau_cover_stop(struct ktau_task *t, void *arg)
+{
+	struct ktau_cover *cover = arg;
+	bool exited = t->task->flags & PF_EXITING && !READ_ONCE(t->task->mm);
+	u32 state = exited ? KTAU_THREAD_EXITED : KTAU_THREAD_DETACHED;
+
+	if (cover->identity.state == KTAU_THREAD_LIVE)
+		ktau_cover_end(t, &cover->account, state, ktau_clock_now());
+}
+
+/* End @cover, unless it has ended. The caller goes on to reap it. */
+void ktau_cover_detach(struct ktau_cover *cover)
+{
+	ktau_task_call(cover->state, ktau_cover_stop, cover);
+}
+
+static void ktau_cover_reap(struct ktau_cover *cover)
+{
+	struct ktau_watch *watch = cover->account.watch;
+	int i;
+
+	/* Whoever ended it may still be queueing the kick, which must not outlive the watch. */
+	raw_spin_lock_irq(&cover->state->lock);
+	raw_spin_unlock_irq(&cover->state->lock);
+	ktau_task_put(cover->state);
+	cover->state = NULL;
+	rb_erase(&cover->node, &watch->covers);
+
+	ktau_stream_keep(cover);
+	for (i = 0; i < KTAU_LOST_MAX; i++)
+		ktau_watch_lose(watch, i, cover->account.lost[i]);
+	ktau_cover_put(cover);
+	atomic_dec(&watch->nr_threads);
+}
+
+void ktau_covers_reap(struct ktau_watch *watch)
+{
+	struct llist_node *ended = llist_reverse_order(llist_del_all(&watch->ended));
+	struct ktau_cover *cover, *next;
+
+	llist_for_each_entry_safe(cover, next, ended, ended) {
+		ktau_cover_reap(cover);
+		cond_resched();
+	}
+	if (ended)
+		wake_up_interruptible(&watch->poll);
+}

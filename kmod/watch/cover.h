@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One thread's place in one watch, from its start to its last snapshot. */
+#ifndef KTAU_COVER_H
+#define KTAU_COVER_H
+
+#include "core/account.h"
+#include "task/task.h"
+
+struct ktau_program {
+	char name[sizeof_field(struct ktau_thread, program)];
+};
+
+/* How the thread appears in its snapshots. */
+struct ktau_identity {
+	char comm[TASK_COMM_LEN];
+	struct ktau_program program;
+	u32 state;		/* enum ktau_thread_state */
+	u32 status;
+};
+
+/**
+ * struct ktau_cover - an account, and whose it is
+ * @refs: one while it is in the watch's tree, and one for each mapping
+ * @node: in that tree, under the watch's mutex like @introduced and @state
+ * @ended: on the watch's list, from its end until it is reaped
+ * @state: the thread's, of which it is a user until it is reaped
+ * @pid: the process
+ * @tid: the thread
+ * @hints: the control page, or NULL
+ * @introduced: read() has given a snapshot of it
+ * @launch: the next exec does not end it. Like the rest, under the rules of @state.
+ * @execing: the thread has the name of its next program, so @identity keeps the old one
+ * @identity: as of its end, or of the latest snapshot
+ * @account: must be last
+ */
+struct ktau_cover {
+	struct kref refs;
+	struct rb_node node;
+	struct llist_node ended;
+	struct ktau_task *state;
+	struct pid *pid;
+	struct pid *tid;
+	struct ktau_hints *hints;
+	bool introduced;
+	bool launch;
+	bool execing;
+	struct ktau_identity identity;
+	struct ktau_account account;
+};
+
+enum ktau_cover_reason {
+	KTAU_COVER_ATTACH,
+	KTAU_COVER_LAUNCH,
+	KTAU_COVER_FORK,
+	KTAU_COVER_EXEC,	/* in place of the cover that the thread has */
+};
+
+static inline struct ktau_cover *ktau_cover_of(struct ktau_account *a)
+{
+	return container_of(a, struct ktau_cover, account);
+}
+
+static inline u64 ktau_cover_id(const struct ktau_cover *cover)
+{
+	return cover->account.shared->head.id;
+}
+
+int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
+		   const struct ktau_program *program, enum ktau_cover_reason reason);
+void ktau_cover_put(struct ktau_cover *cover);
+struct ktau_cover *ktau_cover_own(const struct ktau_watch *watch);
+
+/* For hooks, and within ktau_task_call(). */
+struct ktau_account *ktau_cover_find(const struct ktau_task *t, const struct ktau_watch *watch);
+void ktau_cover_refresh(struct ktau_cover *cover);
+void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 now);
+
+/* Under the watch's mutex. */
+struct ktau_cover *ktau_cover_after(struct ktau_watch *watch, u64 id);
+void ktau_cover_detach(struct ktau_cover *cover);
+void ktau_covers_reap(struct ktau_watch *watch);
+
+#endif /* KTAU_COVER_H */

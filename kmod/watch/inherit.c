@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A tracepoint cannot sleep, and a container is too large to allocate without.
+ * So the hook leaves a note, and the heir covers itself in a task work, before
+ * it runs any of its own code and at the cost of its own cgroup.
+ */
+
+#include <linux/module.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "attach.h"
+#include "task/clock.h"
+#include "cover.h"
+#include "inherit.h"
+#include "task/task_work.h"
+
+/* Pins the module. Each watch has a reference from it, and counts it as a thread. */
+struct ktau_heir {
+	struct callback_head work;
+	enum ktau_cover_reason reason;
+	unsigned int count;
+	struct ktau_watch *watches[KTAU_THREAD_WATCHES];
+	struct ktau_program programs[KTAU_THREAD_WATCHES];
+};
+
+/* What a hook knows. Nothing is allocated or woken under the task's lock. */
+struct ktau_birth {
+	struct ktau_heir *heir;		/* NULL if memory was short */
+	u32 flag;			/* of a fork: what a watch needs in order to follow */
+	struct ktau_program program;	/* of an exec */
+	bool gains_privilege;
+};
+
+static void ktau_heir_end_old(struct ktau_task *t, void *watch)
+{
+	struct ktau_account *a = ktau_cover_find(t, watch);
+
+	if (a)
+		ktau_cover_end(t, a, KTAU_THREAD_EXECED, ktau_clock_now());
+}
+
+static void ktau_heir_work(struct callback_head *work)
+{
+	struct ktau_heir *heir = container_of(work, struct ktau_heir, work);
+	unsigned int i;
+
+	for (i = 0; i < heir->count; i++) {
+		struct ktau_watch *watch = heir->watches[i];
+		int err = ktau_cover_add(watch, current, &heir->programs[i], heir->reason);
+
+		if (err && err != -EEXIST) {
+			/* Killed before its first instruction, it has nothing to show. */
+			if (!fatal_signal_pending(current) && !(current->flags & PF_EXITING))
+				ktau_watch_lose(watch, KTAU_LOST_THREADS, 1);
+			ktau_task_call_current(ktau_heir_end_old, watch);
+		}
+		atomic_dec(&watch->nr_threads);
+		ktau_watch_put(watch);
+	}
+	kfree(heir);
+	/* Unloading waits for tasks that are preempted after this. */
+	module_put(THIS_MODULE);
+}
+
+static bool ktau_heir_note(struct ktau_heir *heir, struct ktau_watch *watch,
+			   const struct ktau_program *program)
+{
+	if (!heir) {
+		ktau_watch_lose(watch, KTAU_LOST_THREADS, 1);
+		return false;
+	}
+	kref_get(&watch->refs);
+	atomic_inc(&watch->nr_threads);
+	heir->watches[heir->count] = watch;
+	heir->programs[heir->count++] = *program;
+	return true;
+}
+
+/* Let @fn fill in a note, and give that to @task. */
+static void ktau_heir_appoint(struct task_struct *task, enum ktau_cover_reason reason,
+			      ktau_task_fn *fn, struct ktau_birth *birth)
+{
+	struct ktau_heir *heir = kzalloc(sizeof(*heir), GFP_ATOMIC | __GFP_NOWARN);
+
+	birth->heir = heir;
+	ktau_task_call_current(fn, birth);
+	if (!heir || !heir->count) {
+		kfree(heir);
+		return;
+	}
+	heir->reason = reason;
+	__module_get(THIS_MODULE);
+	ktau_task_work_add(task, &heir->work, ktau_heir_work);
+}
+
+static void ktau_inherit_fork(struct ktau_task *t, void *arg)
+{
+	struct ktau_birth *birth = arg;
+	struct ktau_account *a;
+
+	ktau_for_each_account(a, t)
+		if (a->watch->flags & birth->flag)
+			ktau_heir_note(birth->heir, a->watch, &ktau_cover_of(a)->identity.program);
+}
+
+void ktau_on_sched_process_fork(void *data, struct task_struct *parent, struct task_struct *child)
+{
+	struct ktau_birth birth = {
+		.flag = same_thread_group(parent, child) ? KTAU_WATCH_THREADS : KTAU_WATCH_CHILDREN,
+	};
+
+	if (ktau_task_is_measured() && !ktau_task_is_kernels(child))
+		ktau_heir_appoint(child, KTAU_COVER_FORK, ktau_inherit_fork, &birth);
+}
+
+static void ktau_inherit_exec(struct ktau_task *t, void *arg)
+{
+	struct ktau_birth *birth = arg;
+	struct ktau_account *a, *next;
+
+	for (a = t->accounts; a; a = next) {
+		struct ktau_cover *cover = ktau_cover_of(a);
+
+		next = a->next;
+		if (birth->gains_privilege && !a->watch->privileged) {
+			ktau_cover_end(t, a, KTAU_THREAD_PRIVILEGED, ktau_clock_now());
+		} else if (cover->launch) {
+			cover->launch = false;
+			cover->execing = false;
+			cover->identity.program = birth->program;
+		} else if (!ktau_heir_note(birth->heir, a->watch, &birth->program)) {
+			ktau_cover_end(t, a, KTAU_THREAD_EXECED, ktau_clock_now());
+		}
+	}
+}
+
+void ktau_on_sched_process_exec(void *data, struct task_struct *task, pid_t old_pid,
+				struct linux_binprm *bprm)
+{
+	struct ktau_birth birth = {};
+	char *name = birth.program.name;
+
+	if (!ktau_task_is_measured())
+		return;
+	birth.gains_privilege = bprm->secureexec || !ktau_task_dumpable(task);
+
+	/* The name that was asked for, as of a script or a link, unless that is a descriptor's. */
+	if (bprm->fdpath)
+		snprintf(name, sizeof(birth.program.name), "%pD", bprm->file);
+	else
+		strscpy(name, kbasename(bprm->filename), sizeof(birth.program.name));
+	ktau_heir_appoint(task, KTAU_COVER_EXEC, ktau_inherit_exec, &birth);
+}
+
+static void ktau_inherit_keep_name(struct ktau_task *t, void *unused)
+{
+	struct ktau_account *a;
+
+	ktau_for_each_account(a, t) {
+		ktau_cover_refresh(ktau_cover_of(a));
+		ktau_cover_of(a)->execing = true;
+	}
+}
+
+/* An exec renames the task well before its own tracepoint. */
+void ktau_on_task_rename(void *data, struct task_struct *task, const char *name)
+{
+	if (task == current && task->in_execve)
+		ktau_task_call_current(ktau_inherit_keep_name, NULL);
+}

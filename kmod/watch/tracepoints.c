@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/binfmts.h>
+#include <linux/interrupt.h>
+#include <trace/events/irq.h>
+#include <trace/events/sched.h>
+#include <trace/events/syscalls.h>
+#include <trace/events/task.h>
+#ifdef CONFIG_X86_64
+#include <asm/trace/irq_vectors.h>
+#endif
+
+#include "task/clock.h"
+#include "inherit.h"
+#include "event/irq.h"
+#include "event/sched.h"
+#include "probe/syscalls.h"
+#include "tracepoints.h"
+#include "event/vectors.h"
+
+struct ktau_tracepoint {
+	const char *name;
+	void *probe;
+	const void *data;
+	bool optional;			/* it depends on the kernel's configuration */
+	bool for_syscalls;
+	struct tracepoint *tp;		/* NULL if it is not used */
+};
+
+/* Fails to compile unless @probe has the type that the tracepoint calls. */
+#define CHECKED(name, probe) \
+	(sizeof(check_trace_callback_type_##name(probe), 0) ? (void *)(probe) : NULL)
+
+#define HOOK(name, ...)	{ #name, CHECKED(name, ktau_on_##name), __VA_ARGS__ }
+
+#define VECTOR_EDGE(edge, vector)							\
+	{ #vector "_" #edge, CHECKED(local_timer_##edge, ktau_on_vector_##edge),	\
+	  &(const struct ktau_who){ .kind = KTAU_CULPRIT_VECTOR, .public = true,	\
+				    .name.text = #vector }, .optional = true }
+
+/* Exits come first: they are hooked before their entries, and unhooked after them. */
+static struct ktau_tracepoint ktau_tracepoints[] = {
+	HOOK(sched_switch),
+	HOOK(sched_waking),
+	HOOK(sched_migrate_task),
+	HOOK(sched_process_fork),
+	HOOK(sched_process_exec),
+	HOOK(task_rename),
+	HOOK(irq_handler_exit),
+	HOOK(irq_handler_entry),
+	HOOK(softirq_exit),
+	HOOK(softirq_entry),
+	HOOK(sys_exit, .for_syscalls = true),
+	HOOK(sys_enter, .for_syscalls = true),
+#ifdef CONFIG_X86_64
+	VECTOR_EDGE(exit, local_timer), VECTOR_EDGE(entry, local_timer),
+	VECTOR_EDGE(exit, reschedule), VECTOR_EDGE(entry, reschedule),
+	VECTOR_EDGE(exit, call_function), VECTOR_EDGE(entry, call_function),
+	VECTOR_EDGE(exit, call_function_single), VECTOR_EDGE(entry, call_function_single),
+	VECTOR_EDGE(exit, irq_work), VECTOR_EDGE(entry, irq_work),
+	VECTOR_EDGE(exit, x86_platform_ipi), VECTOR_EDGE(entry, x86_platform_ipi),
+	VECTOR_EDGE(exit, spurious_apic), VECTOR_EDGE(entry, spurious_apic),
+	VECTOR_EDGE(exit, error_apic), VECTOR_EDGE(entry, error_apic),
+	VECTOR_EDGE(exit, threshold_apic), VECTOR_EDGE(entry, threshold_apic),
+	VECTOR_EDGE(exit, deferred_error_apic), VECTOR_EDGE(entry, deferred_error_apic),
+	VECTOR_EDGE(exit, thermal_apic), VECTOR_EDGE(entry, thermal_apic),
+#endif
+};
+
+/* The count leaves and reaches zero only under the mutex. */
+static DEFINE_MUTEX(ktau_tracepoints_mutex);
+static atomic_t ktau_tracepoints_users;
+
+static void ktau_tracepoints_unhook(size_t count)
+{
+	while (count--) {
+		const struct ktau_tracepoint *hook = &ktau_tracepoints[count];
+
+		if (hook->tp)
+			tracepoint_probe_unregister(hook->tp, hook->probe, (void *)hook->data);
+	}
+	ktau_vectors_unhook();
+}
+
+static int ktau_tracepoints_hook(void)
+{
+	size_t i;
+	int err;
+
+	ktau_clock_set();
+	err = ktau_vectors_hook();
+	if (err)
+		return err;
+	for (i = 0; i < ARRAY_SIZE(ktau_tracepoints); i++) {
+		const struct ktau_tracepoint *hook = &ktau_tracepoints[i];
+
+		if (!hook->tp)
+			continue;
+		err = tracepoint_probe_register(hook->tp, hook->probe, (void *)hook->data);
+		if (err) {
+			ktau_tracepoints_unhook(i);
+			return err;
+		}
+	}
+	ktau_sched_reset();
+	return 0;
+}
+
+int ktau_tracepoints_get(void)
+{
+	int err = 0;
+
+	if (atomic_inc_not_zero(&ktau_tracepoints_users))
+		return 0;
+	mutex_lock(&ktau_tracepoints_mutex);
+	if (!atomic_read(&ktau_tracepoints_users))
+		err = ktau_tracepoints_hook();
+	if (!err)
+		atomic_inc_return(&ktau_tracepoints_users);
+	mutex_unlock(&ktau_tracepoints_mutex);
+	return err;
+}
+
+void ktau_tracepoints_hold(void)
+{
+	atomic_inc(&ktau_tracepoints_users);
+}
+
+void ktau_tracepoints_put(void)
+{
+	if (!atomic_dec_and_mutex_lock(&ktau_tracepoints_users, &ktau_tracepoints_mutex))
+		return;
+	ktau_tracepoints_unhook(ARRAY_SIZE(ktau_tracepoints));
+	mutex_unlock(&ktau_tracepoints_mutex);
+}
+
+static void __init ktau_tracepoint_match(struct tracepoint *tp, void *unused)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(ktau_tracepoints); i++)
+		if (!strcmp(tp->name, ktau_tracepoints[i].name))
+			ktau_tracepoints[i].tp = tp;
+}
+
+/* Most tracepoints are not exported, so they are found by name. */
+int __init ktau_tracepoints_init(bool syscalls)
+{
+	size_t i;
+
+	for_each_kernel_tracepoint(ktau_tracepoint_match, NULL);
+	for (i = 0; i < ARRAY_SIZE(ktau_tracepoints); i++) {
+		struct ktau_tracepoint *hook = &ktau_tracepoints[i];
+
+		if (hook->for_syscalls && !syscalls) {
+			hook->tp = NULL;
+		} else if (!hook->tp && !hook->optional) {
+			pr_err("this kernel has no tracepoint %s\n", hook->name);
+			return -ENODEV;
+		}
+	}
+	return 0;
+}
