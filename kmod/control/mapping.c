@@ -13,7 +13,7 @@
 static struct page *ktau_mapping_page(const struct ktau_cover *cover, pgoff_t index)
 {
 	const struct ktau_account *a = &cover->account;
-	size_t offset = index << PAGE_SHIFT, shared_bytes = a->watch->layout.shared_bytes;
+	size_t offset = index << PAGE_SHIFT, shared_bytes = a->plan->layout.shared_bytes;
 
 	if (index == KTAU_PGOFF_CONTROL)
 		return virt_to_page(cover->hints);
@@ -55,7 +55,7 @@ static int ktau_mapping_check(const struct ktau_watch *watch, const struct vm_ar
 	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_flags & VM_EXEC)
 		return -EINVAL;
 	if (vma->vm_pgoff == KTAU_PGOFF_CONTROL)
-		return watch->flags & KTAU_WATCH_PROFILE && bytes == PAGE_SIZE ? 0 : -EINVAL;
+		return watch->plan.flags & KTAU_WATCH_PROFILE && bytes == PAGE_SIZE ? 0 : -EINVAL;
 	if (vma->vm_pgoff || bytes != watch->map_bytes)
 		return -EINVAL;
 	return vma->vm_flags & VM_WRITE ? -EPERM : 0;

@@ -59,7 +59,7 @@ static int ktau_dump_watch(struct sk_buff *skb, struct netlink_callback *cb,
 		nla_put_u64_64bit(skb, KTAU_A_WATCH, watch->id, KTAU_A_PAD) ||
 		nla_put_u32(skb, KTAU_A_UID, uid) ||
 		nla_put_u32(skb, KTAU_A_PID, pid_vnr(watch->creator)) ||
-		nla_put_u32(skb, KTAU_A_FLAGS, watch->flags) ||
+		nla_put_u32(skb, KTAU_A_FLAGS, watch->plan.flags) ||
 		nla_put_u32(skb, KTAU_A_NR_THREADS, atomic_read(&watch->nr_threads)) ||
 		nla_put_u32(skb, KTAU_A_NR_FUNCTIONS, watch->nr_functions) ||
 		nla_put_u64_64bit(skb, KTAU_A_BYTES, atomic_long_read(&watch->bytes), KTAU_A_PAD) ||

@@ -6,7 +6,7 @@
 
 #include "account.h"
 #include "event/irq.h"
-#include "probe/syscalls.h"
+#include "watch/watch.h"
 
 /* Paths that a thread gets unless it asks: this many, and more for each function. */
 #define KTAU_PATHS_BASE		352
@@ -23,17 +23,19 @@ static size_t ktau_shared_bytes(u32 nr_cells)
 	return offsetof(struct ktau_shared, cells) + nr_cells * sizeof(struct ktau_cell);
 }
 
-int ktau_account_lay_out(struct ktau_layout *l, u32 flags, u32 nr_functions, u32 nr_paths)
+/* Set the layout of @plan, whose other fields are set. With no @nr_paths, it picks a number. */
+int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths)
 {
+	struct ktau_layout *l = &plan->layout;
 	bool fill = !nr_paths;
 
-	l->nr_events = ktau_nr_fixed + nr_functions;
+	l->nr_events = plan->nr_fixed + nr_functions;
 	l->first_path = l->nr_events;
 	l->nr_cells = l->nr_events;
 	l->account_bytes = offsetof(struct ktau_account, profile);
 	/* Without a profile, one cell past the end is the path of every frame. */
 	l->shared_bytes = PAGE_ALIGN(ktau_shared_bytes(l->nr_cells + 1));
-	if (!(flags & KTAU_WATCH_PROFILE))
+	if (!(plan->flags & KTAU_WATCH_PROFILE))
 		return nr_paths ? -EINVAL : 0;
 	if (nr_paths > KTAU_MAX_PATHS)
 		return -E2BIG;
@@ -62,24 +64,24 @@ static void ktau_account_list_sums(struct ktau_account *a)
 }
 
 /* @a is layout.account_bytes of zeros. It gets neither hints nor a ring here. */
-int ktau_account_init(struct ktau_account *a, struct ktau_watch *watch)
+int ktau_account_init(struct ktau_account *a, struct ktau_plan *plan)
 {
-	a->shared = __vmalloc(watch->layout.shared_bytes, KTAU_GFP_ZERO);
+	a->shared = __vmalloc(plan->layout.shared_bytes, KTAU_GFP_ZERO);
 	if (!a->shared)
 		return -ENOMEM;
 	a->top = a->frames;
 	a->outermost = a->frames + 1;
 	a->deepest = a->frames + KTAU_DEPTH_FUNCTION;
-	a->watch = watch;
+	a->plan = plan;
 	a->hints = &ktau_no_hints;
 	a->shared->head.cells_offset = offsetof(struct ktau_shared, cells);
 	a->shared->head.changed = KTAU_CELL_NONE;
-	if (watch->flags & KTAU_WATCH_PROFILE) {
+	if (plan->flags & KTAU_WATCH_PROFILE) {
 		ktau_account_list_sums(a);
 		ktau_culprits_init(a);
 		ktau_paths_init(a);
 	} else {
-		a->shared->cells[watch->layout.first_path].next = KTAU_CELL_NONE;
+		a->shared->cells[plan->layout.first_path].next = KTAU_CELL_NONE;
 	}
 	return 0;
 }
@@ -90,11 +92,11 @@ void ktau_account_destroy(struct ktau_account *a)
 }
 
 /* An account that belongs to no thread. */
-struct ktau_account *ktau_account_alloc(struct ktau_watch *watch)
+struct ktau_account *ktau_account_alloc(struct ktau_plan *plan)
 {
-	struct ktau_account *a = kvmalloc(watch->layout.account_bytes, KTAU_GFP_ZERO);
+	struct ktau_account *a = kvmalloc(plan->layout.account_bytes, KTAU_GFP_ZERO);
 
-	if (a && ktau_account_init(a, watch)) {
+	if (a && ktau_account_init(a, plan)) {
 		kvfree(a);
 		return NULL;
 	}
@@ -111,7 +113,7 @@ void ktau_account_free(struct ktau_account *a)
 /* @to came from ktau_account_alloc(). It can then be finished while @from goes on. */
 void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from)
 {
-	const struct ktau_layout *layout = &from->watch->layout;
+	const struct ktau_layout *layout = &from->plan->layout;
 	u32 used = ktau_account_profiles(from) ? from->profile.next_path : layout->nr_events;
 	struct ktau_shared *shared = to->shared;
 
@@ -144,9 +146,9 @@ void ktau_account_forget_changes(struct ktau_account *a)
 	s->head.changed = KTAU_EV_SUM_KERNEL;
 }
 
-static bool ktau_cell_is_syscall(u32 cell)
+static bool ktau_cell_is_syscall(const struct ktau_account *a, u32 cell)
 {
-	return cell >= KTAU_EV_FIRST_SYSCALL && cell < ktau_nr_fixed;
+	return cell >= KTAU_EV_FIRST_SYSCALL && cell < a->plan->nr_fixed;
 }
 
 static void ktau_account_pop_plain(struct ktau_account *a, bool counts, u32 culprit, u64 now)
@@ -200,7 +202,7 @@ static void ktau_account_cut(struct ktau_account *a, u64 now)
 		ktau_account_pop_wait(a, false, KTAU_CELL_NONE, now);
 	else if (cell <= KTAU_EV_SOFTIRQ)
 		ktau_account_pop_interrupt(a, ktau_irq_source(cell), false, now);
-	else if (ktau_cell_is_syscall(cell))
+	else if (ktau_cell_is_syscall(a, cell))
 		ktau_account_pop_syscall(a, false, now);
 	else
 		ktau_account_pop_plain(a, false, KTAU_CELL_NONE, now);
@@ -254,7 +256,7 @@ void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 	u32 syscall = 0;
 
 	now = ktau_account_stamp(a, now);
-	if (a->top->tag == tag + KTAU_TAG_LOOSE && ktau_cell_is_syscall(a->top->cell)) {
+	if (a->top->tag == tag + KTAU_TAG_LOOSE && ktau_cell_is_syscall(a, a->top->cell)) {
 		syscall = a->top->cell;
 		ktau_account_pop_syscall(a, false, now);
 	}
@@ -277,8 +279,9 @@ void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 /* From the tracepoint, which also fires for calls that were never entered. */
 void ktau_account_leave_syscall(struct ktau_account *a, u64 now)
 {
-	const struct ktau_frame *f = ktau_account_find(a, KTAU_EV_FIRST_SYSCALL, ktau_nr_fixed - 1);
+	const struct ktau_frame *f;
 
+	f = ktau_account_find(a, KTAU_EV_FIRST_SYSCALL, a->plan->nr_fixed - 1);
 	if (!f)
 		return;
 	now = ktau_account_stamp(a, now);

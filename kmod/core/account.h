@@ -14,8 +14,8 @@
 #include <linux/ktau.h>
 
 #include "culprits.h"
+#include "plan.h"
 #include "slowest.h"
-#include "watch/watch.h"
 
 /* How deep each kind of event may nest: those that are always measured find room. */
 #define KTAU_DEPTH_FUNCTION	112
@@ -96,7 +96,7 @@ struct ktau_account {
 	struct ktau_frame *deepest;	/* that a function may have */
 	struct ktau_account *next;	/* of the same task */
 	struct ktau_shared *shared;
-	struct ktau_watch *watch;
+	struct ktau_plan *plan;
 	const struct ktau_hints *hints;
 	u32 path_shift;			/* 0 without a profile */
 	u32 nr_open;			/* frames, when it was finished */
@@ -108,10 +108,10 @@ struct ktau_account {
 };
 
 /* account.c */
-int ktau_account_lay_out(struct ktau_layout *layout, u32 flags, u32 nr_functions, u32 nr_paths);
-int ktau_account_init(struct ktau_account *a, struct ktau_watch *watch);
+int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths);
+int ktau_account_init(struct ktau_account *a, struct ktau_plan *plan);
 void ktau_account_destroy(struct ktau_account *a);
-struct ktau_account *ktau_account_alloc(struct ktau_watch *watch);
+struct ktau_account *ktau_account_alloc(struct ktau_plan *plan);
 void ktau_account_free(struct ktau_account *a);
 void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from);
 void ktau_account_start(struct ktau_account *a, u64 now);
@@ -224,7 +224,7 @@ static __always_inline void ktau_account_push(struct ktau_account *a, u32 cell, 
 	f->cell = cell;
 	a->shared->cells[cell].own++;
 	if (!ktau_account_profiles(a)) {
-		f->path = a->watch->layout.first_path;
+		f->path = a->plan->layout.first_path;
 		return;
 	}
 	f->path = ktau_path_get(a, parent, cell);

@@ -7,6 +7,7 @@
 #include "account.h"
 #include "culprits.h"
 #include "task/task.h"
+#include "watch/watch.h"
 
 static_assert(KTAU_CULPRITS < U8_MAX);
 static_assert(TASK_COMM_LEN == 2 * sizeof(u64));
@@ -26,7 +27,7 @@ void ktau_who_from_task(struct ktau_who *who, struct task_struct *task)
 	who->kind = KTAU_CULPRIT_TASK;
 	who->public = task->flags & PF_KTHREAD;
 	who->id = task->pid;
-	who->uid = uid_eq(cred->uid, cred->euid) ? cred->uid : INVALID_UID;
+	who->uid = uid_eq(cred->uid, cred->euid) ? __kuid_val(cred->uid) : KTAU_UID_MIXED;
 	__builtin_memcpy(who->name.text, task->comm, TASK_COMM_LEN);
 	who->name.words[2] = 0;
 }
@@ -102,7 +103,7 @@ static noinline u32 ktau_culprit_add(struct ktau_account *a, u32 event, struct k
 		.kind = who.kind,
 		.next = *bucket,
 		.id = who.id,
-		.shown_id = ktau_culprit_shown_id(a->watch, &who),
+		.shown_id = ktau_culprit_shown_id(ktau_watch_of(a), &who),
 		.name = who.name,
 	};
 	*bucket = ++table->count;
@@ -129,15 +130,15 @@ void ktau_culprits_init(struct ktau_account *a)
 u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who *who, u64 ns,
 		       bool counts)
 {
-	const struct ktau_watch *watch = a->watch;
+	const struct ktau_plan *plan = a->plan;
 	u32 cell;
 
 	if (!ktau_account_profiles(a))
 		return KTAU_CELL_NONE;
-	if (!who->public && !watch->privileged && !uid_eq(who->uid, watch->cred->euid))
+	if (!who->public && !plan->privileged && who->uid != plan->uid)
 		who = &ktau_hidden;
 
-	cell = watch->layout.nr_events + ktau_culprit_find(a, event, who);
+	cell = plan->layout.nr_events + ktau_culprit_find(a, event, who);
 	a->shared->cells[cell].calls += counts;
 	a->shared->cells[cell].excl_ns += ns;
 	ktau_account_touch(a, cell);

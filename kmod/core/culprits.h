@@ -11,6 +11,7 @@
 #define KTAU_CULPRITS_BY_ID	80	/* from then on, new tasks of one name share a row */
 #define KTAU_CULPRIT_BITS	8
 #define KTAU_TALLY_SIZE		8
+#define KTAU_UID_MIXED		(~0U)	/* the real and the effective id differ */
 
 struct ktau_account;
 
@@ -24,7 +25,7 @@ struct ktau_who {
 	u8 kind;		/* enum ktau_culprit_kind, but never hidden */
 	bool public;		/* anyone may see it */
 	u32 id;			/* of a task: in the first namespace */
-	kuid_t uid;		/* of a task; invalid if it has several */
+	u32 uid;		/* of a task, in the first namespace; or KTAU_UID_MIXED */
 	union ktau_name name;
 };
 

@@ -9,7 +9,7 @@
 
 static u32 ktau_path_add(struct ktau_account *a, u64 key)
 {
-	const struct ktau_layout *layout = &a->watch->layout;
+	const struct ktau_layout *layout = &a->plan->layout;
 	u32 *bucket = ktau_path_bucket(a, key);
 	u32 path = a->profile.next_path;
 
@@ -25,7 +25,7 @@ static u32 ktau_path_add(struct ktau_account *a, u64 key)
 
 void ktau_paths_init(struct ktau_account *a)
 {
-	const struct ktau_layout *layout = &a->watch->layout;
+	const struct ktau_layout *layout = &a->plan->layout;
 
 	a->path_shift = 64 - layout->path_bits;
 	a->shared->cells[layout->first_path].incl_ns = KTAU_CELL_NONE;

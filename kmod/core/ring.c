@@ -6,11 +6,12 @@
 
 #include "account.h"
 #include "task/task.h"
+#include "watch/watch.h"
 
 void ktau_ring_init(struct ktau_account *a, struct ktau_slice *slices, u32 count)
 {
 	a->ring = (struct ktau_ring){ .slices = slices, .mask = count - 1, .stop = count / 2 };
-	a->shared->head.ring_offset = a->watch->layout.shared_bytes;
+	a->shared->head.ring_offset = a->plan->layout.shared_bytes;
 	a->shared->head.ring_slices = count;
 }
 
@@ -69,8 +70,8 @@ void ktau_ring_wake(struct ktau_account *a)
 
 	a->ring.wake = false;
 	if (a->ring.slices) {
-		WRITE_ONCE(a->watch->filling, true);
-		irq_work_queue(&a->watch->kick);
+		WRITE_ONCE(ktau_watch_of(a)->filling, true);
+		irq_work_queue(&ktau_watch_of(a)->kick);
 	}
 	ktau_task_show(mine);
 }

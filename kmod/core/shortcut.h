@@ -26,7 +26,7 @@ static __always_inline void ktau_shortcut_learn(struct ktau_account *a, unsigned
 	const struct ktau_frame *f = a->top;
 
 	/* An outermost call must look at the hints, and one that the sink takes be counted. */
-	if (!f[-1].path || (ktau_account_profiles(a) && f->path == a->watch->layout.first_path))
+	if (!f[-1].path || (ktau_account_profiles(a) && f->path == a->plan->layout.first_path))
 		return;
 	*ktau_memo_find(a, ip, f[-1].path) = (struct ktau_memo){
 		.ip = ip,

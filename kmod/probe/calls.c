@@ -58,7 +58,7 @@ void ktau_call_overflow(struct ktau_task *t, unsigned long ip)
 	struct ktau_account *a;
 
 	ktau_for_each_account(a, t)
-		if (ktau_probes_meaning(a->watch, ip))
+		if (ktau_probes_meaning(a->plan, ip))
 			a->lost[KTAU_LOST_DEPTH]++;
 }
 

@@ -28,7 +28,7 @@ static __always_inline bool ktau_call_enter(struct ktau_task *t, unsigned long i
 	bool wanted = false;
 
 	ktau_for_each_account(a, t) {
-		u32 meaning = ktau_probes_meaning(a->watch, ip);
+		u32 meaning = ktau_probes_meaning(a->plan, ip);
 
 		if (likely(meaning == KTAU_HOOK_SYSCALL << KTAU_MEANING_SHIFT)) {
 			wanted |= ktau_account_enter_syscall(a, ktau_syscall_native(*arg),

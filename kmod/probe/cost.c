@@ -10,14 +10,14 @@
 #define KTAU_COST_CALLS		16
 #define KTAU_COST_ROUNDS	4
 
-/* A spare state for the caller, with an account of @watch that nobody reads. */
-struct ktau_task *ktau_stand_in_alloc(struct ktau_watch *watch)
+/* A spare state for the caller, with an account of @plan that nobody reads. */
+struct ktau_task *ktau_stand_in_alloc(struct ktau_plan *plan)
 {
 	struct ktau_task *stand_in = ktau_task_alloc(current);
 
 	if (!stand_in)
 		return NULL;
-	stand_in->accounts = ktau_account_alloc(watch);
+	stand_in->accounts = ktau_account_alloc(plan);
 	if (stand_in->accounts)
 		return stand_in;
 	kfree(stand_in);

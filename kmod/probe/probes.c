@@ -58,7 +58,7 @@ static void ktau_table_fill(struct ktau_table *table, const struct ktau_watch *w
 
 static struct ktau_table *ktau_table_of(const struct ktau_watch *watch)
 {
-	return rcu_dereference_protected(watch->table, lockdep_is_held(&ktau_mutex));
+	return rcu_dereference_protected(watch->plan.table, lockdep_is_held(&ktau_mutex));
 }
 
 size_t ktau_probes_bytes(u32 nr_functions)
@@ -186,7 +186,7 @@ static int ktau_probes_renew(struct ktau_watch *watch)
 	if (!table)
 		return -ENOMEM;
 	ktau_table_fill(table, watch);
-	rcu_assign_pointer(watch->table, table);
+	rcu_assign_pointer(watch->plan.table, table);
 	kvfree_rcu(old, rcu);
 	return 0;
 }

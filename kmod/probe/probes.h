@@ -38,10 +38,10 @@ static __always_inline struct ktau_table_entry *ktau_table_find(struct ktau_tabl
 	return e;
 }
 
-/* Zero if @watch does not care for @ip. Interrupts are off. */
-static __always_inline u32 ktau_probes_meaning(const struct ktau_watch *watch, unsigned long ip)
+/* Zero if the watch does not care for @ip. Interrupts are off. */
+static __always_inline u32 ktau_probes_meaning(const struct ktau_plan *plan, unsigned long ip)
 {
-	return READ_ONCE(ktau_table_find(rcu_dereference_raw(watch->table), ip)->meaning);
+	return READ_ONCE(ktau_table_find(rcu_dereference_raw(plan->table), ip)->meaning);
 }
 
 int ktau_probes_init(void);

@@ -71,7 +71,7 @@ bool ktau_access_owns(const struct ktau_watch *watch)
 	struct task_struct *creator;
 	bool owns;
 
-	if (watch->privileged)
+	if (watch->plan.privileged)
 		return false;
 	if (watch->creator == task_tgid(current))
 		return true;

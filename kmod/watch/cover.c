@@ -18,7 +18,7 @@ struct ktau_start {
 
 static size_t ktau_cover_own_bytes(const struct ktau_watch *watch)
 {
-	return offsetof(struct ktau_cover, account) + watch->layout.account_bytes;
+	return offsetof(struct ktau_cover, account) + watch->plan.layout.account_bytes;
 }
 
 /* All that a covered thread takes. Its state is counted in each of its watches. */
@@ -26,13 +26,13 @@ static size_t ktau_cover_bytes(const struct ktau_watch *watch)
 {
 	return kmalloc_size_roundup(ktau_cover_own_bytes(watch)) +
 	       kmalloc_size_roundup(sizeof(struct ktau_task)) + watch->map_bytes +
-	       (watch->flags & KTAU_WATCH_PROFILE ? PAGE_SIZE : 0);
+	       (watch->plan.flags & KTAU_WATCH_PROFILE ? PAGE_SIZE : 0);
 }
 
 static void ktau_cover_free(struct kref *refs)
 {
 	struct ktau_cover *cover = container_of(refs, struct ktau_cover, refs);
-	struct ktau_watch *watch = cover->account.watch;
+	struct ktau_watch *watch = ktau_watch_of(&cover->account);
 
 	vfree(cover->account.ring.slices);
 	free_page((unsigned long)cover->hints);
@@ -53,9 +53,9 @@ static int ktau_cover_alloc_pages(struct ktau_cover *cover, struct ktau_watch *w
 	struct ktau_account *a = &cover->account;
 	struct ktau_slice *slices;
 
-	if (ktau_account_init(a, watch))
+	if (ktau_account_init(a, &watch->plan))
 		return -ENOMEM;
-	if (!(watch->flags & KTAU_WATCH_PROFILE))
+	if (!(watch->plan.flags & KTAU_WATCH_PROFILE))
 		return 0;
 
 	cover->hints = (void *)get_zeroed_page(KTAU_GFP);
@@ -84,7 +84,7 @@ static struct ktau_cover *ktau_cover_alloc(struct ktau_watch *watch)
 		return ERR_PTR(-ENOMEM);
 	}
 	kref_init(&cover->refs);
-	cover->account.watch = watch;
+	cover->account.plan = &watch->plan;
 	if (ktau_cover_alloc_pages(cover, watch)) {
 		ktau_cover_put(cover);
 		return ERR_PTR(-ENOMEM);
@@ -97,7 +97,7 @@ struct ktau_account *ktau_cover_find(const struct ktau_task *t, const struct kta
 	struct ktau_account *a;
 
 	ktau_for_each_account(a, t)
-		if (a->watch == watch)
+		if (a->plan == &watch->plan)
 			return a;
 	return NULL;
 }
@@ -148,16 +148,16 @@ void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 
 	cover->identity.state = state;
 	if (state == KTAU_THREAD_EXITED)
 		cover->identity.status = t->task->exit_code;
-	llist_add(&cover->ended, &a->watch->ended);
+	llist_add(&cover->ended, &ktau_watch_of(a)->ended);
 	/* Whoever has asked for the end holds the watch's mutex, and reaps at once. */
 	if (state != KTAU_THREAD_DETACHED)
-		irq_work_queue(&a->watch->kick);
+		irq_work_queue(&ktau_watch_of(a)->kick);
 }
 
 static void ktau_cover_start(struct ktau_task *t, void *arg)
 {
 	struct ktau_start *start = arg;
-	struct ktau_account *a = &start->cover->account, *other = ktau_cover_find(t, a->watch);
+	struct ktau_account *a = &start->cover->account, *other = ktau_cover_find(t, ktau_watch_of(a));
 	u64 now = ktau_clock_now();
 	int count = 0;
 
@@ -192,7 +192,7 @@ static bool ktau_cover_less(struct rb_node *a, const struct rb_node *b)
 static int ktau_cover_insert(struct ktau_cover *cover, struct task_struct *task, bool replace)
 {
 	struct ktau_start start = { .cover = cover, .replace = replace };
-	struct ktau_watch *watch = cover->account.watch;
+	struct ktau_watch *watch = ktau_watch_of(&cover->account);
 
 	cover->account.shared->head.id = ktau_next_id();
 	cover->account.shared->head.clock = ktau_clock;
@@ -275,7 +275,7 @@ void ktau_cover_detach(struct ktau_cover *cover)
 
 static void ktau_cover_reap(struct ktau_cover *cover)
 {
-	struct ktau_watch *watch = cover->account.watch;
+	struct ktau_watch *watch = ktau_watch_of(&cover->account);
 	int i;
 
 	/* Whoever ended it may still be queueing the kick, which must not outlive the watch. */

@@ -5,6 +5,7 @@
 
 #include "core/account.h"
 #include "task/task.h"
+#include "watch.h"
 
 struct ktau_program {
 	char name[sizeof_field(struct ktau_thread, program)];

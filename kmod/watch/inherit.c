@@ -100,8 +100,8 @@ static void ktau_inherit_fork(struct ktau_task *t, void *arg)
 	struct ktau_account *a;
 
 	ktau_for_each_account(a, t)
-		if (a->watch->flags & birth->flag)
-			ktau_heir_note(birth->heir, a->watch, &ktau_cover_of(a)->identity.program);
+		if (a->plan->flags & birth->flag)
+			ktau_heir_note(birth->heir, ktau_watch_of(a), &ktau_cover_of(a)->identity.program);
 }
 
 void ktau_on_sched_process_fork(void *data, struct task_struct *parent, struct task_struct *child)
@@ -123,13 +123,13 @@ static void ktau_inherit_exec(struct ktau_task *t, void *arg)
 		struct ktau_cover *cover = ktau_cover_of(a);
 
 		next = a->next;
-		if (birth->gains_privilege && !a->watch->privileged) {
+		if (birth->gains_privilege && !a->plan->privileged) {
 			ktau_cover_end(t, a, KTAU_THREAD_PRIVILEGED, ktau_clock_now());
 		} else if (cover->launch) {
 			cover->launch = false;
 			cover->execing = false;
 			cover->identity.program = birth->program;
-		} else if (!ktau_heir_note(birth->heir, a->watch, &birth->program)) {
+		} else if (!ktau_heir_note(birth->heir, ktau_watch_of(a), &birth->program)) {
 			ktau_cover_end(t, a, KTAU_THREAD_EXECED, ktau_clock_now());
 		}
 	}

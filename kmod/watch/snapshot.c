@@ -79,7 +79,7 @@ static void ktau_write_events(struct ktau_pen *pen, const struct ktau_account *a
 
 	if (user)
 		ktau_pen_row(pen, &(struct ktau_event_row){ .incl_ns = user, .excl_ns = user });
-	for (i = KTAU_EV_USER + 1; i < a->watch->layout.nr_events; i++) {
+	for (i = KTAU_EV_USER + 1; i < a->plan->layout.nr_events; i++) {
 		const struct ktau_cell *c = &s->cells[i];
 
 		if (c->calls || c->incl_ns || c->excl_ns)
@@ -105,7 +105,7 @@ static void ktau_write_paths(struct ktau_pen *pen, const struct ktau_account *a)
 {
 	u32 i;
 
-	for (i = a->watch->layout.first_path; i < a->profile.next_path; i++) {
+	for (i = a->plan->layout.first_path; i < a->profile.next_path; i++) {
 		const struct ktau_cell *c = &a->shared->cells[i];
 
 		if (!ktau_path_is_idle(a, i))
@@ -122,7 +122,7 @@ static void ktau_write_culprits(struct ktau_pen *pen, const struct ktau_account 
 
 	for (i = 0; i < a->profile.culprits.count; i++) {
 		const struct ktau_culprit *who = &a->profile.culprits.list[i];
-		u32 cell = a->watch->layout.nr_events + i;
+		u32 cell = a->plan->layout.nr_events + i;
 		struct ktau_culprit_row row = {
 			.cell = cell, .event = who->event, .kind = who->kind, .id = who->shown_id,
 			.calls = a->shared->cells[cell].calls,
@@ -165,7 +165,7 @@ u32 ktau_snapshot_write(const struct ktau_view *view, struct pid_namespace *ns, 
 	const struct ktau_container *c = &a->shared->head;
 	struct ktau_thread head = {
 		.msg = { .type = KTAU_MSG_THREAD, .container = c->id },
-		.watch = a->watch->id,
+		.watch = ktau_watch_of(a)->id,
 		.start_ns = c->start_ns,
 		.end_ns = c->end_ns,
 		.last_ns = c->last_ns,
@@ -244,7 +244,7 @@ int ktau_snapshot_read(struct ktau_watch *watch, struct ktau_snapshot *req)
 		return -EMSGSIZE;
 	if (mutex_lock_killable(&watch->reader))
 		return -EINTR;
-	spare = ktau_account_alloc(watch);
+	spare = ktau_account_alloc(&watch->plan);
 	message = kvmalloc(watch->max_message, KTAU_GFP);
 	if (spare && message)
 		err = ktau_snapshot_fill(watch, req, spare, message);

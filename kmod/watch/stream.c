@@ -46,7 +46,7 @@ static void ktau_stream_remove(struct ktau_watch *watch, struct ktau_message *m)
 
 static bool ktau_stream_add_view(const struct ktau_view *view, bool forced)
 {
-	struct ktau_watch *watch = view->account->watch;
+	struct ktau_watch *watch = ktau_watch_of(view->account);
 	u32 size = ktau_snapshot_write(view, watch->pid_ns, NULL);
 	void *buf = ktau_stream_append(watch, size, forced);
 
@@ -74,9 +74,9 @@ static bool ktau_stream_add_slices(struct ktau_cover *cover, bool forced)
 	u32 count, size;
 
 	count = min_t(u64, ktau_ring_unread(a),
-		      (a->watch->max_message - sizeof(*msg)) / sizeof(struct ktau_slice));
+		      (ktau_watch_of(a)->max_message - sizeof(*msg)) / sizeof(struct ktau_slice));
 	size = sizeof(*msg) + count * sizeof(struct ktau_slice);
-	msg = ktau_stream_append(a->watch, size, forced);
+	msg = ktau_stream_append(ktau_watch_of(a), size, forced);
 	if (!msg)
 		return false;
 	*msg = (struct ktau_msg){ KTAU_MSG_SLICES, size, ktau_cover_id(cover) };
@@ -92,10 +92,10 @@ void ktau_stream_keep(struct ktau_cover *cover)
 {
 	bool forced = kref_read(&cover->refs) == 1;
 	struct ktau_account *a = &cover->account;
-	struct ktau_watch *watch = a->watch;
+	struct ktau_watch *watch = ktau_watch_of(a);
 	struct ktau_view view;
 
-	if (!(watch->flags & KTAU_WATCH_COLLECT) || watch->closed)
+	if (!(watch->plan.flags & KTAU_WATCH_COLLECT) || watch->closed)
 		return;
 	while (ktau_ring_unread(a) &&
 	       (cover->introduced || ktau_stream_introduce(cover, NULL, forced)) &&
@@ -140,7 +140,7 @@ static int ktau_stream_refill(struct ktau_watch *watch)
 	watch->drained_id = ktau_cover_id(cover);
 
 	if (!cover->introduced) {
-		spare = ktau_account_alloc(watch);
+		spare = ktau_account_alloc(&watch->plan);
 		if (spare)
 			ktau_stream_introduce(cover, spare, true);
 		ktau_account_free(spare);
@@ -170,7 +170,7 @@ ssize_t ktau_stream_read(struct ktau_watch *watch, char __user *buf, size_t room
 	struct ktau_message *m = NULL;
 	size_t used = 0;
 
-	if (!(watch->flags & KTAU_WATCH_COLLECT))
+	if (!(watch->plan.flags & KTAU_WATCH_COLLECT))
 		return -EINVAL;
 	if (room < watch->max_message)
 		return -EMSGSIZE;

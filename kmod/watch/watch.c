@@ -82,7 +82,7 @@ static void ktau_watch_free(struct kref *refs)
 	struct ktau_watch *watch = container_of(refs, struct ktau_watch, refs);
 
 	ktau_quota_close(watch);
-	kvfree(rcu_access_pointer(watch->table));
+	kvfree(rcu_access_pointer(watch->plan.table));
 	kvfree(watch->functions);
 	mem_cgroup_put(watch->memcg);
 	put_pid_ns(watch->pid_ns);
@@ -103,10 +103,14 @@ static struct ktau_watch *ktau_watch_alloc(const struct ktau_create *req)
 	if (!watch)
 		return NULL;
 	watch->nr_files = 1;
-	watch->flags = req->flags;
+	watch->plan = (struct ktau_plan){
+		.flags = req->flags,
+		.nr_fixed = ktau_nr_fixed,
+		.uid = __kuid_val(current_euid()),
+		.privileged = ktau_access_privileged(),
+	};
 	watch->ring_bytes = req->ring_bytes;
 	watch->nr_functions = req->nr_functions;
-	watch->privileged = ktau_access_privileged();
 	watch->secret = !ktau_access_dumpable(current);
 	watch->cred = get_current_cred();
 	watch->creator = get_pid(task_tgid(current));
@@ -127,17 +131,17 @@ static int ktau_watch_size_up(struct ktau_watch *watch, u32 nr_paths)
 	u32 n = watch->nr_functions;
 	int err;
 
-	err = ktau_account_lay_out(&watch->layout, watch->flags, n, nr_paths) ?:
+	err = ktau_account_lay_out(&watch->plan, n, nr_paths) ?:
 	      ktau_quota_open(watch) ?:
 	      ktau_quota_charge(watch, sizeof(*watch) + n * sizeof(*watch->functions) +
 				       ktau_probes_bytes(n));
 	if (err)
 		return err;
-	watch->map_bytes = watch->layout.shared_bytes + PAGE_ALIGN(watch->ring_bytes);
-	watch->max_message = ktau_snapshot_max_bytes(&watch->layout);
+	watch->map_bytes = watch->plan.layout.shared_bytes + PAGE_ALIGN(watch->ring_bytes);
+	watch->max_message = ktau_snapshot_max_bytes(&watch->plan.layout);
 	watch->functions = kvcalloc(n, sizeof(*watch->functions), KTAU_GFP);
-	RCU_INIT_POINTER(watch->table, ktau_table_alloc(n, KTAU_GFP));
-	return watch->functions && rcu_access_pointer(watch->table) ? 0 : -ENOMEM;
+	RCU_INIT_POINTER(watch->plan.table, ktau_table_alloc(n, KTAU_GFP));
+	return watch->functions && rcu_access_pointer(watch->plan.table) ? 0 : -ENOMEM;
 }
 
 static int ktau_watch_check_function(const struct ktau_watch *watch, struct ktau_symbol *s)
@@ -148,7 +152,7 @@ static int ktau_watch_check_function(const struct ktau_watch *watch, struct ktau
 		return -ENOENT;
 	if (s->unsafe)
 		return -EOPNOTSUPP;
-	return watch->privileged || ktau_allow_has(s) ? 0 : -EACCES;
+	return watch->plan.privileged || ktau_allow_has(s) ? 0 : -EACCES;
 }
 
 static int ktau_watch_select(struct ktau_watch *watch, const u32 *ids, u32 *refused)
@@ -187,7 +191,7 @@ static int ktau_watch_arm(struct ktau_watch *watch, const u32 *ids, u32 *refused
 
 static int ktau_watch_open(struct ktau_watch *watch, const u32 *ids, u32 *refused)
 {
-	struct ktau_task *stand_in = ktau_stand_in_alloc(watch);
+	struct ktau_task *stand_in = ktau_stand_in_alloc(&watch->plan);
 	int err = stand_in ? mutex_lock_killable(&ktau_mutex) : -ENOMEM;
 
 	if (err)
@@ -241,7 +245,7 @@ struct ktau_watch *ktau_watch_join(u64 id, bool *owner)
 		if (watch->id != id)
 			continue;
 		*owner = privileged || ktau_access_owns(watch);
-		if (*owner || (watch->flags & KTAU_WATCH_SHARED && ktau_cover_own(watch))) {
+		if (*owner || (watch->plan.flags & KTAU_WATCH_SHARED && ktau_cover_own(watch))) {
 			watch->nr_files++;
 			joined = watch;
 		}
@@ -300,11 +304,11 @@ void ktau_watch_describe(struct ktau_watch *watch, struct ktau_watch_info *info)
 
 	*info = (struct ktau_watch_info){
 		.size = info->size,
-		.flags = watch->flags,
+		.flags = watch->plan.flags,
 		.id = watch->id,
 		.nr_fixed = ktau_nr_fixed,
-		.nr_events = watch->layout.nr_events,
-		.nr_cells = watch->layout.nr_cells,
+		.nr_events = watch->plan.layout.nr_events,
+		.nr_cells = watch->plan.layout.nr_cells,
 		.nr_threads = atomic_read(&watch->nr_threads),
 		.map_bytes = watch->map_bytes,
 		.max_message = watch->max_message,

@@ -21,6 +21,8 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
+#include "core/account.h"
+
 /* For what a user asks for: charged to the caller's cgroup, and quiet about failure. */
 #define KTAU_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
 #define KTAU_GFP_ZERO	(KTAU_GFP | __GFP_ZERO)
@@ -29,29 +31,17 @@
 extern struct mutex ktau_mutex;
 extern struct list_head ktau_watches;	/* by id */
 
-/* The shape of each account. Cells are events, then culprits, then paths. */
-struct ktau_layout {
-	u32 nr_events;
-	u32 first_path;
-	u32 nr_cells;
-	u32 path_bits;
-	u32 shared_bytes;
-	u32 account_bytes;
-};
-
 struct ktau_watch {
-	/* Under ktau_mutex; hooks read the table with interrupts off. */
-	struct ktau_table __rcu *table;
+	struct ktau_plan plan;
+
+	/* Under ktau_mutex. */
 	struct list_head node;
 	unsigned int nr_files;
 	u64 missed_before;		/* by its probes, when it was created */
 
 	/* These never change. */
 	u64 id;
-	u32 flags;
-	bool privileged;
 	bool secret;			/* its creator was not dumpable */
-	struct ktau_layout layout;
 	u32 ring_bytes;
 	u32 map_bytes;			/* of a container: its cells and its ring, in whole pages */
 	u32 max_message;
@@ -85,6 +75,11 @@ struct ktau_watch {
 	struct work_struct reaper;
 	wait_queue_head_t poll;
 };
+
+static inline struct ktau_watch *ktau_watch_of(const struct ktau_account *a)
+{
+	return container_of(a->plan, struct ktau_watch, plan);
+}
 
 void ktau_watches_init(void);
 void ktau_watches_stop(void);

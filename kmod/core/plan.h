@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What all the accounts of one watch have in common. */
+#ifndef KTAU_PLAN_H
+#define KTAU_PLAN_H
+
+#include <linux/types.h>
+
+/* The shape of each account. Cells are events, then culprits, then paths. */
+struct ktau_layout {
+	u32 nr_events;
+	u32 first_path;
+	u32 nr_cells;
+	u32 path_bits;
+	u32 shared_bytes;
+	u32 account_bytes;
+};
+
+/**
+ * struct ktau_plan - the part of a watch that the accounting needs
+ * @table: the functions that it probes. It is replaced under ktau_mutex, and
+ *	hooks read it with interrupts off.
+ * @layout: of each account
+ * @flags: KTAU_WATCH_*
+ * @nr_fixed: the events that are always measured; the cells of functions follow theirs
+ * @uid: its creator's effective id; tasks of that user may be named as culprits
+ * @privileged: any task may be named, and any function selected
+ *
+ * The watch owns it, and outlives its accounts. Only @table ever changes.
+ */
+struct ktau_plan {
+	struct ktau_table __rcu *table;
+	struct ktau_layout layout;
+	u32 flags;
+	u32 nr_fixed;
+	u32 uid;
+	bool privileged;
+};
+
+#endif /* KTAU_PLAN_H */
