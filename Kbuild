@@ -6,7 +6,7 @@ obj-m := ktau.o
 
 # A folder may use only those above it in this list.
 ktau-y := $(addprefix kmod/core/,account.o culprits.o paths.o ring.o slowest.o)
-ktau-y += $(addprefix kmod/task/,clock.o task.o task_work.o)
+ktau-y += $(addprefix kmod/task/,clock.o memory.o task.o task_work.o)
 ktau-y += $(addprefix kmod/probe/,calls.o cost.o cost_target.o engine.o engine_kretprobe.o \
 	  ftrace_filter.o probes.o symbols.o syscalls.o)
 ktau-y += $(addprefix kmod/event/,irq.o sched.o)

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/log2.h>
-#include <linux/slab.h>
-#include <linux/vmalloc.h>
+#include <linux/mm.h>
 
 #include "account.h"
 #include "event/irq.h"
-#include "watch/watch.h"
 
 /* Paths that a thread gets unless it asks: this many, and more for each function. */
 #define KTAU_PATHS_BASE		352
@@ -63,12 +61,10 @@ static void ktau_account_list_sums(struct ktau_account *a)
 	a->shared->cells[KTAU_EV_SUM_SYSCALL].next = KTAU_CELL_NONE;
 }
 
-/* @a is layout.account_bytes of zeros. It gets neither hints nor a ring here. */
-int ktau_account_init(struct ktau_account *a, struct ktau_plan *plan)
+/* @a and @shared are zeros, of the sizes that the layout gives. It gets no hints or ring here. */
+void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct ktau_shared *shared)
 {
-	a->shared = __vmalloc(plan->layout.shared_bytes, KTAU_GFP_ZERO);
-	if (!a->shared)
-		return -ENOMEM;
+	a->shared = shared;
 	a->top = a->frames;
 	a->outermost = a->frames + 1;
 	a->deepest = a->frames + KTAU_DEPTH_FUNCTION;
@@ -83,34 +79,9 @@ int ktau_account_init(struct ktau_account *a, struct ktau_plan *plan)
 	} else {
 		a->shared->cells[plan->layout.first_path].next = KTAU_CELL_NONE;
 	}
-	return 0;
 }
 
-void ktau_account_destroy(struct ktau_account *a)
-{
-	vfree(a->shared);
-}
-
-/* An account that belongs to no thread. */
-struct ktau_account *ktau_account_alloc(struct ktau_plan *plan)
-{
-	struct ktau_account *a = kvmalloc(plan->layout.account_bytes, KTAU_GFP_ZERO);
-
-	if (a && ktau_account_init(a, plan)) {
-		kvfree(a);
-		return NULL;
-	}
-	return a;
-}
-
-void ktau_account_free(struct ktau_account *a)
-{
-	if (a)
-		ktau_account_destroy(a);
-	kvfree(a);
-}
-
-/* @to came from ktau_account_alloc(). It can then be finished while @from goes on. */
+/* @to has the same plan. It can then be finished while @from goes on. */
 void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from)
 {
 	const struct ktau_layout *layout = &from->plan->layout;

@@ -109,10 +109,7 @@ struct ktau_account {
 
 /* account.c */
 int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths);
-int ktau_account_init(struct ktau_account *a, struct ktau_plan *plan);
-void ktau_account_destroy(struct ktau_account *a);
-struct ktau_account *ktau_account_alloc(struct ktau_plan *plan);
-void ktau_account_free(struct ktau_account *a);
+void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct ktau_shared *shared);
 void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from);
 void ktau_account_start(struct ktau_account *a, u64 now);
 void ktau_account_finish(struct ktau_account *a, u64 now);

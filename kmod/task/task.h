@@ -8,11 +8,13 @@
 #include <linux/spinlock.h>
 
 #include "clock.h"
-#include "core/culprits.h"
+#include "core/account.h"
 
 #define KTAU_RETURNS	192
 
-struct ktau_account;
+/* For what a user asks for: charged to the caller's cgroup, and quiet about failure. */
+#define KTAU_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+#define KTAU_GFP_ZERO	(KTAU_GFP | __GFP_ZERO)
 
 /* A return address that the ftrace engine has swapped for its trampoline. */
 struct ktau_return {
@@ -151,6 +153,7 @@ static __always_inline void ktau_task_show(struct ktau_task *t)
 
 typedef void ktau_task_fn(struct ktau_task *t, void *arg);
 
+/* task.c */
 int ktau_tasks_init(void);
 void ktau_tasks_exit(void);
 unsigned int ktau_tasks_count(void);
@@ -161,5 +164,11 @@ void ktau_task_put(struct ktau_task *t);
 void ktau_task_call(struct ktau_task *t, ktau_task_fn *fn, void *arg);
 void ktau_task_call_current(ktau_task_fn *fn, void *arg);
 void ktau_tasks_call_all(ktau_task_fn *fn, void *arg);
+
+/* memory.c */
+int ktau_account_create(struct ktau_account *a, struct ktau_plan *plan);
+void ktau_account_destroy(struct ktau_account *a);
+struct ktau_account *ktau_account_alloc(struct ktau_plan *plan);
+void ktau_account_free(struct ktau_account *a);
 
 #endif /* KTAU_TASK_H */

@@ -53,7 +53,7 @@ static int ktau_cover_alloc_pages(struct ktau_cover *cover, struct ktau_watch *w
 	struct ktau_account *a = &cover->account;
 	struct ktau_slice *slices;
 
-	if (ktau_account_init(a, &watch->plan))
+	if (ktau_account_create(a, &watch->plan))
 		return -ENOMEM;
 	if (!(watch->plan.flags & KTAU_WATCH_PROFILE))
 		return 0;

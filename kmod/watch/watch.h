@@ -21,11 +21,7 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
-#include "core/account.h"
-
-/* For what a user asks for: charged to the caller's cgroup, and quiet about failure. */
-#define KTAU_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
-#define KTAU_GFP_ZERO	(KTAU_GFP | __GFP_ZERO)
+#include "task/task.h"
 
 /* Covers the list of watches, the symbols and probes, and the allow list. */
 extern struct mutex ktau_mutex;
