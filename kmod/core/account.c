@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/log2.h>
-#include <linux/mm.h>
-
 #include "account.h"
-#include "event/irq.h"
 
 /* Paths that a thread gets unless it asks: this many, and more for each function. */
 #define KTAU_PATHS_BASE		352
@@ -199,14 +195,17 @@ static const struct ktau_frame *ktau_account_find(const struct ktau_account *a, 
 	return NULL;
 }
 
-/* End all measurement. The frames that were open stay in place, for the snapshot. */
-void ktau_account_finish(struct ktau_account *a, u64 now)
+/*
+ * End all measurement. The frames that were open stay in place, for the snapshot.
+ * @interrupted says that the caller runs in an interrupt, which it has itself sent.
+ */
+void ktau_account_finish(struct ktau_account *a, bool interrupted, u64 now)
 {
 	struct ktau_container *c = &a->shared->head;
 	const struct ktau_frame *own = NULL;
 
-	/* The interrupt that brought us here is no news to anyone. */
-	if (in_hardirq())
+	/* The snapshot does not show that interrupt as open. */
+	if (interrupted)
 		own = ktau_account_find(a, KTAU_EV_IRQ, KTAU_EV_IRQ);
 	a->nr_open = (own ? own - 1 : a->top) - a->frames;
 

@@ -10,9 +10,6 @@
 #ifndef KTAU_ACCOUNT_H
 #define KTAU_ACCOUNT_H
 
-#include <linux/hash.h>
-#include <linux/ktau.h>
-
 #include "culprits.h"
 #include "plan.h"
 #include "slowest.h"
@@ -112,7 +109,7 @@ int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths)
 void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct ktau_shared *shared);
 void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from);
 void ktau_account_start(struct ktau_account *a, u64 now);
-void ktau_account_finish(struct ktau_account *a, u64 now);
+void ktau_account_finish(struct ktau_account *a, bool interrupted, u64 now);
 void ktau_account_forget_changes(struct ktau_account *a);
 void ktau_account_leave_syscall(struct ktau_account *a, u64 now);
 void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now);

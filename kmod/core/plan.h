@@ -3,7 +3,7 @@
 #ifndef KTAU_PLAN_H
 #define KTAU_PLAN_H
 
-#include <linux/types.h>
+#include "port.h"
 
 /* The shape of each account. Cells are events, then culprits, then paths. */
 struct ktau_layout {

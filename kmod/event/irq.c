@@ -45,7 +45,6 @@ static void ktau_who_from_line(struct ktau_who *who, int line, const char *name)
 		who->name.text[i] = name[i];
 }
 
-/* The interrupt that this CPU is serving; @event says of which kind. Preemption is off. */
 const struct ktau_who *ktau_irq_source(u32 event)
 {
 	const struct ktau_serving *s = raw_cpu_ptr(&ktau_serving);

@@ -8,7 +8,6 @@
 #include "core/culprits.h"
 
 void ktau_irq_reset(int cpu);
-const struct ktau_who *ktau_irq_source(u32 event);
 
 void ktau_on_irq_handler_entry(void *data, int irq, struct irqaction *action);
 void ktau_on_irq_handler_exit(void *data, int irq, struct irqaction *action, int result);

@@ -200,7 +200,7 @@ void ktau_sched_finish(struct ktau_task *t, struct ktau_account *a, u64 now)
 			t->asleep_ns = now;
 	}
 	t->seen_ns = now;
-	ktau_account_finish(a, now);
+	ktau_account_finish(a, in_hardirq(), now);
 }
 
 static void ktau_sched_reset_here(void *unused)

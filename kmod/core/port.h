@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The only way out of core/, which knows no task, watch, lock or allocator. A program
+ * that runs core/ outside the kernel first defines the names that the kernel's part
+ * of this file provides.
+ */
+#ifndef KTAU_PORT_H
+#define KTAU_PORT_H
+
+#include <linux/ktau.h>
+
+#ifdef __KERNEL__
+
+#include <linux/hash.h>
+#include <linux/log2.h>
+#include <linux/mm.h>
+#include <linux/smp.h>
+#include <linux/string.h>
+
+#endif /* __KERNEL__ */
+
+struct ktau_account;
+struct ktau_who;
+
+/* The folders above define these. Each is called with interrupts off, and fires no probe. */
+
+/* The interrupt that this CPU is serving; @event says of which kind. */
+const struct ktau_who *ktau_irq_source(u32 event);
+
+#endif /* KTAU_PORT_H */
