@@ -1,52 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/cred.h>
-#include <linux/hash.h>
-#include <linux/pid_namespace.h>
-
 #include "account.h"
-#include "culprits.h"
-#include "task/task.h"
-#include "watch/watch.h"
 
 static_assert(KTAU_CULPRITS < U8_MAX);
-static_assert(TASK_COMM_LEN == 2 * sizeof(u64));
 
 const struct ktau_who ktau_unknown = { .kind = KTAU_CULPRIT_UNKNOWN, .public = true };
 static const struct ktau_who ktau_hidden = { .kind = KTAU_CULPRIT_HIDDEN };
-
-/* Preemption is off. This runs at every context switch. */
-void ktau_who_from_task(struct ktau_who *who, struct task_struct *task)
-{
-	const struct cred *cred = rcu_dereference_raw(task->real_cred);
-
-	if (!task->pid) {
-		*who = (struct ktau_who){ .kind = KTAU_CULPRIT_IDLE, .public = true };
-		return;
-	}
-	who->kind = KTAU_CULPRIT_TASK;
-	who->public = task->flags & PF_KTHREAD;
-	who->id = task->pid;
-	who->uid = uid_eq(cred->uid, cred->euid) ? __kuid_val(cred->uid) : KTAU_UID_MIXED;
-	__builtin_memcpy(who->name.text, task->comm, TASK_COMM_LEN);
-	who->name.words[2] = 0;
-}
-
-/* Zero for a task that is outside the namespace, or has already been reaped. */
-static u32 ktau_culprit_shown_id(const struct ktau_watch *watch, const struct ktau_who *who)
-{
-	struct ktau_task *mine;
-	u32 id;
-
-	if (who->kind != KTAU_CULPRIT_TASK || !who->id || watch->pid_ns == &init_pid_ns)
-		return who->id;
-	mine = ktau_task_hide();
-	rcu_read_lock();
-	id = pid_nr_ns(find_pid_ns(who->id, &init_pid_ns), watch->pid_ns);
-	rcu_read_unlock();
-	ktau_task_show(mine);
-	return id;
-}
 
 static bool ktau_culprit_is(const struct ktau_culprit *c, u32 event, const struct ktau_who *who)
 {
@@ -103,7 +62,7 @@ static noinline u32 ktau_culprit_add(struct ktau_account *a, u32 event, struct k
 		.kind = who.kind,
 		.next = *bucket,
 		.id = who.id,
-		.shown_id = ktau_culprit_shown_id(ktau_watch_of(a), &who),
+		.shown_id = who.kind == KTAU_CULPRIT_TASK ? ktau_pid_for_watch(a, who.id) : who.id,
 		.name = who.name,
 	};
 	*bucket = ++table->count;

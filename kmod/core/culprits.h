@@ -3,17 +3,13 @@
 #ifndef KTAU_CULPRITS_H
 #define KTAU_CULPRITS_H
 
-#include <linux/ktau.h>
-#include <linux/sched.h>
-#include <linux/uidgid.h>
+#include "port.h"
 
 #define KTAU_CULPRITS		160
 #define KTAU_CULPRITS_BY_ID	80	/* from then on, new tasks of one name share a row */
 #define KTAU_CULPRIT_BITS	8
 #define KTAU_TALLY_SIZE		8
 #define KTAU_UID_MIXED		(~0U)	/* the real and the effective id differ */
-
-struct ktau_account;
 
 union ktau_name {
 	char text[sizeof_field(struct ktau_culprit_row, name)];	/* padded with NULs */
@@ -54,7 +50,6 @@ struct ktau_tally {
 
 extern const struct ktau_who ktau_unknown;
 
-void ktau_who_from_task(struct ktau_who *who, struct task_struct *task);
 void ktau_culprits_init(struct ktau_account *a);
 u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who *who, u64 ns,
 		       bool counts);

@@ -27,4 +27,7 @@ struct ktau_who;
 /* The interrupt that this CPU is serving; @event says of which kind. */
 const struct ktau_who *ktau_irq_source(u32 event);
 
+/* The id that a task has in the namespace of the watch; 0 if it is outside it, or is gone. */
+u32 ktau_pid_for_watch(const struct ktau_account *a, u32 pid);
+
 #endif /* KTAU_PORT_H */

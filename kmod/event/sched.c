@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/cred.h>
+
 #include "core/account.h"
 #include "task/clock.h"
 #include "watch/cover.h"
@@ -20,6 +22,25 @@ struct ktau_cpu {
 };
 
 static struct ktau_cpu __percpu *ktau_cpus __read_mostly;
+
+static_assert(TASK_COMM_LEN == 2 * sizeof(u64));
+
+/* Preemption is off. This runs at every context switch. */
+static void ktau_who_from_task(struct ktau_who *who, struct task_struct *task)
+{
+	const struct cred *cred = rcu_dereference_raw(task->real_cred);
+
+	if (!task->pid) {
+		*who = (struct ktau_who){ .kind = KTAU_CULPRIT_IDLE, .public = true };
+		return;
+	}
+	who->kind = KTAU_CULPRIT_TASK;
+	who->public = task->flags & PF_KTHREAD;
+	who->id = task->pid;
+	who->uid = uid_eq(cred->uid, cred->euid) ? __kuid_val(cred->uid) : KTAU_UID_MIXED;
+	__builtin_memcpy(who->name.text, task->comm, TASK_COMM_LEN);
+	who->name.words[2] = 0;
+}
 
 static void ktau_sched_share(struct ktau_account *a, struct ktau_tally *tally,
 			     const struct ktau_who *who, u64 ns)

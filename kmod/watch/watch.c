@@ -41,6 +41,21 @@ u64 ktau_next_id(void)
 	return atomic64_inc_return(&ktau_last_id);
 }
 
+u32 ktau_pid_for_watch(const struct ktau_account *a, u32 pid)
+{
+	struct pid_namespace *ns = ktau_watch_of(a)->pid_ns;
+	struct ktau_task *mine;
+
+	if (!pid || ns == &init_pid_ns)
+		return pid;
+	mine = ktau_task_hide();
+	rcu_read_lock();
+	pid = pid_nr_ns(find_pid_ns(pid, &init_pid_ns), ns);
+	rcu_read_unlock();
+	ktau_task_show(mine);
+	return pid;
+}
+
 static void ktau_watch_kicked(struct irq_work *kick)
 {
 	struct ktau_watch *watch = container_of(kick, struct ktau_watch, kick);
