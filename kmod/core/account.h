@@ -126,7 +126,6 @@ u32 ktau_path_find(struct ktau_account *a, u64 key);
 /* ring.c */
 void ktau_ring_init(struct ktau_account *a, struct ktau_slice *slices, u32 count);
 void ktau_ring_log_stopped(struct ktau_account *a, u64 now, u32 what, u32 arg);
-void ktau_ring_wake(struct ktau_account *a);
 u64 ktau_ring_unread(const struct ktau_account *a);
 void ktau_ring_take(struct ktau_account *a, struct ktau_slice *to, u32 count);
 

@@ -30,4 +30,7 @@ const struct ktau_who *ktau_irq_source(u32 event);
 /* The id that a task has in the namespace of the watch; 0 if it is outside it, or is gone. */
 u32 ktau_pid_for_watch(const struct ktau_account *a, u32 pid);
 
+/* Clear the ring's @wake, and tell its reader that it is half full. */
+void ktau_ring_wake(struct ktau_account *a);
+
 #endif /* KTAU_PORT_H */

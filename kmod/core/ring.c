@@ -5,8 +5,6 @@
  */
 
 #include "account.h"
-#include "task/task.h"
-#include "watch/watch.h"
 
 void ktau_ring_init(struct ktau_account *a, struct ktau_slice *slices, u32 count)
 {
@@ -62,18 +60,6 @@ void ktau_ring_log_stopped(struct ktau_account *a, u64 now, u32 what, u32 arg)
 	}
 	ring->stop = ring->dropped ? c->ring_head : tail + ring->mask;
 	ring->wake = true;
-}
-
-void ktau_ring_wake(struct ktau_account *a)
-{
-	struct ktau_task *mine = ktau_task_hide();
-
-	a->ring.wake = false;
-	if (a->ring.slices) {
-		WRITE_ONCE(ktau_watch_of(a)->filling, true);
-		irq_work_queue(&ktau_watch_of(a)->kick);
-	}
-	ktau_task_show(mine);
 }
 
 u64 ktau_ring_unread(const struct ktau_account *a)

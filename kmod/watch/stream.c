@@ -108,6 +108,18 @@ void ktau_stream_keep(struct ktau_cover *cover)
 		ktau_watch_lose(watch, KTAU_LOST_TOTALS, 1);
 }
 
+void ktau_ring_wake(struct ktau_account *a)
+{
+	struct ktau_task *mine = ktau_task_hide();
+
+	a->ring.wake = false;
+	if (a->ring.slices) {
+		WRITE_ONCE(ktau_watch_of(a)->filling, true);
+		irq_work_queue(&ktau_watch_of(a)->kick);
+	}
+	ktau_task_show(mine);
+}
+
 /* Rings take turns, so a busy one cannot starve the rest. */
 static struct ktau_cover *ktau_stream_next_ring(struct ktau_watch *watch)
 {
