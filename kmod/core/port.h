@@ -16,6 +16,28 @@
 #include <linux/mm.h>
 #include <linux/smp.h>
 #include <linux/string.h>
+#include <linux/timex.h>
+
+/* task/clock.c sets these, and only while no tracepoint is hooked. */
+extern struct ktau_clock ktau_clock;
+extern u64 ktau_clock_wide_mult;	/* ktau_clock.mult << 31 */
+
+static __always_inline u64 ktau_clock_from_cycles(void)
+{
+#ifdef CONFIG_X86_64
+	u64 low, high;
+
+	/*
+	 * Twice the cycles times the wide multiplier has the result in its upper half.
+	 * With a 128-bit type, gcc would realign the stack of every caller.
+	 */
+	asm volatile("rdtsc; shlq $33, %1; leaq (%1,%0,2), %0; mulq %2"
+		     : "=&a" (low), "=&d" (high) : "m" (ktau_clock_wide_mult));
+	return high + ktau_clock.offset;
+#else
+	return (u64)((unsigned __int128)get_cycles() * ktau_clock.mult >> 32) + ktau_clock.offset;
+#endif
+}
 
 #endif /* __KERNEL__ */
 

@@ -9,7 +9,6 @@
 #define KTAU_SHORTCUT_H
 
 #include "account.h"
-#include "task/clock.h"
 
 /* Functions lie at random, so the bits of an address that pick a memo need no mixing. */
 static __always_inline struct ktau_memo *ktau_memo_find(struct ktau_account *a, u32 ip, u32 parent)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/math64.h>
 #include <linux/moduleparam.h>
 #include <linux/time_namespace.h>
 #include <linux/timekeeping.h>
