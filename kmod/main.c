@@ -4,13 +4,14 @@
 #include <linux/module.h>
 #include <linux/suspend.h>
 
-#include "watch/allow.h"
 #include "control/device.h"
-#include "probe/engine.h"
 #include "control/netlink.h"
-#include "probe/probes.h"
 #include "event/sched.h"
+#include "event/vectors.h"
+#include "probe/engine.h"
+#include "probe/probes.h"
 #include "task/task_work.h"
+#include "watch/allow.h"
 #include "watch/tracepoints.h"
 
 /* A suspend resets the cycle counter, and runs code that does not return as it was called. */
@@ -66,7 +67,8 @@ static int __init ktau_init(void)
 	err = ktau_probes_init();
 	if (err)
 		goto err_free_sched;
-	err = ktau_tracepoints_init(!ktau_probes_see_syscalls()) ?: ktau_doors_open();
+	err = ktau_vectors_init() ?: ktau_tracepoints_init(!ktau_probes_see_syscalls()) ?:
+	      ktau_doors_open();
 	if (err)
 		goto err_free_probes;
 	return 0;

@@ -61,7 +61,7 @@ static int ktau_dump_watch(struct sk_buff *skb, struct netlink_callback *cb,
 		nla_put_u32(skb, KTAU_A_PID, pid_vnr(watch->creator)) ||
 		nla_put_u32(skb, KTAU_A_FLAGS, watch->plan.flags) ||
 		nla_put_u32(skb, KTAU_A_NR_THREADS, atomic_read(&watch->nr_threads)) ||
-		nla_put_u32(skb, KTAU_A_NR_FUNCTIONS, watch->nr_functions) ||
+		nla_put_u32(skb, KTAU_A_NR_FUNCTIONS, watch->selection.nr_functions) ||
 		nla_put_u64_64bit(skb, KTAU_A_BYTES, atomic_long_read(&watch->bytes), KTAU_A_PAD) ||
 		nla_put(skb, KTAU_A_LOST, sizeof(lost), lost));
 }
@@ -71,8 +71,8 @@ static int ktau_dump_functions(struct sk_buff *skb, struct netlink_callback *cb,
 {
 	struct ktau_cursor *cursor = ktau_cursor(cb);
 
-	for (; cursor->function < watch->nr_functions; cursor->function++) {
-		struct ktau_symbol *s = watch->functions[cursor->function];
+	for (; cursor->function < watch->selection.nr_functions; cursor->function++) {
+		struct ktau_symbol *s = watch->selection.functions[cursor->function];
 		void *header = ktau_dump_begin(skb, cb, KTAU_CMD_GET_PROBES);
 
 		if (ktau_dump_end(skb, header, !header ||

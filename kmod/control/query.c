@@ -99,7 +99,7 @@ static int ktau_query_answer(const struct ktau_watch *watch, struct ktau_events 
 	if (req->query == KTAU_QUERY_FIXED) {
 		answer.fixed = true;
 	} else if (req->query == KTAU_QUERY_WATCH) {
-		answer = (struct ktau_answer){ true, watch->functions, watch->nr_functions };
+		answer = (struct ktau_answer){ true, watch->selection.functions, watch->selection.nr_functions };
 	} else if (req->query == KTAU_QUERY_PREFIX) {
 		ktau_answer_prefix(&answer, prefix);
 	} else if (address) {

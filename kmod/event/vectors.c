@@ -9,7 +9,7 @@
 #include <asm/hypervisor.h>
 
 #include "irq.h"
-#include "probe/symbols.h"
+#include "probe/probes.h"
 #include "vectors.h"
 
 #define KTAU_MAX_VECTORS	8
@@ -90,7 +90,9 @@ static bool __init ktau_vector_add(const char *name)
 	char symbol[64];
 
 	snprintf(symbol, sizeof(symbol), "__sysvec_%s", name);
+	mutex_lock(&ktau_mutex);
 	handler = ktau_symbol_by_name("vmlinux", symbol);
+	mutex_unlock(&ktau_mutex);
 	if (!handler)
 		return false;
 	v->handler = handler->ip - handler->offset;
@@ -100,7 +102,7 @@ static bool __init ktau_vector_add(const char *name)
 	return true;
 }
 
-/* Under ktau_mutex. A kernel that lacks a hypervisor's handler does not use that interrupt. */
+/* A kernel that lacks a hypervisor's handler does not use that interrupt. */
 int __init ktau_vectors_init(void)
 {
 	int i;

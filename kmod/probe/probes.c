@@ -7,9 +7,11 @@
 #include "engine.h"
 #include "probes.h"
 #include "syscalls.h"
-#include "event/vectors.h"
 
 #define KTAU_MAX_BUILTINS	8
+
+DEFINE_MUTEX(ktau_mutex);	/* see probes.h */
+static LIST_HEAD(ktau_selections);
 
 /* Every watch needs these. They count all watches as one user. */
 static struct ktau_symbol *ktau_builtins[KTAU_MAX_BUILTINS];
@@ -46,19 +48,19 @@ struct ktau_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp)
 	return table;
 }
 
-static void ktau_table_fill(struct ktau_table *table, const struct ktau_watch *watch)
+static void ktau_table_fill(struct ktau_table *table, const struct ktau_selection *sel)
 {
 	u32 i;
 
 	for (i = 0; i < ktau_nr_builtins; i++)
 		ktau_table_add(table, ktau_builtins[i], 0);
-	for (i = 0; i < watch->nr_functions; i++)
-		ktau_table_add(table, watch->functions[i], ktau_nr_fixed + i);
+	for (i = 0; i < sel->nr_functions; i++)
+		ktau_table_add(table, sel->functions[i], ktau_nr_fixed + i);
 }
 
-static struct ktau_table *ktau_table_of(const struct ktau_watch *watch)
+static struct ktau_table *ktau_table_of(const struct ktau_selection *sel)
 {
-	return rcu_dereference_protected(watch->plan.table, lockdep_is_held(&ktau_mutex));
+	return rcu_dereference_protected(sel->plan->table, lockdep_is_held(&ktau_mutex));
 }
 
 size_t ktau_probes_bytes(u32 nr_functions)
@@ -80,9 +82,9 @@ static bool ktau_symbols_use(struct ktau_symbol **symbols, u32 count, int change
 	return news;
 }
 
-static int ktau_probes_use(struct ktau_watch *watch, int change, struct ktau_symbol **refused)
+static int ktau_probes_use(struct ktau_selection *sel, int change, struct ktau_symbol **refused)
 {
-	bool news = ktau_symbols_use(watch->functions, watch->nr_functions, change);
+	bool news = ktau_symbols_use(sel->functions, sel->nr_functions, change);
 
 	ktau_nr_watches += change;
 	if (ktau_nr_watches == (change > 0))
@@ -91,32 +93,34 @@ static int ktau_probes_use(struct ktau_watch *watch, int change, struct ktau_sym
 }
 
 /* No thread is covered any more. If memory is short, some probes stay until the next change. */
-void ktau_probes_put(struct ktau_watch *watch)
+void ktau_probes_put(struct ktau_selection *sel)
 {
 	struct ktau_symbol *refused = NULL;
 
-	ktau_probes_use(watch, -1, &refused);
+	list_del(&sel->node);
+	ktau_probes_use(sel, -1, &refused);
 }
 
-int ktau_probes_get(struct ktau_watch *watch, u32 *refused)
+int ktau_probes_get(struct ktau_selection *sel, u32 *refused)
 {
 	struct ktau_symbol *at_fault = NULL;
 	int err;
 	u32 i;
 
-	ktau_table_fill(ktau_table_of(watch), watch);
-	err = ktau_probes_use(watch, 1, &at_fault);
+	ktau_table_fill(ktau_table_of(sel), sel);
+	list_add_tail(&sel->node, &ktau_selections);
+	err = ktau_probes_use(sel, 1, &at_fault);
 	if (!err)
 		return 0;
 
-	for (i = 0; i < watch->nr_functions; i++)
-		if (watch->functions[i] == at_fault)
+	for (i = 0; i < sel->nr_functions; i++)
+		if (sel->functions[i] == at_fault)
 			*refused = i;
-	ktau_probes_put(watch);
+	ktau_probes_put(sel);
 	return err;
 }
 
-u64 ktau_probes_missed(const struct ktau_watch *watch)
+u64 ktau_probes_missed(const struct ktau_selection *sel)
 {
 	u64 missed = 0;
 	u32 i;
@@ -125,9 +129,9 @@ u64 ktau_probes_missed(const struct ktau_watch *watch)
 		return 0;
 	for (i = 0; i < ktau_nr_builtins; i++)
 		missed += ktau_engine->missed(ktau_builtins[i]);
-	for (i = 0; i < watch->nr_functions; i++)
-		if (!watch->functions[i]->hook)
-			missed += ktau_engine->missed(watch->functions[i]);
+	for (i = 0; i < sel->nr_functions; i++)
+		if (!sel->functions[i]->hook)
+			missed += ktau_engine->missed(sel->functions[i]);
 	return missed;
 }
 
@@ -142,25 +146,25 @@ u32 ktau_probes_count(void)
 }
 
 /* An address that is used again must not count for the function that had it. This cannot fail. */
-static void ktau_probes_forget_gone(struct ktau_watch *watch)
+static void ktau_probes_forget_gone(struct ktau_selection *sel)
 {
-	struct ktau_table *table = ktau_table_of(watch);
+	struct ktau_table *table = ktau_table_of(sel);
 	u32 i;
 
 	for (i = 0; i < table->size; i++) {
 		u32 cell = table->entries[i].meaning & KTAU_MEANING_CELL;
 
-		if (cell && !watch->functions[cell - ktau_nr_fixed]->ip)
+		if (cell && !sel->functions[cell - ktau_nr_fixed]->ip)
 			WRITE_ONCE(table->entries[i].meaning, 0);
 	}
 }
 
-static bool ktau_probes_reach(const struct ktau_watch *watch, const struct module *mod)
+static bool ktau_probes_reach(const struct ktau_selection *sel, const struct module *mod)
 {
 	u32 i;
 
-	for (i = 0; i < watch->nr_functions; i++)
-		if (within_module(watch->functions[i]->ip, mod))
+	for (i = 0; i < sel->nr_functions; i++)
+		if (within_module(sel->functions[i]->ip, mod))
 			return true;
 	return false;
 }
@@ -168,25 +172,25 @@ static bool ktau_probes_reach(const struct ktau_watch *watch, const struct modul
 static void ktau_probes_module_going(struct module *mod)
 {
 	struct ktau_symbol *refused = NULL;
-	struct ktau_watch *watch;
+	struct ktau_selection *sel;
 
 	if (!ktau_symbols_drop_module(mod))
 		return;
-	list_for_each_entry(watch, &ktau_watches, node)
-		ktau_probes_forget_gone(watch);
+	list_for_each_entry(sel, &ktau_selections, node)
+		ktau_probes_forget_gone(sel);
 	ktau_calls_choose_again();
 	ktau_engine->sync(&refused);
 }
 
-static int ktau_probes_renew(struct ktau_watch *watch)
+static int ktau_probes_renew(struct ktau_selection *sel)
 {
-	struct ktau_table *table = ktau_table_alloc(watch->nr_functions, GFP_KERNEL);
-	struct ktau_table *old = ktau_table_of(watch);
+	struct ktau_table *table = ktau_table_alloc(sel->nr_functions, GFP_KERNEL);
+	struct ktau_table *old = ktau_table_of(sel);
 
 	if (!table)
 		return -ENOMEM;
-	ktau_table_fill(table, watch);
-	rcu_assign_pointer(watch->plan.table, table);
+	ktau_table_fill(table, sel);
+	rcu_assign_pointer(sel->plan->table, table);
 	kvfree_rcu(old, rcu);
 	return 0;
 }
@@ -195,7 +199,7 @@ static int ktau_probes_renew(struct ktau_watch *watch)
 static void ktau_probes_module_live(struct module *mod)
 {
 	struct ktau_symbol *refused = NULL;
-	struct ktau_watch *watch;
+	struct ktau_selection *sel;
 	bool wanted = false;
 	int err;
 
@@ -203,10 +207,10 @@ static void ktau_probes_module_live(struct module *mod)
 	ktau_probes_module_going(mod);
 
 	err = ktau_symbols_add_module(mod);
-	list_for_each_entry(watch, &ktau_watches, node) {
-		if (!err && ktau_probes_reach(watch, mod)) {
+	list_for_each_entry(sel, &ktau_selections, node) {
+		if (!err && ktau_probes_reach(sel, mod)) {
 			wanted = true;
-			err = ktau_probes_renew(watch);
+			err = ktau_probes_renew(sel);
 		}
 		cond_resched();
 	}
@@ -299,7 +303,7 @@ int __init ktau_probes_init(void)
 	if (err)
 		return err;
 	mutex_lock(&ktau_mutex);
-	err = ktau_symbols_init() ?: ktau_builtins_find() ?: ktau_vectors_init();
+	err = ktau_symbols_init() ?: ktau_builtins_find();
 	mutex_unlock(&ktau_mutex);
 	if (err)
 		ktau_probes_exit();

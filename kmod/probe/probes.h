@@ -4,8 +4,29 @@
 #define KTAU_PROBES_H
 
 #include <linux/hash.h>
+#include <linux/mutex.h>
 
-#include "watch/watch.h"
+#include "core/plan.h"
+#include "symbols.h"
+
+/* Guards the symbols and probes, and in watch/ the list of watches and the allow list. */
+extern struct mutex ktau_mutex;
+
+/**
+ * struct ktau_selection - the functions that one watch probes
+ * @node: on the list of selections, from ktau_probes_get() to ktau_probes_put()
+ * @plan: whose table is filled from @functions, and again when a module comes or goes
+ * @functions: in the order of their cells
+ * @nr_functions: how many
+ *
+ * The watch owns it. @node is under ktau_mutex, and the rest never changes.
+ */
+struct ktau_selection {
+	struct list_head node;
+	struct ktau_plan *plan;
+	struct ktau_symbol **functions;
+	u32 nr_functions;
+};
 
 /* The built-in event that a function marks. */
 enum ktau_hook {
@@ -49,9 +70,9 @@ void ktau_probes_exit(void);
 bool ktau_probes_see_syscalls(void);
 struct ktau_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp);
 size_t ktau_probes_bytes(u32 nr_functions);
-int ktau_probes_get(struct ktau_watch *watch, u32 *refused);
-void ktau_probes_put(struct ktau_watch *watch);
-u64 ktau_probes_missed(const struct ktau_watch *watch);
+int ktau_probes_get(struct ktau_selection *sel, u32 *refused);
+void ktau_probes_put(struct ktau_selection *sel);
+u64 ktau_probes_missed(const struct ktau_selection *sel);
 u32 ktau_probes_count(void);
 
 #endif /* KTAU_PROBES_H */

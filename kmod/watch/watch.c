@@ -30,7 +30,6 @@
 /* A ring that resumes is half empty, and must hold all open frames. */
 static_assert(KTAU_MIN_RING_BYTES / sizeof(struct ktau_slice) / 2 > KTAU_DEPTH + 2);
 
-DEFINE_MUTEX(ktau_mutex);	/* see watch.h */
 LIST_HEAD(ktau_watches);
 
 static atomic64_t ktau_last_id;
@@ -98,7 +97,7 @@ static void ktau_watch_free(struct kref *refs)
 
 	ktau_quota_close(watch);
 	kvfree(rcu_access_pointer(watch->plan.table));
-	kvfree(watch->functions);
+	kvfree(watch->selection.functions);
 	mem_cgroup_put(watch->memcg);
 	put_pid_ns(watch->pid_ns);
 	put_pid(watch->creator);
@@ -125,7 +124,8 @@ static struct ktau_watch *ktau_watch_alloc(const struct ktau_create *req)
 		.privileged = ktau_access_privileged(),
 	};
 	watch->ring_bytes = req->ring_bytes;
-	watch->nr_functions = req->nr_functions;
+	watch->selection.plan = &watch->plan;
+	watch->selection.nr_functions = req->nr_functions;
 	watch->secret = !ktau_access_dumpable(current);
 	watch->cred = get_current_cred();
 	watch->creator = get_pid(task_tgid(current));
@@ -143,20 +143,20 @@ static struct ktau_watch *ktau_watch_alloc(const struct ktau_create *req)
 
 static int ktau_watch_size_up(struct ktau_watch *watch, u32 nr_paths)
 {
-	u32 n = watch->nr_functions;
+	u32 n = watch->selection.nr_functions;
 	int err;
 
 	err = ktau_account_lay_out(&watch->plan, n, nr_paths) ?:
 	      ktau_quota_open(watch) ?:
-	      ktau_quota_charge(watch, sizeof(*watch) + n * sizeof(*watch->functions) +
+	      ktau_quota_charge(watch, sizeof(*watch) + n * sizeof(*watch->selection.functions) +
 				       ktau_probes_bytes(n));
 	if (err)
 		return err;
 	watch->map_bytes = watch->plan.layout.shared_bytes + PAGE_ALIGN(watch->ring_bytes);
 	watch->max_message = ktau_snapshot_max_bytes(&watch->plan.layout);
-	watch->functions = kvcalloc(n, sizeof(*watch->functions), KTAU_GFP);
+	watch->selection.functions = kvcalloc(n, sizeof(*watch->selection.functions), KTAU_GFP);
 	RCU_INIT_POINTER(watch->plan.table, ktau_table_alloc(n, KTAU_GFP));
-	return watch->functions && rcu_access_pointer(watch->plan.table) ? 0 : -ENOMEM;
+	return watch->selection.functions && rcu_access_pointer(watch->plan.table) ? 0 : -ENOMEM;
 }
 
 static int ktau_watch_check_function(const struct ktau_watch *watch, struct ktau_symbol *s)
@@ -175,7 +175,7 @@ static int ktau_watch_select(struct ktau_watch *watch, const u32 *ids, u32 *refu
 	int err = 0;
 	u32 i;
 
-	for (i = 0; i < watch->nr_functions; i++) {
+	for (i = 0; i < watch->selection.nr_functions; i++) {
 		struct ktau_symbol *s = ktau_symbol_by_id(ids[i]);
 
 		err = ktau_watch_check_function(watch, s);
@@ -184,10 +184,10 @@ static int ktau_watch_select(struct ktau_watch *watch, const u32 *ids, u32 *refu
 			break;
 		}
 		s->marked = true;
-		watch->functions[i] = s;
+		watch->selection.functions[i] = s;
 	}
 	while (i--)
-		watch->functions[i]->marked = false;
+		watch->selection.functions[i]->marked = false;
 	return err;
 }
 
@@ -198,7 +198,7 @@ static int ktau_watch_arm(struct ktau_watch *watch, const u32 *ids, u32 *refused
 	err = ktau_watch_select(watch, ids, refused) ?: ktau_tracepoints_get();
 	if (err)
 		return err;
-	err = ktau_probes_get(watch, refused);
+	err = ktau_probes_get(&watch->selection, refused);
 	if (err)
 		ktau_tracepoints_put();
 	return err;
@@ -214,7 +214,7 @@ static int ktau_watch_open(struct ktau_watch *watch, const u32 *ids, u32 *refuse
 	err = ktau_watch_arm(watch, ids, refused);
 	if (!err) {
 		watch->cost_ps = ktau_cost_measure(stand_in);
-		watch->missed_before = ktau_probes_missed(watch);
+		watch->missed_before = ktau_probes_missed(&watch->selection);
 		watch->id = ktau_next_id();
 		list_add_tail(&watch->node, &ktau_watches);
 	}
@@ -294,7 +294,7 @@ void ktau_watch_close(struct ktau_watch *watch)
 	ktau_watch_lost(watch, lost);
 	for (i = 0; i < KTAU_LOST_MAX; i++)
 		ktau_lost_before[i] += lost[i];
-	ktau_probes_put(watch);
+	ktau_probes_put(&watch->selection);
 	mutex_unlock(&ktau_mutex);
 
 	ktau_tracepoints_put();
@@ -308,7 +308,7 @@ void ktau_watch_lost(struct ktau_watch *watch, u64 lost[KTAU_LOST_MAX])
 
 	for (i = 0; i < KTAU_LOST_MAX; i++)
 		lost[i] = atomic64_read(&watch->lost[i]);
-	lost[KTAU_LOST_PROBES] += ktau_probes_missed(watch) - watch->missed_before;
+	lost[KTAU_LOST_PROBES] += ktau_probes_missed(&watch->selection) - watch->missed_before;
 }
 
 void ktau_watch_describe(struct ktau_watch *watch, struct ktau_watch_info *info)

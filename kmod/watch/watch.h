@@ -21,14 +21,14 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 
+#include "probe/probes.h"
 #include "task/task.h"
 
-/* Covers the list of watches, the symbols and probes, and the allow list. */
-extern struct mutex ktau_mutex;
-extern struct list_head ktau_watches;	/* by id */
+extern struct list_head ktau_watches;	/* by id; under ktau_mutex */
 
 struct ktau_watch {
 	struct ktau_plan plan;
+	struct ktau_selection selection;
 
 	/* Under ktau_mutex. */
 	struct list_head node;
@@ -42,8 +42,6 @@ struct ktau_watch {
 	u32 map_bytes;			/* of a container: its cells and its ring, in whole pages */
 	u32 max_message;
 	u64 cost_ps;
-	u32 nr_functions;
-	struct ktau_symbol **functions;
 	const struct cred *cred;
 	struct pid *creator;
 	struct pid_namespace *pid_ns;
