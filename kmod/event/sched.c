@@ -3,11 +3,11 @@
 #include <linux/cred.h>
 
 #include "core/account.h"
-#include "task/clock.h"
-#include "watch/cover.h"
-#include "probe/engine.h"
 #include "irq.h"
+#include "probe/engine.h"
 #include "sched.h"
+#include "task/clock.h"
+#include "task/upcalls.h"
 
 #define KTAU_TURNS	64
 

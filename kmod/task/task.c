@@ -11,7 +11,7 @@
 
 #include "core/account.h"
 #include "task.h"
-#include "watch/tracepoints.h"
+#include "upcalls.h"
 
 #define KTAU_TABLE_BITS	14
 

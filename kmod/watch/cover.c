@@ -132,7 +132,7 @@ void ktau_cover_refresh(struct ktau_cover *cover)
 		memcpy(cover->identity.comm, cover->state->task->comm, TASK_COMM_LEN - 1);
 }
 
-/* Take @a from its task, and leave it for the reaper. The task's lock is held. */
+/* A hook cannot free the cover, so it is left for the reaper. */
 void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 now)
 {
 	struct ktau_cover *cover = ktau_cover_of(a);

@@ -74,7 +74,6 @@ struct ktau_cover *ktau_cover_own(const struct ktau_watch *watch);
 /* For hooks, and within ktau_task_call(). */
 struct ktau_account *ktau_cover_find(const struct ktau_task *t, const struct ktau_watch *watch);
 void ktau_cover_refresh(struct ktau_cover *cover);
-void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 now);
 
 /* Under the watch's mutex. */
 struct ktau_cover *ktau_cover_after(struct ktau_watch *watch, u64 id);

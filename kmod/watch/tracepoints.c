@@ -10,13 +10,14 @@
 #include <asm/trace/irq_vectors.h>
 #endif
 
-#include "task/clock.h"
-#include "inherit.h"
 #include "event/irq.h"
 #include "event/sched.h"
-#include "probe/syscalls.h"
-#include "tracepoints.h"
 #include "event/vectors.h"
+#include "inherit.h"
+#include "probe/syscalls.h"
+#include "task/clock.h"
+#include "task/upcalls.h"
+#include "tracepoints.h"
 
 struct ktau_tracepoint {
 	const char *name;

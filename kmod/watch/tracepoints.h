@@ -7,8 +7,5 @@
 
 int ktau_tracepoints_init(bool syscalls);
 int ktau_tracepoints_get(void);
-/* Add a reference while the caller has one. It does not sleep. */
-void ktau_tracepoints_hold(void);
-void ktau_tracepoints_put(void);
 
 #endif /* KTAU_TRACEPOINTS_H */

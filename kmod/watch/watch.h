@@ -22,7 +22,7 @@
 #include <linux/workqueue.h>
 
 #include "probe/probes.h"
-#include "task/task.h"
+#include "task/upcalls.h"
 
 extern struct list_head ktau_watches;	/* by id; under ktau_mutex */
 
