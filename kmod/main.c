@@ -3,16 +3,11 @@
 
 #include <linux/module.h>
 #include <linux/suspend.h>
+#include <linux/tracepoint.h>
 
-#include "control/device.h"
-#include "control/netlink.h"
-#include "event/sched.h"
-#include "event/vectors.h"
+#include "control/control.h"
+#include "event/event.h"
 #include "probe/engine.h"
-#include "probe/probes.h"
-#include "task/task_work.h"
-#include "watch/allow.h"
-#include "watch/tracepoints.h"
 
 /* A suspend resets the cycle counter, and runs code that does not return as it was called. */
 static int ktau_power_notify(struct notifier_block *nb, unsigned long event, void *unused)

@@ -6,17 +6,9 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "watch/access.h"
-#include "watch/attach.h"
-#include "task/clock.h"
-#include "device.h"
+#include "control.h"
 #include "probe/engine.h"
-#include "mapping.h"
-#include "query.h"
-#include "watch/quota.h"
-#include "watch/snapshot.h"
-#include "watch/stream.h"
-#include "probe/syscalls.h"
+#include "watch/cover.h"
 
 /* @watch is set once, under @mutex and after @owner. */
 struct ktau_file {

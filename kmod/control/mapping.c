@@ -4,9 +4,8 @@
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 
-#include "task/clock.h"
+#include "control.h"
 #include "watch/cover.h"
-#include "mapping.h"
 
 #define KTAU_PGOFF_CONTROL	(KTAU_OFF_CONTROL >> PAGE_SHIFT)
 

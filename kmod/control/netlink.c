@@ -2,12 +2,7 @@
 
 #include <net/genetlink.h>
 
-#include "watch/access.h"
-#include "watch/allow.h"
-#include "netlink.h"
-#include "probe/probes.h"
-#include "query.h"
-#include "task/task.h"
+#include "control.h"
 
 /* Where a dump goes on. */
 struct ktau_cursor {

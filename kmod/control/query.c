@@ -4,10 +4,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "watch/access.h"
-#include "watch/allow.h"
-#include "query.h"
-#include "probe/syscalls.h"
+#include "control.h"
 
 /* The fixed events if @fixed, and then a run of symbols. */
 struct ktau_answer {

@@ -10,7 +10,6 @@
 #ifndef KTAU_ACCOUNT_H
 #define KTAU_ACCOUNT_H
 
-#include "culprits.h"
 #include "plan.h"
 #include "slowest.h"
 

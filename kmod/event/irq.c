@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "core/account.h"
-#include "irq.h"
-#include "task/task.h"
+#include "event.h"
 
 /* What this CPU is serving. */
 struct ktau_serving {

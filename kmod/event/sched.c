@@ -2,11 +2,8 @@
 
 #include <linux/cred.h>
 
-#include "core/account.h"
-#include "irq.h"
+#include "event.h"
 #include "probe/engine.h"
-#include "sched.h"
-#include "task/clock.h"
 #include "task/upcalls.h"
 
 #define KTAU_TURNS	64

@@ -8,9 +8,8 @@
 #include <linux/module.h>
 #include <asm/hypervisor.h>
 
-#include "irq.h"
+#include "event.h"
 #include "probe/probes.h"
-#include "vectors.h"
 
 #define KTAU_MAX_VECTORS	8
 

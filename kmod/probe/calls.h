@@ -3,12 +3,8 @@
 #ifndef KTAU_CALLS_H
 #define KTAU_CALLS_H
 
-#include "core/account.h"
-#include "task/clock.h"
-#include "probes.h"
 #include "core/shortcut.h"
-#include "syscalls.h"
-#include "task/task.h"
+#include "probes.h"
 
 DECLARE_STATIC_KEY_FALSE(ktau_dropping_exits);
 

@@ -2,10 +2,7 @@
 
 #include <linux/slab.h>
 
-#include "core/account.h"
-#include "task/clock.h"
-#include "cost.h"
-#include "task/task.h"
+#include "probes.h"
 
 #define KTAU_COST_CALLS		16
 #define KTAU_COST_ROUNDS	4

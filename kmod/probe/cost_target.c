@@ -3,7 +3,7 @@
 
 #include <linux/compiler.h>
 
-#include "cost.h"
+#include "probes.h"
 
 noinline void ktau_cost_target(void)
 {

@@ -6,7 +6,6 @@
 #include <linux/slab.h>
 
 #include "calls.h"
-#include "cost.h"
 #include "engine.h"
 
 /* Unless the parameter says otherwise, functions that are armed together share so many. */

@@ -7,8 +7,7 @@
 
 #include <linux/uaccess.h>
 
-#include "cost.h"
-#include "ftrace_filter.h"
+#include "probes.h"
 
 /* Far more than any kernel has. */
 #define KTAU_FILTER_MAX_BITS	24

@@ -5,8 +5,6 @@
 
 #include "calls.h"
 #include "engine.h"
-#include "probes.h"
-#include "syscalls.h"
 
 #define KTAU_MAX_BUILTINS	8
 

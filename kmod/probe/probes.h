@@ -6,8 +6,8 @@
 #include <linux/hash.h>
 #include <linux/mutex.h>
 
-#include "core/plan.h"
 #include "symbols.h"
+#include "task/task.h"
 
 /* Guards the symbols and probes, and in watch/ the list of watches and the allow list. */
 extern struct mutex ktau_mutex;
@@ -65,6 +65,7 @@ static __always_inline u32 ktau_probes_meaning(const struct ktau_plan *plan, uns
 	return READ_ONCE(ktau_table_find(rcu_dereference_raw(plan->table), ip)->meaning);
 }
 
+/* probes.c */
 int ktau_probes_init(void);
 void ktau_probes_exit(void);
 bool ktau_probes_see_syscalls(void);
@@ -74,5 +75,34 @@ int ktau_probes_get(struct ktau_selection *sel, u32 *refused);
 void ktau_probes_put(struct ktau_selection *sel);
 u64 ktau_probes_missed(const struct ktau_selection *sel);
 u32 ktau_probes_count(void);
+
+/* cost.c: what measuring a call costs on this machine. */
+/* The only functions of this module that can be probed. Every watch takes the first for a fault. */
+void ktau_cost_target(void);
+void ktau_never_called(void);
+
+struct ktau_task *ktau_stand_in_alloc(struct ktau_plan *plan);
+void ktau_stand_in_free(struct ktau_task *stand_in);
+u64 ktau_cost_measure(struct ktau_task *stand_in);
+
+/* ftrace_filter.c: the places from which ftrace can call. */
+unsigned long *ktau_ftrace_call_sites(size_t *count);
+
+/* syscalls.c: the events that are always measured, and which of them a system call is. */
+enum ktau_abi {
+	KTAU_ABI_NATIVE,
+	KTAU_ABI_IA32,
+	KTAU_ABI_X32,
+	KTAU_ABI_UNKNOWN,
+};
+
+extern const u32 ktau_nr_fixed;
+
+const char *ktau_fixed_name(u32 id);
+u32 ktau_syscall_event(enum ktau_abi abi, u32 nr);
+u32 ktau_syscall_native(u32 nr);
+
+void ktau_on_sys_enter(void *data, struct pt_regs *regs, long nr);
+void ktau_on_sys_exit(void *data, struct pt_regs *regs, long result);
 
 #endif /* KTAU_PROBES_H */

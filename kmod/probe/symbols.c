@@ -10,8 +10,7 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 
-#include "ftrace_filter.h"
-#include "symbols.h"
+#include "probes.h"
 
 struct ktau_module_name {
 	struct list_head node;

@@ -3,9 +3,7 @@
 #include <linux/compat.h>
 #include <linux/nospec.h>
 
-#include "core/account.h"
-#include "syscalls.h"
-#include "task/task.h"
+#include "probes.h"
 
 #include "syscall_tables.h"
 

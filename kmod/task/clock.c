@@ -5,7 +5,6 @@
 #include <linux/time_namespace.h>
 #include <linux/timekeeping.h>
 
-#include "clock.h"
 #include "task.h"
 
 struct ktau_clock ktau_clock __read_mostly;

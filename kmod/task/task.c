@@ -9,8 +9,6 @@
 #include <linux/smp.h>
 #include <linux/workqueue.h>
 
-#include "core/account.h"
-#include "task.h"
 #include "upcalls.h"
 
 #define KTAU_TABLE_BITS	14

@@ -6,6 +6,7 @@
 #include <linux/percpu.h>
 #include <linux/sched.h>
 #include <linux/spinlock.h>
+#include <linux/task_work.h>
 
 #include "clock.h"
 #include "core/account.h"
@@ -170,5 +171,9 @@ int ktau_account_create(struct ktau_account *a, struct ktau_plan *plan);
 void ktau_account_destroy(struct ktau_account *a);
 struct ktau_account *ktau_account_alloc(struct ktau_plan *plan);
 void ktau_account_free(struct ktau_account *a);
+
+/* task_work.c: work that a task does on its next way out of the kernel. */
+int ktau_task_work_check(void);
+void ktau_task_work_add(struct task_struct *task, struct callback_head *work, task_work_func_t fn);
 
 #endif /* KTAU_TASK_H */

@@ -7,7 +7,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 
-#include "task_work.h"
+#include "task.h"
 
 /*
  * @task is the caller, or its child that has yet to run. Neither can have closed

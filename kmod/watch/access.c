@@ -6,7 +6,7 @@
 #include <linux/security.h>
 #include <linux/user_namespace.h>
 
-#include "access.h"
+#include "watch.h"
 
 bool ktau_access_privileged(void)
 {

@@ -6,7 +6,7 @@
 #include <linux/ktau.h>
 #include <linux/slab.h>
 
-#include "allow.h"
+#include "watch.h"
 
 #define KTAU_BOM	"\xef\xbb\xbf"
 

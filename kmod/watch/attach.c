@@ -4,8 +4,6 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "access.h"
-#include "attach.h"
 #include "cover.h"
 
 /* Threads that were started by ones not yet covered turn up in the next pass. */

@@ -3,12 +3,9 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "probe/calls.h"
-#include "task/clock.h"
 #include "cover.h"
-#include "quota.h"
-#include "event/sched.h"
-#include "stream.h"
+#include "event/event.h"
+#include "probe/calls.h"
 
 struct ktau_start {
 	struct ktau_cover *cover;

@@ -3,8 +3,8 @@
 #ifndef KTAU_COVER_H
 #define KTAU_COVER_H
 
-#include "core/account.h"
-#include "task/task.h"
+#include <linux/poll.h>
+
 #include "watch.h"
 
 struct ktau_program {
@@ -66,6 +66,7 @@ static inline u64 ktau_cover_id(const struct ktau_cover *cover)
 	return cover->account.shared->head.id;
 }
 
+/* cover.c */
 int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
 		   const struct ktau_program *program, enum ktau_cover_reason reason);
 void ktau_cover_put(struct ktau_cover *cover);
@@ -79,5 +80,26 @@ void ktau_cover_refresh(struct ktau_cover *cover);
 struct ktau_cover *ktau_cover_after(struct ktau_watch *watch, u64 id);
 void ktau_cover_detach(struct ktau_cover *cover);
 void ktau_covers_reap(struct ktau_watch *watch);
+
+/* snapshot.c: KTAU_MSG_THREAD: a thread's counters at one instant. */
+/* What a message is written from: a finished account, and whose it is. */
+struct ktau_view {
+	const struct ktau_cover *cover;
+	const struct ktau_account *account;
+	struct ktau_identity identity;
+};
+
+u32 ktau_snapshot_max_bytes(const struct ktau_layout *layout);
+void ktau_snapshot_view(struct ktau_view *view, struct ktau_cover *cover,
+			struct ktau_account *spare);
+u32 ktau_snapshot_write(const struct ktau_view *view, struct pid_namespace *ns, void *buf);
+int ktau_snapshot_read(struct ktau_watch *watch, struct ktau_snapshot *req);
+
+/* stream.c: the messages that read() takes out of a watch. */
+/* Keep what a cover that has ended still has to say. Under the watch's mutex. */
+void ktau_stream_keep(struct ktau_cover *cover);
+void ktau_stream_close(struct ktau_watch *watch);
+ssize_t ktau_stream_read(struct ktau_watch *watch, char __user *buf, size_t room);
+__poll_t ktau_stream_poll(struct ktau_watch *watch, struct file *file, poll_table *wait);
 
 #endif /* KTAU_COVER_H */

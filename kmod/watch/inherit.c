@@ -9,11 +9,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "attach.h"
-#include "task/clock.h"
 #include "cover.h"
-#include "inherit.h"
-#include "task/task_work.h"
 
 /* Pins the module. Each watch has a reference from it, and counts it as a thread. */
 struct ktau_heir {

@@ -3,7 +3,7 @@
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 
-#include "quota.h"
+#include "watch.h"
 
 static uint max_user_mb = 1024;
 module_param(max_user_mb, uint, 0644);

@@ -3,10 +3,8 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "access.h"
-#include "task/clock.h"
-#include "event/sched.h"
-#include "snapshot.h"
+#include "cover.h"
+#include "event/event.h"
 
 /* Writes a message, or with no buffer only finds its size. */
 struct ktau_pen {

@@ -8,9 +8,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "quota.h"
-#include "snapshot.h"
-#include "stream.h"
+#include "cover.h"
 
 struct ktau_message {
 	struct list_head node;

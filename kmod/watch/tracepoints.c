@@ -10,14 +10,8 @@
 #include <asm/trace/irq_vectors.h>
 #endif
 
-#include "event/irq.h"
-#include "event/sched.h"
-#include "event/vectors.h"
-#include "inherit.h"
-#include "probe/syscalls.h"
-#include "task/clock.h"
-#include "task/upcalls.h"
-#include "tracepoints.h"
+#include "event/event.h"
+#include "watch.h"
 
 struct ktau_tracepoint {
 	const char *name;

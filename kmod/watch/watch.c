@@ -6,21 +6,8 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "access.h"
-#include "core/account.h"
-#include "allow.h"
-#include "attach.h"
-#include "task/clock.h"
-#include "probe/cost.h"
 #include "cover.h"
 #include "probe/engine.h"
-#include "probe/probes.h"
-#include "quota.h"
-#include "snapshot.h"
-#include "stream.h"
-#include "probe/syscalls.h"
-#include "tracepoints.h"
-#include "watch.h"
 
 #define KTAU_WATCH_FLAGS	(KTAU_WATCH_THREADS | KTAU_WATCH_CHILDREN | KTAU_WATCH_PROFILE | \
 				 KTAU_WATCH_COLLECT | KTAU_WATCH_SHARED)

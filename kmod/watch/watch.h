@@ -11,6 +11,7 @@
 #ifndef KTAU_WATCH_H
 #define KTAU_WATCH_H
 
+#include <linux/binfmts.h>
 #include <linux/cred.h>
 #include <linux/irq_work.h>
 #include <linux/kref.h>
@@ -75,6 +76,7 @@ static inline struct ktau_watch *ktau_watch_of(const struct ktau_account *a)
 	return container_of(a->plan, struct ktau_watch, plan);
 }
 
+/* watch.c */
 void ktau_watches_init(void);
 void ktau_watches_stop(void);
 void ktau_watches_lost(u64 lost[KTAU_LOST_MAX]);
@@ -91,5 +93,52 @@ static inline void ktau_watch_lose(struct ktau_watch *watch, enum ktau_loss caus
 {
 	atomic64_add(count, &watch->lost[cause]);
 }
+
+/* access.c: who may see what. The caller is always the current task. */
+bool ktau_access_privileged(void);
+bool ktau_access_addresses(void);
+bool ktau_access_locked_down(void);
+bool ktau_access_dumpable(struct task_struct *task);
+
+/* These two leave privilege to the caller, which may have more to ask about it. */
+bool ktau_access_may_watch(struct task_struct *task);
+bool ktau_access_owns(const struct ktau_watch *watch);
+
+/* allow.c: the functions that users without privilege may select. */
+void ktau_allow_init(void);
+void ktau_allow_exit(void);
+
+/* Under ktau_mutex. */
+int ktau_allow_set(const char *text, size_t length);
+const char *ktau_allow_text(void);
+bool ktau_allow_has(struct ktau_symbol *symbol);
+
+/* attach.c: starting and ending cover on request. */
+/* Kernel threads, and the kernel's workers within a process, never run the program. */
+bool ktau_task_is_kernels(const struct task_struct *task);
+
+int ktau_attach(struct ktau_watch *watch, const struct ktau_target *target);
+int ktau_detach(struct ktau_watch *watch, const struct ktau_target *target);
+void ktau_detach_all(struct ktau_watch *watch);
+
+/* inherit.c: cover that passes to new threads, children and programs. */
+void ktau_on_sched_process_fork(void *data, struct task_struct *parent, struct task_struct *child);
+void ktau_on_sched_process_exec(void *data, struct task_struct *task, pid_t old_pid,
+				struct linux_binprm *bprm);
+void ktau_on_task_rename(void *data, struct task_struct *task, const char *name);
+
+/* quota.c: the limits on each user's watches and kernel memory. */
+u32 ktau_quota_max_watches(void);
+u64 ktau_quota_max_bytes(void);
+
+int ktau_quota_open(struct ktau_watch *watch);
+void ktau_quota_close(struct ktau_watch *watch);
+int ktau_quota_charge(struct ktau_watch *watch, size_t bytes);
+void ktau_quota_force(struct ktau_watch *watch, size_t bytes);
+void ktau_quota_refund(struct ktau_watch *watch, size_t bytes);
+
+/* tracepoints.c: the tracepoints are hooked only while a watch, or an orphaned task, holds them. */
+int ktau_tracepoints_init(bool syscalls);
+int ktau_tracepoints_get(void);
 
 #endif /* KTAU_WATCH_H */
