@@ -19,7 +19,7 @@ static int ktau_power_notify(struct notifier_block *nb, unsigned long event, voi
 
 static struct notifier_block ktau_power_notifier = { .notifier_call = ktau_power_notify };
 
-static int __init ktau_doors_open(void)
+static int __init ktau_interfaces_init(void)
 {
 	int err;
 
@@ -63,7 +63,7 @@ static int __init ktau_init(void)
 	if (err)
 		goto err_free_sched;
 	err = ktau_vectors_init() ?: ktau_tracepoints_init(!ktau_probes_see_syscalls()) ?:
-	      ktau_doors_open();
+	      ktau_interfaces_init();
 	if (err)
 		goto err_free_probes;
 	return 0;

@@ -51,14 +51,15 @@ static int ktau_dump_watch(struct sk_buff *skb, struct netlink_callback *cb,
 
 	ktau_watch_lost(watch, lost);
 	return ktau_dump_end(skb, header, !header ||
-		nla_put_u64_64bit(skb, KTAU_A_WATCH, watch->id, KTAU_A_PAD) ||
-		nla_put_u32(skb, KTAU_A_UID, uid) ||
-		nla_put_u32(skb, KTAU_A_PID, pid_vnr(watch->creator)) ||
-		nla_put_u32(skb, KTAU_A_FLAGS, watch->plan.flags) ||
-		nla_put_u32(skb, KTAU_A_NR_THREADS, atomic_read(&watch->nr_threads)) ||
-		nla_put_u32(skb, KTAU_A_NR_FUNCTIONS, watch->selection.nr_functions) ||
-		nla_put_u64_64bit(skb, KTAU_A_BYTES, atomic_long_read(&watch->bytes), KTAU_A_PAD) ||
-		nla_put(skb, KTAU_A_LOST, sizeof(lost), lost));
+			     nla_put_u64_64bit(skb, KTAU_A_WATCH, watch->id, KTAU_A_PAD) ||
+			     nla_put_u32(skb, KTAU_A_UID, uid) ||
+			     nla_put_u32(skb, KTAU_A_PID, pid_vnr(watch->creator)) ||
+			     nla_put_u32(skb, KTAU_A_FLAGS, watch->plan.flags) ||
+			     nla_put_u32(skb, KTAU_A_NR_THREADS, atomic_read(&watch->nr_threads)) ||
+			     nla_put_u32(skb, KTAU_A_NR_FUNCTIONS, watch->selection.nr_functions) ||
+			     nla_put_u64_64bit(skb, KTAU_A_BYTES, atomic_long_read(&watch->bytes),
+					       KTAU_A_PAD) ||
+			     nla_put(skb, KTAU_A_LOST, sizeof(lost), lost));
 }
 
 static int ktau_dump_functions(struct sk_buff *skb, struct netlink_callback *cb,

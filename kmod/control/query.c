@@ -96,7 +96,9 @@ static int ktau_query_answer(const struct ktau_watch *watch, struct ktau_events 
 	if (req->query == KTAU_QUERY_FIXED) {
 		answer.fixed = true;
 	} else if (req->query == KTAU_QUERY_WATCH) {
-		answer = (struct ktau_answer){ true, watch->selection.functions, watch->selection.nr_functions };
+		answer.fixed = true;
+		answer.symbols = watch->selection.functions;
+		answer.count = watch->selection.nr_functions;
 	} else if (req->query == KTAU_QUERY_PREFIX) {
 		ktau_answer_prefix(&answer, prefix);
 	} else if (address) {

@@ -7,7 +7,7 @@
 #define KTAU_PATHS_PER_FUNCTION	8
 #define KTAU_PATHS_EXTRA_MAX	65536U
 
-/* The sink and the two stems: see paths.c. */
+/* The overflow path and the roots of the two kinds of interrupt: see paths.c. */
 #define KTAU_PATHS_RESERVED	3
 
 static const struct ktau_hints ktau_no_hints = { .ack = U64_MAX };
@@ -118,7 +118,7 @@ static bool ktau_cell_is_syscall(const struct ktau_account *a, u32 cell)
 	return cell >= KTAU_EV_FIRST_SYSCALL && cell < a->plan->nr_fixed;
 }
 
-static void ktau_account_pop_plain(struct ktau_account *a, bool counts, u32 culprit, u64 now)
+static void ktau_account_pop_frame(struct ktau_account *a, bool counts, u32 culprit, u64 now)
 {
 	ktau_account_pop(a, counts, false, culprit, now);
 }
@@ -132,8 +132,8 @@ static void ktau_account_note(struct ktau_account *a, u64 now)
 static void ktau_account_pop_fault(struct ktau_account *a, u64 now)
 {
 	ktau_account_note(a, now);
-	ktau_account_pop_plain(a, true, KTAU_CELL_NONE, now);
-	ktau_account_tell_reader(a);
+	ktau_account_pop_frame(a, true, KTAU_CELL_NONE, now);
+	ktau_account_wake_reader(a);
 }
 
 static void ktau_account_pop_interrupt(struct ktau_account *a, const struct ktau_who *who,
@@ -142,11 +142,11 @@ static void ktau_account_pop_interrupt(struct ktau_account *a, const struct ktau
 	struct ktau_frame *f = a->top;
 	u32 culprit = ktau_culprit_blame(a, f->cell, who, ktau_account_excl(a, now), counts);
 
-	/* Until now the frame had the path under which its callees hang. */
+	/* Until now the frame had the root of its callees as its path. */
 	if (ktau_account_profiles(a))
 		f->path = ktau_path_get(a, f[-1].path, f->cell);
 	ktau_account_note(a, now);
-	ktau_account_pop_plain(a, counts, culprit, now);
+	ktau_account_pop_frame(a, counts, culprit, now);
 }
 
 static void ktau_account_pop_wait(struct ktau_account *a, bool counts, u32 culprit, u64 now)
@@ -155,13 +155,13 @@ static void ktau_account_pop_wait(struct ktau_account *a, bool counts, u32 culpr
 
 	ktau_cell_add(&a->shared->cells[KTAU_EV_SUM_SCHEDULE], counts, ns, ns);
 	if (ktau_account_profiles(a))
-		ktau_account_touch(a, KTAU_EV_SUM_SCHEDULE);
+		ktau_account_mark_changed(a, KTAU_EV_SUM_SCHEDULE);
 	ktau_account_note(a, now);
 	ktau_account_pop(a, counts, true, culprit, now);
 }
 
 /* Close the innermost frame, whose event has not been seen to end: it is not a call. */
-static void ktau_account_cut(struct ktau_account *a, u64 now)
+static void ktau_account_abort(struct ktau_account *a, u64 now)
 {
 	u32 cell = a->top->cell;
 
@@ -172,15 +172,15 @@ static void ktau_account_cut(struct ktau_account *a, u64 now)
 	else if (ktau_cell_is_syscall(a, cell))
 		ktau_account_pop_syscall(a, false, now);
 	else
-		ktau_account_pop_plain(a, false, KTAU_CELL_NONE, now);
+		ktau_account_pop_frame(a, false, KTAU_CELL_NONE, now);
 }
 
 /* Close the frames within @f, which is ending, although their exits never came. */
-static void ktau_account_cut_to(struct ktau_account *a, const struct ktau_frame *f, u64 now)
+static void ktau_account_abort_within(struct ktau_account *a, const struct ktau_frame *f, u64 now)
 {
 	while (unlikely(a->top > f)) {
 		a->lost[KTAU_LOST_EXITS]++;
-		ktau_account_cut(a, now);
+		ktau_account_abort(a, now);
 	}
 }
 
@@ -211,7 +211,7 @@ void ktau_account_finish(struct ktau_account *a, bool interrupted, u64 now)
 
 	now = max(now, c->last_ns);
 	while (a->top > a->frames)
-		ktau_account_cut(a, now);
+		ktau_account_abort(a, now);
 	c->end_ns = now;
 	c->seq++;
 }
@@ -226,7 +226,7 @@ void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 	u32 syscall = 0;
 
 	now = ktau_account_stamp(a, now);
-	if (a->top->tag == tag + KTAU_TAG_LOOSE && ktau_cell_is_syscall(a, a->top->cell)) {
+	if (a->top->tag == tag + KTAU_TAG_UNMATCHED && ktau_cell_is_syscall(a, a->top->cell)) {
 		syscall = a->top->cell;
 		ktau_account_pop_syscall(a, false, now);
 	}
@@ -238,12 +238,12 @@ void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 		else if (role == KTAU_TAG_FAULT)
 			ktau_account_pop_fault(a, now);
 		else if (!role)
-			ktau_account_pop_plain(a, true, KTAU_CELL_NONE, now);
+			ktau_account_pop_frame(a, true, KTAU_CELL_NONE, now);
 		else
-			ktau_account_cut_to(a, a->top - 1, now);
+			ktau_account_abort_within(a, a->top - 1, now);
 	} while (a->top->tag >= tag);
 	if (syscall)
-		ktau_account_enter_syscall(a, syscall, a->top->tag | KTAU_TAG_LOOSE, now);
+		ktau_account_enter_syscall(a, syscall, a->top->tag | KTAU_TAG_UNMATCHED, now);
 }
 
 /* From the tracepoint, which also fires for calls that were never entered. */
@@ -255,14 +255,14 @@ void ktau_account_leave_syscall(struct ktau_account *a, u64 now)
 	if (!f)
 		return;
 	now = ktau_account_stamp(a, now);
-	ktau_account_cut_to(a, f, now);
+	ktau_account_abort_within(a, f, now);
 	ktau_account_pop_syscall(a, true, now);
 }
 
 void ktau_account_enter_interrupt(struct ktau_account *a, u32 event, u64 now)
 {
 	if (ktau_account_admit(a, KTAU_DEPTH_INTERRUPT, false))
-		ktau_account_push(a, event, 0, a->top->tag | KTAU_TAG_LOOSE, -1, now);
+		ktau_account_push(a, event, 0, a->top->tag | KTAU_TAG_UNMATCHED, -1, now);
 }
 
 void ktau_account_leave_interrupt(struct ktau_account *a, u32 event, const struct ktau_who *who,
@@ -273,17 +273,17 @@ void ktau_account_leave_interrupt(struct ktau_account *a, u32 event, const struc
 	if (!f)
 		return;
 	now = ktau_account_stamp(a, now);
-	ktau_account_cut_to(a, f, now);
+	ktau_account_abort_within(a, f, now);
 	ktau_account_pop_interrupt(a, who, counts, now);
-	ktau_account_tell_reader(a);
+	ktau_account_wake_reader(a);
 }
 
 /* Nothing nests in a wait, so there is always room for one. */
 void ktau_account_enter_wait(struct ktau_account *a, u32 event, int cpu, u64 now)
 {
 	ktau_account_admit(a, KTAU_DEPTH, false);
-	ktau_account_push(a, event, a->top->path, a->top->tag | KTAU_TAG_LOOSE, cpu, now);
-	ktau_account_tell_reader(a);
+	ktau_account_push(a, event, a->top->path, a->top->tag | KTAU_TAG_UNMATCHED, cpu, now);
+	ktau_account_wake_reader(a);
 }
 
 void ktau_account_leave_wait(struct ktau_account *a, u32 culprit, u64 now)

@@ -23,14 +23,14 @@
  * Frames are closed by identity. An engine gives each probed call a tag, which is
  * greater than those of the calls around it by at least the stride. The call's
  * frames add to it what they are. A tracepoint's frame has its parent's tag with
- * KTAU_TAG_LOOSE, which no return matches.
+ * KTAU_TAG_UNMATCHED, which no return matches.
  */
-#define KTAU_TAG_LOOSE		1
+#define KTAU_TAG_UNMATCHED	1
 #define KTAU_TAG_SYSCALL	2
 #define KTAU_TAG_FAULT		4
 #define KTAU_TAG_STRIDE		16
 
-#define KTAU_MEMO_BITS		6
+#define KTAU_CALL_CACHE_BITS	6
 
 struct ktau_frame {
 	u64 start_ns;
@@ -46,7 +46,7 @@ struct ktau_frame {
 };
 
 /* A call as shortcut.h remembers it. */
-struct ktau_memo {
+struct ktau_call_cache {
 	u32 ip;			/* all kernel text is within 4 GiB */
 	u32 parent;		/* the caller's path */
 	union {
@@ -71,6 +71,7 @@ struct ktau_shared {
 	struct ktau_cell cells[] __aligned(64);
 };
 
+/* The writing side of a ring, guarded as its account is. ring.c says who reads it. */
 struct ktau_ring {
 	struct ktau_slice *slices;	/* NULL without a ring */
 	u64 stop;			/* the head at which there is more to do than write */
@@ -86,6 +87,10 @@ struct ktau_profile {
 	u32 buckets[];			/* of paths */
 };
 
+/*
+ * A cover owns its account; a snapshot or the timing of costs owns a scratch one. While
+ * an account is on its task's list, the rules of struct ktau_task guard all of it.
+ */
 struct ktau_account {
 	struct ktau_frame *top;
 	struct ktau_frame *outermost;	/* these two limits are quicker to load than to compute */
@@ -99,7 +104,7 @@ struct ktau_account {
 	struct ktau_ring ring;
 	u64 lost[KTAU_LOST_MAX];
 	struct ktau_frame frames[KTAU_DEPTH + 1];	/* the first stands for user */
-	struct ktau_memo memos[1 << KTAU_MEMO_BITS];
+	struct ktau_call_cache call_cache[1 << KTAU_CALL_CACHE_BITS];
 	struct ktau_profile profile;	/* allocated only if the watch profiles */
 };
 
@@ -134,7 +139,7 @@ static __always_inline bool ktau_account_profiles(const struct ktau_account *a)
 }
 
 /* Put a cell on the change list. */
-static __always_inline void ktau_account_touch(struct ktau_account *a, u32 cell)
+static __always_inline void ktau_account_mark_changed(struct ktau_account *a, u32 cell)
 {
 	struct ktau_shared *s = a->shared;
 
@@ -306,7 +311,7 @@ static __always_inline bool ktau_account_enter_syscall(struct ktau_account *a, u
 }
 
 /* A probe may fire inside the code that wakes the reader, so only built-in events do this. */
-static __always_inline void ktau_account_tell_reader(struct ktau_account *a)
+static __always_inline void ktau_account_wake_reader(struct ktau_account *a)
 {
 	if (unlikely(a->ring.wake))
 		ktau_ring_wake(a);
@@ -323,7 +328,7 @@ static __always_inline void ktau_account_pop_syscall(struct ktau_account *a, boo
 				  incl);
 	ktau_cell_add(&cells[KTAU_EV_SUM_SYSCALL], counts, incl, ktau_account_excl(a, now));
 	ktau_account_pop(a, counts, false, KTAU_CELL_NONE, now);
-	ktau_account_tell_reader(a);
+	ktau_account_wake_reader(a);
 }
 
 /* The probed call @tag returns. */

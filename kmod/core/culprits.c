@@ -100,7 +100,7 @@ u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who 
 	cell = plan->layout.nr_events + ktau_culprit_find(a, event, who);
 	a->shared->cells[cell].calls += counts;
 	a->shared->cells[cell].excl_ns += ns;
-	ktau_account_touch(a, cell);
+	ktau_account_mark_changed(a, cell);
 	ktau_slowest_blame(&a->profile.slowest, cell, ns);
 	return cell;
 }

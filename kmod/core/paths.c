@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * An account's kernel call paths: cells in the order of their making, found
- * through a hash of parent and event. The first is the sink, which takes the
- * calls of all paths that find no room.
+ * through a hash of parent and event. The first is the overflow path,
+ * which takes the calls of all paths that find no room.
  */
 
 #include "account.h"
@@ -31,7 +31,7 @@ void ktau_paths_init(struct ktau_account *a)
 	a->shared->cells[layout->first_path].incl_ns = KTAU_CELL_NONE;
 	a->profile.next_path = layout->first_path + 1;
 
-	/* The stems under which an interrupt's callees hang. */
+	/* The roots of the paths of functions that an interrupt calls. */
 	ktau_path_add(a, KTAU_EV_IRQ);
 	ktau_path_add(a, KTAU_EV_SOFTIRQ);
 }
@@ -46,7 +46,7 @@ u32 ktau_path_find(struct ktau_account *a, u64 key)
 		path = cells[path].own;
 	if (!path)
 		path = ktau_path_add(a, key);
-	ktau_account_touch(a, lower_32_bits(key));
-	ktau_account_touch(a, path);
+	ktau_account_mark_changed(a, lower_32_bits(key));
+	ktau_account_mark_changed(a, path);
 	return path;
 }

@@ -28,7 +28,7 @@ struct ktau_layout {
  * The watch owns it, and outlives its accounts. Only @table ever changes.
  */
 struct ktau_plan {
-	struct ktau_table __rcu *table;
+	struct ktau_probe_table __rcu *table;
 	struct ktau_layout layout;
 	u32 flags;
 	u32 nr_fixed;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The ftrace engine's way for the usual call: a selected function that was lately
+ * The ftrace engine's fast path for the usual call: a selected function that was lately
  * called from the same path, in a task that has one watch. Whatever is unusual is
- * found before any store, and left to the general way of calls.h. So these call
+ * found before any store, and left to the general path of calls.h. So these call
  * nothing, and save hardly a register. Interrupts are off.
  */
 #ifndef KTAU_SHORTCUT_H
@@ -10,24 +10,25 @@
 
 #include "account.h"
 
-/* Functions lie at random, so the bits of an address that pick a memo need no mixing. */
-static __always_inline struct ktau_memo *ktau_memo_find(struct ktau_account *a, u32 ip, u32 parent)
+/* Functions lie at random, so the bits of an address that pick an entry need no mixing. */
+static __always_inline struct ktau_call_cache *ktau_call_cache_find(struct ktau_account *a, u32 ip,
+								    u32 parent)
 {
-	const u32 size = sizeof(struct ktau_memo);
+	const u32 size = sizeof(struct ktau_call_cache);
 
-	return (void *)a->memos + ((ip + parent * 13 * size) & (sizeof(a->memos) - size));
+	return (void *)a->call_cache + ((ip + parent * 13 * size) & (sizeof(a->call_cache) - size));
 }
 
-/* The general way has just opened a frame for @ip. */
-static __always_inline void ktau_shortcut_learn(struct ktau_account *a, unsigned long ip)
+/* The general path has just opened a frame for @ip. */
+static __always_inline void ktau_shortcut_remember(struct ktau_account *a, unsigned long ip)
 {
 	struct ktau_cell *cells = a->shared->cells;
 	const struct ktau_frame *f = a->top;
 
-	/* An outermost call must look at the hints, and one that the sink takes be counted. */
+	/* An outermost call must look at the hints, and an overflow must be counted. */
 	if (!f[-1].path || (ktau_account_profiles(a) && f->path == a->plan->layout.first_path))
 		return;
-	*ktau_memo_find(a, ip, f[-1].path) = (struct ktau_memo){
+	*ktau_call_cache_find(a, ip, f[-1].path) = (struct ktau_call_cache){
 		.ip = ip,
 		.parent = f[-1].path,
 		.cell_and_path = f->cell_and_path,
@@ -41,24 +42,25 @@ static __always_inline bool ktau_shortcut_blocked(const struct ktau_account *a, 
 	return traced && unlikely(a->shared->head.ring_head == a->ring.stop);
 }
 
-/* Whether @memo, from ktau_memo_find(), describes the call of @ip that is beginning. */
+/* Whether @cached, from ktau_call_cache_find(), describes the call of @ip that is beginning. */
 static __always_inline bool ktau_shortcut_begins(const struct ktau_account *a,
-						 const struct ktau_memo *memo, u32 ip, bool traced)
+						 const struct ktau_call_cache *cached, u32 ip,
+						 bool traced)
 {
-	return likely(memo->ip == ip && memo->parent == a->top->path && *memo->listed &&
+	return likely(cached->ip == ip && cached->parent == a->top->path && *cached->listed &&
 		      a->top < a->deepest) && !ktau_shortcut_blocked(a, traced);
 }
 
 /* Here and in ktau_shortcut_leave(), @f is the innermost frame. */
 static __always_inline void ktau_shortcut_enter(struct ktau_account *a, struct ktau_frame *f,
-						const struct ktau_memo *memo, unsigned long tag,
-						bool traced)
+						const struct ktau_call_cache *cached,
+						unsigned long tag, bool traced)
 {
 	a->top = ++f;
 	f->children_ns = 0;
 	f->tag = tag;
-	f->cell_and_path = memo->cell_and_path;
-	++*memo->nr_open;
+	f->cell_and_path = cached->cell_and_path;
+	++*cached->nr_open;
 	f->start_ns = ktau_account_stamp(a, ktau_clock_from_cycles());
 	if (traced)
 		ktau_ring_put(a, f->start_ns, KTAU_SLICE_ENTER << 28 | f->cell,

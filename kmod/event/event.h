@@ -33,7 +33,7 @@ void ktau_on_softirq_exit(void *data, unsigned int nr);
 void ktau_on_vector_entry(void *data, int vector);
 void ktau_on_vector_exit(void *data, int vector);
 
-/* vectors.c: interrupts of x86 that have no tracepoint. They are hooked and unhooked with the tracepoints. */
+/* vectors.c: interrupts of x86 that have no tracepoint. They are hooked with the tracepoints. */
 #ifdef CONFIG_X86_64
 int ktau_vectors_init(void);
 int ktau_vectors_hook(void);

@@ -2,15 +2,15 @@
 
 #include "event.h"
 
-/* What this CPU is serving. */
-struct ktau_serving {
+/* What a CPU is serving. Only that CPU touches it, with preemption off. */
+struct ktau_irq_state {
 	const struct ktau_who *irq;
 	const struct ktau_who *softirq;
 	struct ktau_who line;			/* the latest, named for its first handler */
 	const struct irqaction *next_handler;	/* of that line; only ever compared */
 };
 
-static DEFINE_PER_CPU(struct ktau_serving, ktau_serving);
+static DEFINE_PER_CPU(struct ktau_irq_state, ktau_irq_state);
 
 #define SOFTIRQ(nr, text_) \
 	[nr] = { .kind = KTAU_CULPRIT_SOFTIRQ, .public = true, .id = (nr), .name.text = text_ }
@@ -31,7 +31,7 @@ static const struct ktau_who ktau_softirqs[NR_SOFTIRQS] = {
 /* Forget entries whose exits came while the tracepoints were not hooked. */
 void ktau_irq_reset(int cpu)
 {
-	per_cpu(ktau_serving, cpu) = (struct ktau_serving){};
+	per_cpu(ktau_irq_state, cpu) = (struct ktau_irq_state){};
 }
 
 static void ktau_who_from_line(struct ktau_who *who, int line, const char *name)
@@ -45,7 +45,7 @@ static void ktau_who_from_line(struct ktau_who *who, int line, const char *name)
 
 const struct ktau_who *ktau_irq_source(u32 event)
 {
-	const struct ktau_serving *s = raw_cpu_ptr(&ktau_serving);
+	const struct ktau_irq_state *s = raw_cpu_ptr(&ktau_irq_state);
 
 	return (event == KTAU_EV_SOFTIRQ ? s->softirq : s->irq) ?: &ktau_unknown;
 }
@@ -62,7 +62,7 @@ static void ktau_irq_leave(u32 event, const struct ktau_who *who, bool counts)
 
 void ktau_on_irq_handler_entry(void *data, int irq, struct irqaction *action)
 {
-	struct ktau_serving *s = raw_cpu_ptr(&ktau_serving);
+	struct ktau_irq_state *s = raw_cpu_ptr(&ktau_irq_state);
 
 	if (in_nmi())
 		return;
@@ -75,7 +75,7 @@ void ktau_on_irq_handler_entry(void *data, int irq, struct irqaction *action)
 /* A shared line's interrupt counts once, at its last handler, as in /proc/interrupts. */
 void ktau_on_irq_handler_exit(void *data, int irq, struct irqaction *action, int result)
 {
-	struct ktau_serving *s = raw_cpu_ptr(&ktau_serving);
+	struct ktau_irq_state *s = raw_cpu_ptr(&ktau_irq_state);
 
 	if (in_nmi())
 		return;
@@ -89,24 +89,24 @@ void ktau_on_irq_handler_exit(void *data, int irq, struct irqaction *action, int
 
 void ktau_on_vector_entry(void *data, int vector)
 {
-	raw_cpu_write(ktau_serving.irq, data);
+	raw_cpu_write(ktau_irq_state.irq, data);
 	ktau_irq_enter(KTAU_EV_IRQ);
 }
 
 void ktau_on_vector_exit(void *data, int vector)
 {
 	ktau_irq_leave(KTAU_EV_IRQ, data, true);
-	raw_cpu_write(ktau_serving.irq, NULL);
+	raw_cpu_write(ktau_irq_state.irq, NULL);
 }
 
 void ktau_on_softirq_entry(void *data, unsigned int nr)
 {
-	raw_cpu_write(ktau_serving.softirq, &ktau_softirqs[nr]);
+	raw_cpu_write(ktau_irq_state.softirq, &ktau_softirqs[nr]);
 	ktau_irq_enter(KTAU_EV_SOFTIRQ);
 }
 
 void ktau_on_softirq_exit(void *data, unsigned int nr)
 {
 	ktau_irq_leave(KTAU_EV_SOFTIRQ, &ktau_softirqs[nr], true);
-	raw_cpu_write(ktau_serving.softirq, NULL);
+	raw_cpu_write(ktau_irq_state.softirq, NULL);
 }

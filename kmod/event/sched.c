@@ -6,16 +6,16 @@
 #include "probe/engine.h"
 #include "task/upcalls.h"
 
-#define KTAU_TURNS	64
+#define KTAU_CPU_HISTORY	64
 
-/* Who has had a CPU lately. It changes only under the lock of that CPU's queue. */
+/* The tasks that have lately run on a CPU. It changes only under the lock of that CPU's queue. */
 struct ktau_cpu {
 	struct task_struct *running;	/* or NULL; freed a grace period after it last ran */
-	unsigned long nr_turns;
-	struct ktau_turn {
+	unsigned long nr_switches;
+	struct ktau_switch {
 		u64 end_ns;
 		struct ktau_who who;
-	} turns[KTAU_TURNS];
+	} history[KTAU_CPU_HISTORY];
 };
 
 static struct ktau_cpu __percpu *ktau_cpus __read_mostly;
@@ -46,19 +46,20 @@ static void ktau_sched_share(struct ktau_account *a, struct ktau_tally *tally,
 }
 
 /* Share the wait from @from to @until, which is the latest switch, among this CPU's users. */
-static void ktau_sched_blame_turns(struct ktau_account *a, struct ktau_tally *tally, u64 from,
-				   u64 until)
+static void ktau_sched_blame_history(struct ktau_account *a, struct ktau_tally *tally, u64 from,
+				     u64 until)
 {
 	const struct ktau_cpu *cpu = raw_cpu_ptr(ktau_cpus);
-	unsigned long n = cpu->nr_turns, oldest = n - min_t(unsigned long, n, KTAU_TURNS - 1);
+	unsigned long n = cpu->nr_switches;
+	unsigned long oldest = n - min_t(unsigned long, n, KTAU_CPU_HISTORY - 1);
 
 	while (until > from) {
 		const struct ktau_who *who = &ktau_unknown;
 		u64 since = from;
 
 		if (n > oldest) {
-			who = &cpu->turns[n % KTAU_TURNS].who;
-			since = clamp(cpu->turns[--n % KTAU_TURNS].end_ns, from, until);
+			who = &cpu->history[n % KTAU_CPU_HISTORY].who;
+			since = clamp(cpu->history[--n % KTAU_CPU_HISTORY].end_ns, from, until);
 		}
 		ktau_sched_share(a, tally, who, until - since);
 		until = since;
@@ -81,11 +82,11 @@ static u32 ktau_sched_blame(const struct ktau_task *t, struct ktau_account *a, u
 		ktau_sched_share(a, &tally, &t->moved_from, ns);
 		from += ns;
 	}
-	ktau_sched_blame_turns(a, &tally, from, now);
+	ktau_sched_blame_history(a, &tally, from, now);
 	return ktau_tally_main(&tally);
 }
 
-/* The task has been woken: turn the rest of its sleep into a wait for @cpu. */
+/* The task has been woken: entry the rest of its sleep into a wait for @cpu. */
 static void ktau_sched_wake(const struct ktau_task *t, struct ktau_account *a, int cpu, u64 now)
 {
 	u64 woken = ktau_account_stamp(a, min(max(t->woken_ns, t->asleep_ns), now));
@@ -128,7 +129,7 @@ static bool ktau_sched_in(struct ktau_task *t, u64 now)
 	measured = !t->gone;
 	if (measured) {
 		now = max(now, t->seen_ns);
-		t->placed = true;
+		t->located = true;
 		t->running = true;
 		t->cpu = raw_smp_processor_id();
 		ktau_ftrace_rehook(t);
@@ -146,12 +147,12 @@ void ktau_on_sched_switch(void *data, bool preempt, struct task_struct *prev,
 			  struct task_struct *next KTAU_SWITCH_PREV_STATE)
 {
 	struct ktau_cpu *cpu = raw_cpu_ptr(ktau_cpus);
-	struct ktau_turn *turn = &cpu->turns[++cpu->nr_turns % KTAU_TURNS];
+	struct ktau_switch *entry = &cpu->history[++cpu->nr_switches % KTAU_CPU_HISTORY];
 	struct ktau_task *t = ktau_task_hide();
 	u64 now = ktau_clock_now();
 
-	turn->end_ns = now;
-	ktau_who_from_task(&turn->who, prev);
+	entry->end_ns = now;
+	ktau_who_from_task(&entry->who, prev);
 	WRITE_ONCE(cpu->running, next);
 
 	if (t)
@@ -226,8 +227,8 @@ static void ktau_sched_reset_here(void *unused)
 	struct ktau_cpu *cpu = this_cpu_ptr(ktau_cpus);
 
 	cpu->running = current;
-	cpu->nr_turns = 0;
-	cpu->turns[0].end_ns = 0;
+	cpu->nr_switches = 0;
+	cpu->history[0].end_ns = 0;
 	ktau_irq_reset(smp_processor_id());
 }
 

@@ -9,37 +9,37 @@ DEFINE_STATIC_KEY_FALSE(ktau_dropping_exits);
 static atomic_t ktau_exits_to_drop;
 
 /* The accounts of @t have changed. The shortcut knows one clock, and drops no exit. */
-void ktau_call_choose_way(struct ktau_task *t)
+void ktau_shortcut_reset(struct ktau_task *t)
 {
 	struct ktau_account *a = t->accounts;
 
-	t->solo = NULL;
-	t->plain = NULL;
+	t->fast_account = NULL;
+	t->fast_task = NULL;
 	if (!a || a->next || ktau_engine->kind != KTAU_ENGINE_FTRACE ||
 	    ktau_clock.kind != KTAU_CLOCK_CYCLES || static_key_enabled(&ktau_dropping_exits))
 		return;
-	memset(a->memos, 0, sizeof(a->memos));
-	t->solo = a;
+	memset(a->call_cache, 0, sizeof(a->call_cache));
+	t->fast_account = a;
 	if (!a->ring.slices)
-		t->plain = t->task;
+		t->fast_task = t->task;
 }
 
-static void ktau_call_choose_again(struct ktau_task *t, void *unused)
+static void ktau_shortcut_reset_one(struct ktau_task *t, void *unused)
 {
-	ktau_call_choose_way(t);
+	ktau_shortcut_reset(t);
 }
 
 /* Make every task forget the calls that its shortcut has learnt. */
-void ktau_calls_choose_again(void)
+void ktau_shortcuts_reset(void)
 {
-	ktau_tasks_call_all(ktau_call_choose_again, NULL);
+	ktau_tasks_call_all(ktau_shortcut_reset_one, NULL);
 }
 
 /* A function that marks a built-in event. If it is selected too, it is the outer one. */
-bool ktau_call_enter_builtin(struct ktau_account *a, u32 meaning, u32 arg, unsigned long tag,
+bool ktau_call_enter_builtin(struct ktau_account *a, u32 action, u32 arg, unsigned long tag,
 			     u64 now)
 {
-	u32 hook = meaning >> KTAU_MEANING_SHIFT, cell = meaning & KTAU_MEANING_CELL;
+	u32 hook = action >> KTAU_ACTION_SHIFT, cell = action & KTAU_ACTION_CELL;
 	bool wanted = false;
 
 	if (unlikely(cell))
@@ -58,7 +58,7 @@ void ktau_call_overflow(struct ktau_task *t, unsigned long ip)
 	struct ktau_account *a;
 
 	ktau_for_each_account(a, t)
-		if (ktau_probes_meaning(a->plan, ip))
+		if (ktau_probes_action(a->plan, ip))
 			a->lost[KTAU_LOST_DEPTH]++;
 }
 
@@ -72,7 +72,7 @@ bool ktau_call_drop_exit(struct ktau_task *t, unsigned long tag)
 		return false;
 	ktau_for_each_account(a, t)
 		if (a->top->tag == tag)
-			a->top->tag |= KTAU_TAG_LOOSE;
+			a->top->tag |= KTAU_TAG_UNMATCHED;
 	return true;
 }
 
@@ -91,7 +91,7 @@ static int ktau_drop_exits_set(const char *text, const struct kernel_param *para
 		static_branch_enable(&ktau_dropping_exits);
 	else
 		static_branch_disable(&ktau_dropping_exits);
-	ktau_calls_choose_again();
+	ktau_shortcuts_reset();
 	return 0;
 }
 

@@ -8,9 +8,9 @@
 
 DECLARE_STATIC_KEY_FALSE(ktau_dropping_exits);
 
-void ktau_call_choose_way(struct ktau_task *t);
-void ktau_calls_choose_again(void);
-bool ktau_call_enter_builtin(struct ktau_account *a, u32 meaning, u32 arg, unsigned long tag,
+void ktau_shortcut_reset(struct ktau_task *t);
+void ktau_shortcuts_reset(void);
+bool ktau_call_enter_builtin(struct ktau_account *a, u32 action, u32 arg, unsigned long tag,
 			     u64 now);
 void ktau_call_overflow(struct ktau_task *t, unsigned long ip);
 bool ktau_call_drop_exit(struct ktau_task *t, unsigned long tag);
@@ -24,17 +24,17 @@ static __always_inline bool ktau_call_enter(struct ktau_task *t, unsigned long i
 	bool wanted = false;
 
 	ktau_for_each_account(a, t) {
-		u32 meaning = ktau_probes_meaning(a->plan, ip);
+		u32 action = ktau_probes_action(a->plan, ip);
 
-		if (likely(meaning == KTAU_HOOK_SYSCALL << KTAU_MEANING_SHIFT)) {
+		if (likely(action == KTAU_HOOK_SYSCALL << KTAU_ACTION_SHIFT)) {
 			wanted |= ktau_account_enter_syscall(a, ktau_syscall_native(*arg),
 							     tag + KTAU_TAG_SYSCALL, now);
-		} else if (meaning > KTAU_MEANING_CELL) {
-			wanted |= ktau_call_enter_builtin(a, meaning, *arg, tag, now);
-		} else if (meaning &&
-			   ktau_account_enter(a, meaning, KTAU_DEPTH_FUNCTION, tag, now)) {
-			if (a == t->solo)
-				ktau_shortcut_learn(a, ip);
+		} else if (action > KTAU_ACTION_CELL) {
+			wanted |= ktau_call_enter_builtin(a, action, *arg, tag, now);
+		} else if (action &&
+			   ktau_account_enter(a, action, KTAU_DEPTH_FUNCTION, tag, now)) {
+			if (a == t->fast_account)
+				ktau_shortcut_remember(a, ip);
 			wanted = true;
 		}
 	}

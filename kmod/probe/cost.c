@@ -8,27 +8,27 @@
 #define KTAU_COST_ROUNDS	4
 
 /* A spare state for the caller, with an account of @plan that nobody reads. */
-struct ktau_task *ktau_stand_in_alloc(struct ktau_plan *plan)
+struct ktau_task *ktau_scratch_task_alloc(struct ktau_plan *plan)
 {
-	struct ktau_task *stand_in = ktau_task_alloc(current);
+	struct ktau_task *scratch = ktau_task_alloc(current);
 
-	if (!stand_in)
+	if (!scratch)
 		return NULL;
-	stand_in->accounts = ktau_account_alloc(plan);
-	if (stand_in->accounts)
-		return stand_in;
-	kfree(stand_in);
+	scratch->accounts = ktau_account_alloc(plan);
+	if (scratch->accounts)
+		return scratch;
+	kfree(scratch);
 	return NULL;
 }
 
-void ktau_stand_in_free(struct ktau_task *stand_in)
+void ktau_scratch_task_free(struct ktau_task *scratch)
 {
-	if (stand_in)
-		ktau_account_free(stand_in->accounts);
-	kfree(stand_in);
+	if (scratch)
+		ktau_account_free(scratch->accounts);
+	kfree(scratch);
 }
 
-static u64 ktau_cost_round(struct ktau_task *stand_in)
+static u64 ktau_cost_round(struct ktau_task *scratch)
 {
 	struct ktau_task *mine;
 	u64 start, ns;
@@ -36,7 +36,7 @@ static u64 ktau_cost_round(struct ktau_task *stand_in)
 
 	local_irq_disable();
 	mine = ktau_task_hide();
-	ktau_task_show(stand_in);
+	ktau_task_show(scratch);
 	start = ktau_clock_now();
 	for (i = 0; i < KTAU_COST_CALLS; i++)
 		ktau_cost_target();
@@ -47,12 +47,12 @@ static u64 ktau_cost_round(struct ktau_task *stand_in)
 }
 
 /* Time real probed calls, in picoseconds each. The best round has warm caches. */
-u64 ktau_cost_measure(struct ktau_task *stand_in)
+u64 ktau_cost_measure(struct ktau_task *scratch)
 {
 	u64 best = U64_MAX;
 	int i;
 
 	for (i = 0; i < KTAU_COST_ROUNDS; i++)
-		best = min(best, ktau_cost_round(stand_in));
+		best = min(best, ktau_cost_round(scratch));
 	return best * 1000 / KTAU_COST_CALLS;
 }

@@ -63,18 +63,18 @@ static __always_inline void ktau_ftrace_try_enter(unsigned long ip, struct ktau_
 						  bool traced)
 {
 	struct ktau_return *r = t->next_return;
-	struct ktau_account *a = t->solo;
+	struct ktau_account *a = t->fast_account;
 	struct ktau_frame *top = a->top;
-	const struct ktau_memo *memo = ktau_memo_find(a, ip, top->path);
+	const struct ktau_call_cache *cached = ktau_call_cache_find(a, ip, top->path);
 
-	if (!ktau_shortcut_begins(a, memo, ip, traced) || unlikely(r == t->end_of_returns))
+	if (!ktau_shortcut_begins(a, cached, ip, traced) || unlikely(r == t->end_of_returns))
 		return ktau_ftrace_enter(ip, t, flags, regs);
 	ktau_ftrace_hook(t, r, regs);
-	ktau_shortcut_enter(a, top, memo, (unsigned long)r, traced);
+	ktau_shortcut_enter(a, top, cached, (unsigned long)r, traced);
 	ktau_irqs_restore(flags);
 }
 
-/* Apart, so that a plain task does not save the registers that this needs. */
+/* Apart, so that a task without a ring does not save the registers that this needs. */
 static noinline void ktau_ftrace_enter_other(unsigned long ip, unsigned long flags,
 					     struct pt_regs *regs)
 {
@@ -82,7 +82,7 @@ static noinline void ktau_ftrace_enter_other(unsigned long ip, unsigned long fla
 
 	if (!t)
 		ktau_irqs_restore(flags);
-	else if (t->solo)
+	else if (t->fast_account)
 		ktau_ftrace_try_enter(ip, t, flags, regs, true);
 	else
 		ktau_ftrace_enter(ip, t, flags, regs);
@@ -99,14 +99,14 @@ static void ktau_ftrace_callback(unsigned long ip, unsigned long parent_ip, stru
 		return;
 
 	flags = ktau_irqs_save();
-	if (likely(raw_cpu_read(ktau_plain) == current && !in_nmi()))
+	if (likely(raw_cpu_read(ktau_fast_task) == current && !in_nmi()))
 		ktau_ftrace_try_enter(ip, raw_cpu_read(ktau_current), flags, regs, false);
 	else
 		ktau_ftrace_enter_other(ip, flags, regs);
 }
 
-static __always_inline unsigned long ktau_ftrace_go_on(const struct ktau_return *r,
-						       unsigned long flags)
+static __always_inline unsigned long ktau_ftrace_resume(const struct ktau_return *r,
+							unsigned long flags)
 {
 	unsigned long original = r->original;
 
@@ -119,21 +119,21 @@ static noinline unsigned long ktau_ftrace_leave(struct ktau_task *t, unsigned lo
 	struct ktau_return *r = --t->next_return;
 
 	ktau_call_leave(t, (unsigned long)r);
-	return ktau_ftrace_go_on(r, flags);
+	return ktau_ftrace_resume(r, flags);
 }
 
 static __always_inline unsigned long ktau_ftrace_try_leave(struct ktau_task *t, unsigned long flags,
 							   bool traced)
 {
 	struct ktau_return *r = t->next_return - 1;
-	struct ktau_account *a = t->solo;
+	struct ktau_account *a = t->fast_account;
 	struct ktau_frame *top = a->top;
 
 	if (!ktau_shortcut_ends(a, (unsigned long)r, traced))
 		return ktau_ftrace_leave(t, flags);
 	t->next_return = r;
 	ktau_shortcut_leave(a, top, traced);
-	return ktau_ftrace_go_on(r, flags);
+	return ktau_ftrace_resume(r, flags);
 }
 
 static noinline unsigned long ktau_ftrace_leave_other(unsigned long flags)
@@ -141,11 +141,12 @@ static noinline unsigned long ktau_ftrace_leave_other(unsigned long flags)
 	struct ktau_task *t = raw_cpu_read(ktau_current);
 
 	if (likely(t && t->task == current))
-		return t->solo ? ktau_ftrace_try_leave(t, flags, true) : ktau_ftrace_leave(t, flags);
+		return t->fast_account ? ktau_ftrace_try_leave(t, flags, true) :
+					 ktau_ftrace_leave(t, flags);
 
 	/* The function spanned a switch. Its exit is lost, but not its way back. */
 	t = ktau_task_find(current);
-	return ktau_ftrace_go_on(--t->next_return, flags);
+	return ktau_ftrace_resume(--t->next_return, flags);
 }
 
 /* Called by the trampoline, never within an NMI. Returns where to go on. */
@@ -153,14 +154,14 @@ __noendbr unsigned long ktau_ftrace_return(void)
 {
 	unsigned long flags = ktau_irqs_save();
 
-	if (unlikely(raw_cpu_read(ktau_plain) != current))
+	if (unlikely(raw_cpu_read(ktau_fast_task) != current))
 		return ktau_ftrace_leave_other(flags);
 	return ktau_ftrace_try_leave(raw_cpu_read(ktau_current), flags, false);
 }
 
 /*
  * Put the return addresses back while @t sleeps, so that its stack trace is whole
- * and it can be let go. A slot that another tracer has swapped since must stay.
+ * and it can be detached. A slot that another tracer has swapped since must stay.
  */
 void ktau_ftrace_unhook(struct ktau_task *t)
 {

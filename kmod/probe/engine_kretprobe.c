@@ -19,6 +19,7 @@ static ushort kretprobe_pool;
 module_param(kretprobe_pool, ushort, 0644);
 MODULE_PARM_DESC(kretprobe_pool, "Calls that each new kretprobe can have open (default: 256-8192)");
 
+/* Its symbol owns it, under ktau_mutex. The handlers read only @ip, which never changes. */
 struct ktau_kretprobe {
 	struct kretprobe rp;
 	unsigned long ip;
@@ -135,7 +136,7 @@ static void ktau_kretprobe_ignore(unsigned long ip, unsigned long parent_ip, str
 {
 }
 
-static struct ftrace_ops ktau_anchor_ops = {
+static struct ftrace_ops ktau_pin_ops = {
 	.func = ktau_kretprobe_ignore,
 	.flags = FTRACE_OPS_FL_PERMANENT,
 };
@@ -144,20 +145,20 @@ static struct ftrace_ops ktau_anchor_ops = {
  * Where kprobes ride on ftrace, kernel.ftrace_enabled=0 would silently stop them.
  * A permanent callback, on a function that nothing calls, makes ftrace refuse that.
  */
-static int ktau_kretprobe_anchor(bool wanted)
+static int ktau_kretprobe_pin_ftrace(bool wanted)
 {
 	unsigned long ip = (unsigned long)ktau_never_called;
-	static bool anchored;
+	static bool pinned;
 	int err = 0;
 
-	if (!IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) || wanted == anchored)
+	if (!IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) || wanted == pinned)
 		return 0;
 	if (wanted)
-		err = ftrace_set_filter_ip(&ktau_anchor_ops, ip, 0, 1) ?:
-		      register_ftrace_function(&ktau_anchor_ops);
+		err = ftrace_set_filter_ip(&ktau_pin_ops, ip, 0, 1) ?:
+		      register_ftrace_function(&ktau_pin_ops);
 	else
-		unregister_ftrace_function(&ktau_anchor_ops);
-	anchored = wanted && !err;
+		unregister_ftrace_function(&ktau_pin_ops);
+	pinned = wanted && !err;
 	return err;
 }
 
@@ -174,7 +175,7 @@ static int ktau_kretprobe_sync(struct ktau_symbol **refused)
 		if (!ktau_symbol_wanted(s))
 			continue;
 		any = true;
-		err = ktau_kretprobe_anchor(true);
+		err = ktau_kretprobe_pin_ftrace(true);
 		if (err)
 			return err;
 		if (s->probe)
@@ -192,7 +193,7 @@ static int ktau_kretprobe_sync(struct ktau_symbol **refused)
 		}
 		cond_resched();
 	}
-	ktau_kretprobe_anchor(any);
+	ktau_kretprobe_pin_ftrace(any);
 	return *refused ? -EOPNOTSUPP : 0;
 }
 
@@ -204,7 +205,7 @@ static size_t ktau_kretprobe_bytes(u32 count)
 
 static void ktau_kretprobe_exit(void)
 {
-	ftrace_free_filter(&ktau_anchor_ops);
+	ftrace_free_filter(&ktau_pin_ops);
 }
 
 const struct ktau_engine ktau_kretprobe_engine = {

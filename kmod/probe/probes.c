@@ -27,17 +27,17 @@ static u32 ktau_table_size(u32 nr_functions)
 	return (1U << ktau_table_bits(nr_functions)) + nr_functions + KTAU_MAX_BUILTINS;
 }
 
-static void ktau_table_add(struct ktau_table *table, const struct ktau_symbol *s, u32 cell)
+static void ktau_table_add(struct ktau_probe_table *table, const struct ktau_symbol *s, u32 cell)
 {
 	if (s->ip)
 		*ktau_table_find(table, s->ip) =
-			(struct ktau_table_entry){ s->ip, s->hook << KTAU_MEANING_SHIFT | cell };
+			(struct ktau_probe_entry){ s->ip, s->hook << KTAU_ACTION_SHIFT | cell };
 }
 
-struct ktau_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp)
+struct ktau_probe_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp)
 {
 	u32 size = ktau_table_size(nr_functions);
-	struct ktau_table *table = kvzalloc(struct_size(table, entries, size), gfp);
+	struct ktau_probe_table *table = kvzalloc(struct_size(table, entries, size), gfp);
 
 	if (table) {
 		table->shift = 32 - ktau_table_bits(nr_functions);
@@ -46,7 +46,7 @@ struct ktau_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp)
 	return table;
 }
 
-static void ktau_table_fill(struct ktau_table *table, const struct ktau_selection *sel)
+static void ktau_table_fill(struct ktau_probe_table *table, const struct ktau_selection *sel)
 {
 	u32 i;
 
@@ -56,38 +56,38 @@ static void ktau_table_fill(struct ktau_table *table, const struct ktau_selectio
 		ktau_table_add(table, sel->functions[i], ktau_nr_fixed + i);
 }
 
-static struct ktau_table *ktau_table_of(const struct ktau_selection *sel)
+static struct ktau_probe_table *ktau_table_of(const struct ktau_selection *sel)
 {
 	return rcu_dereference_protected(sel->plan->table, lockdep_is_held(&ktau_mutex));
 }
 
 size_t ktau_probes_bytes(u32 nr_functions)
 {
-	return ktau_table_size(nr_functions) * sizeof(struct ktau_table_entry) +
+	return ktau_table_size(nr_functions) * sizeof(struct ktau_probe_entry) +
 	       ktau_engine->bytes(nr_functions);
 }
 
 /* Returns whether any of them has gained its first user or lost its last. */
 static bool ktau_symbols_use(struct ktau_symbol **symbols, u32 count, int change)
 {
-	bool news = false;
+	bool changed = false;
 
 	while (count--) {
-		news |= !symbols[count]->users;
+		changed |= !symbols[count]->users;
 		symbols[count]->users += change;
-		news |= !symbols[count]->users;
+		changed |= !symbols[count]->users;
 	}
-	return news;
+	return changed;
 }
 
 static int ktau_probes_use(struct ktau_selection *sel, int change, struct ktau_symbol **refused)
 {
-	bool news = ktau_symbols_use(sel->functions, sel->nr_functions, change);
+	bool changed = ktau_symbols_use(sel->functions, sel->nr_functions, change);
 
 	ktau_nr_watches += change;
 	if (ktau_nr_watches == (change > 0))
-		news |= ktau_symbols_use(ktau_builtins, ktau_nr_builtins, change);
-	return news ? ktau_engine->sync(refused) : 0;
+		changed |= ktau_symbols_use(ktau_builtins, ktau_nr_builtins, change);
+	return changed ? ktau_engine->sync(refused) : 0;
 }
 
 /* No thread is covered any more. If memory is short, some probes stay until the next change. */
@@ -146,14 +146,14 @@ u32 ktau_probes_count(void)
 /* An address that is used again must not count for the function that had it. This cannot fail. */
 static void ktau_probes_forget_gone(struct ktau_selection *sel)
 {
-	struct ktau_table *table = ktau_table_of(sel);
+	struct ktau_probe_table *table = ktau_table_of(sel);
 	u32 i;
 
 	for (i = 0; i < table->size; i++) {
-		u32 cell = table->entries[i].meaning & KTAU_MEANING_CELL;
+		u32 cell = table->entries[i].action & KTAU_ACTION_CELL;
 
 		if (cell && !sel->functions[cell - ktau_nr_fixed]->ip)
-			WRITE_ONCE(table->entries[i].meaning, 0);
+			WRITE_ONCE(table->entries[i].action, 0);
 	}
 }
 
@@ -176,14 +176,14 @@ static void ktau_probes_module_going(struct module *mod)
 		return;
 	list_for_each_entry(sel, &ktau_selections, node)
 		ktau_probes_forget_gone(sel);
-	ktau_calls_choose_again();
+	ktau_shortcuts_reset();
 	ktau_engine->sync(&refused);
 }
 
 static int ktau_probes_renew(struct ktau_selection *sel)
 {
-	struct ktau_table *table = ktau_table_alloc(sel->nr_functions, GFP_KERNEL);
-	struct ktau_table *old = ktau_table_of(sel);
+	struct ktau_probe_table *table = ktau_table_alloc(sel->nr_functions, GFP_KERNEL);
+	struct ktau_probe_table *old = ktau_table_of(sel);
 
 	if (!table)
 		return -ENOMEM;

@@ -35,24 +35,28 @@ enum ktau_hook {
 	KTAU_HOOK_SYSCALL,	/* plus an enum ktau_abi */
 };
 
-/* A meaning is an enum ktau_hook, and the function's cell or 0 if it is not selected. */
-#define KTAU_MEANING_SHIFT	28
-#define KTAU_MEANING_CELL	((1U << KTAU_MEANING_SHIFT) - 1)
+/* An action is an enum ktau_hook, and the function's cell or 0 if it is not selected. */
+#define KTAU_ACTION_SHIFT	28
+#define KTAU_ACTION_CELL	((1U << KTAU_ACTION_SHIFT) - 1)
 
-/* Open addressing that never wraps. All kernel text is within 4 GiB, so half an address will do. */
-struct ktau_table {
+/*
+ * A hash table whose probing never wraps. All kernel text is within 4 GiB, so half an
+ * address will do. A plan owns it. It is written under ktau_mutex, and freed by RCU.
+ */
+struct ktau_probe_table {
 	u32 shift;
 	u32 size;
 	struct rcu_head rcu;
-	struct ktau_table_entry {
+	struct ktau_probe_entry {
 		u32 ip;
-		u32 meaning;
+		u32 action;
 	} entries[];
 };
 
-static __always_inline struct ktau_table_entry *ktau_table_find(struct ktau_table *table, u32 ip)
+static __always_inline struct ktau_probe_entry *ktau_table_find(struct ktau_probe_table *table,
+								u32 ip)
 {
-	struct ktau_table_entry *e = &table->entries[ip * GOLDEN_RATIO_32 >> table->shift];
+	struct ktau_probe_entry *e = &table->entries[ip * GOLDEN_RATIO_32 >> table->shift];
 
 	while (unlikely(e->ip != ip) && e->ip)
 		e++;
@@ -60,16 +64,16 @@ static __always_inline struct ktau_table_entry *ktau_table_find(struct ktau_tabl
 }
 
 /* Zero if the watch does not care for @ip. Interrupts are off. */
-static __always_inline u32 ktau_probes_meaning(const struct ktau_plan *plan, unsigned long ip)
+static __always_inline u32 ktau_probes_action(const struct ktau_plan *plan, unsigned long ip)
 {
-	return READ_ONCE(ktau_table_find(rcu_dereference_raw(plan->table), ip)->meaning);
+	return READ_ONCE(ktau_table_find(rcu_dereference_raw(plan->table), ip)->action);
 }
 
 /* probes.c */
 int ktau_probes_init(void);
 void ktau_probes_exit(void);
 bool ktau_probes_see_syscalls(void);
-struct ktau_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp);
+struct ktau_probe_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp);
 size_t ktau_probes_bytes(u32 nr_functions);
 int ktau_probes_get(struct ktau_selection *sel, u32 *refused);
 void ktau_probes_put(struct ktau_selection *sel);
@@ -81,9 +85,9 @@ u32 ktau_probes_count(void);
 void ktau_cost_target(void);
 void ktau_never_called(void);
 
-struct ktau_task *ktau_stand_in_alloc(struct ktau_plan *plan);
-void ktau_stand_in_free(struct ktau_task *stand_in);
-u64 ktau_cost_measure(struct ktau_task *stand_in);
+struct ktau_task *ktau_scratch_task_alloc(struct ktau_plan *plan);
+void ktau_scratch_task_free(struct ktau_task *scratch);
+u64 ktau_cost_measure(struct ktau_task *scratch);
 
 /* ftrace_filter.c: the places from which ftrace can call. */
 unsigned long *ktau_ftrace_call_sites(size_t *count);

@@ -212,7 +212,7 @@ static void ktau_batch_sort(struct ktau_batch *batch)
 }
 
 /* Hand the addresses of known functions to their symbols, and keep the new ones. */
-static void ktau_batch_revive(struct ktau_batch *batch)
+static void ktau_batch_reuse_known(struct ktau_batch *batch)
 {
 	u32 i, kept = 0;
 
@@ -236,7 +236,7 @@ static int ktau_batch_merge(struct ktau_batch *batch)
 	u32 total, i, old = 0, taken = 0;
 
 	ktau_batch_sort(batch);
-	ktau_batch_revive(batch);
+	ktau_batch_reuse_known(batch);
 	if (!batch->count)
 		return 0;
 

@@ -66,7 +66,7 @@ void ktau_on_sys_enter(void *data, struct pt_regs *regs, long nr)
 	if ((int)nr == -1)
 		return;
 	ktau_task_step(a, now, ktau_account_enter_syscall(a, ktau_syscall_current(nr),
-							  a->top->tag | KTAU_TAG_LOOSE, now));
+							  a->top->tag | KTAU_TAG_UNMATCHED, now));
 }
 
 void ktau_on_sys_exit(void *data, struct pt_regs *regs, long result)

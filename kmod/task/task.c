@@ -11,14 +11,14 @@
 
 #include "upcalls.h"
 
-#define KTAU_TABLE_BITS	14
+#define KTAU_TASK_TABLE_BITS	14
 
 DEFINE_PER_CPU(struct ktau_task *, ktau_current);
-DEFINE_PER_CPU(struct task_struct *, ktau_plain);
+DEFINE_PER_CPU(struct task_struct *, ktau_fast_task);
 
 /* Nothing is allocated under this mutex, so no user's memory limit can stall another. */
 static DEFINE_MUTEX(ktau_tasks_mutex);
-static struct hlist_head *ktau_table __read_mostly;
+static struct hlist_head *ktau_task_table __read_mostly;
 static unsigned int ktau_nr_tasks;
 
 /* An orphan has yet to return through the trampoline, so it pins the module and the hooks. */
@@ -37,7 +37,7 @@ struct ktau_call {
 
 static struct hlist_head *ktau_task_bucket(const struct task_struct *task)
 {
-	return &ktau_table[hash_ptr(task, KTAU_TABLE_BITS)];
+	return &ktau_task_table[hash_ptr(task, KTAU_TASK_TABLE_BITS)];
 }
 
 /* The result lasts while preemption stays off, or the table's mutex is held. */
@@ -99,8 +99,8 @@ void ktau_tasks_call_all(ktau_task_fn *fn, void *arg)
 	int i;
 
 	mutex_lock(&ktau_tasks_mutex);
-	for (i = 0; i < 1 << KTAU_TABLE_BITS; i++) {
-		hlist_for_each_entry(t, &ktau_table[i], node) {
+	for (i = 0; i < 1 << KTAU_TASK_TABLE_BITS; i++) {
+		hlist_for_each_entry(t, &ktau_task_table[i], node) {
 			ktau_task_call(t, fn, arg);
 			cond_resched();
 		}
@@ -108,18 +108,18 @@ void ktau_tasks_call_all(ktau_task_fn *fn, void *arg)
 	mutex_unlock(&ktau_tasks_mutex);
 }
 
-static void ktau_task_place_here(void *info)
+static void ktau_task_locate_here(void *info)
 {
 	struct ktau_task *mine = ktau_task_hide();
 	struct ktau_task *t = info;
 
 	raw_spin_lock(&t->lock);
-	if (!t->placed && t->task == current) {
+	if (!t->located && t->task == current) {
 		t->running = true;
 		t->cpu = smp_processor_id();
 		mine = t;
 	}
-	t->placed = true;
+	t->located = true;
 	raw_spin_unlock(&t->lock);
 	ktau_task_show(mine);
 }
@@ -127,18 +127,18 @@ static void ktau_task_place_here(void *info)
 /*
  * Find out whether a task that has just entered the table is running. A switch
  * that missed it in the table happened on the CPU read here, and is over by the
- * time that CPU takes an interrupt. Any later switch places the task itself.
+ * time that CPU takes an interrupt. Any later switch locates the task itself.
  */
-static void ktau_task_place(struct ktau_task *t)
+static void ktau_task_locate(struct ktau_task *t)
 {
 	/* Pairs with smp_mb__after_spinlock() in __schedule(). */
 	smp_mb();
-	if (!smp_call_function_single(task_cpu(t->task), ktau_task_place_here, t, 1))
+	if (!smp_call_function_single(task_cpu(t->task), ktau_task_locate_here, t, 1))
 		return;
 
 	/* That CPU is offline. */
 	local_irq_disable();
-	ktau_task_place_here(t);
+	ktau_task_locate_here(t);
 	local_irq_enable();
 }
 
@@ -175,7 +175,7 @@ struct ktau_task *ktau_task_get(struct task_struct *task)
 		get_task_struct(task);
 		hlist_add_head_rcu(&t->node, ktau_task_bucket(task));
 		WRITE_ONCE(ktau_nr_tasks, ktau_nr_tasks + 1);
-		ktau_task_place(t);
+		ktau_task_locate(t);
 	}
 	t->users++;
 	mutex_unlock(&ktau_tasks_mutex);
@@ -192,7 +192,7 @@ static void ktau_task_free(struct rcu_head *rcu)
 	kfree(t);
 }
 
-static void ktau_task_let_go(struct ktau_task *t, void *unused)
+static void ktau_task_check_gone(struct ktau_task *t, void *unused)
 {
 	t->gone = t->next_return == t->returns || t->unhooked;
 }
@@ -200,7 +200,7 @@ static void ktau_task_let_go(struct ktau_task *t, void *unused)
 /* Remove a state that has no user, unless the task may still reach the trampoline. */
 static bool ktau_task_remove(struct ktau_task *t)
 {
-	ktau_task_call(t, ktau_task_let_go, NULL);
+	ktau_task_call(t, ktau_task_check_gone, NULL);
 	if (!t->gone)
 		return false;
 	hlist_del_rcu(&t->node);
@@ -262,13 +262,13 @@ unsigned int ktau_tasks_count(void)
 
 int __init ktau_tasks_init(void)
 {
-	ktau_table = kvcalloc(1 << KTAU_TABLE_BITS, sizeof(*ktau_table), GFP_KERNEL);
-	return ktau_table ? 0 : -ENOMEM;
+	ktau_task_table = kvcalloc(1 << KTAU_TASK_TABLE_BITS, sizeof(*ktau_task_table), GFP_KERNEL);
+	return ktau_task_table ? 0 : -ENOMEM;
 }
 
 void ktau_tasks_exit(void)
 {
 	cancel_delayed_work_sync(&ktau_orphans_work);
 	rcu_barrier();
-	kvfree(ktau_table);
+	kvfree(ktau_task_table);
 }

@@ -27,13 +27,13 @@ struct ktau_return {
  * struct ktau_task - what the hooks know of a task
  * @task: holds a reference
  * @accounts: one for each of its watches
- * @solo: the account that the shortcut tries, or NULL
- * @plain: @task if @solo is an account without a ring, else NULL
+ * @fast_account: the account that the shortcut tries, or NULL
+ * @fast_task: @task if @fast_account is an account without a ring, else NULL
  * @next_return: the first free one of @returns
  * @end_of_returns: a limit that is quicker to load than to compute
  * @serial: the tag of the kretprobe engine's latest call
  * @lock: see below
- * @placed: @running is known
+ * @located: @running is known
  * @running: from its switch in to its switch out
  * @cpu: where, while @running
  * @unhooked: it sleeps, and no slot of its stack holds the trampoline
@@ -46,7 +46,7 @@ struct ktau_return {
  * @moved_from: see @moved_ns
  * @users: covers, under the table's mutex like @node and @orphan
  * @node: in the table, which hooks read with preemption off
- * @orphan: on the list of those that have no user but still owe returns
+ * @orphan: on the list of those that have no user but still have swapped return addresses
  * @rcu: frees it
  * @returns: a stack
  *
@@ -57,14 +57,14 @@ struct ktau_return {
 struct ktau_task {
 	struct task_struct *task;
 	struct ktau_account *accounts;
-	struct ktau_account *solo;
-	struct task_struct *plain;
+	struct ktau_account *fast_account;
+	struct task_struct *fast_task;
 	struct ktau_return *next_return;
 	struct ktau_return *end_of_returns;
 	unsigned long serial;
 
 	raw_spinlock_t lock;
-	bool placed;
+	bool located;
 	bool running;
 	bool unhooked;
 	bool gone;
@@ -87,8 +87,8 @@ struct ktau_task {
 
 /* The state of this CPU's task, or NULL. It moves a little before the switch itself. */
 DECLARE_PER_CPU(struct ktau_task *, ktau_current);
-/* Its @plain, so that one comparison admits the usual call. */
-DECLARE_PER_CPU(struct task_struct *, ktau_plain);
+/* Its @fast_task, so that one comparison admits the usual call. */
+DECLARE_PER_CPU(struct task_struct *, ktau_fast_task);
 
 #define ktau_for_each_account(a, t) for (a = (t)->accounts; a; a = a->next)
 
@@ -138,18 +138,18 @@ static __always_inline struct ktau_task *ktau_task_hide(void)
 	struct ktau_task *t = raw_cpu_read(ktau_current);
 
 	raw_cpu_write(ktau_current, NULL);
-	raw_cpu_write(ktau_plain, NULL);
+	raw_cpu_write(ktau_fast_task, NULL);
 	barrier();
 	return t;
 }
 
 static __always_inline void ktau_task_show(struct ktau_task *t)
 {
-	struct task_struct *plain = t ? t->plain : NULL;
+	struct task_struct *fast_task = t ? t->fast_task : NULL;
 
 	barrier();
 	raw_cpu_write(ktau_current, t);
-	raw_cpu_write(ktau_plain, plain);
+	raw_cpu_write(ktau_fast_task, fast_task);
 }
 
 typedef void ktau_task_fn(struct ktau_task *t, void *arg);

@@ -78,7 +78,7 @@ bool ktau_access_owns(const struct ktau_watch *watch)
 
 	rcu_read_lock();
 	creator = pid_task(watch->creator, PIDTYPE_TGID);
-	owns = !watch->secret && ktau_access_peer(watch->cred) &&
+	owns = !watch->undumpable && ktau_access_peer(watch->cred) &&
 	       (!creator || creator->flags & PF_EXITING || ktau_access_may_watch(creator));
 	rcu_read_unlock();
 	return owns;

@@ -10,7 +10,7 @@
 #define KTAU_ATTACH_PASSES	8
 
 /* Holds a reference to each. */
-struct ktau_crowd {
+struct ktau_task_list {
 	struct task_struct **tasks;
 	size_t count;
 	size_t room;
@@ -22,7 +22,7 @@ struct ktau_pass {
 	unsigned int lost;
 };
 
-bool ktau_task_is_kernels(const struct task_struct *task)
+bool ktau_task_is_kernel_side(const struct task_struct *task)
 {
 	return task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER);
 }
@@ -55,7 +55,7 @@ static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, 
 	struct ktau_program program = {};
 	int err;
 
-	if (ktau_task_is_kernels(task))
+	if (ktau_task_is_kernel_side(task))
 		return -EPERM;
 	err = down_read_killable(&task->signal->exec_update_lock);
 	if (err)
@@ -70,48 +70,48 @@ static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, 
 	return err;
 }
 
-static void ktau_crowd_note(struct ktau_crowd *crowd, struct task_struct *task)
+static void ktau_task_list_add(struct ktau_task_list *list, struct task_struct *task)
 {
-	if (ktau_task_is_kernels(task))
+	if (ktau_task_is_kernel_side(task))
 		return;
-	if (crowd->count < crowd->room)
-		crowd->tasks[crowd->count] = get_task_struct(task);
-	crowd->count++;
+	if (list->count < list->room)
+		list->tasks[list->count] = get_task_struct(task);
+	list->count++;
 }
 
-static void ktau_crowd_release(struct ktau_crowd *crowd)
+static void ktau_task_list_free(struct ktau_task_list *list)
 {
 	size_t i;
 
-	for (i = 0; i < min(crowd->count, crowd->room); i++)
-		put_task_struct(crowd->tasks[i]);
-	kvfree(crowd->tasks);
+	for (i = 0; i < min(list->count, list->room); i++)
+		put_task_struct(list->tasks[i]);
+	kvfree(list->tasks);
 }
 
 /* The threads of @process, or of every process if that is NULL. */
-static int ktau_crowd_gather(struct ktau_crowd *crowd, struct task_struct *process)
+static int ktau_task_list_fill(struct ktau_task_list *list, struct task_struct *process)
 {
 	struct task_struct *leader, *task;
 
-	*crowd = (struct ktau_crowd){};
+	*list = (struct ktau_task_list){};
 	for (;;) {
 		rcu_read_lock();
 		if (process) {
 			for_each_thread(process, task)
-				ktau_crowd_note(crowd, task);
+				ktau_task_list_add(list, task);
 		} else {
 			for_each_process_thread(leader, task)
-				ktau_crowd_note(crowd, task);
+				ktau_task_list_add(list, task);
 		}
 		rcu_read_unlock();
-		if (crowd->count <= crowd->room)
+		if (list->count <= list->room)
 			return 0;
 
-		ktau_crowd_release(crowd);
-		crowd->room = 2 * crowd->count;
-		crowd->count = 0;
-		crowd->tasks = kvcalloc(crowd->room, sizeof(*crowd->tasks), KTAU_GFP);
-		if (!crowd->tasks)
+		ktau_task_list_free(list);
+		list->room = 2 * list->count;
+		list->count = 0;
+		list->tasks = kvcalloc(list->room, sizeof(*list->tasks), KTAU_GFP);
+		if (!list->tasks)
 			return -ENOMEM;
 	}
 }
@@ -119,13 +119,13 @@ static int ktau_crowd_gather(struct ktau_crowd *crowd, struct task_struct *proce
 static int ktau_attach_pass(struct ktau_watch *watch, struct task_struct *process, u32 flags,
 			    struct ktau_pass *pass)
 {
-	struct ktau_crowd crowd;
-	int err = ktau_crowd_gather(&crowd, process);
+	struct ktau_task_list list;
+	int err = ktau_task_list_fill(&list, process);
 	size_t i;
 
 	*pass = (struct ktau_pass){};
-	for (i = 0; i < crowd.count && !err; i++) {
-		int result = ktau_attach_task(watch, crowd.tasks[i], flags);
+	for (i = 0; i < list.count && !err; i++) {
+		int result = ktau_attach_task(watch, list.tasks[i], flags);
 
 		pass->added += !result;
 		if (!result || result == -EEXIST)
@@ -138,11 +138,11 @@ static int ktau_attach_pass(struct ktau_watch *watch, struct task_struct *proces
 			err = -EINTR;
 		cond_resched();
 	}
-	ktau_crowd_release(&crowd);
+	ktau_task_list_free(&list);
 	return err;
 }
 
-static int ktau_attach_crowd(struct ktau_watch *watch, struct task_struct *process, u32 flags)
+static int ktau_attach_all(struct ktau_watch *watch, struct task_struct *process, u32 flags)
 {
 	struct ktau_pass pass;
 	int err, passes = 0;
@@ -175,7 +175,7 @@ int ktau_attach(struct ktau_watch *watch, const struct ktau_target *target)
 	if (err)
 		return err;
 	if (target->scope == KTAU_TARGET_ALL)
-		return ktau_access_privileged() ? ktau_attach_crowd(watch, NULL, target->flags) :
+		return ktau_access_privileged() ? ktau_attach_all(watch, NULL, target->flags) :
 						  -EPERM;
 
 	pid = ktau_target_pid(target);
@@ -186,7 +186,7 @@ int ktau_attach(struct ktau_watch *watch, const struct ktau_target *target)
 	if (target->scope == KTAU_TARGET_THREAD || task->flags & PF_KTHREAD)
 		err = ktau_attach_task(watch, task, target->flags);
 	else
-		err = ktau_attach_crowd(watch, task, target->flags);
+		err = ktau_attach_all(watch, task, target->flags);
 	put_task_struct(task);
 	return err == -EEXIST ? 0 : err;
 }

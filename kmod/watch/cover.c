@@ -126,7 +126,7 @@ struct ktau_cover *ktau_cover_own(const struct ktau_watch *watch)
 void ktau_cover_refresh(struct ktau_cover *cover)
 {
 	if (!cover->execing)
-		memcpy(cover->identity.comm, cover->state->task->comm, TASK_COMM_LEN - 1);
+		memcpy(cover->identity.comm, cover->task->task->comm, TASK_COMM_LEN - 1);
 }
 
 /* A hook cannot free the cover, so it is left for the reaper. */
@@ -138,7 +138,7 @@ void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 
 	while (*link != a)
 		link = &(*link)->next;
 	*link = a->next;
-	ktau_call_choose_way(t);
+	ktau_shortcut_reset(t);
 
 	ktau_sched_finish(t, a, now);
 	ktau_cover_refresh(cover);
@@ -154,7 +154,8 @@ void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 
 static void ktau_cover_start(struct ktau_task *t, void *arg)
 {
 	struct ktau_start *start = arg;
-	struct ktau_account *a = &start->cover->account, *other = ktau_cover_find(t, ktau_watch_of(a));
+	struct ktau_account *a = &start->cover->account;
+	struct ktau_account *other = ktau_cover_find(t, ktau_watch_of(a));
 	u64 now = ktau_clock_now();
 	int count = 0;
 
@@ -177,7 +178,7 @@ static void ktau_cover_start(struct ktau_task *t, void *arg)
 	ktau_sched_start(t, a, now);
 	a->next = t->accounts;
 	t->accounts = a;
-	ktau_call_choose_way(t);
+	ktau_shortcut_reset(t);
 }
 
 static bool ktau_cover_less(struct rb_node *a, const struct rb_node *b)
@@ -193,12 +194,12 @@ static int ktau_cover_insert(struct ktau_cover *cover, struct task_struct *task,
 
 	cover->account.shared->head.id = ktau_next_id();
 	cover->account.shared->head.clock = ktau_clock;
-	cover->state = ktau_task_get(task);
-	if (!cover->state)
+	cover->task = ktau_task_get(task);
+	if (!cover->task)
 		return -ENOMEM;
-	ktau_task_call(cover->state, ktau_cover_start, &start);
+	ktau_task_call(cover->task, ktau_cover_start, &start);
 	if (start.err) {
-		ktau_task_put(cover->state);
+		ktau_task_put(cover->task);
 		return start.err;
 	}
 	rb_add(&cover->node, &watch->covers, ktau_cover_less);
@@ -224,7 +225,7 @@ int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
 	cover->tid = get_task_pid(task, PIDTYPE_PID);
 	cover->pid = get_task_pid(task, PIDTYPE_TGID);
 
-	/* An heir can outlive the watch's last file, and with it the hooks. */
+	/* A pending cover can outlive the watch's last file, and with it the hooks. */
 	mutex_lock(&watch->mutex);
 	if (reason < KTAU_COVER_FORK || !watch->stopped)
 		err = ktau_cover_insert(cover, task, replace);
@@ -267,7 +268,7 @@ static void ktau_cover_stop(struct ktau_task *t, void *arg)
 /* End @cover, unless it has ended. The caller goes on to reap it. */
 void ktau_cover_detach(struct ktau_cover *cover)
 {
-	ktau_task_call(cover->state, ktau_cover_stop, cover);
+	ktau_task_call(cover->task, ktau_cover_stop, cover);
 }
 
 static void ktau_cover_reap(struct ktau_cover *cover)
@@ -276,13 +277,13 @@ static void ktau_cover_reap(struct ktau_cover *cover)
 	int i;
 
 	/* Whoever ended it may still be queueing the kick, which must not outlive the watch. */
-	raw_spin_lock_irq(&cover->state->lock);
-	raw_spin_unlock_irq(&cover->state->lock);
-	ktau_task_put(cover->state);
-	cover->state = NULL;
+	raw_spin_lock_irq(&cover->task->lock);
+	raw_spin_unlock_irq(&cover->task->lock);
+	ktau_task_put(cover->task);
+	cover->task = NULL;
 	rb_erase(&cover->node, &watch->covers);
 
-	ktau_stream_keep(cover);
+	ktau_stream_add_last(cover);
 	for (i = 0; i < KTAU_LOST_MAX; i++)
 		ktau_watch_lose(watch, i, cover->account.lost[i]);
 	ktau_cover_put(cover);

@@ -22,14 +22,14 @@ struct ktau_identity {
 /**
  * struct ktau_cover - an account, and whose it is
  * @refs: one while it is in the watch's tree, and one for each mapping
- * @node: in that tree, under the watch's mutex like @introduced and @state
+ * @node: in that tree, under the watch's mutex like @snapshot_sent and @task
  * @ended: on the watch's list, from its end until it is reaped
- * @state: the thread's, of which it is a user until it is reaped
+ * @task: the thread's state, of which it is a user until it is reaped
  * @pid: the process
  * @tid: the thread
  * @hints: the control page, or NULL
- * @introduced: read() has given a snapshot of it
- * @launch: the next exec does not end it. Like the rest, under the rules of @state.
+ * @snapshot_sent: read() has given a snapshot of it
+ * @launch: the next exec does not end it. Like the rest, under the rules of @task.
  * @execing: the thread has the name of its next program, so @identity keeps the old one
  * @identity: as of its end, or of the latest snapshot
  * @account: must be last
@@ -38,11 +38,11 @@ struct ktau_cover {
 	struct kref refs;
 	struct rb_node node;
 	struct llist_node ended;
-	struct ktau_task *state;
+	struct ktau_task *task;
 	struct pid *pid;
 	struct pid *tid;
 	struct ktau_hints *hints;
-	bool introduced;
+	bool snapshot_sent;
 	bool launch;
 	bool execing;
 	struct ktau_identity identity;
@@ -97,7 +97,7 @@ int ktau_snapshot_read(struct ktau_watch *watch, struct ktau_snapshot *req);
 
 /* stream.c: the messages that read() takes out of a watch. */
 /* Keep what a cover that has ended still has to say. Under the watch's mutex. */
-void ktau_stream_keep(struct ktau_cover *cover);
+void ktau_stream_add_last(struct ktau_cover *cover);
 void ktau_stream_close(struct ktau_watch *watch);
 ssize_t ktau_stream_read(struct ktau_watch *watch, char __user *buf, size_t room);
 __poll_t ktau_stream_poll(struct ktau_watch *watch, struct file *file, poll_table *wait);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A tracepoint cannot sleep, and a container is too large to allocate without.
- * So the hook leaves a note, and the heir covers itself in a task work, before
+ * So the hook lists the watches, and the task covers itself in a task work, before
  * it runs any of its own code and at the cost of its own cgroup.
  */
 
@@ -11,8 +11,11 @@
 
 #include "cover.h"
 
-/* Pins the module. Each watch has a reference from it, and counts it as a thread. */
-struct ktau_heir {
+/*
+ * The hook fills this in, and then only its task touches it, so it needs no lock. It
+ * pins the module. It holds a reference to each watch, which counts it as a thread.
+ */
+struct ktau_pending_covers {
 	struct callback_head work;
 	enum ktau_cover_reason reason;
 	unsigned int count;
@@ -21,14 +24,14 @@ struct ktau_heir {
 };
 
 /* What a hook knows. Nothing is allocated or woken under the task's lock. */
-struct ktau_birth {
-	struct ktau_heir *heir;		/* NULL if memory was short */
+struct ktau_inherit_args {
+	struct ktau_pending_covers *pending;		/* NULL if memory was short */
 	u32 flag;			/* of a fork: what a watch needs in order to follow */
 	struct ktau_program program;	/* of an exec */
 	bool gains_privilege;
 };
 
-static void ktau_heir_end_old(struct ktau_task *t, void *watch)
+static void ktau_inherit_end_old(struct ktau_task *t, void *watch)
 {
 	struct ktau_account *a = ktau_cover_find(t, watch);
 
@@ -36,96 +39,97 @@ static void ktau_heir_end_old(struct ktau_task *t, void *watch)
 		ktau_cover_end(t, a, KTAU_THREAD_EXECED, ktau_clock_now());
 }
 
-static void ktau_heir_work(struct callback_head *work)
+static void ktau_inherit_work(struct callback_head *work)
 {
-	struct ktau_heir *heir = container_of(work, struct ktau_heir, work);
+	struct ktau_pending_covers *pending = container_of(work, struct ktau_pending_covers, work);
 	unsigned int i;
 
-	for (i = 0; i < heir->count; i++) {
-		struct ktau_watch *watch = heir->watches[i];
-		int err = ktau_cover_add(watch, current, &heir->programs[i], heir->reason);
+	for (i = 0; i < pending->count; i++) {
+		struct ktau_watch *watch = pending->watches[i];
+		int err = ktau_cover_add(watch, current, &pending->programs[i], pending->reason);
 
 		if (err && err != -EEXIST) {
 			/* Killed before its first instruction, it has nothing to show. */
 			if (!fatal_signal_pending(current) && !(current->flags & PF_EXITING))
 				ktau_watch_lose(watch, KTAU_LOST_THREADS, 1);
-			ktau_task_call_current(ktau_heir_end_old, watch);
+			ktau_task_call_current(ktau_inherit_end_old, watch);
 		}
 		atomic_dec(&watch->nr_threads);
 		ktau_watch_put(watch);
 	}
-	kfree(heir);
+	kfree(pending);
 	/* Unloading waits for tasks that are preempted after this. */
 	module_put(THIS_MODULE);
 }
 
-static bool ktau_heir_note(struct ktau_heir *heir, struct ktau_watch *watch,
-			   const struct ktau_program *program)
+static bool ktau_inherit_add(struct ktau_pending_covers *pending, struct ktau_watch *watch,
+			     const struct ktau_program *program)
 {
-	if (!heir) {
+	if (!pending) {
 		ktau_watch_lose(watch, KTAU_LOST_THREADS, 1);
 		return false;
 	}
 	kref_get(&watch->refs);
 	atomic_inc(&watch->nr_threads);
-	heir->watches[heir->count] = watch;
-	heir->programs[heir->count++] = *program;
+	pending->watches[pending->count] = watch;
+	pending->programs[pending->count++] = *program;
 	return true;
 }
 
-/* Let @fn fill in a note, and give that to @task. */
-static void ktau_heir_appoint(struct task_struct *task, enum ktau_cover_reason reason,
-			      ktau_task_fn *fn, struct ktau_birth *birth)
+/* Let @fn list the watches that are to cover @task, and queue that work for it. */
+static void ktau_inherit_queue(struct task_struct *task, enum ktau_cover_reason reason,
+			       ktau_task_fn *fn, struct ktau_inherit_args *args)
 {
-	struct ktau_heir *heir = kzalloc(sizeof(*heir), GFP_ATOMIC | __GFP_NOWARN);
+	struct ktau_pending_covers *pending = kzalloc(sizeof(*pending), GFP_ATOMIC | __GFP_NOWARN);
 
-	birth->heir = heir;
-	ktau_task_call_current(fn, birth);
-	if (!heir || !heir->count) {
-		kfree(heir);
+	args->pending = pending;
+	ktau_task_call_current(fn, args);
+	if (!pending || !pending->count) {
+		kfree(pending);
 		return;
 	}
-	heir->reason = reason;
+	pending->reason = reason;
 	__module_get(THIS_MODULE);
-	ktau_task_work_add(task, &heir->work, ktau_heir_work);
+	ktau_task_work_add(task, &pending->work, ktau_inherit_work);
 }
 
 static void ktau_inherit_fork(struct ktau_task *t, void *arg)
 {
-	struct ktau_birth *birth = arg;
+	struct ktau_inherit_args *args = arg;
 	struct ktau_account *a;
 
 	ktau_for_each_account(a, t)
-		if (a->plan->flags & birth->flag)
-			ktau_heir_note(birth->heir, ktau_watch_of(a), &ktau_cover_of(a)->identity.program);
+		if (a->plan->flags & args->flag)
+			ktau_inherit_add(args->pending, ktau_watch_of(a),
+					 &ktau_cover_of(a)->identity.program);
 }
 
 void ktau_on_sched_process_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
-	struct ktau_birth birth = {
+	struct ktau_inherit_args args = {
 		.flag = same_thread_group(parent, child) ? KTAU_WATCH_THREADS : KTAU_WATCH_CHILDREN,
 	};
 
-	if (ktau_task_is_measured() && !ktau_task_is_kernels(child))
-		ktau_heir_appoint(child, KTAU_COVER_FORK, ktau_inherit_fork, &birth);
+	if (ktau_task_is_measured() && !ktau_task_is_kernel_side(child))
+		ktau_inherit_queue(child, KTAU_COVER_FORK, ktau_inherit_fork, &args);
 }
 
 static void ktau_inherit_exec(struct ktau_task *t, void *arg)
 {
-	struct ktau_birth *birth = arg;
+	struct ktau_inherit_args *args = arg;
 	struct ktau_account *a, *next;
 
 	for (a = t->accounts; a; a = next) {
 		struct ktau_cover *cover = ktau_cover_of(a);
 
 		next = a->next;
-		if (birth->gains_privilege && !a->plan->privileged) {
+		if (args->gains_privilege && !a->plan->privileged) {
 			ktau_cover_end(t, a, KTAU_THREAD_PRIVILEGED, ktau_clock_now());
 		} else if (cover->launch) {
 			cover->launch = false;
 			cover->execing = false;
-			cover->identity.program = birth->program;
-		} else if (!ktau_heir_note(birth->heir, ktau_watch_of(a), &birth->program)) {
+			cover->identity.program = args->program;
+		} else if (!ktau_inherit_add(args->pending, ktau_watch_of(a), &args->program)) {
 			ktau_cover_end(t, a, KTAU_THREAD_EXECED, ktau_clock_now());
 		}
 	}
@@ -134,19 +138,19 @@ static void ktau_inherit_exec(struct ktau_task *t, void *arg)
 void ktau_on_sched_process_exec(void *data, struct task_struct *task, pid_t old_pid,
 				struct linux_binprm *bprm)
 {
-	struct ktau_birth birth = {};
-	char *name = birth.program.name;
+	struct ktau_inherit_args args = {};
+	char *name = args.program.name;
 
 	if (!ktau_task_is_measured())
 		return;
-	birth.gains_privilege = bprm->secureexec || !ktau_task_dumpable(task);
+	args.gains_privilege = bprm->secureexec || !ktau_task_dumpable(task);
 
 	/* The name that was asked for, as of a script or a link, unless that is a descriptor's. */
 	if (bprm->fdpath)
-		snprintf(name, sizeof(birth.program.name), "%pD", bprm->file);
+		snprintf(name, sizeof(args.program.name), "%pD", bprm->file);
 	else
-		strscpy(name, kbasename(bprm->filename), sizeof(birth.program.name));
-	ktau_heir_appoint(task, KTAU_COVER_EXEC, ktau_inherit_exec, &birth);
+		strscpy(name, kbasename(bprm->filename), sizeof(args.program.name));
+	ktau_inherit_queue(task, KTAU_COVER_EXEC, ktau_inherit_exec, &args);
 }
 
 static void ktau_inherit_keep_name(struct ktau_task *t, void *unused)

@@ -7,7 +7,7 @@
 #include "event/event.h"
 
 /* Writes a message, or with no buffer only finds its size. */
-struct ktau_pen {
+struct ktau_writer {
 	void *buf;
 	u32 size;
 	struct ktau_array *table;
@@ -49,39 +49,39 @@ void ktau_snapshot_view(struct ktau_view *view, struct ktau_cover *cover,
 	struct ktau_capture capture = { view, cover, spare };
 
 	*view = (struct ktau_view){ cover, &cover->account };
-	if (cover->state)
-		ktau_task_call(cover->state, ktau_snapshot_capture, &capture);
+	if (cover->task)
+		ktau_task_call(cover->task, ktau_snapshot_capture, &capture);
 	else
 		view->identity = cover->identity;
 }
 
-static void ktau_pen_table(struct ktau_pen *pen, struct ktau_array *table, u32 stride)
+static void ktau_writer_table(struct ktau_writer *out, struct ktau_array *table, u32 stride)
 {
-	*table = (struct ktau_array){ .offset = pen->size, .stride = stride };
-	pen->table = table;
+	*table = (struct ktau_array){ .offset = out->size, .stride = stride };
+	out->table = table;
 }
 
-static void ktau_pen_row(struct ktau_pen *pen, const void *row)
+static void ktau_writer_row(struct ktau_writer *out, const void *row)
 {
-	if (pen->buf)
-		memcpy(pen->buf + pen->size, row, pen->table->stride);
-	pen->size += pen->table->stride;
-	pen->table->count++;
+	if (out->buf)
+		memcpy(out->buf + out->size, row, out->table->stride);
+	out->size += out->table->stride;
+	out->table->count++;
 }
 
-static void ktau_write_events(struct ktau_pen *pen, const struct ktau_account *a)
+static void ktau_write_events(struct ktau_writer *out, const struct ktau_account *a)
 {
 	const struct ktau_shared *s = a->shared;
 	u64 user = s->head.end_ns - s->head.user_base_ns;
 	u32 i;
 
 	if (user)
-		ktau_pen_row(pen, &(struct ktau_event_row){ .incl_ns = user, .excl_ns = user });
+		ktau_writer_row(out, &(struct ktau_event_row){ .incl_ns = user, .excl_ns = user });
 	for (i = KTAU_EV_USER + 1; i < a->plan->layout.nr_events; i++) {
 		const struct ktau_cell *c = &s->cells[i];
 
 		if (c->calls || c->incl_ns || c->excl_ns)
-			ktau_pen_row(pen, &(struct ktau_event_row){
+			ktau_writer_row(out, &(struct ktau_event_row){
 				.cell = i, .calls = c->calls, .incl_ns = c->incl_ns,
 				.excl_ns = c->excl_ns });
 	}
@@ -99,7 +99,7 @@ static bool ktau_path_is_idle(const struct ktau_account *a, u32 path)
 	       !upper_32_bits(cells[path].incl_ns) && !cells[event].calls && !cells[event].incl_ns;
 }
 
-static void ktau_write_paths(struct ktau_pen *pen, const struct ktau_account *a)
+static void ktau_write_paths(struct ktau_writer *out, const struct ktau_account *a)
 {
 	u32 i;
 
@@ -107,14 +107,14 @@ static void ktau_write_paths(struct ktau_pen *pen, const struct ktau_account *a)
 		const struct ktau_cell *c = &a->shared->cells[i];
 
 		if (!ktau_path_is_idle(a, i))
-			ktau_pen_row(pen, &(struct ktau_path_row){
+			ktau_writer_row(out, &(struct ktau_path_row){
 				.cell = i, .parent = upper_32_bits(c->incl_ns) ?: KTAU_CELL_NONE,
 				.event = lower_32_bits(c->incl_ns), .calls = c->calls,
 				.excl_ns = c->excl_ns });
 	}
 }
 
-static void ktau_write_culprits(struct ktau_pen *pen, const struct ktau_account *a)
+static void ktau_write_culprits(struct ktau_writer *out, const struct ktau_account *a)
 {
 	u32 i;
 
@@ -129,31 +129,31 @@ static void ktau_write_culprits(struct ktau_pen *pen, const struct ktau_account 
 
 		strscpy(row.name, who->name.text, sizeof(row.name));
 		if (row.calls || row.excl_ns || who->kind != KTAU_CULPRIT_UNKNOWN)
-			ktau_pen_row(pen, &row);
+			ktau_writer_row(out, &row);
 	}
 }
 
-static void ktau_write_tables(struct ktau_pen *pen, struct ktau_thread *head,
+static void ktau_write_tables(struct ktau_writer *out, struct ktau_thread *head,
 			      const struct ktau_account *a)
 {
 	bool profile = ktau_account_profiles(a);
 	u32 i;
 
-	ktau_pen_table(pen, &head->events, sizeof(struct ktau_event_row));
-	ktau_write_events(pen, a);
-	ktau_pen_table(pen, &head->paths, sizeof(struct ktau_path_row));
+	ktau_writer_table(out, &head->events, sizeof(struct ktau_event_row));
+	ktau_write_events(out, a);
+	ktau_writer_table(out, &head->paths, sizeof(struct ktau_path_row));
 	if (profile)
-		ktau_write_paths(pen, a);
-	ktau_pen_table(pen, &head->culprits, sizeof(struct ktau_culprit_row));
+		ktau_write_paths(out, a);
+	ktau_writer_table(out, &head->culprits, sizeof(struct ktau_culprit_row));
 	if (profile)
-		ktau_write_culprits(pen, a);
-	ktau_pen_table(pen, &head->frames, sizeof(struct ktau_frame_row));
+		ktau_write_culprits(out, a);
+	ktau_writer_table(out, &head->frames, sizeof(struct ktau_frame_row));
 	for (i = 1; i <= a->nr_open; i++)
-		ktau_pen_row(pen, &(struct ktau_frame_row){ .cell = a->frames[i].cell,
+		ktau_writer_row(out, &(struct ktau_frame_row){ .cell = a->frames[i].cell,
 							    .start_ns = a->frames[i].start_ns });
-	ktau_pen_table(pen, &head->slow, sizeof(struct ktau_slow_row));
+	ktau_writer_table(out, &head->slow, sizeof(struct ktau_slow_row));
 	for (i = 0; profile && i < a->profile.slowest.count; i++)
-		ktau_pen_row(pen, &a->profile.slowest.rows[i]);
+		ktau_writer_row(out, &a->profile.slowest.rows[i]);
 }
 
 /* Returns the size of the message. @buf may be NULL. */
@@ -172,16 +172,16 @@ u32 ktau_snapshot_write(const struct ktau_view *view, struct pid_namespace *ns, 
 		.state = view->identity.state,
 		.status = view->identity.status,
 	};
-	struct ktau_pen pen = { .buf = buf, .size = sizeof(head) };
+	struct ktau_writer out = { .buf = buf, .size = sizeof(head) };
 
 	strscpy(head.comm, view->identity.comm, sizeof(head.comm));
 	strscpy(head.program, view->identity.program.name, sizeof(head.program));
 	memcpy(head.lost, a->lost, sizeof(head.lost));
-	ktau_write_tables(&pen, &head, a);
-	head.msg.size = pen.size;
+	ktau_write_tables(&out, &head, a);
+	head.msg.size = out.size;
 	if (buf)
 		memcpy(buf, &head, sizeof(head));
-	return pen.size;
+	return out.size;
 }
 
 /* Write the next thread after *@cursor that the caller wants and may see. Returns 0 at the end. */
@@ -201,7 +201,7 @@ static u32 ktau_snapshot_next(struct ktau_watch *watch, u32 pid, u64 *cursor,
 		*cursor = ktau_cover_id(cover);
 		if (!nr || (pid && nr != pid))
 			continue;
-		if (!privileged && !ktau_access_may_watch(cover->state->task))
+		if (!privileged && !ktau_access_may_watch(cover->task->task))
 			continue;
 		ktau_snapshot_view(&view, cover, spare);
 		if (view.identity.state == KTAU_THREAD_LIVE)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * All that read() gives passes through one queue, which keeps each thread's
- * messages in order. A thread that ends is boiled down to messages at once, so
+ * messages in order. A thread that ends is turned into messages at once, so
  * it holds only as much memory as it has data.
  */
 
@@ -10,6 +10,7 @@
 
 #include "cover.h"
 
+/* The watch's queue owns it, under the watch's mutex. */
 struct ktau_message {
 	struct list_head node;
 	size_t size;
@@ -53,15 +54,15 @@ static bool ktau_stream_add_view(const struct ktau_view *view, bool forced)
 	return buf;
 }
 
-static bool ktau_stream_introduce(struct ktau_cover *cover, struct ktau_account *spare, bool forced)
+static bool ktau_stream_add_first(struct ktau_cover *cover, struct ktau_account *spare, bool forced)
 {
 	struct ktau_view view;
 
 	ktau_snapshot_view(&view, cover, spare);
 	view.identity.state = KTAU_THREAD_LIVE;
 	view.identity.status = 0;
-	cover->introduced = ktau_stream_add_view(&view, forced);
-	return cover->introduced;
+	cover->snapshot_sent = ktau_stream_add_view(&view, forced);
+	return cover->snapshot_sent;
 }
 
 /* One message of slices. */
@@ -86,7 +87,7 @@ static bool ktau_stream_add_slices(struct ktau_cover *cover, bool forced)
  * Unless it is mapped, the cover is about to give back as much as its messages
  * take, so they pass the quota. It is the next cover that finds no room.
  */
-void ktau_stream_keep(struct ktau_cover *cover)
+void ktau_stream_add_last(struct ktau_cover *cover)
 {
 	bool forced = kref_read(&cover->refs) == 1;
 	struct ktau_account *a = &cover->account;
@@ -96,7 +97,7 @@ void ktau_stream_keep(struct ktau_cover *cover)
 	if (!(watch->plan.flags & KTAU_WATCH_COLLECT) || watch->closed)
 		return;
 	while (ktau_ring_unread(a) &&
-	       (cover->introduced || ktau_stream_introduce(cover, NULL, forced)) &&
+	       (cover->snapshot_sent || ktau_stream_add_first(cover, NULL, forced)) &&
 	       ktau_stream_add_slices(cover, forced))
 		;
 	a->lost[KTAU_LOST_SLICES] += ktau_ring_unread(a);
@@ -149,13 +150,13 @@ static int ktau_stream_refill(struct ktau_watch *watch)
 	WRITE_ONCE(watch->filling, true);
 	watch->drained_id = ktau_cover_id(cover);
 
-	if (!cover->introduced) {
+	if (!cover->snapshot_sent) {
 		spare = ktau_account_alloc(&watch->plan);
 		if (spare)
-			ktau_stream_introduce(cover, spare, true);
+			ktau_stream_add_first(cover, spare, true);
 		ktau_account_free(spare);
 	}
-	return cover->introduced && ktau_stream_add_slices(cover, true) ? 0 : -ENOMEM;
+	return cover->snapshot_sent && ktau_stream_add_slices(cover, true) ? 0 : -ENOMEM;
 }
 
 /* The next message, NULL or an error. It stays queued, and only the reader removes any. */

@@ -13,6 +13,7 @@
 #include "event/event.h"
 #include "watch.h"
 
+/* @tp is set at load, and nothing changes later. */
 struct ktau_tracepoint {
 	const char *name;
 	void *probe;

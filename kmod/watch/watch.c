@@ -113,7 +113,7 @@ static struct ktau_watch *ktau_watch_alloc(const struct ktau_create *req)
 	watch->ring_bytes = req->ring_bytes;
 	watch->selection.plan = &watch->plan;
 	watch->selection.nr_functions = req->nr_functions;
-	watch->secret = !ktau_access_dumpable(current);
+	watch->undumpable = !ktau_access_dumpable(current);
 	watch->cred = get_current_cred();
 	watch->creator = get_pid(task_tgid(current));
 	watch->pid_ns = get_pid_ns(task_active_pid_ns(current));
@@ -128,7 +128,7 @@ static struct ktau_watch *ktau_watch_alloc(const struct ktau_create *req)
 	return watch;
 }
 
-static int ktau_watch_size_up(struct ktau_watch *watch, u32 nr_paths)
+static int ktau_watch_alloc_tables(struct ktau_watch *watch, u32 nr_paths)
 {
 	u32 n = watch->selection.nr_functions;
 	int err;
@@ -193,21 +193,21 @@ static int ktau_watch_arm(struct ktau_watch *watch, const u32 *ids, u32 *refused
 
 static int ktau_watch_open(struct ktau_watch *watch, const u32 *ids, u32 *refused)
 {
-	struct ktau_task *stand_in = ktau_stand_in_alloc(&watch->plan);
-	int err = stand_in ? mutex_lock_killable(&ktau_mutex) : -ENOMEM;
+	struct ktau_task *scratch = ktau_scratch_task_alloc(&watch->plan);
+	int err = scratch ? mutex_lock_killable(&ktau_mutex) : -ENOMEM;
 
 	if (err)
 		goto out_free;
 	err = ktau_watch_arm(watch, ids, refused);
 	if (!err) {
-		watch->cost_ps = ktau_cost_measure(stand_in);
+		watch->cost_ps = ktau_cost_measure(scratch);
 		watch->missed_before = ktau_probes_missed(&watch->selection);
 		watch->id = ktau_next_id();
 		list_add_tail(&watch->node, &ktau_watches);
 	}
 	mutex_unlock(&ktau_mutex);
 out_free:
-	ktau_stand_in_free(stand_in);
+	ktau_scratch_task_free(scratch);
 	return err;
 }
 
@@ -228,7 +228,7 @@ struct ktau_watch *ktau_watch_create(struct ktau_create *req)
 		return ERR_CAST(ids);
 
 	watch = ktau_watch_alloc(req);
-	err = watch ? ktau_watch_size_up(watch, req->nr_paths) : -ENOMEM;
+	err = watch ? ktau_watch_alloc_tables(watch, req->nr_paths) : -ENOMEM;
 	err = err ?: ktau_watch_open(watch, ids, &req->refused);
 	kvfree(ids);
 	if (err && watch)

@@ -27,6 +27,10 @@
 
 extern struct list_head ktau_watches;	/* by id; under ktau_mutex */
 
+/*
+ * The files that have created or joined a watch own it together, through @refs. Each
+ * group of fields names its lock; those under a mutex of the watch follow that mutex.
+ */
 struct ktau_watch {
 	struct ktau_plan plan;
 	struct ktau_selection selection;
@@ -38,7 +42,7 @@ struct ktau_watch {
 
 	/* These never change. */
 	u64 id;
-	bool secret;			/* its creator was not dumpable */
+	bool undumpable;		/* as its creator was */
 	u32 ring_bytes;
 	u32 map_bytes;			/* of a container: its cells and its ring, in whole pages */
 	u32 max_message;
@@ -49,7 +53,7 @@ struct ktau_watch {
 	struct mem_cgroup *memcg;	/* its creator's */
 	struct ktau_user *user;
 
-	struct kref refs;		/* one for all files, and one for each pending heir */
+	struct kref refs;		/* one for all files, and one for each pending cover */
 	atomic_t nr_threads;		/* covers, and new tasks that are about to get one */
 	atomic_long_t bytes;
 	atomic64_t lost[KTAU_LOST_MAX];
@@ -63,7 +67,7 @@ struct ktau_watch {
 
 	struct mutex reader;		/* of read() and snapshots */
 
-	/* A hook cannot wake anyone, so it leaves word here and queues @kick. */
+	/* A hook cannot wake anyone, so it sets these and queues @kick. */
 	struct llist_head ended;
 	bool filling;			/* a ring is half full */
 	struct irq_work kick;
@@ -115,7 +119,7 @@ bool ktau_allow_has(struct ktau_symbol *symbol);
 
 /* attach.c: starting and ending cover on request. */
 /* Kernel threads, and the kernel's workers within a process, never run the program. */
-bool ktau_task_is_kernels(const struct task_struct *task);
+bool ktau_task_is_kernel_side(const struct task_struct *task);
 
 int ktau_attach(struct ktau_watch *watch, const struct ktau_target *target);
 int ktau_detach(struct ktau_watch *watch, const struct ktau_target *target);
