@@ -24,6 +24,12 @@ asflags-y += -I$(src)/kmod -I$(obj)/kmod/generated
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 CFLAGS_kmod/probe/cost_target.o := $(CC_FLAGS_FTRACE)
 
+# Only the tests ask for this, which adds the parameter drop_exits.
+ifeq ($(KTAU_FAULT_INJECTION),1)
+ktau-y += kmod/probe/drop_exits.o
+ccflags-y += -DKTAU_FAULT_INJECTION
+endif
+
 ifdef CONFIG_X86_64
 syscall_headers := native=asm/unistd_64.h ia32=asm/unistd_32.h x32=asm/unistd_x32.h
 else

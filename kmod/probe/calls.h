@@ -6,7 +6,12 @@
 #include "core/shortcut.h"
 #include "probes.h"
 
+#ifdef KTAU_FAULT_INJECTION
 DECLARE_STATIC_KEY_FALSE(ktau_dropping_exits);
+#define ktau_drops_exits() static_branch_unlikely(&ktau_dropping_exits)
+#else
+#define ktau_drops_exits() false
+#endif
 
 void ktau_shortcut_reset(struct ktau_task *t);
 void ktau_shortcuts_reset(void);
@@ -46,7 +51,7 @@ static __always_inline void ktau_call_leave(struct ktau_task *t, unsigned long t
 	struct ktau_account *a;
 	u64 now;
 
-	if (static_branch_unlikely(&ktau_dropping_exits) && ktau_call_drop_exit(t, tag))
+	if (ktau_drops_exits() && ktau_call_drop_exit(t, tag))
 		return;
 	now = ktau_clock_now();
 	ktau_for_each_account(a, t)
