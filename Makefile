@@ -76,10 +76,11 @@ link = $(CC) $(CFLAGS) $(sanitize) -pthread $(LDFLAGS) -o $@
 
 objects = $(patsubst %,$(O)/obj/%.o,$(basename $(1)))
 
-lib_sources := $(wildcard libktau/*.c libktau/arena/*.c libktau/tracer/*.c libktau/recording/*.c)
-reader_sources := $(wildcard libktau/recording/read/*.c)
+lib_folders := base kernel events settings counters writer arena collect tracer
+lib_sources := $(wildcard $(lib_folders:%=libktau/%/*.c))
+reader_sources := $(wildcard tools/ktau/reader/*.c)
 otf2_sources := $(wildcard tools/ktau/export/otf2_*.c)
-tool_sources := $(filter-out $(otf2_sources),$(wildcard tools/ktau/*.c tools/ktau/*/*.c)) \
+tool_sources := $(filter-out $(otf2_sources) $(reader_sources),$(wildcard tools/ktau/*.c tools/ktau/*/*.c)) \
 		$(call $(if $(have_otf2),filter-out,filter),%_absent.c,$(otf2_sources))
 protos := $(patsubst tools/ktau/export/%.proto,$(O)/generated/%.pb-c,\
 		     $(wildcard tools/ktau/export/*.proto))
@@ -124,7 +125,7 @@ $(O)/obj/static/%.o: %.c Makefile
 	$(compile)
 
 # A vfork child that execs would leave the sanitizer's marks on its parent's stack.
-$(call objects,libktau/interpose.c libktau/wrap/io/exec.c): sanitize += \
+$(call objects,libktau/tracer/interpose.c libktau/wrap/io/exec.c): sanitize += \
 	$(if $(SANITIZE),--param asan-stack=0 --param asan-instrument-allocas=0)
 
 # nodelete: thread destructors and exit handlers outlive a dlclose().
@@ -141,7 +142,7 @@ $(O)/lib/libktau.a: $(call objects,$(lib_sources:%=static/%))
 	$(archive)
 
 # The library's hidden functions and the recording reader, for the tool and the tests.
-$(internal_lib): $(call objects,$(filter-out libktau/interpose%,$(lib_sources)) $(reader_sources))
+$(internal_lib): $(call objects,$(filter-out libktau/tracer/interpose%,$(lib_sources)) $(reader_sources))
 	$(archive)
 
 # The tool.

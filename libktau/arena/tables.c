@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "arena/layout.h"
-#include "recording/writer.h"
+#include "writer/writer.h"
 
 static const char *const causes[ARENA_LOSSES] = {
 	[LOST_FORCED_CLOSES] = "forced_closes",

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "arena/layout.h"
-#include "clock.h"
+#include "base/clock.h"
 
 static void point_into(struct ktau_arena *arena, char *base, size_t bytes)
 {

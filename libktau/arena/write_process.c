@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "arena/layout.h"
-#include "recording/writer.h"
+#include "writer/writer.h"
 
 #define FEW_NAMES_BYTES	(16 << 10)
 

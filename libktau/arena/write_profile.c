@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "arena/layout.h"
-#include "clock.h"
-#include "recording/writer.h"
+#include "base/clock.h"
+#include "writer/writer.h"
 
 static void build_rows(const struct ktau_arena *arena, struct rec_builder *b,
 		       struct ktau_array *table)

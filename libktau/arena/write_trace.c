@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* From a thread's trace ring to REC_TRACE chunks. */
 #include "arena/layout.h"
-#include "recording/writer.h"
+#include "writer/writer.h"
 
 static uint64_t count_records(const struct rec_record *units, size_t count)
 {

@@ -3,7 +3,7 @@
 # The classic API: an archive that TAU links as -lktau, so it has a directory of its own.
 
 classic_sources := $(wildcard libktau/classic/*.c)
-classic_needs := $(wildcard $(patsubst %,libktau/%*.c,clock counters device error eventlist resolve))
+classic_needs := $(filter-out %/warn.c,$(wildcard $(patsubst %,libktau/%/*.c,base kernel events counters)))
 classic_headers := $(wildcard include/classic/linux/ktau/*.h)
 classic_lib := $(O)/lib/classic/libktau.a
 

@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "classic.h"
-#include "counters.h"
-#include "device.h"
-#include "error.h"
-#include "token.h"
+#include "counters/counters.h"
+#include "events/token.h"
+#include "kernel/device.h"
 
 #define MAX_SYMBOLS	64
 

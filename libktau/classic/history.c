@@ -11,8 +11,8 @@
 #include <stdlib.h>
 
 #include "classic.h"
-#include "device.h"
-#include "token.h"
+#include "events/token.h"
+#include "kernel/device.h"
 
 struct task {
 	ktau_output totals;

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/sys.h"
 #include "classic.h"
-#include "sys.h"
 
 #define MAGIC		0x4b544150
 #define SPARE_BYTES	16384	/* for the first threads to be measured after read_size() */

@@ -2,8 +2,8 @@
 /* TAU expects ticks of the cycle counter, and divides them by a rate that it times itself. */
 #include <stdbool.h>
 
+#include "base/clock.h"
 #include "classic.h"
-#include "clock.h"
 
 #define TIMING_NS	20000000
 

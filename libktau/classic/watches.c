@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "base/sys.h"
 #include "classic.h"
-#include "sys.h"
 
 /* The kernel makes no part of a dump longer than 32 KiB. */
 #define REPLY_BYTES	32768

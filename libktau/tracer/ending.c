@@ -2,8 +2,8 @@
 /* How a recording follows its process through fork, exec and exit. */
 #include <fcntl.h>
 
-#include "device.h"
-#include "sys.h"
+#include "base/sys.h"
+#include "kernel/device.h"
 #include "tracer/trace.h"
 
 /* With no collector, take the totals of ended threads out of the kernel this often. */

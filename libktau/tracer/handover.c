@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "channel.h"
-#include "sys.h"
+#include "base/sys.h"
+#include "collect/channel.h"
 #include "tracer/process.h"
 
 static int connect_to(int sock, const char *name)

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "sys.h"
+#include "base/sys.h"
 #include "tracer/process.h"
 
 #define MIN_SEGMENT	(32 << 10)

@@ -7,9 +7,9 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
-#include "device.h"
-#include "recording/watch.h"
-#include "sys.h"
+#include "base/sys.h"
+#include "collect/watch.h"
+#include "kernel/device.h"
 #include "tracer/recorder.h"
 
 /* Threads that refill the watch as fast as it is read must not hold up the others. */

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "device.h"
-#include "recording/watch.h"
+#include "collect/watch.h"
+#include "kernel/device.h"
 #include "tracer/trace.h"
 
 #define FIRST_OBJECT_BYTES	(12 << 10)

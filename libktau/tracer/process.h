@@ -8,9 +8,9 @@
 #include <ktau.h>
 
 #include "arena/layout.h"
-#include "error.h"
-#include "eventlist.h"
-#include "settings.h"
+#include "base/error.h"
+#include "events/eventlist.h"
+#include "settings/settings.h"
 
 /* Spares position-independent code the detour through the GOT. */
 #define HIDDEN		__attribute__((visibility("hidden")))

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "device.h"
-#include "sys.h"
+#include "base/sys.h"
+#include "kernel/device.h"
 #include "tracer/trace.h"
 
 #define FIRST_OBJECT_BYTES	(60 << 10)

@@ -9,7 +9,7 @@
 #ifndef KTAU_TRACER_RECORDER_H
 #define KTAU_TRACER_RECORDER_H
 
-#include "clock.h"
+#include "base/clock.h"
 #include "tracer/process.h"
 
 /* An open call. The first frame is the root's. */

@@ -8,7 +8,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "settings_tau.h"
+#include "settings/settings_tau.h"
 #include "tracer/recorder.h"
 
 /* Each of the environment's strings must stay below 128 KiB, or no exec works. */

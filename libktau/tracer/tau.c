@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "settings_tau.h"
-#include "sys.h"
+#include "base/sys.h"
+#include "settings/settings_tau.h"
 #include "tracer/process.h"
 
 #define MAX_VARIABLES	16

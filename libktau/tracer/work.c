@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Keeping KTAU's own work apart from the program's. */
-#include "signals.h"
+#include "base/signals.h"
 #include "tracer/recorder.h"
 
 static void set_quiet(bool quiet)

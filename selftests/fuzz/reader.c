@@ -7,9 +7,9 @@
  */
 #include <string.h>
 
+#include "format/format.h"
 #include "reader/damage.h"
 #include "reader/readings.h"
-#include "recording/format.h"
 
 #define CHOICE_BYTES	8
 #define PATCH_BYTES	24

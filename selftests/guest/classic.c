@@ -9,7 +9,7 @@
 #include <kselftest_harness.h>
 #include <ktau_proc_interface.h>
 
-#include "clock.h"
+#include "base/clock.h"
 #include "fixture.h"
 #include "raw_netlink.h"
 

@@ -5,8 +5,8 @@
 
 #include <kselftest_harness.h>
 
-#include "recording/read/profile.h"
-#include "recording/read/timeline.h"
+#include "reader/profile.h"
+#include "reader/timeline.h"
 #include "support.h"
 
 /* What the first thread's timeline shows within the calls of one region. */

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "kselftest_harness.h"
-#include "recording/writer.h"
 #include "tracer/process.h"
+#include "writer/writer.h"
 
 #define RING_UNITS	1024
 

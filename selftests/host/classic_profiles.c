@@ -5,7 +5,7 @@
 #include <kselftest_harness.h>
 #include <ktau_proc_interface.h>
 
-#include "classic/token.h"
+#include "events/token.h"
 #include "support.h"
 
 #define ENTRY(at, calls, time) \

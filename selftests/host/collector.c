@@ -7,8 +7,8 @@
 
 #include <kselftest_harness.h>
 
-#include "arena.h"
-#include "recording/read/reader.h"
+#include "arena/arena.h"
+#include "reader/reader.h"
 #include "support.h"
 
 #define FALSE_ARENAS	4

@@ -7,8 +7,8 @@
 
 #include <kselftest_harness.h>
 
-#include "device.h"
-#include "error.h"
+#include "base/error.h"
+#include "kernel/device.h"
 #include "mocks/catalog.h"
 #include "support.h"
 

@@ -15,7 +15,7 @@ flow()
 }
 
 mkdir -p include/uapi/linux kmod libktau/{tracer,wrap/io} tools/ktau/report
-touch include/ktau.h include/uapi/linux/ktau.h libktau/device.h libktau/tracer/process.h
+touch include/ktau.h include/uapi/linux/ktau.h libktau/kernel/device.h libktau/tracer/process.h
 echo '#include "device.h"' >tools/ktau/helper.h
 
 flow libktau/wrap/io/open.c '<ktau.h>'
@@ -24,9 +24,9 @@ flow libktau/wrap/io/open.c '<tracer/process.h>'
 like "but not the tracer" "$status $out" '^1 .*only the public API'
 flow kmod/main.c '<linux/ktau.h>'
 is "the module may use the uapi header" "$status $out" '0 '
-flow kmod/main.c '"../libktau/device.h"'
+flow kmod/main.c '"../libktau/kernel/device.h"'
 like "but not the library" "$status $out" '^1 .*only the uapi header'
 flow tools/ktau/report/print.c '"helper.h"'
 like "a report may not reach the device through another header" "$status $out" \
-	'^1 tools/ktau/report/print.c -> tools/ktau/helper.h -> libktau/device.h: '
+	'^1 tools/ktau/report/print.c -> tools/ktau/helper.h -> libktau/kernel/device.h: '
 finish

@@ -4,9 +4,9 @@
 
 #include <kselftest_harness.h>
 
+#include "format/format.h"
 #include "reader/damage.h"
 #include "reader/readings.h"
-#include "recording/format.h"
 #include "support.h"
 
 /* A thousand times what the made-up files hold, and far less than their numbers can claim. */

@@ -8,8 +8,8 @@
 #include <glib.h>
 #include <kselftest_harness.h>
 
-#include "error.h"
-#include "settings.h"
+#include "base/error.h"
+#include "settings/settings.h"
 #include "support.h"
 
 static struct ktau_settings settings;

@@ -7,9 +7,9 @@
 #include <glib.h>
 #include <kselftest_harness.h>
 
-#include "error.h"
-#include "recording/flight.h"
-#include "settings.h"
+#include "base/error.h"
+#include "collect/flight.h"
+#include "settings/settings.h"
 #include "support.h"
 
 static struct ktau_settings settings = { .dir = "out", .ring_bytes = 16 << 10 };

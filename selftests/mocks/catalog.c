@@ -8,8 +8,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "base/error.h"
 #include "catalog.h"
-#include "error.h"
 
 #define COUNT(array)	(sizeof(array) / sizeof(*(array)))
 

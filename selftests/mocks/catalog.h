@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "eventlist.h"
+#include "events/eventlist.h"
 
 #define MOCK_FD			1000
 #define MOCK_VFS_WRITE		"0xffffffff81001000"

@@ -17,8 +17,8 @@ $(O)/selftests/mocks/other_module.so: selftests/mocks/other_module.c include/uap
 
 FUZZ_SECONDS ?= 120
 
-$(O)/fuzz/eventlist: selftests/fuzz/eventlist.c $(mock_catalog) libktau/device.c libktau/error.c \
-		     $(wildcard libktau/eventlist*.[ch] libktau/resolve*.[ch])
+$(O)/fuzz/eventlist: selftests/fuzz/eventlist.c $(mock_catalog) libktau/kernel/device.c libktau/base/error.c \
+		     $(wildcard libktau/events/eventlist*.[ch] libktau/events/resolve*.[ch])
 	$(call step,CC)
 	$(Q)clang $(cppflags) -Iselftests -O1 -g -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all $(mock_wraps) -o $@ $(filter %.c,$^)

@@ -13,7 +13,7 @@
 
 #include <glib.h>
 
-#include "recording/format.h"
+#include "format/format.h"
 #include "simulation.h"
 
 #define NR_EVENTS	400

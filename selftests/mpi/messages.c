@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #include "job/job.h"
-#include "recording/read/timeline.h"
+#include "reader/timeline.h"
 
 static void print(const struct rd_thread *thread, const struct rd_step *step)
 {

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "recording/format.h"
+#include "format/format.h"
 
 static const char *chunk_base;
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #include "mock_file.h"
-#include "recording/format_job.h"
+#include "format/job.h"
 
 #define US		1000ULL
 #define MS		1000000ULL

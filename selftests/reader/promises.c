@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "promises.h"
-#include "recording/read/timeline.h"
+#include "reader/timeline.h"
 
 static uint64_t events_ns(const struct rd_usage *usage)
 {

@@ -2,7 +2,7 @@
 #ifndef SELFTESTS_READER_PROMISES_H
 #define SELFTESTS_READER_PROMISES_H
 
-#include "recording/read/profile.h"
+#include "reader/profile.h"
 
 /* Read all of @rec, and abort unless it keeps the promises that hold whatever the files say. */
 void check_recording(struct rd_recording *rec);

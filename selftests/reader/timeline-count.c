@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "recording/read/timeline.h"
+#include "reader/timeline.h"
 
 int main(int argc, char **argv)
 {

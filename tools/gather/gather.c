@@ -15,7 +15,7 @@
 #include <mpi.h>
 
 #include "deposit.h"
-#include "recording/format.h"
+#include "format/format.h"
 #include "tool.h"
 
 #define PIECE	(4 << 20)

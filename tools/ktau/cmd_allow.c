@@ -7,11 +7,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "commands.h"
-#include "device.h"
-#include "error.h"
+#include "events/resolve_catalog.h"
+#include "kernel/device.h"
 #include "netlink.h"
-#include "resolve_catalog.h"
 #include "text.h"
 #include "tool.h"
 

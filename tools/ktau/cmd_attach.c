@@ -5,9 +5,9 @@
 
 #include <glib-unix.h>
 
+#include "base/error.h"
 #include "commands.h"
-#include "device.h"
-#include "error.h"
+#include "kernel/device.h"
 #include "measure.h"
 
 static char *duration;

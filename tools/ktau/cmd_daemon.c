@@ -11,11 +11,11 @@
 
 #include <glib-unix.h>
 
+#include "base/error.h"
 #include "commands.h"
 #include "daemon/holdings.h"
-#include "error.h"
 #include "libc/libc.h"
-#include "settings.h"
+#include "settings/settings.h"
 #include "tool.h"
 
 static char *cap_text = "1G", *signal_text = "USR1";

@@ -8,12 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/error.h"
 #include "commands.h"
-#include "device.h"
 #include "doctor.h"
-#include "error.h"
-#include "resolve_catalog.h"
+#include "events/resolve_catalog.h"
+#include "kernel/device.h"
 #include "text.h"
 #include "tool.h"
 

@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/error.h"
 #include "commands.h"
-#include "device.h"
 #include "dump.h"
-#include "error.h"
+#include "kernel/device.h"
 #include "netlink.h"
 #include "tool.h"
 

@@ -7,7 +7,7 @@
 #include "commands.h"
 #include "daemon/client.h"
 #include "preload.h"
-#include "settings.h"
+#include "settings/settings.h"
 #include "tool.h"
 
 static char *output, *run = "", *mpi;

@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "commands.h"
-#include "device.h"
-#include "error.h"
-#include "eventlist.h"
+#include "events/eventlist.h"
+#include "events/resolve_catalog.h"
+#include "kernel/device.h"
 #include "list_tau.h"
-#include "resolve_catalog.h"
 #include "tool.h"
 
 struct listing {

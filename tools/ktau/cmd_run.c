@@ -5,16 +5,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "channel.h"
-#include "clock.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "collect/channel.h"
 #include "collector/bare.h"
 #include "collector/intake.h"
 #include "commands.h"
-#include "error.h"
 #include "launch.h"
 #include "measure.h"
 #include "run_mpi.h"
-#include "settings_tau.h"
+#include "settings/settings_tau.h"
 #include "tau_files.h"
 #include "wrappers.h"
 

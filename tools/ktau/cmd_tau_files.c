@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "recording/format.h"
-#include "settings_tau.h"
+#include "format/format.h"
+#include "settings/settings_tau.h"
 #include "tau_files.h"
 #include "tool.h"
 

@@ -7,10 +7,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/error.h"
 #include "commands.h"
-#include "device.h"
-#include "error.h"
+#include "kernel/device.h"
 #include "tool.h"
 #include "top.h"
 

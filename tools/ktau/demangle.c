@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "demangle.h"
-#include "wrap/functions/names.h"
+#include "format/functions.h"
 
 #ifdef HAVE_LIBIBERTY
 

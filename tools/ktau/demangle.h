@@ -2,7 +2,7 @@
 #ifndef KTAU_DEMANGLE_H
 #define KTAU_DEMANGLE_H
 
-#include "recording/read/reader.h"
+#include "reader/reader.h"
 
 /* Give the regions of compiled functions the names that their source has. */
 void demangle_regions(struct rd_recording *rec);

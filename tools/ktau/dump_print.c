@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "dump.h"
+#include "format/losses.h"
 #include "json_out.h"
-#include "losses.h"
 #include "text.h"
 
 static void print_position(const struct dump_entry *entry)

@@ -5,7 +5,7 @@
 #include "demangle.h"
 #include "input.h"
 #include "job/job.h"
-#include "settings.h"
+#include "settings/settings.h"
 #include "tool.h"
 
 struct rd_recording *input_open(char *const *paths)

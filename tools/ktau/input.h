@@ -3,7 +3,7 @@
 #ifndef KTAU_INPUT_H
 #define KTAU_INPUT_H
 
-#include "recording/read/profile.h"
+#include "reader/profile.h"
 
 /* @paths ends with NULL; none means $KTAU_DIR. Returns NULL after printing why. */
 struct rd_recording *input_open(char *const *paths);

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "device.h"
-#include "error.h"
+#include "base/error.h"
+#include "format/losses.h"
 #include "inspect.h"
-#include "losses.h"
-#include "settings.h"
+#include "kernel/device.h"
+#include "settings/settings.h"
 #include "text.h"
 #include "tool.h"
 

@@ -7,7 +7,7 @@
 
 #include <glib.h>
 
-#include "eventlist.h"
+#include "events/eventlist.h"
 
 /* Row @index of one of a snapshot's tables. */
 static inline const void *inspect_row(const struct ktau_thread *thread,

@@ -13,9 +13,9 @@
 
 #include <glib-unix.h>
 
-#include "device.h"
-#include "error.h"
+#include "base/error.h"
 #include "inherited.h"
+#include "kernel/device.h"
 #include "launch.h"
 #include "tool.h"
 

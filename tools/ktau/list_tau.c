@@ -2,7 +2,7 @@
 /* ktau list --tau-symbols: a file like /proc/kallsyms, with tokens in place of addresses. */
 #include <stdio.h>
 
-#include "classic/token.h"
+#include "events/token.h"
 #include "list_tau.h"
 #include "tool.h"
 

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "device.h"
-#include "error.h"
-#include "eventlist_parse.h"
+#include "base/error.h"
+#include "events/eventlist_parse.h"
+#include "kernel/device.h"
 #include "measure.h"
 #include "report.h"
 

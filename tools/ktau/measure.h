@@ -6,7 +6,7 @@
 #include <signal.h>
 
 #include "collector/collector.h"
-#include "settings.h"
+#include "settings/settings.h"
 #include "tool.h"
 
 struct measure {

@@ -10,9 +10,9 @@
 
 #include "job/unwrapped.h"
 #include "preload.h"
-#include "recording/read/reader.h"
+#include "reader/reader.h"
 #include "run_mpi.h"
-#include "settings.h"
+#include "settings/settings.h"
 #include "tool.h"
 
 static gboolean wanted;

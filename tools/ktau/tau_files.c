@@ -13,7 +13,7 @@
 #include "input.h"
 #include "janitor.h"
 #include "progress.h"
-#include "settings_tau.h"
+#include "settings/settings_tau.h"
 #include "tau_files.h"
 #include "tool.h"
 

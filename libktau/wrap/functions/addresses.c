@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "format/functions.h"
 #include "wrap/functions/functions.h"
-#include "wrap/functions/names.h"
 
 #define FIRST_SLOTS	1024
 

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/functions.h"
 #include "wrap/functions/functions.h"
-#include "wrap/functions/names.h"
 
 struct name {
 	char *text;

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "wrap/causes.h"
+#include "format/causes.h"
 #include "wrap/gasp/entry_points.h"
 #include "wrap/gasp/events.h"
 #include "wrap/wrap.h"

@@ -6,7 +6,7 @@
 #ifndef KTAU_IO_FILES_H
 #define KTAU_IO_FILES_H
 
-#include "wrap/io/names.h"
+#include "format/io.h"
 #include "wrap/wrap.h"
 
 struct io_file {

@@ -11,7 +11,7 @@
 #include <sys/param.h>
 
 #include "backend.h"
-#include "recording/format_job.h"
+#include "format/job.h"
 
 #define MAX_QUESTIONS	64
 #define MIN_QUESTIONS	8

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "recording/format_job.h"
+#include "format/job.h"
 
 struct reservoir {
 	struct rec_arrival *arrivals;	/* in no order */

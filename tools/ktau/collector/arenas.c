@@ -5,9 +5,9 @@
 
 #include <glib-unix.h>
 
+#include "base/sys.h"
 #include "collector/arenas.h"
 #include "collector/intake.h"
-#include "sys.h"
 
 static void arena_free(void *arena)
 {

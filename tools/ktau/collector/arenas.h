@@ -7,8 +7,8 @@
 
 #include <glib.h>
 
-#include "arena.h"
-#include "recording/watch.h"
+#include "arena/arena.h"
+#include "collect/watch.h"
 
 struct arenas {
 	struct rec_drain *drain;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <glib.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "collect/watch.h"
 #include "collector/bare.h"
-#include "recording/watch.h"
-#include "settings.h"
+#include "settings/settings.h"
 
 void bare_process_write(const struct bare_process *bare, struct rec_writer *writer)
 {

@@ -3,7 +3,7 @@
 #ifndef KTAU_COLLECTOR_BARE_H
 #define KTAU_COLLECTOR_BARE_H
 
-#include "recording/writer.h"
+#include "writer/writer.h"
 
 struct bare_process {
 	const char *path;

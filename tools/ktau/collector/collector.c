@@ -8,7 +8,7 @@
 
 #include "collector/collector.h"
 #include "collector/intake.h"
-#include "device.h"
+#include "kernel/device.h"
 
 /* Each wake-up may disturb the program, and rings that fill up ask for a round anyway. */
 #define ROUND_INTERVAL_MS	1000

@@ -8,7 +8,7 @@
 #define KTAU_COLLECTOR_H
 
 #include "collector/arenas.h"
-#include "eventlist.h"
+#include "events/eventlist.h"
 
 struct collector {
 	/* The owner sets these before collector_start(), and may set the last three later. */

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <sys/socket.h>
 
-#include "channel.h"
+#include "collect/channel.h"
 
 /* The descriptors are closed after the handler, but for those that it sets to -1. */
 struct intake_message {

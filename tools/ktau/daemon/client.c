@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "channel.h"
+#include "collect/channel.h"
 #include "daemon/client.h"
 #include "tool.h"
 

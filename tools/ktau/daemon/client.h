@@ -3,7 +3,7 @@
 #ifndef KTAU_DAEMON_CLIENT_H
 #define KTAU_DAEMON_CLIENT_H
 
-#include "daemon.h"
+#include "collect/daemon.h"
 #include "json_out.h"
 
 #define DAEMON_PATIENCE_S	60

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "daemon/holdings.h"
-#include "error.h"
-#include "settings.h"
+#include "settings/settings.h"
 #include "tool.h"
 
 /* How long a flush waits for the kernel to finish with a program that has just ended. */

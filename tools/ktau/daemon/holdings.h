@@ -3,9 +3,9 @@
 #ifndef KTAU_DAEMON_HOLDINGS_H
 #define KTAU_DAEMON_HOLDINGS_H
 
+#include "collect/daemon.h"
 #include "collector/collector.h"
 #include "collector/intake.h"
-#include "daemon.h"
 #include "json_out.h"
 
 struct holdings {

@@ -4,8 +4,8 @@
 #define KTAU_EXPORT_H
 
 #include "export/output.h"
-#include "recording/read/profile.h"
-#include "recording/read/timeline.h"
+#include "reader/profile.h"
+#include "reader/timeline.h"
 
 struct export {
 	struct rd_recording *rec;

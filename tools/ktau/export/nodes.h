@@ -6,7 +6,7 @@
 #ifndef KTAU_EXPORT_NODES_H
 #define KTAU_EXPORT_NODES_H
 
-#include "recording/read/reader.h"
+#include "reader/reader.h"
 
 struct nodes {
 	GPtrArray *processes;	/* by node */

@@ -3,8 +3,8 @@
 #ifndef KTAU_JOB_H
 #define KTAU_JOB_H
 
-#include "recording/format_job.h"
-#include "recording/read/profile.h"
+#include "format/job.h"
+#include "reader/profile.h"
 
 struct json_object;
 struct report;

@@ -3,8 +3,8 @@
 #ifndef KTAU_JOB_UNWRAPPED_H
 #define KTAU_JOB_UNWRAPPED_H
 
-#include "recording/format_job.h"
-#include "recording/read/reader.h"
+#include "format/job.h"
+#include "reader/reader.h"
 
 struct job_unwrapped {
 	struct rec_unwrapped mpi;

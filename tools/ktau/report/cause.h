@@ -3,7 +3,7 @@
 #ifndef KTAU_REPORT_CAUSE_H
 #define KTAU_REPORT_CAUSE_H
 
-#include "recording/read/profile.h"
+#include "reader/profile.h"
 
 /* A function's time counts for the system call, fault or interrupt that called it. */
 struct cause {

@@ -3,9 +3,9 @@
 #ifndef KTAU_REPORT_IO_H
 #define KTAU_REPORT_IO_H
 
+#include "format/io.h"
 #include "json_out.h"
 #include "report/print.h"
-#include "wrap/io/names.h"
 
 struct io_row {
 	char *name;

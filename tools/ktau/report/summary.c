@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "progress.h"
-#include "settings.h"
+#include "settings/settings.h"
 #include "summary.h"
 #include "text.h"
 

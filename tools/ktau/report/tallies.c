@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "format/io.h"
 #include "print.h"
 #include "table.h"
 #include "text.h"
-#include "wrap/io/names.h"
 
 #define ROWS_SHOWN	16
 

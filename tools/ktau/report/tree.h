@@ -3,7 +3,7 @@
 #ifndef KTAU_REPORT_TREE_H
 #define KTAU_REPORT_TREE_H
 
-#include "recording/read/profile.h"
+#include "reader/profile.h"
 
 struct tree_node {
 	struct tree_node *parent;	/* NULL for a program */

@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "dispatch.h"
+#include "format/job.h"
 #include "library.h"
-#include "recording/format_job.h"
 
 /* A soname stands for an ABI. Intel MPI, MVAPICH and Cray MPICH have that of MPICH. */
 static const struct flavour {

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Arenas: the memory in which a program records, as whoever writes it out sees it.
+ *
+ * A process that uses regions has one arena for its region names and its state,
+ * and each of its threads that does has one for its profile and trace ring.
+ * Under a collector they are memfds, handed over as below. The collector trusts
+ * nothing in them: every function here is safe, and takes time in proportion to
+ * the arena's size, whatever the program has stored or is storing there.
+ */
+#ifndef KTAU_ARENA_H
+#define KTAU_ARENA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "format/format.h"
+
+/*
+ * $KTAU_COLLECTOR names a listening AF_UNIX socket of type SOCK_SEQPACKET: a
+ * path, or with a leading @ an abstract name. For each message the program
+ * connects without blocking, sends it and closes; no answer comes. So listen
+ * with a large backlog, take the sender from SO_PEERCRED, and expect that the
+ * message may come a moment after the connection, or never.
+ *
+ * A process's arena comes before those of its threads. An exec shows as a new
+ * process arena from the same pid, if the new program uses regions.
+ */
+enum ktau_handover_type {
+	KTAU_HANDOVER_ARENA = 1,	/* with one memfd in SCM_RIGHTS */
+	KTAU_HANDOVER_WAKE,		/* a trace ring is half full: drain now */
+	KTAU_HANDOVER_FLUSH,		/* ktau_flush(): write this process's arenas out */
+};
+
+struct ktau_handover {
+	uint32_t type;		/* enum ktau_handover_type; ignore an unknown one */
+	uint32_t pad;
+};
+
+#define KTAU_ARENA_SEGMENTS	40
+
+/* What an arena's owner says of it when it makes it. */
+struct ktau_arena_identity {
+	uint64_t id;		/* of its REC_PROCESS or REC_PROFILE */
+	uint64_t process;	/* equal to @id in the arena of a process */
+	uint64_t watch;		/* or 0 */
+	uint64_t container;	/* of a thread, or 0 */
+	uint64_t start_ns;
+	uint32_t pid;		/* in the owner's namespace */
+	uint32_t tid;
+	uint32_t ring_units;	/* a power of two, or 0 */
+	uint32_t pad;
+	struct ktau_clock clock;
+};
+
+/* One side's view of an arena. Callers read @identity, and leave the rest alone. */
+struct ktau_arena {
+	struct ktau_arena_identity identity;
+	struct arena_head *head;
+	struct rec_record *ring;
+	size_t file_bytes;	/* of the memfd, or 0 for private memory */
+	size_t mapped_bytes;
+	uint64_t last_start;	/* the owner's: bytes in all segments but the last */
+	unsigned int refusals;	/* the owner's: objects that found no memory */
+	bool foreign;		/* this is a collector's view */
+	uint64_t serial;	/* of the last write, which went this far: */
+	uint64_t written_bytes;
+	uint64_t written_blobs;
+	uint64_t written_clock_ns;
+	uint64_t news_due;	/* the size of its file from which new names are written */
+	unsigned int nr_segments;
+	struct arena_segment {
+		char *base;
+		size_t bytes;
+	} segments[KTAU_ARENA_SEGMENTS];
+};
+
+struct rec_writer;
+
+/*
+ * Map the arena in @fd, which the caller may then close. Returns 0, -EPROTO if
+ * it is not an arena of this release, or mmap()'s error.
+ */
+int ktau_arena_map(struct ktau_arena *arena, int fd);
+void ktau_arena_unmap(struct ktau_arena *arena);
+
+static inline bool ktau_arena_is_process(const struct ktau_arena *arena)
+{
+	return arena->identity.id == arena->identity.process;
+}
+
+/* Sees each run of drained units. They may change under it, and hold anything. */
+typedef void ktau_arena_observer(void *context, const struct rec_record *units, size_t count);
+
+/*
+ * Move what is in a thread's trace ring into REC_TRACE chunks; it is cheap if
+ * there is nothing. @observer may be NULL. Records that cannot be written are
+ * still taken, and counted in the profile. Returns 0 or the writer's error.
+ */
+int ktau_arena_drain(struct ktau_arena *arena, struct rec_writer *writer,
+		     ktau_arena_observer *observer, void *context);
+
+/*
+ * Write the arena's REC_PROFILE or REC_PROCESS as of now, as often as wanted.
+ * Write a process after its threads, so that it names all of their regions, and
+ * take kernel snapshots after profiles. Returns 0 or a negative errno value.
+ */
+int ktau_arena_write(struct ktau_arena *arena, struct rec_writer *writer);
+
+/*
+ * The process has made names since its last ktau_arena_write(), and it is time for another. Each
+ * repeats all names, so a large one waits until the file has gained several times its size.
+ */
+bool ktau_arena_has_news(const struct ktau_arena *arena, const struct rec_writer *writer);
+
+/*
+ * The owner has ended in good order and stores nothing more: drain, write and
+ * unmap. This stays false if it was killed, and for a process's other threads
+ * at an exit or exec.
+ */
+bool ktau_arena_ended(const struct ktau_arena *arena);
+
+/*
+ * Tell @process that the arena of a thread that had ended in good order was written. Its owner has
+ * let go of those, and counts the rest as lost if it outlives the collector.
+ */
+void ktau_arena_confirm(struct ktau_arena *process);
+
+/* ktau_control() from outside, on the arena of a process. Returns the setting that it replaced. */
+bool ktau_arena_control(struct ktau_arena *arena, bool on);
+
+/* The rank in the arena of a process, or -1. */
+int ktau_arena_rank(const struct ktau_arena *arena);
+
+/* Tell the owner that the recording is over, so that it does not write for itself. */
+void ktau_arena_close(struct ktau_arena *arena);
+
+#endif /* KTAU_ARENA_H */

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+/* Opening and closing counters. Each set is a watch that covers one thread. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "counters.h"
+#include "kernel/device.h"
+
+__thread uint64_t ktau_thread_serial __attribute__((tls_model("initial-exec"))) = KTAU_NO_SERIAL;
+
+static int no_memory(void)
+{
+	ktau_fail(-ENOMEM, "out of memory for the counters");
+	return -ENOMEM;
+}
+
+static int claim(struct ktau_counters *c)
+{
+	static uint64_t last_serial;
+	void *page = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
+
+	if (page == MAP_FAILED)
+		return no_memory();
+	c->owner = page;
+	if (madvise(page, getpagesize(), MADV_WIPEONFORK))
+		return ktau_fail(-errno, "cannot guard the counters against fork: madvise: %s",
+				 ktau_strerror(errno));
+
+	if (ktau_thread_serial == KTAU_NO_SERIAL)
+		ktau_thread_serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
+	c->owner->serial = ktau_thread_serial;
+	return 0;
+}
+
+static void bind_places(struct ktau_counters *c, const struct ktau_container *container)
+{
+	const struct ktau_cell *cells = (const void *)((const char *)container +
+						       container->cells_offset);
+
+	c->container = container;
+	c->clock = container->clock;
+	c->user = &cells[KTAU_EV_USER];
+	c->first_user = c->size;
+	for (size_t i = c->size; i--;) {
+		c->places[i].cell = &cells[c->list.selected[i].cell];
+		if (c->places[i].cell == c->user)
+			c->first_user = i;
+	}
+	c->owner->quick = c->first_user ? c->owner->serial : 0;
+}
+
+static int start(struct ktau_counters *c, int fd)
+{
+	const struct ktau_container *container;
+	struct ktau_watch_info info;
+	int err;
+
+	err = claim(c);
+	if (err)
+		return err;
+	err = ktau_device_describe(fd, &info) ?: ktau_device_attach(fd, KTAU_TARGET_THREAD, 0, 0);
+	if (err)
+		return err;
+	err = ktau_device_map(fd, &info, &container);
+	if (err)
+		return err;
+	c->map_bytes = info.map_bytes;
+	bind_places(c, container);
+	return 0;
+}
+
+/* Sets @out even on failure, for the caller to close. */
+static int create(int fd, const char *events, struct ktau_counters **out)
+{
+	struct ktau_create request = {};
+	struct ktau_eventlist list;
+	struct ktau_counters *c;
+	int err;
+
+	err = ktau_eventlist_resolve(&list, fd, events, KTAU_LIST_ONE_PLACE);
+	if (!err && !list.nr_selected)
+		err = ktau_fail(-EINVAL, "the event list is empty: name some events, in the call or in KTAU_EVENT");
+	err = err ?: ktau_eventlist_create(&list, fd, &request);
+	c = err ? NULL : calloc(1, sizeof(*c) + list.nr_selected * sizeof(*c->places));
+	if (!c) {
+		ktau_eventlist_free(&list);
+		return err ?: no_memory();
+	}
+	c->list = list;
+	c->size = list.nr_selected;
+	*out = c;
+	return start(c, fd);
+}
+
+/*
+ * Leave the open's own work out of the counters. That includes its page faults,
+ * so every page is touched before the read that counts, and nothing is freed
+ * after it: the scratch space stays until the close.
+ */
+static int take_base(struct ktau_counters *c)
+{
+	int err = 0;
+
+	c->scratch = malloc(c->size * sizeof(*c->scratch));
+	if (!c->scratch)
+		return no_memory();
+	for (int round = 0; round < 2 && !err; round++) {
+		err = ktau_counters_read(c, c->scratch, c->size);
+		for (size_t i = 0; i < c->size && !err; i++) {
+			c->places[i].base.calls += c->scratch[i].calls;
+			c->places[i].base.incl_ns += c->scratch[i].incl_ns;
+			c->places[i].base.excl_ns += c->scratch[i].excl_ns;
+		}
+	}
+	return err ? ktau_fail(err, "the counters were detached as they were opened") : 0;
+}
+
+static int open_counters(const char *events, struct ktau_counters **out)
+{
+	struct ktau_counters *c = NULL;
+	int fd = ktau_device_open(NULL);
+	int err;
+
+	if (fd < 0)
+		return fd;
+	err = create(fd, events ?: secure_getenv("KTAU_EVENT"), &c);
+	ktau_device_close(fd);
+	if (!err && c)
+		err = take_base(c);
+	if (err)
+		ktau_counters_close(c);
+	else
+		*out = c;
+	return err;
+}
+
+int ktau_counters_open(const char *events, struct ktau_counters **out)
+{
+	int saved_errno = errno, err;
+
+	if (!out)
+		return ktau_fail(-EINVAL, "the place for the counters is NULL");
+	*out = NULL;
+	err = open_counters(events, out);
+	errno = saved_errno;
+	return err;
+}
+
+size_t ktau_counters_size(const struct ktau_counters *c)
+{
+	return c ? c->size : 0;
+}
+
+const char *ktau_counters_name(const struct ktau_counters *c, size_t i)
+{
+	return i < ktau_counters_size(c) ? c->list.names[c->list.selected[i].cell] : NULL;
+}
+
+void ktau_counters_close(struct ktau_counters *c)
+{
+	int saved_errno = errno;
+
+	if (!c)
+		return;
+	/* A forked child has no container, and may have mapped something else in its place. */
+	if (c->container && c->owner->serial)
+		munmap((void *)c->container, c->map_bytes);
+	if (c->owner)
+		munmap(c->owner, getpagesize());
+	ktau_eventlist_free(&c->list);
+	free(c->scratch);
+	free(c);
+	errno = saved_errno;
+}

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Reading counters: the loop of struct ktau_container. The kernel writes a
+ * container only between two instructions of its thread, so volatile loads, which
+ * the compiler keeps in order, are all the barriers that it needs.
+ */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "counters.h"
+
+#define PLAIN_TRIES	3
+#define BLOCKS		8192
+
+#define unlikely(condition)	__builtin_expect(!!(condition), 0)
+
+/* Two fields in one instruction. */
+typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+static inline void load(struct ktau_reading *out, const struct ktau_counter *place)
+{
+	const volatile struct ktau_cell *cell = place->cell;
+
+	*(pair *)out = *(const volatile pair *)cell - *(const pair *)&place->base;
+	out->excl_ns = cell->excl_ns - place->base.excl_ns;
+}
+
+static inline void load_range(const struct ktau_counters *c, struct ktau_reading *out, size_t from,
+			      size_t to)
+{
+	for (size_t i = from; i < to; i++)
+		load(&out[i], &c->places[i]);
+}
+
+/* Before the loop: the time, if it is wanted and might take a system call to tell. */
+static inline uint64_t early_time(const struct ktau_counters *c, size_t n)
+{
+	return c->first_user < n && c->clock.kind != KTAU_CLOCK_CYCLES ? ktau_clock_now(&c->clock) : 0;
+}
+
+/* Within the loop. */
+static inline uint64_t user_time(const struct ktau_counters *c, uint64_t early)
+{
+	uint64_t now = early ?: ktau_clock_cycles_ns(&c->clock);
+	uint64_t last = c->container->last_ns;
+
+	return (now > last ? now : last) - c->container->user_base_ns;
+}
+
+/* After the loop. The cell of user is zero, so its places lack just this. */
+static int finish(const struct ktau_counters *c, struct ktau_reading *out, size_t n, uint64_t user)
+{
+	for (size_t i = c->first_user; i < n; i++) {
+		if (c->places[i].cell == c->user) {
+			out[i].incl_ns += user;
+			out[i].excl_ns += user;
+		}
+	}
+	return c->container->end_ns ? -ESTALE : 0;
+}
+
+/* Blocks of places that were seen to change. */
+struct busy {
+	size_t width;
+	uint64_t bits[BLOCKS / 64];
+};
+
+static void load_busy(const struct ktau_counters *c, struct ktau_reading *out, size_t n,
+		      const struct busy *busy)
+{
+	for (size_t word = 0; word < BLOCKS / 64; word++) {
+		for (uint64_t bits = busy->bits[word]; bits; bits &= bits - 1) {
+			size_t from = (word * 64 + __builtin_ctzll(bits)) * busy->width;
+
+			load_range(c, out, from, from + busy->width < n ? from + busy->width : n);
+		}
+	}
+}
+
+/* Returns whether a place outside the busy blocks is no longer as in @out. */
+static bool find_busy(const struct ktau_counters *c, const struct ktau_reading *out, size_t n,
+		      struct busy *busy)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < n; i++) {
+		struct ktau_reading now;
+		size_t block;
+
+		load(&now, &c->places[i]);
+		if (now.calls == out[i].calls && now.incl_ns == out[i].incl_ns &&
+		    now.excl_ns == out[i].excl_ns)
+			continue;
+		block = i / busy->width;
+		found |= !(busy->bits[block / 64] >> block % 64 & 1);
+		busy->bits[block / 64] |= 1ULL << block % 64;
+	}
+	return found;
+}
+
+/*
+ * Interrupts come faster than all places can be copied, so the plain loop might
+ * never end. But they change few places, and totals only rise: one that is the
+ * same before and after an instant had that value then. So only the others need
+ * to be copied within the loop. @out holds a copy from before.
+ */
+static __attribute__((noinline)) int read_under_fire(const struct ktau_counters *c,
+						     struct ktau_reading *out, size_t n)
+{
+	struct busy busy = { .width = n / BLOCKS + 1 };
+	uint64_t early, seq, user;
+
+	do {
+		early = early_time(c, n);
+		do {
+			seq = c->container->seq;
+			load_busy(c, out, n, &busy);
+			user = c->first_user < n ? user_time(c, early) : 0;
+		} while (c->container->seq != seq);
+	} while (find_busy(c, out, n, &busy));
+	return finish(c, out, n, user);
+}
+
+static __attribute__((noinline)) int read_many(const struct ktau_counters *c,
+					       struct ktau_reading *out, size_t n)
+{
+	uint64_t early, seq, user;
+
+	if (n > c->size)
+		return -EINVAL;
+	early = early_time(c, n);
+	for (int i = 0; i < PLAIN_TRIES; i++) {
+		seq = c->container->seq;
+		load_range(c, out, 0, n);
+		user = c->first_user < n ? user_time(c, early) : 0;
+		if (c->container->seq == seq)
+			return finish(c, out, n, user);
+	}
+	return read_under_fire(c, out, n);
+}
+
+static inline int read_user(const struct ktau_counters *c, struct ktau_reading *out)
+{
+	uint64_t seq, user;
+
+	do {
+		seq = c->container->seq;
+		user = user_time(c, 0) - c->places->base.excl_ns;
+	} while (unlikely(c->container->seq != seq));
+	*out = (struct ktau_reading){ .incl_ns = user, .excl_ns = user };
+	return c->container->end_ns ? -ESTALE : 0;
+}
+
+static __attribute__((noinline)) int read_any(const struct ktau_counters *c,
+					      struct ktau_reading *out, size_t n)
+{
+	if (unlikely(!c))
+		return -EINVAL;
+	if (unlikely(c->owner->serial != ktau_thread_serial))
+		return c->owner->serial ? -EPERM : -ESTALE;
+	if (n == 1 && !c->first_user && c->clock.kind == KTAU_CLOCK_CYCLES)
+		return read_user(c, out);
+	return read_many(c, out, n);
+}
+
+/* Every instruction counts for one reading. So whatever is out of the ordinary goes out of line. */
+int ktau_counters_read(const struct ktau_counters *c, struct ktau_reading *out, size_t n)
+{
+	const volatile struct ktau_container *container;
+	uint64_t seq;
+
+	if (unlikely(!c || n != 1 || c->owner->quick != ktau_thread_serial))
+		return read_any(c, out, n);
+
+	container = c->container;
+	seq = container->seq;
+	load(out, c->places);
+	if (unlikely(container->seq != seq || container->end_ns))
+		return read_any(c, out, n);
+	return 0;
+}

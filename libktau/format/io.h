@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/* The names under which libktau-io records, and by which a report finds its data. */
+#ifndef KTAU_IO_NAMES_H
+#define KTAU_IO_NAMES_H
+
+#include "causes.h"
+
+/* Every region is in this group. */
+#define IO_GROUP	"TAU_IO"
+
+/* A quantity of one file is named "QUANTITY <file=NAME>". */
+#define IO_FILE_PREFIX	" <file="
+#define IO_FILE_SUFFIX	">"
+
+/* Causes of loss that begin like this count I/O whose bytes the wrapper cannot see. */
+#define IO_UNSEEN	"unseen_"
+
+/* A process that has the wrapper says so under this key. */
+#define IO_METADATA	"I/O wrapper"
+
+/* A blob of struct ktau_share: the system calls made before the wrapper was ready. */
+#define IO_BLOB_START	"io.start"
+
+/* The system calls that move the bytes of a descriptor. */
+#define IO_TRANSFER_SYSCALLS(each)							\
+	each(read) each(readv) each(pread64) each(preadv) each(preadv2)			\
+	each(write) each(writev) each(pwrite64) each(pwritev) each(pwritev2)		\
+	each(recvfrom) each(recvmsg) each(recvmmsg) each(sendto) each(sendmsg)		\
+	each(sendmmsg) each(sendfile) each(splice) each(tee) each(vmsplice)		\
+	each(copy_file_range)
+
+enum io_direction {
+	IO_READ,
+	IO_WRITE,
+	IO_OTHER,
+};
+
+/* The first three are each followed by their other directions. */
+enum io_quantity {
+	IO_BYTES,
+	IO_BANDWIDTH = IO_BYTES + 2,
+	IO_TIME = IO_BANDWIDTH + 2,	/* one value for each call */
+	IO_MAPPED = IO_TIME + 3,
+	IO_CAUSE,			/* by enum wrap_cause */
+	IO_NR_QUANTITIES = IO_CAUSE + WRAP_NR_CAUSES,
+};
+
+static inline const char *io_quantity_name(enum io_quantity quantity)
+{
+	static const char *const names[IO_NR_QUANTITIES] = {
+		"Bytes Read", "Bytes Written",
+		"Read Bandwidth (MB/s)", "Write Bandwidth (MB/s)",
+		"Read Time (ns)", "Write Time (ns)", "Other I/O Time (ns)",
+		"Bytes Mapped",
+		"I/O syscall (ns)", "I/O fault (ns)", "I/O irq (ns)",
+		"I/O blocked (ns)", "I/O runnable (ns)", "I/O preempted (ns)",
+	};
+
+	return names[quantity];
+}
+
+#endif /* KTAU_IO_NAMES_H */

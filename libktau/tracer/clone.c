@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: MIT
+/* Doing what must not touch the program's children or descriptors, in a task of its own. */
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "base/sys.h"
+#include "tracer/process.h"
+
+#define STACK_BYTES	(128 << 10)
+
+/* The clone has no exit signal, so no wait of the program's can see it. */
+int ktau_run_apart(int (*function)(void *argument), void *argument, int flags)
+{
+	char *stack = ktau_pages(STACK_BYTES, MADV_NORMAL);
+	pid_t child;
+	int err;
+
+	if (!stack)
+		return -ENOMEM;
+	child = clone(function, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | flags, argument);
+	err = child < 0 ? -errno : 0;
+	if (!err && !(flags & CLONE_THREAD))
+		ktau_sys(wait4, child, NULL, __WALL, NULL);
+	munmap(stack, STACK_BYTES);
+	return err;
+}

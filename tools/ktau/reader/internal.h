@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The reader's parts. locate.c finds the files; scan.c notes where their chunks are, from the
+ * heads alone; join.c makes processes and threads of those that count.
+ */
+#ifndef KTAU_READ_INTERNAL_H
+#define KTAU_READ_INTERNAL_H
+
+#include "profile.h"
+
+/* No stamp or total is larger, so that a few can be added and fit a signed number. */
+#define RD_MAX_NS	(1ULL << 61)
+
+/* The records of one chunk of a timeline. */
+struct rd_piece {
+	struct rd_source *source;
+	uint64_t offset;
+	uint64_t order;		/* rec_trace.first, or the first stamp */
+	uint32_t size;
+};
+
+struct rd_found_blob {
+	struct rd_blob blob;	/* without its thread */
+	uint64_t profile;
+};
+
+/* All that the files say under one id. */
+struct rd_subject {
+	const void *scope;	/* where the id is unique; with it, the key */
+	uint64_t id;
+	struct rd_source *source;	/* the first to mention it */
+	struct rd_chunk chunk;	/* the one that counts so far */
+	uint64_t serial;	/* its claim to count */
+	GArray *pieces;		/* struct rd_piece, or a process's struct rd_found_blob */
+	GArray *checkpoints;	/* a container's: struct rd_chunk of its live snapshots; or NULL */
+	void *joined;		/* what join.c made of it */
+	union {
+		struct {	/* a profile's, from its trace */
+			uint64_t process, container, start_ns;
+			uint32_t tid;
+		} traced;
+		uint64_t watch_lost[KTAU_LOST_PROBES + 1];
+	};
+};
+
+enum rd_subject_kind {
+	RD_WATCHES,
+	RD_FIRST_CLOCKS,
+	RD_LAST_CLOCKS,
+	RD_PROCESSES,
+	RD_PROFILES,
+	RD_CONTAINERS,
+	RD_LOSSES,
+	RD_SUBJECT_KINDS,
+};
+
+struct rd_subjects {
+	GHashTable *by_id;
+	GPtrArray *list;	/* in the order of the files */
+};
+
+struct rd_file {
+	struct rd_source source;
+	const char *scope;	/* of ids: the run and the boot */
+	uint64_t size;
+	uint64_t last_piece;	/* its offset */
+	bool trace_stopped;	/* its writer lost trace data, and wrote no more */
+	bool damaged;		/* and it has been said */
+};
+
+struct rd_image {
+	struct rd_process process;
+	enum rec_process_state state;
+	bool described;		/* by a REC_PROCESS */
+	bool has_main;
+	uint64_t start_ns;
+};
+
+struct rd_entry {
+	struct rd_thread thread;
+	struct rd_chunk snapshot;
+	struct rd_chunk profile;
+	GArray *trace;		/* struct rd_piece, in order; or NULL */
+	GArray *slices;		/* likewise */
+	GArray *checkpoints;	/* as in its container's subject */
+	uint64_t lost_records;
+	bool records_stopped;	/* their writer stopped its trace, perhaps before their end */
+	bool slices_stopped;	/* likewise */
+
+	/* From the snapshot, if there is one. */
+	const char *program;
+	uint32_t pid;
+	enum ktau_thread_state state;
+	uint32_t status;
+	uint64_t last_ns;	/* of a transition */
+};
+
+struct rd_reader {
+	struct rd_recording rec;
+	GPtrArray *owned;		/* for g_free() */
+	GHashTable *strings;
+	GHashTable *cells;
+	GHashTable *event_tables;	/* GBytes of a watch's names and list -> struct rd_events */
+	GHashTable *losses;		/* cause -> its place in rec.lost + 1 */
+	GHashTable *seen;		/* runs, files and gone cells that are listed */
+	struct rd_subjects subjects[RD_SUBJECT_KINDS];
+	const struct rd_source *open_source;
+	int open_fd;
+	uint64_t trace_read;
+};
+
+#define rd_reader_of(recording)	((struct rd_reader *)(recording))
+#define rd_file_of(source)	((struct rd_file *)(source))
+#define rd_image_of(process)	((struct rd_image *)(process))
+#define rd_entry_of(thread)	((struct rd_entry *)(thread))
+
+#define rd_each_row(row, chunk, table)						\
+	for (size_t at_ = 0; at_ < (table).count &&				\
+	     ((row) = (const void *)((const char *)(chunk) + (table).offset +	\
+				     at_ * (table).stride)); at_++)
+
+/* reader.c */
+
+/* Zeros that last until the close. */
+void *rd_alloc(struct rd_reader *r, size_t count, size_t size);
+/* A text of at most @room bytes, which may lack its NUL. */
+const char *rd_intern_fixed(struct rd_reader *r, const char *text, size_t room);
+void rd_lose(struct rd_reader *r, const char *cause, uint64_t count);
+void rd_damaged(struct rd_reader *r, struct rd_source *source, uint64_t offset);
+/* Returns false. */
+bool rd_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* chunk.c */
+
+/* A descriptor that lasts until the next call, or -1 with errno. */
+int rd_source_fd(struct rd_reader *r, const struct rd_source *source);
+bool rd_read(struct rd_reader *r, struct rd_source *source, void *to, size_t size, uint64_t offset);
+/* For g_free(). Its tables and offsets hold; NULL if it is absent or, as is then said, damaged. */
+void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk);
+/* It needs only the fixed part. */
+bool rd_blob_fits(const struct rec_blob *head);
+
+static inline const char *rd_strings(const void *chunk, const struct ktau_array *table)
+{
+	return table->count ? (const char *)chunk + table->offset : "";
+}
+
+/* The steps of rd_open(). */
+
+bool rd_locate(struct rd_reader *r, const char *path, GError **error);
+/* When the file was begun in Unix time, or 0 if it does not say. */
+uint64_t rd_peek_start(const char *path);
+bool rd_scan(struct rd_reader *r, struct rd_file *file, GError **error);
+void rd_subjects_init(struct rd_subjects *subjects);
+struct rd_subject *rd_subject_find(struct rd_reader *r, enum rd_subject_kind kind,
+				   const struct rd_source *source, uint64_t id);
+struct rd_subject *rd_subject_get(struct rd_reader *r, enum rd_subject_kind kind,
+				  struct rd_source *source, uint64_t id);
+void rd_join(struct rd_reader *r);
+/* Add a process, from a REC_PROCESS if @subject has one. */
+struct rd_image *rd_image_new(struct rd_reader *r, struct rd_source *source,
+			      const struct rd_subject *subject);
+void rd_image_add_blobs(struct rd_reader *r, const struct rd_subject *subject);
+void rd_align_clocks(struct rd_reader *r);
+void rd_judge_endings(struct rd_reader *r);
+
+/* cells.c */
+
+void rd_cells_init(struct rd_reader *r);
+void rd_watch_load(struct rd_reader *r, struct rd_subject *subject);
+/* The watch of that id, or NULL. */
+const struct rd_watch *rd_watch_find(struct rd_reader *r, const struct rd_source *source,
+				     uint64_t id);
+
+/* A thread's last snapshot, and with it the meaning of its cells. */
+struct rd_snapshot {
+	const struct rd_events *events;	/* NULL without kernel data */
+	GHashTable *own;		/* number -> its culprits and paths */
+	struct ktau_thread *message;	/* or NULL */
+};
+
+struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_entry *entry,
+				     unsigned int kinds);
+const struct rd_cell *rd_snapshot_cell(const struct rd_snapshot *snapshot, uint32_t number);
+void rd_snapshot_free(struct rd_snapshot *snapshot);
+
+/* The parts of rd_profile_load(). */
+
+struct rd_loader {
+	struct rd_reader *reader;
+	struct rd_profile *profile;
+	const struct rec_profile *chunk;	/* without one in the files, a bare root */
+	GHashTable *regions;			/* number -> struct rd_region */
+};
+
+static inline struct rd_region *rd_find_region(const struct rd_loader *l, uint32_t number)
+{
+	return g_hash_table_lookup(l->regions, GUINT_TO_POINTER(number));
+}
+
+/* The string that starts at @offset, interned. @cache is an empty table for each @strings. */
+const char *rd_string_at(struct rd_reader *r, GHashTable *cache, const char *strings,
+			 uint32_t offset);
+const char *rd_region_name(struct rd_reader *r, const struct rd_process *process, uint32_t number);
+struct rd_quantity rd_quantity(struct rd_reader *r, const struct rd_process *process,
+			       uint32_t number);
+/* Add a stored row to @usage, if its cell means anything. */
+void rd_load_row(const struct rd_loader *l, struct rd_usage *usage, const struct rec_row *row);
+/* Give user what the events leave of @ns. Returns @ns, or the events' time if that is more. */
+uint64_t rd_settle_user(const struct rd_loader *l, struct rd_usage *usage, uint64_t ns);
+void rd_load_calls(const struct rd_loader *l);
+void rd_load_tallies(const struct rd_loader *l);
+
+#endif /* KTAU_READ_INTERNAL_H */

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The one reader of format.h.
+ *
+ * rd_open() makes an index of processes and threads. A thread's profile (profile.h) and timeline
+ * (timeline.h) are read on demand, so memory does not grow with the length of a trace, and one
+ * descriptor is open at most. Files are untrusted: what is cut or damaged is left out, and makes
+ * the recording incomplete. So nothing fails after the open.
+ *
+ * Strings may hold any byte but NUL. They last until the close, and equal strings of one recording
+ * are one pointer. A recording is not for several threads at once.
+ */
+#ifndef KTAU_READ_READER_H
+#define KTAU_READ_READER_H
+
+#include "usage.h"
+
+#define rd_for_each(item, array) \
+	for (unsigned int at_ = 0; at_ < (array)->len && ((item) = (array)->pdata[at_]); at_++)
+
+struct rd_run {
+	unsigned int index;		/* in rd_recording.runs */
+	const char *name;
+	const char *directory;
+	const char *chosen_from;	/* the directory whose newest run it is, or NULL */
+	unsigned int nr_others;		/* older runs there */
+};
+
+/* A file. Strings are empty if it was cut before its first chunk. */
+struct rd_source {
+	const struct rd_run *run;
+	const char *path;
+	const char *host;
+	const char *boot;
+	const char *release;
+	const char *command;		/* the arguments, with spaces between */
+	const char *no_kernel;		/* why it has no kernel data, or empty */
+	enum rec_trace_mode trace;
+	uint64_t slower_than_ns;
+	bool ended;
+	bool attached;
+};
+
+/* Where a chunk is. A @size of 0 means that there is none. */
+struct rd_chunk {
+	struct rd_source *source;
+	uint64_t offset;
+	uint64_t id;
+	uint32_t size;
+	uint32_t type;
+};
+
+/* A selected event, and the value that stands for it in a timeline. */
+struct rd_series {
+	const struct rd_cell *cell;
+	enum rec_value value;
+};
+
+/* The events of a watch. Watches that have the same ones share it. */
+struct rd_events {
+	const struct rd_cell **cells;
+	uint32_t nr_cells;
+	struct rd_series *series;	/* in list order, without repeats */
+	uint32_t nr_series;
+	int32_t (*series_of)[REC_VALUE_NUM + 1];	/* by cell and value; -1 for none */
+};
+
+struct rd_watch {
+	uint64_t id;
+	const struct rd_events *events;
+	enum ktau_engine_kind engine;
+	uint64_t cost_ps;		/* of measuring one kernel call */
+};
+
+/*
+ * From a process's own stamps to the recording's one time line:
+ * stamp + @offset_ns + (stamp - @origin_ns) * @drift. The reader lines boots up by their wall
+ * clocks, without drift. Who knows better may change it before reading any timeline.
+ */
+struct rd_clock {
+	int64_t offset_ns;
+	uint64_t origin_ns;
+	double drift;			/* above -1 */
+};
+
+/* What a program said of a region. Strings are NULL if it said nothing. */
+struct rd_detail {
+	const char *group;		/* names joined by "|", the main one first */
+	const char *file;
+	uint32_t line;
+};
+
+struct rd_quantity {
+	const char *name;
+	uint32_t flags;			/* REC_QUANTITY_* */
+};
+
+struct rd_metadata {
+	const char *key;
+	const char *text;
+};
+
+/* What a tool gave to ktau_blob(). */
+struct rd_blob {
+	const char *type;
+	uint64_t index;
+	const struct rd_thread *thread;	/* or NULL */
+	struct rd_chunk chunk;
+};
+
+/* One program image: an exec starts another. */
+struct rd_process {
+	unsigned int index;		/* in rd_recording.processes */
+	uint64_t id;			/* of its REC_PROCESS, or 0 */
+	const struct rd_source *source;
+	const struct rd_watch *watch;	/* or NULL */
+	const char *program;
+	uint32_t pid;
+	int32_t rank;			/* or -1 */
+	uint64_t cost_ps;		/* of an enter and a leave */
+	struct rd_clock clock;
+	const char **regions;		/* of regions 1, 2...; rd_intern() any replacement */
+	struct rd_detail *details;	/* likewise, or NULL */
+	uint32_t nr_regions;
+	struct rd_quantity *quantities;	/* 1, 2... */
+	uint32_t nr_quantities;
+	struct rd_metadata *metadata;	/* each key once */
+	uint32_t nr_metadata;
+	uint32_t switched_off;		/* how many times recording was */
+	GArray *blobs;			/* struct rd_blob, in order */
+	GPtrArray *threads;		/* struct rd_thread; the main one first */
+};
+
+/* One thread within one program image. Stamps are its process's own: see rd_time(). */
+struct rd_thread {
+	unsigned int index;		/* in rd_recording.threads: the "id" of a report */
+	uint64_t id;			/* of its REC_PROFILE, or 0 */
+	struct rd_process *process;
+	const struct rd_watch *watch;	/* NULL if it has no kernel data */
+	const char *comm;
+	uint32_t tid;
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
+struct rd_loss {
+	const char *cause;
+	uint64_t count;
+};
+
+struct rd_recording {
+	GPtrArray *runs;		/* struct rd_run */
+	GPtrArray *sources;		/* struct rd_source */
+	GPtrArray *processes;		/* struct rd_process, by run, rank, host and start */
+	GPtrArray *threads;		/* struct rd_thread, by process */
+	GArray *lost;			/* struct rd_loss, by cause; no count is 0 */
+	GPtrArray *gone;		/* struct rd_cell: functions whose module was unloaded */
+
+	/* Reading a profile or a timeline may still find damage: look at these last. */
+	bool complete;
+	GPtrArray *problems;		/* the first few reasons why not, as sentences */
+	uint64_t nr_problems;
+
+	const struct rd_cell *builtin[KTAU_EV_FIRST_SYSCALL];	/* by enum ktau_event_id */
+	uint64_t bytes;			/* in all files */
+	uint64_t trace_bytes;		/* of those, in timelines */
+	int64_t epoch_ns;		/* from the time line to Unix time */
+};
+
+/*
+ * Merge what the @paths name, up to a NULL: each is a run's directory, a directory of runs, of
+ * which the newest is taken, or one file. Returns NULL with a message that says what to do.
+ */
+struct rd_recording *rd_open(const char *const *paths, GError **error);
+void rd_close(struct rd_recording *rec);
+
+/* The recording's own copy of @text. */
+const char *rd_intern(struct rd_recording *rec, const char *text);
+
+/* For tables whose keys come from a file. With a seed, so that none can be made to collide. */
+unsigned int rd_hash(const void *bytes, size_t size);
+unsigned int rd_hash_pointer(const void *pointer);
+
+/* Make the recording incomplete, for this reason. */
+void rd_problem(struct rd_recording *rec, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A stamp of @process on the recording's time line. It never falls as @stamp_ns rises. */
+uint64_t rd_time(const struct rd_process *process, uint64_t stamp_ns);
+
+/* For g_ptr_array_sort() of threads: by their start. */
+int rd_thread_earlier(const void *a, const void *b);
+
+/* The bytes of a blob, for g_free(); NULL if they cannot be read. */
+void *rd_blob_load(struct rd_recording *rec, const struct rd_blob *blob, size_t *size);
+
+#endif /* KTAU_READ_READER_H */

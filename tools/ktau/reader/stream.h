@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* The pieces of one timeline, through a small buffer. Records of both kinds are 16-byte units. */
+#ifndef KTAU_READ_STREAM_H
+#define KTAU_READ_STREAM_H
+
+#include "internal.h"
+
+#define RD_UNIT	sizeof(struct rec_record)
+
+struct rd_stream {
+	struct rd_reader *reader;
+	const struct rd_piece *piece, *end;
+	uint32_t offset;	/* in *@piece, of the first byte that is not buffered */
+	bool numbered;		/* pieces say how many units come before them */
+	bool uncounted;		/* in the reader's progress */
+	bool hole;		/* units are missing before the next one; the user clears it */
+	uint64_t expected;	/* units up to the end of *@piece */
+	char *buffer, *at, *filled;
+	size_t room;
+};
+
+void rd_stream_init(struct rd_stream *s, struct rd_reader *r, const GArray *pieces, bool numbered);
+void rd_stream_clear(struct rd_stream *s);
+const void *rd_stream_refill(struct rd_stream *s, size_t size);
+/* Say that the piece is damaged at the next unit. */
+void rd_stream_damaged(struct rd_stream *s);
+
+static inline bool rd_stream_ended(const struct rd_stream *s)
+{
+	return s->piece == s->end;
+}
+
+/*
+ * The next @size bytes, all of one piece, until the next peek. NULL at the end, and also after
+ * skipping the rest of a piece that has fewer.
+ */
+static inline const void *rd_stream_peek(struct rd_stream *s, size_t size)
+{
+	if ((size_t)(s->filled - s->at) >= size)
+		return s->at;
+	return rd_stream_ended(s) ? NULL : rd_stream_refill(s, size);
+}
+
+#endif /* KTAU_READ_STREAM_H */

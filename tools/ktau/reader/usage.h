@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/* What the kernel did during some stretch of time, as rows that can be added across threads. */
+#ifndef KTAU_READ_USAGE_H
+#define KTAU_READ_USAGE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <glib.h>
+
+#include "format/format.h"
+
+enum rd_cell_kind {
+	RD_BUILTIN,	/* user, the waits, the interrupts and fault */
+	RD_SYSCALL,
+	RD_FUNCTION,
+	RD_SUM,
+	RD_CULPRIT,
+	RD_PATH,
+};
+
+#define RD_MAX_PATH_DEPTH	255
+
+/* Sets of kinds. The exclusive times of RD_EVENTS add up to the whole stretch. */
+#define RD_KIND(kind)	(1U << (kind))
+#define RD_EVENTS	(RD_KIND(RD_BUILTIN) | RD_KIND(RD_SYSCALL) | RD_KIND(RD_FUNCTION))
+
+/*
+ * What a row counts. A recording has one of each, whatever its number was in each thread, so
+ * pointers can be compared.
+ */
+struct rd_cell {
+	enum rd_cell_kind kind;
+	/* RD_BUILTIN, RD_SUM: an enum ktau_event_id. A culprit's tid or line. A path's depth. */
+	uint32_t id;
+	/* Never empty. A culprit's is its command or interrupt, or words such as "idle". */
+	const char *name;
+	/* What a culprit explains, or a path's last event: NULL for paths that found no room. */
+	const struct rd_cell *event;
+	const struct rd_cell *parent;	/* of a path, or NULL */
+	enum ktau_culprit_kind culprit;
+	const char *host;		/* of a culprit that is a task */
+};
+
+struct rd_row {
+	const struct rd_cell *cell;
+	uint64_t calls;
+	uint64_t incl_ns;	/* 0 for culprits and paths */
+	uint64_t excl_ns;
+};
+
+/* Start with zeros. Each cell has at most one row, and no row is all zeros. */
+struct rd_usage {
+	struct rd_row *rows;
+	uint32_t count;
+	GHashTable *index;	/* once there are many rows: cell -> place + 1 */
+};
+
+#define rd_usage_for_each(row, usage) \
+	for (uint32_t at_ = 0; at_ < (usage)->count && ((row) = &(usage)->rows[at_]); at_++)
+
+void rd_usage_add_row(struct rd_usage *usage, const struct rd_row *row);
+/* Add the rows of @more whose kinds are in the set @kinds. */
+void rd_usage_add(struct rd_usage *usage, const struct rd_usage *more, unsigned int kinds);
+/* Never NULL: a cell without a row gets zeros. */
+const struct rd_row *rd_usage_get(const struct rd_usage *usage, const struct rd_cell *cell);
+/* Below zero if @a has more exclusive time, or as much and the earlier name. */
+int rd_row_compare(const struct rd_row *a, const struct rd_row *b);
+/* Pointers to the rows of @kinds, most exclusive time first. They last until the next add. */
+GPtrArray *rd_usage_ranked(const struct rd_usage *usage, unsigned int kinds);
+/* The culprit of @event, or with NULL of any event, that has most time; or NULL. */
+const struct rd_row *rd_usage_culprit(const struct rd_usage *usage, const struct rd_cell *event);
+void rd_usage_clear(struct rd_usage *usage);
+
+/* For sorting: below zero if @a is the larger. */
+static inline int rd_descending(uint64_t a, uint64_t b)
+{
+	return (a < b) - (a > b);
+}
+
+static inline int rd_ascending(uint64_t a, uint64_t b)
+{
+	return rd_descending(b, a);
+}
+
+static inline uint64_t rd_minus(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
+#endif /* KTAU_READ_USAGE_H */
