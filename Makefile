@@ -79,11 +79,12 @@ objects = $(patsubst %,$(O)/obj/%.o,$(basename $(1)))
 lib_folders := base kernel events settings counters writer arena collect tracer
 lib_sources := $(wildcard $(lib_folders:%=libktau/%/*.c))
 reader_sources := $(wildcard tools/ktau/reader/*.c)
-otf2_sources := $(wildcard tools/ktau/export/otf2_*.c)
-tool_sources := $(filter-out $(otf2_sources) $(reader_sources),$(wildcard tools/ktau/*.c tools/ktau/*/*.c)) \
+otf2_sources := $(wildcard tools/ktau/export/otf2/*.c)
+tool_sources := $(filter-out $(otf2_sources) $(reader_sources),\
+			     $(wildcard tools/ktau/*.c tools/ktau/*/*.c tools/ktau/*/*/*.c)) \
 		$(call $(if $(have_otf2),filter-out,filter),%_absent.c,$(otf2_sources))
-protos := $(patsubst tools/ktau/export/%.proto,$(O)/generated/%.pb-c,\
-		     $(wildcard tools/ktau/export/*.proto))
+protos := $(patsubst tools/ktau/export/perfetto/%.proto,$(O)/generated/%.pb-c,\
+		     $(wildcard tools/ktau/export/perfetto/*.proto))
 
 shared_lib := $(if $(lib_sources),$(O)/lib/libktau.so)
 static_lib := $(if $(lib_sources),$(O)/lib/libktau.a)
@@ -157,12 +158,12 @@ $(call objects,$(tool_sources)): $(protos:=.h)
 
 # Its name says which optional libraries there are, so one that is installed later gets used.
 found := $(O)/obj/found-otf2$(have_otf2)-libiberty$(have_libiberty)
-$(call objects,$(otf2_sources) tools/ktau/demangle.c): $(found)
+$(call objects,$(otf2_sources) tools/ktau/analysis/demangle.c): $(found)
 .PHONY: $(filter-out $(wildcard $(found)),$(found))
 $(found):
 	$(Q)mkdir -p $(@D) && rm -f $(@D)/found-* && touch $@
 
-$(O)/generated/%.pb-c.c $(O)/generated/%.pb-c.h: tools/ktau/export/%.proto | packages
+$(O)/generated/%.pb-c.c $(O)/generated/%.pb-c.h: tools/ktau/export/perfetto/%.proto | packages
 	$(call step,PROTOC)
 	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 

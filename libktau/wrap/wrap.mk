@@ -72,4 +72,4 @@ installs += $(addprefix LIBDIR:,$(wrap_libs)) \
 	    DATADIR/ktau:$(wrap)/fortran/ktau.f90 DATADIR/ktau:$(wrap)/gasp/gasp_upcalls.upc
 
 # The tool preloads these libraries.
-$(call objects,tools/ktau/preload.c): flags += -DMULTIARCH='"$(shell $(CC) -print-multiarch)"'
+$(call objects,tools/ktau/run/preload.c): flags += -DMULTIARCH='"$(shell $(CC) -print-multiarch)"'

@@ -26,7 +26,7 @@ flow kmod/main.c '<linux/ktau.h>'
 is "the module may use the uapi header" "$status $out" '0 '
 flow kmod/main.c '"../libktau/kernel/device.h"'
 like "but not the library" "$status $out" '^1 .*only the uapi header'
-flow tools/ktau/report/print.c '"helper.h"'
+flow tools/ktau/report/text/print.c '"helper.h"'
 like "a report may not reach the device through another header" "$status $out" \
-	'^1 tools/ktau/report/print.c -> tools/ktau/helper.h -> libktau/kernel/device.h: '
+	'^1 tools/ktau/report/text/print.c -> tools/ktau/helper.h -> libktau/kernel/device.h: '
 finish

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "job/job.h"
+#include "analysis/job.h"
 #include "reader/timeline.h"
 
 static void print(const struct rd_thread *thread, const struct rd_step *step)

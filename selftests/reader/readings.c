@@ -7,10 +7,10 @@
 
 #include <json.h>
 
-#include "commands.h"
-#include "janitor.h"
-#include "reader/readings.h"
+#include "cmd/commands.h"
 #include "reader/promises.h"
+#include "reader/readings.h"
+#include "util/cleanup.h"
 
 #define MAX_FILES	3
 

@@ -14,9 +14,9 @@
 
 #include <mpi.h>
 
-#include "deposit.h"
 #include "format/format.h"
-#include "tool.h"
+#include "util/copy_run.h"
+#include "util/tool.h"
 
 #define PIECE	(4 << 20)
 

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "commands.h"
-#include "tool.h"
+#include "cmd/commands.h"
+#include "util/tool.h"
 
 struct command {
 	const char *name;

@@ -7,7 +7,7 @@
 
 #include "collect/channel.h"
 #include "daemon/client.h"
-#include "tool.h"
+#include "util/tool.h"
 
 #define CATCH_UP_S	5
 

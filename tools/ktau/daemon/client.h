@@ -4,7 +4,7 @@
 #define KTAU_DAEMON_CLIENT_H
 
 #include "collect/daemon.h"
-#include "json_out.h"
+#include "util/json_out.h"
 
 #define DAEMON_PATIENCE_S	60
 

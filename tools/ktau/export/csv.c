@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/summary.h"
 #include "export.h"
-#include "progress.h"
-#include "report/summary.h"
-#include "text.h"
+#include "util/progress.h"
+#include "util/text.h"
 
 #define HEADINGS "thread,host,rank,pid,tid,comm,kind,region,name,calls,incl_ns,excl_ns," \
 		 "self_calls,self_incl_ns,self_excl_ns,median_ns,p99_ns,max_ns,min,max,sum,stddev"

@@ -2,8 +2,8 @@
 /* Folded stacks for flame graph tools: frames apart by ";", a space, and nanoseconds. */
 #include <inttypes.h>
 
+#include "analysis/summary.h"
 #include "export.h"
-#include "report/summary.h"
 
 int export_folded(const struct export *e)
 {

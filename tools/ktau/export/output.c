@@ -4,10 +4,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "janitor.h"
 #include "output.h"
-#include "progress.h"
-#include "tool.h"
+#include "util/cleanup.h"
+#include "util/progress.h"
+#include "util/tool.h"
 
 static bool cannot_write(const char *path)
 {

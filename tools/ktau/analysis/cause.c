@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "cause.h"
+#include "util/text.h"
+
+static bool is_builtin(const struct rd_cell *cell, enum ktau_event_id id)
+{
+	return cell->kind == RD_BUILTIN && cell->id == id;
+}
+
+/* The innermost event of a path that is not a function, or NULL. */
+static const struct rd_cell *owner_of(const struct rd_cell *path)
+{
+	while (path && path->event && path->event->kind == RD_FUNCTION)
+		path = path->parent;
+	return path ? path->event : NULL;
+}
+
+static bool is_function_path(const struct rd_cell *cell)
+{
+	return cell->kind == RD_PATH && cell->event && cell->event->kind == RD_FUNCTION;
+}
+
+static void charge(struct rd_usage *usage, const struct rd_cell *cell, uint64_t ns)
+{
+	rd_usage_add_row(usage, &(struct rd_row){ .cell = cell, .excl_ns = ns });
+}
+
+static void sum_causes(const struct rd_call *call, struct rd_usage *causes)
+{
+	struct rd_usage moved = {};
+	const struct rd_row *row;
+
+	rd_usage_for_each(row, &call->usage) {
+		const struct rd_cell *owner = is_function_path(row->cell) ? owner_of(row->cell) :
+									    NULL;
+
+		if (owner) {
+			charge(causes, owner, row->excl_ns);
+			charge(&moved, row->cell->event, row->excl_ns);
+		}
+	}
+	rd_usage_for_each(row, &call->usage) {
+		uint64_t ns = rd_minus(row->excl_ns, rd_usage_get(&moved, row->cell)->excl_ns);
+
+		if (RD_KIND(row->cell->kind) & RD_EVENTS)
+			rd_usage_add_row(causes, &(struct rd_row){ row->cell, row->calls, 0, ns });
+	}
+	rd_usage_clear(&moved);
+}
+
+/* The row with most time but for that of @except, or else one of zeros. */
+static struct rd_row heaviest(const struct rd_usage *usage, const struct rd_cell *except)
+{
+	const struct rd_row *row;
+	struct rd_row best = {};
+
+	rd_usage_for_each(row, usage) {
+		if (row->cell != except && (!best.cell || rd_row_compare(row, &best) < 0))
+			best = *row;
+	}
+	return best;
+}
+
+static void find_context(const struct rd_call *call, struct cause *cause)
+{
+	struct rd_usage around = {}, functions = {};
+	const struct rd_row *row;
+	struct rd_row best;
+
+	rd_usage_for_each(row, &call->usage) {
+		const struct rd_cell *outer = row->cell;
+
+		if (outer->kind != RD_PATH || owner_of(outer) != cause->event)
+			continue;
+		if (is_function_path(outer))
+			charge(&functions, outer->event, row->excl_ns);
+		while (outer->parent)
+			outer = outer->parent;
+		if (outer->event && outer->event != cause->event)
+			charge(&around, outer->event, row->excl_ns);
+	}
+	best = heaviest(&around, NULL);
+	cause->within = best.excl_ns > cause->ns / 2 ? best.cell : NULL;
+	best = heaviest(&functions, NULL);
+	cause->function = best.excl_ns > cause->ns / 10 ? best.cell : NULL;
+	cause->function_ns = best.excl_ns;
+	rd_usage_clear(&around);
+	rd_usage_clear(&functions);
+}
+
+/*
+ * The way into and out of the kernel counts as user. So faults and system calls that take half
+ * as long as user are the likelier cause of both.
+ */
+static bool explains_user(const struct rd_row *first, const struct rd_row *second)
+{
+	return is_builtin(first->cell, KTAU_EV_USER) && second->excl_ns > first->excl_ns / 2 &&
+	       second->calls >= 100 &&
+	       (second->cell->kind == RD_SYSCALL || is_builtin(second->cell, KTAU_EV_FAULT));
+}
+
+struct cause cause_find(const struct rd_call *call)
+{
+	struct rd_usage causes = {};
+	const struct rd_row *blamed;
+	struct rd_row first, second;
+	struct cause cause = {};
+
+	sum_causes(call, &causes);
+	first = heaviest(&causes, NULL);
+	second = heaviest(&causes, first.cell);
+	rd_usage_clear(&causes);
+	if (!first.cell)
+		return cause;
+	if (second.cell && explains_user(&first, &second)) {
+		struct rd_row user = first;
+
+		first = second;
+		second = user;
+	}
+	cause = (struct cause){ .event = first.cell, .ns = first.excl_ns, .calls = first.calls };
+	if (second.excl_ns > call->incl_ns / (cause.ns < call->incl_ns / 2 ? 10 : 4)) {
+		cause.second = second.cell;
+		cause.second_ns = second.excl_ns;
+	}
+
+	blamed = rd_usage_culprit(&call->usage, cause.event);
+	if (blamed)
+		cause.culprit = blamed->cell;
+	else if (call->culprit && call->culprit->event == cause.event)
+		cause.culprit = call->culprit;
+	find_context(call, &cause);
+	return cause;
+}
+
+static const char *short_name(const struct rd_cell *event)
+{
+	bool prefixed = event->kind == RD_SYSCALL && g_str_has_prefix(event->name, "sys_");
+
+	return event->name + (prefixed ? strlen("sys_") : 0);
+}
+
+/* Where a preemption or an interrupt struck is chance. */
+static bool strikes_anywhere(const struct rd_cell *event)
+{
+	return event->kind == RD_BUILTIN && event->id >= KTAU_EV_PREEMPTED &&
+	       event->id <= KTAU_EV_SOFTIRQ;
+}
+
+/* Words up to a NULL. It is several times quicker than a format. */
+static void append(GString *text, ...)
+{
+	const char *word;
+	va_list words;
+
+	va_start(words, text);
+	while ((word = va_arg(words, const char *)))
+		g_string_append(text, word);
+	va_end(words);
+}
+
+static void append_event(GString *text, const struct rd_call *call, const struct cause *cause)
+{
+	g_autofree char *phrase = cause->culprit ? culprit_phrase(cause->culprit) : NULL;
+	struct text time = text_duration(cause->ns);
+
+	if (cause->event == call->syscall)
+		append(text, "work in the kernel ", time.s, NULL);
+	else if (cause->event->kind != RD_BUILTIN)
+		append(text, short_name(cause->event), ": ", text_index(cause->calls).s, " call",
+		       PLURAL(cause->calls), ", ", time.s, " in the kernel", NULL);
+	else if (cause->event->id == KTAU_EV_USER)
+		append(text, "user code ", time.s, NULL);
+	else if (cause->event->id == KTAU_EV_FAULT)
+		append(text, text_index(cause->calls).s, " fault", PLURAL(cause->calls),
+		       cause->function ? NULL : ", ", time.s, NULL);
+	else if (cause->event->id == KTAU_EV_PREEMPTED && phrase)
+		append(text, "preempted ", phrase, " for ", time.s, NULL);
+	else
+		append(text, cause->event->name, " ", time.s, phrase ? ", " : NULL, phrase, NULL);
+}
+
+void cause_append(GString *text, const struct rd_call *call, const struct cause *cause)
+{
+	if (cause->within && !strikes_anywhere(cause->event))
+		append(text, short_name(cause->within), ": ", NULL);
+	if (cause->event)
+		append_event(text, call, cause);
+	if (cause->function)
+		append(text, " (", cause->function->name, " ", text_duration(cause->function_ns).s,
+		       ")", NULL);
+	if (cause->second) {
+		bool named = cause->second == (call->syscall ?: cause->within);
+
+		append(text, "; ", named ? "kernel" : short_name(cause->second), " ",
+		       text_duration(cause->second_ns).s, NULL);
+	}
+}
+
+char *cause_text(const struct rd_call *call)
+{
+	struct cause cause = cause_find(call);
+	GString *text = g_string_new(NULL);
+
+	cause_append(text, call, &cause);
+	return g_string_free(text, FALSE);
+}
+
+char *culprit_text(const struct rd_cell *culprit)
+{
+	if (culprit->culprit == KTAU_CULPRIT_TASK && culprit->id)
+		return g_strconcat(culprit->name, "[", text_index(culprit->id).s, "]", NULL);
+	if (culprit->culprit == KTAU_CULPRIT_IRQ)
+		return g_strdup_printf("%s (irq %u)", culprit->name, culprit->id);
+	if (culprit->culprit == KTAU_CULPRIT_SOFTIRQ && culprit->event->id != KTAU_EV_SOFTIRQ)
+		return g_strdup_printf("%s (softirq)", culprit->name);
+	return g_strdup(culprit->name);
+}
+
+char *culprit_phrase(const struct rd_cell *culprit)
+{
+	static const char *const verbs[] = {
+		[KTAU_EV_BLOCKED] = "woken by",
+		[KTAU_EV_RUNNABLE] = "behind",
+		[KTAU_EV_PREEMPTED] = "by",
+		[KTAU_EV_IRQ] = "from",
+		[KTAU_EV_SOFTIRQ] = "from",
+	};
+	g_autofree char *text = culprit_text(culprit);
+
+	if (culprit->culprit == KTAU_CULPRIT_IDLE && culprit->event->id != KTAU_EV_BLOCKED)
+		return g_strdup("while the CPU left idle");
+	return g_strconcat(verbs[culprit->event->id], " ", text, NULL);
+}
+
+const char *culprit_kind(const struct rd_cell *culprit)
+{
+	static const char *const kinds[] = {
+		[KTAU_CULPRIT_UNKNOWN] = "unknown",
+		[KTAU_CULPRIT_TASK] = "task",
+		[KTAU_CULPRIT_HIDDEN] = "hidden",
+		[KTAU_CULPRIT_IDLE] = "idle",
+		[KTAU_CULPRIT_IRQ] = "irq",
+		[KTAU_CULPRIT_VECTOR] = "vector",
+		[KTAU_CULPRIT_SOFTIRQ] = "softirq",
+	};
+
+	return kinds[culprit->culprit];
+}
+
+char *thread_text(const struct rd_recording *rec, const struct rd_thread *thread)
+{
+	const struct rd_process *process = thread->process, *first = rec->processes->pdata[0];
+
+	if (process->rank >= 0)
+		return g_strdup_printf("rank %d [%u]", process->rank, thread->tid);
+	if (process->source->host != first->source->host)
+		return g_strdup_printf("%s:%s[%u]", process->source->host, thread->comm,
+				       thread->tid);
+	return g_strdup_printf("%s[%u]", thread->comm, thread->tid);
+}

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+/* Summing I/O by file, and finding the I/O that the kernel saw and the wrapper did not. */
+#include <string.h>
+
+#include "io.h"
+
+#define SYSCALL_NAME(name)	"sys_" #name,
+
+bool io_recorded(const struct rd_recording *rec)
+{
+	const struct rd_process *process;
+
+	rd_for_each(process, rec->processes)
+		for (uint32_t i = 0; i < process->nr_metadata; i++)
+			if (!strcmp(process->metadata[i].key, IO_METADATA))
+				return true;
+	return false;
+}
+
+/* For a quantity of one file, returns the file's name for g_free() and sets *@which. */
+static char *parse_name(const char *name, enum io_quantity *which)
+{
+	const char *prefix = strstr(name, IO_FILE_PREFIX), *file;
+
+	if (!prefix || !g_str_has_suffix(name, IO_FILE_SUFFIX))
+		return NULL;
+	file = prefix + strlen(IO_FILE_PREFIX);
+	for (*which = 0; *which < IO_NR_QUANTITIES; ++*which)
+		if (strlen(io_quantity_name(*which)) == (size_t)(prefix - name) &&
+		    g_str_has_prefix(name, io_quantity_name(*which)))
+			return g_strndup(file, strlen(file) - strlen(IO_FILE_SUFFIX));
+	return NULL;
+}
+
+static void add_value(struct io_totals *totals, GHashTable *rows, const struct rd_thread *thread,
+		      const struct rd_value *value)
+{
+	enum io_quantity which;
+	g_autofree char *name = value->node ? NULL : parse_name(value->name, &which);
+	struct io_row *row;
+
+	if (!name || !(value->sum >= 0 && value->sum < 0x1p63))
+		return;
+	row = g_hash_table_lookup(rows, name);
+	if (!row) {
+		row = g_new0(struct io_row, 1);
+		row->name = g_steal_pointer(&name);
+		row->has_kernel = true;
+		g_hash_table_insert(rows, row->name, row);
+		g_ptr_array_add(totals->rows, row);
+	}
+	row->sums[which] += value->sum;
+	row->counts[which] += value->count;
+	row->has_kernel &= !!thread->watch;
+}
+
+static bool moves_bytes(const struct rd_cell *cell)
+{
+	static const char *const names[] = {
+		IO_TRANSFER_SYSCALLS(SYSCALL_NAME)
+		"sys_sendfile64", "sys_io_uring_setup", "sys_io_uring_enter", "sys_io_submit", NULL
+	};
+
+	return cell->kind == RD_SYSCALL && g_strv_contains(names, cell->name);
+}
+
+static void add_early_calls(struct rd_usage *early, struct rd_recording *rec,
+			    const struct rd_thread *thread, const struct rd_blob *blob)
+{
+	const struct rd_events *events = thread->watch->events;
+	size_t size;
+	g_autofree struct ktau_share *shares = rd_blob_load(rec, blob, &size);
+
+	for (size_t i = 0; shares && i < size / sizeof(*shares); i++)
+		if (shares[i].cell < events->nr_cells)
+			rd_usage_add_row(early, &(struct rd_row){
+				.cell = events->cells[shares[i].cell], .calls = shares[i].gain.calls
+			});
+}
+
+static void add_unseen(struct io_totals *totals, struct rd_recording *rec,
+		       const struct rd_profile *profile)
+{
+	const GArray *blobs = profile->thread->process->blobs;
+	struct rd_usage outside = {}, early = {};
+	const struct rd_row *row;
+
+	for (uint32_t i = 0; i < profile->nr_regions; i++)
+		if (g_strcmp0(profile->regions[i].detail.group, IO_GROUP))
+			rd_usage_add(&outside, &profile->regions[i].self, RD_KIND(RD_SYSCALL));
+	for (unsigned int i = 0; i < blobs->len; i++) {
+		const struct rd_blob *blob = &g_array_index(blobs, struct rd_blob, i);
+
+		if (blob->thread == profile->thread && !strcmp(blob->type, IO_BLOB_START))
+			add_early_calls(&early, rec, profile->thread, blob);
+	}
+
+	rd_usage_for_each(row, &outside) {
+		uint64_t late = rd_minus(row->calls, rd_usage_get(&early, row->cell)->calls);
+
+		if (!moves_bytes(row->cell))
+			continue;
+		totals->early_calls += row->calls - late;
+		if (late)
+			rd_usage_add_row(&totals->unseen,
+					 &(struct rd_row){ .cell = row->cell, .calls = late });
+	}
+	rd_usage_clear(&outside);
+	rd_usage_clear(&early);
+}
+
+static void row_free(void *row)
+{
+	g_free(((struct io_row *)row)->name);
+	g_free(row);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	const struct io_row *x = *(struct io_row *const *)a, *y = *(struct io_row *const *)b;
+
+	return rd_descending(io_row_ns(x), io_row_ns(y)) ?: strcmp(x->name, y->name);
+}
+
+void io_totals_load(struct io_totals *totals, const struct report *r)
+{
+	g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
+	const struct rd_thread *thread;
+
+	*totals = (struct io_totals){
+		.rows = g_ptr_array_new_with_free_func(row_free), .has_kernel = true,
+	};
+	rd_for_each(thread, r->threads) {
+		struct rd_profile *profile = rd_profile_load_totals(r->rec, thread);
+
+		for (uint32_t i = 0; i < profile->nr_values; i++)
+			add_value(totals, rows, thread, &profile->values[i]);
+		if (thread->watch)
+			add_unseen(totals, r->rec, profile);
+		else
+			totals->has_kernel = false;
+		rd_profile_free(profile);
+	}
+	g_ptr_array_sort(totals->rows, by_time);
+}
+
+void io_totals_clear(struct io_totals *totals)
+{
+	g_ptr_array_unref(totals->rows);
+	rd_usage_clear(&totals->unseen);
+}

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "settings/settings.h"
+#include "summary.h"
+#include "util/progress.h"
+#include "util/text.h"
+
+/* Of a path in a name; outer regions are left out. */
+#define MAX_PATH_NAMES	64
+#define MAX_PATH_BYTES	4096
+/* Of a value with its path, which only tables show. */
+#define MAX_NAME_COLUMNS	120
+
+struct indexes {
+	GHashTable *values;	/* name and path -> struct rd_value */
+	GHashTable *marks;	/* text and position -> struct rd_mark */
+	GHashTable *traffic;	/* kind and peer -> struct rec_traffic */
+	GHashTable *regions[2];	/* by whether it is a root: name -> struct summary_region */
+};
+
+struct summary_shares summary_shares(const struct rd_usage *usage)
+{
+	struct summary_shares shares = {};
+	const struct rd_row *row;
+
+	rd_usage_for_each(row, usage) {
+		uint32_t id = row->cell->kind == RD_BUILTIN ? row->cell->id : KTAU_EV_SUM_KERNEL;
+
+		if (id == KTAU_EV_USER)
+			shares.user_ns += row->excl_ns;
+		else if (id == KTAU_EV_BLOCKED)
+			shares.blocked_ns += row->excl_ns;
+		else if (id == KTAU_EV_RUNNABLE || id == KTAU_EV_PREEMPTED)
+			shares.queued_ns += row->excl_ns;
+		else if (RD_KIND(row->cell->kind) & RD_EVENTS)
+			shares.kernel_ns += row->excl_ns;
+	}
+	return shares;
+}
+
+char *summary_path(const struct rd_node *node)
+{
+	GString *path = g_string_new(node->region->name);
+	unsigned int names = 1;
+
+	for (node = node->parent; node && node->parent; node = node->parent) {
+		bool room = names++ < MAX_PATH_NAMES && path->len < MAX_PATH_BYTES;
+
+		g_string_prepend(g_string_prepend(path, " => "), room ? node->region->name : "...");
+		if (!room)
+			break;
+	}
+	return g_string_free(path, FALSE);
+}
+
+/* The item of @key, which is new and zero if @list grew. */
+static void *get(GHashTable *index, GPtrArray *list, const void *key, size_t size)
+{
+	void *item = g_hash_table_lookup(index, key);
+
+	if (!item) {
+		item = g_malloc0(size);
+		g_hash_table_insert(index, (void *)key, item);
+		g_ptr_array_add(list, item);
+	}
+	return item;
+}
+
+/* Keep as many as the thread that kept most, and take their rows from @more. */
+static void take_slowest(struct rd_region *sum, struct rd_region *more)
+{
+	uint32_t i = sum->nr_slowest, j = MIN(more->nr_slowest, KTAU_SLOWEST_MAX);
+	uint32_t kept = MAX(MAX(i, j), MIN(i + j, KTAU_SLOW_CALLS));
+
+	if (kept > i)
+		sum->slowest = g_renew(struct rd_call, sum->slowest, kept);
+	sum->nr_slowest = kept;
+	/* Merge from the quickest up. */
+	while (j) {
+		bool ours = i && rd_call_slower(&sum->slowest[i - 1], &more->slowest[j - 1]) > 0;
+		struct rd_call *from = ours ? &sum->slowest[--i] : &more->slowest[--j];
+
+		if (i + j >= kept) {
+			rd_usage_clear(&from->usage);
+		} else {
+			sum->slowest[i + j] = *from;
+			from->usage = (struct rd_usage){};
+		}
+	}
+}
+
+static void add_region(struct summary_region *to, struct rd_region *region, bool has_kernel)
+{
+	struct rd_region *sum = &to->sum;
+
+	to->nr_threads++;
+	to->absent_ns += has_kernel ? 0 : region->incl_ns;
+	to->absent_self_ns += has_kernel ? 0 : region->excl_ns;
+	sum->name = region->name;
+	sum->root = region->root;
+	sum->detail = sum->detail.group || sum->detail.file ? sum->detail : region->detail;
+	sum->throttled |= region->throttled;
+	sum->skipped += region->skipped;
+	sum->calls += region->calls;
+	sum->child_calls += region->child_calls;
+	sum->incl_ns += region->incl_ns;
+	sum->excl_ns += region->excl_ns;
+	rd_usage_add(&sum->usage, &region->usage, ~0U);
+	rd_usage_add(&sum->self, &region->self, RD_EVENTS);
+	rd_latency_add(&sum->latency, &region->latency);
+	take_slowest(sum, region);
+}
+
+/* A string of the recording that stands for a pair of pointers. */
+static const char *pair_key(struct summary *s, const void *a, const void *b)
+{
+	g_autofree char *key = g_strdup_printf("%p %p", a, b);
+
+	return rd_intern(s->rec, key);
+}
+
+/* A key for each node's path. Names can be long, and paths have many. */
+static const char **path_keys(struct summary *s, const struct rd_profile *p)
+{
+	const char **keys = g_new(const char *, p->nr_nodes);
+
+	for (uint32_t i = 0; i < p->nr_nodes; i++) {
+		const struct rd_node *parent = p->nodes[i].parent;
+
+		keys[i] = pair_key(s, parent && parent->parent ? keys[parent - p->nodes] : NULL,
+				   p->nodes[i].region->name);
+	}
+	return keys;
+}
+
+static const char *part_name(struct summary *s, const struct rd_value *value)
+{
+	g_autofree char *path = summary_path(value->node);
+	g_autofree char *name = g_strconcat(value->name, " : ", path, NULL);
+	g_autofree char *fitted = text_cut(name, MAX_NAME_COLUMNS);
+
+	return rd_intern(s->rec, fitted);
+}
+
+static void add_values(struct summary *s, struct indexes *index, const struct rd_profile *p)
+{
+	g_autofree const char **keys = NULL;
+
+	for (uint32_t i = 0; i < p->nr_values; i++) {
+		const struct rd_value *value = &p->values[i];
+		const char *key = value->name;
+		struct rd_value *sum;
+
+		if (value->node) {
+			keys = keys ?: path_keys(s, p);
+			key = pair_key(s, value->name, keys[value->node - p->nodes]);
+		}
+		sum = get(index->values, s->values, key, sizeof(*sum));
+		sum->name = sum->name ?: value->node ? part_name(s, value) : value->name;
+		sum->monotonic = value->monotonic;
+		rd_value_add(sum, value);
+	}
+}
+
+static void add_mark(struct summary *s, struct indexes *index, const struct rd_process *process,
+		     const struct rd_mark *mark)
+{
+	g_autofree char *key = g_strdup_printf("%p %p %u", mark->text, mark->file, mark->line);
+	struct rd_mark *sum = get(index->marks, s->marks, rd_intern(s->rec, key), sizeof(*sum));
+
+	if (!sum->file)
+		*sum = (struct rd_mark){ mark->text, mark->file, mark->line, 0, UINT64_MAX, 0 };
+	sum->count += mark->count;
+	sum->first_ns = MIN(sum->first_ns, rd_time(process, mark->first_ns));
+	sum->last_ns = MAX(sum->last_ns, rd_time(process, mark->last_ns));
+}
+
+static void add_traffic(struct summary *s, struct indexes *index, const struct rec_traffic *traffic)
+{
+	uintptr_t key = (uintptr_t)(uint32_t)traffic->peer << 2 | traffic->kind;
+	struct rec_traffic *sum = get(index->traffic, s->traffic, (void *)key, sizeof(*sum));
+
+	sum->kind = traffic->kind;
+	sum->peer = traffic->peer;
+	sum->min_bytes = sum->count ? MIN(sum->min_bytes, traffic->min_bytes) : traffic->min_bytes;
+	sum->max_bytes = MAX(sum->max_bytes, traffic->max_bytes);
+	sum->count += traffic->count;
+	sum->bytes += traffic->bytes;
+}
+
+static void add_profile(struct summary *s, struct indexes *index, struct rd_profile *p)
+{
+	const struct rd_thread *thread = p->thread;
+	const struct rd_region *root = &p->regions[0];
+	struct summary_thread line = { thread, root->incl_ns, summary_shares(&root->usage) };
+
+	g_array_append_val(s->threads, line);
+	rd_usage_add(&s->usage, &root->usage, ~0U);
+	s->total_ns += root->incl_ns;
+	s->cost_ns += p->cost_ns;
+	s->own_ns += p->own_ns;
+	s->start_ns = MIN(s->start_ns, rd_time(thread->process, thread->start_ns));
+	s->end_ns = MAX(s->end_ns, rd_time(thread->process, thread->end_ns));
+	s->nr_absent += !thread->watch;
+
+	for (struct rd_region *region = p->regions; region < p->regions + p->nr_regions; region++)
+		add_region(get(index->regions[region->root], s->regions, region->name,
+			       sizeof(struct summary_region)), region, thread->watch);
+	add_values(s, index, p);
+	for (uint32_t i = 0; i < p->nr_marks; i++)
+		add_mark(s, index, thread->process, &p->marks[i]);
+	for (uint32_t i = 0; i < p->nr_traffic; i++)
+		add_traffic(s, index, &p->traffic[i]);
+	if (s->tree)
+		tree_add(s->tree, p);
+}
+
+/* A shell that waits for its child is not the program of interest. */
+static uint64_t weight(const struct rd_region *region)
+{
+	return region->incl_ns - (region->root ? summary_shares(&region->usage).blocked_ns : 0);
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct rd_region *a = *(struct rd_region **)left, *b = *(struct rd_region **)right;
+
+	return b->root - a->root ?: rd_descending(weight(a), weight(b)) ?: strcmp(a->name, b->name);
+}
+
+static int by_activity(const void *left, const void *right)
+{
+	const struct summary_thread *a = left, *b = right;
+
+	return rd_descending(a->ns - a->shares.blocked_ns, b->ns - b->shares.blocked_ns);
+}
+
+static void region_free(void *region)
+{
+	rd_region_clear(region);
+	g_free(region);
+}
+
+struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, bool with_tree)
+{
+	g_autoptr(GPtrArray) tables =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
+	struct summary *s = g_new0(struct summary, 1);
+	const struct rd_thread *thread;
+	struct indexes index;
+	GHashTable **all[] = {
+		&index.regions[0], &index.regions[1], &index.values, &index.marks, &index.traffic
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+		g_ptr_array_add(tables, *all[i] = g_hash_table_new(rd_hash_pointer, NULL));
+	s->rec = rec;
+	s->regions = g_ptr_array_new_with_free_func(region_free);
+	s->threads = g_array_new(FALSE, FALSE, sizeof(struct summary_thread));
+	s->values = g_ptr_array_new_with_free_func(g_free);
+	s->marks = g_ptr_array_new_with_free_func(g_free);
+	s->traffic = g_ptr_array_new_with_free_func(g_free);
+	s->tree = with_tree ? tree_new() : NULL;
+	s->start_ns = UINT64_MAX;
+
+	threads = threads ?: rec->threads;
+	rd_for_each(thread, threads) {
+		struct rd_profile *profile = rd_profile_load(rec, thread);
+
+		add_profile(s, &index, profile);
+		rd_profile_free(profile);
+		progress("reading profiles", s->threads->len, threads->len);
+	}
+	progress_end();
+
+	s->start_ns = MIN(s->start_ns, s->end_ns);
+	g_ptr_array_sort(s->regions, by_time);
+	g_array_sort(s->threads, by_activity);
+	s->first_program = s->tree ? tree_finish(s->tree) : NULL;
+	return s;
+}
+
+void summary_free(struct summary *s)
+{
+	g_ptr_array_unref(s->regions);
+	g_array_unref(s->threads);
+	rd_usage_clear(&s->usage);
+	g_ptr_array_unref(s->values);
+	g_ptr_array_unref(s->marks);
+	g_ptr_array_unref(s->traffic);
+	tree_free(s->tree);
+	g_free(s);
+}

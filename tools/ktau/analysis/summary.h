@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* Profiles summed over threads. It holds one thread's profile at a time. */
+#ifndef KTAU_REPORT_SUMMARY_H
+#define KTAU_REPORT_SUMMARY_H
+
+#include "tree.h"
+
+/* The regions of one name, or the roots of one program. */
+struct summary_region {
+	struct rd_region sum;
+	unsigned int nr_threads;
+	uint64_t absent_ns;		/* of sum.incl_ns, in threads without kernel data */
+	uint64_t absent_self_ns;	/* likewise of sum.excl_ns */
+};
+
+/* Four parts that add up to the time that has kernel data. */
+struct summary_shares {
+	uint64_t user_ns;
+	uint64_t kernel_ns;
+	uint64_t blocked_ns;
+	uint64_t queued_ns;		/* runnable or preempted */
+};
+
+struct summary_thread {
+	const struct rd_thread *thread;
+	uint64_t ns;
+	struct summary_shares shares;
+};
+
+struct summary {
+	struct rd_recording *rec;
+	GPtrArray *regions;		/* struct summary_region: roots first; by time */
+	GArray *threads;		/* struct summary_thread, the busiest first */
+	struct rd_usage usage;		/* of all threads */
+	uint64_t total_ns;		/* likewise */
+	uint64_t cost_ns;
+	uint64_t own_ns;		/* of that, setting up and writing */
+	uint64_t start_ns, end_ns;	/* on the time line */
+	unsigned int nr_absent;		/* threads without kernel data */
+
+	GPtrArray *values;		/* struct rd_value; a path is part of the name */
+	GPtrArray *marks;		/* struct rd_mark, with stamps on the time line */
+	GPtrArray *traffic;		/* struct rec_traffic */
+
+	struct tree *tree;		/* if asked for */
+	const struct tree_node *first_program;
+};
+
+/* Of @threads, or with NULL of all. */
+struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, bool with_tree);
+void summary_free(struct summary *summary);
+
+struct summary_shares summary_shares(const struct rd_usage *usage);
+/* The names from the outermost region below the root to @node, apart by " => ". For g_free(). */
+char *summary_path(const struct rd_node *node);
+
+#endif /* KTAU_REPORT_SUMMARY_H */

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: MIT
+/* ktau ctl: tell ktaud what to do. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "daemon/client.h"
+#include "util/copy_run.h"
+#include "util/table.h"
+#include "util/text.h"
+#include "util/tool.h"
+
+#define COPY_BYTES	(1 << 16)
+
+static char *run, *output;
+static gboolean json, take;
+static int pid;
+
+static const GOptionEntry options[] = {
+	{ "run", 0, 0, G_OPTION_ARG_FILENAME, &run, "Only this run", "RUN" },
+	{ "pid", 'p', 0, G_OPTION_ARG_INT, &pid, "Only the recording of this process", "PID" },
+	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Where fetch puts the runs", "DIR" },
+	{ "remove", 0, 0, G_OPTION_ARG_NONE, &take,
+	  "After a fetch, delete what has ended and was copied", NULL },
+	{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the daemon's answer as JSON", NULL },
+	{}
+};
+
+static const struct tool_syntax syntax = {
+	.operands = "[ACTION]",
+	.summary = "Controls your ktaud on this node, and returns when it has done the work.\n\n"
+		   "  status   list the recordings that it holds; the default\n"
+		   "  on, off  switch the recording of regions\n"
+		   "  flush    write out all that has been measured\n"
+		   "  fetch    flush, and copy the recordings to DIR\n"
+		   "  clear    delete the recordings that have ended\n"
+		   "  stop     finish all recordings, and exit",
+	.example = "  ktau ctl fetch -o so-far && ktau report so-far\n"
+		   "  srun --ntasks-per-node=1 ktau ctl off",
+	.options = options,
+};
+
+#define text_of(object, key)	(json_object_get_string(json_object_object_get(object, key)) ?: "")
+#define number_of(object, key)	json_object_get_uint64(json_object_object_get(object, key))
+#define flag_of(object, key)	json_object_get_boolean(json_object_object_get(object, key))
+
+static struct json_object *recording(struct json_object *status, size_t i)
+{
+	return json_object_array_get_idx(json_object_object_get(status, "recordings"), i);
+}
+
+static char *size_text(uint64_t bytes)
+{
+	return g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+}
+
+static void add_row(struct table *table, struct json_object *row)
+{
+	g_autofree char *size = size_text(number_of(row, "bytes"));
+	g_autoptr(GString) lost = g_string_new(NULL);
+
+	json_object_object_foreach(json_object_object_get(row, "lost"), cause, count)
+		g_string_append_printf(lost, "%s%s %s", lost->len ? ", " : "",
+				       json_object_get_string(count), cause);
+	table_row(table, text_of(row, "run"), text_of(row, "program"), text_of(row, "pid"),
+		  flag_of(row, "running") ? "running" : "ended", size, lost->str);
+}
+
+static int print_status(struct json_object *status)
+{
+	struct table *table = table_new("<run|<program|>pid|<state|>size|~lost");
+	g_autofree char *held = size_text(number_of(status, "bytes"));
+	g_autofree char *cap = size_text(number_of(status, "cap_bytes"));
+
+	paragraph(stdout, 0, 2, "ktaud[%s] on %s is %s, and holds %s of %s", text_of(status, "pid"),
+		  text_of(status, "host"), flag_of(status, "on") ? "on" : "off", held, cap);
+	for (size_t i = 0; recording(status, i); i++)
+		add_row(table, recording(status, i));
+	table_print(table, stdout);
+	return 0;
+}
+
+static int print_cleared(struct json_object *status)
+{
+	unsigned int running = 0, ended = 0;
+
+	for (size_t i = 0; recording(status, i); i++)
+		++*(flag_of(recording(status, i), "running") ? &running : &ended);
+	tool_note("recordings deleted: %u; still running, and kept: %u", ended, running);
+	return 0;
+}
+
+/* The first @bytes of a file that is still growing are whole chunks. */
+static int copy(const char *path, const char *to_run, uint64_t bytes)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	static char buffer[COPY_BYTES];
+	int fd = open(path, O_RDONLY | O_CLOEXEC), status = 0;
+	struct deposit deposit;
+
+	if (fd < 0)
+		return tool_error("cannot read %s: %s", path, strerror(errno));
+	if (deposit_begin(&deposit, output, to_run, name, bytes)) {
+		while (bytes && !deposit.error) {
+			ssize_t got = read(fd, buffer, MIN(bytes, COPY_BYTES));
+
+			if (got <= 0)
+				deposit.error = got ? errno : ENODATA;
+			deposit_add(&deposit, buffer, got);
+			bytes -= got;
+		}
+		status = deposit_end(&deposit);
+	}
+	close(fd);
+	return status;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return stat(a, &x) || stat(b, &y) || (x.st_dev == y.st_dev && x.st_ino == y.st_ino);
+}
+
+static int fetch_one(struct json_object *row)
+{
+	g_autofree char *path = g_filename_from_uri(text_of(row, "uri"), NULL, NULL) ?:
+				g_strdup(text_of(row, "path"));
+	g_autofree char *dir = g_path_get_dirname(path), *from_run = g_path_get_basename(dir);
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *target = g_build_filename(output, from_run, name, NULL);
+	int status = copy(path, from_run, number_of(row, "bytes"));
+
+	if (status || !take || flag_of(row, "running") || is_same_file(path, target))
+		return status;
+	if (unlink(path))
+		return tool_error("cannot delete %s: %s", path, strerror(errno));
+	rmdir(dir);
+	return 0;
+}
+
+static int fetch(struct json_object *status)
+{
+	int result = 0;
+	size_t i;
+
+	for (i = 0; recording(status, i); i++)
+		result |= fetch_one(recording(status, i));
+	if (!result)
+		tool_note("recordings fetched into %s: %zu", output, i);
+	return result;
+}
+
+static const struct action {
+	const char *name;
+	enum ktaud_request_type type;
+	int (*then)(struct json_object *status);
+} actions[] = {
+	{ "status", KTAUD_STATUS, print_status },
+	{ "on", KTAUD_ON, NULL },
+	{ "off", KTAUD_OFF, NULL },
+	{ "flush", KTAUD_FLUSH, NULL },
+	{ "fetch", KTAUD_FLUSH, fetch },
+	{ "clear", KTAUD_CLEAR, print_cleared },
+	{ "stop", KTAUD_STOP, NULL },
+};
+
+static const struct action *parse(int argc, char **argv)
+{
+	int operands = tool_parse(&syntax, argc, argv);
+	const struct action *action = actions, *end = actions + G_N_ELEMENTS(actions);
+
+	while (operands && action < end && strcmp(action->name, argv[1]))
+		action++;
+	if (action == end)
+		exit(tool_usage("'%s' is not an action", argv[1]));
+	if (operands > 1)
+		exit(tool_usage("unexpected argument '%s'", argv[2]));
+	if (action->then == fetch && (!output || !*output))
+		exit(tool_usage("fetch needs -o DIR"));
+	if (action->then != fetch && (output || take))
+		exit(tool_usage("-o and --remove go with fetch"));
+	if (action->type == KTAUD_STOP && (run || pid))
+		exit(tool_usage("stop ends all recordings; leave out --run and --pid"));
+	if (pid < 0 || (run && (!*run || strlen(run) > NAME_MAX)))
+		exit(tool_usage("--run or --pid names nothing"));
+	return action;
+}
+
+static int explain(int err)
+{
+	const char *host = g_get_host_name();
+
+	if (err == -ENOENT || err == -ECONNREFUSED)
+		return tool_error("ktaud is not running on %s; start it with: ktaud --detach", host);
+	if (err == -ECANCELED)
+		return tool_error("KTAU_DAEMON is 0; unset it to use ktaud");
+	if (err == -ETIMEDOUT)
+		return tool_error("ktaud on %s has not answered in %d s; is it stopped?", host,
+				  DAEMON_PATIENCE_S);
+	return tool_error("cannot talk to ktaud on %s: %s; check KTAU_DAEMON", host, strerror(-err));
+}
+
+int cmd_ctl(int argc, char **argv)
+{
+	const struct action *action = parse(argc, argv);
+	struct ktaud_request request = { .type = action->type, .pid = pid };
+	struct json_object *status;
+	int result;
+
+	g_strlcpy(request.run, run ?: "", sizeof(request.run));
+	result = daemon_ask(&request, DAEMON_PATIENCE_S, &status);
+	if (result)
+		return explain(result);
+
+	if ((run || pid) && !recording(status, 0))
+		result = tool_error("ktaud on %s holds no such recording; see ktau ctl status",
+				    g_get_host_name());
+	else if (action->then && !(json && action->then == print_status))
+		result = action->then(status);
+	if (json) {
+		json_out_print(stdout, json_object_get(status));
+		putchar('\n');
+	}
+	json_object_put(status);
+	return result;
+}

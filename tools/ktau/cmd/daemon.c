@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: MIT
+/* ktaud: one user's collector for all programs that record on a node. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <glib-unix.h>
+
+#include "base/error.h"
+#include "commands.h"
+#include "daemon/recordings.h"
+#include "libc/libc.h"
+#include "settings/settings.h"
+#include "util/tool.h"
+
+static char *cap_text = "1G", *signal_text = "USR1";
+static gboolean detach, start_off;
+
+static const GOptionEntry options[] = {
+	{ "cap", 0, 0, G_OPTION_ARG_FILENAME, &cap_text,
+	  "Drop trace data when its files hold this much (1G)", "SIZE" },
+	{ "off", 0, 0, G_OPTION_ARG_NONE, &start_off,
+	  "Programs start with regions off, until ktau ctl on", NULL },
+	{ "flush-signal", 0, 0, G_OPTION_ARG_FILENAME, &signal_text,
+	  "Write everything out at this signal (USR1)", "SIGNAL" },
+	{ "detach", 'd', 0, G_OPTION_ARG_NONE, &detach,
+	  "Go on in the background, once programs can connect", NULL },
+	{}
+};
+
+static const struct tool_syntax syntax = {
+	.summary = "Collects for all of your programs that record on this node, so that they do\n"
+		   "no writing and a crash loses nothing. Also known as ktaud. See ktau ctl.",
+	.example = "  ktaud --detach --cap 200M\n"
+		   "  mpirun --pernode ktaud --detach",
+	.options = options,
+};
+
+static struct {
+	struct holdings holdings;
+	struct intake *intake;
+	int directory;		/* locked while this daemon runs */
+	int flush_signal;
+	int stopper;		/* the connection that asked for the stop, or -1 */
+	bool stopping;
+} ktaud = { .stopper = -1 };
+
+static void set_off(bool off)
+{
+	ktaud.holdings.off = off;
+	if (off)
+		mknodat(ktaud.directory, KTAUD_OFF_FILE, S_IFREG | 0600, 0);
+	else
+		unlinkat(ktaud.directory, KTAUD_OFF_FILE, 0);
+}
+
+static bool write_status(int fd, struct json_object *recordings)
+{
+	struct json_object *status = json_object_new_object();
+	struct stat file;
+	bool written;
+
+	json_out_add_number(status, "version", JSON_OUT_VERSION);
+	json_out_add_string(status, "host", g_get_host_name());
+	json_out_add_number(status, "pid", getpid());
+	json_out_add(status, "on", json_object_new_boolean(!ktaud.holdings.off));
+	json_out_add_number(status, "cap_bytes", ktaud.holdings.cap);
+	json_out_add_number(status, "bytes", ktaud.holdings.cap - ktaud.holdings.budget);
+	json_out_add(status, "recordings", recordings);
+
+	/* Anything but a file could keep the daemon waiting. */
+	written = !fstat(fd, &file) && S_ISREG(file.st_mode) && !json_object_to_fd(fd, status, 0);
+	json_object_put(status);
+	return written;
+}
+
+static void acknowledge(int connection)
+{
+	send(connection, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void serve(const struct ktaud_request *request, struct intake_message *message)
+{
+	struct holdings *holdings = &ktaud.holdings;
+	struct json_object *recordings;
+
+	if (request->type == KTAUD_ON || request->type == KTAUD_OFF) {
+		if (!request->pid && !*request->run)
+			set_off(request->type == KTAUD_OFF);
+		holdings_switch(holdings, request, request->type == KTAUD_ON);
+	} else if (request->type == KTAUD_FLUSH) {
+		holdings_flush(holdings, request);
+	}
+	recordings = holdings_describe(holdings, request);
+	if (request->type == KTAUD_CLEAR)
+		holdings_clear(holdings, request);
+	if (!write_status(message->fds[0], recordings))
+		return;
+
+	if (request->type == KTAUD_STOP && !ktaud.stopping) {
+		ktaud.stopping = true;
+		ktaud.stopper = message->connection;
+		message->connection = -1;
+	} else {
+		acknowledge(message->connection);
+	}
+}
+
+static void on_message(void *context, struct intake_message *message)
+{
+	const struct ktaud_request *request = message->data;
+
+	if (message->sender.uid != geteuid() || message->size != sizeof(*request) ||
+	    request->run[NAME_MAX])
+		return;
+	if (request->type == KTAUD_ENLIST)
+		holdings_enlist(&ktaud.holdings, message);
+	else if (request->type >= KTAUD_STATUS && request->type <= KTAUD_STOP)
+		serve(request, message);
+}
+
+static void on_input(void *context)
+{
+	intake_take(ktaud.intake);
+}
+
+static gboolean on_signal(int fd, GIOCondition condition, void *context)
+{
+	struct signalfd_siginfo info;
+
+	while (read(fd, &info, sizeof(info)) > 0) {
+		if ((int)info.ssi_signo != ktaud.flush_signal) {
+			ktaud.stopping = true;
+			continue;
+		}
+		intake_take(ktaud.intake);
+		holdings_flush(&ktaud.holdings, &(struct ktaud_request){});
+	}
+	return G_SOURCE_CONTINUE;
+}
+
+static void take_signals(void)
+{
+	sigset_t set;
+
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGHUP);
+	sigaddset(&set, ktaud.flush_signal);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	g_unix_fd_add(signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), G_IO_IN, on_signal, NULL);
+}
+
+/* Whoever could write in the directory could take the socket's place. */
+static int open_directory(const char *path)
+{
+	struct stat status;
+
+	mkdir(path, 0700);
+	ktaud.directory = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (ktaud.directory < 0 || fstat(ktaud.directory, &status))
+		return tool_error("cannot use %s: %s; set KTAU_DAEMON to another directory", path,
+				  strerror(errno));
+	if (status.st_uid != geteuid() || status.st_mode & 077)
+		return tool_error("%s is not yours alone; chmod it to 700, or set KTAU_DAEMON to another directory",
+				  path);
+	return 0;
+}
+
+static int open_socket(const struct sockaddr_un *address)
+{
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	unlinkat(ktaud.directory, KTAUD_SOCKET, 0);
+	if (fd < 0 || bind(fd, (void *)address, sizeof(*address)) || listen(fd, INT_MAX)) {
+		tool_error("cannot listen at %s: %s", address->sun_path, strerror(errno));
+		return -1;
+	}
+	return fd;
+}
+
+/*
+ * The child must be the one to listen, since programs ask the socket who is behind it. The parent
+ * waits for that, so that a program started next finds the daemon.
+ */
+static int fork_child(void)
+{
+	int ready[2];
+	pid_t child = pipe2(ready, O_CLOEXEC) ? -1 : fork();
+
+	if (child < 0)
+		exit(tool_error("cannot detach: %s", strerror(errno)));
+	close(ready[child ? 1 : 0]);
+	if (child)
+		_exit(read(ready[0], &(char){ 0 }, 1) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
+	return ready[1];
+}
+
+/* A launcher waits until all descriptors that it gave out are closed. */
+static void leave_parent(int ready)
+{
+	int null = open("/dev/null", O_RDWR);
+
+	setsid();
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	close(null);
+	if (chdir("/") || write(ready, "", 1) != 1)
+		exit(EXIT_FAILURE);
+	close(ready);
+}
+
+static int run_daemon(const struct sockaddr_un *address, uint64_t cap)
+{
+	int ready = detach ? fork_child() : -1, listener;
+	struct rlimit files;
+
+	holdings_init(&ktaud.holdings, cap);
+	set_off(start_off);
+	take_signals();
+	listener = open_socket(address);
+	if (listener < 0)
+		return EXIT_FAILURE;
+	if (detach)
+		leave_parent(ready);
+	getrlimit(RLIMIT_NOFILE, &files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+
+	ktaud.intake = intake_open(listener, on_message, on_input, NULL);
+	while (!ktaud.stopping)
+		g_main_context_iteration(NULL, true);
+
+	unlinkat(ktaud.directory, KTAUD_SOCKET, 0);
+	intake_close(ktaud.intake);
+	holdings_free(&ktaud.holdings);
+	set_off(false);
+	close(ktaud.directory);
+	acknowledge(ktaud.stopper);
+	return 0;
+}
+
+int cmd_daemon(int argc, char **argv)
+{
+	g_autofree char *directory = NULL;
+	struct sockaddr_un address;
+	uint64_t cap;
+	int err;
+
+	tool_parse(&syntax, argc, argv);
+	if (ktau_parse_size("--cap", cap_text, &cap) ||
+	    ktau_parse_signal("--flush-signal", signal_text, &ktaud.flush_signal))
+		return tool_usage("%s", ktau_last_error());
+	err = ktau_daemon_address(&address, KTAUD_SOCKET);
+	if (err)
+		return tool_error("KTAU_DAEMON is %s; unset it, or name a short directory",
+				  err == -ECANCELED ? "0" : "too long for a socket");
+
+	closefrom(STDERR_FILENO + 1);
+	directory = g_path_get_dirname(address.sun_path);
+	if (open_directory(directory))
+		return EXIT_FAILURE;
+
+	/* No failure: a launcher may well start one for each rank. */
+	if (flock(ktaud.directory, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+		tool_note("ktaud is running already on %s", g_get_host_name());
+		return 0;
+	}
+	return run_daemon(&address, cap);
+}

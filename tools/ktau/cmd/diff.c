@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: MIT
+/*
+ * ktau diff. Changes are in each region's own time, so that one cause is listed once, and all of
+ * them add up to the change of the whole.
+ */
+#include <stdlib.h>
+
+#include "analysis/summary.h"
+#include "commands.h"
+#include "input.h"
+#include "util/json_out.h"
+#include "util/table.h"
+#include "util/text.h"
+#include "util/tool.h"
+
+#define ROWS_SHOWN	15
+
+/* Each pair is before and after. */
+struct change {
+	const struct rd_region *region[2];	/* NULL where it did not run */
+	const char *name;			/* the region's */
+	const char *event;			/* NULL for all of its own time */
+	uint64_t calls[2];
+	uint64_t ns[2];
+};
+
+struct diff {
+	const struct summary *runs[2];
+	GHashTable *index;	/* a key made of names -> struct change */
+	GPtrArray *regions, *events;
+	bool pair_programs;	/* each run has one, so their names need not agree */
+	bool by_event;
+	bool all;
+};
+
+/* Names are keys as strings of the first run, so that each is kept once. */
+static struct change *get_change(struct diff *d, const struct rd_region *region, const char *name,
+				 const char *event)
+{
+	char *key = g_strdup_printf("%d %p %p", region->root, name,
+				    event ? rd_intern(d->runs[0]->rec, event) : NULL);
+	struct change *change = g_hash_table_lookup(d->index, key);
+
+	if (!change) {
+		change = g_new0(struct change, 1);
+		change->event = event;
+		g_ptr_array_add(event ? d->events : d->regions, change);
+	}
+	change->name = region->name;
+	g_hash_table_insert(d->index, key, change);
+	return change;
+}
+
+static void count(struct change *change, int side, const struct rd_region *region, uint64_t calls,
+		  uint64_t ns)
+{
+	change->region[side] = region;
+	change->calls[side] += calls;
+	change->ns[side] += ns;
+}
+
+static void add_side(struct diff *d, int side)
+{
+	const struct rd_region *region;
+	const struct rd_row *row;
+
+	rd_for_each(region, d->runs[side]->regions) {
+		const char *name = region->root && d->pair_programs ?
+				   NULL : rd_intern(d->runs[0]->rec, region->name);
+
+		count(get_change(d, region, name, NULL), side, region, region->calls,
+		      region->excl_ns);
+		if (!d->by_event)
+			continue;
+		rd_usage_for_each(row, &region->self)
+			count(get_change(d, region, name, row->cell->name), side, region,
+			      row->calls, row->excl_ns);
+	}
+}
+
+static uint64_t distance(const uint64_t *pair)
+{
+	return MAX(pair[0], pair[1]) - MIN(pair[0], pair[1]);
+}
+
+static int by_size(const void *a, const void *b)
+{
+	return rd_descending(distance((*(struct change **)a)->ns),
+			     distance((*(struct change **)b)->ns));
+}
+
+static struct text signed_duration(const uint64_t *ns)
+{
+	struct text text;
+
+	snprintf(text.s, sizeof(text.s), "%s%.30s", ns[1] > ns[0] ? "+" : ns[1] < ns[0] ? "-" : "",
+		 text_duration(distance(ns)).s);
+	return text;
+}
+
+static struct text calls_text(const struct change *c)
+{
+	struct text text = text_count(c->calls[0]);
+
+	if (c->calls[0] != c->calls[1])
+		snprintf(text.s, sizeof(text.s), "%.8s -> %.8s", text_count(c->calls[0]).s,
+			 text_count(c->calls[1]).s);
+	return c->calls[0] || c->calls[1] ? text : (struct text){};
+}
+
+static void print_changes(const struct diff *d, const GPtrArray *changes, const char *title)
+{
+	struct table *table = table_new("<region|<event|>before|>after|>change|>calls");
+	unsigned int changed = 0;
+	const struct change *c;
+
+	rd_for_each(c, changes) {
+		if (!distance(c->ns) && !distance(c->calls))
+			continue;
+		if (changed++ < ROWS_SHOWN || d->all)
+			table_row(table, c->name, c->event,
+				  c->region[0] ? text_duration(c->ns[0]).s : "-",
+				  c->region[1] ? text_duration(c->ns[1]).s : "-",
+				  signed_duration(c->ns).s, calls_text(c).s);
+	}
+	printf("\n%s%s\n", title, changed ? "" : ": no change");
+	table_print(table, stdout);
+	if (changed > ROWS_SHOWN && !d->all)
+		printf("  ... and %u more (--all)\n", changed - ROWS_SHOWN);
+}
+
+static void print_latencies(const struct diff *d)
+{
+	struct table *table = table_new("<region|>median|>becomes|>p99|>becomes|>maximum|>becomes");
+	const struct change *c;
+	unsigned int shown = 0;
+
+	rd_for_each(c, d->regions) {
+		const struct rd_region *a = c->region[0], *b = c->region[1];
+
+		if (!a || !b || a->latency.count < 2 || b->latency.count < 2 ||
+		    (shown++ >= ROWS_SHOWN && !d->all))
+			continue;
+		table_row(table, c->name, text_duration(rd_region_percentile(a, 50)).s,
+			  text_duration(rd_region_percentile(b, 50)).s,
+			  text_duration(rd_region_percentile(a, 99)).s,
+			  text_duration(rd_region_percentile(b, 99)).s,
+			  text_duration(a->latency.max_ns).s, text_duration(b->latency.max_ns).s);
+	}
+	if (shown)
+		printf("\nThe time of one call\n");
+	table_print(table, stdout);
+}
+
+static const char *directory_of(const struct summary *run)
+{
+	return ((const struct rd_run *)run->rec->runs->pdata[0])->directory;
+}
+
+static void print_text(const struct diff *d)
+{
+	const uint64_t totals[] = { d->runs[0]->total_ns, d->runs[1]->total_ns };
+
+	for (int side = 0; side < 2; side++) {
+		const struct summary *run = d->runs[side];
+
+		paragraph(stdout, 0, 8, "%s %s: %s, %u thread%s%s", side ? "After: " : "Before:",
+			  directory_of(run), text_duration(run->end_ns - run->start_ns).s,
+			  run->threads->len, PLURAL(run->threads->len),
+			  run->rec->complete ? "" : ", incomplete");
+	}
+	printf("Change: %s (%s) over all threads\n", signed_duration(totals).s,
+	       text_percent(distance(totals), totals[0]).s);
+	if (d->by_event)
+		print_changes(d, d->events, "By region and event, in each region's own time");
+	else
+		printf("\nKernel time is absent from a run, so only regions are compared.\n");
+	print_changes(d, d->regions, "By region, in its own time");
+	print_latencies(d);
+}
+
+static struct json_object *changes_json(const GPtrArray *changes)
+{
+	struct json_object *array = json_object_new_array();
+	const struct change *c;
+
+	rd_for_each(c, changes) {
+		struct json_object *object = json_object_new_object();
+
+		json_out_add_string(object, "region", c->name);
+		json_out_add(object, "root",
+			     json_object_new_boolean((c->region[0] ?: c->region[1])->root));
+		if (c->event)
+			json_out_add_string(object, "event", c->event);
+		json_out_add_number(object, "before_ns", c->ns[0]);
+		json_out_add_number(object, "after_ns", c->ns[1]);
+		json_out_add(object, "change_ns", json_object_new_int64(c->ns[1] - c->ns[0]));
+		json_out_add_number(object, "before_calls", c->calls[0]);
+		json_out_add_number(object, "after_calls", c->calls[1]);
+		json_object_array_add(array, object);
+	}
+	return array;
+}
+
+static struct json_object *losses_json(const struct rd_recording *rec)
+{
+	struct json_object *object = json_object_new_object();
+
+	for (unsigned int i = 0; i < rec->lost->len; i++) {
+		const struct rd_loss *loss = &g_array_index(rec->lost, struct rd_loss, i);
+
+		json_out_add_number(object, loss->cause, loss->count);
+	}
+	return object;
+}
+
+static void print_json(const struct diff *d)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_out_add_number(object, "version", JSON_OUT_VERSION);
+	for (int side = 0; side < 2; side++) {
+		struct json_object *run = json_object_new_object();
+
+		json_out_add_string(run, "run", directory_of(d->runs[side]));
+		json_out_add(run, "complete",
+			     json_object_new_boolean(d->runs[side]->rec->complete));
+		json_out_add(run, "lost", losses_json(d->runs[side]->rec));
+		json_out_add_number(run, "total_ns", d->runs[side]->total_ns);
+		json_out_add(object, side ? "after" : "before", run);
+	}
+	json_out_add(object, "regions", changes_json(d->regions));
+	json_out_add(object, "events", d->by_event ? changes_json(d->events) : NULL);
+	json_out_print(stdout, object);
+	putchar('\n');
+}
+
+static bool has_one_program(const struct summary *run)
+{
+	return run->regions->len < 2 || !((const struct rd_region *)run->regions->pdata[1])->root;
+}
+
+static void compare(struct rd_recording *const *recs, bool json, bool all)
+{
+	struct summary *before = summary_new(recs[0], NULL, false);
+	struct summary *after = summary_new(recs[1], NULL, false);
+	g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) regions = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
+	struct diff d = {
+		.runs = { before, after },
+		.index = index,
+		.regions = regions,
+		.events = events,
+		.pair_programs = has_one_program(before) && has_one_program(after),
+		.by_event = !before->nr_absent && !after->nr_absent,
+		.all = all,
+	};
+
+	add_side(&d, 0);
+	add_side(&d, 1);
+	g_ptr_array_sort(regions, by_size);
+	g_ptr_array_sort(events, by_size);
+	if (json)
+		print_json(&d);
+	else
+		print_text(&d);
+	summary_free(before);
+	summary_free(after);
+}
+
+int cmd_diff(int argc, char **argv)
+{
+	gboolean json = FALSE, all = FALSE;
+	const GOptionEntry options[] = {
+		{ "json", 'j', 0, G_OPTION_ARG_NONE, &json, "Print all changes as JSON", NULL },
+		{ "all", 'a', 0, G_OPTION_ARG_NONE, &all, "Leave no row out", NULL },
+		{}
+	};
+	const struct tool_syntax syntax = {
+		.operands = "BEFORE AFTER",
+		.summary = "Rank what changed between two runs, by region and event.\n"
+			   "Each is a run's directory, or holds runs and means the newest.",
+		.example = "  ktau diff ktau.out/old ktau.out/new",
+		.options = options,
+	};
+	struct rd_recording *recs[2];
+	int status = EXIT_FAILURE;
+
+	if (tool_parse(&syntax, argc, argv) != 2)
+		return tool_usage("give two runs to compare");
+	recs[0] = input_open((char *[]){ argv[1], NULL });
+	recs[1] = recs[0] ? input_open((char *[]){ argv[2], NULL }) : NULL;
+	if (recs[1]) {
+		compare(recs, json, all);
+		fflush(stdout);
+		input_warn(recs[0]);
+		input_warn(recs[1]);
+		status = 0;
+	}
+	rd_close(recs[0]);
+	rd_close(recs[1]);
+	return status;
+}

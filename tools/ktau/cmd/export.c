@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: MIT
+/* ktau export: the command line, and where each format's output goes. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "export/export.h"
+#include "input.h"
+#include "util/progress.h"
+#include "util/tool.h"
+
+static const struct format {
+	const char *name;
+	int (*write)(const struct export *e);
+	const char *suffix;	/* of a format that is one file; else it is a directory */
+	bool timeline;		/* and binary */
+} formats[] = {
+	{ "perfetto", export_perfetto, ".pftrace", true },
+	{ "folded", export_folded, ".folded", false },
+	{ "csv", export_csv, ".csv", false },
+	{ "tau-trace", export_tau_trace, NULL, true },
+	{ "tau-profile", export_tau_profile, NULL, false },
+	{ "otf2", export_otf2, NULL, true },
+};
+
+#define FORMAT_NAMES	"perfetto, folded, csv, tau-trace, tau-profile or otf2"
+
+/* By @name, or without one by the suffix of @path. */
+static const struct format *find_format(const char *name, const char *path)
+{
+	for (const struct format *f = formats; f < formats + G_N_ELEMENTS(formats); f++) {
+		if (name ? !g_ascii_strcasecmp(f->name, name) :
+			   path && f->suffix && g_str_has_suffix(path, f->suffix))
+			return f;
+	}
+	return NULL;
+}
+
+static char *file_path(const struct format *format, const struct export *e)
+{
+	const struct rd_run *run = e->rec->runs->pdata[0];
+	g_autofree char *name = g_strconcat(run->name, format->suffix, NULL);
+
+	if (!e->path)
+		return g_strdup(format->timeline ? name : "-");
+	if (strcmp(e->path, "-") &&
+	    (g_str_has_suffix(e->path, "/") || g_file_test(e->path, G_FILE_TEST_IS_DIR)))
+		return output_directory(e->path) ? g_build_filename(e->path, name, NULL) : NULL;
+	return g_strdup(e->path);
+}
+
+static int write_file(const struct format *format, struct export *e)
+{
+	g_autofree char *path = file_path(format, e);
+	struct output output;
+	int status;
+
+	if (!path || !output_open(&output, path))
+		return EXIT_FAILURE;
+	e->out = output.file;
+	if (format->timeline && isatty(fileno(e->out)))
+		status = tool_error("a timeline is not for a terminal; name a file with -o");
+	else
+		status = format->write(e);
+	progress_end();
+	if (!output_close(&output, !status))
+		return EXIT_FAILURE;
+	if (g_strcmp0(path, e->path) && strcmp(path, "-"))
+		tool_note("wrote %s", path);
+	return 0;
+}
+
+static void explain_bare_timeline(const struct rd_source *source)
+{
+	static const char *const reasons[] = {
+		[REC_TRACE_OFF] = "no timeline was recorded; set KTAU_TRACE=1 or KTAU_TRACE=kernel",
+		[REC_TRACE_REGIONS] = "the timeline has no region; KTAU_TRACE=kernel needs none",
+		[REC_TRACE_KERNEL] = "the timeline has no region and no kernel slice",
+	};
+
+	tool_note("threads show only from start to end, as %s", reasons[source->trace]);
+}
+
+static int export(const struct format *format, struct export *e, char **paths)
+{
+	int status;
+
+	e->rec = input_open(paths);
+	if (!e->rec)
+		return EXIT_FAILURE;
+	input_name_runs(e->rec);
+	if (format->timeline && !e->rec->trace_bytes)
+		explain_bare_timeline(e->rec->sources->pdata[0]);
+	if (format->suffix)
+		status = write_file(format, e);
+	else if (e->rec->threads->len)
+		status = format->write(e);
+	else
+		status = tool_error("the recording has no thread, and %s needs one", format->name);
+	progress_end();
+	input_warn(e->rec);
+	rd_close(e->rec);
+	return status;
+}
+
+static int check_and_export(const char *name, struct export *e, char **paths)
+{
+	const struct format *format = find_format(name, e->path);
+
+	if (!format && name)
+		return tool_usage("'%s' is not a format; give " FORMAT_NAMES, name);
+	if (!format)
+		return tool_usage("give a format with -f: " FORMAT_NAMES);
+	if (e->path && !*e->path)
+		return tool_usage("the name after -o is empty");
+	if (e->path && g_str_has_suffix(e->path, REC_SUFFIX))
+		return tool_usage("%s would pass for a recording; choose another name", e->path);
+	if (!format->suffix && (!e->path || !strcmp(e->path, "-")))
+		return tool_usage("%s is several files; name a directory with -o", format->name);
+	if (e->merge && format->write != export_tau_trace)
+		return tool_usage("--merge is for -f tau-trace; other formats need no merging");
+	if (e->callpath && (e->callpath < 0 || format->write != export_tau_profile))
+		return tool_usage("--callpath takes a depth such as 2, and is for -f tau-profile");
+	return export(format, e, paths);
+}
+
+int cmd_export(int argc, char **argv)
+{
+	g_autofree char *name = NULL;
+	g_autofree char *path = NULL;
+	gboolean merge = FALSE;
+	int callpath = 0;
+	const GOptionEntry options[] = {
+		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &name, FORMAT_NAMES, "FORMAT" },
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
+		  "The file or directory to write; - is standard output", "PATH" },
+		{ "merge", 0, 0, G_OPTION_ARG_NONE, &merge,
+		  "tau-trace: write one tau.trc, ordered by time", NULL },
+		{ "callpath", 0, 0, G_OPTION_ARG_INT, &callpath,
+		  "tau-profile: add call paths of up to N regions", "N" },
+		{}
+	};
+	const struct tool_syntax syntax = {
+		.operands = "[DIR...]",
+		.summary = "Write a recording in another tool's format.\n"
+			   "DIR is a run, or means its newest run; by default $KTAU_DIR.\n"
+			   "Several runs are merged.",
+		.example = "  ktau export -f perfetto -o t.pftrace\n"
+			   "  ktau export -f folded | flamegraph.pl --countname ns >t.svg",
+		.options = options,
+	};
+	struct export e;
+
+	tool_parse(&syntax, argc, argv);
+	e = (struct export){ .path = path, .merge = merge, .callpath = callpath };
+	return check_and_export(name, &e, argv + 1);
+}

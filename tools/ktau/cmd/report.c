@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+/* ktau report: the command line. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "analysis/io.h"
+#include "analysis/job.h"
+#include "commands.h"
+#include "input.h"
+#include "report/report.h"
+#include "report/text/print.h"
+#include "util/tool.h"
+
+#define ANY	G_MININT
+
+struct choices {
+	gboolean json, tree, io, html, all;
+	char *region;
+	int thread, rank;
+};
+
+static GPtrArray *choose_threads(const struct rd_recording *rec, const struct choices *c)
+{
+	GPtrArray *threads = g_ptr_array_new();
+	struct rd_thread *thread;
+
+	rd_for_each(thread, rec->threads) {
+		if ((c->thread == ANY || (int)thread->tid == c->thread) &&
+		    (c->rank == ANY || thread->process->rank == c->rank))
+			g_ptr_array_add(threads, thread);
+	}
+	return threads;
+}
+
+static int print_text(struct report *r, const struct choices *c)
+{
+	const struct rd_region *region;
+	bool found = !r->region_glob;
+
+	r->summary = summary_new(r->rec, r->threads, c->tree || c->html);
+	rd_for_each(region, r->summary->regions)
+		found |= report_wants(r, region->name);
+	if (found && c->html)
+		report_html(r);
+	else if (found && c->tree)
+		report_tree(r);
+	else if (found && c->io)
+		report_io_alone(r);
+	else if (found)
+		report_text(r);
+	summary_free(r->summary);
+	return found ? 0 : tool_error("no region matches '%s'; --all lists them", r->region_glob);
+}
+
+static int report(FILE *out, char *const *paths, const struct choices *c)
+{
+	struct report r = { out, input_open(paths), .region_glob = c->region, .all = c->all };
+	g_autoptr(GPtrArray) threads = NULL;
+	struct job *job = NULL;
+	int status = 0;
+
+	if (!r.rec)
+		return EXIT_FAILURE;
+	threads = choose_threads(r.rec, c);
+	r.threads = threads;
+	if (c->thread == ANY && c->rank == ANY && !c->tree && (!c->io || c->json))
+		job = job_analyse(r.rec);
+	r.job = job;
+	if (job && !c->json && !c->all)
+		job_drop_sleepers(job, threads);
+	if (!threads->len && (c->thread != ANY || c->rank != ANY)) {
+		status = tool_error("the recording has no such thread or rank; --all lists them");
+	} else if (c->json) {
+		input_name_runs(r.rec);
+		report_json(&r);
+	} else {
+		status = print_text(&r, c);
+	}
+	job_free(job);
+	rd_close(r.rec);
+	return status;
+}
+
+int report_run(FILE *out, const char *directory)
+{
+	return report(out, (char *[]){ (char *)directory, NULL },
+		      &(struct choices){ .thread = ANY, .rank = ANY });
+}
+
+int cmd_report(int argc, char **argv)
+{
+	struct choices c = { .thread = ANY, .rank = ANY };
+	const GOptionEntry options[] = {
+		{ "json", 'j', 0, G_OPTION_ARG_NONE, &c.json, "Print it all as JSON", NULL },
+		{ "tree", 0, 0, G_OPTION_ARG_NONE, &c.tree,
+		  "Show regions and kernel call paths as one tree", NULL },
+		{ "io", 0, 0, G_OPTION_ARG_NONE, &c.io, "Show only the I/O, by file", NULL },
+		{ "html", 0, 0, G_OPTION_ARG_NONE, &c.html,
+		  "Print one self-contained web page", NULL },
+		{ "all", 'a', 0, G_OPTION_ARG_NONE, &c.all, "Leave no row out", NULL },
+		{ "region", 'r', 0, G_OPTION_ARG_FILENAME, &c.region,
+		  "Only these regions", "GLOB" },
+		{ "thread", 't', 0, G_OPTION_ARG_INT, &c.thread, "Only this thread", "TID" },
+		{ "rank", 0, 0, G_OPTION_ARG_INT, &c.rank, "Only this rank", "N" },
+		{}
+	};
+	const struct tool_syntax syntax = {
+		.operands = "[DIR...]",
+		.summary = "Show where the time of regions went, and why calls were slow.\n"
+			   "DIR is a run, or means its newest run; by default $KTAU_DIR.\n"
+			   "Several runs are merged.",
+		.example = "  ktau report\n  ktau report --tree --region solve ktau.out/first",
+		.options = options,
+	};
+	int status;
+
+	tool_parse(&syntax, argc, argv);
+	if (c.json + c.tree + c.html > 1)
+		status = tool_usage("give only one of --json, --tree and --html");
+	else if (c.html && isatty(STDOUT_FILENO))
+		status = tool_usage("send the page to a file: ktau report --html >report.html");
+	else if (c.io && (c.tree || c.html || c.region))
+		status = tool_usage(
+			"--io goes by file, and cannot be given with --tree, --html or --region");
+	else
+		status = report(stdout, argv + 1, &c);
+	g_free(c.region);
+	return status;
+}

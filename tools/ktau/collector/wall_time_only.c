@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+#include <glib.h>
+
+#include "base/clock.h"
+#include "collect/watch.h"
+#include "settings/settings.h"
+#include "wall_time_only.h"
+
+void bare_process_write(const struct bare_process *bare, struct rec_writer *writer)
+{
+	g_autofree char *program = g_path_get_basename(bare->path);
+	struct rec_process process = {
+		.chunk = { .type = REC_PROCESS, .id = ktau_random_id() },
+		.serial = 1,
+		.pid = bare->pid,
+		.state = bare->exited ? REC_PROCESS_EXITED : REC_PROCESS_RUNNING,
+		.rank = -1,
+	};
+	struct rec_profile profile = {
+		.chunk = { .type = REC_PROFILE, .id = ktau_random_id() },
+		.serial = 1,
+		.process = process.chunk.id,
+		.start_ns = bare->start_ns,
+		.end_ns = bare->end_ns,
+		.tid = bare->pid,
+	};
+	struct rec_node root = { .calls = 1, .self_ns = bare->end_ns - bare->start_ns };
+	struct rec_builder b;
+
+	g_strlcpy(profile.comm, program, sizeof(profile.comm));
+	ktau_build_begin(&b, &profile.chunk, sizeof(profile));
+	ktau_build_table(&b, &profile.nodes, sizeof(root));
+	ktau_build_rows(&b, &root, 1);
+	ktau_build_end(&b, writer);
+
+	ktau_build_begin(&b, &process.chunk, sizeof(process));
+	ktau_build_table(&b, &process.program, 1);
+	ktau_build_string(&b, program);
+	ktau_build_end(&b, writer);
+	ktau_clock_write(&KTAU_CLOCK_OWN, process.chunk.id, writer);
+}

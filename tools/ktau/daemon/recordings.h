@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* The recordings that ktaud collects, or has collected and still answers for. */
+#ifndef KTAU_DAEMON_HOLDINGS_H
+#define KTAU_DAEMON_HOLDINGS_H
+
+#include "collect/daemon.h"
+#include "collector/collector.h"
+#include "collector/intake.h"
+#include "util/json_out.h"
+
+struct holdings {
+	GPtrArray *all;		/* struct holding, oldest first */
+	uint64_t cap;
+	int64_t budget;		/* what is left of @cap; the writers count it down */
+	bool off;		/* for programs that come later */
+	unsigned int sweeper;
+};
+
+void holdings_init(struct holdings *holdings, uint64_t cap);
+
+/* Take a KTAUD_ENLIST. A failure is printed, and leaves the program to write for itself. */
+void holdings_enlist(struct holdings *holdings, struct intake_message *message);
+
+/* These act on the recordings that @request selects. */
+void holdings_switch(struct holdings *holdings, const struct ktaud_request *request, bool on);
+void holdings_flush(struct holdings *holdings, const struct ktaud_request *request);
+/* An array of descriptions. */
+struct json_object *holdings_describe(struct holdings *holdings,
+				      const struct ktaud_request *request);
+/* Delete the files of those that have ended. */
+void holdings_clear(struct holdings *holdings, const struct ktaud_request *request);
+
+/* End the recordings that are still running. Their files stay. */
+void holdings_free(struct holdings *holdings);
+
+#endif /* KTAU_DAEMON_HOLDINGS_H */

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+
+#include "top.h"
+#include "util/text.h"
+
+#define OTHER_LINES	9	/* headings, blank lines, notes and the cursor's */
+
+/* The columns, which add up to the time measured. */
+enum share { USER, KERNEL, IRQ, WAITING, BLOCKED, SHARES };
+
+struct row {
+	const struct ktau_thread *thread;
+	uint64_t measured_ns;
+	uint64_t ns[SHARES];
+};
+
+static enum share share_of(uint32_t cell)
+{
+	switch (cell) {
+	case KTAU_EV_USER:
+		return USER;
+	case KTAU_EV_BLOCKED:
+		return BLOCKED;
+	case KTAU_EV_RUNNABLE:
+	case KTAU_EV_PREEMPTED:
+		return WAITING;
+	case KTAU_EV_IRQ:
+	case KTAU_EV_SOFTIRQ:
+		return IRQ;
+	default:
+		return KERNEL;
+	}
+}
+
+void top_view_init(struct top_view *view, const struct ktau_eventlist *events)
+{
+	*view = (struct top_view){
+		.events = events,
+		.threads = g_array_new(FALSE, FALSE, sizeof(struct row)),
+		.totals = g_new0(struct ktau_event_row, events->nr_events),
+	};
+}
+
+void top_view_clear(struct top_view *view)
+{
+	g_array_unref(view->threads);
+	g_free(view->totals);
+}
+
+/* With @sign -1 this subtracts, modulo 2^64. */
+static void add_events(struct top_view *view, struct row *row, const struct ktau_thread *thread,
+		       int64_t sign)
+{
+	for (uint32_t i = 0; i < thread->events.count; i++) {
+		const struct ktau_event_row *event = inspect_row(thread, &thread->events, i);
+		struct ktau_event_row *total = &view->totals[event->cell];
+
+		if (inspect_is_sum(event->cell))
+			continue;
+		total->calls += sign * event->calls;
+		total->incl_ns += sign * event->incl_ns;
+		total->excl_ns += sign * event->excl_ns;
+		row->ns[share_of(event->cell)] += sign * event->excl_ns;
+	}
+}
+
+void top_view_add(struct top_view *view, const struct ktau_thread *before,
+		  const struct ktau_thread *now)
+{
+	struct row row = {
+		.thread = now, .measured_ns = now->end_ns - (before ? before->end_ns : now->start_ns),
+	};
+
+	add_events(view, &row, now, 1);
+	if (before)
+		add_events(view, &row, before, -1);
+	view->thread_ns += row.measured_ns;
+	view->nr_ended += now->state != KTAU_THREAD_LIVE;
+	g_array_append_val(view->threads, row);
+}
+
+/* Those that ran, or wanted to, come first. */
+static int by_activity(const void *a, const void *b)
+{
+	const struct row *x = a, *y = b;
+	uint64_t x_ns = x->measured_ns - x->ns[BLOCKED], y_ns = y->measured_ns - y->ns[BLOCKED];
+
+	if (x_ns != y_ns)
+		return x_ns < y_ns ? 1 : -1;
+	return (x->thread->tid > y->thread->tid) - (x->thread->tid < y->thread->tid);
+}
+
+/* The outermost open event says most: the system call, and not the wait in it. */
+static char *position(const struct top_view *view, const struct ktau_thread *thread)
+{
+	struct ktau_frame_row frame = inspect_frame(thread, 0);
+	g_autofree char *name = text_fit(view->events->names[frame.cell], 15);
+
+	if (thread->state != KTAU_THREAD_LIVE)
+		return g_strdup(thread->state == KTAU_THREAD_EXECED ? "(exec)" : "(ended)");
+	return g_strdup_printf("%s %7s", name, text_duration(thread->end_ns - frame.start_ns).s);
+}
+
+static void print_thread(const struct top_view *view, const struct row *row, uint64_t interval_ns)
+{
+	g_autofree char *comm = text_fit(row->thread->comm, 15);
+	g_autofree char *now = position(view, row->thread);
+	/* A thread that was there for part of the interval fills only that part. */
+	uint64_t whole_ns = MAX(row->measured_ns, interval_ns);
+
+	printf("%7u %s", row->thread->tid, comm);
+	for (int share = 0; share < SHARES; share++)
+		printf(" %5.1f", 100.0 * row->ns[share] / whole_ns);
+	printf("  %s\n", now);
+}
+
+static void print_totals(const struct top_view *view, unsigned int limit)
+{
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct ktau_event_row));
+
+	for (uint32_t cell = 0; cell < view->events->nr_events; cell++) {
+		struct ktau_event_row row = view->totals[cell];
+
+		row.cell = cell;
+		if (row.calls || row.incl_ns)
+			g_array_append_val(rows, row);
+	}
+	g_array_sort(rows, inspect_by_time);
+	inspect_print_events(rows, limit, view->events, view->thread_ns);
+}
+
+void top_view_print(struct top_view *view, uint64_t interval_ns, const uint64_t *lost,
+		    unsigned int lines)
+{
+	unsigned int room = lines ? MAX(lines, OTHER_LINES + 2) - OTHER_LINES : UINT_MAX;
+	unsigned int shown = MIN(view->threads->len, room - room / 3 - 1);
+
+	g_array_sort(view->threads, by_activity);
+	printf("%u threads in the last %s, of which %u ended. Percent of that time:\n\n",
+	       view->threads->len, text_duration(interval_ns).s, view->nr_ended);
+	printf("%7s %-15s %5s %5s %5s %5s %5s  %-15s %7s\n", "thread", "name", "user", "kern", "irq",
+	       "wait", "sleep", "now in", "for");
+	for (unsigned int i = 0; i < shown; i++)
+		print_thread(view, &g_array_index(view->threads, struct row, i), interval_ns);
+	if (shown < view->threads->len)
+		printf("%7s and %u more\n", "", view->threads->len - shown);
+	putchar('\n');
+	print_totals(view, room - shown);
+	inspect_print_lost(lost);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* The sections of ktau report --html. The page has no script, and refers to nothing outside it. */
+#ifndef KTAU_HTML_H
+#define KTAU_HTML_H
+
+#include "analysis/job.h"
+#include "report/text/print.h"
+
+/*
+ * Print markup. In @format, %s is text of any bytes, which is escaped for elements and quoted
+ * attributes alike; %u is an unsigned int; %f is a double.
+ */
+void html(const struct report *r, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* @part of @whole as a percentage, for a style. */
+static inline double html_percent(double part, double whole)
+{
+	return whole > 0 ? MIN(100 * part / whole, 100) : 0;
+}
+
+/* The causes in the order in which they are drawn. Each has a CSS class of its name. */
+extern const unsigned int html_causes[JOB_CAUSES];
+
+void html_legend(const struct report *r);
+/* Says so if @count is more than @shown. */
+void html_more(const struct report *r, unsigned int count, unsigned int shown, const char *what);
+
+extern const char html_style[];
+
+/* @job may be NULL. */
+void html_stragglers(const struct report *r, const struct job *job);
+void html_heat_map(const struct report *r, const struct job *job);
+void html_bars(const struct report *r);
+void html_histograms(const struct report *r);
+void html_slowest(const struct report *r);
+void html_flame_graph(const struct report *r);
+
+#endif /* KTAU_HTML_H */

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+/* The frame of the page, and the one way in which text gets into it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "html.h"
+#include "util/text.h"
+
+const unsigned int html_causes[JOB_CAUSES] = {
+	JOB_USER, REC_NOISE_CALLS, REC_NOISE_FAULT, REC_NOISE_IRQ, REC_NOISE_SOFTIRQ,
+	REC_NOISE_PREEMPTED, REC_NOISE_RUNNABLE, REC_NOISE_BLOCKED,
+};
+
+static void put_text(FILE *out, const char *bytes)
+{
+	g_autofree char *safe = text_safe(bytes ?: "");
+
+	for (const char *c = safe; *c; c++) {
+		if (strchr("<>&\"'", *c))
+			fprintf(out, "&#%d;", *c);
+		else
+			fputc(*c, out);
+	}
+}
+
+void html(const struct report *r, const char *format, ...)
+{
+	char number[G_ASCII_DTOSTR_BUF_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	for (const char *c = format; *c; c++) {
+		if (*c != '%' || *++c == '%')
+			fputc(*c, r->out);
+		else if (*c == 's')
+			put_text(r->out, va_arg(args, const char *));
+		else if (*c == 'u')
+			fprintf(r->out, "%u", va_arg(args, unsigned int));
+		else
+			fputs(g_ascii_formatd(number, sizeof(number), "%.3f", va_arg(args, double)),
+			      r->out);
+	}
+	va_end(args);
+}
+
+void html_legend(const struct report *r)
+{
+	html(r, "<p class='legend'>");
+	for (int i = 0; i < JOB_CAUSES; i++)
+		html(r, "<span><i class='%s'></i>%s</span> ", job_cause_names[html_causes[i]],
+		     job_cause_names[html_causes[i]]);
+	html(r, "</p>\n");
+}
+
+void html_more(const struct report *r, unsigned int count, unsigned int shown, const char *what)
+{
+	if (count > shown)
+		html(r, "<p class='note'>%u more %s are left out; --all shows them.</p>\n",
+		     count - shown, what);
+}
+
+/* A section of the text report, so that the two never differ on what is missing. */
+static void quote(const struct report *r, void (*section)(const struct report *r))
+{
+	struct report copy = *r;
+	g_auto(GStrv) lines = NULL;
+	char *text = NULL;
+	size_t size;
+
+	copy.out = open_memstream(&text, &size);
+	if (!copy.out)
+		g_error("out of memory");
+	section(&copy);
+	fclose(copy.out);
+	lines = g_strsplit(g_strstrip(text), "\n", -1);
+	free(text);
+
+	html(r, "<pre>");
+	for (char **line = lines; *line; line++)
+		if (**line != '-')
+			html(r, "%s\n", *line);
+	html(r, "</pre>\n");
+}
+
+static void head(const struct report *r)
+{
+	const struct rd_region *program = r->summary->regions->len ? r->summary->regions->pdata[0] : NULL;
+	const char *name = program ? program->name : "an empty run";
+
+	html(r, "<!DOCTYPE html>\n<html lang='en'>\n<meta charset='utf-8'>\n");
+	html(r, "<meta http-equiv='Content-Security-Policy' content=\"%s\">\n",
+	     "default-src 'none'; style-src 'unsafe-inline'");
+	html(r, "<meta name='viewport' content='width=device-width, initial-scale=1'>\n");
+	html(r, "<title>KTAU: %s</title>\n", name);
+	fprintf(r->out, "<style>\n%s</style>\n", html_style);
+	html(r, "<body>\n<h1>What the kernel did to %s</h1>\n", name);
+	quote(r, report_head);
+}
+
+void report_html(const struct report *r)
+{
+	head(r);
+	html_stragglers(r, r->job);
+	html_heat_map(r, r->job);
+	html_bars(r);
+	html_histograms(r);
+	html_slowest(r);
+	html_flame_graph(r);
+	html(r, "<footer>");
+	quote(r, report_foot);
+	html(r, "</footer>\n</body>\n</html>\n");
+}

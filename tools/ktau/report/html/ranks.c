@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+/* The sections that compare ranks, or without ranks threads. */
+#include "analysis/cause.h"
+#include "html.h"
+#include "util/text.h"
+
+#define DELAYS_SHOWN	10
+#define ROWS_SHOWN	48
+/* Where all noise is below this part of the time, the map stays pale. */
+#define FULL_HEAT	0.05
+
+static void add_delays(const struct report *r, const struct job *job, const GArray *delays,
+		       const char *cause)
+{
+	for (unsigned int i = 0; i < report_limit(r, delays->len, DELAYS_SHOWN); i++) {
+		const struct job_delay *delay = &g_array_index(delays, struct job_delay, i);
+
+		html(r, "<tr><td class='number'>%s<td class='number'>%s<td class='number'>%u",
+		     text_duration(delay->delay_ns).s, text_percent(delay->delay_ns, job->span_ns).s,
+		     (unsigned int)delay->rank->number);
+		html(r, "<td class='name'>%s<td class='name'>%s<td class='name'>%s\n",
+		     delay->rank->host, cause ?: delay->cause, delay->culprit);
+	}
+}
+
+void html_stragglers(const struct report *r, const struct job *job)
+{
+	g_autoptr(GPtrArray) caveats = job ? job_caveats(r, job) : NULL;
+	const char *caveat;
+
+	if (!job)
+		return;
+	html(r, "<section id='stragglers'><h2>What held the job back</h2>\n<p class='note'>");
+	rd_for_each(caveat, caveats)
+		html(r, "%s ", caveat);
+	html(r, "</p>\n");
+	if (job->nr_analysed && job->nr_with_kernel && !job->stragglers->len)
+		html(r, "<p>The kernel held no rank back notably more than the others.</p>\n");
+	if (job->stragglers->len || job->imbalance->len) {
+		html(r, "<table><tr><th class='number'>sooner without it<th class='number'>of %s",
+		     text_duration(job->span_ns).s);
+		html(r, "<th class='number'>rank<th>host<th>cause<th>culprit\n");
+		add_delays(r, job, job->stragglers, NULL);
+		add_delays(r, job, job->imbalance, "load imbalance");
+		html(r, "</table>\n");
+		html_more(r, job->stragglers->len,
+			  report_limit(r, job->stragglers->len, DELAYS_SHOWN), "stragglers");
+	}
+	html(r, "</section>\n");
+}
+
+/* Of one or several threads: the most that any had of each cause, and which that was. */
+struct heat_row {
+	const struct rd_thread *first, *last;
+	const struct rd_thread *most[JOB_CAUSES];	/* NULL without kernel data */
+	uint64_t ns[JOB_CAUSES];
+};
+
+struct heat_map {
+	struct heat_row *rows;
+	unsigned int nr_rows;
+	uint64_t most_ns[2];	/* of any noise, and of user */
+	uint64_t longest_ns;
+	bool by_rank;
+};
+
+static void heat_add(const struct report *r, struct heat_map *map, struct heat_row *row,
+		     const struct rd_thread *thread)
+{
+	struct rd_profile *profile = rd_profile_load_totals(r->rec, thread);
+	uint64_t ns[JOB_CAUSES], total_ns = job_causes_of(profile, ns);
+
+	map->longest_ns = MAX(map->longest_ns, total_ns);
+	row->first = row->first ?: thread;
+	row->last = thread;
+	for (int i = 0; thread->watch && i < JOB_CAUSES; i++) {
+		map->most_ns[i == JOB_USER] = MAX(map->most_ns[i == JOB_USER], ns[i]);
+		if (!row->most[i] || ns[i] > row->ns[i]) {
+			row->most[i] = thread;
+			row->ns[i] = ns[i];
+		}
+	}
+	rd_profile_free(profile);
+}
+
+static char *heat_label(const struct report *r, const struct heat_map *map,
+			const struct rd_thread *first, const struct rd_thread *last)
+{
+	if (!map->by_rank && first == last)
+		return thread_text(r->rec, first);
+	if (!map->by_rank)
+		return g_strdup_printf("threads %u to %u", first->index, last->index);
+	if (first == last)
+		return g_strdup_printf("rank %d on %s", first->process->rank,
+				       first->process->source->host);
+	return g_strdup_printf("ranks %d to %d", first->process->rank, last->process->rank);
+}
+
+static void heat_cell(const struct report *r, const struct heat_map *map, const struct heat_row *row,
+		      unsigned int cause)
+{
+	const struct rd_thread *thread = row->most[cause];
+	g_autofree char *who = thread ? heat_label(r, map, thread, thread) : NULL;
+	double full_ns = MAX(map->most_ns[cause == JOB_USER], FULL_HEAT * map->longest_ns);
+	double heat = html_percent(row->ns[cause], full_ns) / 100;
+
+	if (!thread) {
+		html(r, "<td class='number note'>absent");
+		return;
+	}
+	html(r, "<td class='number' title='%s: %s' style='background: rgba(%s, %f)'>%s", who,
+	     job_cause_names[cause], cause == JOB_USER ? "74, 144, 200" : "232, 96, 44", 0.75 * heat,
+	     text_duration(row->ns[cause]).s);
+}
+
+static void heat_table(const struct report *r, const struct heat_map *map)
+{
+	html(r, "<table><tr><th>");
+	for (int i = 0; i < JOB_CAUSES; i++)
+		html(r, "<th class='number'>%s", job_cause_names[html_causes[i]]);
+	for (const struct heat_row *row = map->rows; row < map->rows + map->nr_rows; row++) {
+		g_autofree char *label = heat_label(r, map, row->first, row->last);
+
+		html(r, "\n<tr><td class='name' title='%s'>%s", label, label);
+		for (int i = 0; i < JOB_CAUSES; i++)
+			heat_cell(r, map, row, html_causes[i]);
+	}
+	html(r, "\n</table>");
+}
+
+void html_heat_map(const struct report *r, const struct job *job)
+{
+	unsigned int count = job ? job->ranks->len : r->threads->len;
+	unsigned int per_row = r->all ? 1 : count / (ROWS_SHOWN + 1) + 1;
+	struct heat_map map = { .nr_rows = (count + per_row - 1) / per_row, .by_rank = job };
+
+	map.rows = g_new0(struct heat_row, MAX(map.nr_rows, 1));
+	for (unsigned int i = 0; i < count; i++)
+		heat_add(r, &map, &map.rows[i / per_row],
+			 job ? g_array_index(job->ranks, struct job_rank, i).thread :
+			       r->threads->pdata[i]);
+
+	html(r, "<section id='heat'><h2>Time by %s and cause</h2>\n", job ? "rank" : "thread");
+	html(r, "<p class='note'>The darkest orange is the largest loss.%s%s</p>\n",
+	     job ? " It includes waiting in MPI, but not MPI's start and end." : "",
+	     per_row > 1 ? " A row shows the most of any one in it; point at a cell for which." : "");
+	heat_table(r, &map);
+	html(r, "</section>\n");
+	g_free(map.rows);
+}

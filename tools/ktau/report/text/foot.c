@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+/* How a report ends: what was lost, and what measuring cost. */
+#include <string.h>
+
+#include "print.h"
+#include "util/table.h"
+
+static const struct {
+	const char *cause, *meaning;
+} loss_meanings[] = {
+	{ "arenas", "threads whose regions never reached the collector" },
+	{ "blobs", "pieces of a wrapper's data that found no memory" },
+	{ "culprits", "waits and interrupts whose culprit found no room; shown as unknown" },
+	{ "depth", "kernel calls nested too deep; their time is their caller's" },
+	{ "dropped_calls", "region calls that were not measured, as in a signal handler" },
+	{ "exits", "kernel calls whose exit was not seen; closed late, and not counted" },
+	{ "forced_closes", "region calls left open, and closed with the region around them" },
+	{ "function_calls", "functions called in a signal handler that interrupted a hook" },
+	{ "gasp_dump_lines", "lines of a GASP dump that found no memory" },
+	{ "gasp_events", "GASP events that found no memory" },
+	{ "gasp_threads", "UPC threads that found no memory" },
+	{ "gasp_user_events", "user events past the last free tag; create each only once" },
+	{ "io_calls", "I/O calls in a signal handler that interrupted the wrapper" },
+	{ "io_file_names", "files past the limit; shown together as (other files)" },
+	{ "kernel_threads", "threads that have regions but no kernel data" },
+	{ "mark_text", "marks whose text was cut" },
+	{ "mpi_communicators", "communicators that found no memory; their messages are missing" },
+	{ "mpi_messages", "messages whose peer or end was not seen, as with a freed request" },
+	{ "mpi_noise", "parts of the noise analysis that found no memory" },
+	{ "other", "losses of a kind that has no name here" },
+	{ "paths", "kernel calls whose path found no room; their totals are right" },
+	{ "probes", "calls, by any task, that found no free probe; raise kretprobe_pool" },
+	{ "profile_rows", "rows of a profile that found no memory" },
+	{ "region_names", "region names that were too long or found no memory" },
+	{ "slices", "kernel slice records that found the ring full; raise KTAU_BUFFER" },
+	{ "slow_calls_cut", "slow calls with more kernel slices than could be held back" },
+	{ "threads", "threads that could not be measured" },
+	{ "totals", "threads whose last totals could not be kept" },
+	{ "trace_records", "timeline records that found the disk full, or the buffer (KTAU_BUFFER)" },
+	{ "unseen_aio", "asynchronous requests, whose bytes are not counted" },
+	{ "unseen_io_uring", "io_uring set-ups and mappings; a ring's bytes are not counted" },
+	{ "unseen_mapped_files", "mappings of files, whose bytes are not counted" },
+	{ "unseen_mpi", "processes whose MPI ran unwrapped" },
+	{ "unseen_raw_calls", "transfers through syscall(), whose bytes are not counted" },
+	{ "unseen_reflinks", "copies that share their blocks, and so move no bytes" },
+	{ "unseen_stdio", "processes whose streams could not be followed in this libc" },
+	{ "unwritten_kernel_slices", "kernel slice records that could not be written" },
+	{ "unwritten_profiles", "profiles that could not be written" },
+	{ "unwritten_trace_bytes", "bytes of the timeline that could not be written" },
+	{ "values", "values that were not finite or found no memory" },
+};
+
+static const char *loss_meaning(const char *cause)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(loss_meanings); i++) {
+		if (!strcmp(loss_meanings[i].cause, cause))
+			return loss_meanings[i].meaning;
+	}
+	return NULL;
+}
+
+void report_foot(const struct report *r)
+{
+	struct table *table = table_new("<cause|>count|~meaning");
+	const struct summary *s = r->summary;
+	const GArray *lost = r->rec->lost;
+	g_autofree char *setup = NULL;
+
+	if (lost->len)
+		report_title(r, "Lost:");
+	else
+		report_title(r, r->rec->complete ? "Lost: nothing." :
+						   "Lost: nothing but what is said at the top.");
+	for (unsigned int i = 0; i < lost->len; i++) {
+		const struct rd_loss *loss = &g_array_index(lost, struct rd_loss, i);
+
+		table_row(table, loss->cause, text_count(loss->count).s, loss_meaning(loss->cause));
+	}
+	table_print(table, r->out);
+	if (lost->len)
+		fputc('\n', r->out);
+	if (s->own_ns > s->cost_ns / 10)
+		setup = g_strdup_printf(", of which %s in setting up and writing",
+					text_duration(s->own_ns).s);
+	paragraph(r->out, 0, 2, "KTAU's own cost: an estimated %s (%s of the time measured)%s.",
+		  text_duration(s->cost_ns).s, text_percent(s->cost_ns, s->total_ns).s,
+		  setup ?: "");
+}

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "events/eventlist_parse.h"
+#include "kernel/device.h"
+#include "measure.h"
+#include "report/report.h"
+
+/* Beyond this many functions, the usual ring would fill faster than a collector can wake. */
+#define MANY_FUNCTIONS	1000
+#define LARGE_RING	(16U << 20)
+
+static struct {
+	char **events;
+	char *trace;
+	char *slower_than;
+	char *slowest;
+	char *dir;
+	char *name;
+	gboolean quiet;
+} given;
+
+static const GOptionEntry common_options[] = {
+	{ "event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &given.events,
+	  "Also measure these kernel functions", "LIST" },
+	{ "trace", 't', 0, G_OPTION_ARG_FILENAME, &given.trace,
+	  "Keep a timeline: 1 (the default) or kernel", "[KIND]" },
+	{ "slower-than", 0, 0, G_OPTION_ARG_FILENAME, &given.slower_than,
+	  "Keep a timeline of the slow calls only", "TIME" },
+	{ "slowest", 0, 0, G_OPTION_ARG_FILENAME, &given.slowest,
+	  "Keep this many of each region's slowest calls", "N" },
+	{ "dir", 'o', 0, G_OPTION_ARG_FILENAME, &given.dir,
+	  "Where recordings go (ktau.out)", "DIR" },
+	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &given.name, "The run's name", "RUN" },
+	{ "quiet", 'q', 0, G_OPTION_ARG_NONE, &given.quiet, "Print no report", NULL },
+};
+
+/* GOption would take the program for the value of a bare --trace. Returns its index, or 0. */
+static int find_bare_trace(int argc, char **argv)
+{
+	enum rec_trace_mode mode;
+
+	for (int i = 1; i < argc && strcmp(argv[i], "--"); i++) {
+		if (strcmp(argv[i], "--trace") && strcmp(argv[i], "-t"))
+			continue;
+		if (i + 2 >= argc || ktau_parse_trace("", argv[i + 1], &mode))
+			return i;
+	}
+	return 0;
+}
+
+static int parse_options(const struct tool_syntax *syntax, int argc, char **argv)
+{
+	g_autoptr(GArray) options = g_array_new(true, true, sizeof(GOptionEntry));
+	static char *const filled_in = "--trace=1";
+	int bare = find_bare_trace(argc, argv), operands;
+	struct tool_syntax all = *syntax;
+	char *typed = argv[bare];
+
+	g_array_append_vals(options, common_options, G_N_ELEMENTS(common_options));
+	for (const GOptionEntry *option = syntax->options; option->long_name; option++)
+		g_array_append_val(options, *option);
+	all.options = (void *)options->data;
+
+	if (bare)
+		argv[bare] = filled_in;
+	operands = tool_parse(&all, argc, argv);
+
+	/* It may have been the program's own. */
+	for (int i = 1; i <= operands; i++) {
+		if (argv[i] == filled_in)
+			argv[i] = typed;
+	}
+	return operands;
+}
+
+static void set_variable(const char *name, const char *value)
+{
+	if (value)
+		g_setenv(name, value, true);
+}
+
+static void export_options(void)
+{
+	g_autofree char *events = given.events ? g_strjoinv("\n", given.events) : NULL;
+	struct ktau_settings s;
+
+	if ((given.trace && ktau_parse_trace("--trace", given.trace, &s.trace)) ||
+	    (given.slowest && ktau_parse_slowest("--slowest", given.slowest, &s.slowest)) ||
+	    (given.slower_than &&
+	     ktau_parse_duration("--slower-than", given.slower_than, &s.slower_than_ns)))
+		exit(tool_usage("%s", ktau_last_error()));
+
+	set_variable("KTAU_EVENT", events);
+	set_variable("KTAU_TRACE", given.trace);
+	set_variable("KTAU_SLOWER_THAN", given.slower_than);
+	set_variable("KTAU_SLOWEST", given.slowest);
+	set_variable("KTAU_DIR", given.dir);
+	set_variable("KTAU_RUN", given.name);
+}
+
+int measure_parse(struct measure *measure, const struct tool_syntax *syntax, int argc, char **argv)
+{
+	int operands = parse_options(syntax, argc, argv);
+
+	*measure = (struct measure){
+		.collector = { .device = -1, .listener = -1 },
+		.quiet = given.quiet,
+		.nested = ktau_getenv("KTAU_WATCH"),
+	};
+	g_unsetenv("KTAU_WATCH");
+	g_unsetenv("KTAU_COLLECTOR");
+	export_options();
+	if (ktau_settings_read(&measure->settings))
+		exit(tool_error("%s", ktau_last_error()));
+	return operands;
+}
+
+/* Without the module, only a list's syntax can be checked. */
+static int accept_item(void *context, const struct ktau_item *item)
+{
+	return 0;
+}
+
+int measure_make_watch(struct measure *measure)
+{
+	struct ktau_settings *settings = &measure->settings;
+	struct collector *collector = &measure->collector;
+	struct ktau_eventlist *list = &collector->list;
+	int device = ktau_device_open(NULL);
+
+	if (device < 0) {
+		measure->no_kernel = g_strdup(ktau_last_error());
+		if (settings->events && ktau_list_parse(settings->events, accept_item, NULL))
+			return tool_error("%s", ktau_last_error());
+		return 0;
+	}
+	collector->device = device;
+	if (ktau_eventlist_resolve(list, device, settings->events, 0))
+		return tool_error("%s", ktau_last_error());
+
+	if (list->nr_events - list->nr_fixed > MANY_FUNCTIONS && !ktau_getenv("KTAU_BUFFER"))
+		settings->ring_bytes = LARGE_RING;
+	if (ktau_watch_create(device, settings, list, &collector->watch))
+		return tool_error("%s", ktau_last_error());
+	if (list->note)
+		tool_note("%s", list->note);
+	return 0;
+}
+
+static int open_run(struct measure *measure)
+{
+	char job[NAME_MAX + 1];
+	int err = ktau_run_open(&measure->run, &measure->settings);
+
+	if (err || !measure->run.reused)
+		return err;
+
+	/* The name came down from the outer recording, which would then hold each thread twice. */
+	if (measure->nested && !given.name) {
+		measure->settings.run = NULL;
+		return ktau_run_open(&measure->run, &measure->settings);
+	}
+	if (!ktau_job_name(job))
+		tool_note("the run %s exists; this recording is added to it", measure->run.dir);
+	return 0;
+}
+
+int measure_start(struct measure *measure, char *const *command)
+{
+	const struct rec_origin origin = {
+		.run = &measure->run,
+		.settings = &measure->settings,
+		.command = command,
+		.no_kernel = measure->no_kernel,
+		.keep_open = true,
+	};
+
+	if (open_run(measure))
+		return tool_error("%s", ktau_last_error());
+	if (collector_start(&measure->collector, &origin)) {
+		rmdir(measure->run.dir);
+		return tool_error("%s", ktau_last_error());
+	}
+	return 0;
+}
+
+void measure_discard(struct measure *measure)
+{
+	collector_finish(&measure->collector, 0);
+	unlink(measure->collector.writer.path);
+	rmdir(measure->run.dir);
+}
+
+int measure_report(const struct measure *measure, FILE *out)
+{
+	if (!measure->quiet)
+		return report_run(out, measure->run.dir);
+	tool_note("recorded in %s", measure->run.dir);
+	return 0;
+}

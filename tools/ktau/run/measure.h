@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* What ktau run and ktau attach share: their options, and the way from those to a collector. */
+#ifndef KTAU_MEASURE_H
+#define KTAU_MEASURE_H
+
+#include <signal.h>
+
+#include "collector/collector.h"
+#include "settings/settings.h"
+#include "util/tool.h"
+
+struct measure {
+	struct ktau_settings settings;
+	struct ktau_run run;
+	struct collector collector;
+	char *no_kernel;	/* why there is no watch, or NULL */
+	bool quiet;
+	bool nested;		/* this tool is itself being recorded */
+};
+
+/*
+ * As tool_parse(), with the common options before those of @syntax. Each sets its variable, and so
+ * reaches the program too. Exits if an option or a variable is bad.
+ */
+int measure_parse(struct measure *measure, const struct tool_syntax *syntax, int argc, char **argv);
+
+/*
+ * Make the watch, covering nobody. Without the module this only sets @no_kernel. This and the next
+ * print their errors, and return an exit status.
+ */
+int measure_make_watch(struct measure *measure);
+
+/* Make the run's directory, and start the collector. */
+int measure_start(struct measure *measure, char *const *command);
+
+/* Finish a collector that has measured nothing, and leave no run behind. */
+void measure_discard(struct measure *measure);
+
+/* Print the report, or with --quiet only where the recording is. Returns an exit status. */
+int measure_report(const struct measure *measure, FILE *out);
+
+#endif /* KTAU_MEASURE_H */
