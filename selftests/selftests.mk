@@ -2,19 +2,20 @@
 #
 # Tests, the programs that they measure, and the examples. A file's name says how it is linked:
 #
-#   host/NAME.c, guest/NAME.c           the helpers of lib/ and the library's internals
-#   host/api_NAME.c, guest/api_NAME.c   the helpers and libktau.so
-#   programs/NAME.c, programs/NAME.cc   libktau.so
-#   programs/NAME-static.c              libktau.a, fully static
-#   programs/NAME-plain.c               no libktau
+#   */host/NAME.c, */guest/NAME.c           the helpers of lib/ and the library's internals
+#   */host/api_NAME.c, */guest/api_NAME.c   the helpers and libktau.so
+#   programs/NAME.c, programs/NAME.cc       libktau.so
+#   programs/NAME-static.c                  libktau.a, fully static
+#   */NAME-plain.c                          no libktau
 
-test_sources := $(wildcard selftests/host/*.c selftests/guest/*.c)
+test_sources := $(wildcard selftests/*/host/*.c selftests/*/guest/*.c)
 helper_sources := $(wildcard selftests/lib/*.c)
-program_sources := $(wildcard selftests/programs/*.c $(if $(CXX),selftests/programs/*.cc))
+program_sources := $(sort $(wildcard selftests/programs/*.c selftests/*/*-plain.c \
+				     $(if $(CXX),selftests/programs/*.cc)))
 example_sources := $(wildcard Documentation/examples/*.c)
 
 tests := $(test_sources:%.c=$(O)/%)
-api_tests := $(filter $(O)/selftests/host/api_% $(O)/selftests/guest/api_%,$(tests))
+api_tests := $(foreach test,$(tests),$(if $(filter api_%,$(notdir $(test))),$(test)))
 programs := $(addprefix $(O)/,$(basename $(program_sources)))
 examples := $(example_sources:Documentation/%.c=$(O)/%)
 helper_lib := $(O)/obj/libselftests.a
@@ -51,7 +52,7 @@ $(filter-out $(api_tests),$(tests)): $(O)/%: $(O)/obj/%.o $(helper_lib) $(intern
 
 $(api_tests): $(O)/%: $(O)/obj/%.o $(helper_lib) $(shared_lib)
 	$(call step,LD)
-	$(Q)$(link) $< $(helper_lib) $(call with_libktau,../../lib) $(package_libs) $(LDLIBS)
+	$(Q)$(link) $< $(helper_lib) $(call with_libktau,../../../lib) $(package_libs) $(LDLIBS)
 
 $(patsubst %.cc,$(O)/%,$(filter %.cc,$(program_sources))): private override CC := $(CXX)
 $(O)/obj/%-static.o $(O)/%-static: private sanitize :=

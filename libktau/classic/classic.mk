@@ -26,4 +26,4 @@ installs += LIBDIR/ktau/classic:$(classic_lib) \
 	    $(addprefix INCLUDEDIR/ktau/classic/linux/ktau:,$(classic_headers))
 
 # Tests named classic* use it as a client does.
-$(O)/selftests/guest/classic $(O)/selftests/host/classic_profiles: $(classic_lib)
+$(O)/selftests/counters/guest/classic $(O)/selftests/counters/host/classic_profiles: $(classic_lib)

@@ -4,7 +4,7 @@
 # The manual's example, traced: HPCC across two guests whose clocks differ as tools/vm/pair says.
 
 . "$(dirname "$0")/../lib/tap.sh"
-. "$KTAU_SOURCE/selftests/lib/mpi.sh"
+. "$KTAU_SOURCE/selftests/mpi/mpi.sh"
 
 nodes=$KTAU_BUILD/results/cluster/hpcc
 job=$nodes/node1/gathered

@@ -15,7 +15,7 @@ fi
 move_to_guest
 
 . "$(dirname "$0")/../lib/recording.sh"
-. "$KTAU_SOURCE/selftests/lib/mpi.sh"
+. "$KTAU_SOURCE/selftests/mpi/mpi.sh"
 
 start_slurm()
 {

@@ -5,7 +5,7 @@
 
 . "$(dirname "${BASH_SOURCE[0]}")/../lib/tap.sh"
 
-PATH=$KTAU_BUILD/selftests/programs:$KTAU_BUILD/selftests/reader:$PATH
+PATH=$KTAU_BUILD/selftests/programs:$KTAU_BUILD/selftests/report:$PATH
 
 # shellcheck disable=SC2016 # These are jq's variables.
 recording_filters='

@@ -3,7 +3,7 @@
 #
 # TAP output for tests written in bash:
 #
-#	. "$(dirname "$0")/../lib/tap.sh"
+#	. "$(dirname "$0")/../../lib/tap.sh"
 #	run ktau report /nonexistent
 #	is "a missing directory is a failure" "$status" 1
 #	like "and is named" "$err" '/nonexistent: No such file'

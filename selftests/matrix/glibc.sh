@@ -27,7 +27,7 @@ runs_on()
 # passes NAME BUILD TEST
 passes()
 {
-	KTAU_BUILD=$2 KTAU_DAEMON=0 run bash "$KTAU_SOURCE/selftests/host/$3.sh"
+	KTAU_BUILD=$2 KTAU_DAEMON=0 run bash "$KTAU_SOURCE"/selftests/*/host/"$3.sh"
 	is "$1" "$status $(grep -c '^1\.\.[1-9]' <<<"$out")" "0 1" || diag "$(grep -v ^ok <<<"$out")" "$err"
 }
 
@@ -51,7 +51,7 @@ try()
 		"libc.so.6 => $env/$triple/sysroot/"
 
 	install -D -t "$dir/bin" "$KTAU_BUILD/bin/ktau"
-	install -D -t "$dir/selftests/reader" "$KTAU_BUILD/selftests/reader/timeline-count"
+	install -D -t "$dir/selftests/report" "$KTAU_BUILD/selftests/report/timeline-count"
 	for test in "${host_tests[@]}"; do
 		passes "$1: $test" "$dir" "$test"
 	done
@@ -75,7 +75,7 @@ try_newer()
 }
 
 usual=$(realpath --relative-base="$KTAU_SOURCE" "$KTAU_BUILD")
-check "the tool builds" build "$usual" all "$usual/selftests/reader/timeline-count" || finish
+check "the tool builds" build "$usual" all "$usual/selftests/report/timeline-count" || finish
 try 2.28 8
 try 2.34 11
 try_newer

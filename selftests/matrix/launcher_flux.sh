@@ -4,7 +4,7 @@
 # A mock of Flux, with the variables of flux-environment(7).
 
 . "$(dirname "$0")/../lib/tap.sh"
-. "$KTAU_SOURCE/selftests/lib/mpi_matrix.sh"
+. "$KTAU_SOURCE/selftests/mpi/mpi_matrix.sh"
 
 use_mpi mpich5
 build_c mock-flux -I"$mpi_prefix/include" -lmpi

@@ -4,7 +4,7 @@
 # A mock of HPE's PALS, which is not public, with its variables PALS_APID and PALS_RANKID.
 
 . "$(dirname "$0")/../lib/tap.sh"
-. "$KTAU_SOURCE/selftests/lib/mpi_matrix.sh"
+. "$KTAU_SOURCE/selftests/mpi/mpi_matrix.sh"
 
 use_mpi mpich5
 build_c mock-pals -I"$mpi_prefix/include" -lmpi

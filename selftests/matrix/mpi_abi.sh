@@ -4,7 +4,7 @@
 # The standard ABI of MPI 5, as the libmpi_abi.so of MPICH 5 and of Intel MPI has it. It is for C only.
 
 . "$(dirname "$0")/../lib/tap.sh"
-. "$KTAU_SOURCE/selftests/lib/mpi_matrix.sh"
+. "$KTAU_SOURCE/selftests/mpi/mpi_matrix.sh"
 
 # code_with FLAG...: the back end's code, which holds each constant and offset that it takes from mpi.h.
 code_with()

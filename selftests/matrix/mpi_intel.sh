@@ -5,7 +5,7 @@
 # whose ABI it shares. Intel's own benchmark was built with the real ones.
 
 . "$(dirname "$0")/../lib/tap.sh"
-. "$KTAU_SOURCE/selftests/lib/mpi_matrix.sh"
+. "$KTAU_SOURCE/selftests/mpi/mpi_matrix.sh"
 
 use_mpi mpich5
 headers=$mpi_prefix/include

@@ -4,7 +4,7 @@
 # MPICH 5, under its own mpirun.
 
 . "$(dirname "$0")/../lib/tap.sh"
-. "$KTAU_SOURCE/selftests/lib/mpi_matrix.sh"
+. "$KTAU_SOURCE/selftests/mpi/mpi_matrix.sh"
 
 use_mpi mpich5
 build_c mpich5 -I"$mpi_prefix/include" -lmpi

@@ -66,5 +66,5 @@ host_tests()
 		return
 	# shellcheck disable=SC2016
 	passes "the host's tests pass, of those that boot no guest" in_root \
-		'WERROR=1 selftests/run host $(grep -L own_guest.sh selftests/host/*.{c,sh})'
+		'WERROR=1 selftests/run host $(grep -L own_guest.sh selftests/*/host/*.{c,sh})'
 }

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# programs/mpi/NAME.c is built for each MPI, as NAME-FLAVOUR, and some also as a plug-in,
+# programs/NAME.c is built for each MPI, as NAME-FLAVOUR, and some also as a plug-in,
 # NAME-FLAVOUR.so. This directory has the other helpers.
 
-mpi_program_dir := selftests/programs/mpi
+mpi_program_dir := selftests/mpi/programs
 mpi_program_sources := $(wildcard $(mpi_program_dir)/*.c)
 mpi_helper_dir := $(O)/selftests/mpi
 mpi_helpers := $(addprefix $(mpi_helper_dir)/,generate messages load nameless.so opaque.so other.so skew.so \

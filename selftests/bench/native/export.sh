@@ -14,8 +14,8 @@ exported()
 	awk -v records="$2" '{ print records / 1e6 / ($1 + $2), $3 / 1024 }' usage
 }
 
-"$KTAU_BUILD/selftests/programs/mock_recording-plain" tenth long 1000 10000
-"$KTAU_BUILD/selftests/programs/mock_recording-plain" whole long 1000 100000
+"$KTAU_BUILD/selftests/report/mock_recording-plain" tenth long 1000 10000
+"$KTAU_BUILD/selftests/report/mock_recording-plain" whole long 1000 100000
 tenth=$(exported tenth 10000000 -f tau-trace --merge)
 whole=$(exported whole 100000000 -f tau-trace --merge)
 row "tau-trace, merged: M records a second" "${whole% *}" "" "" ">=5"

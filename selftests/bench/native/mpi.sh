@@ -3,7 +3,7 @@
 #
 # What libktau-mpi adds to an 8-byte ping-pong over shared memory, in a run that times both.
 
-. "$KTAU_SOURCE/selftests/lib/mpi.sh"
+. "$KTAU_SOURCE/selftests/mpi/mpi.sh"
 
 batches=1001 rounds=200
 

@@ -4,7 +4,7 @@
 # Reports on generated recordings of many ranks, each with 20 regions and a full sample of 400
 # collectives.
 
-. "$KTAU_SOURCE/selftests/lib/mpi.sh"
+. "$KTAU_SOURCE/selftests/mpi/mpi.sh"
 
 # report RUN [OPTION]: print the seconds and MiB that it took, having seen the planted straggler.
 report()

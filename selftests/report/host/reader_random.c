@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The reader and its commands keep their promises on recordings that are cut, damaged or lying. */
+#include <sys/resource.h>
+
+#include <kselftest_harness.h>
+
+#include "format/format.h"
+#include "report/damage.h"
+#include "report/readings.h"
+#include "support.h"
+
+/* A thousand times what the made-up files hold, and far less than their numbers can claim. */
+#define MEMORY_MIB	24
+/* Likewise for one command. */
+#define PATIENCE_NS	SECOND
+
+/* All files of a scene of ../mock_recording-plain.c. Returns the size of the first. */
+static size_t load_scene(const char *scene, GByteArray *bytes)
+{
+	g_autofree char *mock = g_strconcat(getenv("KTAU_BUILD") ?: "build",
+					    "/selftests/report/mock_recording-plain", NULL);
+	g_autofree char *quoted = g_shell_quote(mock);
+	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
+	g_autofree char *command = g_strjoin(" ", quoted, directory, scene, NULL);
+	size_t first = 0, size;
+
+	REQUIRE(g_spawn_command_line_sync(command, NULL, NULL, NULL, NULL));
+	for (int i = 0;; i++) {
+		g_autofree char *path = g_strdup_printf("%s/%d" REC_SUFFIX, directory, i);
+		g_autofree char *file = NULL;
+
+		if (!g_file_get_contents(path, &file, &size, NULL))
+			break;
+		g_byte_array_append(bytes, (void *)file, size);
+		first = first ?: size;
+		MUST(unlink(path));
+	}
+	MUST(rmdir(directory));
+	return first;
+}
+
+FIXTURE(recording) {
+	GByteArray *bytes;
+	size_t first_size;
+};
+
+FIXTURE_VARIANT(recording) {
+	const char *scene;
+};
+
+FIXTURE_VARIANT_ADD(recording, small) { "small" };
+FIXTURE_VARIANT_ADD(recording, killed) { "killed" };
+FIXTURE_VARIANT_ADD(recording, tracer) { "tracer" };
+FIXTURE_VARIANT_ADD(recording, job) { "job" };
+
+FIXTURE_SETUP(recording)
+{
+	self->bytes = g_byte_array_new();
+	self->first_size = load_scene(variant->scene, self->bytes);
+}
+
+FIXTURE_TEARDOWN(recording)
+{
+	g_byte_array_unref(self->bytes);
+}
+
+TEST_F(recording, any_cut_is_read_and_incomplete)
+{
+	for (size_t size = 0; size < self->first_size; size += scaled(4, 1)) {
+		set_recording(self->bytes->data, size);
+		ASSERT_EQ(size < sizeof(struct rec_header) ? REFUSED : INCOMPLETE, read_recording()) {
+			TH_LOG("cut at %zu", size);
+		}
+	}
+}
+
+TEST_F(recording, any_damage_is_refused_or_adds_up)
+{
+	g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+	unsigned int outcomes[OUTCOMES] = {}, printed = 0;
+
+	for (long round = 0; round < scaled(450, 30000); round++) {
+		g_autofree uint32_t *words = g_memdup(self->bytes->data, self->bytes->len);
+
+		for (int i = g_rand_int(dice) % 12; i >= 0; i--)
+			damage(words, self->bytes->len / sizeof(*words), dice);
+		set_recording(words, self->bytes->len);
+		outcomes[read_recording()]++;
+		printed += !run_command(round % nr_commands);
+	}
+	EXPECT_GT(outcomes[REFUSED], 0);
+	EXPECT_GT(outcomes[INCOMPLETE], 50);
+	EXPECT_GT(printed, 250);
+}
+
+/* The sanitizer needs all the address space, so there only single requests are limited. */
+const char *__asan_default_options(void)
+{
+	return "max_allocation_size_mb=" G_STRINGIFY(MEMORY_MIB);
+}
+
+static void limit_memory(void)
+{
+#ifndef __SANITIZE_ADDRESS__
+	rlim_t bytes = read_number("/proc/self/statm") * getpagesize() + (MEMORY_MIB << 20);
+
+	MUST(setrlimit(RLIMIT_AS, &(struct rlimit){ bytes, bytes }));
+#endif
+}
+
+static uint64_t cpu_ns(void)
+{
+	return clock() * (SECOND / CLOCKS_PER_SEC);
+}
+
+/* Each word in turn, so every size, count, offset and index. */
+static void claim_much(struct __test_metadata *_metadata, const char *scene)
+{
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	size_t size = load_scene(scene, bytes);
+	uint32_t *words = (uint32_t *)bytes->data;
+
+	limit_memory();
+	for (size_t i = 0; i < size / sizeof(*words); i++) {
+		uint64_t start_ns = cpu_ns();
+		uint32_t truth = words[i];
+
+		words[i] = 0xfffffff8;
+		set_recording(words, bytes->len);
+		read_recording();
+		words[i] = 0x0ffffff8;
+		set_recording(words, bytes->len);
+		run_line("report");
+		words[i] = truth;
+		ASSERT_LT(cpu_ns() - start_ns, PATIENCE_NS) {
+			TH_LOG("word %zu", i);
+		}
+	}
+}
+
+TEST(no_claim_of_a_trace_costs_time_or_memory)
+{
+	claim_much(_metadata, "tracer");
+}
+
+TEST(no_claim_of_a_job_costs_time_or_memory)
+{
+	claim_much(_metadata, "job");
+}
+
+/* The file has 250 kB, and the paths of its values would take 7 GB if they were spelled out. */
+TEST(a_long_name_is_kept_once)
+{
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+
+	load_scene("greedy 3000", bytes);
+	set_recording(bytes->data, bytes->len);
+	limit_memory();
+	EXPECT_EQ(0, run_line("report --all"));
+	EXPECT_EQ(0, run_line("diff --all"));
+}
+
+TEST_HARNESS_MAIN
