@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The module's accounting, run on the host. Each random history is played to one account through
+ * the general path, to another through the shortcut wherever that applies, and to a plain model.
+ */
+
+#include <kselftest_harness.h>
+
+#include "port.h"
+#include "core/shortcut.h"
+#include "support.h"
+
+#define SYSCALLS	4
+#define FUNCTIONS	6
+#define NR_FIXED	(KTAU_EV_FIRST_SYSCALL + SYSCALLS)
+#define NR_EVENTS	(NR_FIXED + FUNCTIONS)
+#define RING_SLICES	1024
+#define SEEDS		40
+#define STEPS		10000
+
+/* An event that has begun. The module does not measure one that is nested too deep. */
+struct open_event {
+	u32 cell;
+	bool measured;
+	u64 start_ns;
+};
+
+/* Time is given to the innermost measured event as it passes, which is not how the module works. */
+struct model {
+	struct open_event stack[2 * KTAU_DEPTH];
+	u32 depth, nr_measured;
+	u64 now, too_deep;
+	struct ktau_event_row totals[NR_EVENTS];
+};
+
+struct history {
+	uint64_t random;
+	struct ktau_plan plan;
+	struct ktau_hints hints;
+	struct ktau_account *general, *fast;
+	struct model model;
+	u64 shortcuts;
+};
+
+u64 made_up_time;
+
+static const struct ktau_who timer = { KTAU_CULPRIT_VECTOR, true, .name.text = "timer" };
+
+const struct ktau_who *ktau_irq_source(u32 event)
+{
+	return &timer;
+}
+
+u32 ktau_pid_for_watch(const struct ktau_account *a, u32 pid)
+{
+	return pid;
+}
+
+void ktau_ring_wake(struct ktau_account *a)
+{
+	a->ring.wake = false;
+}
+
+static u32 below(struct history *h, u32 limit)
+{
+	return next_random(&h->random) % limit;
+}
+
+static void *zeros(size_t bytes)
+{
+	return memset(aligned_alloc(64, PAGE_ALIGN(bytes)), 0, bytes);
+}
+
+static struct ktau_account *start_account(struct history *h, bool traced)
+{
+	struct ktau_account *a = zeros(max(h->plan.layout.account_bytes, sizeof(*a)));
+
+	ktau_account_init(a, &h->plan, zeros(h->plan.layout.shared_bytes));
+	if (h->plan.flags & KTAU_WATCH_PROFILE)
+		a->hints = &h->hints;
+	if (traced)
+		ktau_ring_init(a, zeros(RING_SLICES * sizeof(struct ktau_slice)), RING_SLICES);
+	ktau_account_start(a, made_up_time);
+	return a;
+}
+
+static void free_account(struct ktau_account *a)
+{
+	free(a->ring.slices);
+	free(a->shared);
+	free(a);
+}
+
+/* Now and then the clock goes back a little, as it can when a thread moves to another CPU. */
+static void tick(struct history *h)
+{
+	made_up_time += below(h, 50) ? below(h, 1000) : -(u64)below(h, 100);
+}
+
+static void model_catch_up(struct model *m)
+{
+	u64 passed = max(made_up_time, m->now) - m->now;
+	bool counted[NR_EVENTS] = {};
+	u32 innermost = KTAU_EV_USER;
+
+	for (u32 i = 0; i < m->depth; i++) {
+		if (!m->stack[i].measured)
+			continue;
+		innermost = m->stack[i].cell;
+		m->totals[innermost].incl_ns += counted[innermost] ? 0 : passed;
+		counted[innermost] = true;
+	}
+	m->totals[innermost].excl_ns += passed;
+	m->now += passed;
+}
+
+static void model_enter(struct model *m, u32 cell, u32 limit)
+{
+	bool measured = m->nr_measured < limit;
+
+	if (measured)
+		model_catch_up(m);
+	m->stack[m->depth++] = (struct open_event){ cell, measured, m->now };
+	m->nr_measured += measured;
+	m->too_deep += !measured;
+}
+
+static void model_leave(struct model *m)
+{
+	const struct open_event *event = &m->stack[m->depth - 1];
+
+	if (event->measured) {
+		model_catch_up(m);
+		m->totals[event->cell].calls++;
+		m->nr_measured--;
+	}
+	m->depth--;
+}
+
+static bool is_open(const struct model *m, u32 first, u32 last)
+{
+	for (u32 i = 0; i < m->depth; i++)
+		if (m->stack[i].cell >= first && m->stack[i].cell <= last)
+			return true;
+	return false;
+}
+
+/* As with the ftrace engine, the tag of the innermost call is its place in a stack. */
+static unsigned long tag_of(const struct history *h)
+{
+	return h->model.depth * KTAU_TAG_STRIDE;
+}
+
+/* The choice between the two paths is the one that the ftrace engine makes. */
+static void enter_function(struct history *h, u32 cell)
+{
+	struct ktau_account *a = h->fast;
+	u32 ip = 0x81000000 + cell * 0x1230;
+	const struct ktau_call_cache *cached = ktau_call_cache_find(a, ip, a->top->path);
+
+	model_enter(&h->model, cell, KTAU_DEPTH_FUNCTION);
+	ktau_account_enter(h->general, cell, KTAU_DEPTH_FUNCTION, tag_of(h), made_up_time);
+	if (ktau_shortcut_begins(a, cached, ip, a->ring.slices)) {
+		ktau_shortcut_enter(a, a->top, cached, tag_of(h), a->ring.slices);
+		h->shortcuts++;
+	} else if (ktau_account_enter(a, cell, KTAU_DEPTH_FUNCTION, tag_of(h), made_up_time)) {
+		ktau_shortcut_remember(a, ip);
+	}
+}
+
+static void leave_call(struct history *h)
+{
+	struct ktau_account *a = h->fast;
+
+	ktau_account_leave(h->general, tag_of(h), made_up_time);
+	if (ktau_shortcut_ends(a, tag_of(h), a->ring.slices))
+		ktau_shortcut_leave(a, a->top, a->ring.slices);
+	else
+		ktau_account_leave(a, tag_of(h), made_up_time);
+}
+
+#define for_both(a, h) \
+	for (struct ktau_account *a = (h)->general; a; a = a == (h)->general ? (h)->fast : NULL)
+
+static void enter_builtin(struct history *h, u32 cell)
+{
+	bool interrupt = cell == KTAU_EV_IRQ || cell == KTAU_EV_SOFTIRQ;
+
+	model_enter(&h->model, cell, interrupt ? KTAU_DEPTH_INTERRUPT : KTAU_DEPTH_BUILTIN);
+	for_both(a, h) {
+		if (interrupt)
+			ktau_account_enter_interrupt(a, cell, made_up_time);
+		else if (cell == KTAU_EV_FAULT)
+			ktau_account_enter(a, cell, KTAU_DEPTH_BUILTIN, tag_of(h) + KTAU_TAG_FAULT,
+					   made_up_time);
+		else
+			ktau_account_enter_syscall(a, cell, tag_of(h) + KTAU_TAG_SYSCALL,
+						   made_up_time);
+	}
+}
+
+static void leave(struct history *h)
+{
+	const struct open_event *event = &h->model.stack[h->model.depth - 1];
+
+	if (event->cell == KTAU_EV_IRQ || event->cell == KTAU_EV_SOFTIRQ) {
+		for_both(a, h)
+			ktau_account_leave_interrupt(a, event->cell, &timer, true, made_up_time);
+	} else if (event->measured) {
+		leave_call(h);
+	}
+	model_leave(&h->model);
+}
+
+static void wait_once(struct history *h, u32 cell)
+{
+	model_enter(&h->model, cell, KTAU_DEPTH);
+	for_both(a, h)
+		ktau_account_enter_wait(a, cell, 0, made_up_time);
+	tick(h);
+	for_both(a, h)
+		ktau_account_leave_wait(a, KTAU_CELL_NONE, made_up_time);
+	model_leave(&h->model);
+}
+
+/* With a @bias of 50 the stack stays shallow, and with more it meets the limits of depth. */
+static void step(struct history *h, u32 bias)
+{
+	struct model *m = &h->model;
+	u32 choice = below(h, 100), interrupt = KTAU_EV_IRQ + below(h, 2);
+
+	tick(h);
+	if (!m->depth && choice < 30)
+		h->hints.ack = h->general->shared->head.seq;
+	if (m->depth && (below(h, 100) >= bias || m->depth > KTAU_DEPTH + 8))
+		leave(h);
+	else if (!m->depth && choice < 80)
+		enter_builtin(h, KTAU_EV_FIRST_SYSCALL + below(h, SYSCALLS));
+	else if (choice % 20 == 0 && !is_open(m, KTAU_EV_IRQ, interrupt))
+		enter_builtin(h, interrupt);
+	else if (choice % 20 == 1 && !is_open(m, KTAU_EV_IRQ, KTAU_EV_SOFTIRQ))
+		wait_once(h, KTAU_EV_BLOCKED + below(h, 3));
+	else if (choice % 20 == 2)
+		enter_builtin(h, KTAU_EV_FAULT);
+	else
+		enter_function(h, NR_FIXED + below(h, below(h, 4) ? 2 : FUNCTIONS));
+}
+
+static void expect_same_slices(struct __test_metadata *_metadata, struct history *h)
+{
+	static struct ktau_slice general[RING_SLICES], fast[RING_SLICES];
+	u32 count = ktau_ring_unread(h->general);
+
+	ASSERT_EQ(count, ktau_ring_unread(h->fast));
+	ktau_ring_take(h->general, general, count);
+	ktau_ring_take(h->fast, fast, count);
+	ASSERT_EQ(0, memcmp(general, fast, count * sizeof(*fast)));
+}
+
+static void expect_totals(struct __test_metadata *_metadata, const struct history *h,
+			  const struct ktau_account *a)
+{
+	const struct ktau_container *head = &a->shared->head;
+	const struct ktau_cell *cells = a->shared->cells;
+	u64 user = head->end_ns - head->user_base_ns, events = user, paths = user;
+	u64 elapsed = head->end_ns - head->start_ns;
+
+	ASSERT_EQ(h->model.totals[KTAU_EV_USER].excl_ns, user);
+	for (u32 cell = KTAU_EV_USER + 1; cell < NR_EVENTS; cell++) {
+		if (cell >= KTAU_EV_SUM_SYSCALL && cell <= KTAU_EV_SUM_KERNEL)
+			continue;
+		ASSERT_EQ(h->model.totals[cell].calls, cells[cell].calls);
+		ASSERT_EQ(h->model.totals[cell].incl_ns, cells[cell].incl_ns);
+		ASSERT_EQ(h->model.totals[cell].excl_ns, cells[cell].excl_ns);
+		events += cells[cell].excl_ns;
+	}
+	ASSERT_EQ(elapsed, events);
+	ASSERT_EQ(elapsed,
+		  user + cells[KTAU_EV_SUM_KERNEL].excl_ns + cells[KTAU_EV_SUM_SCHEDULE].excl_ns);
+	ASSERT_EQ(h->model.too_deep, a->lost[KTAU_LOST_DEPTH]);
+	ASSERT_EQ(0, a->lost[KTAU_LOST_EXITS]);
+
+	if (!ktau_account_profiles(a))
+		return;
+	for (u32 path = h->plan.layout.first_path; path < a->profile.next_path; path++)
+		paths += cells[path].excl_ns;
+	ASSERT_EQ(elapsed, paths);
+}
+
+static void play(struct __test_metadata *_metadata, u64 seed, u32 flags, bool traced)
+{
+	struct history h = { .random = seed, .plan = { .flags = flags, .nr_fixed = NR_FIXED } };
+	u32 bias = seed % 8 ? 42 : 52, nr_paths = flags && seed % 2 ? 20000 : 0;
+
+	made_up_time = 1000000;
+	h.model.now = made_up_time;
+	ASSERT_EQ(0, ktau_account_lay_out(&h.plan, FUNCTIONS, nr_paths));
+	h.general = start_account(&h, traced);
+	h.fast = start_account(&h, traced);
+
+	/* The reader is slow enough for the ring to fill at times. */
+	for (int i = 0; i < STEPS || h.model.depth; i++) {
+		step(&h, i < STEPS ? bias : 0);
+		if (traced && !below(&h, RING_SLICES / 2))
+			expect_same_slices(_metadata, &h);
+	}
+	model_catch_up(&h.model);
+	for_both(a, &h) {
+		ktau_account_finish(a, false, made_up_time);
+		expect_totals(_metadata, &h, a);
+	}
+	ASSERT_EQ(0, memcmp(h.general->shared, h.fast->shared, h.plan.layout.shared_bytes));
+	ASSERT_EQ(0, memcmp(h.general->lost, h.fast->lost, sizeof(h.fast->lost)));
+	if (bias < 50)
+		ASSERT_GT(h.shortcuts, STEPS / 100);
+	free_account(h.general);
+	free_account(h.fast);
+}
+
+static void play_all(struct __test_metadata *_metadata, u32 flags, bool traced)
+{
+	for (u64 seed = 0; seed < (u64)scaled(SEEDS, 100 * SEEDS); seed++)
+		play(_metadata, seed, flags, traced);
+}
+
+TEST(counters_agree_and_add_up)
+{
+	play_all(_metadata, 0, false);
+}
+
+TEST(profiles_agree_and_add_up)
+{
+	play_all(_metadata, KTAU_WATCH_PROFILE, false);
+}
+
+TEST(traces_agree_and_add_up)
+{
+	play_all(_metadata, KTAU_WATCH_PROFILE, true);
+}
+
+TEST_HARNESS_MAIN
