@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -113,6 +114,16 @@ int write_number(const char *path, long number)
 
 	snprintf(text, sizeof(text), "%ld", number);
 	return write_text(path, text);
+}
+
+bool kernel_before(int major, int minor)
+{
+	struct utsname names;
+	int running[2];
+
+	MUST(uname(&names));
+	REQUIRE(sscanf(names.release, "%d.%d", &running[0], &running[1]) == 2);
+	return running[0] < major || (running[0] == major && running[1] < minor);
 }
 
 void pin_to(int cpu)

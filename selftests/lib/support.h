@@ -84,6 +84,9 @@ int write_number(const char *path, long number);
 
 void pin_to(int cpu);
 
+/* Whether the running kernel is older. The guests' kernels have no features backported. */
+bool kernel_before(int major, int minor);
+
 /* Turn into an ordinary, dumpable process of @uid, which may open the device if it is a @member. */
 void become_user(uid_t uid, bool member);
 

@@ -206,6 +206,8 @@ TEST(a_throttled_cgroup_stalls_nobody_else)
 {
 	void (*const requests[])(void) = { create_most_paths, list_all_functions };
 
+	if (kernel_before(5, 18))
+		SKIP(return, "missing kernel feature: memory.high throttling within a system call");
 	MUST(write_text(CGROUPS "cgroup.subtree_control", "+memory"));
 	MUST(mkdir(CGROUPS "throttled", 0755));
 	MUST(write_text(CGROUPS "throttled/memory.high", "4K"));

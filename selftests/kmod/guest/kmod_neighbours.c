@@ -10,10 +10,19 @@ static const char *many_functions(void)
 	return on_kretprobes() ? TRACED_FUNCTION " hrtimer_nanosleep ktau_fx_leaf" : "*";
 }
 
+/* Before Linux 5.16, function_graph passes over a function that has BPF, so a test takes one. */
+static const char *left_out_on_old_kernels = "BPF";
+
+static bool takes_part(const struct other_tracer *tracer)
+{
+	return tracer->available() &&
+	       !(kernel_before(5, 16) && !strcmp(tracer->name, left_out_on_old_kernels));
+}
+
 static void start_others(void)
 {
 	for (int i = 0; i < OTHER_TRACERS; i++) {
-		if (other_tracers[i].available())
+		if (takes_part(&other_tracers[i]))
 			other_tracers[i].start();
 	}
 }
@@ -22,7 +31,7 @@ static void start_others(void)
 static void stop_others(struct __test_metadata *_metadata, long calls)
 {
 	for (int i = 0; i < OTHER_TRACERS; i++) {
-		if (!other_tracers[i].available())
+		if (!takes_part(&other_tracers[i]))
 			continue;
 		EXPECT_EQ(calls, other_tracers[i].stop())
 			TH_LOG("by %s", other_tracers[i].name);
@@ -68,6 +77,7 @@ TEST(ktau_comes_and_goes_under_the_others)
 	struct actor *worker = actor_fork();
 	struct raw_watch *watch;
 
+	left_out_on_old_kernels = "function_graph";
 	raw_wait_idle();
 	start_others();
 	actor_do(worker, job_call_traced_function, 3);
@@ -105,7 +115,7 @@ TEST(a_sleeper_that_all_have_hooked_returns_after_they_have_left)
 	WAIT_UNTIL(asleep_in(worker->tid, SYS_nanosleep));
 	raw_close(watch);
 	for (int i = 0; i < OTHER_TRACERS; i++) {
-		if (other_tracers[i].available())
+		if (takes_part(&other_tracers[i]))
 			other_tracers[i].stop();
 	}
 	MUST(kill(worker->tid, SIGUSR1));

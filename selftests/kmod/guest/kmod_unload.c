@@ -20,6 +20,13 @@ static char *stack_of(pid_t tid)
 	return names->str;
 }
 
+/* Before Linux 5.16, the kernel's own stack traces end at a kretprobe. */
+static void expect_stack(struct __test_metadata *_metadata, const char *expected, pid_t tid)
+{
+	if (!kernel_before(5, 16))
+		EXPECT_STREQ(expected, stack_of(tid));
+}
+
 static int pipe_ends[2];
 
 static long job_readv(long unused)
@@ -60,13 +67,13 @@ TEST(a_sleeper_keeps_a_whole_stack_and_survives_detach_and_rmmod)
 	watch = raw_create(WATCH_RECORD, SYSCALL_FUNCTION("readv") " *pipe_read");
 	MUST(raw_attach(watch, KTAU_TARGET_THREAD, sleeper->tid));
 	send_to_sleep(sleeper);
-	EXPECT_STREQ(unwatched, stack_of(sleeper->tid));
+	expect_stack(_metadata, unwatched, sleeper->tid);
 	EXPECT_EQ('k', wake(sleeper));
 
 	send_to_sleep(sleeper);
 	thread = raw_finish(watch, sleeper->tid)->thread;
 	EXPECT_CALLS(1, watch, thread, SYSCALL_FUNCTION("readv"));
-	EXPECT_STREQ(unwatched, stack_of(sleeper->tid));
+	expect_stack(_metadata, unwatched, sleeper->tid);
 	raw_close(watch);
 	WAIT_UNTIL(!module_unload("ktau"));
 	EXPECT_EQ('k', wake(sleeper));
