@@ -10,7 +10,7 @@ launcher=()
 read_chunks()
 {
 	"$KTAU_BUILD/selftests/tracer/chunks-plain" ktau.out/*/*.ktau |
-		jq -c -s -L "$KTAU_SOURCE/selftests/lib" 'include "chunks"; model' >model.json
+		jq -c -s -L "$KTAU_SOURCE/selftests/tracer" 'include "chunks"; model' >model.json
 }
 
 # record [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]: "run" one of $programs through $launcher, with
@@ -38,9 +38,9 @@ holds()
 		fail "${launcher[*]:+collected: }$1" "exit status $status" "$err"
 		return
 	fi
-	json "${launcher[*]:+collected: }$1" model.json -L "$KTAU_SOURCE/selftests/lib" \
+	json "${launcher[*]:+collected: }$1" model.json -L "$KTAU_SOURCE/selftests/tracer" \
 		--arg out "$out" "include \"chunks\"; $2" ||
-		diag "$(jq -c -L "$KTAU_SOURCE/selftests/lib" \
+		diag "$(jq -c -L "$KTAU_SOURCE/selftests/tracer" \
 			'include "chunks"; {states: states, lost, calls: [.threads[:5][] | calls]}' model.json |
 			cut -c -600)" "$out"
 }

@@ -11,7 +11,7 @@
 flow()
 {
 	echo "#include $2" >"$1"
-	run awk -f "$KTAU_SOURCE/tools/flow.awk" "$1"
+	run awk -f "$KTAU_SOURCE/tools/layers.awk" "$1"
 }
 
 mkdir -p include/uapi/linux kmod libktau/{tracer,wrap/io} tools/ktau/report
