@@ -1,59 +1,28 @@
 # SPDX-License-Identifier: MIT
 #
-# awk -f tools/flow.awk FILE...: from the top of the tree, fail if a file includes, directly or
-# through other headers, one that lies against the flow of data:
+# awk -f tools/layers.awk tools/layers FACTS
 #
-#     kernel -> container -> library -> recording -> tools
-
-# rule(FILES, BUT, HEADERS, EXCEPT, WHY): FILES other than BUT reach no HEADERS other than EXCEPT.
-function rule(files, but, headers, except, why)
-{
-	rules++
-	rule_files[rules] = "^(" files ")"
-	rule_but[rules] = but == "" ? "^$" : "^(" but ")"
-	rule_headers[rules] = "^(" headers ")"
-	rule_except[rules] = except == "" ? "^$" : "^(" except ")"
-	rule_why[rules] = why
-}
-
-function set_rules(    readers, live)
-{
-	readers = "libktau/recording/read/|tools/ktau/(report/|export/|html/|job/|cmd_(report|export|diff))"
-	live = "libktau/(arena|channel|counters|device|eventlist|resolve|tracer/|recording/(watch|writer))"
-
-	rule("kmod/", "", ".", "kmod/|include/uapi/", "the module shares only the uapi header")
-	rule(".", "kmod/", "kmod/", "", "the module shares only the uapi header")
-	rule("include/", "", ".", "include/", "public headers stand alone")
-	rule("libktau/", "", "tools/", "", "the library knows no tool")
-	rule(".", "", "selftests/", "", "the product knows no test")
-	rule("libktau/(clock|counters|device|error|eventlist|resolve)", "",
-	     "libktau/(arena|tracer/|recording/)", "libktau/recording/format", "counters come before regions")
-	rule("libktau/(arena|recording/)|tools/", "", "libktau/tracer/", "",
-	     "the tracer is reached only through its arenas")
-	rule("libktau/", "libktau/recording/read/", "libktau/recording/read/", "", "only tools read recordings")
-	rule("libktau/", "libktau/wrap/", "libktau/wrap/", "", "the library knows no wrapper")
-	rule("libktau/wrap/", "", ".", "libktau/(wrap|libc)/|include/|libktau/recording/format_job",
-	     "wrappers use only the public API")
-	rule(readers, "", live "|tools/ktau/collector/", "", "reports and exports read only recordings")
-}
+# From the top of the tree, fail if a file uses what the table of layers does not allow its folder.
+# Each line of FACTS is one of:
+#
+#     FILE includes NAME     as it is written, with the opening quote or bracket
+#     FILE defines SYMBOL
+#     FILE uses SYMBOL
 
 function exists(path,    line, status)
 {
-	if (!(path in known)) {
-		status = getline line <path
-		close(path)
-		known[path] = status >= 0
-	}
-	return known[path]
+	status = getline line <path
+	close(path)
+	return status >= 0
 }
 
 # The file that the compiler takes for NAME, or "" if it is not in this tree.
-function resolve(file, name, quoted,    i, path)
+function resolve(file, name,    i, path)
 {
 	sub(/[^\/]*$/, "", file)
 	search[0] = file
-	for (i = quoted ? 0 : 1; i <= searched; i++) {
-		path = search[i] name
+	for (i = name ~ /^"/ ? 0 : 1; i <= searched; i++) {
+		path = search[i] substr(name, 2)
 		while (sub(/[^\/.]+\/\.\.\//, "", path))
 			continue
 		if (exists(path))
@@ -62,48 +31,86 @@ function resolve(file, name, quoted,    i, path)
 	return ""
 }
 
-function scan(file,    line, words, names, count, i, path)
+# The longest folder of the table that holds FILE, or "".
+function folder_of(file)
 {
-	known[file] = 1
-	includes[file] = ""
-	while ((getline line <file) > 0)
-		if (match(line, /^#[ \t]*include[ \t]*["<][^">]+/))
-			words = words " " substr(line, match(line, /["<][^">]+/), RLENGTH)
-	close(file)
-	count = split(words, names)
-	for (i = 1; i <= count; i++)
-		if ((path = resolve(file, substr(names[i], 2), names[i] ~ /^"/)) != "")
-			includes[file] = includes[file] " " path
+	while (sub(/[^\/]+\/?$/, "", file) && !(file in allowed))
+		continue
+	return file
 }
 
-function is_allowed(source, header, chain,    i)
+function may_use(folder, file,    items, i)
 {
-	for (i = 1; i <= rules; i++) {
-		if (source ~ rule_files[i] && source !~ rule_but[i] &&
-		    header ~ rule_headers[i] && header !~ rule_except[i]) {
-			print chain ": " rule_why[i]
-			failed = 1
-			return 0
-		}
+	for (i = split(allowed[folder], items); i > 0; i--)
+		if (index(file, items[i]) == 1)
+			return 1
+	return folder_of(file) == folder
+}
+
+function is_declared_for(folder, symbol,    items, i, line, found)
+{
+	for (i = split(allowed[folder], items); i > 0; i--) {
+		while (items[i] ~ /\.h$/ && (getline line <items[i]) > 0)
+			found = found || line ~ "^[a-zA-Z].*[ *]" symbol "[(;]"
+		close(items[i])
 	}
-	return 1
+	return found
 }
 
-function follow(source, file, chain,    headers, count, i)
+function complain(text)
 {
-	if (!(file in includes))
-		scan(file)
-	count = split(includes[file], headers)
+	print text
+	failed = 1
+}
+
+function check_symbol(file, symbol,    definers, count, i)
+{
+	count = split(defined_in[file ~ /^kmod\//, symbol], definers)
 	for (i = 1; i <= count; i++)
-		if (!seen[source, headers[i]]++ && is_allowed(source, headers[i], chain " -> " headers[i]))
-			follow(source, headers[i], chain " -> " headers[i])
+		if (may_use(folder_of(file), definers[i]))
+			return
+	if (count && !is_declared_for(folder_of(file), symbol))
+		complain(file ": " folder_of(file) " may not use " symbol " of " definers[1])
 }
 
 BEGIN {
-	searched = split("include/ include/uapi/ include/classic/ libktau/ tools/ktau/", search)
-	set_rules()
-	for (n = 1; n < ARGC; n++)
-		if (ARGV[n] !~ /^selftests\//)
-			follow(ARGV[n], ARGV[n], ARGV[n])
+	searched = split("include/ include/uapi/ include/classic/ kmod/ libktau/ tools/ktau/", search)
+}
+
+NR == FNR {
+	if (!NF)
+		above = ""
+	if (!NF || /^#/)
+		next
+	allowed[$1] = ""
+	for (i = 2; i <= NF; i++)
+		allowed[$1] = allowed[$1] " " ($i == "above" ? above : $i)
+	above = allowed[$1] " " $1
+	next
+}
+
+folder_of($1) == "" {
+	if (!unlisted[$1]++)
+		complain($1 ": its folder is not in tools/layers")
+	next
+}
+
+$2 == "includes" && (header = resolve($1, $3)) != "" && !may_use(folder_of($1), header) {
+	complain($1 ": " folder_of($1) " may not include " header)
+}
+
+# The module and user space have names of their own.
+$2 == "defines" {
+	defined_in[$1 ~ /^kmod\//, $3] = defined_in[$1 ~ /^kmod\//, $3] " " $1
+}
+
+$2 == "uses" {
+	users[++uses] = $1
+	symbols[uses] = $3
+}
+
+END {
+	for (i = 1; i <= uses; i++)
+		check_symbol(users[i], symbols[i])
 	exit failed
 }
