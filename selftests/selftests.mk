@@ -37,7 +37,8 @@ examples: $(examples)
 # A case's 30 seconds are too few on a busy emulator; selftests/run limits each program.
 $(harness):
 	$(call step,FETCH)
-	$(Q)dir=$$(tools/vm/fetch scripts)/tools/testing/selftests && cp "$$dir/kselftest.h" $(@D) && \
+	$(Q)dir=$$(tools/vm/fetch scripts)/tools/testing/selftests && \
+		cp -r "$$dir/kselftest.h" "$$dir/run_kselftest.sh" "$$dir/kselftest" $(@D) && \
 		sed '/define TEST_TIMEOUT_DEFAULT/s/30/240/' "$$dir/$(@F)" >$@
 
 $(call objects,$(test_sources) $(helper_sources) $(program_sources)): flags := $(test_cppflags)
@@ -72,6 +73,22 @@ $(filter-out %-static %-plain,$(programs)): $(O)/%: $(O)/obj/%.o $(shared_lib)
 $(examples): $(O)/%: $(O)/obj/Documentation/%.o $(shared_lib)
 	$(call step,LD)
 	$(Q)$(link) $< $(call with_libktau,../lib) -lm $(LDLIBS)
+
+# make kselftest-install INSTALL_PATH=DIR [KDIR=HEADERS]: see Documentation/testing.md.
+INSTALL_PATH ?= $(O)/kselftest_install
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+.PHONY: kselftest-install
+kselftest-install: selftests
+	$(Q)modules=$$(O='$(O)' KTAU_FAULT_INJECTION=1 tools/vm/modules '$(KDIR)') && \
+		O='$(O)' KTAU_MODULES=$$modules selftests/install '$(INSTALL_PATH)'
+
+# The test of the installation takes these two.
+programs: $(O)/selftests/kmod/guest/kmod_requests $(O)/selftests/counters/guest/api_counters_reads
+
+.PHONY: coverage
+coverage:
+	$(Q)O='$(O)' selftests/coverage $(WHERE)
 
 # For tools/lint: the headers that the build makes, and the flags that find them.
 .PHONY: generated cppflags
