@@ -10,11 +10,14 @@
 #   make rpm                      the same as RPM packages, in build/rpm/
 #   make bench                    see Documentation/benchmark.md
 #   make matrix                   test on every supported kernel, distribution and MPI
+#   make coverage                 the lines and branches of user space that the tests reach
 #   make selftests                also the tests, the programs they measure and the examples
+#   make kselftest-install        the module's tests, for run_kselftest.sh; honours INSTALL_PATH and KDIR
 #
 #   O=DIR       where everything is built
 #   WERROR=1    warnings are errors
-#   SANITIZE=1  AddressSanitizer and UndefinedBehaviorSanitizer, in a directory of their own
+#   SANITIZE=1  AddressSanitizer and UndefinedBehaviorSanitizer, in a directory of their own;
+#               likewise SANITIZE=thread for ThreadSanitizer, and SANITIZE=coverage for gcov
 
 KTAU_RELEASE := 0.1.0
 SONAME := libktau.so.1
@@ -22,6 +25,14 @@ SONAME := libktau.so.1
 ifeq ($(SANITIZE),1)
 O ?= build/sanitize
 sanitize := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+else ifeq ($(SANITIZE),thread)
+O ?= build/tsan
+# ThreadSanitizer does not model fences, and GCC warns of each.
+sanitize := -fsanitize=thread -Wno-tsan
+else ifeq ($(SANITIZE),coverage)
+O ?= build/coverage
+CFLAGS ?= -O1 -g
+sanitize := --coverage -fprofile-update=atomic
 endif
 O ?= build
 
@@ -127,7 +138,7 @@ $(O)/obj/static/%.o: %.c Makefile
 
 # A vfork child that execs would leave the sanitizer's marks on its parent's stack.
 $(call objects,libktau/tracer/interpose.c libktau/wrap/io/exec.c): sanitize += \
-	$(if $(SANITIZE),--param asan-stack=0 --param asan-instrument-allocas=0)
+	$(if $(filter 1,$(SANITIZE)),--param asan-stack=0 --param asan-instrument-allocas=0)
 
 # nodelete: thread destructors and exit handlers outlive a dlclose().
 # now: lazy binding is not safe in a signal handler.
