@@ -12,7 +12,7 @@ recording_filters='
 	def region($name): .regions[] | select(.name == $name);
 	def calls($name): [.threads[] | region($name).calls] | add;
 	def count($event): .regions[0].events[$event].calls // 0;
-	def conserved: all(.threads[].regions[];
+	def conserved: .threads != [] and all(.threads[].regions[];
 		([.events[].excl_ns] | add) == .incl_ns and
 		([.self_events[].excl_ns] | add // 0) == .excl_ns);
 '

@@ -113,14 +113,36 @@ like()
 	fi
 }
 
-# unlike NAME GOT REGEX
+# unlike NAME GOT REGEX [STATUS]: GOT, which the last "run" gave, does not match. A command that
+# crashed would not have said it either, so that run must have exited with STATUS, or else with 0,
+# and GOT must not be empty.
 unlike()
 {
-	if [[ $2 =~ $3 ]]; then
+	if [ "${status:-none}" != "${4:-0}" ] || [ -z "$2" ]; then
+		fail "$1" "the command exited with ${status:-no status}, and gave: $2"
+	elif [[ $2 =~ $3 ]]; then
 		fail "$1" "         got: $2" "not to match: $3"
 	else
 		pass "$1"
 	fi
+}
+
+# silent NAME COMMAND...: COMMAND, which lists what is wrong, succeeds and prints nothing at all.
+silent()
+{
+	local found
+
+	if found=$("${@:2}" 2>&1) && [ -z "$found" ]; then
+		pass "$1"
+	else
+		fail "$1" "it failed, or found something: ${*:2}" "$found"
+	fi
+}
+
+# matches GREP-ARGUMENT...: grep, for which to find nothing is no failure, but an error still is.
+matches()
+{
+	grep "$@" || [ $? -eq 1 ]
 }
 
 # json NAME FILE [JQ-OPTION...] FILTER: FILTER gives true, and nothing else, for the JSON in FILE.

@@ -52,7 +52,7 @@ try()
 		'.complete and [.threads[].regions[0].events | .sys_write.calls, .vfs_write.calls] == [500, 500]'
 	check "the wrapper for I/O names the file" grep -q zeros guest/io.txt
 	check "the ${1}s are removed" in_root "$3 && groupdel ktau"
-	is "and leave nothing" "$(find "$root"/{etc,usr,var/lib/dkms} -name '*ktau*')" ""
+	silent "and leave nothing" find "$root"/{etc,usr,var/lib/dkms} -name '*ktau*'
 }
 
 make_packages()

@@ -48,7 +48,7 @@ debian_12()
 	demo "Debian 12, as root" in_root 'cd ~alice/ktau && O= tools/bootstrap demo' || return
 	check "the user takes the build over" lend_cache || return
 	demo "Debian 12, under sudo" as_alice 'sudo tools/bootstrap demo' || return
-	is "and nothing in the user's home belongs to root" "$(find "$root/home/alice" -user root)" ""
+	silent "and nothing in the user's home belongs to root" find "$root/home/alice" -user root
 }
 
 debian_13

@@ -18,5 +18,5 @@ main_job
 rm -r /etc/ktau
 umount clone
 check "make uninstall" make -C clone uninstall
-is "leaves nothing" "$(find /usr/local/{bin,lib,include,share/man} -maxdepth 3 -name '*ktau*')" ""
+silent "leaves nothing" find /usr/local/{bin,lib,include,share/man} -maxdepth 3 -name '*ktau*'
 finish

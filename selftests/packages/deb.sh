@@ -24,10 +24,10 @@ diag "$(ccache --show-stats)"
 for page in 1/ktau-run 3/ktau_enter 7/ktau; do
 	check "there is a page ${page#*/}(${page%/*})" test -f "/usr/share/man/man$page.${page%/*}.gz"
 done
-is "ktaud is switched on for nobody" "$(find /etc/systemd -name ktaud.service)" ""
+silent "ktaud is switched on for nobody" find /etc/systemd -name ktaud.service
 main_job
 
 check "the packages are purged" dpkg --purge --no-triggers "${packages[@]}"
-is "and the module and the allow list with them" \
-	"$(find /lib/modules/*/updates /usr/src /var/lib/dkms /etc -maxdepth 2 -name 'ktau*' 2>/dev/null)" ""
+silent "and the module and the allow list with them" \
+	find /lib/modules/*/ /usr/src /var/lib/dkms /etc -maxdepth 3 -name 'ktau*'
 finish

@@ -45,6 +45,7 @@ as()
 main_job()
 {
 	check "modprobe ktau" modprobe ktau
+	check "it cannot be told to lose data" test ! -e /sys/module/ktau/parameters/drop_exits
 	udevadm settle
 	is "udev gives the device to the group" "$(stat -c '%U:%G %a' /dev/ktau)" "root:ktau 660"
 	useradd -m -U -G ktau member && defer userdel -r member

@@ -26,7 +26,7 @@ run ktau run -o none ./data
 like "one that cannot be run is 126" "$status $err" '^126 .*data: Permission denied'
 run ktau run -o none ./orphan
 like "a missing interpreter is named" "$status $err" '^127 .*interpreter'
-is "none of them leaves a run" "$(ls none)" ""
+silent "none of them leaves a run" ls none
 
 # refused STATUS MESSAGE ARGUMENT...
 refused()

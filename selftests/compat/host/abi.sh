@@ -32,9 +32,10 @@ sed 's/ktau_enter/ktau_gone/g' "$compat/libktau.abi" >removed.abi
 run compatible removed.abi
 like "and so would a function that went" "$status $out" '^12 .*ktau_gone'
 check "<ktau.h> keeps its constants" diff "$compat/api.layout" <("$compat/layout" "$KTAU_SOURCE/include/ktau.h" gcc)
-is "the client calls every function of the first release" "$(comm -23 \
-	<(nm -D "$KTAU_BUILD/lib/libktau.so.1" | sed -n 's/.* T \(.*\)@@KTAU_0.1$/\1/p' | sort) \
-	<(nm -D "$KTAU_BUILD/selftests/compat/client" | sed -n 's/.* U \(.*\)@KTAU_0.1$/\1/p' | sort))" ""
+nm -D "$KTAU_BUILD/lib/libktau.so.1" | sed -n 's/.* T \(.*\)@@KTAU_0.1$/\1/p' | sort >defined
+nm -D "$KTAU_BUILD/selftests/compat/client" | sed -n 's/.* U \(.*\)@KTAU_0.1$/\1/p' | sort >called
+check "the first release has its functions" grep -x ktau_enter defined
+silent "and the client calls every one" comm -23 defined called
 
 check "the uapi header keeps its layout, with no hidden padding, on x86-64" same_layout "$header" gcc
 check "on i386" same_layout "$header" gcc -m32 -I/usr/include/x86_64-linux-gnu

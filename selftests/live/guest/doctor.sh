@@ -63,7 +63,7 @@ check "the udev rule matches the device" test -e "/sys/class/$(sed -nE \
 wait_for rmmod ktau 2>/dev/null
 run ktau doctor
 like "no module" "$status $out" '^1 .*FAIL +module +ktau.ko is not loaded.*fix: .*modprobe ktau'
-unlike "is not blamed on anything else" "$out" 'signature|permission|FAIL +kernel'
+unlike "is not blamed on anything else" "$out" 'signature|permission|FAIL +kernel' 1
 
 config=/boot/config-$(uname -r)
 mkdir -p /boot

@@ -33,7 +33,7 @@ names()
 		bootstrap $command "${@:1:3}"
 		like "$command on $1 $3 fails, and names the packages" "$status $err" \
 			"^1 .*Mock Linux.*$4.*cannot work here.*Debian 12 or 13.*qemu"
-		is "and installs nothing" "$(<calls)" ""
+		silent "and installs nothing" cat calls
 	done
 }
 

@@ -60,10 +60,10 @@ cp app.c app.cc
 check "make install stages under DESTDIR" ktau_make install PREFIX="$prefix" DESTDIR="$scratch/stage"
 check "and leaves PREFIX alone" test ! -e "$prefix"
 mv "stage$prefix" "$prefix"
-is "nothing is staged outside PREFIX" "$(find stage ! -type d)" ""
-is "no link dangles" "$(find "$prefix" -xtype l)" ""
-is "everyone may read it all" "$(find "$prefix" ! -perm -o=r)" ""
-is "no text names the checkout or DESTDIR" "$(grep -rlIF -e "$KTAU_SOURCE/" -e "$scratch/stage" "$prefix")" ""
+silent "nothing is staged outside PREFIX" find stage ! -type d
+silent "no link dangles" find "$prefix" -xtype l
+silent "everyone may read it all" find "$prefix" ! -perm -o=r
+silent "no text names the checkout or DESTDIR" matches -rlIF -e "$KTAU_SOURCE/" -e "$scratch/stage" "$prefix"
 
 export PATH=$prefix/bin:/usr/bin:/bin PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 is "pkg-config knows the release" "ktau $(pkg-config --modversion ktau)" "$(ktau --version)"
@@ -74,7 +74,7 @@ builds "C, shared" "" cc app.c
 
 strace -f -qq -e trace=%file -o files ktau run -- ./app 2>/dev/null
 like "ktau run's program uses the installed library" "$(<files)" "prefix & more/lib/libktau.so.1"
-is "and nothing in the checkout" "$(grep -F -e "$KTAU_SOURCE/" -e "$KTAU_BUILD/" files)" ""
+silent "and nothing in the checkout" matches -F -e "$KTAU_SOURCE/" -e "$KTAU_BUILD/" files
 like "ktau-dump is ktau dump" "$(ktau-dump --help)" 'ktau dump'
 
 cat >CMakeLists.txt <<'END'
@@ -91,18 +91,33 @@ check "and builds" cmake --build cmake
 records "with ktau::ktau" cmake/shared
 records "with ktau::static" cmake/static
 
-for command in $(ktau help | awk '/^  [a-z]/ && $1 != "help" { print $1 }'); do
-	ktau "$command" --help | grep -oE -- ' --[a-z-]+' | sort -u >options
-	groff -man -Tascii -P-cbou "$prefix/share/man/man1/ktau-$command.1" | grep -oE -- ' --[a-z-]+' | sort -u |
-		comm -23 options - | sed "s/^/$command/"
-done >missing 2>&1
-is "each command has a man page with all its options" "$(<missing)" ""
-is "each function of the header has one" "$(nm -D --defined-only "$prefix/lib/libktau.so" |
-	sed -n 's/.* T \(ktau_[a-z_]*\).*/\1/p' | while read -r name; do
+undocumented_options()
+{
+	local commands command
+
+	commands=$(ktau help | awk '/^  [a-z]/ && $1 != "help" { print $1 }' | grep .) || return
+	for command in $commands; do
+		ktau "$command" --help | grep -oE -- ' --[a-z-]+' | sort -u >options || return
+		groff -man -Tascii -P-cbou "$prefix/share/man/man1/ktau-$command.1" | grep -oE -- ' --[a-z-]+' |
+			sort -u | comm -23 options - | sed "s/^/$command/" || return
+	done
+}
+
+undocumented_functions()
+{
+	local names name
+
+	names=$(nm -D --defined-only "$prefix/lib/libktau.so" | grep -oE ' T ktau_[a-z_]*' | cut -c 4-) || return
+	for name in $names; do
 		[ -f "$prefix/share/man/man3/$name.3" ] || ! grep -qw "$name" "$prefix/include/ktau.h" || echo "$name"
-	done)" ""
-is "groff has no complaint" "$(cd "$prefix/share/man" && for page in man[17]/* man3/libktau.3; do
-	groff -man -ww -z "$page" 2>&1; done)" ""
+	done
+}
+
+silent "each command has a man page with all its options" undocumented_options
+silent "each function of the header has one" undocumented_functions
+# shellcheck disable=SC2016 # The inner shell expands it.
+silent "groff has no complaint" env -C "$prefix/share/man" \
+	sh -ec 'for page in man[17]/* man3/libktau.3; do groff -man -ww -z "$page"; done'
 
 is "bash completes a command" "$(completions ktau rep)" report
 is "an option" "$(completions ktau report --js)" --json

@@ -30,6 +30,22 @@ judged "the guest may not" '0 1 0' '1..1\nok 1 # SKIP no parser\n' -v guest=1
 judged "unless the kernel lacks a feature" '0 0 1' \
 	'1..1\nok 1 # SKIP missing kernel feature: IBT\n' -v guest=1
 
+# verdict 'CHECK': what a test says that has only this check, after any command before it.
+verdict()
+{
+	bash -c ". ${KTAU_SOURCE@Q}/selftests/lib/tap.sh; $1" 2>/dev/null | sed -n '1s/ [0-9].*//p'
+}
+
+# shellcheck disable=SC2016 # The test's own shell expands it.
+unlike='unlike x "$out" error'
+is "unlike passes on good output" "$(verdict "run echo fine; $unlike")" ok
+is "and fails on a match" "$(verdict "run echo error; $unlike")" "not ok"
+is "or if the command crashed" "$(verdict "run sh -c 'echo fine; kill -SEGV \$\$'; $unlike")" "not ok"
+is "or said nothing" "$(verdict "run true; $unlike")" "not ok"
+is "silent passes if nothing is found" "$(verdict 'silent x matches error /dev/null')" ok
+is "and fails if something is" "$(verdict 'silent x echo error')" "not ok"
+is "or if the search failed" "$(verdict 'silent x matches -s error /nonexistent')" "not ok"
+
 echo 'sleep 1000' >hang.sh
 echo "flock '$scratch/lock' sleep 1000 & until ! flock -n '$scratch/lock' true; do :; done" >stray.sh
 KTAU_TEST_LIMIT_S=1 "$KTAU_SOURCE/selftests/lib/execute" "$scratch" "$scratch/hang.sh"

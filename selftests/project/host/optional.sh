@@ -24,7 +24,8 @@ is "with one line for each part" "$(grep -v MPI <<<"$err")" \
 "Leaving out the export to OTF2: pkg-config finds no otf2.
 Leaving out the demangling of C++ names: there is no libiberty/demangle.h.
 Leaving out the Fortran module: there is no no-fortran."
-unlike "the tool needs no libotf2" "$(readelf -d build/bin/ktau)" 'otf2|open-trace'
+run readelf -d build/bin/ktau
+unlike "the tool needs no libotf2" "$out" 'otf2|open-trace'
 
 KTAU_TRACE=1 measure -- exceptions
 is "C++ functions go by their symbols" "$status $(calls _ZN6shapes10afterwardsEi)" "0 1"

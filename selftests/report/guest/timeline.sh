@@ -13,8 +13,9 @@ events=vfs_write,INCL_sys_fsync,kernel,NUM_syscall,INCL_schedule
 KTAU_TRACE=kernel record real -e $events -- sh -c "$KTAU_BUILD/examples/checkpoint | cat"
 recorded "nothing is lost" '.complete and .lost == {} and conserved'
 ktau export -o real.pftrace real 2>/dev/null
-drawn real.pftrace 0 >drawn.txt
-unlike "the trace is well-formed" "$(<drawn.txt)" 'error|flow \?'
+run drawn real.pftrace 0
+echo "$out" >drawn.txt
+unlike "the trace is well-formed" "$out" 'error|flow \?'
 
 # slices NAME: how many there are, and their time.
 slices()
@@ -46,7 +47,7 @@ is "a counter track ends at the event's total" \
 	"$(jq '.threads[] | select(.comm == "checkpoint").regions[0].events.vfs_write.excl_ns' "$recording")"
 # Were the totals that slices give wrong, a reading at a region's boundary would correct them.
 # shellcheck disable=SC2016 # These are awk's variables.
-is "counter tracks move only where a slice does, and fall only at an exec" "$(awk '
+silent "counter tracks move only where a slice does, and fall only at an exec" awk '
 	NR == FNR && $1 == "slice" && $6 !~ /^(step|relax|save)$/ {
 		edge[$2, $3] = edge[$2, sprintf("%.0f", $3 + $4)]
 	}
@@ -54,7 +55,7 @@ is "counter tracks move only where a slice does, and fall only at an exec" "$(aw
 	{ split($2, track, "/") }
 	($4 && $4 < last[$2] + 0) || !((track[1], $3) in edge) { print }
 	!$4 { restart[$2] = $3 }
-	{ last[$2] = $3 == restart[$2] ? 0 : $4 }' drawn.txt drawn.txt)" ""
+	{ last[$2] = $3 == restart[$2] ? 0 : $4 }' drawn.txt drawn.txt
 tid=$(jq '.threads[] | select(.comm == "cat").tid' "$recording")
 is "without regions, a track rises with each call" \
 	"$(awk -v track="$tid/NUM_syscall" '$2 == track { print $4 }' drawn.txt | uniq | tail -n 20)" \

@@ -93,7 +93,7 @@ ktau export -o long.pftrace long
 is "slices span chunks" "$(drawn long.pftrace | grep -c '^slice 100 [0-9]* 70 4 vfs_write$')" 3000
 truncate -s 100007 long/0.ktau
 ktau export -o cut.pftrace long 2>/dev/null
-out=$(drawn cut.pftrace)
+run drawn cut.pftrace
 unlike "a cut recording gives a whole trace" "$out" error
 like "of what it has" "$(grep -c vfs_write$ <<<"$out")" '^15[0-9][0-9]$'
 
@@ -149,7 +149,7 @@ cp small.pftrace kept.pftrace
 run bash -c "trap '' XFSZ; ulimit -f 1; ktau export -o kept.pftrace long"
 like "a write that fails is an error" "$status $err" '^1 .*cannot write kept.pftrace: File too large'
 check "and leaves the earlier file" cmp small.pftrace kept.pftrace
-is "and no other" "$(find . -name '.ktau-export*')" ""
+silent "and no other" find . -name '.ktau-export*'
 
 is_empty()
 {

@@ -129,7 +129,7 @@ for format in tau-trace 'tau-trace --merge' otf2; do
 	rm -rf full
 	run bash -c "trap '' XFSZ; ulimit -f 1; ktau export -f $format -o full long"
 	like "a write that fails is an error: $format" "$status $err" '^1 .*cannot write full'
-	is "and leaves nothing" "$(ls -A full)" ""
+	silent "and leaves nothing" ls -A full
 done
 run ktau export -f tau-profile small
 like "several files need a directory" "$status $err" '^2 .*name a directory with -o'

@@ -64,7 +64,7 @@ for shell in dash bash; do
 	is "redirections of $shell" "$(bytes in pipe out stderr)" "6/0 6/6 0/6 0/5"
 done
 measure --io -- env -i env
-is "a cleared environment stays so" "$out" ""
+is "a cleared environment stays so" "$status $out" "0 "
 measure --io -- env KTAU_IO_NAMES=1:2:3:99999999999999999999:x cat in
 is "a damaged list of names is ignored" "$status $out" "0 hello"
 
