@@ -60,8 +60,9 @@ static void start(void *(*run)(void *), const char *name, int priority)
 static void fault(void)
 {
 	for (long end = now_ns() + SLOW_NS; now_ns() < end; ) {
-		madvise(area, AREA, MADV_POPULATE_WRITE);
-		madvise(area, AREA, MADV_DONTNEED);
+		if (mmap(area, AREA, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE,
+			 -1, 0) == MAP_FAILED)
+			err(1, "mmap");
 	}
 }
 

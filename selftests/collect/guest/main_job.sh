@@ -18,7 +18,7 @@ if [ "$KTAU_ENGINE" = ftrace ]; then
 	recorded "and as many with every function selected" "$exact"
 else
 	run ktau run -o all -e '*' -- "${job[@]}"
-	like "every function is more than kretprobes take, and the limit is named" "$status $err" '^125 .*1000'
+	like "every function is more than kretprobes take, and the limit is named" "$status $err" '^1 .*past 1000 functions'
 fi
 
 if [ "$(uname -m)" != x86_64 ]; then
