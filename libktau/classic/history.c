@@ -109,12 +109,14 @@ static int update(struct task *task, const struct source *source, const struct k
 	return 0;
 }
 
-static int take_thread(struct source *source, const struct ktau_thread *thread)
+static int take_thread(void *context, const struct ktau_msg *message)
 {
+	const struct ktau_thread *thread = (const void *)message;
+	struct source *source = context;
 	struct task *task;
 
-	/* It is outside this pid namespace. */
-	if (!thread->tid)
+	/* A thread outside this pid namespace has no id. */
+	if (message->type != KTAU_MSG_THREAD || !thread->tid)
 		return 0;
 	task = find_task(thread->tid);
 	if (!task)
@@ -129,23 +131,10 @@ static int take_thread(struct source *source, const struct ktau_thread *thread)
 
 static int take_snapshots(struct source *source, int fd, size_t room)
 {
-	char *messages = malloc(room);
-	struct ktau_snapshot request = { .size = sizeof(request), .buf = (uintptr_t)messages };
-	int err = messages ? 0 : -ENOMEM;
+	const struct ktau_receiver receiver = { malloc(room), room, take_thread, source };
+	int err = receiver.buffer ? ktau_device_snapshots(fd, 0, &receiver) : -ENOMEM;
 
-	while (!err) {
-		request.len = room;
-		err = ktau_device_ioctl(fd, KTAU_IOC_SNAPSHOT, &request);
-		if (!request.len)
-			break;
-		for (size_t at = 0; !err && at < request.len;) {
-			const struct ktau_thread *thread = (const void *)(messages + at);
-
-			err = thread->msg.type == KTAU_MSG_THREAD ? take_thread(source, thread) : 0;
-			at += thread->msg.size;
-		}
-	}
-	free(messages);
+	free(receiver.buffer);
 	return err;
 }
 

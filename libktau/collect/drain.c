@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "arena/arena.h"
-#include "base/sys.h"
 #include "flight.h"
 #include "kernel/device.h"
 #include "settings/settings.h"
@@ -23,53 +22,53 @@ void ktau_drain_init(struct rec_drain *drain, struct rec_writer *writer,
 
 static int make_room(struct rec_drain *drain, int fd)
 {
-	struct ktau_watch_info watch = { .size = sizeof(watch) };
+	struct ktau_watch_info watch;
 	int err;
 
 	if (drain->messages.size)
 		return 0;
-	err = ktau_device_ioctl(fd, KTAU_IOC_WATCH, &watch);
+	err = ktau_device_describe(fd, &watch);
 	if (err)
 		return err;
 	return ktau_buffer_grow(&drain->messages, watch.max_message + MIN_ROOM) ? 0 : -ENOMEM;
 }
 
-static void carry(struct rec_drain *drain, const struct ktau_msg *message)
+/* The writer counts what it cannot write, so this never fails. */
+static int write_message(void *context, const struct ktau_msg *message)
 {
 	const struct ktau_thread *thread = (const void *)message;
+	struct rec_drain *drain = context;
 	bool filtered = drain->flight.threshold_ns;
 
 	if (message->type == KTAU_MSG_SLICES && filtered) {
 		ktau_flight_hold(drain, message);
-		return;
+		return 0;
 	}
 	ktau_writer_put(drain->writer, &(struct iovec){ (void *)message, message->size }, 1);
 	if (message->type != KTAU_MSG_THREAD)
-		return;
+		return 0;
 	if (filtered && thread->state != KTAU_THREAD_LIVE)
 		ktau_flight_end(drain, message->container);
 	if (drain->on_thread)
 		drain->on_thread(drain->context, thread);
+	return 0;
 }
 
-static void carry_all(struct rec_drain *drain, size_t bytes)
+static struct ktau_receiver receiver_of(struct rec_drain *drain)
 {
-	const struct ktau_msg *message;
-
-	for (size_t offset = 0; offset < bytes; offset += message->size) {
-		message = (const void *)(drain->messages.data + offset);
-		carry(drain, message);
-	}
+	return (struct ktau_receiver){ drain->messages.data, drain->messages.size, write_message,
+				       drain };
 }
 
 static int read_messages(struct rec_drain *drain, int fd)
 {
+	const struct ktau_receiver receiver = receiver_of(drain);
+
 	for (int i = 0; i < READS_A_ROUND; i++) {
-		long bytes = ktau_sys(read, fd, drain->messages.data, drain->messages.size);
+		long bytes = ktau_device_read(fd, &receiver);
 
 		if (bytes <= 0)
 			return bytes;
-		carry_all(drain, bytes);
 	}
 	return -EAGAIN;
 }
@@ -86,21 +85,9 @@ int ktau_drain_watch(struct rec_drain *drain, int fd)
 
 static int take_snapshots(struct rec_drain *drain, int fd, uint32_t pid)
 {
-	struct ktau_snapshot request = {
-		.size = sizeof(request),
-		.pid = pid,
-		.buf = (uintptr_t)drain->messages.data,
-	};
+	const struct ktau_receiver receiver = receiver_of(drain);
 
-	for (;;) {
-		int err;
-
-		request.len = drain->messages.size;
-		err = ktau_device_ioctl(fd, KTAU_IOC_SNAPSHOT, &request);
-		if (err || !request.len)
-			return err;
-		carry_all(drain, request.len);
-	}
+	return ktau_device_snapshots(fd, pid, &receiver);
 }
 
 int ktau_drain_snapshot(struct rec_drain *drain, int fd, uint32_t pid)

@@ -13,7 +13,6 @@ int ktau_watch_create(int fd, const struct ktau_settings *settings,
 		      struct ktau_eventlist *list, struct ktau_watch_info *info)
 {
 	struct ktau_create request = {
-		.size = sizeof(request),
 		.flags = KTAU_WATCH_THREADS | KTAU_WATCH_CHILDREN | KTAU_WATCH_PROFILE |
 			 KTAU_WATCH_COLLECT | KTAU_WATCH_SHARED,
 		.ring_bytes = settings->trace == REC_TRACE_KERNEL ? settings->ring_bytes : 0,
@@ -22,33 +21,18 @@ int ktau_watch_create(int fd, const struct ktau_settings *settings,
 	return ktau_eventlist_create(list, fd, &request) ?: ktau_device_describe(fd, info);
 }
 
-/* The first try learns the size of the answer. */
-static int describe_events(int fd, struct rec_buffer *answer)
-{
-	struct ktau_events request = { .size = sizeof(request), .query = KTAU_QUERY_WATCH };
-	int err = ktau_device_ioctl(fd, KTAU_IOC_EVENTS, &request);
-
-	if (err != -ENOSPC)
-		return err;
-	request.buf = (uintptr_t)ktau_buffer_grow(answer, request.len);
-	return request.buf ? ktau_device_ioctl(fd, KTAU_IOC_EVENTS, &request) : -ENOMEM;
-}
-
 static void build_gone(struct rec_builder *b, int fd)
 {
-	struct rec_buffer answer = {};
-	size_t offset = 0;
+	struct ktau_catalog events = {};
+	uint32_t cell = 0;
 
-	if (describe_events(fd, &answer))
-		answer.size = 0;
-	for (uint32_t cell = 0; offset < answer.size; cell++) {
-		const struct ktau_event_desc *event = (void *)(answer.data + offset);
-
+	ktau_device_events(fd, KTAU_QUERY_WATCH, 0, &events);
+	ktau_catalog_for_each(event, &events) {
 		if (event->flags & KTAU_EVENT_GONE)
 			ktau_build_rows(b, &cell, 1);
-		offset += event->size ?: answer.size;
+		cell++;
 	}
-	ktau_buffer_free(&answer);
+	ktau_catalog_free(&events);
 }
 
 int ktau_watch_write(int fd, const struct ktau_eventlist *list, struct rec_writer *writer)

@@ -48,11 +48,9 @@ static const char *watch_refused(int err)
 
 static int try_create(const struct ktau_eventlist *list, int fd, struct ktau_create *request)
 {
-	request->size = sizeof(*request);
 	request->functions = (uintptr_t)(list->ids + list->nr_fixed);
 	request->nr_functions = list->nr_events - list->nr_fixed;
-	request->refused = ~0U;
-	return ktau_device_ioctl(fd, KTAU_IOC_CREATE, request);
+	return ktau_device_create(fd, request);
 }
 
 int ktau_eventlist_create(struct ktau_eventlist *list, int fd, struct ktau_create *request)

@@ -9,41 +9,13 @@
 #include "resolve_catalog.h"
 
 #define SYSCALL_PREFIX	"sys_"
-#define FIRST_ROOM	16384	/* enough for the fixed events */
-
-static int make_room(struct ktau_catalog *catalog, uint32_t bytes)
-{
-	if (bytes <= catalog->room)
-		return 0;
-	free(catalog->data);
-	catalog->data = malloc(bytes);
-	catalog->room = catalog->data ? bytes : 0;
-	return catalog->data ? 0 : -ENOMEM;
-}
 
 int ktau_catalog_query(struct ktau_catalog *catalog, int fd, enum ktau_events_query query,
 		       uint64_t key)
 {
-	struct ktau_events request = {
-		.size = sizeof(request), .query = query, .key = key, .len = FIRST_ROOM,
-	};
-	int err;
+	int err = ktau_device_events(fd, query, key, catalog);
 
-	catalog->len = 0;
-	catalog->count = 0;
-	do {
-		err = make_room(catalog, request.len);
-		request.buf = (uintptr_t)catalog->data;
-		request.len = catalog->room;
-		request.count = 0;
-		err = err ?: ktau_device_ioctl(fd, KTAU_IOC_EVENTS, &request);
-	} while (err == -ENOSPC);
-	if (err)
-		return ktau_fail(err, "cannot get the names of events: %s", ktau_strerror(err));
-
-	catalog->len = request.len;
-	catalog->count = request.count;
-	return 0;
+	return err ? ktau_fail(err, "cannot get the names of events: %s", ktau_strerror(err)) : 0;
 }
 
 static size_t literal_length(const char *pattern)
@@ -57,12 +29,6 @@ int ktau_catalog_candidates(struct ktau_catalog *catalog, int fd, const struct k
 
 	snprintf(prefix, sizeof(prefix), "%.*s", (int)literal_length(item->name), item->name);
 	return ktau_catalog_query(catalog, fd, KTAU_QUERY_PREFIX, (uintptr_t)prefix);
-}
-
-void ktau_catalog_free(struct ktau_catalog *catalog)
-{
-	free(catalog->data);
-	*catalog = (struct ktau_catalog){};
 }
 
 static bool has_syscall_prefix(const char *name)

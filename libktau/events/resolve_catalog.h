@@ -6,19 +6,7 @@
 #include <string.h>
 
 #include "eventlist_parse.h"
-
-/* Start with zeros. */
-struct ktau_catalog {
-	char *data;
-	uint32_t len;
-	uint32_t room;
-	uint32_t count;
-};
-
-#define ktau_catalog_for_each(event, catalog)						\
-	for (const struct ktau_event_desc *event = (const void *)(catalog)->data;	\
-	     (uintptr_t)event - (uintptr_t)(catalog)->data < (catalog)->len;		\
-	     event = (const void *)((const char *)event + event->size))
+#include "kernel/device.h"
 
 /* Replace what @catalog holds. Returns 0, or an error with a sentence and an empty catalog. */
 int ktau_catalog_query(struct ktau_catalog *catalog, int fd, enum ktau_events_query query,
@@ -26,8 +14,6 @@ int ktau_catalog_query(struct ktau_catalog *catalog, int fd, enum ktau_events_qu
 
 /* The functions that @item may mean, by name, among others: see ktau_item_means(). */
 int ktau_catalog_candidates(struct ktau_catalog *catalog, int fd, const struct ktau_item *item);
-
-void ktau_catalog_free(struct ktau_catalog *catalog);
 
 /* Empty for an event that is not a function. */
 static inline const char *ktau_event_module(const struct ktau_event_desc *event)

@@ -9,6 +9,9 @@
 #include "base/sys.h"
 #include "device.h"
 
+/* The fixed events fit in this, so most queries need only one request. */
+#define CATALOG_FIRST_ROOM	16384
+
 static bool module_is_loaded(void)
 {
 	return !ktau_sys(faccessat, AT_FDCWD, "/sys/module/ktau", F_OK);
@@ -33,7 +36,7 @@ static int open_failed(int err)
 	return ktau_fail(err, "cannot open " KTAU_DEVICE ": %s: %s", ktau_strerror(err), fix);
 }
 
-int ktau_device_ioctl(int fd, unsigned long request, void *argument)
+static int ktau_device_ioctl(int fd, unsigned long request, void *argument)
 {
 	long result;
 
@@ -78,6 +81,57 @@ void ktau_device_close(int fd)
 {
 	if (fd >= 0)
 		ktau_sys(close, fd);
+}
+
+void ktau_catalog_free(struct ktau_catalog *catalog)
+{
+	if (catalog->data)
+		ktau_sys(munmap, catalog->data, (size_t)catalog->room);
+	*catalog = (struct ktau_catalog){};
+}
+
+/* This maps pages, because malloc() is not safe in a signal handler. */
+static int catalog_reserve(struct ktau_catalog *catalog, size_t bytes)
+{
+	long address;
+
+	if (bytes <= catalog->room)
+		return 0;
+	ktau_catalog_free(catalog);
+	address = ktau_sys(mmap, NULL, bytes, (long)(PROT_READ | PROT_WRITE),
+			   (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
+	if (address < 0)
+		return -ENOMEM;
+	catalog->data = (char *)address;
+	catalog->room = bytes;
+	return 0;
+}
+
+int ktau_device_events(int fd, enum ktau_events_query query, uint64_t key,
+		       struct ktau_catalog *catalog)
+{
+	struct ktau_events request = {
+		.size = sizeof(request), .query = query, .key = key, .len = CATALOG_FIRST_ROOM,
+	};
+	int err;
+
+	do {
+		err = catalog_reserve(catalog, request.len);
+		request.buf = (uintptr_t)catalog->data;
+		request.len = catalog->room;
+		request.count = 0;
+		err = err ?: ktau_device_ioctl(fd, KTAU_IOC_EVENTS, &request);
+	} while (err == -ENOSPC);
+	catalog->len = err ? 0 : request.len;
+	catalog->count = err ? 0 : request.count;
+	return err;
+}
+
+int ktau_device_create(int fd, struct ktau_create *request)
+{
+	request->size = sizeof(*request);
+	request->refused = ~0U;
+	return ktau_device_ioctl(fd, KTAU_IOC_CREATE, request);
 }
 
 int ktau_device_join(int fd, uint64_t watch)
@@ -133,6 +187,48 @@ int ktau_device_attach(int fd, enum ktau_target_scope scope, uint32_t pid, uint3
 	if (!pid)
 		return ktau_fail(err, "cannot measure this %s: %s", kind, attach_cause(err, scope));
 	return ktau_fail(err, "cannot measure %s %u: %s", kind, pid, attach_cause(err, scope));
+}
+
+int ktau_device_detach(int fd, enum ktau_target_scope scope, uint32_t pid)
+{
+	struct ktau_target request = { .size = sizeof(request), .scope = scope, .pid = pid };
+
+	return ktau_device_ioctl(fd, KTAU_IOC_DETACH, &request);
+}
+
+static int visit_messages(const struct ktau_receiver *receiver, size_t bytes)
+{
+	int err = 0;
+
+	for (size_t offset = 0; offset < bytes && !err;) {
+		const struct ktau_msg *message = (const void *)(receiver->buffer + offset);
+
+		err = receiver->visit(receiver->context, message);
+		offset += message->size;
+	}
+	return err;
+}
+
+int ktau_device_snapshots(int fd, uint32_t pid, const struct ktau_receiver *receiver)
+{
+	struct ktau_snapshot request = {
+		.size = sizeof(request), .pid = pid, .buf = (uintptr_t)receiver->buffer,
+	};
+	int err;
+
+	do {
+		request.len = receiver->room;
+		err = ktau_device_ioctl(fd, KTAU_IOC_SNAPSHOT, &request);
+		err = err ?: visit_messages(receiver, request.len);
+	} while (!err && request.len);
+	return err;
+}
+
+long ktau_device_read(int fd, const struct ktau_receiver *receiver)
+{
+	long bytes = ktau_sys(read, fd, receiver->buffer, receiver->room);
+
+	return bytes <= 0 ? bytes : visit_messages(receiver, bytes) ?: bytes;
 }
 
 static int map_at(int fd, size_t bytes, long protection, long offset, void **out)

@@ -199,8 +199,7 @@ bool collector_is_idle(const struct collector *collector)
 
 static void stop_watch(struct collector *collector)
 {
-	struct ktau_target all = { .size = sizeof(all), .scope = KTAU_TARGET_ALL };
-	int err = ktau_device_ioctl(collector->device, KTAU_IOC_DETACH, &all);
+	int err = ktau_device_detach(collector->device, KTAU_TARGET_ALL, 0);
 
 	/* Threads that stay covered could keep the watch from ever being empty. */
 	while (ktau_drain_watch(&collector->drain, collector->device) == -EAGAIN && !err)

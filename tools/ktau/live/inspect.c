@@ -16,35 +16,22 @@
 #define BATCH_BYTES	(256 << 10)
 #define NAME_COLUMNS	38
 
-static void take_threads(const char *messages, size_t bytes, GPtrArray *threads)
+static int take_thread(void *threads, const struct ktau_msg *message)
 {
-	for (size_t at = 0; at < bytes;) {
-		const struct ktau_msg *message = (const void *)(messages + at);
-
-		if (message->type == KTAU_MSG_THREAD)
-			g_ptr_array_add(threads, g_memdup(message, message->size));
-		at += message->size;
-	}
+	if (message->type == KTAU_MSG_THREAD)
+		g_ptr_array_add(threads, g_memdup(message, message->size));
+	return 0;
 }
 
 int inspect_living(GPtrArray *threads, int fd, const struct ktau_watch_info *info, uint32_t pid)
 {
 	size_t room = MAX(info->max_message, BATCH_BYTES);
 	g_autofree char *messages = g_malloc(room);
-	struct ktau_snapshot request = {
-		.size = sizeof(request), .pid = pid, .buf = (uintptr_t)messages,
-	};
-	int err;
+	const struct ktau_receiver receiver = { messages, room, take_thread, threads };
+	int err = ktau_device_snapshots(fd, pid, &receiver);
 
-	do {
-		request.len = room;
-		err = ktau_device_ioctl(fd, KTAU_IOC_SNAPSHOT, &request);
-		if (err == -ESRCH)
-			break;
-		if (err)
-			return ktau_fail(err, "cannot take a snapshot: %s", ktau_strerror(err));
-		take_threads(messages, request.len, threads);
-	} while (request.len);
+	if (err && err != -ESRCH)
+		return ktau_fail(err, "cannot take a snapshot: %s", ktau_strerror(err));
 	return 0;
 }
 
@@ -52,11 +39,13 @@ int inspect_ended(GPtrArray *threads, int fd, const struct ktau_watch_info *info
 {
 	size_t room = MAX(info->max_message, BATCH_BYTES);
 	g_autofree char *messages = g_malloc(room);
-	ssize_t bytes;
+	const struct ktau_receiver receiver = { messages, room, take_thread, threads };
+	long bytes;
 
-	while ((bytes = read(fd, messages, room)) > 0)
-		take_threads(messages, bytes, threads);
-	return bytes ? ktau_fail(-errno, "cannot read the watch: %s", ktau_strerror(errno)) : 0;
+	do {
+		bytes = ktau_device_read(fd, &receiver);
+	} while (bytes > 0);
+	return bytes ? ktau_fail(bytes, "cannot read the watch: %s", ktau_strerror(bytes)) : 0;
 }
 
 uint32_t inspect_depth(const struct ktau_thread *thread)
