@@ -206,7 +206,8 @@ TEST(a_throttled_cgroup_stalls_nobody_else)
 {
 	void (*const requests[])(void) = { create_most_paths, list_all_functions };
 
-	if (kernel_before(5, 18))
+	/* Older kernels throttle only on the way out. So do later ones, for vmalloc(). */
+	if (kernel_before(5, 18) || !kernel_before(6, 19))
 		SKIP(return, "missing kernel feature: memory.high throttling within a system call");
 	MUST(write_text(CGROUPS "cgroup.subtree_control", "+memory"));
 	MUST(mkdir(CGROUPS "throttled", 0755));

@@ -216,7 +216,11 @@ TEST(turning_ftrace_off_never_stops_the_count_in_silence)
 	raw_close(watch);
 	raw_wait_idle();
 
-	MUST(write_number(knob, 0));
+	/* Later kernels no longer let anyone turn it off. */
+	err = write_number(knob, 0);
+	if (err == -EOPNOTSUPP)
+		return;
+	ASSERT_EQ(0, err);
 	EXPECT_EQ(-EBUSY, raw_try_create((struct ktau_create){}, "ktau_fx_leaf", NULL));
 	MUST(write_number(knob, 1));
 }
