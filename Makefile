@@ -87,7 +87,8 @@ link = $(CC) $(CFLAGS) $(sanitize) -pthread $(LDFLAGS) -o $@
 
 objects = $(patsubst %,$(O)/obj/%.o,$(basename $(1)))
 
-lib_folders := base kernel events settings counters writer arena collect tracer
+lib_folders := base kernel events settings counters writer arena collect tracer \
+	       tracer/annotate tracer/lifecycle
 lib_sources := $(wildcard $(lib_folders:%=libktau/%/*.c))
 reader_sources := $(wildcard tools/ktau/reader/*.c)
 otf2_sources := $(wildcard tools/ktau/export/otf2/*.c)
@@ -137,7 +138,7 @@ $(O)/obj/static/%.o: %.c Makefile
 	$(compile)
 
 # A vfork child that execs would leave the sanitizer's marks on its parent's stack.
-$(call objects,libktau/tracer/interpose.c libktau/wrap/io/exec.c): sanitize += \
+$(call objects,libktau/tracer/lifecycle/interpose.c libktau/wrap/io/exec.c): sanitize += \
 	$(if $(filter 1,$(SANITIZE)),--param asan-stack=0 --param asan-instrument-allocas=0)
 
 # nodelete: thread destructors and exit handlers outlive a dlclose().
@@ -154,7 +155,7 @@ $(O)/lib/libktau.a: $(call objects,$(lib_sources:%=static/%))
 	$(archive)
 
 # The library's hidden functions and the recording reader, for the tool and the tests.
-$(internal_lib): $(call objects,$(filter-out libktau/tracer/interpose%,$(lib_sources)) $(reader_sources))
+$(internal_lib): $(call objects,$(filter-out libktau/tracer/lifecycle/interpose%,$(lib_sources)) $(reader_sources))
 	$(archive)
 
 # The tool.

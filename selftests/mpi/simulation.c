@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "simulation.h"
-#include "wrap/mpi/hash.h"
+#include "base/hash.h"
 
 #define COLLECTIVE_NS	(10 * US)
 #define TROUBLED	2	/* the rank */

@@ -9,7 +9,7 @@
 #include "arrivals.h"
 #include "call.h"
 #include "fault_cost.h"
-#include "hash.h"
+#include "base/hash.h"
 #include "reservoir.h"
 
 #define MAX_NAMES	64

@@ -75,7 +75,7 @@ mpi_handler handle_send_init, handle_recv_init, handle_start, handle_startall;
 mpi_handler handle_wait, handle_waitany, handle_waitall, handle_waitsome;
 mpi_handler handle_test, handle_testany, handle_testall, handle_request_free;
 
-/* roll_call.c */
+/* rendezvous.c */
 
 /*
  * A copy of MPI_COMM_WORLD if every rank is here to make one, else MPI_COMM_NULL. All ranks that

@@ -11,7 +11,7 @@
 
 #include "arrivals.h"
 #include "backend.h"
-#include "hash.h"
+#include "base/hash.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;	/* for @groups, and new teams */
 static void *groups;

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "hash.h"
+#include "base/hash.h"
 #include "pending.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "hash.h"
+#include "base/hash.h"
 #include "reservoir.h"
 
 #define JOB_ARRIVALS	(4U << 20)

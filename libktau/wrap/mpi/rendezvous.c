@@ -15,8 +15,8 @@
 #include <strings.h>
 #include <time.h>
 
-#include "board.h"
-#include "hash.h"
+#include "kvs.h"
+#include "base/hash.h"
 
 #define SECOND		1000000000ULL
 #define FAN_OUT		16

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "board.h"
+#include "kvs.h"
 
 /*
  * A PMI server that has no such service may never reply, as MPICH's mpiexec.gforker does not.

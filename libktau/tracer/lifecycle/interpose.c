@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 #include "base/sys.h"
-#include "process.h"
+#include "tracer/process.h"
 
 #ifdef KTAU_STATIC
 
