@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/sys.h"
 #include "settings.h"
 
@@ -20,7 +21,7 @@ uint64_t ktau_random_id(void)
 	/* The rest tells ids apart where a seccomp filter refuses getrandom(). */
 	ktau_sys(getrandom, &id, sizeof(id), GRND_INSECURE);
 	id ^= ktau_gettime_ns(CLOCK_REALTIME) + __atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED);
-	id ^= ktau_sys(gettid) * 0x9e3779b97f4a7c15ULL;
+	id ^= ktau_sys(gettid) * HASH_GOLDEN_RATIO;
 	return id ?: 1;
 }
 

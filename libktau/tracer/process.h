@@ -186,9 +186,6 @@ extern uint32_t ktau_nr_quantities HIDDEN;
 /* Copy new names to the arena of the process. Needs the names' lock. */
 void ktau_names_publish(void);
 
-/* Needs no own work. */
-uint64_t ktau_hash_text(uint64_t seed, const char *text, size_t length);
-
 /* enlist.c: give a new recording to ktaud, if one runs. True if that is now the collector. */
 bool ktau_enlist(void);
 

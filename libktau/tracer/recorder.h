@@ -10,6 +10,7 @@
 #define KTAU_TRACER_RECORDER_H
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "tracer/process.h"
 
 /* An open call. The first frame is the root's. */
@@ -244,7 +245,7 @@ static inline uint64_t ktau_text_key(enum object_type type, uint64_t hash, uint3
 /* The slot that has @key, or the free one where it would go. */
 static inline struct slot *ktau_table_slot(const struct table *table, uint64_t key)
 {
-	uint32_t i = (key ^ key >> 29) * 0x9e3779b97f4a7c15ULL >> 36;
+	uint32_t i = (key ^ key >> 29) * HASH_GOLDEN_RATIO >> 36;
 
 	while (table->slots[i & table->mask].key != key && table->slots[i & table->mask].key)
 		i++;

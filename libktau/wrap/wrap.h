@@ -16,14 +16,4 @@
 /* Orders memory accesses as a signal handler of this thread sees them. */
 #define wrap_barrier()	__atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-/* FNV-1a. */
-static inline uint32_t wrap_hash(const char *text)
-{
-	uint32_t hash = 2166136261U;
-
-	while (*text)
-		hash = (hash ^ (unsigned char)*text++) * 16777619U;
-	return hash;
-}
-
 #endif /* KTAU_WRAP_H */

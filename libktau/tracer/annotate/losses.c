@@ -2,12 +2,13 @@
 /* The losses that tools count, by cause. */
 #include <string.h>
 
+#include "base/hash.h"
 #include "tracer/recorder.h"
 
 static struct obj_loss *find_loss(struct recorder *t, const char *cause)
 {
 	size_t length = strnlen(cause, KTAU_WORD_MAX);
-	uint64_t hash = ktau_hash_text(0, cause, length), key;
+	uint64_t hash = hash_bytes(0, cause, length), key;
 	struct obj_loss *loss;
 
 	for (uint32_t i = 0; (loss = ktau_find(t, key = ktau_text_key(OBJ_LOSS, hash, i))); i++) {

@@ -2,6 +2,7 @@
 /* Marks: instants with a text and a position. */
 #include <string.h>
 
+#include "base/hash.h"
 #include "tracer/trace.h"
 
 /* Different texts that a thread's profile tells apart. The trace has them all. */
@@ -34,7 +35,7 @@ static void add_text(struct recorder *t, struct mark_text *mark, const char *tex
 static struct obj_mark *find_mark(struct recorder *t, const char *both, size_t bytes,
 				  struct rec_mark row, bool may_add)
 {
-	uint64_t hash = ktau_hash_text((uint64_t)row.line << 32 | row.flags, both, bytes), key;
+	uint64_t hash = hash_bytes((uint64_t)row.line << 32 | row.flags, both, bytes), key;
 	struct obj_mark *mark;
 
 	for (uint32_t i = 0; (mark = ktau_find(t, key = ktau_text_key(OBJ_MARK, hash, i))); i++) {

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/hash.h"
 #include "tracer/log.h"
 
 #define FIRST_SLOTS	256
@@ -29,21 +30,6 @@ struct query {
 };
 
 static struct names *table;
-
-uint64_t ktau_hash_text(uint64_t seed, const char *text, size_t length)
-{
-	uint64_t hash = seed + length, word;
-
-	for (; length >= sizeof(word); length -= sizeof(word), text += sizeof(word)) {
-		memcpy(&word, text, sizeof(word));
-		hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-		hash ^= hash >> 32;
-	}
-	for (word = 0; length; length--)
-		word = word << 8 | (unsigned char)*text++;
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ hash >> 32;
-}
 
 static bool answers(const struct name *entry, const struct query *query)
 {
@@ -139,7 +125,7 @@ static const struct obj_name *find_or_add(enum name_kind kind, const char *text,
 
 	if (!length)
 		return NULL;
-	query.hash = ktau_hash_text(kind, text, length);
+	query.hash = hash_bytes(kind, text, length);
 	if (length <= KTAU_REGION_NAME_MAX) {
 		name = find(&query);
 		/* A hook of the program's that libktau's own work set off may hold the lock. */
@@ -207,7 +193,7 @@ static int describe(ktau_region_t region, const char *group, const char *file, i
 	if (!region || region > load_once(&ktau_nr_regions) || !text || !fits(text) || line < 0)
 		return -EINVAL;
 	return redefine((struct query){ NAME_DETAIL, region, line, group, file,
-					ktau_hash_text(region, "", 0) });
+					hash_bytes(region, "", 0) });
 }
 
 int ktau_region_group(ktau_region_t region, const char *group)
@@ -226,5 +212,5 @@ int ktau_metadata(const char *key, const char *text)
 		return -EINVAL;
 	ktau_process_ready();
 	return redefine((struct query){ NAME_METADATA, 0, 0, key, text,
-					ktau_hash_text(NAME_METADATA, key, strlen(key)) });
+					hash_bytes(NAME_METADATA, key, strlen(key)) });
 }

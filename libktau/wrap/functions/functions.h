@@ -8,6 +8,7 @@
 #ifndef KTAU_FUNCTIONS_H
 #define KTAU_FUNCTIONS_H
 
+#include "base/hash.h"
 #include "wrap/wrap.h"
 
 /* addresses.c: from a function to its region. */
@@ -28,15 +29,10 @@ struct fn_table {
 /* Read without a lock. One that was replaced stays mapped. */
 extern struct fn_table *ktau_fn_table WRAP_HIDDEN;
 
-static inline size_t fn_hash(uintptr_t address)
-{
-	return (uint64_t)address * 0x9e3779b97f4a7c15ULL >> 32;
-}
-
 /* The slot of @address, or the empty one that it would take. */
 static inline struct fn_slot *fn_slot(struct fn_table *table, uintptr_t address, uintptr_t *key)
 {
-	for (size_t i = fn_hash(address);; i++) {
+	for (size_t i = hash_word(address);; i++) {
 		struct fn_slot *slot = &table->slots[i & table->mask];
 
 		*key = __atomic_load_n(&slot->address, __ATOMIC_ACQUIRE);

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "libc/dso.h"
 #include "wrap/functions/functions.h"
 
@@ -65,7 +66,7 @@ static const char *symbol_name(const struct object *object, uint32_t number)
 
 static uint32_t *address_slot(const struct object *object, uintptr_t offset)
 {
-	for (size_t i = fn_hash(offset);; i++) {
+	for (size_t i = hash_word(offset);; i++) {
 		uint32_t *slot = &object->by_address[i & (object->nr_slots - 1)];
 
 		if (!*slot || object->symbols[*slot].st_value == offset)
@@ -75,7 +76,7 @@ static uint32_t *address_slot(const struct object *object, uintptr_t offset)
 
 static uint32_t *name_slot(const struct object *object, const char *name)
 {
-	for (size_t i = wrap_hash(name);; i++) {
+	for (size_t i = hash_string(name);; i++) {
 		uint32_t *slot = &object->by_name[i & (object->nr_slots - 1)];
 
 		if (!*slot || !strcmp(symbol_name(object, *slot & ~AMBIGUOUS), name))
@@ -133,7 +134,8 @@ static bool fits(const struct object *object, size_t offset, size_t bytes, size_
 	       offset % alignment == 0;
 }
 
-static void use_table(struct object *object, const elf_section_t *table, const elf_section_t *strings)
+static void use_table(struct object *object, const elf_section_t *table,
+		      const elf_section_t *strings)
 {
 	if (!fits(object, table->sh_offset, table->sh_size, sizeof(long)) ||
 	    !fits(object, strings->sh_offset, strings->sh_size, 1) || !strings->sh_size ||
@@ -234,7 +236,8 @@ static struct object *object_load(const struct ktau_dso *dso)
 	} else {
 		map_file(object, "/proc/thread-self/exe");
 	}
-	if (object->file && (!object->is_library || !memcmp(object->file, object->head, HEAD_BYTES)))
+	if (object->file && (!object->is_library || !memcmp(object->file, object->head,
+							    HEAD_BYTES)))
 		read_sections(object);
 
 	object->next = objects;

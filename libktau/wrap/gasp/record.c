@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "wrap/gasp/context.h"
 
 static bool records(const struct gasp_context *context)
@@ -39,7 +40,7 @@ static ktau_region_t site_region(struct gasp_context *context, const struct gasp
 	struct gasp_site *site;
 
 	name = *name ? name : "USER_EVENT";
-	site = &context->sites[(wrap_hash(name) + notice->line) % GASP_NR_SITES];
+	site = &context->sites[(hash_string(name) + notice->line) % GASP_NR_SITES];
 	if (!site->region || site->line != notice->line || strcmp(site->name, name) ||
 	    strcmp(site->file, file)) {
 		ktau_own_begin();

@@ -2,6 +2,7 @@
 /* The set of files, by name. */
 #include <string.h>
 
+#include "base/hash.h"
 #include "wrap/io/call.h"
 
 #define MAX_FILES	65536
@@ -40,7 +41,7 @@ static struct io_file *file_add(struct io_file **chain, const char *name)
 
 struct io_file *io_file(const char *name)
 {
-	struct io_file **chain = &chains[wrap_hash(name) % NR_CHAINS];
+	struct io_file **chain = &chains[hash_string(name) % NR_CHAINS];
 	struct io_file *file;
 	int saved_errno = io_own_begin();
 

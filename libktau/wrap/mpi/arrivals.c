@@ -7,9 +7,9 @@
 #include <sys/param.h>
 
 #include "arrivals.h"
+#include "base/hash.h"
 #include "call.h"
 #include "fault_cost.h"
-#include "base/hash.h"
 #include "reservoir.h"
 
 #define MAX_NAMES	64
@@ -197,7 +197,8 @@ static void describe(struct rec_arrival *arrival, const struct milestone *from,
 	memcpy(arrival->carried_ns, from->during_ns, sizeof(arrival->carried_ns));
 }
 
-static void offer(struct team *team, const char *name, bool synchronizes, const struct stretch *call)
+static void offer(struct team *team, const char *name, bool synchronizes,
+		  const struct stretch *call)
 {
 	bool step = synchronizes && team == whole_job;
 	const struct milestone *from = synchronizes ? &team->synchronized : &team->any;
@@ -319,7 +320,8 @@ static void write_tables(FILE *blob)
 		sample->seen = reservoirs[kind].seen;
 		sample->threshold = reservoirs[kind].threshold;
 		begin_table(blob, &sample->arrivals, sizeof(struct rec_arrival));
-		add_rows(blob, &sample->arrivals, reservoirs[kind].arrivals, reservoirs[kind].count);
+		add_rows(blob, &sample->arrivals, reservoirs[kind].arrivals,
+			 reservoirs[kind].count);
 	}
 }
 

@@ -15,8 +15,8 @@
 #include <strings.h>
 #include <time.h>
 
-#include "kvs.h"
 #include "base/hash.h"
+#include "kvs.h"
 
 #define SECOND		1000000000ULL
 #define FAN_OUT		16
@@ -56,20 +56,13 @@ static uint64_t patience_ns(void)
 	return DEFAULT_WAIT_S * SECOND + world.size * (SECOND / 500);
 }
 
-static uint64_t hash_text(const char *text)
-{
-	uint64_t hash = 0;
-
-	while (*text)
-		hash = hash_mix(hash + *text++);
-	return hash;
-}
-
-static struct notice notice_of(const struct roll *roll, const char *what, int rank, const char *text)
+static struct notice notice_of(const struct roll *roll, const char *what, int rank,
+			       const char *text)
 {
 	struct notice notice;
 
-	snprintf(notice.name, sizeof(notice.name), ".ktau-%" PRIx64 "-%s%d", roll->prefix, what, rank);
+	snprintf(notice.name, sizeof(notice.name), ".ktau-%" PRIx64 "-%s%d", roll->prefix, what,
+		 rank);
 	snprintf(notice.text, sizeof(notice.text), "%s", text);
 	return notice;
 }
@@ -142,7 +135,7 @@ static bool call_the_roll(struct roll *roll)
 	snprintf(opening, sizeof(opening), "%" PRIx64, hash_mix(ktau_now()));
 	if (!open_the_call(roll, opening))
 		return false;
-	roll->prefix = hash_text(opening);
+	roll->prefix = hash_string(opening);
 	all = await_children(roll);
 	take_down(roll);
 	return post(roll, "verdict", all ? "yes" : "no") && all;
@@ -155,7 +148,7 @@ static bool answer_the_roll(struct roll *roll, uint64_t patience)
 
 	if (!await(roll, "open", 0, text))
 		return false;
-	roll->prefix = hash_text(text);
+	roll->prefix = hash_string(text);
 	if (!await_children(roll))
 		return false;
 	post(roll, "present", "yes");
@@ -185,7 +178,7 @@ MPI_Comm roll_call(void)
 	MPI_Comm parent, everyone = MPI_COMM_NULL;
 	uint64_t patience = patience_ns();
 	struct roll roll = {
-		.prefix = hash_text(basename(ktau_run_directory() ?: "")),
+		.prefix = hash_string(basename(ktau_run_directory() ?: "")),
 		.deadline_ns = ktau_now() + patience,
 	};
 
@@ -198,7 +191,8 @@ MPI_Comm roll_call(void)
 	handlers[0] = lenient;
 	handlers[1] = lenient;
 	swap_error_handlers(handlers);
-	if (world.size == 1 || (world.rank ? answer_the_roll(&roll, patience) : call_the_roll(&roll))) {
+	if (world.size == 1 || (world.rank ? answer_the_roll(&roll,
+							     patience) : call_the_roll(&roll))) {
 		pmpi.Comm_dup(MPI_COMM_WORLD, &everyone);
 		pmpi.Comm_set_errhandler(everyone, MPI_ERRORS_ARE_FATAL);
 		pmpi.Barrier(everyone);
