@@ -3,7 +3,7 @@
 # User space. The module is built by Kbuild: make -C HEADERS M=$PWD modules
 #
 #   make                          the libraries, the tools and their man pages
-#   make libs                     only the libraries, which need nothing but glibc
+#   make libs                     only the libraries, which need only glibc and liburcu's headers
 #   make install, make uninstall  honour PREFIX, LIBDIR and DESTDIR
 #   make install-dkms PREFIX=/usr the module's source for DKMS; also uninstall-dkms
 #   make deb                      Debian packages, the module's among them, in build/deb/
@@ -77,6 +77,9 @@ warnings += $(if $(filter 8 9 10,$(firstword $(subst ., ,$(shell $(CC) -dumpvers
 		 -Wno-missing-field-initializers)
 cppflags := -U_GNU_SOURCE -D_GNU_SOURCE= -DKTAU_RELEASE='"$(KTAU_RELEASE)"' -Iinclude -Iinclude/uapi \
 	    -Iinclude/classic -Ilibktau
+# Only the MPI back ends link liburcu. Everything else takes its macros.
+URCU_CFLAGS ?= $(patsubst -I%,-idirafter %,$(shell $(PKG_CONFIG) --silence-errors --cflags liburcu))
+cppflags := $(cppflags) $(URCU_CFLAGS)
 include libktau/libc/libc.mk
 # A function that is newer than the GLib of Debian 11 draws a warning.
 tool_cppflags := -Itools/ktau -isystem $(O)/generated $(package_cflags) \

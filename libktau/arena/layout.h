@@ -10,22 +10,12 @@
 #define KTAU_ARENA_LAYOUT_H
 
 #include "arena.h"
+#include "base/atomic.h"
 
 #define ARENA_MAGIC		0x31616e657261746bULL
 #define ARENA_HEAD_BYTES	1024
 #define ARENA_OBJECT_BYTES	(1UL << 30)	/* of all objects together */
 #define ARENA_RING_UNITS_MAX	(1U << 27)
-
-#define likely(x)		__builtin_expect(!!(x), 1)
-#define unlikely(x)		__builtin_expect(!!(x), 0)
-
-/* Each release store pairs with the acquire loads of the same field. */
-#define load_acquire(p)		__atomic_load_n((p), __ATOMIC_ACQUIRE)
-#define store_release(p, v)	__atomic_store_n((p), (v), __ATOMIC_RELEASE)
-#define load_once(p)		__atomic_load_n((p), __ATOMIC_RELAXED)
-#define store_once(p, v)	__atomic_store_n((p), (v), __ATOMIC_RELAXED)
-/* Orders a thread against its own signal handlers, and against the kernel working in it. */
-#define signal_fence()		__atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 enum arena_loss {
 	LOST_FORCED_CLOSES,
@@ -211,7 +201,7 @@ static inline size_t ktau_arena_objects_offset(const struct ktau_arena *arena)
 
 static inline void ktau_arena_lose(struct ktau_arena *arena, enum arena_loss cause, uint64_t count)
 {
-	__atomic_fetch_add(&arena->head->lost[cause], count, __ATOMIC_RELAXED);
+	uatomic_add(&arena->head->lost[cause], count);
 }
 
 /* A pass over the objects of one type. */

@@ -25,7 +25,7 @@ void ktau_arena_build_losses(const struct ktau_arena *arena, struct rec_builder 
 
 	ktau_build_table(b, table, sizeof(struct rec_loss));
 	for (int i = 0; i < ARENA_LOSSES; i++) {
-		struct rec_loss row = { .count = load_once(&arena->head->lost[i]) };
+		struct rec_loss row = { .count = uatomic_read(&arena->head->lost[i]) };
 
 		memcpy(row.cause, causes[i], strlen(causes[i]));
 		if (row.count)

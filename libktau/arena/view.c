@@ -107,7 +107,7 @@ void *ktau_arena_next(struct arena_walk *walk)
 			walk->offset = 0;
 			continue;
 		}
-		walk->size = load_once(&object->size);
+		walk->size = uatomic_read(&object->size);
 		if (!walk->size || walk->size % 8 || walk->size > room || walk->size > walk->left)
 			break;
 		walk->offset += walk->size;
@@ -139,7 +139,7 @@ bool ktau_arena_ended(const struct ktau_arena *arena)
 
 void ktau_arena_confirm(struct ktau_arena *process)
 {
-	__atomic_fetch_add(&process->head->confirmed, 1, __ATOMIC_RELAXED);
+	uatomic_inc(&process->head->confirmed);
 }
 
 bool ktau_arena_control(struct ktau_arena *arena, bool on)
@@ -147,23 +147,24 @@ bool ktau_arena_control(struct ktau_arena *arena, bool on)
 	struct arena_head *head = arena->head;
 	uint32_t old;
 
-	if (on)
-		old = __atomic_fetch_and(&head->off, ~ARENA_OFF, __ATOMIC_RELAXED);
-	else
-		old = __atomic_fetch_or(&head->off, ARENA_OFF, __ATOMIC_RELAXED);
+	do {
+		old = uatomic_read(&head->off);
+	} while (uatomic_cmpxchg(&head->off, old, on ? old & ~ARENA_OFF : old | ARENA_OFF) != old);
 	if (!on && !(old & ARENA_OFF))
-		__atomic_fetch_add(&head->switched_off, 1, __ATOMIC_RELAXED);
+		uatomic_inc(&head->switched_off);
 	return !(old & ARENA_OFF);
 }
 
 int ktau_arena_rank(const struct ktau_arena *arena)
 {
-	int rank = load_once(&arena->head->rank);
+	int rank = uatomic_read(&arena->head->rank);
 
 	return rank < 0 ? -1 : rank;
 }
 
 void ktau_arena_close(struct ktau_arena *arena)
 {
-	__atomic_fetch_or(&arena->head->off, ARENA_CLOSED, __ATOMIC_SEQ_CST);
+	cmm_smp_mb__before_uatomic_or();
+	uatomic_or(&arena->head->off, ARENA_CLOSED);
+	cmm_smp_mb__after_uatomic_or();
 }

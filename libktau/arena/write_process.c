@@ -91,7 +91,7 @@ static int write_blob(const struct ktau_arena *arena, const struct obj_blob *blo
 		.index = arena->written_blobs,
 		.profile = blob->profile,
 	};
-	uint64_t bytes = load_once(&blob->bytes);
+	uint64_t bytes = uatomic_read(&blob->bytes);
 	struct rec_builder b;
 
 	memcpy(out.type, blob->type, sizeof(out.type) - 1);
@@ -151,7 +151,7 @@ int ktau_arena_write_process(struct ktau_arena *arena, struct rec_writer *writer
 	uint64_t before;
 	int err;
 
-	arena->written_bytes = load_once(&arena->head->used);
+	arena->written_bytes = uatomic_read(&arena->head->used);
 	ktau_writer_lock(writer);
 	write_new_clocks(arena, writer);
 	before = writer->size;
@@ -167,6 +167,6 @@ int ktau_arena_write_process(struct ktau_arena *arena, struct rec_writer *writer
 
 bool ktau_arena_has_news(const struct ktau_arena *arena, const struct rec_writer *writer)
 {
-	return load_once(&arena->head->used) != arena->written_bytes &&
+	return uatomic_read(&arena->head->used) != arena->written_bytes &&
 	       writer->size >= arena->news_due;
 }

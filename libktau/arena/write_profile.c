@@ -53,7 +53,7 @@ static void build_spans(const struct ktau_arena *arena, struct rec_builder *b,
 static void build_octave(const struct ktau_arena *arena, struct rec_builder *b,
 			 const struct obj_octave *octave)
 {
-	uint32_t number = load_once(&octave->octave);
+	uint32_t number = uatomic_read(&octave->octave);
 
 	for (uint64_t step = 0; number < OCTAVES && step < OCTAVE_STEPS; step++) {
 		struct rec_bucket bucket = {
@@ -63,7 +63,7 @@ static void build_octave(const struct ktau_arena *arena, struct rec_builder *b,
 			.count = load_acquire(&octave->counts[step]),
 		};
 
-		if ((uintptr_t)load_once(&arena->head->owed_count) ==
+		if ((uintptr_t)uatomic_read(&arena->head->owed_count) ==
 		    octave->counts_at + step * sizeof(*octave->counts))
 			bucket.count++;
 		if (bucket.count)
@@ -76,7 +76,7 @@ static bool copy_slow(const struct obj_slow *slow, size_t room, struct rec_slow 
 		      struct rec_buffer *rows, struct rec_builder *b, uint32_t owner)
 {
 	uint32_t version = load_acquire(&slow->version);
-	size_t count = load_once(&slow->nr_rows);
+	size_t count = uatomic_read(&slow->nr_rows);
 	struct rec_row *copy = NULL;
 
 	if (version & 1 || count > room / sizeof(*copy))
@@ -93,9 +93,9 @@ static bool copy_slow(const struct obj_slow *slow, size_t room, struct rec_slow 
 		copy[i] = slow->rows[i];
 		copy[i].owner = owner;
 	}
-	/* Pairs with the fence that follows the owner's making the version odd. */
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	if (load_once(&slow->version) == version)
+	/* Pairs with the barrier in begin_change(). */
+	cmm_smp_rmb();
+	if (uatomic_read(&slow->version) == version)
 		return true;
 	rows->size -= count * sizeof(*copy);
 	return false;
@@ -196,7 +196,7 @@ int ktau_arena_write_profile(struct ktau_arena *arena, struct rec_writer *writer
 	last_ns = profile.start_ns + build_nodes(arena, &b, &profile.nodes);
 	if (profile.current >= profile.nodes.count)
 		profile.current = 0;
-	profile.end_ns = load_once(&arena->head->end_ns) ?: ktau_clock_now(&identity->clock);
+	profile.end_ns = uatomic_read(&arena->head->end_ns) ?: ktau_clock_now(&identity->clock);
 	if (profile.end_ns < last_ns)
 		profile.end_ns = last_ns;
 	return ktau_build_end(&b, writer);

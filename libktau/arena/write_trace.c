@@ -7,7 +7,7 @@ static uint64_t count_records(const struct rec_record *units, size_t count)
 {
 	uint64_t records = 0;
 
-	for (size_t i = 0; i < count; i += 1 + load_once(&units[i].extra))
+	for (size_t i = 0; i < count; i += 1 + uatomic_read(&units[i].extra))
 		records += units[i].type != REC_PAD;
 	return records;
 }
@@ -34,7 +34,7 @@ int ktau_arena_drain(struct ktau_arena *arena, struct rec_writer *writer,
 		     ktau_arena_observer *observer, void *context)
 {
 	uint64_t head = load_acquire(&arena->head->ring_head);
-	uint64_t tail = load_once(&arena->head->ring_tail);
+	uint64_t tail = uatomic_read(&arena->head->ring_tail);
 	uint64_t size = arena->identity.ring_units;
 	int err = 0;
 

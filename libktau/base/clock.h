@@ -8,6 +8,8 @@
 
 #include <linux/ktau.h>
 
+#include "base/atomic.h"
+
 /* A clock that needs neither a watch nor calibration. */
 #define KTAU_CLOCK_OWN	((struct ktau_clock){ .kind = KTAU_CLOCK_MONOTONIC })
 
@@ -44,7 +46,7 @@ static inline uint64_t ktau_gettime_ns(clockid_t id)
 /* Now, on a clock of either kind. Not for use inside a container's sequence loop. */
 static inline uint64_t ktau_clock_now(const struct ktau_clock *clock)
 {
-	if (__builtin_expect(clock->kind == KTAU_CLOCK_CYCLES, 1))
+	if (caa_likely(clock->kind == KTAU_CLOCK_CYCLES))
 		return ktau_clock_cycles_ns(clock);
 	return ktau_gettime_ns(CLOCK_MONOTONIC) + clock->offset;
 }

@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include <urcu/list.h>
+
+#include "base/atomic.h"
 #include "base/error.h"
 #include "classic.h"
 #include "counters/counters.h"
@@ -12,15 +15,15 @@
 
 #define MAX_SYMBOLS	64
 
+/* A container and its counters belong to the thread that made them, so they have no lock. */
 struct ktau_classic_container {
-	ktau_ush_ctr *counters;
+	struct cds_list_head counters;
 };
 
 struct ktau_classic_counter {
 	struct ktau_counters *set;
 	uint64_t tick_rate;
-	ktau_ushcont *container;
-	ktau_ush_ctr *next;
+	struct cds_list_head link;	/* in its container */
 };
 
 /* TAU prints only the number, and tries again at every timer. Returns @err. */
@@ -28,7 +31,7 @@ static int complain(int err, const char *name)
 {
 	static int said;
 
-	if (err && __atomic_exchange_n(&said, err, __ATOMIC_RELAXED) != err)
+	if (err && uatomic_xchg(&said, err) != err)
 		dprintf(2, "ktau: %.64s: %s\n", name, ktau_last_error());
 	return err;
 }
@@ -38,7 +41,8 @@ static int check_device(int type, int self)
 	int fd;
 
 	if (type != KTAU_TYPE_PROFILE || !self)
-		return ktau_fail(-EINVAL, "a container must have the type KTAU_TYPE_PROFILE and self 1");
+		return ktau_fail(-EINVAL,
+				 "a container must have the type KTAU_TYPE_PROFILE and self 1");
 	fd = ktau_device_open(NULL);
 	ktau_device_close(fd);
 	return fd < 0 ? fd : 0;
@@ -51,7 +55,9 @@ ktau_ushcont *ktau_add_container(int type, int self, pid_t *pid, unsigned int no
 	ktau_ushcont *cont = NULL;
 
 	if (!complain(check_device(type, self), "no kernel counters"))
-		cont = calloc(1, sizeof(*cont));
+		cont = malloc(sizeof(*cont));
+	if (cont)
+		CDS_INIT_LIST_HEAD(&cont->counters);
 	errno = saved_errno;
 	return cont;
 }
@@ -59,12 +65,12 @@ ktau_ushcont *ktau_add_container(int type, int self, pid_t *pid, unsigned int no
 int ktau_del_container(int type, int self, pid_t *pid, unsigned int nopids, unsigned int *flags,
 		       ktau_ushcont *cont)
 {
+	ktau_ush_ctr *ctr, *next;
+
 	if (!cont)
 		return -EINVAL;
-	for (ktau_ush_ctr *ctr = cont->counters, *next; ctr; ctr = next) {
-		next = ctr->next;
+	cds_list_for_each_entry_safe(ctr, next, &cont->counters, link)
 		ktau_put_counter(ctr);
-	}
 	free(cont);
 	return 0;
 }
@@ -79,7 +85,8 @@ static int name_token(const struct ktau_catalog *catalog, uint32_t token, char *
 	}
 	if (found == 1)
 		return 0;
-	return ktau_fail(-ENOENT, "the symbol %#x means %s here: check the spelling, and that the symbol file is from: ktau list --tau-symbols",
+	return ktau_fail(-ENOENT,
+			 "the symbol %#x means %s here: check the spelling, and that the symbol file is from: ktau list --tau-symbols",
 			 token, found ? "several functions" : "no event");
 }
 
@@ -94,7 +101,8 @@ static int name_symbols(int fd, int nsyms, const unsigned long *syms, char *list
 			sprintf(list, "%#lx", syms[i]);
 		} else if (syms[i] & KTAU_TOKEN_FUNCTION) {
 			if (!functions.data)
-				err = ktau_catalog_query(&functions, fd, KTAU_QUERY_PREFIX, (uintptr_t)"");
+				err = ktau_catalog_query(&functions, fd, KTAU_QUERY_PREFIX,
+							 (uintptr_t)"");
 			err = err ?: name_token(&functions, syms[i], list);
 		} else {
 			err = name_token(&fixed, syms[i], list);
@@ -130,7 +138,8 @@ static int get_counter(ktau_ushcont *cont, int nsyms, const unsigned long *syms,
 	int err;
 
 	if (!cont || !syms || !out || nsyms < 1 || nsyms > MAX_SYMBOLS)
-		return ktau_fail(-EINVAL, "a counter needs a container, and 1 to %d symbols", MAX_SYMBOLS);
+		return ktau_fail(-EINVAL, "a counter needs a container, and 1 to %d symbols",
+				 MAX_SYMBOLS);
 	*out = NULL;
 	err = open_set(nsyms, syms, &set);
 	if (err || !set)
@@ -140,8 +149,8 @@ static int get_counter(ktau_ushcont *cont, int nsyms, const unsigned long *syms,
 		ktau_counters_close(set);
 		return ktau_fail(-ENOMEM, "out of memory");
 	}
-	*ctr = (ktau_ush_ctr){ set, ktau_tick_rate(&set->clock), cont, cont->counters };
-	cont->counters = ctr;
+	*ctr = (ktau_ush_ctr){ .set = set, .tick_rate = ktau_tick_rate(&set->clock) };
+	cds_list_add(&ctr->link, &cont->counters);
 	*out = ctr;
 	return 0;
 }
@@ -158,13 +167,9 @@ int ktau_get_counter(ktau_ushcont *cont, const char *name, int nsyms, unsigned l
 
 int ktau_put_counter(ktau_ush_ctr *ctr)
 {
-	ktau_ush_ctr **link;
-
 	if (!ctr)
 		return -EINVAL;
-	for (link = &ctr->container->counters; *link != ctr;)
-		link = &(*link)->next;
-	*link = ctr->next;
+	cds_list_del(&ctr->link);
 	ktau_counters_close(ctr->set);
 	free(ctr);
 	return 0;

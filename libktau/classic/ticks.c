@@ -2,6 +2,7 @@
 /* TAU expects ticks of the cycle counter, and divides them by a rate that it times itself. */
 #include <stdbool.h>
 
+#include "base/atomic.h"
 #include "base/clock.h"
 #include "classic.h"
 
@@ -10,12 +11,11 @@
 uint64_t ktau_tick_rate(const struct ktau_clock *clock)
 {
 	static uint64_t rate;
-	uint64_t known = __atomic_load_n(&rate, __ATOMIC_RELAXED), found;
+	uint64_t known = uatomic_read(&rate), found;
 
 	if (known)
 		return known;
 	found = UINT64_MAX / (clock->kind == KTAU_CLOCK_CYCLES ? clock->mult :
-								 ktau_clock_calibrate(TIMING_NS).mult);
-	__atomic_compare_exchange_n(&rate, &known, found, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-	return known ?: found;
+			      ktau_clock_calibrate(TIMING_NS).mult);
+	return uatomic_cmpxchg(&rate, 0, found) ?: found;
 }

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/atomic.h"
 #include "base/error.h"
 #include "counters.h"
 #include "kernel/device.h"
@@ -31,7 +32,7 @@ static int claim(struct ktau_counters *c)
 				 ktau_strerror(errno));
 
 	if (ktau_thread_serial == KTAU_NO_SERIAL)
-		ktau_thread_serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
+		ktau_thread_serial = uatomic_add_return(&last_serial, 1);
 	c->owner->serial = ktau_thread_serial;
 	return 0;
 }
@@ -83,7 +84,8 @@ static int create(int fd, const char *events, struct ktau_counters **out)
 
 	err = ktau_eventlist_resolve(&list, fd, events, KTAU_LIST_ONE_PLACE);
 	if (!err && !list.nr_selected)
-		err = ktau_fail(-EINVAL, "the event list is empty: name some events, in the call or in KTAU_EVENT");
+		err = ktau_fail(-EINVAL,
+				"the event list is empty: name some events, in the call or in KTAU_EVENT");
 	err = err ?: ktau_eventlist_create(&list, fd, &request);
 	c = err ? NULL : calloc(1, sizeof(*c) + list.nr_selected * sizeof(*c->places));
 	if (!c) {

@@ -6,13 +6,12 @@
  */
 #include <errno.h>
 
+#include "base/atomic.h"
 #include "base/clock.h"
 #include "counters.h"
 
 #define PLAIN_TRIES	3
 #define BLOCKS		8192
-
-#define unlikely(condition)	__builtin_expect(!!(condition), 0)
 
 /* Two fields in one instruction. */
 typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
@@ -146,7 +145,7 @@ static inline int read_user(const struct ktau_counters *c, struct ktau_reading *
 	do {
 		seq = c->container->seq;
 		user = user_time(c, 0) - c->places->base.excl_ns;
-	} while (unlikely(c->container->seq != seq));
+	} while (caa_unlikely(c->container->seq != seq));
 	*out = (struct ktau_reading){ .incl_ns = user, .excl_ns = user };
 	return c->container->end_ns ? -ESTALE : 0;
 }
@@ -154,9 +153,9 @@ static inline int read_user(const struct ktau_counters *c, struct ktau_reading *
 static __attribute__((noinline)) int read_any(const struct ktau_counters *c,
 					      struct ktau_reading *out, size_t n)
 {
-	if (unlikely(!c))
+	if (caa_unlikely(!c))
 		return -EINVAL;
-	if (unlikely(c->owner->serial != ktau_thread_serial))
+	if (caa_unlikely(c->owner->serial != ktau_thread_serial))
 		return c->owner->serial ? -EPERM : -ESTALE;
 	if (n == 1 && !c->first_user && c->clock.kind == KTAU_CLOCK_CYCLES)
 		return read_user(c, out);
@@ -169,13 +168,13 @@ int ktau_counters_read(const struct ktau_counters *c, struct ktau_reading *out, 
 	const volatile struct ktau_container *container;
 	uint64_t seq;
 
-	if (unlikely(!c || n != 1 || c->owner->quick != ktau_thread_serial))
+	if (caa_unlikely(!c || n != 1 || c->owner->quick != ktau_thread_serial))
 		return read_any(c, out, n);
 
 	container = c->container;
 	seq = container->seq;
 	load(out, c->places);
-	if (unlikely(container->seq != seq || container->end_ns))
+	if (caa_unlikely(container->seq != seq || container->end_ns))
 		return read_any(c, out, n);
 	return 0;
 }

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <urcu/compiler.h>
+
 #include "base/error.h"
 #include "base/sys.h"
 #include "eventlist_parse.h"
@@ -76,7 +78,8 @@ static int check_name(struct ktau_item *item, const char *name)
 	unsigned char odd = name[strspn(name, NAME_BYTES GLOB_BYTES)];
 
 	if (!*name)
-		return malformed(item, "a name is missing; write NAME or MODULE:NAME, with no blank inside");
+		return malformed(item,
+				 "a name is missing; write NAME or MODULE:NAME, with no blank inside");
 	if (odd >= 0x80)
 		return malformed(item, "it has a character outside ASCII, which no name has");
 	if (odd)
@@ -121,7 +124,8 @@ static int parse_item(struct parser *p, const char *start, size_t length)
 	struct ktau_item item = { .word = word };
 
 	if (length >= sizeof(word))
-		return ktau_fail(-EINVAL, "bad event '%.40s...': no name is %zu bytes long", start, length);
+		return ktau_fail(-EINVAL, "bad event '%.40s...': no name is %zu bytes long", start,
+				 length);
 	memcpy(word, start, length);
 	word[length] = '\0';
 	memcpy(parts, word, length + 1);
@@ -130,14 +134,16 @@ static int parse_item(struct parser *p, const char *start, size_t length)
 
 static int cannot_read(const char *path, int err)
 {
-	return ktau_fail(-err, "cannot read the event list '%.200s': %s%s", path, ktau_strerror(err),
+	return ktau_fail(-err, "cannot read the event list '%.200s': %s%s", path,
+			 ktau_strerror(err),
 			 err == ENOENT ? " (within a longer list, a blank or a comma ends the name)" : "");
 }
 
 static int check_text(const char *path, const char *text, size_t size)
 {
 	if (size >= 2 && (!memcmp(text, "\xff\xfe", 2) || !memcmp(text, "\xfe\xff", 2)))
-		return ktau_fail(-EINVAL, "the event list '%.200s' is in UTF-16: save it as UTF-8", path);
+		return ktau_fail(-EINVAL, "the event list '%.200s' is in UTF-16: save it as UTF-8",
+				 path);
 	if (memchr(text, '\0', size))
 		return ktau_fail(-EINVAL,
 				 "the event list '%.200s' has NUL bytes, so it is binary or UTF-16: save it as plain UTF-8 text",
@@ -184,12 +190,15 @@ static int parse_file(struct parser *p, const char *path)
 	int fd, err;
 
 	if (p->depth == KTAU_LIST_MAX_DEPTH)
-		return ktau_fail(-E2BIG, "event lists nest more than %d deep at '%.200s': does it name itself?",
+		return ktau_fail(-E2BIG,
+				 "event lists nest more than %d deep at '%.200s': does it name itself?",
 				 KTAU_LIST_MAX_DEPTH, path);
 	if (++p->files > KTAU_LIST_MAX_FILES)
-		return ktau_fail(-E2BIG, "an event list can read at most %d files", KTAU_LIST_MAX_FILES);
+		return ktau_fail(-E2BIG, "an event list can read at most %d files",
+				 KTAU_LIST_MAX_FILES);
 
-	fd = TEMP_FAILURE_RETRY(syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY));
+	fd = TEMP_FAILURE_RETRY(syscall(SYS_openat, AT_FDCWD, path,
+					O_RDONLY | O_CLOEXEC | O_NOCTTY));
 	if (fd < 0)
 		return cannot_read(path, errno);
 	err = read_all(p, fd, path, &text);
@@ -229,7 +238,7 @@ static size_t separator(const char *text)
 
 	if (*text == ',' || *text == ' ' || (*text >= '\t' && *text <= '\r'))
 		return 1;
-	for (size_t i = 0; (*text & 0x80) && i < sizeof(invisible) / sizeof(*invisible); i++) {
+	for (size_t i = 0; (*text & 0x80) && i < CAA_ARRAY_SIZE(invisible); i++) {
 		if (!strncmp(text, invisible[i], strlen(invisible[i])))
 			return strlen(invisible[i]);
 	}

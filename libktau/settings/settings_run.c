@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "base/atomic.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -20,7 +21,7 @@ uint64_t ktau_random_id(void)
 
 	/* The rest tells ids apart where a seccomp filter refuses getrandom(). */
 	ktau_sys(getrandom, &id, sizeof(id), GRND_INSECURE);
-	id ^= ktau_gettime_ns(CLOCK_REALTIME) + __atomic_add_fetch(&calls, 1, __ATOMIC_RELAXED);
+	id ^= ktau_gettime_ns(CLOCK_REALTIME) + uatomic_add_return(&calls, 1);
 	id ^= ktau_sys(gettid) * HASH_GOLDEN_RATIO;
 	return id ?: 1;
 }

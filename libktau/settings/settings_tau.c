@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <urcu/compiler.h>
+
 #include "base/error.h"
 #include "settings_tau.h"
 
@@ -77,7 +79,7 @@ static char *add_metric(char *end, char *metric)
 		return end + sprintf(end, "\n%.*s%s", prefix - 5, metric + 5,
 				     modern_name(metric + prefix));
 	}
-	for (size_t i = 0; i < sizeof(clocks) / sizeof(*clocks); i++) {
+	for (size_t i = 0; i < CAA_ARRAY_SIZE(clocks); i++) {
 		if (!length || !strcmp(metric, clocks[i]))
 			return end;
 	}

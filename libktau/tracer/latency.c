@@ -40,9 +40,9 @@ static struct obj_slow **fastest(struct obj_region *region)
 
 static void begin_change(struct obj_slow *slow)
 {
-	store_once(&slow->version, slow->version | 1);
-	/* Pairs with the fence in copy_slow(). */
-	__atomic_thread_fence(__ATOMIC_RELEASE);
+	uatomic_set(&slow->version, slow->version | 1);
+	/* Pairs with the barrier in copy_slow(). */
+	cmm_smp_wmb();
 }
 
 static struct obj_slow *new_slow(struct recorder *t, uint32_t nr_rows)
@@ -72,7 +72,7 @@ static struct obj_slow *make_place(struct recorder *t, struct obj_region *region
 		if (!slow)
 			return NULL;
 		slow->next = full ? old->next : old;
-		signal_fence();
+		cmm_barrier();
 		*link = slow;
 	}
 	if (full)

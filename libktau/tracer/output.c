@@ -24,7 +24,7 @@ static struct rec_drain drain;
 
 static bool is_ours(bool handed)
 {
-	return !handed || load_once(&ktau_process->alone);
+	return !handed || uatomic_read(&ktau_process->alone);
 }
 
 static bool is_closed(void)
@@ -88,7 +88,7 @@ static void need_file(void)
 static void count_unconfirmed(void)
 {
 	struct process *process = ktau_process;
-	uint64_t confirmed = load_once(&process->arena.head->confirmed);
+	uint64_t confirmed = uatomic_read(&process->arena.head->confirmed);
 
 	if (process->entrusted > confirmed)
 		ktau_arena_lose(&process->arena, LOST_PROFILES, process->entrusted - confirmed);
@@ -127,9 +127,10 @@ static void drain_kernel(int fd)
 
 static int drain_threads(void)
 {
+	struct recorder *t;
 	int err = 0;
 
-	for (struct recorder *t = ktau_process->threads; t; t = t->next) {
+	cds_list_for_each_entry(t, &ktau_process->threads, link) {
 		if (is_ours(t->handed))
 			err = ktau_drain_arena(&drain, &t->arena) ?: err;
 	}
@@ -172,19 +173,20 @@ void ktau_output_traces(struct recorder *t)
 
 static void discard(struct recorder *t)
 {
-	*t->link = t->next;
-	if (t->next)
-		t->next->link = t->link;
+	cds_list_del(&t->link);
 	ktau_process->nr_departed -= t->departed;
 	ktau_recorder_free(t);
 }
 
 static void write_departed(void)
 {
+	struct recorder *t, *next;
+
 	need_file();
 	drain_round(NULL, true);
-	for (struct recorder *t = ktau_process->threads, *next; ktau_process->nr_departed; t = next) {
-		next = t->next;
+	cds_list_for_each_entry_safe(t, next, &ktau_process->threads, link) {
+		if (!ktau_process->nr_departed)
+			break;
 		if (!t->departed)
 			continue;
 		ktau_drain_arena(&drain, &t->arena);
@@ -217,9 +219,11 @@ void ktau_output_thread(struct recorder *t)
 
 static bool has_work(void)
 {
+	const struct recorder *t;
+
 	if (is_closed())
 		return false;
-	for (const struct recorder *t = ktau_process->threads; t; t = t->next) {
+	cds_list_for_each_entry(t, &ktau_process->threads, link) {
 		if (is_ours(t->handed))
 			return true;
 	}
@@ -229,8 +233,9 @@ static bool has_work(void)
 static int write_arenas(void)
 {
 	int err = drain_threads();
+	struct recorder *t;
 
-	for (struct recorder *t = ktau_process->threads; t; t = t->next) {
+	cds_list_for_each_entry(t, &ktau_process->threads, link) {
 		if (is_ours(t->handed))
 			err = ktau_arena_write(&t->arena, &writer) ?: err;
 	}
@@ -274,7 +279,7 @@ static int write_with_own_descriptors(void *err)
 	ktau_sys(close_range, STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE);
 	fd = ktau_watch_open();
 	if (fd >= 0 && !ktau_device_map_hints(fd, &hints))
-		store_once(&hints->quiet, 1);
+		uatomic_set(&hints->quiet, 1);
 	ktau_device_close(fd);
 	*(int *)err = write_everything(true);
 	if (hints)

@@ -63,7 +63,7 @@ struct obj_node *ktau_node_callee(struct recorder *t, struct obj_node *caller, u
 	uint64_t key = ktau_key(OBJ_NODE, caller->scope->index, region);
 	struct obj_node *node = ktau_find(t, key);
 
-	if (unlikely(!node)) {
+	if (caa_unlikely(!node)) {
 		node = add_node(t, key, caller->scope, region);
 		if (!node)
 			return NULL;

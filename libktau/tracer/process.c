@@ -30,6 +30,7 @@ bool ktau_process_adopt(void)
 	pthread_mutex_lock(&process->lock);
 	if (!process->generation) {
 		ktau_config.made_watch = false;
+		CDS_INIT_LIST_HEAD(&process->threads);
 		process->pid = getpid();
 		process->start_ns = ktau_clock_now(&ktau_config.clock);
 		process->alone = !ktau_config.settings.collector;
@@ -104,7 +105,7 @@ bool ktau_process_open(void)
 	if (!process->has_arena && !process->ended)
 		create_arena(process);
 	pthread_mutex_unlock(&process->lock);
-	return process->has_arena && !(load_once(&process->arena.head->off) & ~ARENA_OFF);
+	return process->has_arena && !(uatomic_read(&process->arena.head->off) & ~ARENA_OFF);
 }
 
 void ktau_process_lose(enum arena_loss cause)
@@ -147,7 +148,7 @@ int ktau_control(int on)
 
 	if (!ktau_process_ready())
 		return 0;
-	store_once(&ktau_config.off, !on);
+	uatomic_set(&ktau_config.off, !on);
 	was_on = ktau_arena_control(&ktau_process->arena, on);
 	if (was_on != !!on)
 		trace_control(!!on);
@@ -179,7 +180,7 @@ int ktau_flush(void)
 void ktau_set_rank(int rank)
 {
 	if (ktau_process_ready())
-		store_once(&ktau_process->arena.head->rank, rank);
+		uatomic_set(&ktau_process->arena.head->rank, rank);
 }
 
 unsigned int ktau_status(void)
@@ -190,7 +191,7 @@ unsigned int ktau_status(void)
 
 	if (!ktau_config.records)
 		return 0;
-	off = load_acquire(&process->has_arena) ? load_once(&process->arena.head->off) :
+	off = load_acquire(&process->has_arena) ? uatomic_read(&process->arena.head->off) :
 						  ktau_config.off;
 	if (off)
 		status |= KTAU_STATUS_OFF;

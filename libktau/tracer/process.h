@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include <ktau.h>
+#include <urcu/list.h>
 
 #include "arena/layout.h"
 #include "base/error.h"
@@ -59,7 +60,7 @@ struct process {
 	unsigned int nr_departed;
 	uint64_t entrusted;		/* ended threads that were left to the collector */
 	struct name *published;		/* the last name that is in @arena */
-	struct recorder *threads;
+	struct cds_list_head threads;	/* struct recorder; valid once @generation is set */
 	struct ktau_arena arena;
 };
 

@@ -115,11 +115,7 @@ static void enlist(struct recorder *t)
 	struct process *process = ktau_process;
 
 	pthread_mutex_lock(&process->lock);
-	t->next = process->threads;
-	t->link = &process->threads;
-	if (t->next)
-		t->next->link = &t->next;
-	process->threads = t;
+	cds_list_add(&t->link, &process->threads);
 	pthread_mutex_unlock(&process->lock);
 }
 
@@ -239,7 +235,7 @@ struct recorder *ktau_claim_slowly(uintptr_t frame, enum arena_loss loss)
 	}
 	t = ktau_self.recorder;
 	t->claim = frame;
-	signal_fence();
+	cmm_barrier();
 	return t;
 }
 
@@ -256,7 +252,7 @@ struct recorder *ktau_recorder_stop(void)
 	t->claim = ktau_stack_address();
 	ktau_close_calls(t, 0);
 	ktau_self.recorder = ktau_no_recorder();
-	signal_fence();
+	cmm_barrier();
 	t->arena.head->end_ns = t->last_ns;
 	return t;
 }
@@ -266,7 +262,7 @@ static void unmap_hints(void)
 	struct ktau_hints *hints = ktau_hints();
 
 	ktau_self.hints = NULL;
-	signal_fence();
+	cmm_barrier();
 	if (hints)
 		ktau_sys(munmap, hints, getpagesize());
 }

@@ -113,8 +113,7 @@ struct recorder {
 	/* Under the process's lock. */
 	bool handed;			/* a collector writes the arena */
 	bool departed;			/* the thread has ended, and waits to be written */
-	struct recorder *next;
-	struct recorder **link;
+	struct cds_list_head link;	/* in process.threads */
 };
 
 /* What a forked child keeps of the thread. */
@@ -160,11 +159,11 @@ static ALWAYS_INLINE uintptr_t ktau_stack_address(void)
 /* Claim the thread's recorder @t, if it is simply free. */
 static ALWAYS_INLINE bool ktau_try_claim(struct recorder *t)
 {
-	if (unlikely(t->claim != CLAIM_FREE))
+	if (caa_unlikely(t->claim != CLAIM_FREE))
 		return false;
 	t->claim = ktau_stack_address();
-	signal_fence();
-	if (likely(t->off))
+	cmm_barrier();
+	if (caa_likely(t->off))
 		return true;
 	/* A handler forked just before the claim, and this is the child. */
 	t->claim = CLAIM_ABSENT;
@@ -176,7 +175,7 @@ static ALWAYS_INLINE struct recorder *ktau_claim_or_lose(int loss)
 {
 	struct recorder *t = ktau_self.recorder;
 
-	if (likely(ktau_try_claim(t)))
+	if (caa_likely(ktau_try_claim(t)))
 		return t;
 	return ktau_config.records ? ktau_claim_slowly(ktau_stack_address(), loss) : NULL;
 }
@@ -185,7 +184,7 @@ static ALWAYS_INLINE struct recorder *ktau_claim_or_lose(int loss)
 
 static inline void ktau_release(struct recorder *t)
 {
-	signal_fence();
+	cmm_barrier();
 	t->claim = CLAIM_FREE;
 }
 
@@ -194,7 +193,7 @@ static ALWAYS_INLINE struct recorder *ktau_claim_if_on(enum arena_loss loss)
 {
 	struct recorder *t = ktau_claim_or_lose(loss);
 
-	if (t && unlikely(load_once(t->off))) {
+	if (t && caa_unlikely(uatomic_read(t->off))) {
 		ktau_release(t);
 		return NULL;
 	}
@@ -291,15 +290,15 @@ uint64_t ktau_quiet_now(const struct ktau_clock *clock);
 
 static inline uint64_t ktau_stamp(const struct ktau_clock *clock)
 {
-	return likely(clock->kind == KTAU_CLOCK_CYCLES) ? ktau_clock_cycles_ns(clock) :
+	return caa_likely(clock->kind == KTAU_CLOCK_CYCLES) ? ktau_clock_cycles_ns(clock) :
 							  ktau_quiet_now(clock);
 }
 
 /* Whether the container has changed since the last boundary. Ask after reading the clock. */
 static ALWAYS_INLINE bool ktau_kernel_acted(const struct recorder *t)
 {
-	signal_fence();
-	return load_once(&t->container->seq) != t->seq;
+	cmm_barrier();
+	return uatomic_read(&t->container->seq) != t->seq;
 }
 
 /* Make @now the last boundary, and give the time since the one before to @node. */
@@ -309,16 +308,16 @@ static ALWAYS_INLINE void ktau_charge(struct recorder *t, struct obj_node *node,
 
 	/* In this order, a jump out of a handler cannot count the time twice. */
 	t->last_ns = now;
-	signal_fence();
+	cmm_barrier();
 	node->row.self_ns += ns;
 }
 
 /* A boundary: charge all up to the stamp @now to the innermost call, and return the time. */
 static ALWAYS_INLINE uint64_t ktau_advance_to(struct recorder *t, uint64_t now, bool late)
 {
-	if (unlikely(ktau_kernel_acted(t)))
+	if (caa_unlikely(ktau_kernel_acted(t)))
 		now = ktau_absorb(t, now, late);
-	if (unlikely(now < t->last_ns))
+	if (caa_unlikely(now < t->last_ns))
 		now = t->last_ns;
 	ktau_charge(t, ktau_self.top->node, now);
 	return now;

@@ -30,7 +30,8 @@ static ALWAYS_INLINE void trace(struct recorder *t, const struct frame *frame, u
 	if (quick || is_quick(t, type)) {
 		uint64_t at = head->ring_head;
 
-		ktau_trace_store(t, at, now, (struct rec_record){ .type = type, .arg = frame->match });
+		ktau_trace_store(t, at, now,
+				 (struct rec_record){ .type = type, .arg = frame->match });
 		store_release(&head->ring_head, at + 1);
 	} else {
 		ktau_trace_boundary(t, frame, type, 0);
@@ -40,9 +41,9 @@ static ALWAYS_INLINE void trace(struct recorder *t, const struct frame *frame, u
 static ALWAYS_INLINE void set_top(struct recorder *t, struct frame *frame,
 				  const struct obj_node *node)
 {
-	signal_fence();
+	cmm_barrier();
 	ktau_self.top = frame;
-	store_once(&t->arena.head->current, node->index);
+	uatomic_set(&t->arena.head->current, node->index);
 }
 
 static bool grow_frames(void)
@@ -98,7 +99,7 @@ static struct obj_node *prepare_enter(struct recorder *t, uint32_t region)
 		ignore(region);
 		return NULL;
 	}
-	if (region <= load_once(&ktau_nr_regions) &&
+	if (region <= uatomic_read(&ktau_nr_regions) &&
 	    (ktau_self.top != ktau_self.last || grow_frames()))
 		node = ktau_node_callee(t, ktau_self.top->node, region);
 	if (!node) {
@@ -143,7 +144,7 @@ static ALWAYS_INLINE bool is_ready(const struct recorder *t, const struct frame 
 				   const struct obj_node *node, uint32_t region)
 {
 	return node->row.region == region && !node->region->span.flags && top != ktau_self.last &&
-	       !load_once(t->off);
+	       !uatomic_read(t->off);
 }
 
 /* These end the claim on @t. */
@@ -174,17 +175,17 @@ void ktau_enter(ktau_region_t region)
 	struct frame *top;
 	uint64_t now;
 
-	if (unlikely(!ktau_try_claim(t))) {
+	if (caa_unlikely(!ktau_try_claim(t))) {
 		if (ktau_config.records)
 			enter_unclaimed(region);
 		return;
 	}
 	top = ktau_self.top;
 	node = cached_callee(top, region);
-	if (unlikely(!is_ready(t, top, node, region) || !is_quick(t, REC_ENTER)))
+	if (caa_unlikely(!is_ready(t, top, node, region) || !is_quick(t, REC_ENTER)))
 		return enter_claimed(region, t);
 	now = ktau_clock_cycles_ns(&t->clock);
-	if (unlikely(ktau_kernel_acted(t) || now < t->last_ns))
+	if (caa_unlikely(ktau_kernel_acted(t) || now < t->last_ns))
 		return enter_claimed(region, t);
 	ktau_charge(t, top->node, now);
 	push(t, top + 1, node, region, now, true);
@@ -220,24 +221,24 @@ static ALWAYS_INLINE void count_latency(struct recorder *t, struct obj_octave *o
 	struct arena_head *head = t->arena.head;
 	uint64_t *owed = head->owed_count;
 
-	store_once(&head->owed_count, &octave->counts[bucket % OCTAVE_STEPS]);
-	signal_fence();
+	uatomic_set(&head->owed_count, &octave->counts[bucket % OCTAVE_STEPS]);
+	cmm_barrier();
 	++*owed;
 }
 
 static ALWAYS_INLINE void count_call(struct obj_node *node, struct obj_region *region, uint64_t ns)
 {
 	node->row.calls++;
-	if (unlikely(ns < region->span.min_ns))
+	if (caa_unlikely(ns < region->span.min_ns))
 		region->span.min_ns = ns;
-	if (unlikely(ns > region->span.max_ns))
+	if (caa_unlikely(ns > region->span.max_ns))
 		region->span.max_ns = ns;
 	region->total_ns += ns;
 }
 
 static ALWAYS_INLINE bool may_throttle(const struct obj_region *region)
 {
-	return region->entered > load_once(&ktau_config.throttle_calls);
+	return region->entered > uatomic_read(&ktau_config.throttle_calls);
 }
 
 /* End the innermost call at the last boundary. */
@@ -257,7 +258,7 @@ static void pop(struct recorder *t, enum rec_record_type type)
 		ktau_keep_slow(t, ns);
 	/* Only as the outermost call ends, so that no throttled region is ever open. */
 	if (may_throttle(region) && node->scope == node &&
-	    region->total_ns / region->entered < load_once(&ktau_config.throttle_ns))
+	    region->total_ns / region->entered < uatomic_read(&ktau_config.throttle_ns))
 		region->span.flags = REC_SPAN_THROTTLED;
 	trace(t, frame, t->last_ns, type, false);
 	if (t->trail_top != frame->trail)
@@ -301,8 +302,8 @@ static ALWAYS_INLINE bool pop_quickly(struct recorder *t, struct frame *top, uin
 	struct obj_region *region = top->node->region;
 	struct obj_octave *octave = cached_octave(region, bucket);
 
-	if (unlikely(ktau_kernel_acted(t) || now < t->last_ns || t->trail_top != top->trail ||
-		     !octave || ns >= region->bar_ns || may_throttle(region)))
+	if (caa_unlikely(ktau_kernel_acted(t) || now < t->last_ns || t->trail_top != top->trail ||
+			 !octave || ns >= region->bar_ns || may_throttle(region)))
 		return false;
 	count_latency(t, octave, bucket);
 	count_call(top->node, region, ns);
@@ -344,16 +345,16 @@ void ktau_leave(ktau_region_t region)
 	struct frame *top;
 	uint64_t now;
 
-	if (unlikely(!ktau_try_claim(t))) {
+	if (caa_unlikely(!ktau_try_claim(t))) {
 		if (ktau_config.records)
 			leave_unclaimed(region);
 		return;
 	}
 	top = ktau_self.top;
-	if (unlikely(top->match != region || !is_quick(t, REC_LEAVE)))
+	if (caa_unlikely(top->match != region || !is_quick(t, REC_LEAVE)))
 		return leave_claimed(region, t);
 	now = ktau_clock_cycles_ns(&t->clock);
-	if (unlikely(!pop_quickly(t, top, now)))
+	if (caa_unlikely(!pop_quickly(t, top, now)))
 		return leave_stamped(now, t);
 	ktau_release(t);
 }
@@ -377,12 +378,12 @@ size_t ktau_leave_shares(ktau_region_t region, uint64_t *elapsed_ns, struct ktau
 	struct frame *top = ktau_self.top;
 
 	*elapsed_ns = 0;
-	if (unlikely(!t))
+	if (caa_unlikely(!t))
 		return 0;
-	if (likely(top->match == region)) {
+	if (caa_likely(top->match == region)) {
 		uint64_t now = ktau_stamp(&t->clock);
 
-		if (unlikely(!is_quick(t, REC_LEAVE) || !pop_quickly(t, top, now))) {
+		if (caa_unlikely(!is_quick(t, REC_LEAVE) || !pop_quickly(t, top, now))) {
 			ktau_advance_to(t, now, false);
 			return pop_shares(t, elapsed_ns, out, n);
 		}
@@ -426,6 +427,6 @@ void ktau_reopen_calls(struct recorder *t)
 
 void ktau_throttle(uint64_t calls, uint64_t mean_ns)
 {
-	store_once(&ktau_config.throttle_ns, mean_ns);
-	store_once(&ktau_config.throttle_calls, mean_ns ? calls : UINT64_MAX);
+	uatomic_set(&ktau_config.throttle_ns, mean_ns);
+	uatomic_set(&ktau_config.throttle_calls, mean_ns ? calls : UINT64_MAX);
 }

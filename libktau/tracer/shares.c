@@ -58,7 +58,7 @@ static bool grow_trail(struct recorder *t)
 	if (t->trail_room)
 		memcpy(object + 1, t->trail, t->trail_room * sizeof(*t->trail));
 	t->trail = (struct saved *)(object + 1);
-	signal_fence();
+	cmm_barrier();
 	t->trail_room = room;
 	return true;
 }
@@ -142,7 +142,7 @@ static bool absorb_cell(struct recorder *t, uint32_t cell, struct ktau_reading t
 	if (seen->selected)
 		note_counters(t, seen, gain);
 	seen->total = total;
-	signal_fence();
+	cmm_barrier();
 
 	row = find_row(t, seen, ktau_self.top->node->index);
 	if (!row)
@@ -160,15 +160,15 @@ static void absorb_changes(struct recorder *t)
 	const struct ktau_cell *cells = (const void *)((const char *)c + c->cells_offset);
 	uint32_t nr_cells = ktau_config.watch.nr_cells, left = nr_cells;
 
-	for (uint32_t i = load_once(&c->changed); i < nr_cells && left--;
-	     i = load_once(&cells[i].next)) {
+	for (uint32_t i = uatomic_read(&c->changed); i < nr_cells && left--;
+	     i = uatomic_read(&cells[i].next)) {
 		struct ktau_reading total = {
-			.calls = load_once(&cells[i].calls),
-			.excl_ns = load_once(&cells[i].excl_ns),
+			.calls = uatomic_read(&cells[i].calls),
+			.excl_ns = uatomic_read(&cells[i].excl_ns),
 		};
 
 		if (i < ktau_config.watch.nr_events)
-			total.incl_ns = load_once(&cells[i].incl_ns);
+			total.incl_ns = uatomic_read(&cells[i].incl_ns);
 		if (!absorb_cell(t, i, total))
 			ktau_recorder_lose(t, LOST_PROFILE_ROWS);
 	}
@@ -182,20 +182,20 @@ uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late)
 	if (late)
 		ktau_arena_top_up(&t->arena);
 	for (int pass = 0; pass < MAX_PASSES; pass++) {
-		uint64_t seq = load_once(&c->seq), kernel_ns;
+		uint64_t seq = uatomic_read(&c->seq), kernel_ns;
 
-		signal_fence();
+		cmm_barrier();
 		absorb_changes(t);
 		if (cycles && late)
 			now = ktau_clock_cycles_ns(&t->clock);
-		kernel_ns = load_once(&c->last_ns);
+		kernel_ns = uatomic_read(&c->last_ns);
 		if (now < kernel_ns)
 			now = kernel_ns;
-		t->user_base_ns = load_once(&c->user_base_ns);
-		signal_fence();
-		if (load_once(&c->seq) == seq) {
+		t->user_base_ns = uatomic_read(&c->user_base_ns);
+		cmm_barrier();
+		if (uatomic_read(&c->seq) == seq) {
 			t->seq = seq;
-			store_once(&ktau_self.hints->ack, seq);
+			uatomic_set(&ktau_self.hints->ack, seq);
 			break;
 		}
 	}
@@ -216,7 +216,8 @@ static size_t list_shares(const struct recorder *t, bool built_in, struct ktau_s
 			continue;
 		if (count < n)
 			out[count] = (struct ktau_share){ seen->cell, 0,
-							  ktau_since(seen->total, t->trail[i].total) };
+							  ktau_since(seen->total,
+								     t->trail[i].total) };
 		count++;
 	}
 	return count;

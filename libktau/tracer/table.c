@@ -45,6 +45,6 @@ void ktau_add(struct recorder *t, uint64_t key, struct object *object)
 	ktau_object_publish(object, key >> 60);
 	t->table.count++;
 	slot->object = object;
-	signal_fence();
+	cmm_barrier();
 	slot->key = key;
 }

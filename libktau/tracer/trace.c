@@ -35,13 +35,13 @@ static void commit(struct recorder *t, struct rec_record record)
 
 static bool writes_itself(const struct recorder *t)
 {
-	return !t->handed || load_once(&ktau_process->alone);
+	return !t->handed || uatomic_read(&ktau_process->alone);
 }
 
 /* Have the ring emptied. Ask once, until that has had some effect. */
 static void ask_for_room(struct recorder *t)
 {
-	uint64_t tail = load_once(&t->arena.head->ring_tail);
+	uint64_t tail = uatomic_read(&t->arena.head->ring_tail);
 	struct work work;
 
 	if (t->woken_tail == tail + 1 || tail == ring_head(t))
@@ -111,7 +111,8 @@ static bool make_room(struct recorder *t, uint64_t now, uint64_t units, uint64_t
 		return false;
 	}
 	if (padding)
-		commit(t, (struct rec_record){ .value = now, .type = REC_PAD, .extra = padding - 1 });
+		commit(t,
+		       (struct rec_record){ .value = now, .type = REC_PAD, .extra = padding - 1 });
 	return true;
 }
 
@@ -229,10 +230,10 @@ static void put_slow_leave(struct recorder *t, const struct frame *frame, enum r
 static void tend_slices(struct recorder *t, bool leaves)
 {
 	const struct ktau_container *c = t->container;
-	uint64_t used = load_once(&c->ring_head) - load_once(&c->ring_tail);
+	uint64_t used = uatomic_read(&c->ring_head) - uatomic_read(&c->ring_tail);
 	struct work work;
 
-	if (used <= c->ring_slices / 4 * (leaves ? 2 : 3) || !load_once(&ktau_process->alone))
+	if (used <= c->ring_slices / 4 * (leaves ? 2 : 3) || !uatomic_read(&ktau_process->alone))
 		return;
 	ktau_work_begin(&work);
 	ktau_output_traces(t);

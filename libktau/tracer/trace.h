@@ -46,7 +46,7 @@ static ALWAYS_INLINE void ktau_trace_words(struct recorder *t, enum rec_record_t
 	struct arena_head *head = t->arena.head;
 	uint64_t at = head->ring_head, *words;
 
-	if (unlikely(at + record.extra >= t->ring_limit)) {
+	if (caa_unlikely(at + record.extra >= t->ring_limit)) {
 		ktau_trace_put(t, record, data, bytes);
 		return;
 	}

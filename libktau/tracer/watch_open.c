@@ -36,7 +36,7 @@ int ktau_watch_map_hints(int fd)
 	err = ktau_device_map_hints(fd, &hints);
 	if (err)
 		return err;
-	store_once(&hints->quiet, 1);
+	uatomic_set(&hints->quiet, 1);
 	ktau_self.hints = hints;
 	ktau_self.generation = ktau_process->generation;
 	return 0;

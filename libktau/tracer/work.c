@@ -7,10 +7,10 @@ static void set_quiet(bool quiet)
 {
 	struct ktau_hints *hints = ktau_hints();
 
-	signal_fence();
+	cmm_barrier();
 	if (hints)
-		store_once(&hints->quiet, quiet);
-	signal_fence();
+		uatomic_set(&hints->quiet, quiet);
+	cmm_barrier();
 }
 
 uint64_t ktau_quiet_now(const struct ktau_clock *clock)

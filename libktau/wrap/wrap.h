@@ -7,13 +7,12 @@
 
 #include <ktau.h>
 
+#include "base/atomic.h"
+
 #define WRAP_EXPORT	__attribute__((visibility("default")))
 #define WRAP_HIDDEN	__attribute__((visibility("hidden")))
 
 /* The other models may allocate at a thread's first access, which a signal handler cannot. */
 #define WRAP_TLS	__thread __attribute__((tls_model("initial-exec")))
-
-/* Orders memory accesses as a signal handler of this thread sees them. */
-#define wrap_barrier()	__atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 #endif /* KTAU_WRAP_H */

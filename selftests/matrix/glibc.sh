@@ -40,9 +40,12 @@ try()
 	is "glibc $1 and GCC $2 are at hand" "$status" 0 || { diag "$err"; return; }
 	env=$out
 
-	# No library of the system's may come in, which is as if pkg-config found none.
+	# No library of the system's may come in, which is as if pkg-config found none. liburcu's headers
+	# get a directory of their own, because theirs also holds those of the system's glibc.
+	mkdir -p "$dir/urcu"
+	ln -sf "$(pkg-config --variable=includedir liburcu)"/urcu* "$dir/urcu"
 	set -- "$1" CC="$env/bin/$triple-gcc" CXX="$env/bin/$triple-g++" FC="$env/bin/$triple-gfortran" \
-		PKG_CONFIG=false WERROR=1
+		PKG_CONFIG=false URCU_CFLAGS="-idirafter $dir/urcu" WERROR=1
 	check "$1: the libraries build" build "$dir" "${@:2}" libs || return
 	check "$1: so do the programs to measure" \
 		build "$dir" "${@:2}" LDLIBS="-ldl $(runs_on "$env")" library-programs || return

@@ -25,7 +25,7 @@ static bool count_message(struct recorder *t, uint32_t kind, int peer, uint64_t 
 {
 	struct obj_traffic *traffic = t->traffic[kind];
 
-	if (unlikely(!traffic || traffic->row.peer != peer)) {
+	if (caa_unlikely(!traffic || traffic->row.peer != peer)) {
 		traffic = find_traffic(t, kind, peer);
 		if (!traffic)
 			return false;

@@ -44,7 +44,7 @@ static bool answers(const struct name *entry, const struct query *query)
 static struct name **find_slot(struct names *names, const struct query *query, struct name **entry)
 {
 	for (size_t i = query->hash;; i++) {
-		*entry = load_acquire(&names->slots[i & names->mask]);
+		*entry = rcu_dereference(names->slots[i & names->mask]);
 		if (!*entry || answers(*entry, query))
 			return &names->slots[i & names->mask];
 	}
@@ -52,7 +52,7 @@ static struct name **find_slot(struct names *names, const struct query *query, s
 
 static const struct obj_name *find(const struct query *query)
 {
-	struct names *names = load_acquire(&table);
+	struct names *names = rcu_dereference(table);
 	struct name *entry = NULL;
 
 	if (names)
@@ -80,7 +80,7 @@ static bool grow_table(void)
 		names->slots[at & names->mask] = entry;
 		names->count++;
 	}
-	store_release(&table, names);
+	rcu_assign_pointer(table, names);
 	return true;
 }
 
@@ -107,7 +107,7 @@ static const struct obj_name *add(const struct query *query)
 
 	slot = find_slot(table, query, &old);
 	table->count += !old;
-	store_release(slot, entry);
+	rcu_assign_pointer(*slot, entry);
 	return &entry->name;
 }
 
@@ -190,7 +190,7 @@ static int describe(ktau_region_t region, const char *group, const char *file, i
 {
 	const char *text = group ?: file;
 
-	if (!region || region > load_once(&ktau_nr_regions) || !text || !fits(text) || line < 0)
+	if (!region || region > uatomic_read(&ktau_nr_regions) || !text || !fits(text) || line < 0)
 		return -EINVAL;
 	return redefine((struct query){ NAME_DETAIL, region, line, group, file,
 					hash_bytes(region, "", 0) });

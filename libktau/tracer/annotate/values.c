@@ -15,7 +15,7 @@ static OUT_OF_LINE struct obj_stat *find_stat(struct recorder *t, uint32_t id, u
 	struct obj_stat *stat = ktau_find(t, key);
 
 	if (!stat) {
-		if (id && id <= load_once(&ktau_nr_quantities))
+		if (id && id <= uatomic_read(&ktau_nr_quantities))
 			stat = ktau_new(t, sizeof(*stat));
 		if (!stat)
 			return NULL;
@@ -32,14 +32,14 @@ static OUT_OF_LINE struct obj_stat *find_stat(struct recorder *t, uint32_t id, u
 
 static ALWAYS_INLINE bool count_value(struct recorder *t, ktau_quantity_t quantity, double value)
 {
-	uint32_t node = unlikely(quantity & KTAU_BY_REGION) ? ktau_self.top->node->index : 0;
+	uint32_t node = caa_unlikely(quantity & KTAU_BY_REGION) ? ktau_self.top->node->index : 0;
 	uint32_t id = quantity >> QUANTITY_SHIFT;
 	struct obj_stat *stat = t->stats[id % RECORDER_STATS];
 	double distance;
 
-	if (unlikely(!isfinite(value)))
+	if (caa_unlikely(!isfinite(value)))
 		return false;
-	if (unlikely(stat->quantity != id || stat->node != node)) {
+	if (caa_unlikely(stat->quantity != id || stat->node != node)) {
 		stat = find_stat(t, id, node, value);
 		if (!stat)
 			return false;
@@ -71,7 +71,7 @@ static ALWAYS_INLINE void sample(struct recorder *t, const ktau_quantity_t *quan
 	for (size_t i = 0; i < n; i++) {
 		ktau_quantity_t quantity = quantities[i];
 
-		if (unlikely(!count_value(t, quantity, values[i]))) {
+		if (caa_unlikely(!count_value(t, quantity, values[i]))) {
 			ktau_arena_lose(&t->arena, LOST_VALUES, !!quantity);
 		} else if (traces && !(quantity & KTAU_UNTRACED)) {
 			if (!stamped)

@@ -18,7 +18,7 @@ static __thread struct {
 
 static bool writes_kernel_data(void)
 {
-	return ktau_config.watch.id && load_once(&ktau_process->alone) &&
+	return ktau_config.watch.id && uatomic_read(&ktau_process->alone) &&
 	       load_acquire(&ktau_process->has_arena);
 }
 
@@ -27,7 +27,7 @@ void ktau_spawning(void)
 	struct work work;
 
 	if (!writes_kernel_data() || ktau_self.working ||
-	    __atomic_add_fetch(&ktau_process->spawned, 1, __ATOMIC_RELAXED) % SPAWNS_A_DRAIN)
+	    uatomic_add_return(&ktau_process->spawned, 1) % SPAWNS_A_DRAIN)
 		return;
 	ktau_work_begin(&work);
 	if (ktau_process_adopt())
@@ -42,9 +42,9 @@ void ktau_fork_prepare(void)
 
 	/* What a collector has switched holds for the child too. */
 	if (load_acquire(&ktau_process->has_arena)) {
-		uint32_t off = load_once(&ktau_process->arena.head->off);
+		uint32_t off = uatomic_read(&ktau_process->arena.head->off);
 
-		store_once(&ktau_config.off, off & ARENA_OFF);
+		uatomic_set(&ktau_config.off, off & ARENA_OFF);
 		forking.closed = off & ARENA_CLOSED;
 	}
 	if (!interrupted && !writes_kernel_data())
@@ -140,10 +140,12 @@ static bool has_recording(void)
 /* The threads that are still running end now; or, with 0, go on after all. */
 static void announce(enum rec_process_state state, uint64_t end_ns)
 {
+	struct recorder *t;
+
 	pthread_mutex_lock(&ktau_process->lock);
-	for (struct recorder *t = ktau_process->threads; t; t = t->next) {
+	cds_list_for_each_entry(t, &ktau_process->threads, link) {
 		if (!t->departed)
-			store_once(&t->arena.head->end_ns, end_ns);
+			uatomic_set(&t->arena.head->end_ns, end_ns);
 	}
 	ktau_process_note_clock();
 	store_release(&ktau_process->arena.head->state, state);
@@ -167,7 +169,7 @@ void ktau_exiting(bool orderly)
 		return;
 	t = orderly ? ktau_recorder_stop() : NULL;
 	ktau_work_begin(&work);
-	__atomic_fetch_or(&process->arena.head->off, ARENA_ENDING, __ATOMIC_RELAXED);
+	uatomic_or(&process->arena.head->off, ARENA_ENDING);
 	announce(exit_state(orderly), ktau_clock_now(&ktau_config.clock));
 	ktau_output_all(true);
 

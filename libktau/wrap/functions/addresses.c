@@ -65,8 +65,8 @@ static bool slot_store(struct fn_table *table, uintptr_t address, uint64_t value
 	uintptr_t key;
 	struct fn_slot *slot = fn_slot(table, address, &key);
 
-	__atomic_store_n(&slot->value, value, __ATOMIC_RELEASE);
-	__atomic_store_n(&slot->address, address, __ATOMIC_RELEASE);
+	store_release(&slot->value, value);
+	store_release(&slot->address, address);
 	return !key;
 }
 
@@ -85,7 +85,7 @@ static bool table_make_room(void)
 	for (size_t i = 0; old && i <= old->mask; i++)
 		if (old->slots[i].value)
 			slot_store(table, old->slots[i].address, old->slots[i].value);
-	__atomic_store_n(&ktau_fn_table, table, __ATOMIC_RELEASE);
+	rcu_assign_pointer(ktau_fn_table, table);
 	return true;
 }
 
@@ -138,7 +138,7 @@ void ktau_fn_unload_begin(void)
 	nr_unloading++;
 	for (size_t i = 0; ktau_fn_table && i <= ktau_fn_table->mask; i++)
 		if (ktau_fn_table->slots[i].value)
-			__atomic_store_n(&ktau_fn_table->slots[i].value, 0, __ATOMIC_RELEASE);
+			store_release(&ktau_fn_table->slots[i].value, 0);
 	table_unlock(&saved);
 }
 

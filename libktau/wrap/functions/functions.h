@@ -35,7 +35,7 @@ static inline struct fn_slot *fn_slot(struct fn_table *table, uintptr_t address,
 	for (size_t i = hash_word(address);; i++) {
 		struct fn_slot *slot = &table->slots[i & table->mask];
 
-		*key = __atomic_load_n(&slot->address, __ATOMIC_ACQUIRE);
+		*key = load_acquire(&slot->address);
 		if (*key == address || !*key)
 			return slot;
 	}
@@ -44,14 +44,14 @@ static inline struct fn_slot *fn_slot(struct fn_table *table, uintptr_t address,
 /* The value of @address, or 0 if that has yet to be learnt. */
 static inline uint64_t fn_known(uintptr_t address)
 {
-	struct fn_table *table = __atomic_load_n(&ktau_fn_table, __ATOMIC_ACQUIRE);
+	struct fn_table *table = rcu_dereference(ktau_fn_table);
 	struct fn_slot *slot;
 	uintptr_t key;
 
 	if (!table)
 		return 0;
 	slot = fn_slot(table, address, &key);
-	return key ? __atomic_load_n(&slot->value, __ATOMIC_ACQUIRE) : 0;
+	return key ? load_acquire(&slot->value) : 0;
 }
 
 uint64_t ktau_fn_learn(uintptr_t address);

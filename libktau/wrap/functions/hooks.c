@@ -61,9 +61,9 @@ static __attribute__((noinline)) bool stack_grow(void)
 
 static void set_busy(bool busy)
 {
-	wrap_barrier();
+	cmm_barrier();
 	stack.busy = busy;
-	wrap_barrier();
+	cmm_barrier();
 }
 
 /* End the calls above @frame, which will never reach their exit hooks. */
@@ -131,7 +131,8 @@ static bool is_within(const struct frame *call, const struct frame *frame)
 }
 
 /* Clang calls no exit hook while an exception unwinds. The next call shows what is gone. */
-static __attribute__((noinline)) void stack_catch_up(uintptr_t sp, uintptr_t caller, uintptr_t place)
+static __attribute__((noinline)) void stack_catch_up(uintptr_t sp, uintptr_t caller,
+						     uintptr_t place)
 {
 	const struct frame call = { .sp = sp, .caller = caller, .place = place };
 	const struct frame *frame = stack.top;
@@ -169,7 +170,8 @@ static inline void stack_push(uintptr_t function, uintptr_t sp, uintptr_t caller
 }
 
 /* The stack is full, or may hold calls that are gone; or the function is new, or passed over. */
-static __attribute__((noinline)) void enter_slowly(uintptr_t function, uintptr_t sp, uintptr_t caller,
+static __attribute__((noinline)) void enter_slowly(uintptr_t function, uintptr_t sp,
+						   uintptr_t caller,
 						   uintptr_t place, unsigned int status)
 {
 	uint64_t value = 0;
@@ -202,8 +204,8 @@ WRAP_EXPORT void __cyg_profile_func_enter(void *function, void *caller)
 	}
 	set_busy(true);
 	value = fn_known((uintptr_t)function);
-	if (__builtin_expect(!value || (status & PASSED_OVER) || stack.top == stack.last ||
-			     stack.top->no_unwind, 0))
+	if (caa_unlikely(!value || (status & PASSED_OVER) || stack.top == stack.last ||
+			 stack.top->no_unwind))
 		enter_slowly((uintptr_t)function, sp, (uintptr_t)caller, place, status);
 	else
 		stack_push((uintptr_t)function, sp, (uintptr_t)caller, place, value);
@@ -239,7 +241,7 @@ WRAP_EXPORT void __cyg_profile_func_exit(void *function, void *caller)
 {
 	if (stack.busy)
 		return;
-	if (__builtin_expect(stack.unstored, 0)) {
+	if (caa_unlikely(stack.unstored)) {
 		stack.unstored--;
 		return;
 	}
@@ -247,7 +249,7 @@ WRAP_EXPORT void __cyg_profile_func_exit(void *function, void *caller)
 		return;
 
 	set_busy(true);
-	if (__builtin_expect(stack.top->function == (uintptr_t)function, 1))
+	if (caa_likely(stack.top->function == (uintptr_t)function))
 		stack_pop();
 	else
 		exit_slowly((uintptr_t)function);

@@ -9,9 +9,9 @@
 
 static void *next_function(void **cache, const char *symbol)
 {
-	if (!__atomic_load_n(cache, __ATOMIC_RELAXED))
-		__atomic_store_n(cache, dlsym(RTLD_NEXT, symbol), __ATOMIC_RELAXED);
-	return __atomic_load_n(cache, __ATOMIC_RELAXED);
+	if (!uatomic_read(cache))
+		uatomic_set(cache, dlsym(RTLD_NEXT, symbol));
+	return uatomic_read(cache);
 }
 
 WRAP_EXPORT int dlclose(void *handle)

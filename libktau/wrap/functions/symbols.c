@@ -241,7 +241,7 @@ static struct object *object_load(const struct ktau_dso *dso)
 		read_sections(object);
 
 	object->next = objects;
-	wrap_barrier();
+	cmm_barrier();
 	objects = object;
 	return object;
 }

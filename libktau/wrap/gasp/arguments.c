@@ -20,7 +20,7 @@ static const struct {
 
 static bool is_reduction(int type)
 {
-	return (size_t)type < sizeof(reductions) / sizeof(*reductions);
+	return (size_t)type < CAA_ARRAY_SIZE(reductions);
 }
 
 void ktau_gasp_take_args(struct gasp_notice *notice, va_list args)
@@ -154,7 +154,7 @@ static void print_arg(FILE *out, char kind, const union gasp_arg *arg)
 		break;
 	case 'r':
 		fputs(is_reduction(arg->number) ? reductions[arg->number].name :
-						  "<unknown reduction type>", out);
+		      "<unknown reduction type>", out);
 		break;
 	default:
 		print_by_upcall(out, kind, arg);

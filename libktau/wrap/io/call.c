@@ -25,7 +25,7 @@ void *io_resolve(struct io_site *site)
 	int saved_errno = errno;
 	void *next = libc_next(site->symbol) ?: site->substitute;
 
-	__atomic_store_n(&site->next, next, __ATOMIC_RELAXED);
+	uatomic_set(&site->next, next);
 	errno = saved_errno;
 	return next;
 }
@@ -33,7 +33,7 @@ void *io_resolve(struct io_site *site)
 int io_own_begin(void)
 {
 	own_depth++;
-	wrap_barrier();
+	cmm_barrier();
 	ktau_own_begin();
 	return errno;
 }
@@ -42,14 +42,14 @@ void io_own_end(int saved_errno)
 {
 	errno = saved_errno;
 	ktau_own_end();
-	wrap_barrier();
+	cmm_barrier();
 	own_depth--;
 }
 
 /* ktau_status(), or 0 for a call that is to be passed on untouched. */
 static inline unsigned int call_status(void)
 {
-	unsigned int status = __atomic_load_n(&ready, __ATOMIC_ACQUIRE) ? ktau_status() : 0;
+	unsigned int status = load_acquire(&ready) ? ktau_status() : 0;
 
 	if (!(status & KTAU_STATUS_OWN_WORK))
 		return status;
@@ -68,12 +68,12 @@ bool io_seen(void)
 
 static ktau_region_t site_region(struct io_site *site)
 {
-	ktau_region_t region = __atomic_load_n(&site->region, __ATOMIC_ACQUIRE);
+	ktau_region_t region = load_acquire(&site->region);
 
 	if (!region) {
 		region = ktau_region(site->label);
 		ktau_region_group(region, IO_GROUP);
-		__atomic_store_n(&site->region, region, __ATOMIC_RELEASE);
+		store_release(&site->region, region);
 	}
 	return region;
 }
@@ -123,7 +123,8 @@ void io_unwind(void *call)
 	_pthread_cleanup_pop(&((struct io_call *)call)->on_jump, 1);
 }
 
-static __attribute__((noinline)) void charge_causes(const struct io_call *call, struct io_file *file)
+static __attribute__((noinline)) void charge_causes(const struct io_call *call,
+						    struct io_file *file)
 {
 	ktau_quantity_t quantities[WRAP_NR_CAUSES];
 	uint64_t cause_ns[WRAP_NR_CAUSES];
@@ -153,7 +154,7 @@ static void charge_bytes(struct io_file *file, enum io_direction direction, doub
 		io_quantity(&io_all_files, IO_BYTES + direction),
 	};
 
-	ktau_sample_many(quantities, values, sizeof(values) / sizeof(*values));
+	ktau_sample_many(quantities, values, CAA_ARRAY_SIZE(values));
 }
 
 void io_charge(const struct io_call *call, struct io_file *file, enum io_direction direction,
@@ -234,7 +235,7 @@ __attribute__((constructor)) static void io_start(void)
 		note_earlier_calls();
 		ktau_metadata(IO_METADATA, "libktau-io " KTAU_RELEASE);
 		on_exit(flush_streams, NULL);
-		__atomic_store_n(&ready, true, __ATOMIC_RELEASE);
+		store_release(&ready, true);
 	}
 	ktau_own_end();
 	errno = saved_errno;

@@ -37,7 +37,7 @@ void *io_resolve(struct io_site *site);
 
 static inline void *io_next(struct io_site *site)
 {
-	return __atomic_load_n(&site->next, __ATOMIC_RELAXED) ?: io_resolve(site);
+	return uatomic_read(&site->next) ?: io_resolve(site);
 }
 
 /* Whether a call now is the program's, in a program that records. */

@@ -82,7 +82,7 @@ static bool fds_borrowed(void)
 
 struct io_file *io_fd_peek(int fd)
 {
-	return (unsigned int)fd < MAX_FDS ? __atomic_load_n(&table[fd], __ATOMIC_ACQUIRE) : NULL;
+	return (unsigned int)fd < MAX_FDS ? load_acquire(&table[fd]) : NULL;
 }
 
 static struct io_file *fd_load(bool is_borrowed, int fd)
@@ -94,7 +94,7 @@ static struct io_file *fd_load(bool is_borrowed, int fd)
 
 static void fd_store(bool is_borrowed, unsigned int fd, struct io_file *file)
 {
-	unsigned int end = __atomic_load_n(&table_end, __ATOMIC_RELAXED);
+	unsigned int end = uatomic_read(&table_end);
 
 	if (is_borrowed) {
 		if (fd < BORROWED_FDS)
@@ -102,11 +102,9 @@ static void fd_store(bool is_borrowed, unsigned int fd, struct io_file *file)
 		else
 			borrowed.high_changed = true;
 	} else if (fd < MAX_FDS && file != io_fd_peek(fd)) {
-		while (end <= fd && !__atomic_compare_exchange_n(&table_end, &end, fd + 1, true,
-								 __ATOMIC_RELAXED,
-								 __ATOMIC_RELAXED))
-			;
-		__atomic_store_n(&table[fd], file, __ATOMIC_RELEASE);
+		while (end <= fd && uatomic_cmpxchg(&table_end, end, fd + 1) != end)
+			end = uatomic_read(&table_end);
+		store_release(&table[fd], file);
 	}
 }
 
@@ -129,7 +127,7 @@ void io_fd_copy(int from, int to)
 
 void io_fds_forget(unsigned int first, unsigned int last)
 {
-	unsigned int end = __atomic_load_n(&table_end, __ATOMIC_RELAXED);
+	unsigned int end = uatomic_read(&table_end);
 	bool is_borrowed = first < end && fds_borrowed();
 
 	for (unsigned int fd = first; fd < end && fd <= last; fd++)
@@ -144,7 +142,7 @@ void io_fd_forget_if(int fd, struct io_file *file)
 
 void io_fds_visit(void (*visit)(void *context, int fd, const struct io_file *file), void *context)
 {
-	unsigned int end = __atomic_load_n(&table_end, __ATOMIC_RELAXED);
+	unsigned int end = uatomic_read(&table_end);
 	bool is_borrowed = fds_borrowed();
 
 	for (unsigned int fd = 0; fd < end || fd < BORROWED_FDS; fd++) {

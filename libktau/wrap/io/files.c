@@ -21,21 +21,19 @@ static uint64_t pool_used, nr_files;
 static struct io_file *file_add(struct io_file **chain, const char *name)
 {
 	size_t size = (sizeof(struct io_file) + strlen(name) + 8) & ~7UL;
-	uint64_t at = __atomic_fetch_add(&pool_used, size, __ATOMIC_RELAXED);
+	uint64_t at = uatomic_add_return(&pool_used, size) - size;
 	struct io_file *file;
 
-	if (__atomic_fetch_add(&nr_files, 1, __ATOMIC_RELAXED) >= MAX_FILES ||
-	    at + size > POOL_BYTES)
+	if (uatomic_add_return(&nr_files, 1) > MAX_FILES || at + size > POOL_BYTES)
 		return NULL;
 
 	file = (struct io_file *)(pool + at);
 	strcpy(file->name, name);
 
 	/* Two threads may add one name. That is harmless: quantities go by name too. */
-	file->next = __atomic_load_n(chain, __ATOMIC_RELAXED);
-	while (!__atomic_compare_exchange_n(chain, &file->next, file, true, __ATOMIC_RELEASE,
-					    __ATOMIC_RELAXED))
-		;
+	do {
+		file->next = uatomic_read(chain);
+	} while (uatomic_cmpxchg(chain, file->next, file) != file->next);
 	return file;
 }
 
@@ -45,7 +43,7 @@ struct io_file *io_file(const char *name)
 	struct io_file *file;
 	int saved_errno = io_own_begin();
 
-	file = __atomic_load_n(chain, __ATOMIC_ACQUIRE);
+	file = rcu_dereference(*chain);
 	while (file && strcmp(file->name, name))
 		file = file->next;
 	if (!file)
@@ -70,6 +68,6 @@ ktau_quantity_t io_make_quantity(struct io_file *file, enum io_quantity which)
 
 	/* A timeline shows the times already, as the call's own slice. */
 	quantity = ktau_quantity(name, which >= IO_TIME ? KTAU_UNTRACED : 0);
-	__atomic_store_n(&file->quantities[which], quantity, __ATOMIC_RELEASE);
+	store_release(&file->quantities[which], quantity);
 	return quantity;
 }

@@ -25,7 +25,7 @@ ktau_quantity_t io_make_quantity(struct io_file *file, enum io_quantity which);
 
 static inline ktau_quantity_t io_quantity(struct io_file *file, enum io_quantity which)
 {
-	return __atomic_load_n(&file->quantities[which], __ATOMIC_ACQUIRE) ?:
+	return load_acquire(&file->quantities[which]) ?:
 	       io_make_quantity(file, which);
 }
 

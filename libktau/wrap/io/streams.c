@@ -95,7 +95,7 @@ static bool replace_method(const struct span *data, const struct io_site *site, 
 
 	for (; (uintptr_t)(slot + 1) <= data->end; slot++) {
 		if (*slot == site->next) {
-			__atomic_store_n(slot, method, __ATOMIC_RELEASE);
+			store_release(slot, method);
 			found = true;
 		}
 	}

@@ -11,6 +11,7 @@
 
 #include "arrivals.h"
 #include "backend.h"
+#include "base/atomic.h"
 #include "base/hash.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;	/* for @groups, and new teams */
@@ -101,7 +102,7 @@ static struct channel *channel_new(struct group *group)
 		return NULL;
 	}
 	channel->group = group;
-	channel->id = group->key + __atomic_fetch_add(&group->nr_comms, 1, __ATOMIC_RELAXED);
+	channel->id = group->key + uatomic_add_return(&group->nr_comms, 1) - 1;
 	return channel;
 }
 

@@ -6,6 +6,7 @@
  * have. What leaves is then stamped with the start of the call.
  */
 #include "backend.h"
+#include "base/atomic.h"
 
 static bool knows_status;
 
@@ -21,7 +22,8 @@ static uint64_t bytes_of(MPI_Count count, MPI_Datatype type)
 /* Of the count in argument @i and the type after it. */
 static uint64_t bytes_at(const struct mpi_invocation *in, int i)
 {
-	return bytes_of(in->call->large ? ARG(MPI_Count, i) : ARG(int, i), ARG(MPI_Datatype, i + 1));
+	return bytes_of(in->call->large ? ARG(MPI_Count, i) : ARG(int, i), ARG(MPI_Datatype,
+									       i + 1));
 }
 
 static struct transfer outgoing(const struct mpi_invocation *in, MPI_Comm comm)
@@ -43,7 +45,7 @@ uint64_t transfer_next_order(void)
 {
 	static uint64_t posted;
 
-	return world.threaded ? __atomic_add_fetch(&posted, 1, __ATOMIC_RELAXED) : ++posted;
+	return world.threaded ? uatomic_add_return(&posted, 1) : ++posted;
 }
 
 struct transfer transfer_of_receive(MPI_Comm comm)
@@ -102,7 +104,7 @@ static uint64_t bytes_in(const MPI_Status *status)
 {
 	MPI_Count bytes = 0;
 
-	if (__builtin_expect(knows_status, 1))
+	if (caa_likely(knows_status))
 		return private_bytes(status);
 	pmpi.Get_elements_x(status, MPI_BYTE, &bytes);
 	return bytes;

@@ -84,7 +84,8 @@ static bool wrap(const struct dl_phdr_info *library)
 	attach = load_back_end(flavour);
 	if (!attach)
 		return leave_unwrapped(library, REC_UNWRAPPED_NO_BACK_END);
-	return attach(&mpi_hooks, library_import) || leave_unwrapped(library, REC_UNWRAPPED_UNKNOWN);
+	return attach(&mpi_hooks, library_import) || leave_unwrapped(library,
+								     REC_UNWRAPPED_UNKNOWN);
 }
 
 static void start(void)
@@ -103,7 +104,8 @@ static __attribute__((destructor)) void notice_bypass(void)
 {
 	struct dl_phdr_info library;
 
-	if (!called && ktau_status() & KTAU_STATUS_RECORDS && library_defining("MPI_Init", &library))
+	if (!called && ktau_status() & KTAU_STATUS_RECORDS && library_defining("MPI_Init",
+									       &library))
 		record_unwrapped(&library, REC_UNWRAPPED_NO_CALLS);
 }
 
@@ -120,7 +122,8 @@ static mpi_target find_next(const struct mpi_call *call, enum mpi_layer layer, c
 	next = library_next(name, caller);
 	if (!next) {
 		/* The loader would have ended the program with this status. */
-		fprintf(stderr, "ktau: the program calls %s, which none of its libraries has\n", name);
+		fprintf(stderr, "ktau: the program calls %s, which none of its libraries has\n",
+			name);
 		_exit(127);
 	}
 	/* Failed look-ups are not for the program to find. */
@@ -133,18 +136,17 @@ bool mpi_prepare(struct mpi_invocation *in, enum mpi_layer layer, const void *ca
 	struct mpi_call *call = in->call;
 	int saved_errno = errno;
 
-	in->next = __atomic_load_n(&call->unwrapped[layer], __ATOMIC_ACQUIRE);
+	in->next = load_acquire(&call->unwrapped[layer]);
 	if (in->next)
 		return false;
 
 	ktau_own_begin();
 	in->next = find_next(call, layer, caller);
 	if (wrapped) {
-		__atomic_store_n(&call->region, ktau_region(call->name), __ATOMIC_RELAXED);
+		uatomic_set(&call->region, ktau_region(call->name));
 		ktau_region_group(call->region, "MPI");
 	}
-	__atomic_store_n(wrapped ? &call->next[layer] : &call->unwrapped[layer], in->next,
-			 __ATOMIC_RELEASE);
+	store_release(wrapped ? &call->next[layer] : &call->unwrapped[layer], in->next);
 	ktau_own_end();
 	errno = saved_errno;
 	return wrapped;

@@ -11,6 +11,7 @@
 
 #include <stdio.h>
 
+#include "base/atomic.h"
 #include "wrap/mpi/call.h"
 
 #define MPI_NAME_MAX	64
@@ -52,9 +53,9 @@ mpi_dispatch(struct mpi_invocation *in, enum mpi_layer layer, enum mpi_role role
 	struct mpi_call *call = in->call;
 	int result;
 
-	in->next = __atomic_load_n(&call->next[layer], __ATOMIC_ACQUIRE);
+	in->next = load_acquire(&call->next[layer]);
 	if ((!in->next && !mpi_prepare(in, layer, __builtin_return_address(0))) ||
-	    __builtin_expect(mpi_inside, 0))
+	    caa_unlikely(mpi_inside))
 		return mpi_pass(in);
 
 	mpi_inside = true;

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/atomic.h"
 #include "objects.h"
 
 /* The first segment of a @type that holds @address, or with NULL any. */
@@ -122,7 +123,7 @@ void object_clear(const struct dl_phdr_info *object, uint64_t *word)
 		    (relro && page + size <= object->dlpi_addr + relro->p_vaddr + relro->p_memsz);
 	if (read_only && mprotect((void *)page, size, PROT_READ | PROT_WRITE))
 		return;
-	__atomic_store_n(word, 0, __ATOMIC_RELAXED);
+	uatomic_set(word, 0);
 	if (read_only)
 		mprotect((void *)page, size, PROT_READ);
 }
