@@ -2,6 +2,11 @@
 #
 # The programs that the wrappers' tests measure. Each needs flags of its own.
 
+pending_test := selftests/wrap/host/wrap_mpi_pending
+$(call objects,$(pending_test)): flags += -I$(mpi_dir)/abi
+$(O)/$(pending_test): $(call objects,abi/$(mpi_dir)/pending)
+$(O)/$(pending_test): private LDLIBS += $(urcu_libs)
+
 # A cross build has only a C compiler, and runs none of those tests.
 ifneq ($(CXX),)
 

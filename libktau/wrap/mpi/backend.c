@@ -62,6 +62,7 @@ static int handle_init(struct mpi_invocation *in)
 	arrivals_start(world.size);
 	groups_start();
 	transfers_start();
+	requests_start();
 	*hooks = running;
 	return result;
 }

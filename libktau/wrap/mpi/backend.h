@@ -70,6 +70,9 @@ mpi_handler handle_one_sided;
 
 /* requests.c: transfers that begin in one call and end in another. */
 
+/* Call this once MPI is initialized. */
+void requests_start(void);
+
 mpi_handler handle_irecv, handle_mprobe, handle_improbe, handle_mrecv, handle_imrecv;
 mpi_handler handle_send_init, handle_recv_init, handle_start, handle_startall;
 mpi_handler handle_wait, handle_waitany, handle_waitall, handle_waitsome;

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: MIT
 #
 # libktau-mpi, which needs no MPI to build, and its back ends. That for the standard ABI needs none
-# either. The others need the headers of Open MPI or MPICH: see find-mpi.
+# either. The others need the headers of Open MPI or MPICH: see find-mpi. Back ends link liburcu.
 
 mpi_dir := libktau/wrap/mpi
 mpi_flags := $(lib_flags) -fno-plt
+urcu_libs := $(shell $(PKG_CONFIG) --silence-errors --libs liburcu-cds liburcu-qsbr)
 
 mpi_title_openmpi := Open MPI
 mpi_title_mpich := MPICH and Intel MPI
@@ -59,7 +60,7 @@ $(O)/obj/$(1)/checks.o: $(O)/generated/mpi-checks.c
 
 $(O)/lib/ktau/mpi-$(1).so: $(call objects,$(mpi_back_sources:%=$(1)/%)) $(shared_lib)
 	$$(call step,LD)
-	$(Q)$$(link) -shared -Wl,-z,now,-z,defs,--as-needed $$^
+	$(Q)$$(link) -shared -Wl,-z,now,-z,defs,--as-needed $$^ $(urcu_libs)
 endef
 
 mpi_found_abi := -I$(mpi_dir)/abi

@@ -1,102 +1,89 @@
 // SPDX-License-Identifier: MIT
-/* Hash tables with linear probing, at most half full. */
-#include <pthread.h>
+/*
+ * liburcu's lock-free hash table, with one node for each handle that MPI has ever given out.
+ *
+ * MPI reuses its handles, so a node stays in the table and is only marked as empty. The table has
+ * a fixed size. Since nothing is removed or resized, there are no grace periods: readers need no
+ * registration and no read lock, and liburcu starts no thread. The table must still name a flavour
+ * of RCU, and QSBR is the one that does nothing when it is loaded.
+ */
 #include <stdlib.h>
 
+#include <urcu-qsbr.h>
+#include <urcu/rculfhash.h>
+
+#include "base/atomic.h"
 #include "base/hash.h"
 #include "pending.h"
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+struct pending_node {
+	struct cds_lfht_node link;
+	mpi_word handle;		/* never changes */
+	uint64_t version;		/* odd while the node holds an entry; it only rises */
+	enum pending_kind kind;		/* these two belong to the thread that holds the handle */
+	struct transfer transfer;
+};
 
-static void lock(void)
+struct cds_lfht *pending_table_new(size_t buckets)
 {
-	if (world.threaded)
-		pthread_mutex_lock(&mutex);
+	return cds_lfht_new(buckets, buckets, buckets, 0, NULL);
 }
 
-static void unlock(void)
+static int has_handle(struct cds_lfht_node *link, const void *handle)
 {
-	if (world.threaded)
-		pthread_mutex_unlock(&mutex);
+	return caa_container_of(link, struct pending_node,
+				link)->handle == *(const mpi_word *)handle;
 }
 
-/* The slot that has @handle, or else the empty one where it belongs. */
-static struct pending *find(const struct pending_table *table, mpi_word handle)
+static struct pending_node *find(struct cds_lfht *table, mpi_word handle)
 {
-	for (size_t i = hash_mix(handle);; i++) {
-		struct pending *slot = &table->slots[i & (table->nr_slots - 1)];
+	struct cds_lfht_node *link;
+	struct cds_lfht_iter iter;
 
-		if (slot->kind == PENDING_NONE || slot->handle == handle)
-			return slot;
+	if (!table)
+		return NULL;
+	cds_lfht_lookup(table, hash_mix(handle), has_handle, &handle, &iter);
+	link = cds_lfht_iter_get_node(&iter);
+	return link ? caa_container_of(link, struct pending_node, link) : NULL;
+}
+
+static struct pending_node *add(struct cds_lfht *table, mpi_word handle)
+{
+	struct pending_node *node = table ? calloc(1, sizeof(*node)) : NULL;
+
+	if (node) {
+		node->handle = handle;
+		cds_lfht_add(table, hash_mix(handle), &node->link);
 	}
+	return node;
 }
 
-static bool grow(struct pending_table *table)
+void pending_put(struct cds_lfht *table, const struct pending *entry)
 {
-	struct pending_table larger = { .nr_slots = 2 * table->nr_slots ?: 64, .count = table->count };
+	struct pending_node *node = find(table, entry->handle) ?: add(table, entry->handle);
 
-	larger.slots = calloc(larger.nr_slots, sizeof(*larger.slots));
-	if (!larger.slots)
-		return false;
-	for (size_t i = 0; i < table->nr_slots; i++)
-		if (table->slots[i].kind != PENDING_NONE)
-			*find(&larger, table->slots[i].handle) = table->slots[i];
-	free(table->slots);
-	*table = larger;
-	return true;
-}
-
-void pending_put(struct pending_table *table, const struct pending *entry)
-{
-	lock();
-	if (2 * table->count < table->nr_slots || grow(table)) {
-		struct pending *slot = find(table, entry->handle);
-
-		table->count += slot->kind == PENDING_NONE;
-		*slot = *entry;
-	} else {
+	if (!node) {
 		ktau_lose("mpi_messages", 1);
-	}
-	unlock();
-}
-
-struct pending pending_get(struct pending_table *table, mpi_word handle)
-{
-	struct pending entry = {};
-
-	lock();
-	if (table->count)
-		entry = *find(table, handle);
-	unlock();
-	return entry;
-}
-
-/* The entries after an emptied slot may have passed over it: place them anew. */
-static void close_gap(struct pending_table *table, size_t gap)
-{
-	for (size_t i = gap + 1;; i++) {
-		struct pending *slot = &table->slots[i & (table->nr_slots - 1)];
-		struct pending entry = *slot;
-
-		if (entry.kind == PENDING_NONE)
-			return;
-		slot->kind = PENDING_NONE;
-		*find(table, entry.handle) = entry;
-	}
-}
-
-void pending_drop(struct pending_table *table, const struct pending *entry)
-{
-	struct pending *slot;
-
-	if (entry->kind == PENDING_NONE)
 		return;
-	lock();
-	slot = find(table, entry->handle);
-	if (slot->kind != PENDING_NONE && slot->transfer.order == entry->transfer.order) {
-		slot->kind = PENDING_NONE;
-		table->count--;
-		close_gap(table, slot - table->slots);
 	}
-	unlock();
+	node->kind = entry->kind;
+	node->transfer = entry->transfer;
+	/* The new version is odd and unused, whether or not a late pending_drop() gets in first. */
+	store_release(&node->version, (uatomic_read(&node->version) + 1) | 1);
+}
+
+struct pending pending_get(struct cds_lfht *table, mpi_word handle)
+{
+	struct pending_node *node = find(table, handle);
+	uint64_t version = node ? load_acquire(&node->version) : 0;
+
+	if (!(version & 1))
+		return (struct pending){};
+	return (struct pending){ handle, node->kind, node->transfer, node, version };
+}
+
+void pending_drop(const struct pending *entry)
+{
+	if (entry->kind != PENDING_NONE)
+		(void)uatomic_cmpxchg(&entry->node->version, entry->version, entry->version + 1);
 }

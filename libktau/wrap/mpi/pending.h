@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Transfers under way, by the handle that stands for them. Any thread may call. */
+/*
+ * Transfers under way, by the MPI handle that stands for them. Any thread may call these functions.
+ *
+ * An entry belongs to the thread that holds its handle, and MPI requires the program to order the
+ * uses of one handle. There is one exception: as soon as MPI has freed a request, it may give the
+ * handle to another thread, before the first thread has called pending_drop().
+ */
 #ifndef KTAU_MPI_PENDING_H
 #define KTAU_MPI_PENDING_H
 
@@ -18,22 +24,24 @@ struct pending {
 	mpi_word handle;
 	enum pending_kind kind;
 	struct transfer transfer;
+
+	/* pending_get() sets these for pending_drop(). */
+	struct pending_node *node;
+	uint64_t version;
 };
 
-/* Start with zeros. */
-struct pending_table {
-	struct pending *slots;
-	size_t nr_slots;	/* a power of two, or 0 */
-	size_t count;
-};
+struct cds_lfht;
 
-/* Add @entry, in place of any with its handle. Without memory it counts as lost. */
-void pending_put(struct pending_table *table, const struct pending *entry);
+/* A table that lasts as long as the process. @buckets is a power of two. NULL without memory. */
+struct cds_lfht *pending_table_new(size_t buckets);
 
-/* A copy; its kind is PENDING_NONE if there is no such entry. */
-struct pending pending_get(struct pending_table *table, mpi_word handle);
+/* Add @entry, in place of any with its handle. Without memory or a table it counts as lost. */
+void pending_put(struct cds_lfht *table, const struct pending *entry);
+
+/* A copy of the entry; its kind is PENDING_NONE if there is none. */
+struct pending pending_get(struct cds_lfht *table, mpi_word handle);
 
 /* Remove what @entry is a copy of, unless another thread has been given its handle since. */
-void pending_drop(struct pending_table *table, const struct pending *entry);
+void pending_drop(const struct pending *entry);
 
 #endif /* KTAU_MPI_PENDING_H */

@@ -9,7 +9,21 @@
 
 #define FEW_REQUESTS	16
 
-static struct pending_table requests, probed;
+/* A lookup gets slower once a rank has had several times this many handles at once. */
+#define REQUEST_BUCKETS	16384
+#define PROBED_BUCKETS	1024
+
+/* These are set in MPI_Init(), and pending.h says who owns their entries. */
+static struct cds_lfht *requests, *probed;
+
+void requests_start(void)
+{
+	/* liburcu reads the number of CPUs from /sys, which is not the program's I/O. */
+	ktau_own_begin();
+	requests = pending_table_new(REQUEST_BUCKETS);
+	probed = pending_table_new(PROBED_BUCKETS);
+	ktau_own_end();
+}
 
 /* If the call succeeded, keep @transfer under the request in its last argument. */
 static int keep(const struct mpi_invocation *in, int result, enum pending_kind kind,
@@ -19,7 +33,7 @@ static int keep(const struct mpi_invocation *in, int result, enum pending_kind k
 
 	if (result == MPI_SUCCESS && transfer.channel.group) {
 		entry.handle = (mpi_word)*LAST_ARG(MPI_Request *);
-		pending_put(&requests, &entry);
+		pending_put(requests, &entry);
 	}
 	return result;
 }
@@ -58,13 +72,13 @@ static int start(struct mpi_invocation *in, int count, const MPI_Request *handle
 	int result = mpi_proceed(in);
 
 	for (int i = 0; result == MPI_SUCCESS && i < count; i++) {
-		struct pending entry = pending_get(&requests, (mpi_word)handles[i]);
+		struct pending entry = pending_get(requests, (mpi_word)handles[i]);
 
 		if (entry.kind == PENDING_PERSISTENT_SEND) {
 			transfer_sent(&entry.transfer);
 		} else if (entry.kind == PENDING_PERSISTENT_RECEIVE) {
 			entry.transfer.order = transfer_next_order();
-			pending_put(&requests, &entry);
+			pending_put(requests, &entry);
 		}
 	}
 	return result;
@@ -83,11 +97,11 @@ int handle_startall(struct mpi_invocation *in)
 int handle_request_free(struct mpi_invocation *in)
 {
 	const MPI_Request *handle = ARG(MPI_Request *, 0);
-	struct pending entry = pending_get(&requests, handle ? (mpi_word)*handle : 0);
+	struct pending entry = pending_get(requests, handle ? (mpi_word)*handle : 0);
 
 	if (entry.kind == PENDING_RECEIVE)
 		ktau_lose("mpi_messages", 1);
-	pending_drop(&requests, &entry);
+	pending_drop(&entry);
 	return mpi_proceed(in);
 }
 
@@ -102,14 +116,14 @@ static void keep_probed(MPI_Comm comm, MPI_Message message)
 	};
 
 	if (message != MPI_MESSAGE_NO_PROC)
-		pending_put(&probed, &entry);
+		pending_put(probed, &entry);
 }
 
 static struct transfer take_probed(const MPI_Message *message)
 {
-	struct pending entry = pending_get(&probed, message ? (mpi_word)*message : 0);
+	struct pending entry = pending_get(probed, message ? (mpi_word)*message : 0);
 
-	pending_drop(&probed, &entry);
+	pending_drop(&entry);
 	return entry.kind == PENDING_NONE ? (struct transfer){} : entry.transfer;
 }
 
@@ -170,7 +184,7 @@ static void finish(struct pending *entry, const MPI_Status *status)
 	if (!cancelled)
 		transfer_complete(&entry->transfer, status);
 	if (entry->kind == PENDING_RECEIVE)
-		pending_drop(&requests, entry);
+		pending_drop(entry);
 }
 
 /* MPI_UNDEFINED, as an index or a count, is negative. */
@@ -196,7 +210,7 @@ static void abandon_freed(const struct completion *c, const struct pending *entr
 {
 	for (int i = 0; i < c->count; i++) {
 		if (entries[i].kind == PENDING_RECEIVE && c->handles[i] == MPI_REQUEST_NULL) {
-			pending_drop(&requests, &entries[i]);
+			pending_drop(&entries[i]);
 			ktau_lose("mpi_messages", 1);
 		}
 	}
@@ -210,7 +224,7 @@ static int observe(struct mpi_invocation *in, const struct completion *c, struct
 	int result;
 
 	for (int i = 0; i < c->count; i++) {
-		entries[i] = pending_get(&requests, (mpi_word)c->handles[i]);
+		entries[i] = pending_get(requests, (mpi_word)c->handles[i]);
 		receives |= is_receive(&entries[i]);
 	}
 	if (!receives)
