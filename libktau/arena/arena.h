@@ -68,7 +68,7 @@ struct ktau_arena {
 	uint64_t written_bytes;
 	uint64_t written_blobs;
 	uint64_t written_clock_ns;
-	uint64_t news_due;	/* the size of its file from which new names are written */
+	uint64_t names_due;	/* the size of its file from which new names are written */
 	unsigned int nr_segments;
 	struct arena_segment {
 		char *base;
@@ -112,7 +112,7 @@ int ktau_arena_write(struct ktau_arena *arena, struct rec_writer *writer);
  * The process has made names since its last ktau_arena_write(), and it is time for another. Each
  * repeats all names, so a large one waits until the file has gained several times its size.
  */
-bool ktau_arena_has_news(const struct ktau_arena *arena, const struct rec_writer *writer);
+bool ktau_arena_has_new_names(const struct ktau_arena *arena, const struct rec_writer *writer);
 
 /*
  * The owner has ended in good order and stores nothing more: drain, write and

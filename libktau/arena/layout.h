@@ -57,7 +57,7 @@ struct arena_head {
 	uint64_t own_ns;
 	uint32_t current __attribute__((aligned(64)));
 	uint64_t ring_head;		/* units written */
-	uint64_t *owed_count;		/* of an octave: it is one too low, by the latest call */
+	uint64_t *deferred_count;		/* of an octave: it is one too low, by the latest call */
 	uint64_t ring_tail __attribute__((aligned(64)));	/* units drained */
 };
 
@@ -76,7 +76,7 @@ enum object_type {
 	OBJ_MARK,
 	OBJ_TRAFFIC,
 	OBJ_LOSS,
-	OBJ_SEEN,
+	OBJ_CELL_STATE,
 };
 
 struct object {
@@ -140,7 +140,7 @@ struct obj_region {
 	struct rec_span span;
 	uint64_t entered;
 	uint64_t total_ns;
-	uint64_t bar_ns;		/* a call that takes this long is among the slowest */
+	uint64_t slow_threshold_ns;		/* a call that takes this long is among the slowest */
 	struct obj_slow *slowest;
 	uint32_t nr_slowest;
 	struct obj_octave *octaves[REGION_OCTAVES];	/* a cache, by the octave's low bits */

@@ -21,7 +21,7 @@ static void point_into(struct ktau_arena *arena, char *base, size_t bytes)
 	arena->nr_segments = 1;
 }
 
-static bool is_sound(const struct ktau_arena *arena)
+static bool is_valid(const struct ktau_arena *arena)
 {
 	uint32_t units = arena->identity.ring_units;
 
@@ -46,7 +46,7 @@ int ktau_arena_map(struct ktau_arena *arena, int fd)
 		.file_bytes = status.st_size,
 		.foreign = true,
 	};
-	if (!is_sound(arena))
+	if (!is_valid(arena))
 		return -EPROTO;
 
 	base = mmap(NULL, ktau_arena_objects_offset(arena), PROT_READ | PROT_WRITE, MAP_SHARED,

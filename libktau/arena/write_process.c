@@ -157,7 +157,7 @@ int ktau_arena_write_process(struct ktau_arena *arena, struct rec_writer *writer
 	before = writer->size;
 	err = write_process(arena, writer);
 	if (writer->size - before > FEW_NAMES_BYTES)
-		arena->news_due = writer->size + 4 * (writer->size - before);
+		arena->names_due = writer->size + 4 * (writer->size - before);
 	write_losses(arena, writer);
 	if (!err)
 		err = write_new_blobs(arena, writer);
@@ -165,8 +165,8 @@ int ktau_arena_write_process(struct ktau_arena *arena, struct rec_writer *writer
 	return err;
 }
 
-bool ktau_arena_has_news(const struct ktau_arena *arena, const struct rec_writer *writer)
+bool ktau_arena_has_new_names(const struct ktau_arena *arena, const struct rec_writer *writer)
 {
 	return uatomic_read(&arena->head->used) != arena->written_bytes &&
-	       writer->size >= arena->news_due;
+	       writer->size >= arena->names_due;
 }

@@ -63,7 +63,7 @@ static void build_octave(const struct ktau_arena *arena, struct rec_builder *b,
 			.count = load_acquire(&octave->counts[step]),
 		};
 
-		if ((uintptr_t)uatomic_read(&arena->head->owed_count) ==
+		if ((uintptr_t)uatomic_read(&arena->head->deferred_count) ==
 		    octave->counts_at + step * sizeof(*octave->counts))
 			bucket.count++;
 		if (bucket.count)

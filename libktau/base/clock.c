@@ -11,16 +11,16 @@
 /* Each end is good to some 20 ns, so the rate is to a few parts in 100,000. */
 #define CALIBRATION_NS	1000000
 
-struct instant {
+struct clock_pair {
 	uint64_t cycles;
 	uint64_t ns;
 };
 
 /* The try that was disturbed least. */
-static struct instant instant(void)
+static struct clock_pair read_clock_pair(void)
 {
 	uint64_t best = UINT64_MAX;
-	struct instant now = {};
+	struct clock_pair now = {};
 
 	for (int i = 0; i < TRIES; i++) {
 		uint64_t before = ktau_cycles(), ns = ktau_gettime_ns(CLOCK_MONOTONIC);
@@ -28,7 +28,7 @@ static struct instant instant(void)
 
 		if (width <= best) {
 			best = width;
-			now = (struct instant){ before + width / 2, ns };
+			now = (struct clock_pair){ before + width / 2, ns };
 		}
 	}
 	return now;
@@ -37,10 +37,10 @@ static struct instant instant(void)
 struct ktau_clock ktau_clock_calibrate(uint64_t ns)
 {
 	struct ktau_clock clock = { .kind = KTAU_CLOCK_CYCLES };
-	struct instant first = instant(), last;
+	struct clock_pair first = read_clock_pair(), last;
 
-	for (last = instant(); last.ns - first.ns < ns || last.cycles <= first.cycles;
-	     last = instant()) {
+	for (last = read_clock_pair(); last.ns - first.ns < ns || last.cycles <= first.cycles;
+	     last = read_clock_pair()) {
 		if (last.cycles < first.cycles)
 			first = last;
 	}

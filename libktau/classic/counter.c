@@ -27,11 +27,11 @@ struct ktau_classic_counter {
 };
 
 /* TAU prints only the number, and tries again at every timer. Returns @err. */
-static int complain(int err, const char *name)
+static int print_error(int err, const char *name)
 {
-	static int said;
+	static int last_printed;
 
-	if (err && uatomic_xchg(&said, err) != err)
+	if (err && uatomic_xchg(&last_printed, err) != err)
 		dprintf(2, "ktau: %.64s: %s\n", name, ktau_last_error());
 	return err;
 }
@@ -54,7 +54,7 @@ ktau_ushcont *ktau_add_container(int type, int self, pid_t *pid, unsigned int no
 	int saved_errno = errno;
 	ktau_ushcont *cont = NULL;
 
-	if (!complain(check_device(type, self), "no kernel counters"))
+	if (!print_error(check_device(type, self), "no kernel counters"))
 		cont = malloc(sizeof(*cont));
 	if (cont)
 		CDS_INIT_LIST_HEAD(&cont->counters);
@@ -159,7 +159,7 @@ int ktau_get_counter(ktau_ushcont *cont, const char *name, int nsyms, unsigned l
 		     ktau_ush_ctr **out)
 {
 	int saved_errno = errno;
-	int err = complain(get_counter(cont, nsyms, syms, out), name ?: "counter");
+	int err = print_error(get_counter(cont, nsyms, syms, out), name ?: "counter");
 
 	errno = saved_errno;
 	return err;

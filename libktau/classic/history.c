@@ -29,8 +29,8 @@ static uint64_t this_round;
 
 /* One watch, in one of the two passes of a round. */
 struct source {
-	bool adopt;		/* second pass: threads with no container yet get this one */
-	unsigned int passed;	/* snapshots that the first pass did not take */
+	bool second_pass;		/* second pass: threads with no container yet get this one */
+	unsigned int nr_skipped;	/* snapshots that the first pass did not take */
 	uint64_t tick_rate;
 	uint32_t *tokens;	/* by cell */
 };
@@ -123,9 +123,9 @@ static int take_thread(void *context, const struct ktau_msg *message)
 		return -ENOMEM;
 	if (task->round == this_round)
 		return 0;
-	if (source->adopt || !task->container || task->container == thread->msg.container)
+	if (source->second_pass || !task->container || task->container == thread->msg.container)
 		return update(task, source, thread);
-	source->passed++;
+	source->nr_skipped++;
 	return 0;
 }
 
@@ -200,8 +200,8 @@ static int take_all(void)
 	ktau_device_close(fd);
 	this_round++;
 	err = ktau_each_watch(take_watch, &source);
-	source.adopt = true;
-	return err || !source.passed ? err : ktau_each_watch(take_watch, &source);
+	source.second_pass = true;
+	return err || !source.nr_skipped ? err : ktau_each_watch(take_watch, &source);
 }
 
 int ktau_history_visit(ktau_task_visitor *visit, void *context)

@@ -20,7 +20,7 @@ struct session {
 };
 
 /* Copy the attribute @type of @message to @value, if it is there and has that @size. */
-static void get(const struct nlmsghdr *message, int type, void *value, size_t size)
+static void get_attribute(const struct nlmsghdr *message, int type, void *value, size_t size)
 {
 	for (size_t at = NLMSG_HDRLEN + GENL_HDRLEN; at + NLA_HDRLEN <= message->nlmsg_len;) {
 		const struct nlattr *attribute = (const void *)((const char *)message + at);
@@ -31,17 +31,17 @@ static void get(const struct nlmsghdr *message, int type, void *value, size_t si
 	}
 }
 
-static int take(struct session *s, const struct nlmsghdr *message)
+static int parse_reply(struct session *s, const struct nlmsghdr *message)
 {
 	uint32_t threads = 0;
 	uint64_t watch = 0;
 
 	if (message->nlmsg_type == GENL_ID_CTRL) {
-		get(message, CTRL_ATTR_FAMILY_ID, &s->family, sizeof(s->family));
+		get_attribute(message, CTRL_ATTR_FAMILY_ID, &s->family, sizeof(s->family));
 		return 0;
 	}
-	get(message, KTAU_A_WATCH, &watch, sizeof(watch));
-	get(message, KTAU_A_NR_THREADS, &threads, sizeof(threads));
+	get_attribute(message, KTAU_A_WATCH, &watch, sizeof(watch));
+	get_attribute(message, KTAU_A_NR_THREADS, &threads, sizeof(threads));
 	return threads ? s->visit(s->context, watch) : 0;
 }
 
@@ -57,7 +57,7 @@ static int exchange(struct session *s, const struct nlmsghdr *request)
 
 			if (m->nlmsg_type == NLMSG_DONE || m->nlmsg_type == NLMSG_ERROR)
 				return *(const int *)NLMSG_DATA(m);
-			err = take(s, m);
+			err = parse_reply(s, m);
 			if (err)
 				return err;
 		}
@@ -65,7 +65,7 @@ static int exchange(struct session *s, const struct nlmsghdr *request)
 	return bytes;
 }
 
-static int converse(struct session *s)
+static int dump_watches(struct session *s)
 {
 	struct {
 		struct nlmsghdr head;
@@ -99,7 +99,7 @@ int ktau_each_watch(int (*visit)(void *context, uint64_t watch), void *context)
 	s->visit = visit;
 	s->context = context;
 	s->fd = ktau_sys(socket, AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_GENERIC);
-	err = s->fd < 0 ? s->fd : converse(s);
+	err = s->fd < 0 ? s->fd : dump_watches(s);
 	if (s->fd >= 0)
 		ktau_sys(close, s->fd);
 	free(s);

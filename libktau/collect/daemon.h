@@ -22,7 +22,7 @@
 #define KTAUD_OFF_FILE	"off"
 
 enum ktaud_request_type {
-	KTAUD_ENLIST = 1,
+	KTAUD_REGISTER = 1,
 	KTAUD_STATUS,
 	KTAUD_ON,
 	KTAUD_OFF,

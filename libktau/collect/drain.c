@@ -8,7 +8,7 @@
 #include "settings/settings.h"
 
 #define MIN_ROOM	(256 << 10)
-#define READS_A_ROUND	256
+#define READS_PER_ROUND	256
 
 void ktau_drain_init(struct rec_drain *drain, struct rec_writer *writer,
 		     const struct ktau_settings *settings)
@@ -64,7 +64,7 @@ static int read_messages(struct rec_drain *drain, int fd)
 {
 	const struct ktau_receiver receiver = receiver_of(drain);
 
-	for (int i = 0; i < READS_A_ROUND; i++) {
+	for (int i = 0; i < READS_PER_ROUND; i++) {
 		long bytes = ktau_device_read(fd, &receiver);
 
 		if (bytes <= 0)
@@ -127,20 +127,20 @@ int ktau_drain_arena(struct rec_drain *drain, struct ktau_arena *arena)
 	return err;
 }
 
-void ktau_drain_settle(struct rec_drain *drain)
+void ktau_drain_filter(struct rec_drain *drain)
 {
 	if (!drain->flight.threshold_ns)
 		return;
 
 	ktau_writer_lock(drain->writer);
-	ktau_flight_settle(drain, false);
+	ktau_flight_filter(drain, false);
 	ktau_writer_unlock(drain->writer);
 }
 
 void ktau_drain_finish(struct rec_drain *drain)
 {
 	ktau_writer_lock(drain->writer);
-	ktau_flight_settle(drain, true);
+	ktau_flight_filter(drain, true);
 	ktau_buffer_free(&drain->messages);
 	ktau_writer_unlock(drain->writer);
 }

@@ -34,7 +34,7 @@ struct flight_thread {
 	bool ended;
 };
 
-struct visit {
+struct kernel_entry {
 	size_t end;		/* the index after its last slice */
 	uint32_t depth;		/* events that are still open there */
 	bool has_gap;
@@ -172,23 +172,23 @@ void ktau_flight_observe(struct rec_drain *drain, uint64_t container,
 }
 
 /* The visit that goes on at @start, with @depth events open. */
-static struct visit scan_visit(const struct ktau_slice *slices, size_t start, size_t count,
-			       uint32_t depth)
+static struct kernel_entry scan_kernel_entry(const struct ktau_slice *slices, size_t start,
+					     size_t count, uint32_t depth)
 {
-	struct visit visit = { .end = start, .depth = depth };
+	struct kernel_entry entry = { .end = start, .depth = depth };
 
 	do {
-		uint32_t type = KTAU_SLICE_TYPE(slices[visit.end++].what);
+		uint32_t type = KTAU_SLICE_TYPE(slices[entry.end++].what);
 
 		if (type == KTAU_SLICE_ENTER)
-			visit.depth++;
-		else if (type == KTAU_SLICE_LEAVE && visit.depth)
-			visit.depth--;
+			entry.depth++;
+		else if (type == KTAU_SLICE_LEAVE && entry.depth)
+			entry.depth--;
 		else if (type == KTAU_SLICE_GAP)
-			visit.depth = 0;
-		visit.has_gap |= type == KTAU_SLICE_GAP || type == KTAU_SLICE_RESUME;
-	} while (visit.depth && visit.end < count);
-	return visit;
+			entry.depth = 0;
+		entry.has_gap |= type == KTAU_SLICE_GAP || type == KTAU_SLICE_RESUME;
+	} while (entry.depth && entry.end < count);
+	return entry;
 }
 
 /* One pass over a thread's slices, which are written, given up, or moved to the front. */
@@ -204,21 +204,21 @@ struct pass {
 	const struct slow_call *calls_end;
 };
 
-static bool visit_is_wanted(struct pass *pass, size_t start, const struct visit *visit)
+static bool entry_is_wanted(struct pass *pass, size_t start, const struct kernel_entry *entry)
 {
 	uint64_t start_ns = pass->slices[start].time_ns;
-	uint64_t length_ns = pass->slices[visit->end - 1].time_ns - start_ns;
+	uint64_t length_ns = pass->slices[entry->end - 1].time_ns - start_ns;
 
 	while (pass->call < pass->calls_end && pass->call->end_ns < start_ns)
 		pass->call++;
 
-	if (visit->has_gap || (pass->call < pass->calls_end && pass->call->start_ns <= start_ns))
+	if (entry->has_gap || (pass->call < pass->calls_end && pass->call->start_ns <= start_ns))
 		return true;
 	if (start >= pass->expired)
 		return false;
 
 	/* One that is still going on has outgrown the limit, and cannot be given up in part. */
-	if (visit->depth && !pass->thread->ended)
+	if (entry->depth && !pass->thread->ended)
 		return true;
 	return !pass->thread->has_regions && length_ns > pass->drain->flight.threshold_ns;
 }
@@ -241,33 +241,33 @@ static void write_run(struct pass *pass, size_t end)
 static void run_pass(struct pass *pass)
 {
 	struct flight_thread *thread = pass->thread;
-	struct visit visit;
+	struct kernel_entry entry;
 
-	for (size_t i = 0; i < pass->count; i = visit.end) {
+	for (size_t i = 0; i < pass->count; i = entry.end) {
 		bool mark = KTAU_SLICE_TYPE(pass->slices[i].what) == SLICE_WRITTEN;
 		uint32_t depth = i == thread->resume ? thread->depth : 0;
 
-		visit = scan_visit(pass->slices, i, pass->count, depth);
-		if (depth || (!mark && visit_is_wanted(pass, i, &visit))) {
+		entry = scan_kernel_entry(pass->slices, i, pass->count, depth);
+		if (depth || (!mark && entry_is_wanted(pass, i, &entry))) {
 			if (i >= thread->resume)
-				thread->depth = visit.depth;
+				thread->depth = entry.depth;
 			continue;
 		}
 		write_run(pass, i);
-		pass->unwritten = visit.end;
+		pass->unwritten = entry.end;
 		if (i >= pass->expired) {
 			memmove(&pass->slices[pass->kept], &pass->slices[i],
-				(visit.end - i) * sizeof(*pass->slices));
-			pass->kept += visit.end - i;
+				(entry.end - i) * sizeof(*pass->slices));
+			pass->kept += entry.end - i;
 		} else if (!mark) {
-			thread->dropped_ns = pass->slices[visit.end - 1].time_ns;
+			thread->dropped_ns = pass->slices[entry.end - 1].time_ns;
 		}
 	}
 	write_run(pass, pass->count);
 	thread->resume = thread->depth ? pass->kept : 0;
 }
 
-static void settle_thread(struct rec_drain *drain, struct flight_thread *thread)
+static void filter_thread(struct rec_drain *drain, struct flight_thread *thread)
 {
 	size_t count = buffer_count(thread->held, struct ktau_slice), limit = drain->flight.limit;
 	struct pass pass = {
@@ -298,7 +298,7 @@ static void settle_thread(struct rec_drain *drain, struct flight_thread *thread)
 		memmove(thread->slow.data, pass.call, thread->slow.size);
 }
 
-void ktau_flight_settle(struct rec_drain *drain, bool all)
+void ktau_flight_filter(struct rec_drain *drain, bool all)
 {
 	struct flight_thread *threads = (void *)drain->flight.threads.data;
 	size_t count = buffer_count(drain->flight.threads, *threads), kept = 0;
@@ -307,7 +307,7 @@ void ktau_flight_settle(struct rec_drain *drain, bool all)
 		struct flight_thread *thread = &threads[i];
 
 		thread->ended |= all;
-		settle_thread(drain, thread);
+		filter_thread(drain, thread);
 		if (!thread->ended) {
 			threads[kept++] = *thread;
 			continue;

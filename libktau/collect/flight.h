@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The flight recorder, for drain.c, which holds the writer's lock around each call. */
-#ifndef KTAU_RECORDING_FLIGHT_H
-#define KTAU_RECORDING_FLIGHT_H
+#ifndef KTAU_COLLECT_FLIGHT_H
+#define KTAU_COLLECT_FLIGHT_H
 
 #include "watch.h"
 
@@ -16,6 +16,6 @@ void ktau_flight_observe(struct rec_drain *drain, uint64_t container,
 void ktau_flight_end(struct rec_drain *drain, uint64_t container);
 
 /* With @all, every thread counts as ended. */
-void ktau_flight_settle(struct rec_drain *drain, bool all);
+void ktau_flight_filter(struct rec_drain *drain, bool all);
 
-#endif /* KTAU_RECORDING_FLIGHT_H */
+#endif /* KTAU_COLLECT_FLIGHT_H */

@@ -6,8 +6,8 @@
  * 0 or a negative errno value. All but ktau_watch_create() are as safe as those
  * of writer.h, and exclude each other through the writer's lock.
  */
-#ifndef KTAU_RECORDING_WATCH_H
-#define KTAU_RECORDING_WATCH_H
+#ifndef KTAU_COLLECT_WATCH_H
+#define KTAU_COLLECT_WATCH_H
 
 #include "writer/writer.h"
 
@@ -37,7 +37,7 @@ int ktau_clock_write(const struct ktau_clock *clock, uint64_t id, struct rec_wri
  *
  *	ktau_drain_watch(drain, fd);
  *	for each thread's arena: ktau_drain_arena(drain, arena);
- *	ktau_drain_settle(drain);
+ *	ktau_drain_filter(drain);
  *
  * The flight recorder learns of slow calls from the arenas, so it must drain
  * those of all threads in the watch. Of other threads it keeps only the kernel
@@ -67,7 +67,7 @@ int ktau_drain_watch(struct rec_drain *drain, int fd);
 int ktau_drain_arena(struct rec_drain *drain, struct ktau_arena *arena);
 
 /* Write the slices of the slow calls seen so far, and drop the oldest others past the limit. */
-void ktau_drain_settle(struct rec_drain *drain);
+void ktau_drain_filter(struct rec_drain *drain);
 
 /* Write a snapshot of each living thread of process @pid, or with 0 of the whole watch. */
 int ktau_drain_snapshot(struct rec_drain *drain, int fd, uint32_t pid);
@@ -75,4 +75,4 @@ int ktau_drain_snapshot(struct rec_drain *drain, int fd, uint32_t pid);
 /* Settle all that is held back, and free it. @drain stays usable. */
 void ktau_drain_finish(struct rec_drain *drain);
 
-#endif /* KTAU_RECORDING_WATCH_H */
+#endif /* KTAU_COLLECT_WATCH_H */

@@ -18,7 +18,7 @@ static int no_memory(void)
 	return -ENOMEM;
 }
 
-static int claim(struct ktau_counters *c)
+static int set_owner(struct ktau_counters *c)
 {
 	static uint64_t last_serial;
 	void *page = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
@@ -51,7 +51,7 @@ static void bind_places(struct ktau_counters *c, const struct ktau_container *co
 		if (c->places[i].cell == c->user)
 			c->first_user = i;
 	}
-	c->owner->quick = c->first_user ? c->owner->serial : 0;
+	c->owner->fast_serial = c->first_user ? c->owner->serial : 0;
 }
 
 static int start(struct ktau_counters *c, int fd)
@@ -60,7 +60,7 @@ static int start(struct ktau_counters *c, int fd)
 	struct ktau_watch_info info;
 	int err;
 
-	err = claim(c);
+	err = set_owner(c);
 	if (err)
 		return err;
 	err = ktau_device_describe(fd, &info) ?: ktau_device_attach(fd, KTAU_TARGET_THREAD, 0, 0);

@@ -18,7 +18,7 @@ struct ktau_counter {
 /* It has a page of its own, which every kind of fork clears. */
 struct ktau_owner {
 	uint64_t serial;	/* the opener's ktau_thread_serial */
-	uint64_t quick;		/* the same, or 0 if the first place is user */
+	uint64_t fast_serial;		/* the same, or 0 if the first place is user */
 };
 
 /* Nothing changes between the open and the close, so a read needs no lock. */

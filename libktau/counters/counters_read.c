@@ -103,8 +103,8 @@ static bool find_busy(const struct ktau_counters *c, const struct ktau_reading *
  * same before and after an instant had that value then. So only the others need
  * to be copied within the loop. @out holds a copy from before.
  */
-static __attribute__((noinline)) int read_under_fire(const struct ktau_counters *c,
-						     struct ktau_reading *out, size_t n)
+static __attribute__((noinline)) int read_contended(const struct ktau_counters *c,
+						    struct ktau_reading *out, size_t n)
 {
 	struct busy busy = { .width = n / BLOCKS + 1 };
 	uint64_t early, seq, user;
@@ -135,7 +135,7 @@ static __attribute__((noinline)) int read_many(const struct ktau_counters *c,
 		if (c->container->seq == seq)
 			return finish(c, out, n, user);
 	}
-	return read_under_fire(c, out, n);
+	return read_contended(c, out, n);
 }
 
 static inline int read_user(const struct ktau_counters *c, struct ktau_reading *out)
@@ -168,7 +168,7 @@ int ktau_counters_read(const struct ktau_counters *c, struct ktau_reading *out, 
 	const volatile struct ktau_container *container;
 	uint64_t seq;
 
-	if (caa_unlikely(!c || n != 1 || c->owner->quick != ktau_thread_serial))
+	if (caa_unlikely(!c || n != 1 || c->owner->fast_serial != ktau_thread_serial))
 		return read_any(c, out, n);
 
 	container = c->container;

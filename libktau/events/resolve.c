@@ -121,7 +121,7 @@ static int add_place(struct resolver *r, const struct ktau_item *item,
 }
 
 /* The flags that keep @event out. What a watch has already is in, whatever they say now. */
-static unsigned int obstacles(const struct resolver *r, const struct ktau_event_desc *event)
+static unsigned int refusal_flags(const struct resolver *r, const struct ktau_event_desc *event)
 {
 	if (r->list->flags & KTAU_LIST_JOINED)
 		return 0;
@@ -144,7 +144,7 @@ static int refuse(const struct ktau_item *item, const struct ktau_event_desc *ev
 static int select_one(struct resolver *r, const struct ktau_item *item,
 		      const struct ktau_event_desc *event, const char *alias)
 {
-	return obstacles(r, event) ? refuse(item, event) : add_place(r, item, event, alias);
+	return refusal_flags(r, event) ? refuse(item, event) : add_place(r, item, event, alias);
 }
 
 static void skip(struct resolver *r, const struct ktau_event_desc *event)
@@ -163,9 +163,9 @@ static int select_all(struct resolver *r, const struct ktau_item *item,
 	int taken = 0, err;
 
 	ktau_catalog_for_each(event, catalog) {
-		if (!ktau_item_means(item, event))
+		if (!ktau_item_matches(item, event))
 			continue;
-		if (obstacles(r, event)) {
+		if (refusal_flags(r, event)) {
 			skip(r, event);
 			if (!refused || !(event->flags & KTAU_EVENT_UNSAFE))
 				refused = event;
@@ -185,7 +185,7 @@ static int refuse_ambiguous(const struct resolver *r, const struct ktau_item *it
 	size_t length = 0;
 
 	ktau_catalog_for_each(event, &r->found) {
-		if (!ktau_item_means(item, event))
+		if (!ktau_item_matches(item, event))
 			continue;
 		if (length > 200) {
 			strcpy(names + length, " ...");
@@ -205,7 +205,7 @@ static int select_single(struct resolver *r, const struct ktau_item *item)
 	int exact = 0, all = 0;
 
 	ktau_catalog_for_each(event, &r->found) {
-		if (!ktau_item_means(item, event))
+		if (!ktau_item_matches(item, event))
 			continue;
 		all++;
 		if (!strcmp(event->text, item->name) && !exact++)

@@ -94,7 +94,7 @@ static bool matches_origin(const char *pattern, const char *name)
 	return matches(pattern, origin);
 }
 
-bool ktau_item_means(const struct ktau_item *item, const struct ktau_event_desc *event)
+bool ktau_item_matches(const struct ktau_item *item, const struct ktau_event_desc *event)
 {
 	if (event->id < KTAU_EV_FIRST_FUNCTION) {
 		if (item->module || item->copy)

@@ -12,7 +12,7 @@
 int ktau_catalog_query(struct ktau_catalog *catalog, int fd, enum ktau_events_query query,
 		       uint64_t key);
 
-/* The functions that @item may mean, by name, among others: see ktau_item_means(). */
+/* The functions that @item may mean, by name, among others: see ktau_item_matches(). */
 int ktau_catalog_candidates(struct ktau_catalog *catalog, int fd, const struct ktau_item *item);
 
 /* Empty for an event that is not a function. */
@@ -31,7 +31,7 @@ bool ktau_event_is_entry(const struct ktau_event_desc *event);
 bool ktau_item_is_syscall_glob(const struct ktau_item *item);
 
 /* @item, which is no address, names or matches @event or the function of which it is a clone. */
-bool ktau_item_means(const struct ktau_item *item, const struct ktau_event_desc *event);
+bool ktau_item_matches(const struct ktau_item *item, const struct ktau_event_desc *event);
 
 /* Fail with the reason why @item means no event, and with names like it. */
 int ktau_item_explain(const struct ktau_item *item, int fd, const struct ktau_catalog *fixed);

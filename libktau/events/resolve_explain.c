@@ -19,13 +19,13 @@ struct suggestions {
 	const struct ktau_event_desc *events[SUGGESTIONS];
 };
 
-static unsigned int least(unsigned int a, unsigned int b)
+static unsigned int smaller(unsigned int a, unsigned int b)
 {
 	return a < b ? a : b;
 }
 
 /* Setting this bit folds the case of letters, and keeps the other bytes of names apart. */
-static bool alike(char a, char b)
+static bool same_letter(char a, char b)
 {
 	return (a | 0x20) == (b | 0x20);
 }
@@ -45,11 +45,12 @@ static unsigned int distance(const char *a, size_t m, const char *b, size_t n, u
 
 		row[0] = i;
 		for (size_t j = 1; j <= n; j++) {
-			row[j] = least(least(above[j], row[j - 1]) + 1,
-				       above[j - 1] + !alike(a[i - 1], b[j - 1]));
-			if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
-				row[j] = least(row[j], rows[(i - 2) % 3][j - 2] + 1);
-			best = least(best, row[j]);
+			row[j] = smaller(smaller(above[j], row[j - 1]) + 1,
+					 above[j - 1] + !same_letter(a[i - 1], b[j - 1]));
+			if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+			    same_letter(a[i - 2], b[j - 1]))
+				row[j] = smaller(row[j], rows[(i - 2) % 3][j - 2] + 1);
+			best = smaller(best, row[j]);
 		}
 		if (best > limit)
 			return best;
@@ -85,7 +86,7 @@ static void suggest(const struct ktau_item *item, int fd, const struct ktau_cata
 	struct ktau_catalog functions = {};
 	char name[KTAU_ITEM_MAX];
 
-	s.limit = least(1 + s.length / 6, 3);
+	s.limit = smaller(1 + s.length / 6, 3);
 	ktau_catalog_query(&functions, fd, KTAU_QUERY_PREFIX, (uintptr_t)"");
 	ktau_catalog_for_each(event, fixed)
 		consider(&s, event);
@@ -143,7 +144,7 @@ static bool is_elsewhere(const struct ktau_item *item, int fd)
 
 	ktau_catalog_candidates(&functions, fd, &bare);
 	ktau_catalog_for_each(event, &functions)
-		found |= ktau_item_means(&bare, event);
+		found |= ktau_item_matches(&bare, event);
 	ktau_catalog_free(&functions);
 	return found;
 }

@@ -6,8 +6,8 @@
  * of the event's name, so one file serves every boot and every node, and gives no
  * address away. It is never below 2^30; that of a function has bit 31 set.
  */
-#ifndef KTAU_CLASSIC_TOKEN_H
-#define KTAU_CLASSIC_TOKEN_H
+#ifndef KTAU_EVENTS_TOKEN_H
+#define KTAU_EVENTS_TOKEN_H
 
 #include "resolve_catalog.h"
 
@@ -29,4 +29,4 @@ static inline uint32_t ktau_token(const struct ktau_event_desc *event)
 			 1U << 30 | ((uint32_t)hash & ((1U << 30) - 1));
 }
 
-#endif /* KTAU_CLASSIC_TOKEN_H */
+#endif /* KTAU_EVENTS_TOKEN_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The time of a call, split among a few causes that do not overlap. */
-#ifndef KTAU_WRAP_CAUSES_H
-#define KTAU_WRAP_CAUSES_H
+#ifndef KTAU_FORMAT_CAUSES_H
+#define KTAU_FORMAT_CAUSES_H
 
 #include <ktau.h>
 #include <linux/ktau.h>
@@ -51,4 +51,4 @@ static inline void wrap_causes(const struct ktau_share *shares, size_t count,
 				 gain[KTAU_EV_SUM_KERNEL].excl_ns - elsewhere : 0;
 }
 
-#endif /* KTAU_WRAP_CAUSES_H */
+#endif /* KTAU_FORMAT_CAUSES_H */

@@ -14,8 +14,8 @@
  * hold any other byte. Tables are struct ktau_array, with offsets from the
  * start of the chunk; a table of bytes or strings has a stride of 1.
  */
-#ifndef KTAU_RECORDING_FORMAT_H
-#define KTAU_RECORDING_FORMAT_H
+#ifndef KTAU_FORMAT_H
+#define KTAU_FORMAT_H
 
 #include <stdint.h>
 
@@ -406,4 +406,4 @@ struct rec_end {
 	uint32_t pad;
 };
 
-#endif /* KTAU_RECORDING_FORMAT_H */
+#endif /* KTAU_FORMAT_H */

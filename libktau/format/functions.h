@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* How the regions of compiled functions are named in a recording. */
-#ifndef KTAU_FUNCTIONS_NAMES_H
-#define KTAU_FUNCTIONS_NAMES_H
+#ifndef KTAU_FORMAT_FUNCTIONS_H
+#define KTAU_FORMAT_FUNCTIONS_H
 
 /* A region of this group is named "SYMBOL", or "SYMBOL [SOURCE]" if it has namesakes. */
 #define FN_GROUP		"function"
@@ -11,4 +11,4 @@
 #define FN_FORTRAN_PREFIX	"__"
 #define FN_FORTRAN_INFIX	"_MOD_"
 
-#endif /* KTAU_FUNCTIONS_NAMES_H */
+#endif /* KTAU_FORMAT_FUNCTIONS_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The names under which libktau-io records, and by which a report finds its data. */
-#ifndef KTAU_IO_NAMES_H
-#define KTAU_IO_NAMES_H
+#ifndef KTAU_FORMAT_IO_H
+#define KTAU_FORMAT_IO_H
 
 #include "causes.h"
 
@@ -59,4 +59,4 @@ static inline const char *io_quantity_name(enum io_quantity quantity)
 	return names[quantity];
 }
 
-#endif /* KTAU_IO_NAMES_H */
+#endif /* KTAU_FORMAT_IO_H */

@@ -4,8 +4,8 @@
  *
  * Stamps are the process's own. Tables have their offsets from the start of the blob's data.
  */
-#ifndef KTAU_RECORDING_FORMAT_JOB_H
-#define KTAU_RECORDING_FORMAT_JOB_H
+#ifndef KTAU_FORMAT_JOB_H
+#define KTAU_FORMAT_JOB_H
 
 #include <stdint.h>
 
@@ -125,4 +125,4 @@ struct rec_arrivals {
 	struct rec_arrival_sample samples[REC_SAMPLE_KINDS];
 };
 
-#endif /* KTAU_RECORDING_FORMAT_JOB_H */
+#endif /* KTAU_FORMAT_JOB_H */

@@ -10,9 +10,9 @@
 #define STACK_BYTES	(128 << 10)
 
 /* The clone has no exit signal, so no wait of the program's can see it. */
-int ktau_run_apart(int (*function)(void *argument), void *argument, int flags)
+int ktau_run_in_clone(int (*function)(void *argument), void *argument, int flags)
 {
-	char *stack = ktau_pages(STACK_BYTES, MADV_NORMAL);
+	char *stack = ktau_alloc_pages(STACK_BYTES, MADV_NORMAL);
 	pid_t child;
 	int err;
 

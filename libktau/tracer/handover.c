@@ -42,11 +42,11 @@ static int deliver(enum ktau_handover_type type, int fd)
 
 bool ktau_handover(enum ktau_handover_type type, int fd)
 {
-	int err = uatomic_read(&ktau_process->alone) ? -ENOENT : deliver(type, fd);
+	int err = uatomic_read(&ktau_process->standalone) ? -ENOENT : deliver(type, fd);
 
 	/* Any other failure may pass, and the collector still holds what it was given. */
 	if (err == -ECONNREFUSED || err == -ENOENT)
-		uatomic_set(&ktau_process->alone, true);
+		uatomic_set(&ktau_process->standalone, true);
 	if (fd >= 0)
 		ktau_sys(close, fd);
 	return !err;

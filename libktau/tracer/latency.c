@@ -8,11 +8,11 @@ struct obj_octave ktau_no_octave = { .octave = UINT32_MAX };
 
 struct obj_octave *ktau_octave(struct recorder *t, struct obj_region *region, uint32_t number)
 {
-	uint64_t key = ktau_key(OBJ_OCTAVE, number, region->span.region);
-	struct obj_octave *octave = ktau_find(t, key);
+	uint64_t key = ktau_object_key(OBJ_OCTAVE, number, region->span.region);
+	struct obj_octave *octave = ktau_object_find(t, key);
 
 	if (!octave) {
-		octave = ktau_new(t, sizeof(*octave));
+		octave = ktau_object_new(t, sizeof(*octave));
 		if (!octave) {
 			ktau_recorder_lose(t, LOST_PROFILE_ROWS);
 			return NULL;
@@ -20,7 +20,7 @@ struct obj_octave *ktau_octave(struct recorder *t, struct obj_region *region, ui
 		octave->region = region->span.region;
 		octave->octave = number;
 		octave->counts_at = (uintptr_t)octave->counts;
-		ktau_add(t, key, &octave->object);
+		ktau_object_add(t, key, &octave->object);
 	}
 	region->octaves[number % REGION_OCTAVES] = octave;
 	return octave;
@@ -52,7 +52,7 @@ static struct obj_slow *new_slow(struct recorder *t, uint32_t nr_rows)
 
 	while (room < nr_rows)
 		room *= 2;
-	slow = ktau_object_new(&t->arena, sizeof(*slow) + room * sizeof(*slow->rows));
+	slow = ktau_arena_alloc(&t->arena, sizeof(*slow) + room * sizeof(*slow->rows));
 	if (!slow)
 		return NULL;
 	slow->version = 1;
@@ -86,7 +86,7 @@ void ktau_keep_slow(struct recorder *t, uint64_t ns)
 {
 	const struct frame *frame = ktau_self.top;
 	struct obj_region *region = frame->node->region;
-	uint32_t nr_rows = t->trail_top - frame->trail;
+	uint32_t nr_rows = t->baselines_end - frame->first_baseline;
 	struct obj_slow *slow = make_place(t, region, nr_rows);
 
 	if (!slow) {
@@ -96,13 +96,14 @@ void ktau_keep_slow(struct recorder *t, uint64_t ns)
 	slow->call = (struct rec_slow){ region->span.region, 0, frame->index, frame->start_ns, ns };
 	slow->nr_rows = nr_rows;
 	for (uint32_t i = 0; i < nr_rows; i++) {
-		const struct saved *saved = &t->trail[frame->trail + i];
-		struct ktau_reading gain = ktau_since(saved->seen->total, saved->total);
+		const struct call_baseline *baseline = &t->call_baselines[frame->first_baseline + i];
+		struct ktau_reading gain = ktau_reading_sub(baseline->state->total,
+							    baseline->total);
 
-		slow->rows[i] = (struct rec_row){ 0, saved->seen->cell, gain.calls, gain.incl_ns,
+		slow->rows[i] = (struct rec_row){ 0, baseline->state->cell, gain.calls, gain.incl_ns,
 						  gain.excl_ns };
 	}
 	store_release(&slow->version, slow->version + 1);
 	if (region->nr_slowest >= ktau_config.settings.slowest)
-		region->bar_ns = (*fastest(region))->call.incl_ns + 1;
+		region->slow_threshold_ns = (*fastest(region))->call.incl_ns + 1;
 }

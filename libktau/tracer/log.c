@@ -20,7 +20,7 @@ struct name *ktau_log_new(enum object_type type, size_t bytes)
 
 	if (!log_end || needed > (size_t)(log_end - log_next)) {
 		size_t chunk = needed > LOG_CHUNK ? needed : LOG_CHUNK;
-		char *base = ktau_pages(chunk, MADV_NORMAL);
+		char *base = ktau_alloc_pages(chunk, MADV_NORMAL);
 
 		if (!base)
 			return NULL;
@@ -36,7 +36,7 @@ struct name *ktau_log_new(enum object_type type, size_t bytes)
 
 static bool copy_to_arena(const struct object *object)
 {
-	struct object *copy = ktau_object_new(&ktau_process->arena, object->size);
+	struct object *copy = ktau_arena_alloc(&ktau_process->arena, object->size);
 
 	if (!copy)
 		return false;
@@ -62,7 +62,7 @@ uint32_t *ktau_log_counter(enum name_kind kind)
 }
 
 /* The last step of an append, which a child does for a thread that its fork cut short. */
-static void settle_log(void)
+static void finish_append(void)
 {
 	struct name *entry = last_name ? last_name->next : first_name;
 	uint32_t *counter;
@@ -78,7 +78,7 @@ static void settle_log(void)
 void ktau_log_append(struct name *entry)
 {
 	store_release(last_name ? &last_name->next : &first_name, entry);
-	settle_log();
+	finish_append();
 	ktau_names_publish();
 }
 
@@ -86,7 +86,7 @@ void ktau_log_lock(struct work *work)
 {
 	ktau_work_begin(work);
 	pthread_mutex_lock(&ktau_process->names_lock);
-	settle_log();
+	finish_append();
 }
 
 void ktau_log_unlock(const struct work *work)

@@ -35,7 +35,7 @@ static void *prepare(void *base, size_t bytes, int advice)
 	return NULL;
 }
 
-void *ktau_pages(size_t bytes, int advice)
+void *ktau_alloc_pages(size_t bytes, int advice)
 {
 	return prepare(mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 		       bytes, advice);
@@ -78,7 +78,7 @@ bool ktau_arena_create(struct ktau_arena *arena, const struct ktau_arena_identit
 	if (fd)
 		*fd = create_file(arena);
 	if (!arena->head)
-		arena->head = ktau_pages(arena->mapped_bytes, MADV_DONTFORK);
+		arena->head = ktau_alloc_pages(arena->mapped_bytes, MADV_DONTFORK);
 	if (!arena->head)
 		return false;
 
@@ -135,7 +135,7 @@ static bool add_segment(struct ktau_arena *arena, size_t needed)
 		bytes = most;
 	if (bytes < needed || arena->nr_segments == KTAU_ARENA_SEGMENTS)
 		return false;
-	base = arena->file_bytes ? map_after(last, bytes) : ktau_pages(bytes, MADV_DONTFORK);
+	base = arena->file_bytes ? map_after(last, bytes) : ktau_alloc_pages(bytes, MADV_DONTFORK);
 	if (!base)
 		return false;
 
@@ -164,7 +164,7 @@ static bool grow(struct ktau_arena *arena, size_t needed)
 	return grown;
 }
 
-void *ktau_object_new(struct ktau_arena *arena, size_t bytes)
+void *ktau_arena_alloc(struct ktau_arena *arena, size_t bytes)
 {
 	bytes = (bytes + 7) & ~(size_t)7;
 	return bytes <= room_left(arena) || grow(arena, bytes) ? take(arena, bytes) : NULL;

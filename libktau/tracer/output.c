@@ -16,15 +16,15 @@
 #define WATCH_ROUNDS	16
 
 /* Ended threads that may wait in memory for a descriptor to be free. */
-#define MAX_DEPARTED	256
+#define MAX_EXITED	256
 
 /* Under the process's lock. In a forked child they are stale until process.writing. */
 static struct rec_writer writer;
 static struct rec_drain drain;
 
-static bool is_ours(bool handed)
+static bool is_self_written(bool handed_over)
 {
-	return !handed || uatomic_read(&ktau_process->alone);
+	return !handed_over || uatomic_read(&ktau_process->standalone);
 }
 
 static bool is_closed(void)
@@ -51,7 +51,7 @@ static bool is_over(void)
 /* The device, if the kernel's messages are this process's to write. */
 static int open_kernel(void)
 {
-	return is_ours(ktau_process->handed) ? ktau_watch_open() : -ENOENT;
+	return is_self_written(ktau_process->handed_over) ? ktau_watch_open() : -ENOENT;
 }
 
 static void describe_watch(int fd)
@@ -90,9 +90,10 @@ static void count_unconfirmed(void)
 	struct process *process = ktau_process;
 	uint64_t confirmed = uatomic_read(&process->arena.head->confirmed);
 
-	if (process->entrusted > confirmed)
-		ktau_arena_lose(&process->arena, LOST_PROFILES, process->entrusted - confirmed);
-	process->entrusted = 0;
+	if (process->nr_left_to_collector > confirmed)
+		ktau_arena_lose(&process->arena, LOST_PROFILES,
+				process->nr_left_to_collector - confirmed);
+	process->nr_left_to_collector = 0;
 }
 
 static int write_process(void)
@@ -131,7 +132,7 @@ static int drain_threads(void)
 	int err = 0;
 
 	cds_list_for_each_entry(t, &ktau_process->threads, link) {
-		if (is_ours(t->handed))
+		if (is_self_written(t->handed_over))
 			err = ktau_drain_arena(&drain, &t->arena) ?: err;
 	}
 	return err;
@@ -145,28 +146,29 @@ static void drain_round(struct recorder *t, bool kernel)
 	ktau_device_close(fd);
 	if (ktau_config.settings.slower_than_ns)
 		drain_threads();
-	else if (t && is_ours(t->handed))
+	else if (t && is_self_written(t->handed_over))
 		ktau_drain_arena(&drain, &t->arena);
-	ktau_drain_settle(&drain);
+	ktau_drain_filter(&drain);
 }
 
 /* Without the names of its regions, what was just written could not be read after a crash. */
-static void write_news(void)
+static void write_new_names(void)
 {
-	if (is_ours(ktau_process->handed) &&
-	    (ktau_process->entrusted || ktau_arena_has_news(&ktau_process->arena, &writer)))
+	if (is_self_written(ktau_process->handed_over) &&
+	    (ktau_process->nr_left_to_collector || ktau_arena_has_new_names(&ktau_process->arena,
+									    &writer)))
 		write_process();
 }
 
 void ktau_output_traces(struct recorder *t)
 {
-	if (t && t->understudy)
+	if (t && t->is_fork_copy)
 		return;
 	pthread_mutex_lock(&ktau_process->lock);
 	if (!is_over() && has_descriptors()) {
 		need_file();
 		drain_round(t, !t || ktau_config.settings.trace == REC_TRACE_KERNEL);
-		write_news();
+		write_new_names();
 	}
 	pthread_mutex_unlock(&ktau_process->lock);
 }
@@ -174,60 +176,60 @@ void ktau_output_traces(struct recorder *t)
 static void discard(struct recorder *t)
 {
 	cds_list_del(&t->link);
-	ktau_process->nr_departed -= t->departed;
+	ktau_process->nr_exited -= t->exited;
 	ktau_recorder_free(t);
 }
 
-static void write_departed(void)
+static void write_exited(void)
 {
 	struct recorder *t, *next;
 
 	need_file();
 	drain_round(NULL, true);
 	cds_list_for_each_entry_safe(t, next, &ktau_process->threads, link) {
-		if (!ktau_process->nr_departed)
+		if (!ktau_process->nr_exited)
 			break;
-		if (!t->departed)
+		if (!t->exited)
 			continue;
 		ktau_drain_arena(&drain, &t->arena);
 		ktau_arena_write(&t->arena, &writer);
 		discard(t);
 	}
-	write_news();
+	write_new_names();
 }
 
 void ktau_output_thread(struct recorder *t)
 {
 	store_release(&t->arena.head->ended, 1);
-	if (t->handed)
+	if (t->handed_over)
 		ktau_handover(KTAU_HANDOVER_WAKE, -1);
 
 	pthread_mutex_lock(&ktau_process->lock);
-	t->departed = true;
-	ktau_process->nr_departed++;
-	if (!is_ours(t->handed) || is_over()) {
-		ktau_process->entrusted++;
+	t->exited = true;
+	ktau_process->nr_exited++;
+	if (!is_self_written(t->handed_over) || is_over()) {
+		ktau_process->nr_left_to_collector++;
 		discard(t);
 	} else if (has_descriptors()) {
-		write_departed();
-	} else if (ktau_process->nr_departed > MAX_DEPARTED) {
+		write_exited();
+	} else if (ktau_process->nr_exited > MAX_EXITED) {
 		ktau_process_lose(LOST_PROFILES);
 		discard(t);
 	}
 	pthread_mutex_unlock(&ktau_process->lock);
 }
 
-static bool has_work(void)
+static bool has_output(void)
 {
 	const struct recorder *t;
 
 	if (is_closed())
 		return false;
 	cds_list_for_each_entry(t, &ktau_process->threads, link) {
-		if (is_ours(t->handed))
+		if (is_self_written(t->handed_over))
 			return true;
 	}
-	return ktau_process->writing || is_ours(ktau_process->handed);
+	return ktau_process->writing || is_self_written(ktau_process->handed_over);
 }
 
 static int write_arenas(void)
@@ -236,10 +238,10 @@ static int write_arenas(void)
 	struct recorder *t;
 
 	cds_list_for_each_entry(t, &ktau_process->threads, link) {
-		if (is_ours(t->handed))
+		if (is_self_written(t->handed_over))
 			err = ktau_arena_write(&t->arena, &writer) ?: err;
 	}
-	if (is_ours(ktau_process->handed))
+	if (is_self_written(ktau_process->handed_over))
 		err = write_process() ?: err;
 	return err;
 }
@@ -263,7 +265,7 @@ static int write_everything(bool last)
 	describe_watch(fd);
 	ktau_device_close(fd);
 	if (!last) {
-		ktau_drain_settle(&drain);
+		ktau_drain_filter(&drain);
 		return err;
 	}
 	ktau_drain_finish(&drain);
@@ -297,7 +299,7 @@ static int write_last(void)
 	if (has_descriptors() || getrlimit(RLIMIT_NOFILE, &old))
 		return write_everything(true);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ old.rlim_max, old.rlim_max });
-	if (has_descriptors() || ktau_run_apart(write_with_own_descriptors, &err, thread))
+	if (has_descriptors() || ktau_run_in_clone(write_with_own_descriptors, &err, thread))
 		err = write_everything(true);
 	setrlimit(RLIMIT_NOFILE, &old);
 	return err;
@@ -309,7 +311,7 @@ int ktau_output_all(bool last)
 
 	pthread_mutex_lock(&ktau_process->lock);
 	ktau_process_note_clock();
-	if (!ktau_process->ended && has_work()) {
+	if (!ktau_process->ended && has_output()) {
 		if (last)
 			err = write_last();
 		else

@@ -8,19 +8,19 @@ static struct obj_node no_node = { .region = &no_region };
 
 static struct obj_region *find_region(struct recorder *t, uint32_t id)
 {
-	uint64_t key = ktau_key(OBJ_REGION, 0, id);
-	struct obj_region *region = ktau_find(t, key);
+	uint64_t key = ktau_object_key(OBJ_REGION, 0, id);
+	struct obj_region *region = ktau_object_find(t, key);
 
 	if (region)
 		return region;
-	region = ktau_new(t, sizeof(*region));
+	region = ktau_object_new(t, sizeof(*region));
 	if (!region)
 		return NULL;
 	region->span = (struct rec_span){ .region = id, .min_ns = UINT64_MAX };
-	region->bar_ns = ktau_config.settings.slowest ? 0 : UINT64_MAX;
+	region->slow_threshold_ns = ktau_config.settings.slowest ? 0 : UINT64_MAX;
 	for (int i = 0; i < REGION_OCTAVES; i++)
 		region->octaves[i] = &ktau_no_octave;
-	ktau_add(t, key, &region->object);
+	ktau_object_add(t, key, &region->object);
 	return region;
 }
 
@@ -37,7 +37,7 @@ static struct obj_node *add_node(struct recorder *t, uint64_t key, struct obj_no
 				 uint32_t id)
 {
 	struct obj_region *region = find_region(t, id);
-	struct obj_node *node = region ? ktau_new(t, sizeof(*node)) : NULL;
+	struct obj_node *node = region ? ktau_object_new(t, sizeof(*node)) : NULL;
 
 	if (!node)
 		return NULL;
@@ -49,19 +49,19 @@ static struct obj_node *add_node(struct recorder *t, uint64_t key, struct obj_no
 	for (int i = 0; i < NODE_CALLEES; i++)
 		node->callees[i] = &no_node;
 	node->index = t->nr_nodes++;
-	ktau_add(t, key, &node->object);
+	ktau_object_add(t, key, &node->object);
 	return node;
 }
 
 struct obj_node *ktau_node_root(struct recorder *t)
 {
-	return add_node(t, ktau_key(OBJ_NODE, 0, 0), NULL, 0);
+	return add_node(t, ktau_object_key(OBJ_NODE, 0, 0), NULL, 0);
 }
 
 struct obj_node *ktau_node_callee(struct recorder *t, struct obj_node *caller, uint32_t region)
 {
-	uint64_t key = ktau_key(OBJ_NODE, caller->scope->index, region);
-	struct obj_node *node = ktau_find(t, key);
+	uint64_t key = ktau_object_key(OBJ_NODE, caller->scope->index, region);
+	struct obj_node *node = ktau_object_find(t, key);
 
 	if (caa_unlikely(!node)) {
 		node = add_node(t, key, caller->scope, region);

@@ -19,7 +19,7 @@ static struct process early_process;
 struct process *ktau_process = &early_process;
 struct config ktau_config = { .throttle_calls = UINT64_MAX };
 
-bool ktau_process_adopt(void)
+bool ktau_process_init(void)
 {
 	static uint32_t generations;
 	struct process *process = ktau_process;
@@ -33,7 +33,7 @@ bool ktau_process_adopt(void)
 		CDS_INIT_LIST_HEAD(&process->threads);
 		process->pid = getpid();
 		process->start_ns = ktau_clock_now(&ktau_config.clock);
-		process->alone = !ktau_config.settings.collector;
+		process->standalone = !ktau_config.settings.collector;
 		store_release(&process->generation, ++generations);
 	}
 	pthread_mutex_unlock(&process->lock);
@@ -66,7 +66,7 @@ static void create_arena(struct process *process)
 
 	identity.process = identity.id;
 	if (!ktau_arena_create(&process->arena, &identity, FIRST_OBJECT_BYTES,
-			       process->alone ? NULL : &fd))
+			       process->standalone ? NULL : &fd))
 		return;
 	cost_ps = cost_ps ?: ktau_recorder_cost();
 	head = process->arena.head;
@@ -80,11 +80,11 @@ static void create_arena(struct process *process)
 	store_release(&process->has_arena, true);
 	ktau_names_publish();
 	pthread_mutex_unlock(&process->names_lock);
-	process->handed = fd >= 0 && ktau_handover(KTAU_HANDOVER_ARENA, fd);
+	process->handed_over = fd >= 0 && ktau_handover(KTAU_HANDOVER_ARENA, fd);
 }
 
 /* A forked child has no control page yet, and would be charged for handing its arena over. */
-static void quieten(void)
+static void map_control_page(void)
 {
 	int fd = ktau_hints() ? -1 : ktau_watch_open();
 
@@ -97,10 +97,10 @@ bool ktau_process_open(void)
 {
 	struct process *process = ktau_process;
 
-	if (!ktau_config.records || !ktau_process_adopt())
+	if (!ktau_config.records || !ktau_process_init())
 		return false;
 	if (!load_acquire(&process->has_arena))
-		quieten();
+		map_control_page();
 	pthread_mutex_lock(&process->lock);
 	if (!process->has_arena && !process->ended)
 		create_arena(process);
@@ -167,7 +167,7 @@ int ktau_flush(void)
 	if (t)
 		ktau_trace_open_calls(t);
 	ktau_work_begin(&work);
-	if (ktau_process_adopt()) {
+	if (ktau_process_init()) {
 		ktau_handover(KTAU_HANDOVER_FLUSH, -1);
 		err = ktau_output_all(false);
 	}

@@ -52,13 +52,13 @@ struct process {
 	pid_t pid;
 	uint64_t start_ns;
 	bool has_arena;
-	bool handed;			/* a collector writes @arena */
-	bool alone;			/* there is no collector, or it has gone */
+	bool handed_over;			/* a collector writes @arena */
+	bool standalone;			/* there is no collector, or it has gone */
 	bool writing;			/* this process has a file */
 	bool ended;
 	unsigned int spawned;		/* threads and children */
-	unsigned int nr_departed;
-	uint64_t entrusted;		/* ended threads that were left to the collector */
+	unsigned int nr_exited;
+	uint64_t nr_left_to_collector;		/* ended threads that were left to the collector */
 	struct name *published;		/* the last name that is in @arena */
 	struct cds_list_head threads;	/* struct recorder; valid once @generation is set */
 	struct ktau_arena arena;
@@ -87,7 +87,7 @@ void ktau_work_end(const struct work *work);
 /* memory.c */
 
 /* Private, zeroed and pre-faulted, or NULL. @advice is for madvise(). */
-void *ktau_pages(size_t bytes, int advice);
+void *ktau_alloc_pages(size_t bytes, int advice);
 
 /*
  * Make an arena with room for @bytes of objects at first. With @fd it is a memfd
@@ -97,7 +97,7 @@ bool ktau_arena_create(struct ktau_arena *arena, const struct ktau_arena_identit
 		       size_t bytes, int *fd);
 
 /* A zeroed OBJ_PRIVATE of @bytes, header included, or NULL. Needs no own work. */
-void *ktau_object_new(struct ktau_arena *arena, size_t bytes);
+void *ktau_arena_alloc(struct ktau_arena *arena, size_t bytes);
 
 /* Grow now if the next few objects would. Needs no own work. */
 void ktau_arena_top_up(struct ktau_arena *arena);
@@ -111,7 +111,7 @@ static inline void ktau_object_publish(struct object *object, enum object_type t
  * apart.c: call @function in a clone with these @flags, which shares this thread's memory and
  * thread-local data, and wait for it. Returns 0 or why there is no clone.
  */
-int ktau_run_apart(int (*function)(void *argument), void *argument, int flags);
+int ktau_run_in_clone(int (*function)(void *argument), void *argument, int flags);
 
 /* handover.c */
 
@@ -121,7 +121,7 @@ bool ktau_handover(enum ktau_handover_type type, int fd);
 /* process.c */
 
 /* Own this process, if it is a fresh child. False in a vfork() child, which owns nothing. */
-bool ktau_process_adopt(void);
+bool ktau_process_init(void);
 
 /* Adopt it, and see that it has an arena. False if it cannot record. */
 bool ktau_process_open(void);
@@ -143,7 +143,7 @@ int ktau_watch_open(void);
 int ktau_watch_map_hints(int fd);
 
 /* Hold the watch for as long as this process runs this program. */
-void ktau_watch_anchor(int fd);
+void ktau_watch_pin(int fd);
 
 /* Join the ancestors' watch or make one, and fill in the config. Else say why in it. */
 void ktau_watch_start(void);
@@ -188,7 +188,7 @@ extern uint32_t ktau_nr_quantities HIDDEN;
 void ktau_names_publish(void);
 
 /* enlist.c: give a new recording to ktaud, if one runs. True if that is now the collector. */
-bool ktau_enlist(void);
+bool ktau_daemon_register(void);
 
 /* tau.c */
 

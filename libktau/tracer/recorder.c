@@ -17,7 +17,7 @@
 static const struct ktau_container no_container;
 static const struct recorder no_recorder;
 
-__thread struct self ktau_self = { .recorder = (struct recorder *)&no_recorder };
+__thread struct thread_state ktau_self = { .recorder = (struct recorder *)&no_recorder };
 
 struct recorder *ktau_no_recorder(void)
 {
@@ -43,7 +43,7 @@ void ktau_recorder_free(struct recorder *t)
 
 static void free_frames(void)
 {
-	struct self *self = &ktau_self;
+	struct thread_state *self = &ktau_self;
 
 	if (self->frames)
 		munmap(self->frames, (self->last + 1 - self->frames) * sizeof(*self->frames));
@@ -55,11 +55,11 @@ static void free_frames(void)
 /* A forked child has its parent's. */
 static bool make_frames(void)
 {
-	struct self *self = &ktau_self;
+	struct thread_state *self = &ktau_self;
 
 	if (self->frames)
 		return true;
-	self->frames = ktau_pages(FIRST_FRAMES * sizeof(*self->frames), MADV_NORMAL);
+	self->frames = ktau_alloc_pages(FIRST_FRAMES * sizeof(*self->frames), MADV_NORMAL);
 	if (!self->frames)
 		return false;
 	self->top = self->frames;
@@ -68,7 +68,7 @@ static bool make_frames(void)
 }
 
 /* Ready @t, whose arena is new, for the hot path. */
-static bool equip(struct recorder *t, const uint32_t *off)
+static bool init_recorder(struct recorder *t, const uint32_t *off)
 {
 	const struct ktau_settings *settings = &ktau_config.settings;
 
@@ -77,22 +77,22 @@ static bool equip(struct recorder *t, const uint32_t *off)
 	t->off = off;
 	t->clock = ktau_config.clock;
 	t->last_ns = t->arena.identity.start_ns;
-	t->trail_top = 1;
+	t->baselines_end = 1;
 	for (int i = 0; i < RECORDER_STATS; i++)
 		t->stats[i] = &ktau_no_stat;
-	t->arena.head->owed_count = &t->no_count;
+	t->arena.head->deferred_count = &t->dummy_count;
 	t->ring_mask = t->arena.identity.ring_units - 1;
 	if (settings->trace)
 		t->tracing = settings->slower_than_ns ? TRACING_SLOW : TRACING_ALL;
 	else if (t->clock.kind == KTAU_CLOCK_CYCLES)
-		t->quick_limit = UINT64_MAX;
+		t->fast_limit = UINT64_MAX;
 	if (!make_frames() || !ktau_table_init(t))
 		return false;
 	*ktau_self.frames = (struct frame){ .match = FRAME_IGNORED, .node = ktau_node_root(t) };
 	return ktau_self.frames->node;
 }
 
-static struct ktau_arena_identity identify(const struct recorder *t)
+static struct ktau_arena_identity make_identity(const struct recorder *t)
 {
 	const struct ktau_settings *settings = &ktau_config.settings;
 	struct ktau_arena_identity identity = ktau_process->arena.identity;
@@ -110,7 +110,7 @@ static struct ktau_arena_identity identify(const struct recorder *t)
 	return identity;
 }
 
-static void enlist(struct recorder *t)
+static void add_to_process(struct recorder *t)
 {
 	struct process *process = ktau_process;
 
@@ -121,7 +121,7 @@ static void enlist(struct recorder *t)
 
 static struct recorder *create(void)
 {
-	struct recorder *t = ktau_pages(sizeof(*t), MADV_WIPEONFORK);
+	struct recorder *t = ktau_alloc_pages(sizeof(*t), MADV_WIPEONFORK);
 	struct ktau_arena_identity identity;
 	int fd = -1;
 
@@ -129,10 +129,10 @@ static struct recorder *create(void)
 		return NULL;
 	if (ktau_config.watch.id)
 		map_container(t);
-	identity = identify(t);
+	identity = make_identity(t);
 	if (!ktau_arena_create(&t->arena, &identity, FIRST_OBJECT_BYTES,
-			       ktau_process->handed ? &fd : NULL) ||
-	    !equip(t, &ktau_process->arena.head->off)) {
+			       ktau_process->handed_over ? &fd : NULL) ||
+	    !init_recorder(t, &ktau_process->arena.head->off)) {
 		ktau_device_close(fd);
 		ktau_recorder_free(t);
 		return NULL;
@@ -140,7 +140,7 @@ static struct recorder *create(void)
 	if (ktau_config.watch.id && !t->has_kernel)
 		ktau_recorder_lose(t, LOST_KERNEL_THREADS);
 	prctl(PR_GET_NAME, t->arena.head->comm);
-	t->handed = fd >= 0 && ktau_handover(KTAU_HANDOVER_ARENA, fd);
+	t->handed_over = fd >= 0 && ktau_handover(KTAU_HANDOVER_ARENA, fd);
 	return t;
 }
 
@@ -154,7 +154,7 @@ struct recorder *ktau_recorder_start(void)
 	}
 	t->claim = ktau_stack_address();
 	ktau_self.recorder = t;
-	enlist(t);
+	add_to_process(t);
 	pthread_setspecific(ktau_config.thread_key, t);
 	ktau_reopen_calls(t);
 	ktau_release(t);
@@ -173,7 +173,7 @@ static void recover(struct recorder *t)
 	for_each_object(node, walk, &t->arena, OBJ_NODE)
 		t->nr_nodes++;
 	t->arena.head->current = ktau_self.top->node->index;
-	ktau_trail_reset(t);
+	ktau_baselines_reset(t);
 	ktau_trace_break(t);
 	ktau_recorder_lose(t, LOST_DROPPED_CALLS);
 	ktau_work_end(&work);
@@ -200,7 +200,7 @@ static bool start_or_resume(void)
 	bool ours;
 
 	ktau_work_begin(&work);
-	ours = ktau_process_adopt();
+	ours = ktau_process_init();
 	if (ours && t->claim == CLAIM_VFORK)
 		ktau_release(t);
 	else if (ours && ktau_self.recorder->claim == CLAIM_ABSENT)
@@ -209,17 +209,17 @@ static bool start_or_resume(void)
 	return ours;
 }
 
-struct recorder *ktau_claim_slowly(uintptr_t frame, enum arena_loss loss)
+struct recorder *ktau_claim_slow(uintptr_t frame, enum arena_loss loss)
 {
 	struct recorder *t = ktau_self.recorder;
 
 	if (ktau_self.working)
 		return NULL;
-	if (ktau_self.understudy) {
-		if (ktau_self.understudy->claim > CLAIM_VFORK &&
-		    !was_abandoned(ktau_self.understudy, frame))
+	if (ktau_self.fork_copy) {
+		if (ktau_self.fork_copy->claim > CLAIM_VFORK &&
+		    !was_abandoned(ktau_self.fork_copy, frame))
 			return NULL;
-		ktau_self.understudy = NULL;
+		ktau_self.fork_copy = NULL;
 	}
 	if (t->claim > CLAIM_VFORK) {
 		if (!was_abandoned(t, frame)) {
@@ -310,15 +310,15 @@ static uint64_t time_pairs(void)
 uint64_t ktau_recorder_cost(void)
 {
 	struct ktau_arena_identity identity = { .ring_units = 8 * COST_BATCHES * COST_PAIRS };
-	struct recorder *t = ktau_pages(sizeof(*t), MADV_NORMAL);
-	const struct self self = ktau_self;
+	struct recorder *t = ktau_alloc_pages(sizeof(*t), MADV_NORMAL);
+	const struct thread_state self = ktau_self;
 	static const uint32_t on;
 	uint64_t cost_ps = 0;
 
 	if (!t)
 		return 0;
 	ktau_self.frames = NULL;
-	if (ktau_arena_create(&t->arena, &identity, 16 << 10, NULL) && equip(t, &on) &&
+	if (ktau_arena_create(&t->arena, &identity, 16 << 10, NULL) && init_recorder(t, &on) &&
 	    ktau_node_callee(t, ktau_self.top->node, 1)) {
 		t->claim = CLAIM_FREE;
 		ktau_self.recorder = t;

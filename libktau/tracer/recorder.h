@@ -20,21 +20,21 @@ struct frame {
 	struct obj_node *node;
 	uint64_t start_ns;
 	uint64_t index;
-	uint32_t trail;		/* where its part of the trail starts */
+	uint32_t first_baseline;		/* where its part of the trail starts */
 };
 
 #define FRAME_IGNORED	(1ULL << 32)
 
 /* A cell of the container that has changed at least once. */
-struct seen {
+struct cell_state {
 	struct object object;
 	struct ktau_reading total;	/* as of the last boundary */
 	struct ktau_reading lap;	/* the total when the lap began, if @in_lap */
 	struct obj_row *row;		/* that it was last added to */
-	struct seen *next_dirty;
-	struct seen *next_in_lap;
+	struct cell_state *next_dirty;
+	struct cell_state *next_in_lap;
 	uint32_t cell;
-	uint32_t saved;			/* its latest place in the trail, or 0 */
+	uint32_t last_baseline;			/* its latest place in the trail, or 0 */
 	uint8_t selected;		/* a bit by enum rec_value */
 	uint8_t dirty;			/* those that changed since the trace last gave them */
 	bool in_lap;
@@ -44,8 +44,8 @@ struct seen {
  * The trail holds, for each open call, the totals that cells had when it began:
  * but only of cells that changed while it was innermost, or in its ended callees.
  */
-struct saved {
-	struct seen *seen;
+struct call_baseline {
+	struct cell_state *state;
 	struct ktau_reading total;
 	uint32_t earlier;	/* the cell's place in an outer call's part, or 0 */
 };
@@ -81,24 +81,24 @@ struct recorder {
 	uint64_t seq;			/* of the container, at the last boundary */
 	uint64_t last_ns;		/* the nodes account for all time up to here */
 	struct ktau_clock clock;
-	uint64_t quick_limit;		/* boundaries take the quick path below this ring head */
+	uint64_t fast_limit;		/* boundaries take the quick path below this ring head */
 	uint64_t ring_mask;
-	uint32_t trail_top;
+	uint32_t baselines_end;
 	enum tracing tracing;
 	struct ktau_arena arena;
 
 	bool has_kernel;
-	bool understudy;		/* nothing is written from it */
-	uint64_t no_count;		/* is owed before the first call */
+	bool is_fork_copy;		/* nothing is written from it */
+	uint64_t dummy_count;		/* is owed before the first call */
 	uint64_t user_base_ns;
 	uint64_t skipped_ns;		/* equals @last_ns within a call that is not measured */
 	struct table table;
 	uint32_t nr_nodes;
 	uint32_t nr_marks;
-	struct saved *trail;
-	uint32_t trail_room;
-	struct seen *dirty;
-	struct seen *lap;
+	struct call_baseline *call_baselines;
+	uint32_t baselines_room;
+	struct cell_state *dirty;
+	struct cell_state *lap;
 	struct object *mark_text;
 	struct obj_traffic *traffic[KTAU_GET + 1];	/* the latest of each kind, or NULL */
 	struct obj_stat *stats[RECORDER_STATS];	/* a cache, by the quantity's low bits */
@@ -111,18 +111,18 @@ struct recorder {
 	uint32_t nr_traced;		/* TRACING_SLOW: open calls that were written */
 
 	/* Under the process's lock. */
-	bool handed;			/* a collector writes the arena */
-	bool departed;			/* the thread has ended, and waits to be written */
+	bool handed_over;			/* a collector writes the arena */
+	bool exited;			/* the thread has ended, and waits to be written */
 	struct cds_list_head link;	/* in process.threads */
 };
 
 /* What a forked child keeps of the thread. */
-struct self {
+struct thread_state {
 	struct recorder *recorder;	/* never NULL */
 	struct frame *top;
 	struct frame *last;		/* that has room */
 	struct frame *frames;
-	struct recorder *understudy;	/* while a call that a fork interrupted may go on */
+	struct recorder *fork_copy;	/* while a call that a fork interrupted may go on */
 	struct ktau_hints *hints;	/* mapped only in the process of this @generation */
 	uint32_t generation;
 	uint32_t own_depth;		/* of all own work, */
@@ -134,7 +134,7 @@ struct self {
 };
 
 /* The dynamic models may call malloc() at a thread's first use, which may be in a handler. */
-extern __thread struct self ktau_self HIDDEN __attribute__((tls_model("initial-exec")));
+extern __thread struct thread_state ktau_self HIDDEN __attribute__((tls_model("initial-exec")));
 
 static inline size_t ktau_depth(void)
 {
@@ -149,7 +149,7 @@ static inline struct ktau_hints *ktau_hints(void)
 /* recorder.c */
 
 /* @loss, unless it is ARENA_LOSSES, is counted if the thread should record and cannot. */
-struct recorder *ktau_claim_slowly(uintptr_t frame, enum arena_loss loss);
+struct recorder *ktau_claim_slow(uintptr_t frame, enum arena_loss loss);
 
 static ALWAYS_INLINE uintptr_t ktau_stack_address(void)
 {
@@ -177,7 +177,7 @@ static ALWAYS_INLINE struct recorder *ktau_claim_or_lose(int loss)
 
 	if (caa_likely(ktau_try_claim(t)))
 		return t;
-	return ktau_config.records ? ktau_claim_slowly(ktau_stack_address(), loss) : NULL;
+	return ktau_config.records ? ktau_claim_slow(ktau_stack_address(), loss) : NULL;
 }
 
 #define ktau_claim()	ktau_claim_or_lose(ARENA_LOSSES)
@@ -224,21 +224,21 @@ uint64_t ktau_recorder_cost(void);
 
 /* understudy.c: before a fork, after it in the child, and after it in both. */
 
-struct understudy *ktau_understudy_prepare(void);
-void ktau_understudy_install(const struct understudy *copy);
-void ktau_understudy_free(struct understudy *copy);
+struct fork_copy *ktau_fork_copy_prepare(void);
+void ktau_fork_copy_install(const struct fork_copy *copy);
+void ktau_fork_copy_free(struct fork_copy *copy);
 
 /* table.c */
 
-static inline uint64_t ktau_key(enum object_type type, uint32_t high, uint32_t low)
+static inline uint64_t ktau_object_key(enum object_type type, uint32_t high, uint32_t low)
 {
 	return (uint64_t)type << 60 | (uint64_t)high << 32 | low;
 }
 
 /* The key of an object that is found by a text. Those that collide make another @attempt. */
-static inline uint64_t ktau_text_key(enum object_type type, uint64_t hash, uint32_t attempt)
+static inline uint64_t ktau_object_text_key(enum object_type type, uint64_t hash, uint32_t attempt)
 {
-	return ktau_key(type, hash >> 36, hash + attempt);
+	return ktau_object_key(type, hash >> 36, hash + attempt);
 }
 
 /* The slot that has @key, or the free one where it would go. */
@@ -251,7 +251,7 @@ static inline struct slot *ktau_table_slot(const struct table *table, uint64_t k
 	return &table->slots[i & table->mask];
 }
 
-static inline void *ktau_find(const struct recorder *t, uint64_t key)
+static inline void *ktau_object_find(const struct recorder *t, uint64_t key)
 {
 	const struct slot *slot = ktau_table_slot(&t->table, key);
 
@@ -260,9 +260,9 @@ static inline void *ktau_find(const struct recorder *t, uint64_t key)
 
 bool ktau_table_init(struct recorder *t);
 
-/* A zeroed object with room in the table, or NULL. Fill it in, and then ktau_add() it. */
-void *ktau_new(struct recorder *t, size_t bytes);
-void ktau_add(struct recorder *t, uint64_t key, struct object *object);
+/* A zeroed object with room in the table, or NULL. Fill it in, and then ktau_object_add() it. */
+void *ktau_object_new(struct recorder *t, size_t bytes);
+void ktau_object_add(struct recorder *t, uint64_t key, struct object *object);
 
 /* shares.c */
 
@@ -270,16 +270,17 @@ void ktau_add(struct recorder *t, uint64_t key, struct object *object);
  * Add what the kernel did since the last boundary to the innermost call. Returns
  * a time up to which that is all: one from before this work, or if @late after.
  */
-uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late);
+uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late);
 
 /* ktau_call_shares(), as of the last boundary. */
 size_t ktau_list_shares(const struct recorder *t, struct ktau_share *out, size_t n);
 
 /* The innermost call ends: its part of the trail joins its caller's. */
-void ktau_trail_merge(struct recorder *t);
-void ktau_trail_reset(struct recorder *t);
+void ktau_baselines_merge(struct recorder *t);
+void ktau_baselines_reset(struct recorder *t);
 
-static inline struct ktau_reading ktau_since(struct ktau_reading now, struct ktau_reading then)
+static inline struct ktau_reading ktau_reading_sub(struct ktau_reading now,
+						   struct ktau_reading then)
 {
 	return (struct ktau_reading){ now.calls - then.calls, now.incl_ns - then.incl_ns,
 				      now.excl_ns - then.excl_ns };
@@ -295,7 +296,7 @@ static inline uint64_t ktau_stamp(const struct ktau_clock *clock)
 }
 
 /* Whether the container has changed since the last boundary. Ask after reading the clock. */
-static ALWAYS_INLINE bool ktau_kernel_acted(const struct recorder *t)
+static ALWAYS_INLINE bool ktau_container_changed(const struct recorder *t)
 {
 	cmm_barrier();
 	return uatomic_read(&t->container->seq) != t->seq;
@@ -315,8 +316,8 @@ static ALWAYS_INLINE void ktau_charge(struct recorder *t, struct obj_node *node,
 /* A boundary: charge all up to the stamp @now to the innermost call, and return the time. */
 static ALWAYS_INLINE uint64_t ktau_advance_to(struct recorder *t, uint64_t now, bool late)
 {
-	if (caa_unlikely(ktau_kernel_acted(t)))
-		now = ktau_absorb(t, now, late);
+	if (caa_unlikely(ktau_container_changed(t)))
+		now = ktau_charge_kernel(t, now, late);
 	if (caa_unlikely(now < t->last_ns))
 		now = t->last_ns;
 	ktau_charge(t, ktau_self.top->node, now);

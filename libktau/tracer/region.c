@@ -15,19 +15,19 @@
 #define MAX_DEPTH	(1 << 20)
 
 /* Whether a boundary needs nothing but the cycle counter and, if it is traced, one unit. */
-static ALWAYS_INLINE bool is_quick(const struct recorder *t, enum rec_record_type type)
+static ALWAYS_INLINE bool is_fast(const struct recorder *t, enum rec_record_type type)
 {
-	return t->arena.head->ring_head + (type == REC_ENTER ? 0 : TRACE_SLACK) < t->quick_limit;
+	return t->arena.head->ring_head + (type == REC_ENTER ? 0 : TRACE_SLACK) < t->fast_limit;
 }
 
 static ALWAYS_INLINE void trace(struct recorder *t, const struct frame *frame, uint64_t now,
-				enum rec_record_type type, bool quick)
+				enum rec_record_type type, bool fast)
 {
 	struct arena_head *head = t->arena.head;
 
 	if (!t->tracing)
 		return;
-	if (quick || is_quick(t, type)) {
+	if (fast || is_fast(t, type)) {
 		uint64_t at = head->ring_head;
 
 		ktau_trace_store(t, at, now,
@@ -121,16 +121,16 @@ static ALWAYS_INLINE void fill_frame(const struct recorder *t, struct frame *fra
 	frame->node = node;
 	frame->start_ns = now;
 	frame->index = node->region->entered++;
-	frame->trail = t->trail_top;
+	frame->first_baseline = t->baselines_end;
 }
 
 /* Start a call at @now, the last boundary. */
 static ALWAYS_INLINE void push(struct recorder *t, struct frame *frame, struct obj_node *node,
-			       uint32_t region, uint64_t now, bool quick)
+			       uint32_t region, uint64_t now, bool fast)
 {
 	fill_frame(t, frame, node, now);
 	frame->match = region;
-	trace(t, frame, now, REC_ENTER, quick);
+	trace(t, frame, now, REC_ENTER, fast);
 	set_top(t, frame, node);
 }
 
@@ -182,10 +182,10 @@ void ktau_enter(ktau_region_t region)
 	}
 	top = ktau_self.top;
 	node = cached_callee(top, region);
-	if (caa_unlikely(!is_ready(t, top, node, region) || !is_quick(t, REC_ENTER)))
+	if (caa_unlikely(!is_ready(t, top, node, region) || !is_fast(t, REC_ENTER)))
 		return enter_claimed(region, t);
 	now = ktau_clock_cycles_ns(&t->clock);
-	if (caa_unlikely(ktau_kernel_acted(t) || now < t->last_ns))
+	if (caa_unlikely(ktau_container_changed(t) || now < t->last_ns))
 		return enter_claimed(region, t);
 	ktau_charge(t, top->node, now);
 	push(t, top + 1, node, region, now, true);
@@ -219,11 +219,11 @@ static ALWAYS_INLINE void count_latency(struct recorder *t, struct obj_octave *o
 					uint64_t bucket)
 {
 	struct arena_head *head = t->arena.head;
-	uint64_t *owed = head->owed_count;
+	uint64_t *deferred = head->deferred_count;
 
-	uatomic_set(&head->owed_count, &octave->counts[bucket % OCTAVE_STEPS]);
+	uatomic_set(&head->deferred_count, &octave->counts[bucket % OCTAVE_STEPS]);
 	cmm_barrier();
-	++*owed;
+	++*deferred;
 }
 
 static ALWAYS_INLINE void count_call(struct obj_node *node, struct obj_region *region, uint64_t ns)
@@ -254,15 +254,15 @@ static void pop(struct recorder *t, enum rec_record_type type)
 	if (octave)
 		count_latency(t, octave, bucket);
 	count_call(node, region, ns);
-	if (ns >= region->bar_ns)
+	if (ns >= region->slow_threshold_ns)
 		ktau_keep_slow(t, ns);
 	/* Only as the outermost call ends, so that no throttled region is ever open. */
 	if (may_throttle(region) && node->scope == node &&
 	    region->total_ns / region->entered < uatomic_read(&ktau_config.throttle_ns))
 		region->span.flags = REC_SPAN_THROTTLED;
 	trace(t, frame, t->last_ns, type, false);
-	if (t->trail_top != frame->trail)
-		ktau_trail_merge(t);
+	if (t->baselines_end != frame->first_baseline)
+		ktau_baselines_merge(t);
 	set_top(t, frame - 1, frame[-1].node);
 }
 
@@ -296,14 +296,15 @@ static bool unwind_to(struct recorder *t, uint32_t region)
 }
 
 /* A boundary at the stamp @now, and pop(); or false, with nothing changed, if that takes a call. */
-static ALWAYS_INLINE bool pop_quickly(struct recorder *t, struct frame *top, uint64_t now)
+static ALWAYS_INLINE bool pop_fast(struct recorder *t, struct frame *top, uint64_t now)
 {
 	uint64_t ns = now - top->start_ns, bucket = bucket_of(ns);
 	struct obj_region *region = top->node->region;
 	struct obj_octave *octave = cached_octave(region, bucket);
 
-	if (caa_unlikely(ktau_kernel_acted(t) || now < t->last_ns || t->trail_top != top->trail ||
-			 !octave || ns >= region->bar_ns || may_throttle(region)))
+	if (caa_unlikely(ktau_container_changed(t) || now < t->last_ns ||
+			 t->baselines_end != top->first_baseline ||
+			 !octave || ns >= region->slow_threshold_ns || may_throttle(region)))
 		return false;
 	count_latency(t, octave, bucket);
 	count_call(top->node, region, ns);
@@ -351,10 +352,10 @@ void ktau_leave(ktau_region_t region)
 		return;
 	}
 	top = ktau_self.top;
-	if (caa_unlikely(top->match != region || !is_quick(t, REC_LEAVE)))
+	if (caa_unlikely(top->match != region || !is_fast(t, REC_LEAVE)))
 		return leave_claimed(region, t);
 	now = ktau_clock_cycles_ns(&t->clock);
-	if (caa_unlikely(!pop_quickly(t, top, now)))
+	if (caa_unlikely(!pop_fast(t, top, now)))
 		return leave_stamped(now, t);
 	ktau_release(t);
 }
@@ -383,7 +384,7 @@ size_t ktau_leave_shares(ktau_region_t region, uint64_t *elapsed_ns, struct ktau
 	if (caa_likely(top->match == region)) {
 		uint64_t now = ktau_stamp(&t->clock);
 
-		if (caa_unlikely(!is_quick(t, REC_LEAVE) || !pop_quickly(t, top, now))) {
+		if (caa_unlikely(!is_fast(t, REC_LEAVE) || !pop_fast(t, top, now))) {
 			ktau_advance_to(t, now, false);
 			return pop_shares(t, elapsed_ns, out, n);
 		}

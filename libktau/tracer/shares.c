@@ -9,142 +9,143 @@
 
 #include "tracer/recorder.h"
 
-#define FIRST_TRAIL	64
+#define FIRST_BASELINES	64
 
 /* A list so long that each pass over it is interrupted must not hold the thread for ever. */
 #define MAX_PASSES	16
 
-static struct seen *add_seen(struct recorder *t, uint64_t key, uint32_t cell)
+static struct cell_state *add_cell_state(struct recorder *t, uint64_t key, uint32_t cell)
 {
-	struct seen *seen = ktau_new(t, sizeof(*seen));
+	struct cell_state *state = ktau_object_new(t, sizeof(*state));
 
-	if (!seen)
+	if (!state)
 		return NULL;
-	seen->cell = cell;
+	state->cell = cell;
 	if (t->tracing && ktau_config.selected && cell < ktau_config.watch.nr_events)
-		seen->selected = ktau_config.selected[cell];
-	ktau_add(t, key, &seen->object);
-	return seen;
+		state->selected = ktau_config.selected[cell];
+	ktau_object_add(t, key, &state->object);
+	return state;
 }
 
-static struct obj_row *find_row(struct recorder *t, struct seen *seen, uint32_t node)
+static struct obj_row *find_row(struct recorder *t, struct cell_state *state, uint32_t node)
 {
-	uint64_t key = ktau_key(OBJ_ROW, node, seen->cell);
-	struct obj_row *row = seen->row;
+	uint64_t key = ktau_object_key(OBJ_ROW, node, state->cell);
+	struct obj_row *row = state->row;
 
 	if (row && row->row.owner == node)
 		return row;
-	row = ktau_find(t, key);
+	row = ktau_object_find(t, key);
 	if (!row) {
-		row = ktau_new(t, sizeof(*row));
+		row = ktau_object_new(t, sizeof(*row));
 		if (!row)
 			return NULL;
 		row->row.owner = node;
-		row->row.cell = seen->cell;
-		ktau_add(t, key, &row->object);
+		row->row.cell = state->cell;
+		ktau_object_add(t, key, &row->object);
 	}
-	seen->row = row;
+	state->row = row;
 	return row;
 }
 
-static bool grow_trail(struct recorder *t)
+static bool grow_baselines(struct recorder *t)
 {
-	uint32_t room = t->trail_room ? 2 * t->trail_room : FIRST_TRAIL;
-	struct object *object = ktau_object_new(&t->arena,
-						sizeof(*object) + room * sizeof(*t->trail));
+	uint32_t room = t->baselines_room ? 2 * t->baselines_room : FIRST_BASELINES;
+	struct object *object = ktau_arena_alloc(&t->arena,
+						 sizeof(*object) + room * sizeof(*t->call_baselines));
 
 	if (!object)
 		return false;
-	if (t->trail_room)
-		memcpy(object + 1, t->trail, t->trail_room * sizeof(*t->trail));
-	t->trail = (struct saved *)(object + 1);
+	if (t->baselines_room)
+		memcpy(object + 1, t->call_baselines,
+		       t->baselines_room * sizeof(*t->call_baselines));
+	t->call_baselines = (struct call_baseline *)(object + 1);
 	cmm_barrier();
-	t->trail_room = room;
+	t->baselines_room = room;
 	return true;
 }
 
-static void save(struct recorder *t, struct seen *seen)
+static void save_baseline(struct recorder *t, struct cell_state *state)
 {
-	if (t->trail_top >= t->trail_room && !grow_trail(t)) {
+	if (t->baselines_end >= t->baselines_room && !grow_baselines(t)) {
 		ktau_recorder_lose(t, LOST_PROFILE_ROWS);
 		return;
 	}
-	t->trail[t->trail_top] = (struct saved){ seen, seen->total, seen->saved };
-	seen->saved = t->trail_top++;
+	t->call_baselines[t->baselines_end] = (struct call_baseline){ state, state->total, state->last_baseline };
+	state->last_baseline = t->baselines_end++;
 }
 
-void ktau_trail_merge(struct recorder *t)
+void ktau_baselines_merge(struct recorder *t)
 {
-	uint32_t kept = ktau_self.top->trail, callers = ktau_self.top[-1].trail;
+	uint32_t kept = ktau_self.top->first_baseline, callers = ktau_self.top[-1].first_baseline;
 
-	for (uint32_t i = kept; i < t->trail_top; i++) {
-		const struct saved *saved = &t->trail[i];
+	for (uint32_t i = kept; i < t->baselines_end; i++) {
+		const struct call_baseline *baseline = &t->call_baselines[i];
 
-		if (saved->earlier >= callers) {
-			saved->seen->saved = saved->earlier;
+		if (baseline->earlier >= callers) {
+			baseline->state->last_baseline = baseline->earlier;
 		} else {
-			saved->seen->saved = kept;
-			t->trail[kept++] = *saved;
+			baseline->state->last_baseline = kept;
+			t->call_baselines[kept++] = *baseline;
 		}
 	}
-	t->trail_top = kept;
+	t->baselines_end = kept;
 }
 
-void ktau_trail_reset(struct recorder *t)
+void ktau_baselines_reset(struct recorder *t)
 {
-	struct seen *seen;
+	struct cell_state *state;
 
-	t->trail_top = 1;
+	t->baselines_end = 1;
 	for (struct frame *frame = ktau_self.top; frame > ktau_self.frames; frame--)
-		frame->trail = t->trail_top;
+		frame->first_baseline = t->baselines_end;
 	t->dirty = NULL;
 	t->lap = NULL;
-	for_each_object(seen, walk, &t->arena, OBJ_SEEN) {
-		seen->saved = 0;
-		seen->dirty = 0;
-		seen->in_lap = false;
+	for_each_object(state, walk, &t->arena, OBJ_CELL_STATE) {
+		state->last_baseline = 0;
+		state->dirty = 0;
+		state->in_lap = false;
 	}
 }
 
-static void note_counters(struct recorder *t, struct seen *seen, struct ktau_reading gain)
+static void note_counters(struct recorder *t, struct cell_state *state, struct ktau_reading gain)
 {
 	uint8_t changed = !!gain.excl_ns << REC_VALUE_EXCL | !!gain.incl_ns << REC_VALUE_INCL |
 			  !!gain.calls << REC_VALUE_NUM;
 
-	changed &= seen->selected;
-	if (changed && !seen->dirty) {
-		seen->next_dirty = t->dirty;
-		t->dirty = seen;
+	changed &= state->selected;
+	if (changed && !state->dirty) {
+		state->next_dirty = t->dirty;
+		t->dirty = state;
 	}
-	seen->dirty |= changed;
+	state->dirty |= changed;
 }
 
-static bool absorb_cell(struct recorder *t, uint32_t cell, struct ktau_reading total)
+static bool charge_cell(struct recorder *t, uint32_t cell, struct ktau_reading total)
 {
-	uint64_t key = ktau_key(OBJ_SEEN, 0, cell);
-	struct seen *seen = ktau_find(t, key) ?: add_seen(t, key, cell);
+	uint64_t key = ktau_object_key(OBJ_CELL_STATE, 0, cell);
+	struct cell_state *state = ktau_object_find(t, key) ?: add_cell_state(t, key, cell);
 	struct ktau_reading gain;
 	struct obj_row *row;
 
-	if (!seen)
+	if (!state)
 		return false;
-	gain = ktau_since(total, seen->total);
+	gain = ktau_reading_sub(total, state->total);
 	if (!(gain.calls | gain.incl_ns | gain.excl_ns))
 		return true;
-	if (seen->saved < ktau_self.top->trail)
-		save(t, seen);
-	if (!seen->in_lap) {
-		seen->lap = seen->total;
-		seen->in_lap = true;
-		seen->next_in_lap = t->lap;
-		t->lap = seen;
+	if (state->last_baseline < ktau_self.top->first_baseline)
+		save_baseline(t, state);
+	if (!state->in_lap) {
+		state->lap = state->total;
+		state->in_lap = true;
+		state->next_in_lap = t->lap;
+		t->lap = state;
 	}
-	if (seen->selected)
-		note_counters(t, seen, gain);
-	seen->total = total;
+	if (state->selected)
+		note_counters(t, state, gain);
+	state->total = total;
 	cmm_barrier();
 
-	row = find_row(t, seen, ktau_self.top->node->index);
+	row = find_row(t, state, ktau_self.top->node->index);
 	if (!row)
 		return false;
 	row->row.calls += gain.calls;
@@ -154,7 +155,7 @@ static bool absorb_cell(struct recorder *t, uint32_t cell, struct ktau_reading t
 }
 
 /* Totals only rise, so what an interrupted pass read too early is made good by the next. */
-static void absorb_changes(struct recorder *t)
+static void charge_changed_cells(struct recorder *t)
 {
 	const struct ktau_container *c = t->container;
 	const struct ktau_cell *cells = (const void *)((const char *)c + c->cells_offset);
@@ -169,12 +170,12 @@ static void absorb_changes(struct recorder *t)
 
 		if (i < ktau_config.watch.nr_events)
 			total.incl_ns = uatomic_read(&cells[i].incl_ns);
-		if (!absorb_cell(t, i, total))
+		if (!charge_cell(t, i, total))
 			ktau_recorder_lose(t, LOST_PROFILE_ROWS);
 	}
 }
 
-uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late)
+uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late)
 {
 	const struct ktau_container *c = t->container;
 	bool cycles = t->clock.kind == KTAU_CLOCK_CYCLES;
@@ -185,7 +186,7 @@ uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late)
 		uint64_t seq = uatomic_read(&c->seq), kernel_ns;
 
 		cmm_barrier();
-		absorb_changes(t);
+		charge_changed_cells(t);
 		if (cycles && late)
 			now = ktau_clock_cycles_ns(&t->clock);
 		kernel_ns = uatomic_read(&c->last_ns);
@@ -201,7 +202,7 @@ uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late)
 	}
 	/* The next boundary has counters to write, or the kernel's ring to look at. */
 	if (t->tracing && (t->dirty || c->ring_slices))
-		t->quick_limit = 0;
+		t->fast_limit = 0;
 	return now;
 }
 
@@ -209,15 +210,15 @@ uint64_t ktau_absorb(struct recorder *t, uint64_t now, bool late)
 static size_t list_shares(const struct recorder *t, bool built_in, struct ktau_share *out,
 			  size_t count, size_t n)
 {
-	for (uint32_t i = ktau_self.top->trail; i < t->trail_top; i++) {
-		const struct seen *seen = t->trail[i].seen;
+	for (uint32_t i = ktau_self.top->first_baseline; i < t->baselines_end; i++) {
+		const struct cell_state *state = t->call_baselines[i].state;
 
-		if ((seen->cell < KTAU_EV_FIRST_SYSCALL) != built_in)
+		if ((state->cell < KTAU_EV_FIRST_SYSCALL) != built_in)
 			continue;
 		if (count < n)
-			out[count] = (struct ktau_share){ seen->cell, 0,
-							  ktau_since(seen->total,
-								     t->trail[i].total) };
+			out[count] = (struct ktau_share){ state->cell, 0,
+							  ktau_reading_sub(state->total,
+									   t->call_baselines[i].total) };
 		count++;
 	}
 	return count;
@@ -225,7 +226,7 @@ static size_t list_shares(const struct recorder *t, bool built_in, struct ktau_s
 
 size_t ktau_list_shares(const struct recorder *t, struct ktau_share *out, size_t n)
 {
-	if (t->trail_top == ktau_self.top->trail)
+	if (t->baselines_end == ktau_self.top->first_baseline)
 		return 0;
 	return list_shares(t, false, out, list_shares(t, true, out, 0, n), n);
 }
@@ -256,11 +257,11 @@ size_t ktau_lap_shares(uint64_t *now_ns, struct ktau_share *out, size_t n)
 		return 0;
 	*now_ns = ktau_advance(t, false);
 	for (; t->lap && count < n; t->lap = t->lap->next_in_lap) {
-		struct seen *seen = t->lap;
+		struct cell_state *state = t->lap;
 
-		out[count++] = (struct ktau_share){ seen->cell, 0,
-						    ktau_since(seen->total, seen->lap) };
-		seen->in_lap = false;
+		out[count++] = (struct ktau_share){ state->cell, 0,
+						    ktau_reading_sub(state->total, state->lap) };
+		state->in_lap = false;
 	}
 	ktau_release(t);
 	return count;

@@ -6,8 +6,8 @@
 
 static bool resize(struct recorder *t, uint32_t nr_slots)
 {
-	struct object *object = ktau_object_new(&t->arena,
-						sizeof(*object) + nr_slots * sizeof(struct slot));
+	struct object *object = ktau_arena_alloc(&t->arena,
+						 sizeof(*object) + nr_slots * sizeof(struct slot));
 	struct table table = { .mask = nr_slots - 1, .count = t->table.count };
 	struct work work;
 
@@ -31,14 +31,14 @@ bool ktau_table_init(struct recorder *t)
 	return resize(t, FIRST_SLOTS);
 }
 
-void *ktau_new(struct recorder *t, size_t bytes)
+void *ktau_object_new(struct recorder *t, size_t bytes)
 {
 	if (t->table.count > t->table.mask / 2 && !resize(t, 2 * (t->table.mask + 1)))
 		return NULL;
-	return ktau_object_new(&t->arena, bytes);
+	return ktau_arena_alloc(&t->arena, bytes);
 }
 
-void ktau_add(struct recorder *t, uint64_t key, struct object *object)
+void ktau_object_add(struct recorder *t, uint64_t key, struct object *object)
 {
 	struct slot *slot = ktau_table_slot(&t->table, key);
 

@@ -10,7 +10,7 @@
 #include "tracer/trace.h"
 
 /* In a gap, ask for room again this often: the collector may have gone, or a descriptor come. */
-#define RECORDS_A_WAKE	4096
+#define RECORDS_PER_WAKE	4096
 
 static uint64_t ring_head(const struct recorder *t)
 {
@@ -35,11 +35,11 @@ static void commit(struct recorder *t, struct rec_record record)
 
 static bool writes_itself(const struct recorder *t)
 {
-	return !t->handed || uatomic_read(&ktau_process->alone);
+	return !t->handed_over || uatomic_read(&ktau_process->standalone);
 }
 
 /* Have the ring emptied. Ask once, until that has had some effect. */
-static void ask_for_room(struct recorder *t)
+static void request_drain(struct recorder *t)
 {
 	uint64_t tail = uatomic_read(&t->arena.head->ring_tail);
 	struct work work;
@@ -60,7 +60,7 @@ static void renew_limits(struct recorder *t, uint64_t units)
 	uint64_t size = t->ring_mask + 1;
 
 	if (ring_used(t) + units >= size / 2)
-		ask_for_room(t);
+		request_drain(t);
 	t->ring_end = ring_head(t) - ring_used(t) + size - 1;
 	t->ring_limit = (ring_head(t) | (size / 8 - 1)) + 1;
 	if (t->ring_limit > t->ring_end)
@@ -69,7 +69,7 @@ static void renew_limits(struct recorder *t, uint64_t units)
 
 static void begin_gap(struct recorder *t, uint64_t now)
 {
-	t->quick_limit = 0;
+	t->fast_limit = 0;
 	t->ring_limit = 0;
 	t->gap_records = 0;
 	t->in_gap = true;
@@ -82,10 +82,10 @@ static bool end_gap(struct recorder *t, uint64_t now, size_t open)
 {
 	uint64_t size = t->ring_mask + 1;
 
-	if (t->gap_records % RECORDS_A_WAKE == 0)
+	if (t->gap_records % RECORDS_PER_WAKE == 0)
 		t->woken_tail = 0;
 	if (ring_used(t) > size / 2)
-		ask_for_room(t);
+		request_drain(t);
 	if (ring_used(t) > size / 2 || open > size / 4)
 		return false;
 
@@ -117,7 +117,7 @@ static bool make_room(struct recorder *t, uint64_t now, uint64_t units, uint64_t
 }
 
 /* Whether @record can go to next_unit(), with @open calls open before it. Else it is counted. */
-static bool admit(struct recorder *t, const struct rec_record *record, size_t open)
+static bool reserve_record(struct recorder *t, const struct rec_record *record, size_t open)
 {
 	bool leaves = record->type == REC_LEAVE || record->type == REC_FORCED;
 
@@ -176,11 +176,11 @@ static void put_counters(struct recorder *t)
 /* The counters as they were when the innermost call began, which the trail knows. */
 static void put_earlier_counters(struct recorder *t, const struct frame *frame)
 {
-	for (const struct seen *seen = t->dirty; seen; seen = seen->next_dirty) {
-		bool changed = seen->saved >= frame->trail;
+	for (const struct cell_state *state = t->dirty; state; state = state->next_dirty) {
+		bool changed = state->last_baseline >= frame->first_baseline;
 
-		if (!put_totals(t, frame->start_ns, seen->cell, seen->dirty,
-				changed ? t->trail[seen->saved].total : seen->total))
+		if (!put_totals(t, frame->start_ns, state->cell, state->dirty,
+				changed ? t->call_baselines[state->last_baseline].total : state->total))
 			return;
 	}
 }
@@ -190,7 +190,7 @@ static bool put_boundary(struct recorder *t, const struct frame *frame, uint64_t
 {
 	struct rec_record record = { now, type, flags, 0, frame->match };
 
-	if (!admit(t, &record, frame - ktau_self.frames - (type == REC_ENTER)))
+	if (!reserve_record(t, &record, frame - ktau_self.frames - (type == REC_ENTER)))
 		return false;
 	commit(t, record);
 	return true;
@@ -227,20 +227,21 @@ static void put_slow_leave(struct recorder *t, const struct frame *frame, enum r
 }
 
 /* Without a collector, the kernel's ring is emptied here too: at a leave, if it can wait. */
-static void tend_slices(struct recorder *t, bool leaves)
+static void drain_kernel_ring(struct recorder *t, bool leaves)
 {
 	const struct ktau_container *c = t->container;
 	uint64_t used = uatomic_read(&c->ring_head) - uatomic_read(&c->ring_tail);
 	struct work work;
 
-	if (used <= c->ring_slices / 4 * (leaves ? 2 : 3) || !uatomic_read(&ktau_process->alone))
+	if (used <= c->ring_slices / 4 * (leaves ? 2 : 3) ||
+	    !uatomic_read(&ktau_process->standalone))
 		return;
 	ktau_work_begin(&work);
 	ktau_output_traces(t);
 	ktau_work_end(&work);
 }
 
-static bool may_be_quick(const struct recorder *t)
+static bool may_be_fast(const struct recorder *t)
 {
 	return !t->in_gap && !user_values(t) && t->clock.kind == KTAU_CLOCK_CYCLES;
 }
@@ -253,9 +254,9 @@ void ktau_trace_boundary(struct recorder *t, const struct frame *frame, enum rec
 			put_slow_leave(t, frame, type);
 	} else if (put_boundary(t, frame, t->last_ns, type, flags)) {
 		put_counters(t);
-		t->quick_limit = may_be_quick(t) ? t->ring_limit : 0;
+		t->fast_limit = may_be_fast(t) ? t->ring_limit : 0;
 	}
-	tend_slices(t, type != REC_ENTER);
+	drain_kernel_ring(t, type != REC_ENTER);
 }
 
 void ktau_trace_put(struct recorder *t, struct rec_record record, const void *data, size_t bytes)
@@ -264,7 +265,7 @@ void ktau_trace_put(struct recorder *t, struct rec_record record, const void *da
 
 	record.value = t->last_ns;
 	record.extra = (bytes + sizeof(record) - 1) / sizeof(record);
-	if (!admit(t, &record, ktau_depth()))
+	if (!reserve_record(t, &record, ktau_depth()))
 		return;
 	unit = next_unit(t);
 	unit[record.extra] = (struct rec_record){};

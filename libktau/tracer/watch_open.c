@@ -42,11 +42,11 @@ int ktau_watch_map_hints(int fd)
 	return 0;
 }
 
-void ktau_watch_anchor(int fd)
+void ktau_watch_pin(int fd)
 {
-	struct ktau_hints *for_good;
+	struct ktau_hints *never_unmapped;
 
-	ktau_device_map_hints(fd, &for_good);
+	ktau_device_map_hints(fd, &never_unmapped);
 }
 
 /* Counter records need the selected events by cell. */
@@ -123,9 +123,9 @@ static int create_watch(void)
 /* A collector's watch that cannot be joined is not replaced while the collector lives. */
 static bool may_create(void)
 {
-	if (!ktau_process->alone)
+	if (!ktau_process->standalone)
 		ktau_handover(KTAU_HANDOVER_WAKE, -1);
-	return ktau_process->alone;
+	return ktau_process->standalone;
 }
 
 void ktau_watch_start(void)
@@ -140,8 +140,8 @@ void ktau_watch_start(void)
 			 *ktau_last_error() ? ktau_last_error() : "the collector has no watch");
 		return;
 	}
-	if (ktau_process->alone)
-		ktau_watch_anchor(fd);
+	if (ktau_process->standalone)
+		ktau_watch_pin(fd);
 	ktau_device_close(fd);
 	index_selection(&ktau_config.list);
 }

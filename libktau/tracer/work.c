@@ -33,7 +33,7 @@ void ktau_own_begin(void)
 
 void ktau_own_end(void)
 {
-	struct self *self = &ktau_self;
+	struct thread_state *self = &ktau_self;
 
 	if (!self->own_depth)
 		return;

@@ -11,8 +11,8 @@
  * count it. Trace data has to leave room for profiles, and profiles for the end
  * of the file. Once trace data is lost no more is written, so it has no holes.
  */
-#ifndef KTAU_RECORDING_WRITER_H
-#define KTAU_RECORDING_WRITER_H
+#ifndef KTAU_WRITER_H
+#define KTAU_WRITER_H
 
 #include <limits.h>
 #include <signal.h>
@@ -137,4 +137,4 @@ void ktau_build_string(struct rec_builder *b, const char *text);
 /* Write the chunk, and free the builder. */
 int ktau_build_end(struct rec_builder *b, struct rec_writer *writer);
 
-#endif /* KTAU_RECORDING_WRITER_H */
+#endif /* KTAU_WRITER_H */

@@ -15,7 +15,7 @@ static void fill_blob(struct obj_blob *blob, const char *type, const void *data,
 
 static bool add_blob(const char *type, const void *data, size_t size, uint64_t profile)
 {
-	struct obj_blob *blob = ktau_object_new(&ktau_process->arena, sizeof(*blob) + size);
+	struct obj_blob *blob = ktau_arena_alloc(&ktau_process->arena, sizeof(*blob) + size);
 
 	if (!blob)
 		return false;

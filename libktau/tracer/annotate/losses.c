@@ -11,15 +11,16 @@ static struct obj_loss *find_loss(struct recorder *t, const char *cause)
 	uint64_t hash = hash_bytes(0, cause, length), key;
 	struct obj_loss *loss;
 
-	for (uint32_t i = 0; (loss = ktau_find(t, key = ktau_text_key(OBJ_LOSS, hash, i))); i++) {
+	for (uint32_t i = 0; (loss = ktau_object_find(t, key = ktau_object_text_key(OBJ_LOSS, hash,
+										    i))); i++) {
 		if (!strncmp(loss->row.cause, cause, KTAU_WORD_MAX))
 			return loss;
 	}
-	loss = ktau_new(t, sizeof(*loss));
+	loss = ktau_object_new(t, sizeof(*loss));
 	if (!loss)
 		return NULL;
 	memcpy(loss->row.cause, cause, length);
-	ktau_add(t, key, &loss->object);
+	ktau_object_add(t, key, &loss->object);
 	return loss;
 }
 

@@ -38,17 +38,18 @@ static struct obj_mark *find_mark(struct recorder *t, const char *both, size_t b
 	uint64_t hash = hash_bytes((uint64_t)row.line << 32 | row.flags, both, bytes), key;
 	struct obj_mark *mark;
 
-	for (uint32_t i = 0; (mark = ktau_find(t, key = ktau_text_key(OBJ_MARK, hash, i))); i++) {
+	for (uint32_t i = 0; (mark = ktau_object_find(t, key = ktau_object_text_key(OBJ_MARK, hash,
+										    i))); i++) {
 		if (mark->row.line == row.line && mark->row.flags == row.flags &&
 		    mark->object.size >= sizeof(*mark) + bytes && !memcmp(mark->text, both, bytes))
 			return mark;
 	}
-	mark = may_add ? ktau_new(t, sizeof(*mark) + bytes) : NULL;
+	mark = may_add ? ktau_object_new(t, sizeof(*mark) + bytes) : NULL;
 	if (!mark)
 		return NULL;
 	mark->row = row;
 	memcpy(mark->text, both, bytes);
-	ktau_add(t, key, &mark->object);
+	ktau_object_add(t, key, &mark->object);
 	t->nr_marks++;
 	return mark;
 }
@@ -82,8 +83,8 @@ void ktau_mark(const char *text, const char *file, int line)
 		return;
 	ktau_advance(t, false);
 	/* In the arena, since a signal handler's stack may be small. */
-	t->mark_text = t->mark_text ?: ktau_object_new(&t->arena,
-						       sizeof(struct object) + sizeof(*mark));
+	t->mark_text = t->mark_text ?: ktau_arena_alloc(&t->arena,
+							sizeof(struct object) + sizeof(*mark));
 	if (t->mark_text) {
 		mark = (struct mark_text *)(t->mark_text + 1);
 		mark->bytes = 0;

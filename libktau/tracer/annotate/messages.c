@@ -6,16 +6,16 @@ _Static_assert((int)KTAU_GET == (int)REC_MESSAGE_GET, "a message's kind is recor
 
 static OUT_OF_LINE struct obj_traffic *find_traffic(struct recorder *t, uint32_t kind, int peer)
 {
-	uint64_t key = ktau_key(OBJ_TRAFFIC, kind, peer);
-	struct obj_traffic *traffic = ktau_find(t, key);
+	uint64_t key = ktau_object_key(OBJ_TRAFFIC, kind, peer);
+	struct obj_traffic *traffic = ktau_object_find(t, key);
 
 	if (!traffic) {
-		traffic = ktau_new(t, sizeof(*traffic));
+		traffic = ktau_object_new(t, sizeof(*traffic));
 		if (!traffic)
 			return NULL;
 		traffic->row.kind = kind;
 		traffic->row.peer = peer;
-		ktau_add(t, key, &traffic->object);
+		ktau_object_add(t, key, &traffic->object);
 	}
 	t->traffic[kind] = traffic;
 	return traffic;

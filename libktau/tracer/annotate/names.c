@@ -31,7 +31,7 @@ struct query {
 
 static struct names *table;
 
-static bool answers(const struct name *entry, const struct query *query)
+static bool name_matches(const struct name *entry, const struct query *query)
 {
 	if (entry->hash != query->hash || entry->name.kind != query->kind)
 		return false;
@@ -45,7 +45,7 @@ static struct name **find_slot(struct names *names, const struct query *query, s
 {
 	for (size_t i = query->hash;; i++) {
 		*entry = rcu_dereference(names->slots[i & names->mask]);
-		if (!*entry || answers(*entry, query))
+		if (!*entry || name_matches(*entry, query))
 			return &names->slots[i & names->mask];
 	}
 }
@@ -63,8 +63,8 @@ static const struct obj_name *find(const struct query *query)
 static bool grow_table(void)
 {
 	size_t nr_slots = table ? 2 * (table->mask + 1) : FIRST_SLOTS;
-	struct names *names = ktau_pages(sizeof(*names) + nr_slots * sizeof(*names->slots),
-					 MADV_NORMAL);
+	struct names *names = ktau_alloc_pages(sizeof(*names) + nr_slots * sizeof(*names->slots),
+					       MADV_NORMAL);
 
 	if (!names)
 		return false;

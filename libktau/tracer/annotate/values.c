@@ -11,12 +11,12 @@ struct obj_stat ktau_no_stat = { .node = UINT32_MAX };
 static OUT_OF_LINE struct obj_stat *find_stat(struct recorder *t, uint32_t id, uint32_t node,
 					      double value)
 {
-	uint64_t key = ktau_key(OBJ_STAT, node, id);
-	struct obj_stat *stat = ktau_find(t, key);
+	uint64_t key = ktau_object_key(OBJ_STAT, node, id);
+	struct obj_stat *stat = ktau_object_find(t, key);
 
 	if (!stat) {
 		if (id && id <= uatomic_read(&ktau_nr_quantities))
-			stat = ktau_new(t, sizeof(*stat));
+			stat = ktau_object_new(t, sizeof(*stat));
 		if (!stat)
 			return NULL;
 		stat->quantity = id;
@@ -24,7 +24,7 @@ static OUT_OF_LINE struct obj_stat *find_stat(struct recorder *t, uint32_t id, u
 		stat->min = value;
 		stat->max = value;
 		stat->first = value;
-		ktau_add(t, key, &stat->object);
+		ktau_object_add(t, key, &stat->object);
 	}
 	t->stats[id % RECORDER_STATS] = stat;
 	return stat;

@@ -33,7 +33,7 @@ static bool add_text(int fd, const char *text)
 
 static int make_text(void)
 {
-	int fd = ktau_sys(memfd_create, "ktau-enlist", MFD_CLOEXEC);
+	int fd = ktau_sys(memfd_create, "ktau-register", MFD_CLOEXEC);
 	bool whole = fd >= 0 && add_text(fd, ktau_config.run.dir) &&
 		     add_text(fd, ktau_config.list.text ?: "") &&
 		     add_text(fd, ktau_config.watch.id ? "" : ktau_config.no_kernel);
@@ -49,7 +49,7 @@ static int make_text(void)
 static bool send_recording(int connection, char *collector)
 {
 	struct ktaud_request request = {
-		.type = KTAUD_ENLIST,
+		.type = KTAUD_REGISTER,
 		.slower_than_ns = ktau_config.settings.slower_than_ns,
 		.trace = ktau_config.settings.trace,
 		.ring_bytes = ktau_config.settings.ring_bytes,
@@ -68,7 +68,7 @@ static bool send_recording(int connection, char *collector)
 }
 
 /* Under a file size limit, even writing to a memfd can raise a signal. */
-static bool may_enlist(pid_t daemon)
+static bool may_register(pid_t daemon)
 {
 	struct rlimit limit = {};
 
@@ -77,23 +77,23 @@ static bool may_enlist(pid_t daemon)
 	       !ktau_sys(faccessat, AT_FDCWD, ktau_config.run.dir, W_OK);
 }
 
-bool ktau_enlist(void)
+bool ktau_daemon_register(void)
 {
 	static char collector[KTAU_CHANNEL_NAME];
 	struct sockaddr_un off;
-	bool enlisted;
+	bool registered;
 	pid_t daemon;
 	int connection = ktau_daemon_connect(&daemon);
 
 	if (connection < 0)
 		return false;
-	enlisted = may_enlist(daemon) && send_recording(connection, collector);
+	registered = may_register(daemon) && send_recording(connection, collector);
 	ktau_sys(close, connection);
-	if (!enlisted)
+	if (!registered)
 		return false;
 
 	ktau_config.settings.collector = collector;
-	ktau_process->alone = false;
+	ktau_process->standalone = false;
 	setenv("KTAU_COLLECTOR", collector, 1);
 	if (!ktau_daemon_address(&off, KTAUD_OFF_FILE) &&
 	    !ktau_sys(faccessat, AT_FDCWD, off.sun_path, F_OK))

@@ -7,18 +7,18 @@
 #include "tracer/trace.h"
 
 /* With no collector, take the totals of ended threads out of the kernel this often. */
-#define SPAWNS_A_DRAIN	64
+#define SPAWNS_PER_DRAIN	64
 
 /* From fork()'s first handler to its last. */
 static __thread struct {
 	int fd;		/* with no collector, keeps the watch alive until the child holds it */
 	bool closed;	/* by the collector, so that the child has nothing to record for */
-	struct understudy *understudy;
+	struct fork_copy *copy;
 } forking __attribute__((tls_model("initial-exec"))) = { .fd = -1 };
 
 static bool writes_kernel_data(void)
 {
-	return ktau_config.watch.id && uatomic_read(&ktau_process->alone) &&
+	return ktau_config.watch.id && uatomic_read(&ktau_process->standalone) &&
 	       load_acquire(&ktau_process->has_arena);
 }
 
@@ -27,10 +27,10 @@ void ktau_spawning(void)
 	struct work work;
 
 	if (!writes_kernel_data() || ktau_self.working ||
-	    uatomic_add_return(&ktau_process->spawned, 1) % SPAWNS_A_DRAIN)
+	    uatomic_add_return(&ktau_process->spawned, 1) % SPAWNS_PER_DRAIN)
 		return;
 	ktau_work_begin(&work);
-	if (ktau_process_adopt())
+	if (ktau_process_init())
 		ktau_output_traces(NULL);
 	ktau_work_end(&work);
 }
@@ -54,7 +54,7 @@ void ktau_fork_prepare(void)
 	if (writes_kernel_data())
 		forking.fd = ktau_watch_open();
 	if (interrupted)
-		forking.understudy = ktau_understudy_prepare();
+		forking.copy = ktau_fork_copy_prepare();
 	ktau_work_end(&work);
 }
 
@@ -62,16 +62,16 @@ void ktau_fork_done(void)
 {
 	ktau_own_begin();
 	ktau_device_close(forking.fd);
-	ktau_understudy_free(forking.understudy);
+	ktau_fork_copy_free(forking.copy);
 	forking.fd = -1;
-	forking.understudy = NULL;
+	forking.copy = NULL;
 	ktau_own_end();
 }
 
 /* Under a collector, a child with no open call may never need a recorder. */
 static bool start_child(void)
 {
-	if (ktau_self.ended || ktau_self.understudy || !(ktau_process->alone || ktau_depth()))
+	if (ktau_self.ended || ktau_self.fork_copy || !(ktau_process->standalone || ktau_depth()))
 		return false;
 	return ktau_recorder_start();
 }
@@ -83,17 +83,17 @@ void ktau_fork_child(void)
 	if (!ktau_config.records)
 		return;
 	ktau_work_begin(&work);
-	if (forking.understudy)
-		ktau_understudy_install(forking.understudy);
-	ktau_process_adopt();
+	if (forking.copy)
+		ktau_fork_copy_install(forking.copy);
+	ktau_process_init();
 	if (forking.fd >= 0) {
 		ktau_watch_map_hints(forking.fd);
-		ktau_watch_anchor(forking.fd);
+		ktau_watch_pin(forking.fd);
 	}
 	ktau_fork_done();
 	if (forking.closed)
 		ktau_config.records = false;
-	else if (start_child() && !ktau_process->handed && ktau_output_start())
+	else if (start_child() && !ktau_process->handed_over && ktau_output_start())
 		ktau_warn(ktau_last_error());
 	ktau_work_end(&work);
 }
@@ -108,7 +108,7 @@ void ktau_vforking(void)
 	ktau_spawning();
 	if (!load_acquire(&ktau_process->generation)) {
 		ktau_work_begin(&work);
-		ktau_process_adopt();
+		ktau_process_init();
 		ktau_work_end(&work);
 	}
 	if (t->claim == CLAIM_FREE)
@@ -138,13 +138,13 @@ static bool has_recording(void)
 }
 
 /* The threads that are still running end now; or, with 0, go on after all. */
-static void announce(enum rec_process_state state, uint64_t end_ns)
+static void set_process_state(enum rec_process_state state, uint64_t end_ns)
 {
 	struct recorder *t;
 
 	pthread_mutex_lock(&ktau_process->lock);
 	cds_list_for_each_entry(t, &ktau_process->threads, link) {
-		if (!t->departed)
+		if (!t->exited)
 			uatomic_set(&t->arena.head->end_ns, end_ns);
 	}
 	ktau_process_note_clock();
@@ -170,7 +170,7 @@ void ktau_exiting(bool orderly)
 	t = orderly ? ktau_recorder_stop() : NULL;
 	ktau_work_begin(&work);
 	uatomic_or(&process->arena.head->off, ARENA_ENDING);
-	announce(exit_state(orderly), ktau_clock_now(&ktau_config.clock));
+	set_process_state(exit_state(orderly), ktau_clock_now(&ktau_config.clock));
 	ktau_output_all(true);
 
 	pthread_mutex_lock(&process->lock);
@@ -194,7 +194,7 @@ bool ktau_execing(const char *path)
 	/* A shell tries each directory of PATH in turn: do not write everything for each. */
 	likely_to_work = !path || ktau_sys(faccessat, AT_FDCWD, path, F_OK) != -ENOENT;
 	if (likely_to_work) {
-		announce(REC_PROCESS_EXECED, ktau_clock_now(&ktau_config.clock));
+		set_process_state(REC_PROCESS_EXECED, ktau_clock_now(&ktau_config.clock));
 		ktau_output_all(true);
 	}
 	ktau_work_end(&work);
@@ -206,7 +206,7 @@ void ktau_exec_failed(void)
 	struct work work;
 
 	ktau_work_begin(&work);
-	announce(REC_PROCESS_RUNNING, 0);
+	set_process_state(REC_PROCESS_RUNNING, 0);
 	ktau_output_all(false);
 	ktau_work_end(&work);
 }

@@ -10,7 +10,7 @@
 
 #include "tracer/recorder.h"
 
-struct understudy {
+struct fork_copy {
 	size_t bytes;
 	struct recorder recorder;
 	char arena[];
@@ -23,16 +23,16 @@ static struct arena_segment mapping(const struct ktau_arena *arena, unsigned int
 		   (struct arena_segment){ (char *)arena->head, arena->mapped_bytes };
 }
 
-struct understudy *ktau_understudy_prepare(void)
+struct fork_copy *ktau_fork_copy_prepare(void)
 {
 	const struct recorder *t = ktau_self.recorder;
-	size_t bytes = sizeof(struct understudy);
-	struct understudy *copy;
+	size_t bytes = sizeof(struct fork_copy);
+	struct fork_copy *copy;
 	char *next;
 
 	for (unsigned int i = 0; i < t->arena.nr_segments; i++)
 		bytes += mapping(&t->arena, i).bytes;
-	copy = ktau_pages(bytes, MADV_NORMAL);
+	copy = ktau_alloc_pages(bytes, MADV_NORMAL);
 	if (!copy)
 		return NULL;
 	copy->bytes = bytes;
@@ -43,7 +43,7 @@ struct understudy *ktau_understudy_prepare(void)
 	return copy;
 }
 
-void ktau_understudy_free(struct understudy *copy)
+void ktau_fork_copy_free(struct fork_copy *copy)
 {
 	if (copy)
 		munmap(copy, copy->bytes);
@@ -57,14 +57,14 @@ static bool map_zeros(const void *address, size_t bytes)
 		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != MAP_FAILED;
 }
 
-void ktau_understudy_install(const struct understudy *copy)
+void ktau_fork_copy_install(const struct fork_copy *copy)
 {
 	struct recorder *t = ktau_self.recorder;
 	const char *next = copy->arena;
 
 	*t = copy->recorder;
 	t->arena.file_bytes = 0;
-	t->understudy = true;
+	t->is_fork_copy = true;
 	map_zeros(t->off, 1);
 	if (t->has_kernel) {
 		map_zeros(t->container, ktau_config.watch.map_bytes);
@@ -77,6 +77,6 @@ void ktau_understudy_install(const struct understudy *copy)
 			memcpy(place.base, next, place.bytes);
 		next += place.bytes;
 	}
-	ktau_self.understudy = t;
+	ktau_self.fork_copy = t;
 	ktau_self.recorder = ktau_no_recorder();
 }

@@ -61,10 +61,10 @@ static __attribute__((constructor(101))) void find_next(void)
 /* The value of @call, which returns only if it fails. */
 #define EXEC(path, call)			\
 ({						\
-	bool announced_ = ktau_execing(path);	\
+	bool ended_ = ktau_execing(path);	\
 	int result_ = call;			\
 						\
-	if (announced_)				\
+	if (ended_)				\
 		ktau_exec_failed();		\
 	result_;				\
 })
@@ -179,25 +179,25 @@ static __attribute__((used)) void *before_vfork(void)
 
 /* The child runs on the caller's stack, so no frame of ours may be on it: jump to libc's. */
 asm(".pushsection .text\n"
-	".globl vfork\n"
-	".type vfork, %function\n"
-	".p2align 2\n"
-	"vfork:\n"
+    ".globl vfork\n"
+    ".type vfork, %function\n"
+    ".p2align 2\n"
+    "vfork:\n"
 #if defined(__x86_64__)
-	"	endbr64\n"
-	"	sub $8, %rsp\n"
-	"	call before_vfork\n"
-	"	add $8, %rsp\n"
-	"	jmp *%rax\n"
+    "	endbr64\n"
+    "	sub $8, %rsp\n"
+    "	call before_vfork\n"
+    "	add $8, %rsp\n"
+    "	jmp *%rax\n"
 #elif defined(__aarch64__)
-	"	hint 34\n"	/* bti c */
-	"	stp x29, x30, [sp, -16]!\n"
-	"	bl before_vfork\n"
-	"	ldp x29, x30, [sp], 16\n"
-	"	mov x16, x0\n"
-	"	br x16\n"
+    "	hint 34\n"	/* bti c */
+    "	stp x29, x30, [sp, -16]!\n"
+    "	bl before_vfork\n"
+    "	ldp x29, x30, [sp], 16\n"
+    "	mov x16, x0\n"
+    "	br x16\n"
 #endif
-	".size vfork, . - vfork\n"
-	".popsection");
+    ".size vfork, . - vfork\n"
+    ".popsection");
 
 #endif

@@ -77,7 +77,7 @@ static void export_to_descendants(void)
 		setenv("KTAU_EVENT", list, 1);
 }
 
-static void say_where(void)
+static void print_run_directory(void)
 {
 	static char text[PATH_MAX + KTAU_ERROR_MAX + 64];
 
@@ -97,7 +97,7 @@ static __attribute__((destructor(101))) void finish(void)
 	ktau_exiting(true);
 }
 
-static void finish_last(void)
+static void register_exit_handler(void)
 {
 }
 #else
@@ -106,13 +106,13 @@ static void finish(int status, void *unused)
 	ktau_exiting(true);
 }
 
-static void finish_last(void)
+static void register_exit_handler(void)
 {
 	on_exit(finish, NULL);
 }
 #endif
 
-static void finish_quickly(void)
+static void finish_at_quick_exit(void)
 {
 	ktau_exiting(false);
 }
@@ -129,28 +129,28 @@ static int install_hooks(void)
 
 	if (err)
 		return ktau_fail(-err, "cannot record: %s", ktau_strerror(err));
-	finish_last();
-	at_quick_exit(finish_quickly);
+	register_exit_handler();
+	at_quick_exit(finish_at_quick_exit);
 	if (ktau_config.settings.flush_signal)
 		signal(ktau_config.settings.flush_signal, flush_at_signal);
 	return 0;
 }
 
-static int start_alone(void)
+static int start_standalone(void)
 {
 	bool first = is_first();
 	/* TAU's files must be there when the program has ended, and ktaud may write later. */
-	bool enlisted = !ktau_tau_start(first) && first && ktau_enlist();
+	bool registered = !ktau_tau_start(first) && first && ktau_daemon_register();
 	int err;
 
 	if (!ktau_recorder_start())
 		return ktau_fail(-ENOMEM, "cannot record: out of memory; lower KTAU_BUFFER");
-	err = enlisted ? 0 : ktau_output_start();
+	err = registered ? 0 : ktau_output_start();
 	if (err)
 		return err;
 	export_to_descendants();
 	if (first)
-		say_where();
+		print_run_directory();
 	return 0;
 }
 
@@ -160,9 +160,9 @@ static int start_recording(void)
 	int err;
 
 	ktau_config.clock = KTAU_CLOCK_OWN;
-	ktau_process_adopt();
+	ktau_process_init();
 	err = ktau_run_open(&ktau_config.run, &ktau_config.settings);
-	if (err && ktau_process->alone)
+	if (err && ktau_process->standalone)
 		return err;
 	ktau_watch_start();
 	ktau_config.clock = ktau_config.watch.id ? ktau_config.watch.clock : ktau_own_clock();
@@ -179,7 +179,7 @@ static int start_recording(void)
 			     (ktau_config.settings.trace ? KTAU_STATUS_TRACES : 0) |
 			     (ktau_config.watch.id ? KTAU_STATUS_KERNEL : 0);
 	ktau_config.records = true;
-	return ktau_process->alone ? start_alone() : 0;
+	return ktau_process->standalone ? start_standalone() : 0;
 }
 
 /* glibc gives constructors the arguments of main(). */
@@ -189,7 +189,7 @@ __attribute__((constructor(101))) void ktau_start(int argc, char **argv)
 	struct work work;
 
 	ktau_work_begin(&work);
-	process = ktau_pages(sizeof(*process), MADV_WIPEONFORK);
+	process = ktau_alloc_pages(sizeof(*process), MADV_WIPEONFORK);
 	if (process) {
 		ktau_process = process;
 		read_settings();

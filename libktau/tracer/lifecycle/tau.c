@@ -105,7 +105,7 @@ void ktau_tau_finish(void)
 
 	if (tool.pid != getpid())
 		return;
-	err = ktau_run_apart(run_tool, NULL, 0) ?: tool.error;
+	err = ktau_run_in_clone(run_tool, NULL, 0) ?: tool.error;
 	if (!err)
 		return;
 

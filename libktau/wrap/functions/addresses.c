@@ -18,34 +18,34 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t nr_addresses;
 static unsigned int nr_unloading;	/* while not 0, the table is empty and stays so */
 
-struct saved {
+struct lock_state {
 	sigset_t signals;
 	int cancel_state;
 	int error;
 };
 
 /* No signal handler and no cancellation may leave the lock held. */
-static void table_lock(struct saved *saved)
+static void table_lock(struct lock_state *before)
 {
 	sigset_t all;
 
-	saved->error = errno;
+	before->error = errno;
 	ktau_own_begin();
 	sigfillset(&all);
 	/* A seccomp filter's SIGSYS would kill if it were blocked. */
 	sigdelset(&all, SIGSYS);
-	pthread_sigmask(SIG_BLOCK, &all, &saved->signals);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancel_state);
+	pthread_sigmask(SIG_BLOCK, &all, &before->signals);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before->cancel_state);
 	pthread_mutex_lock(&lock);
 }
 
-static void table_unlock(const struct saved *saved)
+static void table_unlock(const struct lock_state *before)
 {
 	pthread_mutex_unlock(&lock);
-	pthread_setcancelstate(saved->cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &saved->signals, NULL);
+	pthread_setcancelstate(before->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &before->signals, NULL);
 	ktau_own_end();
-	errno = saved->error;
+	errno = before->error;
 }
 
 /* Whatever its holder was changing is whole, since each change is published by one store. */
@@ -112,42 +112,42 @@ static uint64_t function_value(uintptr_t address)
 		region = ktau_region(name);
 		ktau_region_group(region, FN_GROUP);
 	}
-	return FN_KNOWN | (symbol.by_clang ? FN_NO_UNWIND : 0) | region;
+	return FN_RESOLVED | (symbol.by_clang ? FN_NO_UNWIND : 0) | region;
 }
 
-uint64_t ktau_fn_learn(uintptr_t address)
+uint64_t ktau_fn_resolve(uintptr_t address)
 {
-	struct saved saved;
+	struct lock_state before;
 	uint64_t value;
 
-	table_lock(&saved);
+	table_lock(&before);
 	if (nr_unloading)
 		ktau_fn_drop_unloaded();
 	value = function_value(address);
 	if (!nr_unloading && table_make_room())
 		nr_addresses += slot_store(ktau_fn_table, address, value);
-	table_unlock(&saved);
+	table_unlock(&before);
 	return value;
 }
 
 void ktau_fn_unload_begin(void)
 {
-	struct saved saved;
+	struct lock_state before;
 
-	table_lock(&saved);
+	table_lock(&before);
 	nr_unloading++;
 	for (size_t i = 0; ktau_fn_table && i <= ktau_fn_table->mask; i++)
 		if (ktau_fn_table->slots[i].value)
 			store_release(&ktau_fn_table->slots[i].value, 0);
-	table_unlock(&saved);
+	table_unlock(&before);
 }
 
 void ktau_fn_unload_end(void)
 {
-	struct saved saved;
+	struct lock_state before;
 
-	table_lock(&saved);
+	table_lock(&before);
 	ktau_fn_drop_unloaded();
 	nr_unloading--;
-	table_unlock(&saved);
+	table_unlock(&before);
 }

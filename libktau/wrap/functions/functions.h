@@ -13,7 +13,7 @@
 
 /* addresses.c: from a function to its region. */
 
-#define FN_KNOWN	(1ULL << 32)
+#define FN_RESOLVED	(1ULL << 32)
 #define FN_NO_UNWIND	(1ULL << 33)	/* an exception leaves it without its exit hook */
 
 struct fn_slot {
@@ -42,7 +42,7 @@ static inline struct fn_slot *fn_slot(struct fn_table *table, uintptr_t address,
 }
 
 /* The value of @address, or 0 if that has yet to be learnt. */
-static inline uint64_t fn_known(uintptr_t address)
+static inline uint64_t fn_lookup(uintptr_t address)
 {
 	struct fn_table *table = rcu_dereference(ktau_fn_table);
 	struct fn_slot *slot;
@@ -54,7 +54,7 @@ static inline uint64_t fn_known(uintptr_t address)
 	return key ? load_acquire(&slot->value) : 0;
 }
 
-uint64_t ktau_fn_learn(uintptr_t address);
+uint64_t ktau_fn_resolve(uintptr_t address);
 
 /* Bracket a dlclose(), after which an address may be another function's. */
 void ktau_fn_unload_begin(void);

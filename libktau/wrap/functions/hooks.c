@@ -7,7 +7,7 @@
 
 #include "wrap/functions/functions.h"
 
-#define PASSED_OVER	(KTAU_STATUS_OFF | KTAU_STATUS_OWN_WORK)
+#define NOT_MEASURED	(KTAU_STATUS_OFF | KTAU_STATUS_OWN_WORK)
 
 struct frame {
 	uintptr_t function;
@@ -131,8 +131,8 @@ static bool is_within(const struct frame *call, const struct frame *frame)
 }
 
 /* Clang calls no exit hook while an exception unwinds. The next call shows what is gone. */
-static __attribute__((noinline)) void stack_catch_up(uintptr_t sp, uintptr_t caller,
-						     uintptr_t place)
+static __attribute__((noinline)) void stack_drop_unwound(uintptr_t sp, uintptr_t caller,
+							 uintptr_t place)
 {
 	const struct frame call = { .sp = sp, .caller = caller, .place = place };
 	const struct frame *frame = stack.top;
@@ -147,7 +147,7 @@ static __attribute__((noinline)) void stack_catch_up(uintptr_t sp, uintptr_t cal
 	stack_unwind_to(frame);
 }
 #else
-static void stack_catch_up(uintptr_t sp, uintptr_t caller, uintptr_t place)
+static void stack_drop_unwound(uintptr_t sp, uintptr_t caller, uintptr_t place)
 {
 }
 #endif
@@ -170,9 +170,9 @@ static inline void stack_push(uintptr_t function, uintptr_t sp, uintptr_t caller
 }
 
 /* The stack is full, or may hold calls that are gone; or the function is new, or passed over. */
-static __attribute__((noinline)) void enter_slowly(uintptr_t function, uintptr_t sp,
-						   uintptr_t caller,
-						   uintptr_t place, unsigned int status)
+static __attribute__((noinline)) void enter_slow(uintptr_t function, uintptr_t sp,
+						 uintptr_t caller,
+						 uintptr_t place, unsigned int status)
 {
 	uint64_t value = 0;
 
@@ -183,9 +183,9 @@ static __attribute__((noinline)) void enter_slowly(uintptr_t function, uintptr_t
 		return;
 	}
 	if (stack.top->no_unwind)
-		stack_catch_up(sp, caller, place);
-	if (!(status & PASSED_OVER))
-		value = fn_known(function) ?: ktau_fn_learn(function);
+		stack_drop_unwound(sp, caller, place);
+	if (!(status & NOT_MEASURED))
+		value = fn_lookup(function) ?: ktau_fn_resolve(function);
 	stack_push(function, sp, caller, place, value);
 }
 
@@ -203,10 +203,10 @@ WRAP_EXPORT void __cyg_profile_func_enter(void *function, void *caller)
 		return;
 	}
 	set_busy(true);
-	value = fn_known((uintptr_t)function);
-	if (caa_unlikely(!value || (status & PASSED_OVER) || stack.top == stack.last ||
+	value = fn_lookup((uintptr_t)function);
+	if (caa_unlikely(!value || (status & NOT_MEASURED) || stack.top == stack.last ||
 			 stack.top->no_unwind))
-		enter_slowly((uintptr_t)function, sp, (uintptr_t)caller, place, status);
+		enter_slow((uintptr_t)function, sp, (uintptr_t)caller, place, status);
 	else
 		stack_push((uintptr_t)function, sp, (uintptr_t)caller, place, value);
 }
@@ -223,7 +223,7 @@ static inline void stack_pop(void)
 }
 
 /* The function is not the innermost: those within it have ended unseen, or it began so. */
-static __attribute__((noinline)) void exit_slowly(uintptr_t function)
+static __attribute__((noinline)) void exit_slow(uintptr_t function)
 {
 	const struct frame *frame = stack.top;
 
@@ -252,5 +252,5 @@ WRAP_EXPORT void __cyg_profile_func_exit(void *function, void *caller)
 	if (caa_likely(stack.top->function == (uintptr_t)function))
 		stack_pop();
 	else
-		exit_slowly((uintptr_t)function);
+		exit_slow((uintptr_t)function);
 }

@@ -34,7 +34,7 @@ static FILE *line_begin(struct gasp_context *context, const struct gasp_notice *
 	fprintf(out, ":%d:%d] ", notice->line, notice->column);
 	ktau_gasp_print_text(out, notice->name, SIZE_MAX);
 	fprintf(out, " %-5s { ", notice->type <= GASP_ATOMIC ? types[notice->type] :
-							       "<unknown type>");
+		"<unknown type>");
 	return out;
 }
 
@@ -150,7 +150,7 @@ static const char *open_output(struct gasp_context *context, const char *pattern
 }
 
 /* In one piece, since all threads may have the same to say. */
-static void complain(struct gasp_context *context, const char *what, const char *name)
+static void print_error(struct gasp_context *context, const char *what, const char *name)
 {
 	const char *cause = strerror(errno);
 	FILE *out = context->scratch;
@@ -190,7 +190,7 @@ void ktau_gasp_dump_open(struct gasp_context *context, int argc, char **argv)
 
 	name = open_output(context, pattern ?: "gasp_dump.%");
 	if (!dump->out) {
-		complain(context, "create", name);
+		print_error(context, "create", name);
 		return;
 	}
 	fprintf(stderr, "GASP tracing output enabled - thread %d output directed to: %s\n",
@@ -226,7 +226,7 @@ static void close_output(struct gasp_context *context)
 	} else {
 		errno = EIO;
 		if (fclose(dump->out) || failed_earlier)
-			complain(context, "write all of", dump->path);
+			print_error(context, "write all of", dump->path);
 	}
 	dump->out = NULL;
 }

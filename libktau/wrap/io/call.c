@@ -61,7 +61,7 @@ static inline unsigned int call_status(void)
 	return status | KTAU_STATUS_OFF;
 }
 
-bool io_seen(void)
+bool io_is_recorded(void)
 {
 	return call_status() & KTAU_STATUS_RECORDS;
 }
@@ -90,11 +90,11 @@ void io_begin(struct io_call *call, struct io_site *site, int fd)
 {
 	unsigned int status = call_status();
 
-	call->seen = status & KTAU_STATUS_RECORDS;
+	call->recorded = status & KTAU_STATUS_RECORDS;
 	call->measured = false;
 	call->region = 0;
 	call->file = NULL;
-	if (!call->seen || (status & KTAU_STATUS_OFF))
+	if (!call->recorded || (status & KTAU_STATUS_OFF))
 		return;
 
 	/* Now, since another thread may close the descriptor while this call waits. */
@@ -182,7 +182,7 @@ void io_opened(const struct io_call *call, int fd, const char *name)
 
 void io_closing(struct io_call *call, int fd)
 {
-	if (call->seen) {
+	if (call->recorded) {
 		call->file = io_fd_peek(fd);
 		io_fds_forget(fd, fd);
 	}
@@ -213,7 +213,7 @@ static void note_earlier_calls(void)
  */
 static void flush_streams(int status, void *unused)
 {
-	if (io_seen())
+	if (io_is_recorded())
 		fcloseall();
 }
 

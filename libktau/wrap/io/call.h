@@ -21,7 +21,7 @@ struct io_site {
 struct io_call {
 	ktau_region_t region;	/* while it is open, else 0 */
 	bool measured;		/* it had a region */
-	bool seen;		/* it is the program's, so descriptors must be followed */
+	bool recorded;		/* it is the program's, so descriptors must be followed */
 	struct io_file *file;	/* that it is about, or NULL */
 	struct _pthread_cleanup_buffer on_jump;
 
@@ -41,7 +41,7 @@ static inline void *io_next(struct io_site *site)
 }
 
 /* Whether a call now is the program's, in a program that records. */
-bool io_seen(void);
+bool io_is_recorded(void);
 
 /* Bracket work of the wrapper's own, in which it calls nothing that is wrapped. */
 int io_own_begin(void);
@@ -104,7 +104,7 @@ static inline void io_cleanup(struct io_call *call)
 		type result = IO_NEXT(function) arguments;			\
 										\
 		io_end(&call);							\
-		if (call.seen)							\
+		if (call.recorded)							\
 			after;							\
 		return result;							\
 	}

@@ -9,7 +9,7 @@
 #include "wrap/io/call.h"
 
 #define MAX_FDS		(1 << 20)	/* the kernel's default for fs.nr_open */
-#define BORROWED_FDS	16
+#define VFORK_FDS	16
 
 static struct io_file *table[MAX_FDS];
 static unsigned int table_end;		/* no descriptor from here on ever had a file */
@@ -24,10 +24,10 @@ static pid_t *owner;
 static WRAP_TLS struct {
 	pid_t pid;
 	bool high_changed;	/* one of those that @low has no room for */
-	struct io_file *low[BORROWED_FDS];
-} borrowed;
+	struct io_file *low[VFORK_FDS];
+} vfork_child;
 
-static void fds_adopt(void)
+static void fds_set_owner(void)
 {
 	*owner = getpid();
 }
@@ -41,7 +41,7 @@ void io_fds_start(void)
 	owner = page == MAP_FAILED ? &unwiped : page;
 	if (owner == page)
 		madvise(page, sizeof(*page), MADV_WIPEONFORK);
-	fds_adopt();
+	fds_set_owner();
 }
 
 /* A forked child may call vfork() before it touches any descriptor. */
@@ -50,7 +50,7 @@ static void fds_forked(void)
 	if (owner) {
 		int saved_errno = io_own_begin();
 
-		fds_adopt();
+		fds_set_owner();
 		io_own_end(saved_errno);
 	}
 }
@@ -60,8 +60,8 @@ __attribute__((constructor)) static void fds_follow_forks(void)
 	pthread_atfork(NULL, NULL, fds_forked);
 }
 
-/* Whether this is a child of vfork(); if so, @borrowed is now its own. */
-static bool fds_borrowed(void)
+/* Whether this is a child of vfork(); if so, @vfork_child is now its own. */
+static bool fds_in_vfork_child(void)
 {
 	int saved_errno = io_own_begin();
 	pid_t pid = getpid();
@@ -72,10 +72,10 @@ static bool fds_borrowed(void)
 	if (*owner == pid)
 		return false;
 
-	if (borrowed.pid != pid) {
-		borrowed.pid = pid;
-		borrowed.high_changed = false;
-		memcpy(borrowed.low, table, sizeof(borrowed.low));
+	if (vfork_child.pid != pid) {
+		vfork_child.pid = pid;
+		vfork_child.high_changed = false;
+		memcpy(vfork_child.low, table, sizeof(vfork_child.low));
 	}
 	return true;
 }
@@ -85,22 +85,22 @@ struct io_file *io_fd_peek(int fd)
 	return (unsigned int)fd < MAX_FDS ? load_acquire(&table[fd]) : NULL;
 }
 
-static struct io_file *fd_load(bool is_borrowed, int fd)
+static struct io_file *fd_load(bool in_vfork, int fd)
 {
-	if (is_borrowed && (unsigned int)fd < BORROWED_FDS)
-		return borrowed.low[fd];
-	return is_borrowed && borrowed.high_changed ? NULL : io_fd_peek(fd);
+	if (in_vfork && (unsigned int)fd < VFORK_FDS)
+		return vfork_child.low[fd];
+	return in_vfork && vfork_child.high_changed ? NULL : io_fd_peek(fd);
 }
 
-static void fd_store(bool is_borrowed, unsigned int fd, struct io_file *file)
+static void fd_store(bool in_vfork, unsigned int fd, struct io_file *file)
 {
 	unsigned int end = uatomic_read(&table_end);
 
-	if (is_borrowed) {
-		if (fd < BORROWED_FDS)
-			borrowed.low[fd] = file;
+	if (in_vfork) {
+		if (fd < VFORK_FDS)
+			vfork_child.low[fd] = file;
 		else
-			borrowed.high_changed = true;
+			vfork_child.high_changed = true;
 	} else if (fd < MAX_FDS && file != io_fd_peek(fd)) {
 		while (end <= fd && uatomic_cmpxchg(&table_end, end, fd + 1) != end)
 			end = uatomic_read(&table_end);
@@ -111,27 +111,27 @@ static void fd_store(bool is_borrowed, unsigned int fd, struct io_file *file)
 struct io_file *io_fd_set(int fd, struct io_file *file)
 {
 	if (fd >= 0)
-		fd_store(fds_borrowed(), fd, file);
+		fd_store(fds_in_vfork_child(), fd, file);
 	return file;
 }
 
 void io_fd_copy(int from, int to)
 {
-	bool is_borrowed;
+	bool in_vfork;
 
 	if (to < 0)
 		return;
-	is_borrowed = fds_borrowed();
-	fd_store(is_borrowed, to, fd_load(is_borrowed, from));
+	in_vfork = fds_in_vfork_child();
+	fd_store(in_vfork, to, fd_load(in_vfork, from));
 }
 
 void io_fds_forget(unsigned int first, unsigned int last)
 {
 	unsigned int end = uatomic_read(&table_end);
-	bool is_borrowed = first < end && fds_borrowed();
+	bool in_vfork = first < end && fds_in_vfork_child();
 
 	for (unsigned int fd = first; fd < end && fd <= last; fd++)
-		fd_store(is_borrowed, fd, NULL);
+		fd_store(in_vfork, fd, NULL);
 }
 
 void io_fd_forget_if(int fd, struct io_file *file)
@@ -143,10 +143,10 @@ void io_fd_forget_if(int fd, struct io_file *file)
 void io_fds_visit(void (*visit)(void *context, int fd, const struct io_file *file), void *context)
 {
 	unsigned int end = uatomic_read(&table_end);
-	bool is_borrowed = fds_borrowed();
+	bool in_vfork = fds_in_vfork_child();
 
-	for (unsigned int fd = 0; fd < end || fd < BORROWED_FDS; fd++) {
-		const struct io_file *file = fd_load(is_borrowed, fd);
+	for (unsigned int fd = 0; fd < end || fd < VFORK_FDS; fd++) {
+		const struct io_file *file = fd_load(in_vfork, fd);
 
 		if (file)
 			visit(context, fd, file);

@@ -138,7 +138,7 @@ void io_inherit(void)
 	{									\
 		size_t count = env_count(env), at = env_find(env);		\
 										\
-		if (at < count && io_seen()) {					\
+		if (at < count && io_is_recorded()) {					\
 			char *const *given = env;				\
 			char *copy[count + 1];					\
 			struct list list;					\

@@ -49,7 +49,7 @@ static void opened_at(const struct io_call *call, int fd, int directory_fd, cons
 				       __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0); \
 		va_end(rest);							\
 		io_end(&call);							\
-		if (call.seen)							\
+		if (call.recorded)							\
 			opened_at(&call, fd, directory, path);			\
 		return fd;							\
 	}
@@ -100,7 +100,7 @@ IO_WRAP(int, socketpair, "socketpair", (int domain, int type, int protocol, int 
 
 static int duplicated(int from, int to)
 {
-	if (io_seen())
+	if (io_is_recorded())
 		io_fd_copy(from, to);
 	return to;
 }
@@ -142,7 +142,7 @@ IO_DEFINE(DIR *, opendir, "", (const char *path))
 {
 	DIR *directory = IO_NEXT(opendir)(path);
 
-	if (directory && io_seen())
+	if (directory && io_is_recorded())
 		io_fd_set(dirfd(directory), io_file(path));
 	return directory;
 }
@@ -163,7 +163,7 @@ IO_DEFINE(int, close, "close", (int fd))
 
 IO_DEFINE(int, closedir, "", (DIR *directory))
 {
-	if (directory && io_seen())
+	if (directory && io_is_recorded())
 		io_fds_forget(dirfd(directory), dirfd(directory));
 	return IO_NEXT(closedir)(directory);
 }
@@ -171,14 +171,14 @@ IO_DEFINE(int, closedir, "", (DIR *directory))
 IO_DEFINE(int, close_range, "", (unsigned int first, unsigned int last, int flags),
 	  .substitute = libc_close_range)
 {
-	if (!(flags & ~CLOSE_RANGE_UNSHARE) && io_seen())
+	if (!(flags & ~CLOSE_RANGE_UNSHARE) && io_is_recorded())
 		io_fds_forget(first, last);
 	return IO_NEXT(close_range)(first, last, flags);
 }
 
 IO_DEFINE(void, closefrom, "", (int first), .substitute = libc_closefrom)
 {
-	if (io_seen())
+	if (io_is_recorded())
 		io_fds_forget(first < 0 ? 0 : first, UINT_MAX);
 	IO_NEXT(closefrom)(first);
 }

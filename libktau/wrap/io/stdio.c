@@ -26,9 +26,9 @@ static int stream_fd(FILE *stream)
 		FILE *result = IO_NEXT(function)(path, mode, stream);			\
 											\
 		io_end(&call);								\
-		if (call.seen && !result)						\
+		if (call.recorded && !result)						\
 			io_fd_forget_if(fd, file);					\
-		else if (call.seen && path)						\
+		else if (call.recorded && path)						\
 			OPENED(path);							\
 		return result;								\
 	}
@@ -56,7 +56,7 @@ IO_WRAP(FILE *, popen, "popen", (const char *command, const char *mode), (comman
 		struct io_file *file = io_fd_peek(fd);		\
 		int result = IO_NEXT(function)(stream);		\
 								\
-		if (call.seen)					\
+		if (call.recorded)					\
 			io_fd_forget_if(fd, file);		\
 		io_end(&call);					\
 		return result;					\

@@ -11,7 +11,7 @@
 
 static void unseen(const char *cause)
 {
-	if (io_seen())
+	if (io_is_recorded())
 		ktau_lose(cause, 1);
 }
 
@@ -19,7 +19,7 @@ static void *mapped(void *start, size_t size, int flags, int fd)
 {
 	struct io_file *file;
 
-	if (start == MAP_FAILED || (flags & MAP_ANONYMOUS) || !io_seen())
+	if (start == MAP_FAILED || (flags & MAP_ANONYMOUS) || !io_is_recorded())
 		return start;
 
 	file = io_fd_file(fd);
@@ -67,18 +67,18 @@ static void raw_call(long number, const long *args)
 {
 	switch (number) {
 	case SYS_close:
-		if (io_seen())
+		if (io_is_recorded())
 			io_fds_forget(args[0], args[0]);
 		break;
 	case SYS_close_range:
-		if (!(args[2] & CLOSE_RANGE_CLOEXEC) && io_seen())
+		if (!(args[2] & CLOSE_RANGE_CLOEXEC) && io_is_recorded())
 			io_fds_forget(args[0], args[1]);
 		break;
 #ifdef SYS_dup2
 	case SYS_dup2:
 #endif
 	case SYS_dup3:
-		if (io_seen())
+		if (io_is_recorded())
 			io_fds_forget(args[1], args[1]);
 		break;
 	case SYS_io_uring_setup:

@@ -25,28 +25,28 @@ struct totals {
 };
 
 /* Where a way to a collective begins. */
-struct milestone {
+struct interval_start {
 	struct totals totals;
 	float during_ns[REC_NOISE_FORCED];
 };
 
-struct team {
+struct rank_set {
 	uint64_t key;
 	uint32_t ranks;
 	uint64_t nr_collectives;
-	struct milestone any;
-	struct milestone synchronized;
+	struct interval_start any;
+	struct interval_start synchronized;
 };
 
 /* What the kernel did in some stretch of time. */
-struct stretch {
+struct call_time {
 	uint64_t ns;
 	uint64_t noise_ns[REC_NOISE_MAX];
 };
 
-static __thread bool followed FAST_TLS;
-static void *teams;
-static struct team *whole_job;
+static __thread bool is_main_thread FAST_TLS;
+static void *rank_sets;
+static struct rank_set *whole_job;
 static struct rec_arrivals head;
 static struct reservoir reservoirs[REC_SAMPLE_KINDS];
 static struct totals totals;
@@ -78,7 +78,7 @@ static bool enlarge(void *array, size_t *room, size_t count, size_t size)
 }
 
 /* Sort the first @count shares into classes, and add them to the totals of their cells. */
-static void absorb(size_t count, bool in_mpi, uint64_t *noise_ns)
+static void add_shares(size_t count, bool in_mpi, uint64_t *noise_ns)
 {
 	struct ktau_reading gains[KTAU_EV_FIRST_SYSCALL] = {};
 	uint64_t not_calls;
@@ -111,16 +111,16 @@ static void take_lap(void)
 	do {
 		count = ktau_lap_shares(&now_ns, shares, shares_room);
 		if (count)
-			absorb(count, false, totals.noise_ns);
+			add_shares(count, false, totals.noise_ns);
 	} while (count == shares_room);
 	/* It is 0 in a thread that could not be recorded. */
 	totals.now_ns = MAX(totals.now_ns, now_ns);
 }
 
 /* Correct the totals for a call that has @count shares: all but its forced noise was waiting. */
-static void book_shares(struct stretch *call, size_t count)
+static void correct_totals(struct call_time *call, size_t count)
 {
-	absorb(MIN(count, shares_room), true, call->noise_ns);
+	add_shares(MIN(count, shares_room), true, call->noise_ns);
 	for (int i = 0; i < REC_NOISE_FORCED; i++)
 		totals.waited_ns -= call->noise_ns[i];
 	for (int i = REC_NOISE_FORCED; i < REC_NOISE_MAX; i++)
@@ -131,19 +131,19 @@ static void book_shares(struct stretch *call, size_t count)
 		enlarge(&shares, &shares_room, 2 * count, sizeof(*shares));
 }
 
-static void take_call(struct stretch *call)
+static void take_call(struct call_time *call)
 {
 	size_t count = ktau_call_shares(&call->ns, shares, shares_room);
 
 	totals.waited_ns += call->ns;
 	if (count)
-		book_shares(call, count);
+		correct_totals(call, count);
 }
 
 void arrivals_waited(void)
 {
-	if (followed)
-		take_call(&(struct stretch){});
+	if (is_main_thread)
+		take_call(&(struct call_time){});
 }
 
 void arrivals_leave(ktau_region_t region)
@@ -151,12 +151,12 @@ void arrivals_leave(ktau_region_t region)
 	size_t count;
 	uint64_t ns;
 
-	if (!followed)
+	if (!is_main_thread)
 		return ktau_leave(region);
 	count = ktau_leave_shares(region, &ns, shares, shares_room);
 	totals.waited_ns += ns;
 	if (count)
-		book_shares(&(struct stretch){}, count);
+		correct_totals(&(struct call_time){}, count);
 }
 
 static uint16_t name_index(const char *name)
@@ -176,8 +176,8 @@ static float gain(uint64_t now, uint64_t then)
 	return MAX((int64_t)(now - then), 0);
 }
 
-static void describe(struct rec_arrival *arrival, const struct milestone *from,
-		     const struct stretch *call)
+static void describe(struct rec_arrival *arrival, const struct interval_start *from,
+		     const struct call_time *call)
 {
 	uint64_t waited_ns = totals.waited_ns - call->ns;
 
@@ -197,12 +197,12 @@ static void describe(struct rec_arrival *arrival, const struct milestone *from,
 	memcpy(arrival->carried_ns, from->during_ns, sizeof(arrival->carried_ns));
 }
 
-static void offer(struct team *team, const char *name, bool synchronizes,
-		  const struct stretch *call)
+static void offer(struct rank_set *rank_set, const char *name, bool synchronizes,
+		  const struct call_time *call)
 {
-	bool step = synchronizes && team == whole_job;
-	const struct milestone *from = synchronizes ? &team->synchronized : &team->any;
-	uint64_t id = team->key + team->nr_collectives++;
+	bool step = synchronizes && rank_set == whole_job;
+	const struct interval_start *from = synchronizes ? &rank_set->synchronized : &rank_set->any;
+	uint64_t id = rank_set->key + rank_set->nr_collectives++;
 	struct rec_arrival *arrival;
 
 	arrival = reservoir_offer(&reservoirs[step ? REC_SAMPLE_STEPS : REC_SAMPLE_OTHERS], id,
@@ -211,45 +211,45 @@ static void offer(struct team *team, const char *name, bool synchronizes,
 		return;
 
 	arrival->id = id;
-	arrival->ranks = team->ranks;
+	arrival->ranks = rank_set->ranks;
 	arrival->name = name_index(name);
 	arrival->flags = synchronizes ? REC_ARRIVAL_SYNCHRONIZES : 0;
 	describe(arrival, from, call);
 }
 
-void arrivals_collective(struct team *team, const char *name, bool synchronizes)
+void arrivals_collective(struct rank_set *rank_set, const char *name, bool synchronizes)
 {
-	struct stretch call = {};
+	struct call_time call = {};
 
-	if (!followed)
+	if (!is_main_thread)
 		return;
 	take_call(&call);
 	take_lap();
 
 	/* The way to a team's first collective begins at the whole job's last. */
-	if (!team->nr_collectives)
-		team->synchronized = team->any = whole_job->any;
-	offer(team, name, synchronizes, &call);
+	if (!rank_set->nr_collectives)
+		rank_set->synchronized = rank_set->any = whole_job->any;
+	offer(rank_set, name, synchronizes, &call);
 
-	team->any.totals = totals;
+	rank_set->any.totals = totals;
 	for (int i = 0; i < REC_NOISE_FORCED; i++)
-		team->any.during_ns[i] = call.noise_ns[i];
+		rank_set->any.during_ns[i] = call.noise_ns[i];
 	if (synchronizes)
-		team->synchronized = team->any;
+		rank_set->synchronized = rank_set->any;
 	if (totals.now_ns >= next_save_ns)
 		arrivals_save();
 }
 
-static int compare_teams(const void *left, const void *right)
+static int compare_rank_sets(const void *left, const void *right)
 {
-	const struct team *a = left, *b = right;
+	const struct rank_set *a = left, *b = right;
 
 	return (a->key > b->key) - (a->key < b->key);
 }
 
-struct team *arrivals_team(const int *ranks, int count)
+struct rank_set *arrivals_rank_set(const int *ranks, int count)
 {
-	struct team *fresh, **node;
+	struct rank_set *fresh, **node;
 
 	if (count < 2 && head.ranks > 1)
 		return NULL;
@@ -259,7 +259,7 @@ struct team *arrivals_team(const int *ranks, int count)
 	fresh->ranks = count;
 	for (int i = 0; i < count; i++)
 		fresh->key += hash_mix(ranks ? ranks[i] : i);
-	node = tsearch(fresh, &teams, compare_teams);
+	node = tsearch(fresh, &rank_sets, compare_rank_sets);
 	if (!node || *node != fresh)
 		free(fresh);
 	return node ? *node : NULL;
@@ -268,11 +268,12 @@ struct team *arrivals_team(const int *ranks, int count)
 void arrivals_start(int world_size)
 {
 	head.ranks = world_size;
-	whole_job = arrivals_team(NULL, world_size);
-	followed = whole_job && enlarge(&shares, &shares_room, FIRST_SHARES, sizeof(*shares));
+	whole_job = arrivals_rank_set(NULL, world_size);
+	is_main_thread = whole_job && enlarge(&shares, &shares_room, FIRST_SHARES, sizeof(*shares));
 	for (int kind = 0; kind < REC_SAMPLE_KINDS; kind++)
-		followed &= reservoir_init(&reservoirs[kind], reservoir_room(kind, world_size));
-	if (!followed) {
+		is_main_thread &= reservoir_init(&reservoirs[kind], reservoir_room(kind,
+										   world_size));
+	if (!is_main_thread) {
 		ktau_lose("mpi_noise", 1);
 		return;
 	}
@@ -346,7 +347,7 @@ void arrivals_save(void)
 	char *data = NULL;
 	size_t size;
 
-	if (!followed)
+	if (!is_main_thread)
 		return;
 	ktau_own_begin();
 	head.end_ns = totals.now_ns;

@@ -12,7 +12,7 @@
 #include <ktau.h>
 
 /* A set of ranks, and the collectives that they have had on any communicator. */
-struct team;
+struct rank_set;
 
 void arrivals_start(int world_size);
 
@@ -20,7 +20,7 @@ void arrivals_start(int world_size);
  * The team of these @ranks of the world, or with NULL of the first @count. NULL if they are too few
  * to wait for each other. Any thread may call it, but one at a time.
  */
-struct team *arrivals_team(const int *ranks, int count);
+struct rank_set *arrivals_rank_set(const int *ranks, int count);
 
 /* The innermost region is a call that may have waited for other ranks, and is about to end. */
 void arrivals_waited(void);
@@ -29,7 +29,7 @@ void arrivals_waited(void);
 void arrivals_leave(ktau_region_t region);
 
 /* Like arrivals_waited(), for a collective. @name must last. */
-void arrivals_collective(struct team *team, const char *name, bool synchronizes);
+void arrivals_collective(struct rank_set *rank_set, const char *name, bool synchronizes);
 
 /* Add all that is known by now to the recording. */
 void arrivals_save(void);

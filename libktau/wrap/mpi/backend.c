@@ -18,7 +18,7 @@ static int copy_nothing(MPI_Comm comm, int key, void *state, void *old, void *co
  * MPI_Finalize() deletes the attributes of MPI_COMM_SELF, the oldest last. To wait for other ranks
  * any earlier could keep the program's own callbacks from answering them.
  */
-static int meet_again(MPI_Comm self, int key, void *value, void *state)
+static int sync_clocks_at_finalize(MPI_Comm self, int key, void *value, void *state)
 {
 	MPI_Comm *everyone = value;
 
@@ -28,19 +28,19 @@ static int meet_again(MPI_Comm self, int key, void *value, void *state)
 	return MPI_SUCCESS;
 }
 
-static void meet(void)
+static void sync_clocks(void)
 {
 	static MPI_Comm everyone;
 	int key;
 
 	ktau_own_begin();
-	everyone = roll_call();
+	everyone = rendezvous();
 	ktau_own_end();
 	if (everyone == MPI_COMM_NULL)
 		return;
 
 	offsets_measure(everyone);
-	pmpi.Comm_create_keyval(copy_nothing, meet_again, &key, NULL);
+	pmpi.Comm_create_keyval(copy_nothing, sync_clocks_at_finalize, &key, NULL);
 	pmpi.Comm_set_attr(MPI_COMM_SELF, key, &everyone);
 	pmpi.Barrier(everyone);
 }
@@ -58,7 +58,7 @@ static int handle_init(struct mpi_invocation *in)
 	pmpi.Query_thread(&level);
 	world.threaded = level == MPI_THREAD_MULTIPLE;
 	ktau_set_rank(world.rank);
-	meet();
+	sync_clocks();
 	arrivals_start(world.size);
 	groups_start();
 	transfers_start();
@@ -71,8 +71,8 @@ static void arrive(const struct mpi_invocation *in, MPI_Comm comm, bool synchron
 {
 	const struct group *group = channel_of_comm(comm).group;
 
-	if (group && group->team)
-		arrivals_collective(group->team, in->call->name, synchronizes);
+	if (group && group->rank_set)
+		arrivals_collective(group->rank_set, in->call->name, synchronizes);
 	else
 		arrivals_waited();
 }

@@ -23,7 +23,7 @@ struct group {
 	uint64_t key;		/* the same on all members */
 	uint64_t peers_key;	/* differs from @key in an intercommunicator */
 	uint64_t nr_comms;	/* made with it so far */
-	struct team *team;	/* NULL in an intercommunicator */
+	struct rank_set *rank_set;	/* NULL in an intercommunicator */
 	int nr_peers;
 	int peers[];		/* their ranks in the world, or MPI_UNDEFINED */
 };
@@ -61,7 +61,7 @@ void transfer_sent(const struct transfer *send);
 /* Fill in a receive from its @status, and record it. */
 void transfer_complete(struct transfer *receive, const MPI_Status *status);
 /* If the last argument asks for no status, put @own in its place. */
-void transfer_lend_status(struct mpi_invocation *in, MPI_Status *own);
+void transfer_supply_status(struct mpi_invocation *in, MPI_Status *own);
 /* Proceed with a status as the last argument, and complete @receive if it has a group. */
 int transfer_await(struct mpi_invocation *in, struct transfer *receive);
 
@@ -84,7 +84,7 @@ mpi_handler handle_test, handle_testany, handle_testall, handle_request_free;
  * A copy of MPI_COMM_WORLD if every rank is here to make one, else MPI_COMM_NULL. All ranks that
  * call it get the same answer, and the others notice nothing.
  */
-MPI_Comm roll_call(void);
+MPI_Comm rendezvous(void);
 
 /* offsets.c */
 

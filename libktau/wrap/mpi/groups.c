@@ -68,7 +68,7 @@ static struct group *intern(struct group *fresh)
 	if (group != fresh)
 		free(fresh);
 	else if (group->key == group->peers_key)
-		group->team = arrivals_team(group->peers, group->nr_peers);
+		group->rank_set = arrivals_rank_set(group->peers, group->nr_peers);
 	pthread_mutex_unlock(&lock);
 	return group;
 }

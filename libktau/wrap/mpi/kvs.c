@@ -18,7 +18,7 @@ static bool service_replies(void)
 
 static bool raised;
 
-void board_note_error(MPI_Comm *comm, int *code, ...)
+void kvs_note_error(MPI_Comm *comm, int *code, ...)
 {
 	raised = true;
 }
@@ -32,12 +32,12 @@ static bool succeeded(int result)
 	return success;
 }
 
-static bool service_post(const char *name, const char *text)
+static bool service_put(const char *name, const char *text)
 {
 	return service_replies() && succeeded(pmpi.Publish_name(name, MPI_INFO_NULL, text));
 }
 
-static bool service_read(const char *name, char text[BOARD_TEXT_MAX])
+static bool service_get(const char *name, char text[KVS_VALUE_MAX])
 {
 	return service_replies() && succeeded(pmpi.Lookup_name(name, MPI_INFO_NULL, text));
 }
@@ -54,19 +54,19 @@ static int open_directory(void)
 }
 
 /* A symbolic link appears together with its text. */
-static bool directory_post(const char *name, const char *text)
+static bool directory_put(const char *name, const char *text)
 {
 	int dir = open_directory();
-	bool posted = !symlinkat(text, dir, name);
+	bool published = !symlinkat(text, dir, name);
 
 	close(dir);
-	return posted;
+	return published;
 }
 
-static bool directory_read(const char *name, char text[BOARD_TEXT_MAX])
+static bool directory_get(const char *name, char text[KVS_VALUE_MAX])
 {
 	int dir = open_directory();
-	ssize_t length = readlinkat(dir, name, text, BOARD_TEXT_MAX - 1);
+	ssize_t length = readlinkat(dir, name, text, KVS_VALUE_MAX - 1);
 
 	close(dir);
 	if (length > 0)
@@ -82,7 +82,7 @@ static void directory_remove(const char *name, const char *text)
 	close(dir);
 }
 
-const struct board boards[NR_BOARDS] = {
-	{ service_post, service_read, service_remove },
-	{ directory_post, directory_read, directory_remove },
+const struct kvs kvs_kinds[NR_KVS] = {
+	{ service_put, service_get, service_remove },
+	{ directory_put, directory_get, directory_remove },
 };

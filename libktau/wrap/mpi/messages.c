@@ -127,7 +127,7 @@ static bool was_taken(int result)
 }
 
 /* MPI_STATUSES_IGNORE has the same value. */
-void transfer_lend_status(struct mpi_invocation *in, MPI_Status *own)
+void transfer_supply_status(struct mpi_invocation *in, MPI_Status *own)
 {
 	if (LAST_ARG(MPI_Status *) == MPI_STATUS_IGNORE)
 		in->args[in->call->nr_args - 1] = (mpi_word)own;
@@ -138,7 +138,7 @@ int transfer_await(struct mpi_invocation *in, struct transfer *receive)
 	MPI_Status own = {};
 	int result;
 
-	transfer_lend_status(in, &own);
+	transfer_supply_status(in, &own);
 	result = mpi_proceed(in);
 	if (was_taken(result))
 		transfer_complete(receive, LAST_ARG(MPI_Status *));
@@ -170,7 +170,7 @@ static int exchange(struct mpi_invocation *in, MPI_Comm comm)
 	MPI_Status own = {};
 	int result;
 
-	transfer_lend_status(in, &own);
+	transfer_supply_status(in, &own);
 	result = mpi_proceed(in);
 	if (was_taken(result)) {
 		send = outgoing(in, comm);

@@ -17,7 +17,7 @@
 #define MIN_QUESTIONS	8
 #define ENOUGH_NS	50000000
 /* Two clocks part by no more than one nanosecond in this many, while they are being compared. */
-#define STEADY		5000
+#define NS_PER_DRIFT_NS		5000
 #define SPINS		256
 
 enum tag {
@@ -71,16 +71,16 @@ static struct rec_offset ask(MPI_Comm comm, int parent, bool same_node)
 
 	for (int i = 0; i < MIN_QUESTIONS || (i < MAX_QUESTIONS && now_ns - first_ns < ENOUGH_NS);
 	     i++) {
-		int64_t wander;
+		int64_t drift;
 
 		asked_ns = ktau_now();
 		pmpi.Send(NULL, 0, MPI_BYTE, parent, TAG_QUESTION, comm);
 		receive(&answer, sizeof(answer), parent, comm);
-		wander = i ? (ktau_now() - now_ns) / STEADY + 1 : 0;
+		drift = i ? (ktau_now() - now_ns) / NS_PER_DRIFT_NS + 1 : 0;
 		now_ns = ktau_now();
 		first_ns = first_ns ?: now_ns;
-		low = MAX(low - wander, (int64_t)(answer.now_ns - now_ns));
-		high = MIN(high + wander, (int64_t)(answer.now_ns - asked_ns));
+		low = MAX(low - drift, (int64_t)(answer.now_ns - now_ns));
+		high = MIN(high + drift, (int64_t)(answer.now_ns - asked_ns));
 	}
 	pmpi.Send(NULL, 0, MPI_BYTE, parent, TAG_DONE, comm);
 
@@ -91,12 +91,12 @@ static struct rec_offset ask(MPI_Comm comm, int parent, bool same_node)
 		.time_ns = now_ns,
 		.offset_ns = answer.offset.offset_ns + low + (high - low) / 2,
 		.error_ns = answer.offset.error_ns + (llabs(high - low) + 1) / 2 +
-			    (answer.offset.error_ns ? answer.now_ns - answer.offset.time_ns : 0) / STEADY,
+			    (answer.offset.error_ns ? answer.now_ns - answer.offset.time_ns : 0) / NS_PER_DRIFT_NS,
 	};
 }
 
 /* Pass on the @offset of the first rank of @comm, which it then frees. */
-static void spread(MPI_Comm comm, struct rec_offset *offset, bool same_node)
+static void propagate(MPI_Comm comm, struct rec_offset *offset, bool same_node)
 {
 	int rank, size;
 
@@ -123,8 +123,8 @@ void offsets_measure(MPI_Comm everyone)
 	pmpi.Comm_split(everyone, place ? MPI_UNDEFINED : 0, world.rank, &leaders);
 	offset.time_ns = ktau_now();
 	if (leaders != MPI_COMM_NULL)
-		spread(leaders, &offset, false);
-	spread(node, &offset, true);
+		propagate(leaders, &offset, false);
+	propagate(node, &offset, true);
 	ktau_blob(REC_BLOB_OFFSET, &offset, sizeof(offset), 0);
 	ktau_own_end();
 }

@@ -23,22 +23,22 @@
 #define DEFAULT_WAIT_S	5
 #define MAX_WAIT_S	3600
 /* Rank 0 decides within one wait; this only bounds the harm of a board that fails. */
-#define VERDICT_GRACE	(120 * SECOND)
+#define DECISION_GRACE	(120 * SECOND)
 
-struct notice {
+struct kvs_entry {
 	char name[48];
 	char text[24];
 };
 
-struct roll {
-	const struct board *board;	/* NULL until the call is open */
+struct rendezvous {
+	const struct kvs *kvs;	/* NULL until the call is open */
 	uint64_t prefix;		/* of all names */
 	uint64_t deadline_ns;
-	struct notice posted;		/* by this rank, last */
+	struct kvs_entry published;		/* by this rank, last */
 };
 
 /* KTAU_MPI_SYNC: how long to wait for the other ranks. */
-static uint64_t patience_ns(void)
+static uint64_t sync_timeout_ns(void)
 {
 	const char *text = secure_getenv("KTAU_MPI_SYNC") ?: "";
 	char word[16], extra, *end;
@@ -56,46 +56,46 @@ static uint64_t patience_ns(void)
 	return DEFAULT_WAIT_S * SECOND + world.size * (SECOND / 500);
 }
 
-static struct notice notice_of(const struct roll *roll, const char *what, int rank,
-			       const char *text)
+static struct kvs_entry entry_of(const struct rendezvous *rv, const char *what, int rank,
+				 const char *text)
 {
-	struct notice notice;
+	struct kvs_entry entry;
 
-	snprintf(notice.name, sizeof(notice.name), ".ktau-%" PRIx64 "-%s%d", roll->prefix, what,
+	snprintf(entry.name, sizeof(entry.name), ".ktau-%" PRIx64 "-%s%d", rv->prefix, what,
 		 rank);
-	snprintf(notice.text, sizeof(notice.text), "%s", text);
-	return notice;
+	snprintf(entry.text, sizeof(entry.text), "%s", text);
+	return entry;
 }
 
-static bool post(struct roll *roll, const char *what, const char *text)
+static bool publish(struct rendezvous *rv, const char *what, const char *text)
 {
-	roll->posted = notice_of(roll, what, world.rank, text);
-	return roll->board->post(roll->posted.name, roll->posted.text);
+	rv->published = entry_of(rv, what, world.rank, text);
+	return rv->kvs->put(rv->published.name, rv->published.text);
 }
 
-static void take_down(const struct roll *roll)
+static void remove_entry(const struct rendezvous *rv)
 {
-	roll->board->remove(roll->posted.name, roll->posted.text);
+	rv->kvs->remove(rv->published.name, rv->published.text);
 }
 
-static bool find(struct roll *roll, const char *name, char *text)
+static bool find(struct rendezvous *rv, const char *name, char *text)
 {
-	if (roll->board)
-		return roll->board->read(name, text);
-	for (int i = 0; i < NR_BOARDS && !roll->board; i++)
-		if (boards[i].read(name, text))
-			roll->board = &boards[i];
-	return roll->board;
+	if (rv->kvs)
+		return rv->kvs->get(name, text);
+	for (int i = 0; i < NR_KVS && !rv->kvs; i++)
+		if (kvs_kinds[i].get(name, text))
+			rv->kvs = &kvs_kinds[i];
+	return rv->kvs;
 }
 
 /* Wait for what @rank posts. */
-static bool await(struct roll *roll, const char *what, int rank, char text[BOARD_TEXT_MAX])
+static bool await(struct rendezvous *rv, const char *what, int rank, char text[KVS_VALUE_MAX])
 {
-	const struct notice notice = notice_of(roll, what, rank, "");
+	const struct kvs_entry entry = entry_of(rv, what, rank, "");
 	struct timespec pause = { .tv_nsec = SECOND / 2000 };
 
-	while (!find(roll, notice.name, text)) {
-		if (ktau_now() > roll->deadline_ns)
+	while (!find(rv, entry.name, text)) {
+		if (ktau_now() > rv->deadline_ns)
 			return false;
 		nanosleep(&pause, NULL);
 		if (pause.tv_nsec < (long)SECOND / 10)
@@ -104,21 +104,21 @@ static bool await(struct roll *roll, const char *what, int rank, char text[BOARD
 	return true;
 }
 
-static bool await_children(struct roll *roll)
+static bool await_children(struct rendezvous *rv)
 {
 	long first = (long)world.rank * FAN_OUT + 1;
-	char text[BOARD_TEXT_MAX];
+	char text[KVS_VALUE_MAX];
 
 	for (long child = first; child < first + FAN_OUT && child < world.size; child++)
-		if (!await(roll, "present", child, text))
+		if (!await(rv, "present", child, text))
 			return false;
 	return true;
 }
 
-static bool open_the_call(struct roll *roll, const char *opening)
+static bool open_rendezvous(struct rendezvous *rv, const char *opening)
 {
-	for (roll->board = boards; roll->board < boards + NR_BOARDS; roll->board++)
-		if (post(roll, "open", opening))
+	for (rv->kvs = kvs_kinds; rv->kvs < kvs_kinds + NR_KVS; rv->kvs++)
+		if (publish(rv, "open", opening))
 			return true;
 	return false;
 }
@@ -127,34 +127,34 @@ static bool open_the_call(struct roll *roll, const char *opening)
  * A board may outlive jobs. So the opening brings a fresh prefix for the other names, and is gone
  * before the verdict comes: one that a killed job left behind leads to no verdict.
  */
-static bool call_the_roll(struct roll *roll)
+static bool rendezvous_root(struct rendezvous *rv)
 {
-	char opening[sizeof(roll->posted.text)];
+	char opening[sizeof(rv->published.text)];
 	bool all;
 
 	snprintf(opening, sizeof(opening), "%" PRIx64, hash_mix(ktau_now()));
-	if (!open_the_call(roll, opening))
+	if (!open_rendezvous(rv, opening))
 		return false;
-	roll->prefix = hash_string(opening);
-	all = await_children(roll);
-	take_down(roll);
-	return post(roll, "verdict", all ? "yes" : "no") && all;
+	rv->prefix = hash_string(opening);
+	all = await_children(rv);
+	remove_entry(rv);
+	return publish(rv, "verdict", all ? "yes" : "no") && all;
 }
 
-static bool answer_the_roll(struct roll *roll, uint64_t patience)
+static bool rendezvous_member(struct rendezvous *rv, uint64_t timeout_ns)
 {
-	char text[BOARD_TEXT_MAX];
+	char text[KVS_VALUE_MAX];
 	bool all;
 
-	if (!await(roll, "open", 0, text))
+	if (!await(rv, "open", 0, text))
 		return false;
-	roll->prefix = hash_string(text);
-	if (!await_children(roll))
+	rv->prefix = hash_string(text);
+	if (!await_children(rv))
 		return false;
-	post(roll, "present", "yes");
-	roll->deadline_ns += patience + VERDICT_GRACE;
-	all = await(roll, "verdict", 0, text) && !strcmp(text, "yes");
-	take_down(roll);
+	publish(rv, "present", "yes");
+	rv->deadline_ns += timeout_ns + DECISION_GRACE;
+	all = await(rv, "verdict", 0, text) && !strcmp(text, "yes");
+	remove_entry(rv);
 	return all;
 }
 
@@ -172,32 +172,32 @@ static void swap_error_handlers(MPI_Errhandler handlers[2])
 	}
 }
 
-MPI_Comm roll_call(void)
+MPI_Comm rendezvous(void)
 {
 	MPI_Errhandler lenient, handlers[2];
 	MPI_Comm parent, everyone = MPI_COMM_NULL;
-	uint64_t patience = patience_ns();
-	struct roll roll = {
+	uint64_t timeout_ns = sync_timeout_ns();
+	struct rendezvous rv = {
 		.prefix = hash_string(basename(ktau_run_directory() ?: "")),
-		.deadline_ns = ktau_now() + patience,
+		.deadline_ns = ktau_now() + timeout_ns,
 	};
 
 	/* A spawned world would answer in its parent's place. */
 	pmpi.Comm_get_parent(&parent);
-	if (!patience || parent != MPI_COMM_NULL)
+	if (!timeout_ns || parent != MPI_COMM_NULL)
 		return MPI_COMM_NULL;
 
-	pmpi.Comm_create_errhandler(board_note_error, &lenient);
+	pmpi.Comm_create_errhandler(kvs_note_error, &lenient);
 	handlers[0] = lenient;
 	handlers[1] = lenient;
 	swap_error_handlers(handlers);
-	if (world.size == 1 || (world.rank ? answer_the_roll(&roll,
-							     patience) : call_the_roll(&roll))) {
+	if (world.size == 1 || (world.rank ? rendezvous_member(&rv,
+							       timeout_ns) : rendezvous_root(&rv))) {
 		pmpi.Comm_dup(MPI_COMM_WORLD, &everyone);
 		pmpi.Comm_set_errhandler(everyone, MPI_ERRORS_ARE_FATAL);
 		pmpi.Barrier(everyone);
-		if (roll.board && world.rank == 0)
-			take_down(&roll);
+		if (rv.kvs && world.rank == 0)
+			remove_entry(&rv);
 	}
 	swap_error_handlers(handlers);
 	return everyone;

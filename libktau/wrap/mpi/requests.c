@@ -230,7 +230,7 @@ static int observe(struct mpi_invocation *in, const struct completion *c, struct
 	if (!receives)
 		return mpi_proceed(in);
 
-	transfer_lend_status(in, statuses);
+	transfer_supply_status(in, statuses);
 	result = mpi_proceed(in);
 	if (result == MPI_SUCCESS)
 		finish_done(c, entries, LAST_ARG(MPI_Status *));

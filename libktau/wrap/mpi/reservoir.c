@@ -58,8 +58,8 @@ static void replace_lowest(struct reservoir *reservoir, struct reservoir_place p
 
 struct rec_arrival *reservoir_offer(struct reservoir *reservoir, uint64_t id, uint64_t length_ns)
 {
-	double luck = (double)((hash_mix(id) >> 11) + 1) / (1ULL << 53);
-	double priority = (double)(length_ns + 1) / luck;
+	double uniform = (double)((hash_mix(id) >> 11) + 1) / (1ULL << 53);
+	double priority = (double)(length_ns + 1) / uniform;
 	struct reservoir_place place = reservoir->heap[0];
 
 	reservoir->seen++;

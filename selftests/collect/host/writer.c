@@ -187,7 +187,7 @@ static void sim_round(void)
 	memcpy(message + 1, &g_array_index(sim.slices, struct ktau_slice, sim.given), bytes);
 	sim.given = sim.slices->len;
 	ktau_flight_hold(&sim.drain, message);
-	ktau_drain_settle(&sim.drain);
+	ktau_drain_filter(&sim.drain);
 }
 
 static void sim_slice(uint32_t type)

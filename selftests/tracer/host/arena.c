@@ -46,7 +46,7 @@ TEST_F(arena, view_follows_growth_after_the_descriptor_is_closed)
 
 	close(self->fd);
 	for (uint64_t i = 0; i < 50000; i++) {
-		row = ktau_object_new(&self->owner, sizeof(*row));
+		row = ktau_arena_alloc(&self->owner, sizeof(*row));
 		ASSERT_NE(NULL, row);
 		row->row.calls = i;
 		ktau_object_publish(&row->object, OBJ_ROW);
@@ -93,7 +93,7 @@ static void fill_with_rubbish(struct ktau_arena *arena, unsigned int *seed)
 	while (end - next > 256) {
 		struct object *object = (struct object *)next;
 
-		object->type = 1 + rand_r(seed) % OBJ_SEEN;
+		object->type = 1 + rand_r(seed) % OBJ_CELL_STATE;
 		object->size = 8 + 8 * (rand_r(seed) % 31);
 		next += object->size;
 	}

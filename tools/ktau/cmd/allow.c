@@ -86,7 +86,7 @@ static int collect(void *patterns, const struct ktau_item *item)
 		return ktau_fail(-EINVAL, "cannot allow '%.200s': give a function's name or a glob, with no address or ~COPY",
 				 item->word);
 	g_ptr_array_add(patterns, item->module ? g_strconcat(item->module, ":", item->name, NULL) :
-						 g_strdup(item->name));
+			g_strdup(item->name));
 	return 0;
 }
 
@@ -100,7 +100,7 @@ static int warn_if_idle(void *device, const struct ktau_item *item)
 	as_function.module = item->module ?: "*";
 	ktau_catalog_candidates(&functions, *(int *)device, item);
 	ktau_catalog_for_each(event, &functions)
-		found |= ktau_item_means(&as_function, event);
+		found |= ktau_item_matches(&as_function, event);
 	ktau_catalog_free(&functions);
 	if (!found)
 		tool_note("'%s' matches no traceable function now; built-in events need no allowing",

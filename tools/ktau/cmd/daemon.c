@@ -118,7 +118,7 @@ static void on_message(void *context, struct intake_message *message)
 	if (message->sender.uid != geteuid() || message->size != sizeof(*request) ||
 	    request->run[NAME_MAX])
 		return;
-	if (request->type == KTAUD_ENLIST)
+	if (request->type == KTAUD_REGISTER)
 		holdings_enlist(&ktaud.holdings, message);
 	else if (request->type >= KTAUD_STATUS && request->type <= KTAUD_STOP)
 		serve(request, message);

@@ -106,7 +106,7 @@ static int list_item(void *context, const struct ktau_item *item)
 		}
 	}
 	ktau_catalog_for_each(event, &listing->functions) {
-		if (ktau_item_means(item, event)) {
+		if (ktau_item_matches(item, event)) {
 			print_event(listing, event);
 			found = true;
 		}

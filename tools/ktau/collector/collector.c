@@ -87,7 +87,7 @@ static void collect(struct collector *collector, bool everything)
 		g_array_append_val(collector->flushes, (pid_t){ 0 });
 	}
 	arenas_collect(&collector->arenas);
-	ktau_drain_settle(&collector->drain);
+	ktau_drain_filter(&collector->drain);
 
 	for (unsigned int i = 0; collector->device >= 0 && i < collector->flushes->len; i++)
 		ktau_drain_snapshot(&collector->drain, collector->device,

@@ -18,7 +18,7 @@ struct holdings {
 
 void holdings_init(struct holdings *holdings, uint64_t cap);
 
-/* Take a KTAUD_ENLIST. A failure is printed, and leaves the program to write for itself. */
+/* Take a KTAUD_REGISTER. A failure is printed, and leaves the program to write for itself. */
 void holdings_enlist(struct holdings *holdings, struct intake_message *message);
 
 /* These act on the recordings that @request selects. */

@@ -95,7 +95,7 @@ static void start(void)
 	called = true;
 	if (!library_choose(first.name, first.caller, &library))
 		return;
-	mpi_withdraw_absent();
+	mpi_unexport_absent();
 	wrapped = wrap(&library);
 }
 

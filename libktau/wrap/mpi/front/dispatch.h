@@ -30,7 +30,7 @@ __attribute__((cold)) bool mpi_prepare(struct mpi_invocation *in, enum mpi_layer
 				       const void *caller);
 
 /* Make it look as if libktau-mpi had no wrappers for the calls that the program's MPI lacks. */
-void mpi_withdraw_absent(void);
+void mpi_unexport_absent(void);
 
 /* mpi_proceed(), out of line. */
 mpi_handler mpi_pass;

@@ -11,20 +11,20 @@
 #include "dispatch.h"
 #include "library.h"
 
-struct withdrawn {
+struct unexported {
 	size_t count;
 	uint64_t addresses[];
 };
 
-static bool is_withdrawn(const struct withdrawn *withdrawn, uint64_t address)
+static bool is_unexported(const struct unexported *unexported, uint64_t address)
 {
-	for (size_t i = 0; i < withdrawn->count; i++)
-		if (withdrawn->addresses[i] == address)
+	for (size_t i = 0; i < unexported->count; i++)
+		if (unexported->addresses[i] == address)
 			return true;
 	return false;
 }
 
-static int unbind_weak_references(struct dl_phdr_info *object, size_t size, void *withdrawn)
+static int unbind_weak_references(struct dl_phdr_info *object, size_t size, void *unexported)
 {
 	const Elf64_Rela *relocations = object_table(object, DT_RELA);
 	const Elf64_Sym *symbols = object_table(object, DT_SYMTAB);
@@ -35,38 +35,39 @@ static int unbind_weak_references(struct dl_phdr_info *object, size_t size, void
 		uint64_t *word = (uint64_t *)(object->dlpi_addr + relocations[i].r_offset);
 
 		if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
-		    !((uintptr_t)word % sizeof(*word)) && is_withdrawn(withdrawn, *word))
+		    !((uintptr_t)word % sizeof(*word)) && is_unexported(unexported, *word))
 			object_clear(object, word);
 	}
 	return 0;
 }
 
 /* The loader passes over a symbol without a value, in dlsym() and in what it loads later. */
-static void withdraw(struct withdrawn *withdrawn, const struct dl_phdr_info *self, const char *name)
+static void unexport(struct unexported *unexported, const struct dl_phdr_info *self,
+		     const char *name)
 {
 	Elf64_Sym *symbol = object_symbol(self, name);
 
-	withdrawn->addresses[withdrawn->count++] = self->dlpi_addr + symbol->st_value;
+	unexported->addresses[unexported->count++] = self->dlpi_addr + symbol->st_value;
 	object_clear(self, &symbol->st_value);
 }
 
-void mpi_withdraw_absent(void)
+void mpi_unexport_absent(void)
 {
-	struct withdrawn *withdrawn;
+	struct unexported *unexported;
 	struct dl_phdr_info self;
 	char name[MPI_NAME_MAX];
 
-	withdrawn = calloc(1, sizeof(*withdrawn) + mpi_nr_calls * LAYER_MAX * sizeof(uint64_t));
-	if (!withdrawn)
+	unexported = calloc(1, sizeof(*unexported) + mpi_nr_calls * LAYER_MAX * sizeof(uint64_t));
+	if (!unexported)
 		return;
 	object_at(mpi_calls, &self);
 	for (size_t i = 0; i < mpi_nr_calls; i++) {
 		for (enum mpi_layer layer = 0; layer < LAYER_MAX; layer++) {
 			mpi_name(name, mpi_calls[i], layer);
 			if (!library_has(name))
-				withdraw(withdrawn, &self, name);
+				unexport(unexported, &self, name);
 		}
 	}
-	dl_iterate_phdr(unbind_weak_references, withdrawn);
-	free(withdrawn);
+	dl_iterate_phdr(unbind_weak_references, unexported);
+	free(unexported);
 }
