@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 
 #include "base/sys.h"
+#include "tracer/clone.h"
+#include "tracer/memory.h"
 #include "tracer/process.h"
 
 #define STACK_BYTES	(128 << 10)

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* A region's histogram, and its slowest calls. */
+#include "tracer/memory.h"
 #include "tracer/recorder.h"
+#include "tracer/region.h"
+#include "tracer/shares.h"
+#include "tracer/table.h"
 
 #define FIRST_SLOW_ROWS	4
 

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 
 #include "tracer/log.h"
+#include "tracer/memory.h"
+#include "tracer/work.h"
 
 #define LOG_CHUNK	(16 << 10)
 

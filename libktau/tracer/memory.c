@@ -11,7 +11,9 @@
 #include <sys/resource.h>
 
 #include "base/sys.h"
+#include "tracer/memory.h"
 #include "tracer/process.h"
+#include "tracer/work.h"
 
 #define MIN_SEGMENT	(32 << 10)
 #define TOP_UP_BYTES	(4 << 10)

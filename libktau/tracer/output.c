@@ -10,7 +10,10 @@
 #include "base/sys.h"
 #include "collect/watch.h"
 #include "kernel/device.h"
+#include "tracer/clone.h"
+#include "tracer/output.h"
 #include "tracer/recorder.h"
+#include "tracer/watch_open.h"
 
 /* Threads that refill the watch as fast as it is read must not hold up the others. */
 #define WATCH_ROUNDS	16

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* A thread's tree of region paths. */
+#include "tracer/memory.h"
 #include "tracer/recorder.h"
+#include "tracer/region.h"
+#include "tracer/table.h"
 
 /* In a cache of callees at first. It is never entered, since it is throttled. */
 static struct obj_region no_region = { .span.flags = REC_SPAN_THROTTLED };

@@ -6,7 +6,13 @@
 
 #include "collect/watch.h"
 #include "kernel/device.h"
+#include "tracer/log.h"
+#include "tracer/memory.h"
+#include "tracer/output.h"
+#include "tracer/shares.h"
 #include "tracer/trace.h"
+#include "tracer/watch_open.h"
+#include "tracer/work.h"
 
 #define FIRST_OBJECT_BYTES	(12 << 10)
 

@@ -6,7 +6,14 @@
 
 #include "base/sys.h"
 #include "kernel/device.h"
+#include "tracer/memory.h"
+#include "tracer/output.h"
+#include "tracer/region.h"
+#include "tracer/shares.h"
+#include "tracer/table.h"
 #include "tracer/trace.h"
+#include "tracer/watch_open.h"
+#include "tracer/work.h"
 
 #define FIRST_OBJECT_BYTES	(60 << 10)
 #define FIRST_FRAMES		64
@@ -14,8 +21,10 @@
 /* No signal frame is smaller than this. */
 #define SIGNAL_FRAME_BYTES	512
 
+/* These stand in for NULL, so that the hot paths need not test for it. Nothing writes to them. */
 static const struct ktau_container no_container;
 static const struct recorder no_recorder;
+static struct obj_stat no_stat = { .node = UINT32_MAX };
 
 __thread struct thread_state ktau_self = { .recorder = (struct recorder *)&no_recorder };
 
@@ -79,7 +88,7 @@ static bool init_recorder(struct recorder *t, const uint32_t *off)
 	t->last_ns = t->arena.identity.start_ns;
 	t->baselines_end = 1;
 	for (int i = 0; i < RECORDER_STATS; i++)
-		t->stats[i] = &ktau_no_stat;
+		t->stats[i] = &no_stat;
 	t->arena.head->deferred_count = &t->dummy_count;
 	t->ring_mask = t->arena.identity.ring_units - 1;
 	if (settings->trace)

@@ -10,7 +10,11 @@
 #include <sys/mman.h>
 
 #include "libc/libc.h"
+#include "tracer/log.h"
+#include "tracer/region.h"
+#include "tracer/shares.h"
 #include "tracer/trace.h"
+#include "tracer/work.h"
 
 #define MAX_DEPTH	(1 << 20)
 

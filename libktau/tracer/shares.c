@@ -7,7 +7,10 @@
  */
 #include <string.h>
 
+#include "tracer/memory.h"
 #include "tracer/recorder.h"
+#include "tracer/shares.h"
+#include "tracer/table.h"
 
 #define FIRST_BASELINES	64
 

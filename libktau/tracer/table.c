@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Finding a thread's objects by key. The table lies in the arena, and stays half empty. */
+#include "tracer/memory.h"
 #include "tracer/recorder.h"
+#include "tracer/table.h"
+#include "tracer/work.h"
 
 #define FIRST_SLOTS	512
 

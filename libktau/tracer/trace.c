@@ -7,7 +7,10 @@
  */
 #include <string.h>
 
+#include "tracer/output.h"
+#include "tracer/shares.h"
 #include "tracer/trace.h"
+#include "tracer/work.h"
 
 /* In a gap, ask for room again this often: the collector may have gone, or a descriptor come. */
 #define RECORDS_PER_WAKE	4096

@@ -9,6 +9,7 @@
 #include "collect/watch.h"
 #include "kernel/device.h"
 #include "tracer/recorder.h"
+#include "tracer/watch_open.h"
 
 static int open_joined(uint64_t watch)
 {

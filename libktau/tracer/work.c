@@ -2,6 +2,7 @@
 /* Keeping KTAU's own work apart from the program's. */
 #include "base/signals.h"
 #include "tracer/recorder.h"
+#include "tracer/work.h"
 
 static void set_quiet(bool quiet)
 {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tracer/log.h"
+#include "tracer/memory.h"
 
 static void fill_blob(struct obj_blob *blob, const char *type, const void *data, size_t size)
 {

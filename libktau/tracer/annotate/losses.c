@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "tracer/recorder.h"
+#include "tracer/table.h"
 
 static struct obj_loss *find_loss(struct recorder *t, const char *cause)
 {

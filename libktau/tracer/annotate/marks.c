@@ -3,6 +3,9 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "tracer/memory.h"
+#include "tracer/shares.h"
+#include "tracer/table.h"
 #include "tracer/trace.h"
 
 /* Different texts that a thread's profile tells apart. The trace has them all. */

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Messages between ranks. */
+#include "tracer/shares.h"
+#include "tracer/table.h"
 #include "tracer/trace.h"
 
 _Static_assert((int)KTAU_GET == (int)REC_MESSAGE_GET, "a message's kind is recorded as it is");

@@ -9,6 +9,7 @@
 
 #include "base/hash.h"
 #include "tracer/log.h"
+#include "tracer/memory.h"
 
 #define FIRST_SLOTS	256
 #define MAX_NAMES	(1U << 24)	/* of one kind */

@@ -3,9 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "tracer/log.h"
+#include "tracer/shares.h"
+#include "tracer/table.h"
 #include "tracer/trace.h"
-
-struct obj_stat ktau_no_stat = { .node = UINT32_MAX };
 
 /* The row of quantity @id at @node, which is new if @value is its first; or NULL. */
 static OUT_OF_LINE struct obj_stat *find_stat(struct recorder *t, uint32_t id, uint32_t node,

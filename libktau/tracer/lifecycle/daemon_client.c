@@ -11,7 +11,9 @@
 #include "base/sys.h"
 #include "collect/channel.h"
 #include "collect/daemon.h"
+#include "tracer/lifecycle/internal.h"
 #include "tracer/process.h"
+#include "tracer/watch_open.h"
 
 /* The run's path must mean to the daemon what it means here. */
 static bool shares_files_with(pid_t daemon)

@@ -4,7 +4,13 @@
 
 #include "base/sys.h"
 #include "kernel/device.h"
+#include "tracer/lifecycle/ending.h"
+#include "tracer/lifecycle/internal.h"
+#include "tracer/log.h"
+#include "tracer/output.h"
 #include "tracer/trace.h"
+#include "tracer/watch_open.h"
+#include "tracer/work.h"
 
 /* With no collector, take the totals of ended threads out of the kernel this often. */
 #define SPAWNS_PER_DRAIN	64

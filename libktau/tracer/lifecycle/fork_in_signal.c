@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tracer/lifecycle/internal.h"
+#include "tracer/memory.h"
 #include "tracer/recorder.h"
 
 struct fork_copy {

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "base/sys.h"
+#include "tracer/lifecycle/ending.h"
 #include "tracer/process.h"
 
 #ifdef KTAU_STATIC

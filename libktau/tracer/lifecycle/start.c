@@ -9,7 +9,13 @@
 #include <sys/mman.h>
 
 #include "settings/settings_tau.h"
+#include "tracer/lifecycle/ending.h"
+#include "tracer/lifecycle/internal.h"
+#include "tracer/memory.h"
+#include "tracer/output.h"
 #include "tracer/recorder.h"
+#include "tracer/watch_open.h"
+#include "tracer/work.h"
 
 /* Each of the environment's strings must stay below 128 KiB, or no exec works. */
 #define MAX_EXPORTED_LIST	(64 << 10)

@@ -9,6 +9,8 @@
 
 #include "base/sys.h"
 #include "settings/settings_tau.h"
+#include "tracer/clone.h"
+#include "tracer/lifecycle/internal.h"
 #include "tracer/process.h"
 
 #define MAX_VARIABLES	16

@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 
 #include "kselftest_harness.h"
-#include "tracer/process.h"
+#include "settings/settings.h"
+#include "tracer/memory.h"
 #include "writer/writer.h"
 
 #define RING_UNITS	1024
