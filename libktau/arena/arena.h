@@ -54,7 +54,13 @@ struct ktau_arena_identity {
 	struct ktau_clock clock;
 };
 
-/* One side's view of an arena. Callers read @identity, and leave the rest alone. */
+/*
+ * One process's mapping of an arena. The owner and the collector each have their own. Callers read
+ * @identity, and leave the rest alone.
+ *
+ * There is no lock. Only the owner adds segments, and it releases @nr_segments after each. The
+ * fields from @serial to @names_due belong to whoever writes the arena out, one thread at a time.
+ */
 struct ktau_arena {
 	struct ktau_arena_identity identity;
 	struct arena_head *head;
@@ -64,11 +70,11 @@ struct ktau_arena {
 	uint64_t last_start;	/* the owner's: bytes in all segments but the last */
 	unsigned int refusals;	/* the owner's: objects that found no memory */
 	bool foreign;		/* this is a collector's view */
-	uint64_t serial;	/* of the last write, which went this far: */
+	uint64_t serial;	/* of the last write, which wrote: */
 	uint64_t written_bytes;
 	uint64_t written_blobs;
 	uint64_t written_clock_ns;
-	uint64_t names_due;	/* the size of its file from which new names are written */
+	uint64_t names_due;	/* new names wait until the file has this size */
 	unsigned int nr_segments;
 	struct arena_segment {
 		char *base;
@@ -109,8 +115,8 @@ int ktau_arena_drain(struct ktau_arena *arena, struct rec_writer *writer,
 int ktau_arena_write(struct ktau_arena *arena, struct rec_writer *writer);
 
 /*
- * The process has made names since its last ktau_arena_write(), and it is time for another. Each
- * repeats all names, so a large one waits until the file has gained several times its size.
+ * Whether the process has new names and they are due to be written. Each write repeats all names,
+ * so after a large one the next waits until the file has grown by several times that size.
  */
 bool ktau_arena_has_new_names(const struct ktau_arena *arena, const struct rec_writer *writer);
 
@@ -122,8 +128,8 @@ bool ktau_arena_has_new_names(const struct ktau_arena *arena, const struct rec_w
 bool ktau_arena_ended(const struct ktau_arena *arena);
 
 /*
- * Tell @process that the arena of a thread that had ended in good order was written. Its owner has
- * let go of those, and counts the rest as lost if it outlives the collector.
+ * Tell @process that the arena of one of its ended threads has been written. The process has
+ * already freed those arenas. If it outlives the collector, it counts the unconfirmed ones as lost.
  */
 void ktau_arena_confirm(struct ktau_arena *process);
 

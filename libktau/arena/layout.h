@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What lies in an arena: a head, a trace ring, and then objects, which are only
- * ever appended. It is private to one release of libktau and its collector.
+ * The layout of an arena: a head, a trace ring, and then objects, which are only ever appended. It
+ * is private to one release of libktau and its collector.
  *
- * An object's leading fields are for whoever writes the arena out. Pointers are
- * the owner's own, and nobody else follows them.
+ * The owner, which is a thread or the process, writes the arena. A reader in any thread or process
+ * may copy it at the same time, without a lock. So the owner fills an object in before it releases
+ * the object's type, and a reader may get figures that are a moment old.
+ *
+ * An object's leading fields are for the reader. Only the owner follows the pointers.
  */
 #ifndef KTAU_ARENA_LAYOUT_H
 #define KTAU_ARENA_LAYOUT_H
@@ -34,6 +37,11 @@ enum arena_loss {
 #define ARENA_OFF		(1U << 0)	/* by ktau_control() */
 #define ARENA_CLOSED		(1U << 1)	/* the recording is over */
 
+/*
+ * The owner writes every field, with these exceptions. The reader alone writes @ring_tail and
+ * @confirmed. Both sides change @lost, @off and @switched_off, atomically. Releasing @used,
+ * @ring_head, @ring_tail, @state or @ended publishes the data that it describes.
+ */
 struct arena_head {
 	uint64_t magic;
 	struct ktau_arena_identity identity;
@@ -57,7 +65,7 @@ struct arena_head {
 	uint64_t own_ns;
 	uint32_t current __attribute__((aligned(64)));
 	uint64_t ring_head;		/* units written */
-	uint64_t *deferred_count;		/* of an octave: it is one too low, by the latest call */
+	uint64_t *deferred_count;	/* the histogram count that still lacks the latest call */
 	uint64_t ring_tail __attribute__((aligned(64)));	/* units drained */
 };
 
@@ -122,7 +130,10 @@ struct obj_octave {
 	uintptr_t counts_at;	/* for the owner */
 };
 
-/* @version is odd while the call is being replaced, and for good once it has moved. */
+/*
+ * @version is a sequence count. It is odd while the call is being replaced, and stays odd once the
+ * call has moved to a larger object.
+ */
 struct obj_slow {
 	struct object object;
 	uint32_t version;
@@ -140,7 +151,7 @@ struct obj_region {
 	struct rec_span span;
 	uint64_t entered;
 	uint64_t total_ns;
-	uint64_t slow_threshold_ns;		/* a call that takes this long is among the slowest */
+	uint64_t slow_threshold_ns;		/* a call this long is among the slowest */
 	struct obj_slow *slowest;
 	uint32_t nr_slowest;
 	struct obj_octave *octaves[REGION_OCTAVES];	/* a cache, by the octave's low bits */
@@ -164,7 +175,7 @@ struct obj_row {
 	struct rec_row row;
 };
 
-/* The deviation comes from distances to the first value, which keeps its digits. */
+/* The variance is computed from distances to the first value, which avoids cancellation. */
 struct obj_stat {
 	struct object object;
 	uint32_t quantity;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Mapping an arena, finding its objects, and its few switches. */
+/* Mapping an arena, iterating over its objects, and setting its flags. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -66,7 +66,7 @@ void ktau_arena_unmap(struct ktau_arena *arena)
 	memset(arena, 0, sizeof(*arena));
 }
 
-/* A collector's one mapping follows the owner's segments as they come. */
+/* A collector has a single mapping, which it extends as the owner adds segments. */
 static int map_all_objects(struct ktau_arena *arena)
 {
 	size_t offset = ktau_arena_objects_offset(arena);
@@ -125,7 +125,10 @@ int ktau_arena_write(struct ktau_arena *arena, struct rec_writer *writer)
 
 	if (err)
 		return err;
-	/* Serials are stamps, so that an owner that outlives its collector outranks it. */
+	/*
+	 * Serials are time stamps, so that what an owner writes after its collector has died takes
+	 * precedence.
+	 */
 	arena->serial = now > arena->serial ? now : arena->serial + 1;
 	if (ktau_arena_is_process(arena))
 		return ktau_arena_write_process(arena, writer);

@@ -149,7 +149,7 @@ static void build_marks(const struct ktau_arena *arena, struct rec_builder *b,
 	ktau_build_buffer(b, &profile->strings, &strings, 1);
 }
 
-/* All tables that refer to nodes or name none. */
+/* Build every table except that of the nodes. */
 static void build_figures(const struct ktau_arena *arena, struct rec_builder *b,
 			  struct rec_profile *profile)
 {

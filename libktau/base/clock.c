@@ -8,7 +8,7 @@
 
 #define TRIES		8
 
-/* Each end is good to some 20 ns, so the rate is to a few parts in 100,000. */
+/* Each reading is accurate to about 20 ns, so this gives the rate to a few parts in 100,000. */
 #define CALIBRATION_NS	1000000
 
 struct clock_pair {
@@ -16,7 +16,7 @@ struct clock_pair {
 	uint64_t ns;
 };
 
-/* The try that was disturbed least. */
+/* Read both clocks several times, and keep the pair that was read closest together. */
 static struct clock_pair read_clock_pair(void)
 {
 	uint64_t best = UINT64_MAX;

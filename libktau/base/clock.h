@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Telling the time as the kernel's stamps do. All of it is safe in a signal handler. */
+/* Reading the clock that the module stamps its data with. All of it is safe in a signal handler. */
 #ifndef KTAU_CLOCK_H
 #define KTAU_CLOCK_H
 

@@ -8,7 +8,7 @@
 #include "error.h"
 #include "libc/libc.h"
 
-/* Any other model may call malloc() at a thread's first use. */
+/* Any other TLS model may call malloc() when a thread first uses the variable. */
 static __thread char last_error[KTAU_ERROR_MAX] __attribute__((tls_model("initial-exec")));
 
 static void store(const char *text)

@@ -1,18 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* The sentence behind ktau_last_error(). */
+/* Error messages and warnings. */
 #ifndef KTAU_ERROR_H
 #define KTAU_ERROR_H
 
 #include <ktau.h>
 
-/* With the NUL. It is thread-local, and dlopen() has little room for that. */
+/*
+ * The size includes the NUL. The message is thread-local, and dlopen() has little room for such
+ * data.
+ */
 #define KTAU_ERROR_MAX	512
 
 /*
  * Set the calling thread's last error, and return @err, a negative errno value.
  *
  * Write one line, with no "ktau: " before it and no full stop after it: the
- * object, the cause, then the fix. Control characters become \xNN. A sentence
+ * object, the cause, then the fix. Control characters become \xNN. A message
  * that is too long loses its end, so print a user's text with %.200s or less.
  * ktau_last_error() may be among the arguments. This keeps errno, and allocates
  * nothing for plain conversions.

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Holding signals back. Sets are the kernel's, with a bit for each signal. */
+/* Blocking signals. A set is in the kernel's format, with one bit for each signal. */
 #ifndef KTAU_SIGNALS_H
 #define KTAU_SIGNALS_H
 
@@ -10,7 +10,9 @@
 
 #define KTAU_SIGNAL_BIT(signal)	(1ULL << ((signal) - 1))
 
-/* Returns the mask from before. A seccomp filter's SIGSYS would kill if it were blocked. */
+/*
+ * Returns the previous mask. SIGSYS stays unblocked, or a seccomp filter's would kill the process.
+ */
 static inline uint64_t ktau_signals_block(void)
 {
 	uint64_t blocked = ~KTAU_SIGNAL_BIT(SIGSYS), before = 0;

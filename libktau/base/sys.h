@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* System calls that keep errno, are no cancellation points, and pass by any wrapper. */
+/*
+ * System calls that keep errno, are not cancellation points, and bypass libc's functions for them.
+ */
 #ifndef KTAU_SYS_H
 #define KTAU_SYS_H
 
@@ -22,7 +24,9 @@
 	result_;							\
 })
 
-/* The first @room bytes of a file of /proc or /sys. Returns their count, or a negative errno value. */
+/*
+ * The first @room bytes of a file of /proc or /sys. Returns their count, or a negative errno value.
+ */
 static inline long ktau_read_file(const char *path, char *text, size_t room)
 {
 	long fd = ktau_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), length;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A line on standard error that is safe anywhere. */
+/* Printing a line on standard error, from any context. */
 #include <string.h>
 #include <time.h>
 
@@ -25,7 +25,7 @@ void ktau_warn(const char *text)
 	char line[768] = "ktau: ";
 	size_t length = strlen(line);
 
-	/* Paths get here, and must not drive the terminal. */
+	/* The text may hold a path, whose control characters must not reach the terminal. */
 	for (; *text && length < sizeof(line) - 1; text++)
 		line[length++] = (unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text;
 	line[length++] = '\n';

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Classic containers and counters. A counter is a set of <ktau.h>, and a container only holds them. */
+/*
+ * Classic containers and counters. A counter is a set of <ktau.h>, and a container only holds them.
+ */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +28,10 @@ struct ktau_classic_counter {
 	struct cds_list_head link;	/* in its container */
 };
 
-/* TAU prints only the number, and tries again at every timer. Returns @err. */
+/*
+ * Print each new error once, because TAU prints only the number and retries at every timer. Returns
+ * @err.
+ */
 static int print_error(int err, const char *name)
 {
 	static int last_printed;

@@ -21,7 +21,7 @@ struct task {
 	uint64_t round;		/* in which that was last seen */
 };
 
-/* The lock covers all of this. */
+/* The lock guards these variables and every struct task. It is held across fork(). */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct task *tasks;	/* by id */
 static size_t nr_tasks;
@@ -29,10 +29,10 @@ static uint64_t this_round;
 
 /* One watch, in one of the two passes of a round. */
 struct source {
-	bool second_pass;		/* second pass: threads with no container yet get this one */
-	unsigned int nr_skipped;	/* snapshots that the first pass did not take */
+	bool second_pass;	/* threads with no container yet get this one */
+	unsigned int nr_skipped;	/* snapshots that the first pass skipped */
 	uint64_t tick_rate;
-	uint32_t *tokens;	/* by cell */
+	uint32_t *tokens;		/* by cell */
 };
 
 static struct task *find_task(pid_t tid)

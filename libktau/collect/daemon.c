@@ -7,7 +7,10 @@
 #include "daemon.h"
 #include "settings/settings.h"
 
-/* Not $XDG_RUNTIME_DIR: a login has one, and a batch job on the same node often does not. */
+/*
+ * $XDG_RUNTIME_DIR is not used, because a login has one and a batch job on the same node often does
+ * not.
+ */
 int ktau_daemon_address(struct sockaddr_un *address, const char *file)
 {
 	const char *dir = ktau_getenv("KTAU_DAEMON");

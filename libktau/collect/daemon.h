@@ -3,7 +3,7 @@
  * Talking to ktaud. Its socket is of type SOCK_SEQPACKET, in a directory that only its user can
  * enter. A connection carries one request, whose first descriptor is a memfd.
  *
- * A program enlists with its text in that memfd, then the socket that it has named in
+ * A program registers by sending its strings in that memfd, then the socket that it has named in
  * $KTAU_COLLECTOR, then its watch if it has one. It does not wait for an answer. For every other
  * request the daemon does the work, puts its status in the memfd as JSON, and then sends one byte.
  */
@@ -31,7 +31,7 @@ enum ktaud_request_type {
 	KTAUD_STOP,
 };
 
-/* The strings in an enlisting program's memfd. Its arguments follow. */
+/* The strings in the memfd of a KTAUD_REGISTER. The program's arguments follow. */
 enum ktaud_text {
 	KTAUD_TEXT_DIR,		/* the run's */
 	KTAUD_TEXT_EVENTS,
@@ -42,9 +42,9 @@ enum ktaud_text {
 struct ktaud_request {
 	uint32_t type;
 	uint32_t pid;			/* only what this process is in, unless it is 0 */
-	char run[NAME_MAX + 1];		/* only this run, unless it is empty; or the one to enlist */
+	char run[NAME_MAX + 1];		/* only this run, unless it is empty; or the new run */
 
-	/* An enlisting program's settings. */
+	/* The settings of a program that registers. */
 	uint64_t slower_than_ns;
 	uint32_t trace;
 	uint32_t ring_bytes;
@@ -55,7 +55,7 @@ int ktau_daemon_address(struct sockaddr_un *address, const char *file);
 
 /*
  * Connect, without blocking, to this user's daemon, and give its @pid. Errors, which set no
- * sentence: -ECANCELED, KTAU_DAEMON is 0; -ENAMETOOLONG; -EPERM, it is another user's; and those of
+ * message: -ECANCELED, KTAU_DAEMON is 0; -ENAMETOOLONG; -EPERM, it is another user's; and those of
  * connect().
  */
 int ktau_daemon_connect(pid_t *pid);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Carrying a watch's messages to a writer. */
+/* Copying a watch's messages to a writer. */
 #include <errno.h>
 
 #include "arena/arena.h"

@@ -2,8 +2,9 @@
 /*
  * The flight recorder holds kernel slices back until it knows that their region call was slow.
  *
- * It deals in visits: the slices from leaving user code until coming back to it. A region starts
- * and ends in user code, so a visit is inside a call or outside it, and what is kept stays nested.
+ * It keeps or drops whole kernel entries: the slices from leaving user code until returning to it.
+ * A region starts and ends in user code, so an entry is either inside a call or outside it, and
+ * what is kept stays nested.
  */
 #include <string.h>
 
@@ -26,9 +27,9 @@ struct flight_thread {
 	uint64_t dropped_ns;		/* and of the latest that was given up */
 	struct rec_buffer held;		/* struct ktau_slice */
 	struct rec_buffer open;		/* uint64_t: when each open region call began */
-	struct rec_buffer slow;		/* struct slow_call, in order and apart */
+	struct rec_buffer slow;		/* struct slow_call, in order and disjoint */
 	size_t too_deep;		/* open calls beyond @open */
-	size_t resume;			/* where in @held a partly written visit goes on */
+	size_t resume;			/* where in @held a partly written entry goes on */
 	uint32_t depth;			/* the events open in it; 0 if there is none */
 	bool has_regions;
 	bool ended;
@@ -171,7 +172,7 @@ void ktau_flight_observe(struct rec_drain *drain, uint64_t container,
 	}
 }
 
-/* The visit that goes on at @start, with @depth events open. */
+/* The kernel entry that starts or continues at @start, with @depth events open. */
 static struct kernel_entry scan_kernel_entry(const struct ktau_slice *slices, size_t start,
 					     size_t count, uint32_t depth)
 {
@@ -197,7 +198,7 @@ struct pass {
 	struct flight_thread *thread;
 	struct ktau_slice *slices;
 	size_t count;
-	size_t expired;			/* visits that start before this index must go */
+	size_t expired;			/* entries before this index cannot be held longer */
 	size_t kept;
 	size_t unwritten;		/* where the current run of wanted slices starts */
 	const struct slow_call *call;	/* the first that is not over */
@@ -217,7 +218,10 @@ static bool entry_is_wanted(struct pass *pass, size_t start, const struct kernel
 	if (start >= pass->expired)
 		return false;
 
-	/* One that is still going on has outgrown the limit, and cannot be given up in part. */
+	/*
+	 * An unfinished entry has outgrown the limit. It is written, because dropping a part would
+	 * break the nesting.
+	 */
 	if (entry->depth && !pass->thread->ended)
 		return true;
 	return !pass->thread->has_regions && length_ns > pass->drain->flight.threshold_ns;

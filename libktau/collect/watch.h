@@ -17,7 +17,7 @@ struct ktau_settings;
 
 /*
  * Make a recording's watch on @fd, covering nobody yet, and describe it in
- * @info. A failure leaves a sentence in ktau_last_error().
+ * @info. A failure leaves a message in ktau_last_error().
  */
 int ktau_watch_create(int fd, const struct ktau_settings *settings,
 		      struct ktau_eventlist *list, struct ktau_watch_info *info);
@@ -32,7 +32,7 @@ struct rec_clock ktau_clock_instant(const struct ktau_clock *clock);
 int ktau_clock_write(const struct ktau_clock *clock, uint64_t id, struct rec_writer *writer);
 
 /*
- * Carries messages to a writer, through the flight recorder if there is one.
+ * Copies messages to a writer, through the flight recorder if there is one.
  * One round, in this order, never drops a wanted slice:
  *
  *	ktau_drain_watch(drain, fd);
@@ -42,6 +42,8 @@ int ktau_clock_write(const struct ktau_clock *clock, uint64_t id, struct rec_wri
  * The flight recorder learns of slow calls from the arenas, so it must drain
  * those of all threads in the watch. Of other threads it keeps only the kernel
  * events that are themselves slow.
+ *
+ * Whoever owns the writer owns the drain, and the writer's lock guards all of it.
  */
 struct rec_drain {
 	struct rec_writer *writer;
@@ -72,7 +74,7 @@ void ktau_drain_filter(struct rec_drain *drain);
 /* Write a snapshot of each living thread of process @pid, or with 0 of the whole watch. */
 int ktau_drain_snapshot(struct rec_drain *drain, int fd, uint32_t pid);
 
-/* Settle all that is held back, and free it. @drain stays usable. */
+/* Write or drop all slices that are held back, and free their memory. @drain stays usable. */
 void ktau_drain_finish(struct rec_drain *drain);
 
 #endif /* KTAU_COLLECT_WATCH_H */

@@ -99,9 +99,9 @@ static int create(int fd, const char *events, struct ktau_counters **out)
 }
 
 /*
- * Leave the open's own work out of the counters. That includes its page faults,
- * so every page is touched before the read that counts, and nothing is freed
- * after it: the scratch space stays until the close.
+ * Take the readings that later ones are relative to. The open's own work must not count, including
+ * its page faults. So a first read touches every page, and the scratch space is not freed until the
+ * close.
  */
 static int take_base(struct ktau_counters *c)
 {

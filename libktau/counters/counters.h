@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The counters of <ktau.h>, from the inside. */
+/* The internals of the counters in <ktau.h>. */
 #ifndef KTAU_COUNTERS_H
 #define KTAU_COUNTERS_H
 
@@ -15,13 +15,19 @@ struct ktau_counter {
 	struct ktau_reading base;	/* at the open */
 };
 
-/* It has a page of its own, which every kind of fork clears. */
+/*
+ * Identifies the thread that may read a set. It has its own page, which the kernel zeroes at any
+ * fork.
+ */
 struct ktau_owner {
 	uint64_t serial;	/* the opener's ktau_thread_serial */
-	uint64_t fast_serial;		/* the same, or 0 if the first place is user */
+	uint64_t fast_serial;	/* the same, or 0 if the first place is user */
 };
 
-/* Nothing changes between the open and the close, so a read needs no lock. */
+/*
+ * A set belongs to the thread that opened it, and only that thread may read it. No field changes
+ * between the open and the close, so there is no lock. The kernel writes @container.
+ */
 struct ktau_counters {
 	struct ktau_owner *owner;
 	const volatile struct ktau_container *container;
@@ -36,8 +42,8 @@ struct ktau_counters {
 };
 
 /*
- * Tells threads apart with no system call, even one that has a dead thread's id
- * or stack. It is KTAU_NO_SERIAL until the thread's first open, and never 0.
+ * Identifies a thread without a system call, even one that reuses a dead thread's id or stack. It
+ * is KTAU_NO_SERIAL until the thread's first open, and is never 0.
  */
 #define KTAU_NO_SERIAL	UINT64_MAX
 extern __thread uint64_t ktau_thread_serial __attribute__((tls_model("initial-exec")));

@@ -31,13 +31,13 @@ static inline void load_range(const struct ktau_counters *c, struct ktau_reading
 		load(&out[i], &c->places[i]);
 }
 
-/* Before the loop: the time, if it is wanted and might take a system call to tell. */
+/* If the time is needed and reading it may take a system call, read it before the retry loop. */
 static inline uint64_t early_time(const struct ktau_counters *c, size_t n)
 {
 	return c->first_user < n && c->clock.kind != KTAU_CLOCK_CYCLES ? ktau_clock_now(&c->clock) : 0;
 }
 
-/* Within the loop. */
+/* Call this inside the retry loop. */
 static inline uint64_t user_time(const struct ktau_counters *c, uint64_t early)
 {
 	uint64_t now = early ?: ktau_clock_cycles_ns(&c->clock);
@@ -46,7 +46,10 @@ static inline uint64_t user_time(const struct ktau_counters *c, uint64_t early)
 	return (now > last ? now : last) - c->container->user_base_ns;
 }
 
-/* After the loop. The cell of user is zero, so its places lack just this. */
+/*
+ * Call this after the retry loop. The kernel leaves the cell of user at zero, so its time is added
+ * here.
+ */
 static int finish(const struct ktau_counters *c, struct ktau_reading *out, size_t n, uint64_t user)
 {
 	for (size_t i = c->first_user; i < n; i++) {
@@ -98,10 +101,10 @@ static bool find_busy(const struct ktau_counters *c, const struct ktau_reading *
 }
 
 /*
- * Interrupts come faster than all places can be copied, so the plain loop might
- * never end. But they change few places, and totals only rise: one that is the
- * same before and after an instant had that value then. So only the others need
- * to be copied within the loop. @out holds a copy from before.
+ * Interrupts come faster than all places can be copied, so the plain retry loop might never end.
+ * But they change few places, and totals only rise. A total that is the same before and after an
+ * instant had that value at the instant, so only the others need to be copied inside the loop. On
+ * entry @out holds an earlier copy.
  */
 static __attribute__((noinline)) int read_contended(const struct ktau_counters *c,
 						    struct ktau_reading *out, size_t n)
@@ -162,7 +165,7 @@ static __attribute__((noinline)) int read_any(const struct ktau_counters *c,
 	return read_many(c, out, n);
 }
 
-/* Every instruction counts for one reading. So whatever is out of the ordinary goes out of line. */
+/* Reading one counter is the hot path, so every other case is handled out of line. */
 int ktau_counters_read(const struct ktau_counters *c, struct ktau_reading *out, size_t n)
 {
 	const volatile struct ktau_container *container;

@@ -58,7 +58,10 @@ int ktau_eventlist_create(struct ktau_eventlist *list, int fd, struct ktau_creat
 	int err = try_create(list, fd, request);
 	struct ktau_eventlist again;
 
-	/* Only by trying does the module learn what kprobes refuse. It has flagged all that now. */
+	/*
+	 * The module learns which functions kprobes refuse only by trying. It has now flagged all
+	 * of them.
+	 */
 	if (err == -EOPNOTSUPP) {
 		err = ktau_eventlist_resolve(&again, fd, list->text, list->flags);
 		if (err)

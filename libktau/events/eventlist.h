@@ -2,9 +2,9 @@
 /*
  * Event lists: from the text that a user typed to the cells of a watch.
  *
- * @fd is an open device. These functions use malloc(), keep errno and are no
+ * @fd is an open device. These functions use malloc(), keep errno and are not
  * cancellation points. A failure returns a negative errno value, leaves a
- * sentence in ktau_last_error(), and leaves nothing to free.
+ * message in ktau_last_error(), and leaves nothing to free.
  */
 #ifndef KTAU_EVENTLIST_H
 #define KTAU_EVENTLIST_H

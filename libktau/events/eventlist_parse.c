@@ -289,7 +289,10 @@ int ktau_list_parse(const char *text, ktau_item_visitor *visit, void *context)
 {
 	struct parser p = { .visit = visit, .context = context };
 
-	/* So that "@$HOME/list" works even if the name has blanks or commas. */
+	/*
+	 * Try the whole text as one path, so that "@$HOME/list" works even if it has blanks or
+	 * commas.
+	 */
 	if (*text == '@' && !ktau_sys(faccessat, AT_FDCWD, text + 1, F_OK))
 		return parse_file(&p, text + 1);
 	return parse_text(&p, text, NULL);

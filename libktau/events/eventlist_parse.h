@@ -29,8 +29,8 @@ typedef int ktau_item_visitor(void *context, const struct ktau_item *item);
 
 /*
  * Call @visit for each item of @text and of the files that it names, in order.
- * Returns 0, or an error with a sentence. An error that comes from within a file,
- * the visitor's too, gets the file and line put before its sentence.
+ * Returns 0, or an error with a message. An error that comes from within a file,
+ * the visitor's too, gets the file and line put before its message.
  */
 int ktau_list_parse(const char *text, ktau_item_visitor *visit, void *context);
 

@@ -60,7 +60,7 @@ static uint32_t cell_of(const struct resolver *r, uint32_t id)
 	       r->cells[index] : KTAU_CELL_NONE;
 }
 
-/* It is called @alias, unless that is NULL. */
+/* Give @event a cell. The cell is named @alias, unless that is NULL. */
 static int add_cell(struct resolver *r, const struct ktau_event_desc *event, const char *alias)
 {
 	struct ktau_eventlist *list = r->list;
@@ -120,7 +120,9 @@ static int add_place(struct resolver *r, const struct ktau_item *item,
 	return 0;
 }
 
-/* The flags that keep @event out. What a watch has already is in, whatever they say now. */
+/*
+ * The flags for which @event is refused. An event that a joined watch already has is never refused.
+ */
 static unsigned int refusal_flags(const struct resolver *r, const struct ktau_event_desc *event)
 {
 	if (r->list->flags & KTAU_LIST_JOINED)
@@ -155,7 +157,9 @@ static void skip(struct resolver *r, const struct ktau_event_desc *event)
 		snprintf(skipped->first, sizeof(skipped->first), "%.80s", event->text);
 }
 
-/* Returns how many events the item means, or an error. To skip them all is one. */
+/*
+ * Returns how many events the item matches, or an error. It is an error if all of them are refused.
+ */
 static int select_all(struct resolver *r, const struct ktau_item *item,
 		      const struct ktau_catalog *catalog)
 {

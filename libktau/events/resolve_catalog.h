@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Catalogs: the module's answers to KTAU_IOC_EVENTS, and which of their events an item means. */
+/* Looking events up in the module, and matching them against the items of an event list. */
 #ifndef KTAU_RESOLVE_CATALOG_H
 #define KTAU_RESOLVE_CATALOG_H
 
@@ -8,11 +8,11 @@
 #include "eventlist_parse.h"
 #include "kernel/device.h"
 
-/* Replace what @catalog holds. Returns 0, or an error with a sentence and an empty catalog. */
+/* Replace what @catalog holds. Returns 0, or an error with a message and an empty catalog. */
 int ktau_catalog_query(struct ktau_catalog *catalog, int fd, enum ktau_events_query query,
 		       uint64_t key);
 
-/* The functions that @item may mean, by name, among others: see ktau_item_matches(). */
+/* Fetch the functions whose names start like @item. Filter them with ktau_item_matches(). */
 int ktau_catalog_candidates(struct ktau_catalog *catalog, int fd, const struct ktau_item *item);
 
 /* Empty for an event that is not a function. */
@@ -24,7 +24,7 @@ static inline const char *ktau_event_module(const struct ktau_event_desc *event)
 /* The one spelling that an event list takes for this event alone: [MODULE:]name[~COPY]. */
 void ktau_event_name(const struct ktau_event_desc *event, char name[KTAU_ITEM_MAX]);
 
-/* A function that is there, and is no piece split off another. */
+/* Whether @event is a function that is still loaded, and not a cold part of another. */
 bool ktau_event_is_entry(const struct ktau_event_desc *event);
 
 /* @item is a glob of system calls, and not of functions. */
@@ -33,7 +33,7 @@ bool ktau_item_is_syscall_glob(const struct ktau_item *item);
 /* @item, which is no address, names or matches @event or the function of which it is a clone. */
 bool ktau_item_matches(const struct ktau_item *item, const struct ktau_event_desc *event);
 
-/* Fail with the reason why @item means no event, and with names like it. */
+/* Fail with the reason why @item matches no event, and suggest similar names. */
 int ktau_item_explain(const struct ktau_item *item, int fd, const struct ktau_catalog *fixed);
 
 #endif /* KTAU_RESOLVE_CATALOG_H */

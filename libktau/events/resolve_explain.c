@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Why a name means no event. This runs only on the way to an error, so it may take its time. */
+/* Explaining why a name matches no event. This runs only before an error, so it may be slow. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ static unsigned int smaller(unsigned int a, unsigned int b)
 	return a < b ? a : b;
 }
 
-/* Setting this bit folds the case of letters, and keeps the other bytes of names apart. */
+/* Setting this bit ignores the case of letters, and confuses no other characters of a name. */
 static bool same_letter(char a, char b)
 {
 	return (a | 0x20) == (b | 0x20);

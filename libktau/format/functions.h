@@ -3,7 +3,10 @@
 #ifndef KTAU_FORMAT_FUNCTIONS_H
 #define KTAU_FORMAT_FUNCTIONS_H
 
-/* A region of this group is named "SYMBOL", or "SYMBOL [SOURCE]" if it has namesakes. */
+/*
+ * A region of this group is named "SYMBOL", or "SYMBOL [SOURCE]" if several functions have that
+ * name.
+ */
 #define FN_GROUP		"function"
 #define FN_SOURCE_PREFIX	" ["
 

@@ -39,8 +39,8 @@ struct rec_offset {
 };
 
 /*
- * Exclusive time outside user, in classes that do not overlap. Those below REC_NOISE_FORCED befall
- * a thread whatever it does. The others are, within an MPI call, merely a way to wait.
+ * Exclusive time outside user, in classes that do not overlap. Those below REC_NOISE_FORCED happen
+ * to a thread whatever it does. Within an MPI call, the others are only ways of waiting.
  */
 enum rec_noise {
 	REC_NOISE_PREEMPTED,

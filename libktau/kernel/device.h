@@ -44,7 +44,9 @@ struct ktau_catalog {
 	     (uintptr_t)event - (uintptr_t)(catalog)->data < (catalog)->len;		\
 	     event = (const void *)((const char *)event + event->size))
 
-/* Replace the events in @catalog with the answer. A failure leaves it empty, and sets no message. */
+/*
+ * Replace the events in @catalog with the answer. A failure leaves it empty, and sets no message.
+ */
 int ktau_device_events(int fd, enum ktau_events_query query, uint64_t key,
 		       struct ktau_catalog *catalog);
 void ktau_catalog_free(struct ktau_catalog *catalog);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From glibc 2.35 on the dynamic loader tells where an address lies. Before that, /proc does. */
+/* From glibc 2.35 on, the dynamic loader can look an address up. Before that, /proc is read. */
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
@@ -45,7 +45,10 @@ struct mapping {
 	const char *path;
 };
 
-/* Reading all mappings for each function would be slow, so the latest answers are kept. */
+/*
+ * Reading all mappings for each function would be slow, so the latest answers are cached. The
+ * caller's lock guards the cache.
+ */
 static struct recent {
 	uintptr_t start;
 	uintptr_t end;
@@ -156,7 +159,7 @@ static const struct recent *look_up(uintptr_t address)
 	return answer;
 }
 
-/* The program stays. Of a library, the kernel tells cheaply whether it is where it was. */
+/* The program is never unloaded. For a library, one readlink() shows whether it is still there. */
 static bool still_holds(const struct recent *answer)
 {
 	static char path[PATH_MAX];

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Which program or library an address lies in. Unlike dladdr() and dl_iterate_phdr() this takes no
- * lock of the dynamic loader, so it is safe in a signal handler and after a fork. Callers take
- * turns, and errno may change.
+ * Finding the program or library that holds an address. Unlike dladdr() and dl_iterate_phdr(), this
+ * takes no lock of the dynamic loader, so it is safe in a signal handler and after a fork. The
+ * functions share static data, so callers must serialize their calls. They may change errno.
  */
 #ifndef KTAU_DSO_H
 #define KTAU_DSO_H

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the rest is written for, on any glibc from 2.28 on. libc.mk finds the HAVE_ names.
- * What was built against one glibc runs on every later one.
+ * Fills in what older versions of glibc lack, from 2.28 on, so that other code need not test for a
+ * version. libc.mk defines the HAVE_ names. A build against one glibc runs on every later one.
  */
 #ifndef KTAU_LIBC_H
 #define KTAU_LIBC_H
@@ -92,8 +92,9 @@ static inline const char *strerrordesc_np(int error)
 #endif
 
 /*
- * dlsym(RTLD_NEXT, @name), which before 2.36 gives the oldest version of a function. Of those that
- * are wrapped, these behave differently in it: posix_spawn() runs what is no program in a shell.
+ * dlsym(RTLD_NEXT, @name), corrected for glibc before 2.36, which returns the oldest version of a
+ * function. That matters for two wrapped families. For example, the oldest posix_spawn() gives a
+ * file that is not a program to the shell.
  */
 static inline void *libc_next(const char *name)
 {
@@ -106,7 +107,7 @@ static inline void *libc_next(const char *name)
 	if (version && next && next == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
 		next = dlvsym(RTLD_NEXT, name, version);
 #endif
-	/* The program's next dlerror() is not to tell of this. */
+	/* Clear the error, so that the program's next dlerror() does not report it. */
 	if (!next)
 		dlerror();
 	return next;

@@ -78,7 +78,7 @@ const char *ktau_getenv(const char *name)
 	return length ? value : NULL;
 }
 
-/* Not strncasecmp(): the program's locale may have another idea of "I". */
+/* strncasecmp() will not do, because in some locales "I" is not the upper case of "i". */
 static bool same_letters(const char *text, const char *lower, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {

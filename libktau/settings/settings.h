@@ -2,7 +2,7 @@
 /*
  * The KTAU_* variables, and the run that they name.
  *
- * A function that fails returns a negative errno value, and leaves a sentence
+ * A function that fails returns a negative errno value, and leaves a message
  * for the user in ktau_last_error().
  */
 #ifndef KTAU_SETTINGS_H

@@ -41,7 +41,7 @@ static bool pmi_server_command(char command[COMMAND_MAX])
 	return ktau_read_file(path, command, COMMAND_MAX - 1) >= 0;
 }
 
-/* MPICH's launcher sets no id. But each of its proxies is told the same address to report to. */
+/* MPICH's launcher sets no job id, but all of its proxies are given the same control address. */
 static bool hydra_job(char *name)
 {
 	static const char option[] = "--control-port";

@@ -19,7 +19,9 @@ uint64_t ktau_random_id(void)
 	static uint64_t calls;
 	uint64_t id = 0;
 
-	/* The rest tells ids apart where a seccomp filter refuses getrandom(). */
+	/*
+	 * The time and the thread id keep ids distinct where a seccomp filter refuses getrandom().
+	 */
 	ktau_sys(getrandom, &id, sizeof(id), GRND_INSECURE);
 	id ^= ktau_gettime_ns(CLOCK_REALTIME) + uatomic_add_return(&calls, 1);
 	id ^= ktau_sys(gettid) * HASH_GOLDEN_RATIO;
@@ -33,7 +35,10 @@ static unsigned int month_days(unsigned int year, unsigned int month)
 	return month == 4 || month == 6 || month == 9 || month == 11 ? 30 : 31;
 }
 
-/* The time in UTC. gmtime_r() would lock, allocate, and fix the program's time zone early. */
+/*
+ * Name a run for the time in UTC. gmtime_r() would lock, allocate, and read the time zone before
+ * the program can set it.
+ */
 static void fresh_name(char *name)
 {
 	uint64_t now = ktau_gettime_ns(CLOCK_REALTIME) / 1000000000;

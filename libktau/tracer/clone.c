@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Doing what must not touch the program's children or descriptors, in a task of its own. */
+/*
+ * Running a function in a separate task, so that it cannot disturb the program's children or
+ * descriptors.
+ */
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -11,7 +14,7 @@
 
 #define STACK_BYTES	(128 << 10)
 
-/* The clone has no exit signal, so no wait of the program's can see it. */
+/* The clone has no exit signal, so the program's wait() does not see it. */
 int ktau_run_in_clone(int (*function)(void *argument), void *argument, int flags)
 {
 	char *stack = ktau_alloc_pages(STACK_BYTES, MADV_NORMAL);

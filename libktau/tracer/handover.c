@@ -44,7 +44,10 @@ bool ktau_handover(enum ktau_handover_type type, int fd)
 {
 	int err = uatomic_read(&ktau_process->standalone) ? -ENOENT : deliver(type, fd);
 
-	/* Any other failure may pass, and the collector still holds what it was given. */
+	/*
+	 * Any other failure may be temporary, and the collector then still holds the arenas that it
+	 * was given.
+	 */
 	if (err == -ECONNREFUSED || err == -ENOENT)
 		uatomic_set(&ktau_process->standalone, true);
 	if (fd >= 0)

@@ -64,7 +64,7 @@ static struct obj_slow *new_slow(struct recorder *t, uint32_t nr_rows)
 	return slow;
 }
 
-/* A place among the slowest for a call of @nr_rows, with an odd version; or NULL. */
+/* An object in which to store a slow call of @nr_rows, with its version made odd; or NULL. */
 static struct obj_slow *make_place(struct recorder *t, struct obj_region *region, uint32_t nr_rows)
 {
 	bool full = region->slowest && region->nr_slowest >= ktau_config.settings.slowest;
@@ -89,8 +89,9 @@ static struct obj_slow *make_place(struct recorder *t, struct obj_region *region
 void ktau_keep_slow(struct recorder *t, uint64_t ns)
 {
 	const struct frame *frame = ktau_self.top;
+	uint32_t first = frame->first_baseline;
 	struct obj_region *region = frame->node->region;
-	uint32_t nr_rows = t->baselines_end - frame->first_baseline;
+	uint32_t nr_rows = t->baselines_end - first;
 	struct obj_slow *slow = make_place(t, region, nr_rows);
 
 	if (!slow) {
@@ -100,12 +101,12 @@ void ktau_keep_slow(struct recorder *t, uint64_t ns)
 	slow->call = (struct rec_slow){ region->span.region, 0, frame->index, frame->start_ns, ns };
 	slow->nr_rows = nr_rows;
 	for (uint32_t i = 0; i < nr_rows; i++) {
-		const struct call_baseline *baseline = &t->call_baselines[frame->first_baseline + i];
+		const struct call_baseline *baseline = &t->call_baselines[first + i];
 		struct ktau_reading gain = ktau_reading_sub(baseline->state->total,
 							    baseline->total);
 
-		slow->rows[i] = (struct rec_row){ 0, baseline->state->cell, gain.calls, gain.incl_ns,
-						  gain.excl_ns };
+		slow->rows[i] = (struct rec_row){ 0, baseline->state->cell, gain.calls,
+						  gain.incl_ns, gain.excl_ns };
 	}
 	store_release(&slow->version, slow->version + 1);
 	if (region->nr_slowest >= ktau_config.settings.slowest)

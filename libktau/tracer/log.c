@@ -63,7 +63,10 @@ uint32_t *ktau_log_counter(enum name_kind kind)
 	return kind == NAME_QUANTITY ? &ktau_nr_quantities : NULL;
 }
 
-/* The last step of an append, which a child does for a thread that its fork cut short. */
+/*
+ * The last step of an append. A child repeats it, in case its fork interrupted another thread's
+ * append.
+ */
 static void finish_append(void)
 {
 	struct name *entry = last_name ? last_name->next : first_name;

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a process defines lies in a log in private memory, which a forked child
- * inherits, and is copied from there to the arena. Entries never move.
+ * The names and inherited blobs of a process are appended to a log in private memory, and copied
+ * from there to the arena. A forked child inherits the log, but not the arena.
+ *
+ * The names' lock guards appending. An entry never moves or changes, so reading one needs no lock.
  */
 #ifndef KTAU_TRACER_LOG_H
 #define KTAU_TRACER_LOG_H
@@ -22,7 +24,7 @@ struct name {
 extern uint32_t ktau_nr_regions HIDDEN;
 extern uint32_t ktau_nr_quantities HIDDEN;
 
-/* Begin own work, and take the lock that all the rest needs. */
+/* Begin own work, and take the names' lock. All the other functions need it. */
 void ktau_log_lock(struct work *work);
 void ktau_log_unlock(const struct work *work);
 

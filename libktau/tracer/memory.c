@@ -43,7 +43,7 @@ void *ktau_alloc_pages(size_t bytes, int advice)
 		       bytes, advice);
 }
 
-/* A sparse file of all that the arena may grow to. Passing RLIMIT_FSIZE would be a signal. */
+/* Make a sparse memfd of the arena's largest size. Exceeding RLIMIT_FSIZE would raise SIGXFSZ. */
 static int create_file(struct ktau_arena *arena)
 {
 	size_t bytes = ktau_arena_objects_offset(arena) + ARENA_OBJECT_BYTES;
@@ -93,7 +93,10 @@ bool ktau_arena_create(struct ktau_arena *arena, const struct ktau_arena_identit
 	return true;
 }
 
-/* The descriptor is long closed, but mremap() can map a shared page again, with what follows. */
+/*
+ * The descriptor has been closed, but mremap() can map a shared page again, along with the pages
+ * after it.
+ */
 static char *map_after(const struct arena_segment *last, size_t bytes)
 {
 	size_t page = getpagesize();

@@ -9,8 +9,8 @@
 void *ktau_alloc_pages(size_t bytes, int advice);
 
 /*
- * Make an arena that starts with room for @bytes of objects. If @fd is not NULL, try to back it with
- * a memfd, which the caller closes; *@fd is negative if that failed. Call it in own work.
+ * Make an arena that starts with room for @bytes of objects. If @fd is not NULL, try to back it
+ * with a memfd, which the caller closes; *@fd is negative if that failed. Call it in own work.
  */
 bool ktau_arena_create(struct ktau_arena *arena, const struct ktau_arena_identity *identity,
 		       size_t bytes, int *fd);
@@ -21,7 +21,7 @@ void *ktau_arena_alloc(struct ktau_arena *arena, size_t bytes);
 /* Grow the arena now if it is nearly full, so that the next few allocations are cheap. */
 void ktau_arena_top_up(struct ktau_arena *arena);
 
-/* Let whoever writes the arena out see @object, which must be filled in. */
+/* Let readers of the arena see @object, which must be filled in. */
 static inline void ktau_object_publish(struct object *object, enum object_type type)
 {
 	store_release(&object->type, type);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Writing what no collector does: all of it if there is none or it has gone, and
- * else the arenas that could not be handed over.
+ * Writing the data that no collector writes. That is everything if there is no collector or it has
+ * gone, and otherwise the arenas that could not be handed over.
  */
 #include <sched.h>
 #include <sys/eventfd.h>
@@ -21,7 +21,9 @@
 /* Ended threads that may wait in memory for a descriptor to be free. */
 #define MAX_EXITED	256
 
-/* Under the process's lock. In a forked child they are stale until process.writing. */
+/*
+ * The process's lock guards these. In a forked child they are stale until process.writing is set.
+ */
 static struct rec_writer writer;
 static struct rec_drain drain;
 
@@ -35,7 +37,10 @@ static bool is_closed(void)
 	return load_acquire(&ktau_process->arena.head->off) & ARENA_CLOSED;
 }
 
-/* One for the file, and one for the device. While the program has them all, writing waits. */
+/*
+ * Writing needs one descriptor for the file and one for the device. It waits while the program
+ * holds them all.
+ */
 static bool has_descriptors(void)
 {
 	int first = ktau_sys(eventfd2, 0, EFD_CLOEXEC);
@@ -87,7 +92,7 @@ static void need_file(void)
 		ktau_warn(ktau_last_error());
 }
 
-/* If the collector has gone, what it was given and had yet to write has gone with it. */
+/* If the collector has gone, the arenas that it had not yet written are lost. */
 static void count_unconfirmed(void)
 {
 	struct process *process = ktau_process;
@@ -250,9 +255,9 @@ static int write_arenas(void)
 }
 
 /*
- * Snapshots come after profiles, which must be the older. A thread that ends
- * meanwhile is in one of the two reads. The watch's maker answers for all that
- * it covers, since descendants may have no libktau.
+ * Snapshots come after profiles, because the format requires a profile to be the older. A thread
+ * that ends meanwhile is caught by one of the two drains. The process that made the watch takes
+ * snapshots of all its threads, because descendants may not have libktau.
  */
 static int write_everything(bool last)
 {
@@ -275,7 +280,7 @@ static int write_everything(bool last)
 	return ktau_writer_end(&writer, 0) ?: err;
 }
 
-/* In a thread that was made for this. The program's descriptors stay open in its other threads. */
+/* This runs in a new thread, and closes that thread's copy of the program's descriptors. */
 static int write_with_own_descriptors(void *err)
 {
 	struct ktau_hints *hints = NULL;
@@ -292,7 +297,10 @@ static int write_with_own_descriptors(void *err)
 	return 0;
 }
 
-/* There is no later time. So go up to the hard limit on descriptors, and then around it. */
+/*
+ * The last write cannot wait for a free descriptor. So first raise the soft limit to the hard one,
+ * and if that is not enough, write from a thread with its own descriptor table.
+ */
 static int write_last(void)
 {
 	const int thread = CLONE_THREAD | CLONE_SIGHAND | CLONE_FS | CLONE_FILES;

@@ -5,7 +5,10 @@
 #include "tracer/region.h"
 #include "tracer/table.h"
 
-/* In a cache of callees at first. It is never entered, since it is throttled. */
+/*
+ * These fill the empty slots of a cache of callees. The region is marked as throttled, so it is
+ * never entered.
+ */
 static struct obj_region no_region = { .span.flags = REC_SPAN_THROTTLED };
 static struct obj_node no_node = { .region = &no_region };
 

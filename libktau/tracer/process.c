@@ -16,10 +16,10 @@
 
 #define FIRST_OBJECT_BYTES	(12 << 10)
 
-/* Nothing calls the constructor, so a static link would leave it out. */
+/* Nothing calls the constructor, so without this reference a static link would leave it out. */
 static __attribute__((used)) void (*const constructor)(int, char **) = ktau_start;
 
-/* Until that has run. */
+/* ktau_process points here until the constructor has run. */
 static struct process early_process;
 
 struct process *ktau_process = &early_process;
@@ -43,7 +43,7 @@ bool ktau_process_init(void)
 		store_release(&process->generation, ++generations);
 	}
 	pthread_mutex_unlock(&process->lock);
-	/* Of a parent's threads only this one lives on, and it starts afresh. */
+	/* A forked child has only this thread, and does not inherit its time in own work. */
 	ktau_self.own_ns = 0;
 	return true;
 }

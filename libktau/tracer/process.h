@@ -46,8 +46,9 @@ struct config {
 };
 
 /*
- * The recording of this process. The kernel zeroes it in a child, however that was forked. This also
- * unlocks the locks, so any inherited data that they guard must be valid after each single store.
+ * The recording of this process. The kernel zeroes it in a child, however that was forked. This
+ * also unlocks the locks, so any inherited data that they guard must be valid after each single
+ * store.
  *
  * Take the locks only in own work, and take @lock before @names_lock.
  */
@@ -67,7 +68,7 @@ struct process {
 	bool ended;			/* set once under @lock */
 	unsigned int spawned;		/* atomic: the threads and children started so far */
 	unsigned int nr_exited;		/* under @lock: ended threads that are still in @threads */
-	uint64_t nr_left_to_collector;	/* under @lock: ended threads that the collector must write */
+	uint64_t nr_left_to_collector;	/* under @lock: ended threads for the collector to write */
 	struct name *published;		/* under @names_lock: the last name that is in @arena */
 	struct cds_list_head threads;	/* under @lock: every struct recorder */
 	struct ktau_arena arena;

@@ -61,7 +61,7 @@ static void free_frames(void)
 	self->last = NULL;
 }
 
-/* A forked child has its parent's. */
+/* A forked child keeps its parent's frames. */
 static bool make_frames(void)
 {
 	struct thread_state *self = &ktau_self;
@@ -76,7 +76,7 @@ static bool make_frames(void)
 	return true;
 }
 
-/* Ready @t, whose arena is new, for the hot path. */
+/* Prepare @t, whose arena is new, for the hot path. */
 static bool init_recorder(struct recorder *t, const uint32_t *off)
 {
 	const struct ktau_settings *settings = &ktau_config.settings;
@@ -170,7 +170,10 @@ struct recorder *ktau_recorder_start(void)
 	return t;
 }
 
-/* A handler jumped out of a call of ours. Each store left things usable; now make them agree. */
+/*
+ * A signal handler jumped out of a call into the library. Each single store left the recorder
+ * usable, but its parts may disagree.
+ */
 static void recover(struct recorder *t)
 {
 	const struct obj_node *node;
@@ -188,7 +191,10 @@ static void recover(struct recorder *t)
 	ktau_work_end(&work);
 }
 
-/* A handler runs below what it interrupted, by a signal frame, or else on its own stack. */
+/*
+ * Whether the claimant has gone. A handler that interrupted it would be deeper on the stack by at
+ * least a signal frame, or on the alternate signal stack.
+ */
 static bool was_abandoned(const struct recorder *t, uintptr_t frame)
 {
 	stack_t stack = {};
@@ -255,7 +261,7 @@ struct recorder *ktau_recorder_stop(void)
 	ktau_self.ended = true;
 	if (t->claim == CLAIM_ABSENT)
 		return NULL;
-	/* The thread ends in a handler that interrupted a call of ours. */
+	/* The thread is ending in a signal handler that interrupted the library. */
 	if (t->claim > CLAIM_VFORK)
 		recover(t);
 	t->claim = ktau_stack_address();
@@ -315,7 +321,7 @@ static uint64_t time_pairs(void)
 	return best * 1000 / COST_PAIRS;
 }
 
-/* On a recorder that nobody reads, whose ring never gets half full. */
+/* The calls are timed on a scratch recorder, whose ring is large enough never to need draining. */
 uint64_t ktau_recorder_cost(void)
 {
 	struct ktau_arena_identity identity = { .ring_units = 8 * COST_BATCHES * COST_PAIRS };

@@ -2,10 +2,10 @@
 /*
  * One thread's recording.
  *
- * A recorder belongs to its thread, which changes it without a lock. To keep its own signal handlers
- * out, the thread claims the recorder for the length of each call into the library. A handler that
- * finds it claimed drops its call, and counts that. Other threads touch only the arena, and the
- * fields that the process's lock guards.
+ * A recorder belongs to its thread, which changes it without a lock. To keep its own signal
+ * handlers out, the thread claims the recorder for the length of each call into the library. A
+ * handler that finds it claimed drops its call, and counts that. Other threads touch only the
+ * arena, and the fields that the process's lock guards.
  */
 #ifndef KTAU_TRACER_RECORDER_H
 #define KTAU_TRACER_RECORDER_H
@@ -20,7 +20,7 @@ struct frame {
 	struct obj_node *node;
 	uint64_t start_ns;
 	uint64_t index;
-	uint32_t first_baseline;		/* where its part of the trail starts */
+	uint32_t first_baseline;		/* where its range of call_baselines starts */
 };
 
 #define FRAME_IGNORED	(1ULL << 32)
@@ -51,7 +51,7 @@ enum tracing {
 /* A ktau_quantity_t is the quantity's number, shifted above the flags that samples need. */
 #define QUANTITY_SHIFT	3
 
-/* The kernel zeroes this in a forked child, which so finds CLAIM_ABSENT. */
+/* The kernel zeroes this in a forked child, which therefore finds CLAIM_ABSENT. */
 struct recorder {
 	uintptr_t claim;
 	const uint32_t *off;		/* not zero while the process is switched off */
@@ -59,7 +59,7 @@ struct recorder {
 	uint64_t seq;			/* of the container, at the last boundary */
 	uint64_t last_ns;		/* the nodes account for all time up to here */
 	struct ktau_clock clock;
-	uint64_t fast_limit;		/* boundaries take the quick path below this ring head */
+	uint64_t fast_limit;		/* the fast path works below this ring head */
 	uint64_t ring_mask;
 	uint32_t baselines_end;
 	enum tracing tracing;
@@ -67,7 +67,7 @@ struct recorder {
 
 	bool has_kernel;
 	bool is_fork_copy;		/* nothing is written from it */
-	uint64_t dummy_count;		/* is owed before the first call */
+	uint64_t dummy_count;		/* the deferred count before the first call */
 	uint64_t user_base_ns;
 	uint64_t skipped_ns;		/* equals @last_ns within a call that is not measured */
 	struct table table;
@@ -89,22 +89,25 @@ struct recorder {
 	uint32_t nr_traced;		/* TRACING_SLOW: open calls that were written */
 
 	/* Under the process's lock. */
-	bool handed_over;			/* a collector writes the arena */
+	bool handed_over;		/* a collector writes the arena */
 	bool exited;			/* the thread has ended, and waits to be written */
 	struct cds_list_head link;	/* in process.threads */
 };
 
-/* What a forked child keeps of the thread. */
+/*
+ * The thread's own variables, which only it and its signal handlers touch. Unlike the recorder,
+ * they survive in a forked child.
+ */
 struct thread_state {
 	struct recorder *recorder;	/* never NULL */
 	struct frame *top;
-	struct frame *last;		/* that has room */
+	struct frame *last;		/* the last frame that there is room for */
 	struct frame *frames;
-	struct recorder *fork_copy;	/* while a call that a fork interrupted may go on */
+	struct recorder *fork_copy;	/* or NULL; see lifecycle/fork_in_signal.c */
 	struct ktau_hints *hints;	/* mapped only in the process of this @generation */
 	uint32_t generation;
-	uint32_t own_depth;		/* of all own work, */
-	uint32_t working;		/* and of libktau's */
+	uint32_t own_depth;		/* the nesting of ktau_own_begin() */
+	uint32_t working;		/* the nesting of ktau_work_begin() */
 	uint8_t destructions;
 	bool ended;
 	uint64_t own_since_ns;
@@ -124,7 +127,7 @@ static inline struct ktau_hints *ktau_hints(void)
 	return ktau_self.generation == ktau_process->generation ? ktau_self.hints : NULL;
 }
 
-/* @loss, unless it is ARENA_LOSSES, is counted if the thread should record and cannot. */
+/* If the thread should record and cannot, this counts @loss, unless that is ARENA_LOSSES. */
 struct recorder *ktau_claim_slow(uintptr_t frame, enum arena_loss loss);
 
 static ALWAYS_INLINE uintptr_t ktau_stack_address(void)
@@ -132,7 +135,7 @@ static ALWAYS_INLINE uintptr_t ktau_stack_address(void)
 	return (uintptr_t)__builtin_dwarf_cfa();
 }
 
-/* Claim the thread's recorder @t, if it is simply free. */
+/* The fast path: claim the thread's recorder @t if it is CLAIM_FREE. */
 static ALWAYS_INLINE bool ktau_try_claim(struct recorder *t)
 {
 	if (caa_unlikely(t->claim != CLAIM_FREE))
@@ -184,7 +187,7 @@ static inline void ktau_recorder_lose(struct recorder *t, enum arena_loss cause)
 /* What a thread has in place of a recorder. It is always CLAIM_ABSENT. */
 struct recorder *ktau_no_recorder(void);
 
-/* Give the thread a recorder, claimed by no one, within own work. */
+/* Give the thread a recorder, which is not claimed. Call it in own work. */
 struct recorder *ktau_recorder_start(void);
 
 /* Close the thread's open calls and its arena, and leave it without a recorder for good. */
@@ -195,7 +198,7 @@ void ktau_recorder_free(struct recorder *t);
 /* The destructor of config.thread_key. */
 void ktau_recorder_destroy(void *recorder);
 
-/* What an enter and a leave cost here, in picoseconds. Needs own work. */
+/* What an enter and a leave cost here, in picoseconds. Call it in own work. */
 uint64_t ktau_recorder_cost(void);
 
 #endif /* KTAU_TRACER_RECORDER_H */

@@ -2,9 +2,9 @@
 /*
  * Entering and leaving regions: the hot path.
  *
- * ktau_enter() and ktau_leave() do the usual call themselves, and call nothing, so
- * they save no registers. For anything else they jump to a function that can do
- * all, before they have changed more than the claim.
+ * ktau_enter() and ktau_leave() handle the common case without calling anything, so they save no
+ * registers. In every other case they jump to a general function, before they have changed anything
+ * but the claim.
  */
 #include <string.h>
 #include <sys/mman.h>
@@ -196,7 +196,10 @@ void ktau_enter(ktau_region_t region)
 	ktau_release(t);
 }
 
-/* Counts from 0 through all octaves. A double's exponent and first four bits are just that. */
+/*
+ * The histogram bucket of @ns, numbered through all octaves. The exponent of a double and the first
+ * four bits of its mantissa give that number.
+ */
 static ALWAYS_INLINE uint64_t bucket_of(uint64_t ns)
 {
 	const double real = (int64_t)ns;
@@ -216,8 +219,9 @@ static ALWAYS_INLINE struct obj_octave *cached_octave(const struct obj_region *r
 }
 
 /*
- * On AMD's CPUs a read of the cycle counter waits for the addresses of earlier stores, and
- * this one would come late, from the last read. So each call is added by the next.
+ * On AMD's CPUs a read of the cycle counter waits until the addresses of earlier stores are known.
+ * The address of this count depends on the previous read, and would delay the next one. So each
+ * call's count is deferred until the following call.
  */
 static ALWAYS_INLINE void count_latency(struct recorder *t, struct obj_octave *octave,
 					uint64_t bucket)
@@ -260,7 +264,7 @@ static void pop(struct recorder *t, enum rec_record_type type)
 	count_call(node, region, ns);
 	if (ns >= region->slow_threshold_ns)
 		ktau_keep_slow(t, ns);
-	/* Only as the outermost call ends, so that no throttled region is ever open. */
+	/* Throttle only when the outermost call ends, so that a throttled region is never open. */
 	if (may_throttle(region) && node->scope == node &&
 	    region->total_ns / region->entered < uatomic_read(&ktau_config.throttle_ns))
 		region->span.flags = REC_SPAN_THROTTLED;
@@ -299,7 +303,10 @@ static bool unwind_to(struct recorder *t, uint32_t region)
 	return true;
 }
 
-/* A boundary at the stamp @now, and pop(); or false, with nothing changed, if that takes a call. */
+/*
+ * The fast path of a boundary at @now and pop(). It returns false, with nothing changed, if it
+ * would have to call a function.
+ */
 static ALWAYS_INLINE bool pop_fast(struct recorder *t, struct frame *top, uint64_t now)
 {
 	uint64_t ns = now - top->start_ns, bucket = bucket_of(ns);

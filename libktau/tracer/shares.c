@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Sharing out what the kernel did among regions and their calls.
+ * Charging what the kernel did to regions and their calls.
  *
- * All work here follows the container's change list, so it costs nothing for a
- * cell that stayed as it was.
+ * All work here follows the container's change list, so a cell that has not changed costs nothing.
  */
 #include <string.h>
 
@@ -14,7 +13,10 @@
 
 #define FIRST_BASELINES	64
 
-/* A list so long that each pass over it is interrupted must not hold the thread for ever. */
+/*
+ * A change list may be so long that every pass over it is interrupted. That must not hold the
+ * thread forever.
+ */
 #define MAX_PASSES	16
 
 static struct cell_state *add_cell_state(struct recorder *t, uint64_t key, uint32_t cell)
@@ -53,8 +55,8 @@ static struct obj_row *find_row(struct recorder *t, struct cell_state *state, ui
 static bool grow_baselines(struct recorder *t)
 {
 	uint32_t room = t->baselines_room ? 2 * t->baselines_room : FIRST_BASELINES;
-	struct object *object = ktau_arena_alloc(&t->arena,
-						 sizeof(*object) + room * sizeof(*t->call_baselines));
+	size_t bytes = room * sizeof(*t->call_baselines);
+	struct object *object = ktau_arena_alloc(&t->arena, sizeof(*object) + bytes);
 
 	if (!object)
 		return false;
@@ -73,7 +75,8 @@ static void save_baseline(struct recorder *t, struct cell_state *state)
 		ktau_recorder_lose(t, LOST_PROFILE_ROWS);
 		return;
 	}
-	t->call_baselines[t->baselines_end] = (struct call_baseline){ state, state->total, state->last_baseline };
+	t->call_baselines[t->baselines_end] =
+		(struct call_baseline){ state, state->total, state->last_baseline };
 	state->last_baseline = t->baselines_end++;
 }
 
@@ -157,7 +160,7 @@ static bool charge_cell(struct recorder *t, uint32_t cell, struct ktau_reading t
 	return true;
 }
 
-/* Totals only rise, so what an interrupted pass read too early is made good by the next. */
+/* Totals only rise, so the next pass corrects whatever an interrupted one read too early. */
 static void charge_changed_cells(struct recorder *t)
 {
 	const struct ktau_container *c = t->container;
@@ -214,14 +217,15 @@ static size_t list_shares(const struct recorder *t, bool built_in, struct ktau_s
 			  size_t count, size_t n)
 {
 	for (uint32_t i = ktau_self.top->first_baseline; i < t->baselines_end; i++) {
-		const struct cell_state *state = t->call_baselines[i].state;
+		const struct call_baseline *baseline = &t->call_baselines[i];
+		const struct cell_state *state = baseline->state;
 
 		if ((state->cell < KTAU_EV_FIRST_SYSCALL) != built_in)
 			continue;
 		if (count < n)
-			out[count] = (struct ktau_share){ state->cell, 0,
-							  ktau_reading_sub(state->total,
-									   t->call_baselines[i].total) };
+			out[count] = (struct ktau_share){
+				state->cell, 0, ktau_reading_sub(state->total, baseline->total)
+			};
 		count++;
 	}
 	return count;
@@ -262,8 +266,9 @@ size_t ktau_lap_shares(uint64_t *now_ns, struct ktau_share *out, size_t n)
 	for (; t->lap && count < n; t->lap = t->lap->next_in_lap) {
 		struct cell_state *state = t->lap;
 
-		out[count++] = (struct ktau_share){ state->cell, 0,
-						    ktau_reading_sub(state->total, state->lap) };
+		out[count++] = (struct ktau_share){
+			state->cell, 0, ktau_reading_sub(state->total, state->lap)
+		};
 		state->in_lap = false;
 	}
 	ktau_release(t);

@@ -25,8 +25,8 @@ struct cell_state {
 
 /*
  * The total that a cell had when an open call began. The baselines form a stack, in which each open
- * call has a range. A call has a baseline only for the cells that changed while it was innermost, or
- * in its finished callees, so a boundary costs nothing for the other cells.
+ * call has a range. A call has a baseline only for the cells that changed while it was innermost,
+ * or in its finished callees, so a boundary costs nothing for the other cells.
  */
 struct call_baseline {
 	struct cell_state *state;
@@ -35,8 +35,8 @@ struct call_baseline {
 };
 
 /*
- * Add what the kernel did since the last boundary to the innermost call. Returns the time up to which
- * that is complete. It is taken before this function's own work, or with @late after it.
+ * Add what the kernel did since the last boundary to the innermost call. Returns the time up to
+ * which that is complete. It is taken before this function's own work, or with @late after it.
  */
 uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late);
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * A thread's trace ring, beyond region.c's quick path.
+ * A thread's trace ring, apart from the fast path in region.c.
  *
- * A thread that writes for itself empties the ring when it is half full. Under a
- * collector it never waits: what finds no room is a gap.
+ * A thread that writes its own data empties the ring when it is half full. Under a collector it
+ * never waits, and records that find no room become a gap.
  */
 #include <string.h>
 
@@ -12,7 +12,10 @@
 #include "tracer/trace.h"
 #include "tracer/work.h"
 
-/* In a gap, ask for room again this often: the collector may have gone, or a descriptor come. */
+/*
+ * In a gap, ask for a drain again this often. The collector may have gone, or a descriptor may be
+ * free.
+ */
 #define RECORDS_PER_WAKE	4096
 
 static uint64_t ring_head(const struct recorder *t)
@@ -41,7 +44,7 @@ static bool writes_itself(const struct recorder *t)
 	return !t->handed_over || uatomic_read(&ktau_process->standalone);
 }
 
-/* Have the ring emptied. Ask once, until that has had some effect. */
+/* Have the ring emptied. The request is not repeated until the tail has moved. */
 static void request_drain(struct recorder *t)
 {
 	uint64_t tail = uatomic_read(&t->arena.head->ring_tail);
@@ -101,7 +104,7 @@ static bool end_gap(struct recorder *t, uint64_t now, size_t open)
 	return true;
 }
 
-/* See to room for @units in a row, or start a gap at @now. */
+/* Make room for @units consecutive units, or start a gap at @now. */
 static bool make_room(struct recorder *t, uint64_t now, uint64_t units, uint64_t slack)
 {
 	uint64_t to_end = t->ring_mask + 1 - (ring_head(t) & t->ring_mask);
@@ -176,14 +179,15 @@ static void put_counters(struct recorder *t)
 	}
 }
 
-/* The counters as they were when the innermost call began, which the trail knows. */
+/* Trace the counters as they were when the innermost call began, from its baselines. */
 static void put_earlier_counters(struct recorder *t, const struct frame *frame)
 {
 	for (const struct cell_state *state = t->dirty; state; state = state->next_dirty) {
-		bool changed = state->last_baseline >= frame->first_baseline;
+		uint32_t last = state->last_baseline;
+		bool changed = last >= frame->first_baseline;
 
 		if (!put_totals(t, frame->start_ns, state->cell, state->dirty,
-				changed ? t->call_baselines[state->last_baseline].total : state->total))
+				changed ? t->call_baselines[last].total : state->total))
 			return;
 	}
 }

@@ -10,7 +10,10 @@
 /* A leave looks for room this many units early, so that no call has to wait for it. */
 #define TRACE_SLACK	32
 
-/* @frame is about to be pushed or popped at t->last_ns, and the quick path will not do. */
+/*
+ * The slow path of tracing an enter or a leave. @frame is about to be pushed or popped at
+ * t->last_ns.
+ */
 void ktau_trace_boundary(struct recorder *t, const struct frame *frame, enum rec_record_type type,
 			 uint8_t flags);
 
@@ -29,7 +32,10 @@ static ALWAYS_INLINE uint64_t *ktau_trace_store(struct recorder *t, uint64_t at,
 {
 	uint64_t *words = (uint64_t *)&t->arena.ring[at & t->ring_mask];
 
-	/* The ring outgrows the nearer caches, and its lines were last the collector's. */
+	/*
+	 * The ring is larger than the inner caches, and the collector was the last to touch its
+	 * lines.
+	 */
 	__builtin_prefetch((char *)words + PREFETCH_BYTES, 1);
 	words[0] = now;
 	words[1] = (uint64_t)record.arg << 32 |

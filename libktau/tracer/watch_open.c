@@ -73,7 +73,7 @@ static int join_watch(void)
 		ktau_device_close(fd);
 		return err;
 	}
-	/* Whoever made the watch has said what is wrong with the list. */
+	/* Errors are ignored, because the process that made the watch has reported them. */
 	if (settings->events && settings->trace)
 		ktau_eventlist_resolve(&ktau_config.list, fd, settings->events, KTAU_LIST_JOINED);
 	return fd;

@@ -5,7 +5,9 @@
 
 #include <linux/ktau.h>
 
-/* Join an ancestor's watch or make one, and describe it in ktau_config. A failure is noted there. */
+/*
+ * Join an ancestor's watch or make one, and describe it in ktau_config. A failure is noted there.
+ */
 void ktau_watch_start(void);
 
 /* Returns a device that has joined the watch, or a negative errno value. */

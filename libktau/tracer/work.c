@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Keeping KTAU's own work apart from the program's. */
+/* Keeping KTAU's own work out of the program's figures. */
 #include "base/signals.h"
 #include "tracer/recorder.h"
 #include "tracer/work.h"
@@ -55,7 +55,10 @@ void ktau_work_begin(struct work *work)
 {
 	work->saved_errno = errno;
 	work->claimed = NULL;
-	/* Own work starts only once no handler can run, or wrappers would pass its calls over. */
+	/*
+	 * Block signals first. The wrappers ignore calls during own work, and would miss those of a
+	 * handler.
+	 */
 	if (!ktau_self.working) {
 		set_quiet(true);
 		work->signals = ktau_signals_block();
@@ -69,8 +72,9 @@ void ktau_work_begin(struct work *work)
 }
 
 /*
- * A handler that had to wait is the program's, and may never return, so own work
- * ends before it runs. Only then is the call that lets it run charged.
+ * A pending signal's handler is the program's code, and may never return, so own work must end
+ * before it runs. The system call that unblocks signals is charged to the program only in that
+ * case.
  */
 void ktau_work_end(const struct work *work)
 {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The writer's lock, which signal handlers and forked children can live with. */
+/*
+ * The writer's lock. It is recursive, and blocks signals so that a handler cannot deadlock on it.
+ */
 #include <linux/futex.h>
 
 #include "base/atomic.h"

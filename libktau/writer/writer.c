@@ -14,14 +14,19 @@
 
 #define PROFILE_ROOM	(256 << 10)
 
-/* How a file ends. Unused rows stay in the chunk, so the size is known in advance. */
+/*
+ * The last chunks of a file. Unused rows stay in the chunk, so that the size is known in advance.
+ */
 struct file_end {
 	struct rec_lost lost;
 	struct rec_loss rows[REC_WRITER_CAUSES];
 	struct rec_end end;
 };
 
-/* Never a standard descriptor that the program has closed: its output would land in the file. */
+/*
+ * Avoid a standard descriptor that the program has closed, or the program's output would land in
+ * the file.
+ */
 static int file_open(struct rec_writer *writer, int flags)
 {
 	int fd;
@@ -49,7 +54,9 @@ static int file_cut(struct rec_writer *writer, uint64_t size)
 	return ktau_sys(ftruncate, writer->fd, size);
 }
 
-/* Make sure of room for @bytes more. The limit is checked first, since passing it is a signal. */
+/*
+ * Reserve room for @bytes more. RLIMIT_FSIZE is checked first, because exceeding it raises SIGXFSZ.
+ */
 static int file_reserve(struct rec_writer *writer, uint64_t bytes)
 {
 	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
@@ -73,7 +80,7 @@ static int file_reserve(struct rec_writer *writer, uint64_t bytes)
 	return 0;
 }
 
-/* All of @parts, which are used up, at @size; or none of them. */
+/* Write all of @parts at the end of the file, or nothing. This changes @parts. */
 static int file_write(struct rec_writer *writer, struct iovec *parts, int nr_parts)
 {
 	uint64_t offset = writer->size;

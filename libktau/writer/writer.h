@@ -3,7 +3,7 @@
  * The one writer of format.h.
  *
  * Any thread may call these functions at any time, also in a signal handler or
- * a forked child. They keep errno, are no cancellation points, use neither
+ * a forked child. They keep errno, are not cancellation points, use neither
  * malloc() nor streams, and return 0 or a negative errno value.
  *
  * A chunk is written whole or not at all. What finds no room is counted in the
@@ -25,7 +25,10 @@
 #define REC_WRITER_CAUSES	12
 #define REC_WRITER_PARTS	4
 
-/* The lock covers every field but @path and @id, which never change. */
+/*
+ * One open file. Its creator owns it, and any thread may use it. ktau_writer_lock() guards every
+ * field except @path and @id, which never change.
+ */
 struct rec_writer {
 	char path[PATH_MAX];
 	uint64_t id;
@@ -61,7 +64,7 @@ struct rec_origin {
 /*
  * Make a file of a new name in the run's directory, with its REC_SOURCE. This
  * overwrites all of @writer, the lock too: a forked child calls it on its copy.
- * A failure prints nothing but leaves a sentence in ktau_last_error(), and a
+ * A failure prints nothing but leaves a message in ktau_last_error(), and a
  * writer that silently refuses everything.
  */
 int ktau_writer_open(struct rec_writer *writer, const struct rec_origin *origin);
@@ -97,7 +100,7 @@ static inline size_t rec_align(size_t bytes)
 	return (bytes + 7) & ~(size_t)7;
 }
 
-/* Bytes in pages of their own. Start with zeros. */
+/* A growing buffer that uses mmap() in place of malloc(). Start with zeros. It has no lock. */
 struct rec_buffer {
 	char *data;
 	size_t size;

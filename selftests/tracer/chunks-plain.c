@@ -3,7 +3,7 @@
  * usage: chunks-plain FILE...
  *
  * Print the library's chunks in sound recordings, one JSON object a line. It
- * shares only format.h with the product, so that it can witness for the tracer.
+ * shares only format.h with the product, so it checks the tracer independently.
  */
 #include <err.h>
 #include <inttypes.h>

@@ -24,7 +24,7 @@ record()
 		shift
 	done
 	rm -rf ktau.out
-	# The shell's note on a death by signal is no news.
+	# Hide the shell's message about a death by signal, which the tests expect.
 	run env "${variables[@]}" "${launcher[@]}" "$programs/$1" "${@:2}" 2>/dev/null
 	read_chunks
 }

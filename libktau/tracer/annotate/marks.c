@@ -8,7 +8,7 @@
 #include "tracer/table.h"
 #include "tracer/trace.h"
 
-/* Different texts that a thread's profile tells apart. The trace has them all. */
+/* The most texts that a thread's profile keeps separately. The trace has them all. */
 #define MAX_MARKS	1000
 
 /* A mark's strings, cut to size, with their NULs: as the profile and the trace hold them. */
@@ -25,7 +25,7 @@ static void add_text(struct recorder *t, struct mark_text *mark, const char *tex
 	if (length > KTAU_MARK_MAX) {
 		ktau_recorder_lose(t, LOST_MARK_TEXT);
 		length = KTAU_MARK_MAX;
-		/* Not within a UTF-8 character. */
+		/* Do not cut within a UTF-8 character. */
 		while (length > KTAU_MARK_MAX - 3 && (text[length] & 0xc0) == 0x80)
 			length--;
 	}
@@ -85,7 +85,7 @@ void ktau_mark(const char *text, const char *file, int line)
 	if (!t)
 		return;
 	ktau_advance(t, false);
-	/* In the arena, since a signal handler's stack may be small. */
+	/* The text is built in the arena, because a signal handler's stack may be small. */
 	t->mark_text = t->mark_text ?: ktau_arena_alloc(&t->arena,
 							sizeof(struct object) + sizeof(*mark));
 	if (t->mark_text) {

@@ -20,7 +20,7 @@ struct names {
 	struct name *slots[];
 };
 
-/* A name in the making, or one to look for. Only details are found by @id. */
+/* A name to add or to look up. Only details are found by @id. */
 struct query {
 	enum name_kind kind;
 	uint32_t id;
@@ -30,6 +30,7 @@ struct query {
 	uint64_t hash;
 };
 
+/* Readers take no lock, and writers hold the names' lock. */
 static struct names *table;
 
 static bool name_matches(const struct name *entry, const struct query *query)
@@ -41,7 +42,7 @@ static bool name_matches(const struct name *entry, const struct query *query)
 	return !strcmp(entry->name.text, query->first);
 }
 
-/* The slot that answers @query, or the free one where it would go; and what is in it. */
+/* The slot that matches @query, or the free one where it would go. @entry gets its contents. */
 static struct name **find_slot(struct names *names, const struct query *query, struct name **entry)
 {
 	for (size_t i = query->hash;; i++) {
@@ -85,7 +86,7 @@ static bool grow_table(void)
 	return true;
 }
 
-/* Define @query, in place of any name that answers it. */
+/* Define @query, in place of any name that matches it. */
 static const struct obj_name *add(const struct query *query)
 {
 	size_t first = strlen(query->first) + 1, second = strlen(query->second) + 1;
@@ -129,7 +130,10 @@ static const struct obj_name *find_or_add(enum name_kind kind, const char *text,
 	query.hash = hash_bytes(kind, text, length);
 	if (length <= KTAU_REGION_NAME_MAX) {
 		name = find(&query);
-		/* A hook of the program's that libktau's own work set off may hold the lock. */
+		/*
+		 * If libktau's own work called a hook of the program, this thread may already hold
+		 * the lock.
+		 */
 		if (name || ktau_self.working)
 			return name;
 		ktau_log_lock(&work);

@@ -15,7 +15,7 @@
 /* With no collector, take the totals of ended threads out of the kernel this often. */
 #define SPAWNS_PER_DRAIN	64
 
-/* From fork()'s first handler to its last. */
+/* The forking thread's state, from the first handler of fork() to the last. */
 static __thread struct {
 	int fd;		/* with no collector, keeps the watch alive until the child holds it */
 	bool closed;	/* by the collector, so that the child has nothing to record for */
@@ -46,7 +46,7 @@ void ktau_fork_prepare(void)
 	bool interrupted = ktau_self.recorder->claim > CLAIM_VFORK;
 	struct work work;
 
-	/* What a collector has switched holds for the child too. */
+	/* If a collector has switched recording off, that holds for the child too. */
 	if (load_acquire(&ktau_process->has_arena)) {
 		uint32_t off = uatomic_read(&ktau_process->arena.head->off);
 
@@ -129,7 +129,9 @@ static bool has_recording(void)
 
 	if (!ktau_config.records || ktau_self.working)
 		return false;
-	/* This also starts the recorder of a raw clone()'s child, for the calls that it has open. */
+	/*
+	 * This also starts the recorder of a raw clone()'s child, for the calls that it has open.
+	 */
 	t = ktau_depth() ? ktau_claim() : NULL;
 	if (t) {
 		ktau_trace_open_calls(t);
@@ -143,7 +145,10 @@ static bool has_recording(void)
 	return ours && !ktau_process->ended;
 }
 
-/* The threads that are still running end now; or, with 0, go on after all. */
+/*
+ * Set the process's state, and the end time of its running threads. An @end_ns of 0 means that they
+ * go on.
+ */
 static void set_process_state(enum rec_process_state state, uint64_t end_ns)
 {
 	struct recorder *t;

@@ -17,7 +17,9 @@ void ktau_vforking(void);
 /* The process is ending, through exit() if @orderly and through _exit() if not. */
 void ktau_exiting(bool orderly);
 
-/* @path is the program, if it is known. If this returns true, a failure needs ktau_exec_failed(). */
+/*
+ * @path is the program, if it is known. If this returns true, a failure needs ktau_exec_failed().
+ */
 bool ktau_execing(const char *path);
 void ktau_exec_failed(void);
 

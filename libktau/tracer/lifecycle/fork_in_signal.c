@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A signal handler that interrupted a call of ours may fork, and the child may
- * return into that call. But a child inherits none of the recorder's memory. So
- * it gets a private copy at the same addresses, on which the call ends unheard.
+ * A signal handler that interrupted the library may fork, and the child may return into the
+ * interrupted call. But a child inherits none of the recorder's memory. So it gets a private copy
+ * at the same addresses, on which the call can finish. That copy is never written out.
  */
 #include <string.h>
 #include <sys/mman.h>

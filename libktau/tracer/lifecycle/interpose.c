@@ -36,7 +36,7 @@ static typeof(_exit) *found__exit;
 static typeof(vfork) *found_vfork;
 static typeof(pthread_create) *found_pthread_create;
 
-/* Early, because dlsym() is not safe after a fork or in a signal handler. */
+/* Look these up early, because dlsym() is not safe after a fork or in a signal handler. */
 static __attribute__((constructor(101))) void find_next(void)
 {
 	found_execve = libc_next("execve");

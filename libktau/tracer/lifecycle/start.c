@@ -46,7 +46,7 @@ static int parse_throttle(const char *text)
 	return 0;
 }
 
-/* Descendants have the same variables, and need not repeat what was said of them. */
+/* Only the first process warns about the variables, because its descendants have the same ones. */
 static bool is_first(void)
 {
 	return !ktau_getenv("KTAU_WATCH") && !ktau_config.settings.collector;
@@ -93,9 +93,9 @@ static void print_run_directory(void)
 }
 
 /*
- * The end should follow all destructors, since libraries write their files there.
- * In a shared library, a handler registered this early does. Linked into the
- * program, it would run before them.
+ * The recording should end after all destructors, because libraries write their files there. In a
+ * shared library, an exit handler that is registered this early runs after them. In a static
+ * program it would run before them, so a last destructor is used.
  */
 #ifdef KTAU_STATIC
 static __attribute__((destructor(101))) void finish(void)
@@ -173,7 +173,10 @@ static int start_recording(void)
 	ktau_watch_start();
 	ktau_config.clock = ktau_config.watch.id ? ktau_config.watch.clock : ktau_own_clock();
 	ktau_process->start_ns = ktau_clock_now(&ktau_config.clock);
-	/* What came before a watch of the program's own, or before its clock, is in no figure. */
+	/*
+	 * If the program makes its own watch or clock, measuring starts only now, so earlier work
+	 * is not counted.
+	 */
 	if (ktau_config.watch.id && !ktau_config.made_watch)
 		ktau_self.own_ns = ktau_gettime_ns(CLOCK_MONOTONIC) - began_ns;
 	ktau_self.own_since_ns = ktau_process->start_ns;

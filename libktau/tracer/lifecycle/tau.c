@@ -25,7 +25,7 @@ static struct {
 	int error;
 } tool;
 
-/* Beside the library, from lib/ or lib/ARCH/; else in PATH. */
+/* Look for ktau relative to the library, which is in lib/ or lib/ARCH/, and otherwise in PATH. */
 static char *find_tool(void)
 {
 	static const char *const places[] = { "../bin/ktau", "../../bin/ktau" };

@@ -48,7 +48,10 @@ static void table_unlock(const struct lock_state *before)
 	errno = before->error;
 }
 
-/* Whatever its holder was changing is whole, since each change is published by one store. */
+/*
+ * The lock's holder does not exist in the child. The data is valid, because one store publishes
+ * each change.
+ */
 static void table_forked(void)
 {
 	pthread_mutex_init(&lock, NULL);

@@ -26,7 +26,10 @@ struct fn_table {
 	struct fn_slot slots[];
 };
 
-/* Read without a lock. One that was replaced stays mapped. */
+/*
+ * Readers take no lock, and writers hold the lock of addresses.c. A table that was replaced stays
+ * mapped, so no grace period is needed.
+ */
 extern struct fn_table *ktau_fn_table WRAP_HIDDEN;
 
 /* The slot of @address, or the empty one that it would take. */
@@ -41,7 +44,7 @@ static inline struct fn_slot *fn_slot(struct fn_table *table, uintptr_t address,
 	}
 }
 
-/* The value of @address, or 0 if that has yet to be learnt. */
+/* The value of @address, or 0 if it has not been resolved yet. */
 static inline uint64_t fn_lookup(uintptr_t address)
 {
 	struct fn_table *table = rcu_dereference(ktau_fn_table);
@@ -64,7 +67,7 @@ void ktau_fn_unload_end(void);
 
 struct fn_symbol {
 	const char *name;	/* or NULL. It lasts while the function's object is loaded. */
-	const char *source;	/* the file of a static function that has namesakes, or NULL */
+	const char *source;	/* the file of a static function with an ambiguous name, or NULL */
 	const char *object;	/* the base name of its program or library */
 	uintptr_t offset;	/* its address as that file gives it */
 	bool by_clang;

@@ -19,7 +19,10 @@ struct frame {
 	bool no_unwind;
 };
 
-/* @base holds a frame of zeros, so that there always is a top. All is NULL at first. */
+/*
+ * Only this thread touches its stack. @base holds a frame of zeros, so that there is always a top.
+ * The pointers are NULL until the first call.
+ */
 static WRAP_TLS struct {
 	struct frame *base;
 	struct frame *top;
@@ -169,10 +172,13 @@ static inline void stack_push(uintptr_t function, uintptr_t sp, uintptr_t caller
 		ktau_enter(region);
 }
 
-/* The stack is full, or may hold calls that are gone; or the function is new, or passed over. */
+/*
+ * The slow path: the stack is full or may hold unwound calls, or the function is new or not to be
+ * measured.
+ */
 static __attribute__((noinline)) void enter_slow(uintptr_t function, uintptr_t sp,
-						 uintptr_t caller,
-						 uintptr_t place, unsigned int status)
+						 uintptr_t caller, uintptr_t place,
+						 unsigned int status)
 {
 	uint64_t value = 0;
 
@@ -222,7 +228,10 @@ static inline void stack_pop(void)
 		ktau_leave(region);
 }
 
-/* The function is not the innermost: those within it have ended unseen, or it began so. */
+/*
+ * The function is not the innermost. Either its callees skipped their exit hooks, or its own entry
+ * was missed.
+ */
 static __attribute__((noinline)) void exit_slow(uintptr_t function)
 {
 	const struct frame *frame = stack.top;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Calls of libc that end functions, or their addresses, behind the hooks' back.
- * dlopen() is left alone: it searches the paths of whoever calls it.
+ * Functions of libc that leave functions, or unload them, without calling the hooks. dlopen() is
+ * not wrapped, because it searches the paths of whoever calls it.
  */
 #include <dlfcn.h>
 

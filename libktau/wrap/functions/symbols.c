@@ -48,6 +48,10 @@ struct object {
 /* In a slot of by_name: functions at different addresses have this name. */
 #define AMBIGUOUS	(1U << 31)
 
+/*
+ * The lock of addresses.c guards this list. It is singly linked, so that one store adds or removes
+ * an object, and the list is valid in a child that another thread forks meanwhile.
+ */
 static struct object *objects;
 
 void *ktau_fn_map(size_t bytes)
@@ -236,8 +240,8 @@ static struct object *object_load(const struct ktau_dso *dso)
 	} else {
 		map_file(object, "/proc/thread-self/exe");
 	}
-	if (object->file && (!object->is_library || !memcmp(object->file, object->head,
-							    HEAD_BYTES)))
+	if (object->file &&
+	    (!object->is_library || !memcmp(object->file, object->head, HEAD_BYTES)))
 		read_sections(object);
 
 	object->next = objects;

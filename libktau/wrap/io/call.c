@@ -56,7 +56,7 @@ static inline unsigned int call_status(void)
 	if (!own_depth)
 		return 0;
 
-	/* Its descriptors can still be followed. */
+	/* The call is not measured, but its descriptors can still be followed. */
 	ktau_lose("io_calls", 1);
 	return status | KTAU_STATUS_OFF;
 }
@@ -188,7 +188,10 @@ void io_closing(struct io_call *call, int fd)
 	}
 }
 
-/* So that a report does not take the dynamic loader's reads for I/O that was missed. */
+/*
+ * Record the system calls made so far, so that a report does not take the dynamic loader's reads
+ * for missed I/O.
+ */
 static void note_earlier_calls(void)
 {
 	struct ktau_share shares[64];
@@ -223,7 +226,10 @@ __attribute__((constructor)) static void io_start(void)
 
 	ktau_own_begin();
 
-	/* Here, since dlsym() is not safe in a signal handler or in a child of vfork(). */
+	/*
+	 * Look every function up now, because dlsym() is not safe in a signal handler or in a child
+	 * of vfork().
+	 */
 	for (struct io_site **site = __start_io_sites; site < __stop_io_sites; site++)
 		io_next(*site);
 

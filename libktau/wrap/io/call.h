@@ -9,7 +9,10 @@
 #include "libc/libc.h"
 #include "wrap/io/files.h"
 
-/* A wrapped function. */
+/*
+ * A wrapped function. Any thread may fill in @next and @region. All store the same value, so there
+ * is no lock.
+ */
 struct io_site {
 	const char *symbol;
 	const char *label;	/* names its region; the forms of one call share it */

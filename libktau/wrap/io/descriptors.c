@@ -11,6 +11,7 @@
 #define MAX_FDS		(1 << 20)	/* the kernel's default for fs.nr_open */
 #define VFORK_FDS	16
 
+/* There is no lock. Any thread releases a slot with one store, and @table_end only rises. */
 static struct io_file *table[MAX_FDS];
 static unsigned int table_end;		/* no descriptor from here on ever had a file */
 
@@ -153,7 +154,7 @@ void io_fds_visit(void (*visit)(void *context, int fd, const struct io_file *fil
 	}
 }
 
-/* Apart from its caller, so that the common case does not pay for these buffers. */
+/* This is not inlined, so that the common case does not pay for these buffers. */
 static __attribute__((noinline)) struct io_file *fd_look_up(int fd)
 {
 	char link[48], name[1024];

@@ -12,6 +12,8 @@
 struct io_file io_all_files;
 
 static struct io_file other_files = { .name = "(other files)" };
+
+/* Any thread pushes a file with compare-and-swap. None is ever removed, so readers need no lock. */
 static struct io_file *chains[NR_CHAINS];
 
 /* Only the part in use is ever touched. */

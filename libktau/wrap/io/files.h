@@ -25,8 +25,7 @@ ktau_quantity_t io_make_quantity(struct io_file *file, enum io_quantity which);
 
 static inline ktau_quantity_t io_quantity(struct io_file *file, enum io_quantity which)
 {
-	return load_acquire(&file->quantities[which]) ?:
-	       io_make_quantity(file, which);
+	return load_acquire(&file->quantities[which]) ?: io_make_quantity(file, which);
 }
 
 void io_fds_start(void);

@@ -21,7 +21,10 @@ static void opened_within(const struct io_call *call, int fd, const char *direct
 	io_opened(call, fd, name);
 }
 
-/* A path that is relative to a descriptor is joined to its name, or namesakes would merge. */
+/*
+ * A path that is relative to a descriptor is joined to its name, or files in different directories
+ * would merge.
+ */
 static void opened_at(const struct io_call *call, int fd, int directory_fd, const char *path)
 {
 	const char *directory;
@@ -147,7 +150,10 @@ IO_DEFINE(DIR *, opendir, "", (const char *path))
 	return directory;
 }
 
-/* Names go before their descriptors do: from then on another thread may get the number. */
+/*
+ * A name is forgotten before its descriptor is closed, because another thread may then get the
+ * number.
+ */
 
 IO_DEFINE(int, close, "close", (int fd))
 {

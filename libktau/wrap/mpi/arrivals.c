@@ -24,7 +24,7 @@ struct totals {
 	uint64_t noise_ns[REC_NOISE_MAX];	/* as in rec_arrival.before_ns */
 };
 
-/* Where a way to a collective begins. */
+/* The start of the interval that leads up to a collective. */
 struct interval_start {
 	struct totals totals;
 	float during_ns[REC_NOISE_FORCED];
@@ -38,7 +38,7 @@ struct rank_set {
 	struct interval_start synchronized;
 };
 
-/* What the kernel did in some stretch of time. */
+/* The length of one MPI call, and the noise within it. */
 struct call_time {
 	uint64_t ns;
 	uint64_t noise_ns[REC_NOISE_MAX];
@@ -226,7 +226,9 @@ void arrivals_collective(struct rank_set *rank_set, const char *name, bool synch
 	take_call(&call);
 	take_lap();
 
-	/* The way to a team's first collective begins at the whole job's last. */
+	/*
+	 * The interval before a set's first collective starts at the whole job's last collective.
+	 */
 	if (!rank_set->nr_collectives)
 		rank_set->synchronized = rank_set->any = whole_job->any;
 	offer(rank_set, name, synchronizes, &call);

@@ -2,7 +2,8 @@
 /*
  * Keeps what the noise analysis needs to know of one rank: see struct rec_arrivals.
  *
- * It follows the thread that called arrivals_start(), and ignores calls from others.
+ * The data belongs to the thread that called arrivals_start(), and calls from other threads are
+ * ignored. Only arrivals_rank_set() is an exception.
  */
 #ifndef KTAU_MPI_ARRIVALS_H
 #define KTAU_MPI_ARRIVALS_H
@@ -17,8 +18,8 @@ struct rank_set;
 void arrivals_start(int world_size);
 
 /*
- * The team of these @ranks of the world, or with NULL of the first @count. NULL if they are too few
- * to wait for each other. Any thread may call it, but one at a time.
+ * The set of these @ranks of the world, or with NULL of the first @count. It is NULL if they are
+ * too few to wait for each other. Any thread may call this, under the lock of groups.c.
  */
 struct rank_set *arrivals_rank_set(const int *ranks, int count);
 

@@ -18,7 +18,10 @@ extern struct world {
 
 /* groups.c: communicators and windows, in terms of MPI_COMM_WORLD. */
 
-/* One for each list of ranks. It is never freed. */
+/*
+ * There is one for each list of ranks, and it is never freed. It is filled in under the lock of
+ * groups.c. After that only @nr_comms changes, atomically.
+ */
 struct group {
 	uint64_t key;		/* the same on all members */
 	uint64_t peers_key;	/* differs from @key in an intercommunicator */

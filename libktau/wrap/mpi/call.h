@@ -71,7 +71,10 @@ enum mpi_layer {
 	LAYER_MAX,
 };
 
-/* A row of calls.tbl. The last three members are filled in at its first use. */
+/*
+ * A row of calls.tbl. Any thread fills in the last three members at its first use, without a lock.
+ * It releases @next last.
+ */
 struct mpi_call {
 	const char *name;
 	uint8_t nr_args;

@@ -61,7 +61,10 @@ void fault_cost_measure(void)
 	cost_ns = MAX(costs[TRIALS / 2], 0);
 }
 
-/* A fault within a system call has no way in of its own. Time tells how many were not. */
+/*
+ * A fault within a system call has no trap from user mode. The share of the others is estimated
+ * from their time.
+ */
 uint64_t fault_cost_of(const struct ktau_reading *gains)
 {
 	const struct ktau_reading *faults = &gains[KTAU_EV_FAULT];

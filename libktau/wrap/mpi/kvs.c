@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The launcher's name service; and the run's directory, since srun's PMIx has no such service. */
+/*
+ * Two stores: the launcher's name service, and the run's directory, because srun's PMIx has no such
+ * service.
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Places where ranks can leave each other short notices, unseen by the program. */
+/* Key-value stores through which ranks can exchange short texts, without MPI messages. */
 #ifndef KTAU_MPI_KVS_H
 #define KTAU_MPI_KVS_H
 
@@ -13,13 +13,13 @@ struct kvs {
 	void (*remove)(const char *name, const char *text);
 };
 
-/* The best first. */
+/* The stores, in order of preference. */
 #define NR_KVS	2
 extern const struct kvs kvs_kinds[NR_KVS];
 
 /*
- * The error handler that must be in place while a board is used. MPI_ERRORS_RETURN will not do:
- * its value in the standard ABI makes the libmpi_abi.so of Intel MPI 2021.17 abort the job.
+ * The error handler that must be in place while a store is used. MPI_ERRORS_RETURN will not do: its
+ * value in the standard ABI makes the libmpi_abi.so of Intel MPI 2021.17 abort the job.
  */
 void kvs_note_error(MPI_Comm *comm, int *code, ...);
 

@@ -16,7 +16,7 @@
 #define MAX_QUESTIONS	64
 #define MIN_QUESTIONS	8
 #define ENOUGH_NS	50000000
-/* Two clocks part by no more than one nanosecond in this many, while they are being compared. */
+/* While they are being compared, two clocks drift by at most one nanosecond in this many. */
 #define NS_PER_DRIFT_NS		5000
 #define SPINS		256
 
@@ -91,7 +91,8 @@ static struct rec_offset ask(MPI_Comm comm, int parent, bool same_node)
 		.time_ns = now_ns,
 		.offset_ns = answer.offset.offset_ns + low + (high - low) / 2,
 		.error_ns = answer.offset.error_ns + (llabs(high - low) + 1) / 2 +
-			    (answer.offset.error_ns ? answer.now_ns - answer.offset.time_ns : 0) / NS_PER_DRIFT_NS,
+			    (answer.offset.error_ns ? answer.now_ns - answer.offset.time_ns : 0) /
+			    NS_PER_DRIFT_NS,
 	};
 }
 

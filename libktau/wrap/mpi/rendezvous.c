@@ -2,10 +2,11 @@
 /*
  * Finds out whether every rank is traced.
  *
- * Until that is known no message may be sent: an untraced rank would take it for the program's, or
- * never answer. So rank 0 opens the call on the first board that takes its notice. A rank that
- * sees this waits for those below it in a tree, reports them and itself present, and from then on
- * is bound by rank 0's verdict. One that gives up earlier never reports, so the verdict is no.
+ * Until that is known no message may be sent, because an untraced rank would take it for the
+ * program's, or never answer. So rank 0 publishes an opening entry in the first key-value store
+ * that accepts it. A rank that sees the entry waits for its children in a tree, reports itself and
+ * them as present, and then follows rank 0's decision. A rank that times out earlier never reports,
+ * so the decision is no.
  */
 #include <ctype.h>
 #include <inttypes.h>
@@ -22,7 +23,7 @@
 #define FAN_OUT		16
 #define DEFAULT_WAIT_S	5
 #define MAX_WAIT_S	3600
-/* Rank 0 decides within one wait; this only bounds the harm of a board that fails. */
+/* Rank 0 decides within one timeout. This only limits the wait if the store fails. */
 #define DECISION_GRACE	(120 * SECOND)
 
 struct kvs_entry {
@@ -31,10 +32,10 @@ struct kvs_entry {
 };
 
 struct rendezvous {
-	const struct kvs *kvs;	/* NULL until the call is open */
-	uint64_t prefix;		/* of all names */
+	const struct kvs *kvs;	/* NULL until the opening entry is found */
+	uint64_t prefix;	/* of all names */
 	uint64_t deadline_ns;
-	struct kvs_entry published;		/* by this rank, last */
+	struct kvs_entry published;	/* this rank's latest entry */
 };
 
 /* KTAU_MPI_SYNC: how long to wait for the other ranks. */
@@ -61,8 +62,7 @@ static struct kvs_entry entry_of(const struct rendezvous *rv, const char *what, 
 {
 	struct kvs_entry entry;
 
-	snprintf(entry.name, sizeof(entry.name), ".ktau-%" PRIx64 "-%s%d", rv->prefix, what,
-		 rank);
+	snprintf(entry.name, sizeof(entry.name), ".ktau-%" PRIx64 "-%s%d", rv->prefix, what, rank);
 	snprintf(entry.text, sizeof(entry.text), "%s", text);
 	return entry;
 }
@@ -88,7 +88,7 @@ static bool find(struct rendezvous *rv, const char *name, char *text)
 	return rv->kvs;
 }
 
-/* Wait for what @rank posts. */
+/* Wait for the entry that @rank publishes. */
 static bool await(struct rendezvous *rv, const char *what, int rank, char text[KVS_VALUE_MAX])
 {
 	const struct kvs_entry entry = entry_of(rv, what, rank, "");
@@ -124,8 +124,9 @@ static bool open_rendezvous(struct rendezvous *rv, const char *opening)
 }
 
 /*
- * A board may outlive jobs. So the opening brings a fresh prefix for the other names, and is gone
- * before the verdict comes: one that a killed job left behind leads to no verdict.
+ * A store may outlive a job. So the opening entry carries a fresh prefix for the other names, and
+ * is removed before the decision is published. An opening entry that a killed job left behind then
+ * leads to no decision.
  */
 static bool rendezvous_root(struct rendezvous *rv)
 {
@@ -191,8 +192,8 @@ MPI_Comm rendezvous(void)
 	handlers[0] = lenient;
 	handlers[1] = lenient;
 	swap_error_handlers(handlers);
-	if (world.size == 1 || (world.rank ? rendezvous_member(&rv,
-							       timeout_ns) : rendezvous_root(&rv))) {
+	if (world.size == 1 ||
+	    (world.rank ? rendezvous_member(&rv, timeout_ns) : rendezvous_root(&rv))) {
 		pmpi.Comm_dup(MPI_COMM_WORLD, &everyone);
 		pmpi.Comm_set_errhandler(everyone, MPI_ERRORS_ARE_FATAL);
 		pmpi.Barrier(everyone);

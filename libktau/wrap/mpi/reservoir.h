@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Takes the sample that struct rec_arrival_sample describes, in fixed memory. */
+/*
+ * Takes the sample that struct rec_arrival_sample describes, in fixed memory. One thread owns a
+ * reservoir.
+ */
 #ifndef KTAU_MPI_RESERVOIR_H
 #define KTAU_MPI_RESERVOIR_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Event lists and the device's errors, against the events of mocks/catalog.c. */
+/* Event lists and the device's errors, against the events of ../catalog.c. */
 #include <fcntl.h>
 #include <glib.h>
 #include <pthread.h>

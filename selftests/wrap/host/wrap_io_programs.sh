@@ -8,8 +8,8 @@
 
 PATH=/usr/bin:$PATH
 
-# witnessed FILE...: "READ/WRITTEN" for each, by strace's logs.
-witnessed()
+# strace_bytes FILE...: "READ/WRITTEN" for each, by strace's logs.
+strace_bytes()
 {
 	local file
 
@@ -37,7 +37,7 @@ compare()
 	measure --io -- "${@:2}"
 	cd ..
 	is "$2: the same output and status" "$status $out $(diff -r plain measured)" "$plain "
-	is "$2: bytes by file" "$(bytes "${files[@]/#/${prefix:-}}")" "$(witnessed "${files[@]}")"
+	is "$2: bytes by file" "$(bytes "${files[@]/#/${prefix:-}}")" "$(strace_bytes "${files[@]}")"
 	like "$2: which are not zero" "$(bytes "${files[@]/#/${prefix:-}}")" '[1-9]'
 }
 

@@ -84,8 +84,8 @@ static bool wrap(const struct dl_phdr_info *library)
 	attach = load_back_end(flavour);
 	if (!attach)
 		return leave_unwrapped(library, REC_UNWRAPPED_NO_BACK_END);
-	return attach(&mpi_hooks, library_import) || leave_unwrapped(library,
-								     REC_UNWRAPPED_UNKNOWN);
+	return attach(&mpi_hooks, library_import) ||
+	       leave_unwrapped(library, REC_UNWRAPPED_UNKNOWN);
 }
 
 static void start(void)
@@ -104,8 +104,8 @@ static __attribute__((destructor)) void notice_bypass(void)
 {
 	struct dl_phdr_info library;
 
-	if (!called && ktau_status() & KTAU_STATUS_RECORDS && library_defining("MPI_Init",
-									       &library))
+	if (!called && ktau_status() & KTAU_STATUS_RECORDS &&
+	    library_defining("MPI_Init", &library))
 		record_unwrapped(&library, REC_UNWRAPPED_NO_CALLS);
 }
 
@@ -126,7 +126,7 @@ static mpi_target find_next(const struct mpi_call *call, enum mpi_layer layer, c
 			name);
 		_exit(127);
 	}
-	/* Failed look-ups are not for the program to find. */
+	/* Clear the error, so that the program's next dlerror() does not report it. */
 	dlerror();
 	return next;
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Takes back the wrappers of calls that the program's MPI does not have.
+ * Unexports the wrappers of calls that the program's MPI does not have.
  *
- * A program may test a weak reference to learn whether its MPI has a call: mpi4py does that for
- * the large-count forms, which Open MPI lacks. The loader binds such a reference to the wrapper,
- * since nothing is known of the MPI by then, and the program would make a call that leads nowhere.
+ * A program may test a weak reference to learn whether its MPI has a call: mpi4py does that for the
+ * large-count forms, which Open MPI lacks. The loader binds such a reference to the wrapper, since
+ * nothing is known of the MPI by then, and the program would make a call that leads nowhere.
  */
 #include <stdlib.h>
 
