@@ -246,7 +246,9 @@ static ALWAYS_INLINE void count_call(struct obj_node *node, struct obj_region *r
 
 static ALWAYS_INLINE bool may_throttle(const struct obj_region *region)
 {
-	return region->entered > uatomic_read(&ktau_config.throttle_calls);
+	uint64_t calls = uatomic_read(&ktau_config.throttle_calls);
+
+	return region->entered > calls;
 }
 
 /* End the innermost call at the last boundary. */
