@@ -10,7 +10,7 @@
 #ifndef KTAU_ATOMIC_H
 #define KTAU_ATOMIC_H
 
-#if !__has_include(<urcu/uatomic.h>)
+#if !__has_include("urcu/uatomic.h")
 #error "liburcu's headers are missing. On Debian, run: tools/bootstrap build-deps"
 #endif
 

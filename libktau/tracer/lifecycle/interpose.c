@@ -180,25 +180,25 @@ static __attribute__((used)) void *before_vfork(void)
 
 /* The child runs on the caller's stack, so no frame of ours may be on it: jump to libc's. */
 asm(".pushsection .text\n"
-    ".globl vfork\n"
-    ".type vfork, %function\n"
-    ".p2align 2\n"
-    "vfork:\n"
+	".globl vfork\n"
+	".type vfork, %function\n"
+	".p2align 2\n"
+	"vfork:\n"
 #if defined(__x86_64__)
-    "	endbr64\n"
-    "	sub $8, %rsp\n"
-    "	call before_vfork\n"
-    "	add $8, %rsp\n"
-    "	jmp *%rax\n"
+	"	endbr64\n"
+	"	sub $8, %rsp\n"
+	"	call before_vfork\n"
+	"	add $8, %rsp\n"
+	"	jmp *%rax\n"
 #elif defined(__aarch64__)
-    "	hint 34\n"	/* bti c */
-    "	stp x29, x30, [sp, -16]!\n"
-    "	bl before_vfork\n"
-    "	ldp x29, x30, [sp], 16\n"
-    "	mov x16, x0\n"
-    "	br x16\n"
+	"	hint 34\n"	/* bti c */
+	"	stp x29, x30, [sp, -16]!\n"
+	"	bl before_vfork\n"
+	"	ldp x29, x30, [sp], 16\n"
+	"	mov x16, x0\n"
+	"	br x16\n"
 #endif
-    ".size vfork, . - vfork\n"
-    ".popsection");
+	".size vfork, . - vfork\n"
+	".popsection");
 
 #endif
