@@ -127,5 +127,10 @@ int cmd_attach(int argc, char **argv)
 	if (!status && measure.no_kernel)
 		status = tool_error("%s", measure.no_kernel);
 	status = status ?: record(&measure, argv + 1, duration_ns);
-	return status ?: measure_report(&measure, stdout);
+	if (status)
+		return status;
+	if (!measure.quiet)
+		return report_run(stdout, measure.run.dir, false);
+	tool_note("recorded in %s", measure.run.dir);
+	return 0;
 }

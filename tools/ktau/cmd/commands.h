@@ -3,6 +3,9 @@
 #ifndef KTAU_COMMANDS_H
 #define KTAU_COMMANDS_H
 
+#include <stdbool.h>
+#include <stdio.h>
+
 /* Measuring. */
 int cmd_run(int argc, char **argv);
 int cmd_attach(int argc, char **argv);
@@ -24,5 +27,11 @@ int cmd_doctor(int argc, char **argv);
 int cmd_daemon(int argc, char **argv);
 int cmd_ctl(int argc, char **argv);
 int cmd_gather(int argc, char **argv);
+
+/*
+ * report.c: print the default text report of the run in @directory, and return an exit status.
+ * @io_expected says that the program was run with --io.
+ */
+int report_run(FILE *out, const char *directory, bool io_expected);
 
 #endif /* KTAU_COMMANDS_H */

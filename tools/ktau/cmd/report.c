@@ -7,7 +7,6 @@
 #include "analysis/job.h"
 #include "commands.h"
 #include "input.h"
-#include "report/report.h"
 #include "report/text/print.h"
 #include "util/tool.h"
 
@@ -17,6 +16,7 @@ struct choices {
 	gboolean json, tree, io, html, all;
 	char *region;
 	int thread, rank;
+	bool io_expected;
 };
 
 static GPtrArray *choose_threads(const struct rd_recording *rec, const struct choices *c)
@@ -54,7 +54,10 @@ static int print_text(struct report *r, const struct choices *c)
 
 static int report(FILE *out, char *const *paths, const struct choices *c)
 {
-	struct report r = { out, input_open(paths), .region_glob = c->region, .all = c->all };
+	struct report r = {
+		.out = out, .rec = input_open(paths), .region_glob = c->region, .all = c->all,
+		.io_expected = c->io_expected,
+	};
 	g_autoptr(GPtrArray) threads = NULL;
 	struct job *job = NULL;
 	int status = 0;
@@ -81,10 +84,10 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	return status;
 }
 
-int report_run(FILE *out, const char *directory)
+int report_run(FILE *out, const char *directory, bool io_expected)
 {
 	return report(out, (char *[]){ (char *)directory, NULL },
-		      &(struct choices){ .thread = ANY, .rank = ANY });
+		      &(struct choices){ .thread = ANY, .rank = ANY, .io_expected = io_expected });
 }
 
 int cmd_report(int argc, char **argv)

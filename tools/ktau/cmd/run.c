@@ -145,7 +145,10 @@ static void conclude(const struct measure *measure, enum run_turn turn)
 		;
 	sigprocmask(SIG_UNBLOCK, &set, NULL);
 	if (turn == RUN_LAST) {
-		measure_report(measure, stderr);
+		if (measure->quiet)
+			tool_note("recorded in %s", measure->run.dir);
+		else
+			report_run(stderr, measure->run.dir, wrappers_io());
 		tau_files_write((char *[]){ (char *)measure->run.dir, NULL }, true);
 	} else {
 		tool_note("recorded in %s, without rank 0; see ktau gather", measure->run.dir);

@@ -8,7 +8,6 @@
 #include "events/eventlist_parse.h"
 #include "kernel/device.h"
 #include "measure.h"
-#include "report/report.h"
 
 /* Beyond this many functions, the usual ring would fill faster than a collector can wake. */
 #define MANY_FUNCTIONS	1000
@@ -194,12 +193,4 @@ void measure_discard(struct measure *measure)
 	collector_finish(&measure->collector, 0);
 	unlink(measure->collector.writer.path);
 	rmdir(measure->run.dir);
-}
-
-int measure_report(const struct measure *measure, FILE *out)
-{
-	if (!measure->quiet)
-		return report_run(out, measure->run.dir);
-	tool_note("recorded in %s", measure->run.dir);
-	return 0;
 }

@@ -36,7 +36,4 @@ int measure_start(struct measure *measure, char *const *command);
 /* Finish a collector that has measured nothing, and leave no run behind. */
 void measure_discard(struct measure *measure);
 
-/* Print the report, or with --quiet only where the recording is. Returns an exit status. */
-int measure_report(const struct measure *measure, FILE *out);
-
 #endif /* KTAU_MEASURE_H */

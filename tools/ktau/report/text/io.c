@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analysis/io.h"
-#include "run/wrappers.h"
 #include "util/table.h"
 #include "util/text.h"
 
@@ -135,7 +134,7 @@ static void print_section(const struct report *r)
 
 void report_io(const struct report *r)
 {
-	if (io_recorded(r->rec) || wrappers_io())
+	if (io_recorded(r->rec) || r->io_expected)
 		print_section(r);
 }
 

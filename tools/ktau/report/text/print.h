@@ -16,6 +16,7 @@ struct report {
 	const GPtrArray *threads;	/* those to report on */
 	const char *region_glob;	/* or NULL */
 	bool all;			/* leave nothing out */
+	bool io_expected;		/* show the I/O section even if nothing was recorded for it */
 	struct summary *summary;	/* of @threads; not for JSON */
 	const struct job *job; /* NULL without ranks, or if only some threads are asked for */
 };
