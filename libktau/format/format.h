@@ -223,6 +223,9 @@ struct rec_bucket {
 	uint64_t count;
 };
 
+/* A profile keeps at most this many slowest calls for each region. */
+#define KTAU_SLOWEST_MAX	1000
+
 /* One of a region's slowest calls, in no order. Its rows are inclusive. */
 struct rec_slow {
 	uint32_t region;
@@ -267,6 +270,14 @@ enum rec_message_kind {
 	REC_MESSAGE_PUT,	/* one-sided: the peer has no record of it */
 	REC_MESSAGE_GET,
 };
+
+/* The word that reports and exports use for @kind, which must be valid. */
+static inline const char *rec_message_kind_name(enum rec_message_kind kind)
+{
+	static const char *const names[] = { "send", "receive", "put", "get" };
+
+	return names[kind];
+}
 
 /* The messages of one kind with one peer. */
 struct rec_traffic {

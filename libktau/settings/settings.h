@@ -15,8 +15,6 @@
 
 #include "format/format.h"
 
-#define KTAU_SLOWEST_MAX	1000
-
 /* Strings point into the environment: copy what must outlive the program's start. */
 struct ktau_settings {
 	const char *events;		/* KTAU_EVENT, or NULL */

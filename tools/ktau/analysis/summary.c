@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "settings/settings.h"
 #include "summary.h"
 #include "util/progress.h"
 #include "util/text.h"

@@ -2,7 +2,6 @@
 /* Timelines as Perfetto's track events. Regions and kernel slices share their thread's track. */
 #include "analysis/cause.h"
 #include "perfetto.h"
-#include "report/text/print.h"
 #include "util/text.h"
 
 #define MAX_ARGUMENTS	4
@@ -186,7 +185,7 @@ static void draw_message(struct painter *t, const struct rd_step *step)
 	const struct rd_message *m = &step->message;
 	bool paired = m->kind <= REC_MESSAGE_RECEIVE && t->thread->process->rank >= 0;
 
-	start(t, PF__TYPE__INSTANT, "message", report_message_kinds[m->kind]);
+	start(t, PF__TYPE__INSTANT, "message", rec_message_kind_name(m->kind));
 	add_argument(t, "peer", NULL, m->peer);
 	add_argument(t, "bytes", NULL, m->bytes);
 	add_argument(t, "tag", NULL, m->tag);

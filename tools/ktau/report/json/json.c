@@ -222,7 +222,7 @@ static void put_messages(struct json_stream *s, const struct rd_profile *p)
 		const struct rec_traffic *traffic = &p->traffic[i];
 
 		json_put_open(s, NULL, '{');
-		json_put_string(s, "kind", report_message_kinds[traffic->kind]);
+		json_put_string(s, "kind", rec_message_kind_name(traffic->kind));
 		json_put_real(s, "peer", traffic->peer);
 		json_put_number(s, "count", traffic->count);
 		json_put_number(s, "bytes", traffic->bytes);

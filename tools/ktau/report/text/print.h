@@ -40,7 +40,4 @@ unsigned int report_limit(const struct report *r, unsigned int count, unsigned i
 void report_more(const struct report *r, unsigned int count, unsigned int shown, const char *what);
 bool report_wants(const struct report *r, const char *region_name);
 
-/* By enum rec_message_kind. */
-extern const char *const report_message_kinds[];
-
 #endif /* KTAU_REPORT_PRINT_H */

@@ -10,13 +10,6 @@
 
 #define ROWS_SHOWN	16
 
-const char *const report_message_kinds[] = {
-	[REC_MESSAGE_SEND] = "send",
-	[REC_MESSAGE_RECEIVE] = "receive",
-	[REC_MESSAGE_PUT] = "put",
-	[REC_MESSAGE_GET] = "get",
-};
-
 struct group {
 	const char *name;
 	unsigned int nr_regions;
@@ -114,7 +107,7 @@ static void add_traffic(const struct report *r, struct table *table, const void 
 {
 	const struct rec_traffic *traffic = item;
 
-	table_row(table, report_message_kinds[traffic->kind], text_number(traffic->peer).s,
+	table_row(table, rec_message_kind_name(traffic->kind), text_number(traffic->peer).s,
 		  text_count(traffic->count).s, text_count(traffic->bytes).s,
 		  text_count(traffic->min_bytes).s, text_count(traffic->max_bytes).s);
 }
