@@ -19,8 +19,8 @@ $(timeline_count): $(O)/%: $(O)/obj/%.o $(internal_lib)
 	$(call step,LD)
 	$(Q)$(link) $^ $(package_libs)
 
-fuzzed_tool_parts := $(wildcard $(patsubst %,tools/ktau/%.c,analysis/* report/*/* export/* \
-				  export/*/* cmd/diff util/json_* util/table util/text))
+fuzzed_tool_parts := $(wildcard $(patsubst %,tools/ktau/%.c,analysis/* report/* report/*/* \
+				  export/* export/*/* cmd/diff util/json_* util/table util/text))
 fuzzed_sources := selftests/report/fuzz_reader.c $(reader_checks) $(reader_sources) $(fuzzed_tool_parts)
 fuzz_scenes := small killed plain tracer full bare job
 

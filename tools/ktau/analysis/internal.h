@@ -5,15 +5,6 @@
 
 #include "job.h"
 
-/* Below this part of the job's time a cause is not worth naming. */
-#define JOB_NOTABLE	0.01
-
-/* Estimates are sums of doubles, and those of a damaged file can be anything. */
-static inline uint64_t job_whole(double value)
-{
-	return value > 0 ? MIN(value, 0x1p62) + 0.5 : 0;
-}
-
 static inline unsigned int job_rank_index(const struct job *job, const struct job_rank *rank)
 {
 	return rank - (const struct job_rank *)job->ranks->data;

@@ -4,8 +4,7 @@
 #define KTAU_REPORT_IO_H
 
 #include "format/io.h"
-#include "report/text/print.h"
-#include "util/json_out.h"
+#include "reader/profile.h"
 
 struct io_row {
 	char *name;
@@ -25,7 +24,7 @@ struct io_totals {
 /* Whether any process of the recording had libktau-io. */
 bool io_recorded(const struct rd_recording *rec);
 
-void io_totals_load(struct io_totals *totals, const struct report *r);
+void io_totals_load(struct io_totals *totals, struct rd_recording *rec, const GPtrArray *threads);
 void io_totals_clear(struct io_totals *totals);
 
 /* Of all its calls. */
@@ -35,12 +34,10 @@ static inline uint64_t io_row_ns(const struct io_row *row)
 	       row->sums[IO_TIME + IO_OTHER];
 }
 
-/* The section of the full report, if the run was one with --io. */
-void report_io(const struct report *r);
-/* ktau report --io */
-void report_io_alone(const struct report *r);
-
-/* NULL unless io_recorded(). */
-struct json_object *report_io_json(const struct report *r);
+uint64_t io_row_calls(const struct io_row *row);
+/* The part of that time which no kernel cause explains. */
+uint64_t io_row_user_ns(const struct io_row *row);
+/* The bytes divided by the time of the calls that moved them, in MB/s; or 0. */
+double io_row_bandwidth(const struct io_row *row, enum io_direction direction);
 
 #endif /* KTAU_REPORT_IO_H */

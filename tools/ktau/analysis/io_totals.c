@@ -6,6 +6,28 @@
 
 #define SYSCALL_NAME(name)	"sys_" #name,
 
+uint64_t io_row_calls(const struct io_row *row)
+{
+	return row->counts[IO_TIME + IO_READ] + row->counts[IO_TIME + IO_WRITE] +
+	       row->counts[IO_TIME + IO_OTHER];
+}
+
+uint64_t io_row_user_ns(const struct io_row *row)
+{
+	uint64_t ns = io_row_ns(row);
+
+	for (int cause = 0; cause < WRAP_NR_CAUSES; cause++)
+		ns = rd_minus(ns, row->sums[IO_CAUSE + cause]);
+	return ns;
+}
+
+double io_row_bandwidth(const struct io_row *row, enum io_direction direction)
+{
+	uint64_t ns = row->sums[IO_TIME + direction];
+
+	return ns ? 1e3 * row->sums[IO_BYTES + direction] / ns : 0;
+}
+
 bool io_recorded(const struct rd_recording *rec)
 {
 	const struct rd_process *process;
@@ -122,7 +144,7 @@ static int by_time(const void *a, const void *b)
 	return rd_descending(io_row_ns(x), io_row_ns(y)) ?: strcmp(x->name, y->name);
 }
 
-void io_totals_load(struct io_totals *totals, const struct report *r)
+void io_totals_load(struct io_totals *totals, struct rd_recording *rec, const GPtrArray *threads)
 {
 	g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
 	const struct rd_thread *thread;
@@ -130,13 +152,13 @@ void io_totals_load(struct io_totals *totals, const struct report *r)
 	*totals = (struct io_totals){
 		.rows = g_ptr_array_new_with_free_func(row_free), .has_kernel = true,
 	};
-	rd_for_each(thread, r->threads) {
-		struct rd_profile *profile = rd_profile_load_totals(r->rec, thread);
+	rd_for_each(thread, threads) {
+		struct rd_profile *profile = rd_profile_load_totals(rec, thread);
 
 		for (uint32_t i = 0; i < profile->nr_values; i++)
 			add_value(totals, rows, thread, &profile->values[i]);
 		if (thread->watch)
-			add_unseen(totals, r->rec, profile);
+			add_unseen(totals, rec, profile);
 		else
 			totals->has_kernel = false;
 		rd_profile_free(profile);

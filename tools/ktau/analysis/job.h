@@ -6,8 +6,14 @@
 #include "format/job.h"
 #include "reader/profile.h"
 
-struct json_object;
-struct report;
+/* Below this part of the job's time a cause is not worth naming. */
+#define JOB_NOTABLE	0.01
+
+/* Estimates are sums of doubles, and those of a damaged file can be anything. */
+static inline uint64_t job_whole(double value)
+{
+	return value > 0 ? MIN(value, 0x1p62) + 0.5 : 0;
+}
 
 /* The classes of enum rec_noise, and then the thread's own code. */
 #define JOB_USER	REC_NOISE_MAX
@@ -137,13 +143,5 @@ void job_drop_sleepers(const struct job *job, GPtrArray *threads);
 
 /* One sentence on how far the ranks' times can be compared, for g_free(). */
 char *job_describe_clock(const struct job *job);
-
-/* What else the reader must know before trusting the analysis: sentences, in an array to unref. */
-GPtrArray *job_caveats(const struct report *r, const struct job *job);
-
-/* The sections of the text report. @job may be NULL. */
-void job_print(const struct report *r, const struct job *job);
-/* Add "stragglers" and "job" to @object. @job may be NULL. */
-void job_add_json(struct json_object *object, const struct job *job);
 
 #endif /* KTAU_JOB_H */

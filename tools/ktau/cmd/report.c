@@ -3,11 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/io.h"
-#include "analysis/job.h"
 #include "commands.h"
 #include "input.h"
-#include "report/text/print.h"
+#include "report/report.h"
 #include "util/tool.h"
 
 #define ANY	G_MININT

@@ -25,7 +25,7 @@ static void add_delays(const struct report *r, const struct job *job, const GArr
 
 void html_stragglers(const struct report *r, const struct job *job)
 {
-	g_autoptr(GPtrArray) caveats = job ? job_caveats(r, job) : NULL;
+	g_autoptr(GPtrArray) caveats = job ? report_job_caveats(r, job) : NULL;
 	const char *caveat;
 
 	if (!job)

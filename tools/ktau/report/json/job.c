@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The job's keys of ktau report --json. */
-#include "analysis/internal.h"
-#include "util/json_out.h"
+#include "sections.h"
 
 static const char *const clock_states[] = {
 	[JOB_CLOCK_SHARED] = "shared",

@@ -3,10 +3,8 @@
 #include <math.h>
 
 #include "analysis/cause.h"
-#include "analysis/io.h"
-#include "analysis/job.h"
 #include "analysis/unwrapped.h"
-#include "report/text/print.h"
+#include "sections.h"
 #include "util/json_stream.h"
 
 static void put_number_if(struct json_stream *s, const char *key, bool known, uint64_t number)

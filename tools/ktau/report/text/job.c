@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The job's sections of the text report. */
-#include "analysis/internal.h"
 #include "print.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -25,7 +24,7 @@ static void note_other_threads(const struct report *r, const struct job *job, GP
 			 left_out, PLURAL(left_out));
 }
 
-GPtrArray *job_caveats(const struct report *r, const struct job *job)
+GPtrArray *report_job_caveats(const struct report *r, const struct job *job)
 {
 	GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
 
@@ -169,7 +168,7 @@ static void print_spread(const struct report *r, const struct job *job)
 	table_print(table, r->out);
 }
 
-void job_print(const struct report *r, const struct job *job)
+void report_job(const struct report *r, const struct job *job)
 {
 	g_autoptr(GPtrArray) caveats = NULL;
 	const char *caveat;
@@ -180,7 +179,7 @@ void job_print(const struct report *r, const struct job *job)
 		     job->nr_hosts, PLURAL(job->nr_hosts),
 		     job->span_ns ? "; from MPI_Init to the last collective " : "",
 		     job->span_ns ? text_duration(job->span_ns).s : "");
-	caveats = job_caveats(r, job);
+	caveats = report_job_caveats(r, job);
 	rd_for_each(caveat, caveats)
 		paragraph(r->out, 0, 2, "%s", caveat);
 	if (job->nr_analysed > 1) {

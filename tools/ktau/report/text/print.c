@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The text report, and its sections on all threads together. */
 #include "analysis/cause.h"
-#include "analysis/io.h"
-#include "analysis/job.h"
 #include "print.h"
 #include "util/table.h"
 
@@ -113,7 +111,7 @@ static void print_syscalls(const struct report *r)
 void report_text(const struct report *r)
 {
 	report_head(r);
-	job_print(r, r->region_glob ? NULL : r->job);
+	report_job(r, r->region_glob ? NULL : r->job);
 	report_regions(r);
 	if (!r->region_glob) {
 		print_threads(r);

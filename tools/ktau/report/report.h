@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* The forms of ktau report. html/ quotes some sections of text/, and json/ uses neither. */
+#ifndef KTAU_REPORT_H
+#define KTAU_REPORT_H
+
+#include <stdio.h>
+
+#include "analysis/job.h"
+#include "analysis/summary.h"
+
+/* What to print. The command that fills it in owns everything that it points to. */
+struct report {
+	FILE *out;
+	struct rd_recording *rec;
+	const GPtrArray *threads;	/* the threads to report on */
+	const char *region_glob;	/* or NULL */
+	bool all;			/* leave nothing out */
+	bool io_expected;		/* show the I/O section even if no I/O was recorded */
+	struct summary *summary;	/* of @threads; NULL for JSON */
+	const struct job *job;		/* NULL without ranks, or if some threads were chosen */
+};
+
+void report_text(const struct report *r);
+void report_tree(const struct report *r);
+void report_io_alone(const struct report *r);
+void report_json(const struct report *r);
+void report_html(const struct report *r);
+
+/* How many of @count rows to show in a table that has @usual rows without --all. */
+unsigned int report_limit(const struct report *r, unsigned int count, unsigned int usual);
+/* Whether --region selects this region. */
+bool report_wants(const struct report *r, const char *region_name);
+
+#endif /* KTAU_REPORT_H */
