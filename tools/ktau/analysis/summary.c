@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "summary.h"
-#include "util/progress.h"
 #include "util/text.h"
 
 /* Of a path in a name; outer regions are left out. */
@@ -241,7 +240,8 @@ static void region_free(void *region)
 	g_free(region);
 }
 
-struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, bool with_tree)
+struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, bool with_tree,
+			    void (*on_progress)(unsigned int done, unsigned int total))
 {
 	g_autoptr(GPtrArray) tables =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
@@ -269,9 +269,8 @@ struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, 
 
 		add_profile(s, &index, profile);
 		rd_profile_free(profile);
-		progress("reading profiles", s->threads->len, threads->len);
+		on_progress(s->threads->len, threads->len);
 	}
-	progress_end();
 
 	s->start_ns = MIN(s->start_ns, s->end_ns);
 	g_ptr_array_sort(s->regions, by_time);

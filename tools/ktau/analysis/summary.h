@@ -46,8 +46,9 @@ struct summary {
 	const struct tree_node *first_program;
 };
 
-/* Of @threads, or with NULL of all. */
-struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, bool with_tree);
+/* Sum @threads, or all threads if that is NULL. @on_progress is called after each one. */
+struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, bool with_tree,
+			    void (*on_progress)(unsigned int done, unsigned int total));
 void summary_free(struct summary *summary);
 
 struct summary_shares summary_shares(const struct rd_usage *usage);

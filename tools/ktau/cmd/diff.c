@@ -9,6 +9,7 @@
 #include "commands.h"
 #include "input.h"
 #include "util/json_out.h"
+#include "util/progress.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/tool.h"
@@ -242,8 +243,8 @@ static bool has_one_program(const struct summary *run)
 
 static void compare(struct rd_recording *const *recs, bool json, bool all)
 {
-	struct summary *before = summary_new(recs[0], NULL, false);
-	struct summary *after = summary_new(recs[1], NULL, false);
+	struct summary *before = summary_new(recs[0], NULL, false, progress_profiles);
+	struct summary *after = summary_new(recs[1], NULL, false, progress_profiles);
 	g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) regions = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);

@@ -4,11 +4,12 @@
 
 #include "analysis/summary.h"
 #include "export.h"
+#include "util/progress.h"
 
 int export_folded(const struct export *e)
 {
 	g_autoptr(GArray) ends = g_array_new(FALSE, TRUE, sizeof(size_t));
-	struct summary *summary = summary_new(e->rec, NULL, true);
+	struct summary *summary = summary_new(e->rec, NULL, true, progress_profiles);
 	const struct tree_node *node = summary->first_program;
 	g_autoptr(GString) stack = g_string_new(NULL);
 

@@ -33,3 +33,10 @@ void progress_end(void)
 	shown_columns = 0;
 	due_us = 0;
 }
+
+void progress_profiles(unsigned int done, unsigned int total)
+{
+	progress("reading profiles", done, total);
+	if (done == total)
+		progress_end();
+}

@@ -9,5 +9,7 @@
 void progress(const char *what, uint64_t done, uint64_t total);
 /* Erase the line. */
 void progress_end(void);
+/* The callback for summary_new(). It erases the line after the last profile. */
+void progress_profiles(unsigned int done, unsigned int total);
 
 #endif /* KTAU_PROGRESS_H */

@@ -241,7 +241,7 @@ static void list_metrics(struct writer *w)
 		if (!events || !g_hash_table_add(seen, (void *)events))
 			continue;
 		if (events->nr_series > TAU_MAX_SERIES && !summary)
-			summary = summary_new(rec, NULL, false);
+			summary = summary_new(rec, NULL, false, progress_profiles);
 		for (uint32_t i = 0; i < events->nr_series; i++) {
 			const struct rd_series *s = &events->series[i];
 			const char *name = tau_series_name(rec, s);
