@@ -22,32 +22,6 @@
 #define WHY_KRETPROBE	"/sys/module/ktau/parameters/why_kretprobe"
 #define TRIAL_US	50000
 
-static bool failed;
-
-void doctor_say(enum doctor_verdict verdict, const char *subject, const char *fix,
-		const char *format, ...)
-{
-	static const char *const verdicts[] = { "ok", "warn", "FAIL" };
-	g_autofree char *raw = NULL, *finding = NULL;
-	va_list args;
-
-	va_start(args, format);
-	raw = g_strdup_vprintf(format, args);
-	va_end(args);
-	finding = text_safe(raw);
-	printf("%-4s  %-10s  %s\n", verdicts[verdict], subject, finding);
-	if (fix)
-		printf("%-4s  %-10s  fix: %s\n", "", "", fix);
-	failed |= verdict == DOCTOR_FAIL;
-}
-
-char *doctor_read(const char *path)
-{
-	char *text;
-
-	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : g_strdup("");
-}
-
 static void explain_refusal(void)
 {
 	const struct passwd *user = getpwuid(getuid());
@@ -213,5 +187,5 @@ int cmd_doctor(int argc, char **argv)
 	doctor_check_options();
 	if (doctor_check_module())
 		check_device();
-	return failed ? EXIT_FAILURE : 0;
+	return doctor_failed() ? EXIT_FAILURE : 0;
 }
