@@ -5,7 +5,7 @@
 #include "analysis/cause.h"
 #include "analysis/unwrapped.h"
 #include "sections.h"
-#include "util/json_stream.h"
+#include "util/json_writer.h"
 
 static void put_number_if(struct json_stream *s, const char *key, bool known, uint64_t number)
 {

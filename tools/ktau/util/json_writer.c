@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "json_stream.h"
+#include "json_writer.h"
 #include "text.h"
 
 /* A string up to this long is copied while it is checked. */
