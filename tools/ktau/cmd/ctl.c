@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <json.h>
 
 #include "commands.h"
 #include "daemon/client.h"
@@ -209,23 +212,25 @@ int cmd_ctl(int argc, char **argv)
 {
 	const struct action *action = parse(argc, argv);
 	struct ktaud_request request = { .type = action->type, .pid = pid };
+	g_autofree char *answer = NULL;
 	struct json_object *status;
 	int result;
 
 	g_strlcpy(request.run, run ?: "", sizeof(request.run));
-	result = daemon_ask(&request, DAEMON_PATIENCE_S, &status);
+	result = daemon_ask(&request, DAEMON_PATIENCE_S, &answer);
 	if (result)
 		return explain(result);
+	status = json_tokener_parse(answer);
+	if (!status)
+		return explain(-EPROTO);
 
 	if ((run || pid) && !recording(status, 0))
 		result = tool_error("ktaud on %s holds no such recording; see ktau ctl status",
 				    g_get_host_name());
 	else if (action->then && !(json && action->then == print_status))
 		result = action->then(status);
-	if (json) {
-		json_out_print(stdout, json_object_get(status));
-		putchar('\n');
-	}
+	if (json)
+		fputs(answer, stdout);
 	json_object_put(status);
 	return result;
 }

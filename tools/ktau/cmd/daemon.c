@@ -2,6 +2,8 @@
 /* ktaud: one user's collector for all programs that record on a node. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -59,23 +61,39 @@ static void set_off(bool off)
 		unlinkat(ktaud.directory, KTAUD_OFF_FILE, 0);
 }
 
-static bool write_status(int fd, struct json_object *recordings)
+/* A clear lists the recordings that it deletes, but counts only the bytes that remain. */
+static void list_and_clear(const struct ktaud_request *request, FILE *out)
 {
-	struct json_object *status = json_object_new_object();
+	struct holdings *holdings = &ktaud.holdings;
+	struct json_writer *w = json_begin(out);
+
+	json_put_string(w, "host", g_get_host_name());
+	json_put_number(w, "pid", getpid());
+	json_put_boolean(w, "on", !holdings->off);
+	json_put_number(w, "cap_bytes", holdings->cap);
+	holdings_describe(holdings, request, w);
+	if (request->type == KTAUD_CLEAR)
+		holdings_clear(holdings, request);
+	json_put_number(w, "bytes", holdings->cap - holdings->budget);
+	json_end(w);
+}
+
+/* Returns whether the whole status was written to @fd. */
+static bool answer(const struct ktaud_request *request, int fd)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
 	struct stat file;
 	bool written;
 
-	json_out_add_number(status, "version", JSON_OUT_VERSION);
-	json_out_add_string(status, "host", g_get_host_name());
-	json_out_add_number(status, "pid", getpid());
-	json_out_add(status, "on", json_object_new_boolean(!ktaud.holdings.off));
-	json_out_add_number(status, "cap_bytes", ktaud.holdings.cap);
-	json_out_add_number(status, "bytes", ktaud.holdings.cap - ktaud.holdings.budget);
-	json_out_add(status, "recordings", recordings);
-
-	/* Anything but a file could keep the daemon waiting. */
-	written = !fstat(fd, &file) && S_ISREG(file.st_mode) && !json_object_to_fd(fd, status, 0);
-	json_object_put(status);
+	if (!out)
+		return false;
+	list_and_clear(request, out);
+	/* Anything but a regular file could keep the daemon waiting. */
+	written = !fclose(out) && !fstat(fd, &file) && S_ISREG(file.st_mode) &&
+		  write(fd, text, size) == (ssize_t)size;
+	free(text);
 	return written;
 }
 
@@ -87,7 +105,6 @@ static void acknowledge(int connection)
 static void serve(const struct ktaud_request *request, struct intake_message *message)
 {
 	struct holdings *holdings = &ktaud.holdings;
-	struct json_object *recordings;
 
 	if (request->type == KTAUD_ON || request->type == KTAUD_OFF) {
 		if (!request->pid && !*request->run)
@@ -96,10 +113,7 @@ static void serve(const struct ktaud_request *request, struct intake_message *me
 	} else if (request->type == KTAUD_FLUSH) {
 		holdings_flush(holdings, request);
 	}
-	recordings = holdings_describe(holdings, request);
-	if (request->type == KTAUD_CLEAR)
-		holdings_clear(holdings, request);
-	if (!write_status(message->fds[0], recordings))
+	if (!answer(request, message->fds[0]))
 		return;
 
 	if (request->type == KTAUD_STOP && !ktaud.stopping) {

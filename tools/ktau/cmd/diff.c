@@ -5,10 +5,9 @@
  */
 #include <stdlib.h>
 
-#include "analysis/summary.h"
 #include "commands.h"
 #include "input.h"
-#include "util/json_out.h"
+#include "report/report.h"
 #include "util/progress.h"
 #include "util/table.h"
 #include "util/text.h"
@@ -180,60 +179,49 @@ static void print_text(const struct diff *d)
 	print_latencies(d);
 }
 
-static struct json_object *changes_json(const GPtrArray *changes)
+static void put_changes(struct json_writer *w, const char *key, const GPtrArray *changes)
 {
-	struct json_object *array = json_object_new_array();
 	const struct change *c;
 
+	json_put_open(w, key, '[');
 	rd_for_each(c, changes) {
-		struct json_object *object = json_object_new_object();
-
-		json_out_add_string(object, "region", c->name);
-		json_out_add(object, "root",
-			     json_object_new_boolean((c->region[0] ?: c->region[1])->root));
+		json_put_open(w, NULL, '{');
+		json_put_string(w, "region", c->name);
+		json_put_boolean(w, "root", (c->region[0] ?: c->region[1])->root);
 		if (c->event)
-			json_out_add_string(object, "event", c->event);
-		json_out_add_number(object, "before_ns", c->ns[0]);
-		json_out_add_number(object, "after_ns", c->ns[1]);
-		json_out_add(object, "change_ns", json_object_new_int64(c->ns[1] - c->ns[0]));
-		json_out_add_number(object, "before_calls", c->calls[0]);
-		json_out_add_number(object, "after_calls", c->calls[1]);
-		json_object_array_add(array, object);
+			json_put_string(w, "event", c->event);
+		json_put_number(w, "before_ns", c->ns[0]);
+		json_put_number(w, "after_ns", c->ns[1]);
+		json_put_signed(w, "change_ns", c->ns[1] - c->ns[0]);
+		json_put_number(w, "before_calls", c->calls[0]);
+		json_put_number(w, "after_calls", c->calls[1]);
+		json_put_close(w, '}');
 	}
-	return array;
+	json_put_close(w, ']');
 }
 
-static struct json_object *losses_json(const struct rd_recording *rec)
+static void put_run(struct json_writer *w, const char *key, const struct summary *run)
 {
-	struct json_object *object = json_object_new_object();
-
-	for (unsigned int i = 0; i < rec->lost->len; i++) {
-		const struct rd_loss *loss = &g_array_index(rec->lost, struct rd_loss, i);
-
-		json_out_add_number(object, loss->cause, loss->count);
-	}
-	return object;
+	json_put_open(w, key, '{');
+	json_put_string(w, "run", directory_of(run));
+	json_put_boolean(w, "complete", run->rec->complete);
+	report_json_lost(w, run->rec);
+	json_put_number(w, "total_ns", run->total_ns);
+	json_put_close(w, '}');
 }
 
 static void print_json(const struct diff *d)
 {
-	struct json_object *object = json_object_new_object();
+	struct json_writer *w = json_begin(stdout);
 
-	json_out_add_number(object, "version", JSON_OUT_VERSION);
-	for (int side = 0; side < 2; side++) {
-		struct json_object *run = json_object_new_object();
-
-		json_out_add_string(run, "run", directory_of(d->runs[side]));
-		json_out_add(run, "complete",
-			     json_object_new_boolean(d->runs[side]->rec->complete));
-		json_out_add(run, "lost", losses_json(d->runs[side]->rec));
-		json_out_add_number(run, "total_ns", d->runs[side]->total_ns);
-		json_out_add(object, side ? "after" : "before", run);
-	}
-	json_out_add(object, "regions", changes_json(d->regions));
-	json_out_add(object, "events", d->by_event ? changes_json(d->events) : NULL);
-	json_out_print(stdout, object);
-	putchar('\n');
+	put_run(w, "before", d->runs[0]);
+	put_run(w, "after", d->runs[1]);
+	put_changes(w, "regions", d->regions);
+	if (d->by_event)
+		put_changes(w, "events", d->events);
+	else
+		json_put_null(w, "events");
+	json_end(w);
 }
 
 static bool has_one_program(const struct summary *run)

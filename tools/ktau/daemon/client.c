@@ -24,7 +24,17 @@ static int exchange(int connection, const struct ktaud_request *request, int ans
 	return recv(connection, &done, 1, 0) == 1 ? 0 : -ECONNRESET;
 }
 
-int daemon_ask(const struct ktaud_request *request, int patience_s, struct json_object **status)
+static int read_status(int fd, char **status)
+{
+	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, NULL);
+
+	if (file)
+		*status = g_strndup(g_mapped_file_get_contents(file),
+				    g_mapped_file_get_length(file));
+	return *status ? 0 : -EPROTO;
+}
+
+int daemon_ask(const struct ktaud_request *request, int patience_s, char **status)
 {
 	pid_t daemon;
 	int connection = ktau_daemon_connect(&daemon), answer, err;
@@ -34,11 +44,7 @@ int daemon_ask(const struct ktaud_request *request, int patience_s, struct json_
 		return connection;
 	answer = memfd_create("ktau-answer", MFD_CLOEXEC);
 	err = answer < 0 ? -errno : exchange(connection, request, answer, patience_s);
-	if (!err) {
-		lseek(answer, 0, SEEK_SET);
-		*status = json_object_from_fd(answer);
-		err = *status ? 0 : -EPROTO;
-	}
+	err = err ?: read_status(answer, status);
 	if (answer >= 0)
 		close(answer);
 	close(connection);
@@ -48,10 +54,9 @@ int daemon_ask(const struct ktaud_request *request, int patience_s, struct json_
 void daemon_catch_up(bool all)
 {
 	const struct ktaud_request request = { .type = all ? KTAUD_FLUSH : KTAUD_STATUS };
-	struct json_object *status;
+	g_autofree char *status = NULL;
 
 	if (daemon_ask(&request, all ? DAEMON_PATIENCE_S : CATCH_UP_S, &status) == -ETIMEDOUT)
 		tool_note("ktaud on %s does not answer; what it holds may be missing",
 			  g_get_host_name());
-	json_object_put(status);
 }

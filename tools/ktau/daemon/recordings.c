@@ -266,41 +266,43 @@ void holdings_flush(struct holdings *holdings, const struct ktaud_request *reque
 	}
 }
 
-static struct json_object *describe(const struct holding *holding)
+static void describe(const struct holding *holding, struct json_writer *w)
 {
 	const struct collector *collector = holding->collector;
 	const struct rec_loss *rows = collector ? collector->writer.lost : holding->lost;
-	struct json_object *object = json_object_new_object(), *lost = json_object_new_object();
 	g_autofree char *uri = g_filename_to_uri(holding->path, NULL, NULL);
 	struct stat file = {};
 
 	stat(holding->path, &file);
-	for (int i = 0; i < REC_WRITER_CAUSES && rows[i].count; i++)
-		json_out_add_number(lost, rows[i].cause, rows[i].count);
-
-	json_out_add_string(object, "run", holding->run);
-	json_out_add_string(object, "program", holding->program);
-	json_out_add_number(object, "pid", holding->pid);
-	json_out_add(object, "running", json_object_new_boolean(!!collector));
-	json_out_add_string(object, "path", holding->path);
-	json_out_add_string(object, "uri", uri);
-	json_out_add_number(object, "bytes", file.st_size);
-	json_out_add(object, "lost", lost);
-	return object;
+	json_put_open(w, NULL, '{');
+	json_put_string(w, "run", holding->run);
+	json_put_string(w, "program", holding->program);
+	json_put_number(w, "pid", holding->pid);
+	json_put_boolean(w, "running", collector);
+	json_put_string(w, "path", holding->path);
+	json_put_string(w, "uri", uri);
+	json_put_number(w, "bytes", file.st_size);
+	json_put_open(w, "lost", '{');
+	for (int i = 0; i < REC_WRITER_CAUSES && rows[i].count; i++) {
+		json_put_key(w, rows[i].cause);
+		json_put_number(w, NULL, rows[i].count);
+	}
+	json_put_close(w, '}');
+	json_put_close(w, '}');
 }
 
-struct json_object *holdings_describe(struct holdings *holdings,
-				      const struct ktaud_request *request)
+void holdings_describe(struct holdings *holdings, const struct ktaud_request *request,
+		       struct json_writer *w)
 {
-	struct json_object *array = json_object_new_array();
 	struct holding *holding;
 
 	for_each_selected(holding, holdings, request)
 		refresh(holding);
 	recount(holdings);
+	json_put_open(w, "recordings", '[');
 	for_each_selected(holding, holdings, request)
-		json_object_array_add(array, describe(holding));
-	return array;
+		describe(holding, w);
+	json_put_close(w, ']');
 }
 
 void holdings_clear(struct holdings *holdings, const struct ktaud_request *request)

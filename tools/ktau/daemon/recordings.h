@@ -6,7 +6,7 @@
 #include "collect/daemon.h"
 #include "collector/collector.h"
 #include "collector/intake.h"
-#include "util/json_out.h"
+#include "util/json_writer.h"
 
 struct holdings {
 	GPtrArray *all;		/* struct holding, oldest first */
@@ -24,9 +24,9 @@ void holdings_enlist(struct holdings *holdings, struct intake_message *message);
 /* These act on the recordings that @request selects. */
 void holdings_switch(struct holdings *holdings, const struct ktaud_request *request, bool on);
 void holdings_flush(struct holdings *holdings, const struct ktaud_request *request);
-/* An array of descriptions. */
-struct json_object *holdings_describe(struct holdings *holdings,
-				      const struct ktaud_request *request);
+/* Write the member "recordings". */
+void holdings_describe(struct holdings *holdings, const struct ktaud_request *request,
+		       struct json_writer *w);
 /* Delete the files of those that have ended. */
 void holdings_clear(struct holdings *holdings, const struct ktaud_request *request);
 

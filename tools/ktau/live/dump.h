@@ -4,6 +4,7 @@
 #define KTAU_DUMP_H
 
 #include "inspect.h"
+#include "util/json_writer.h"
 
 /* One thread in one watch. */
 struct dump_entry {
@@ -23,7 +24,7 @@ void dump_print_json(const struct dump *dump);
 /* Print the watches that the caller may see, with their functions. Returns an exit status. */
 int dump_watches(bool json);
 
-/* {"cause": count, ...} for the counts, by enum ktau_loss, that are not zero. */
-struct json_object *dump_json_lost(const uint64_t *lost);
+/* Write the member "lost" with the counts that are not zero. @lost is by enum ktau_loss. */
+void dump_put_lost(struct json_writer *w, const uint64_t *lost);
 
 #endif /* KTAU_DUMP_H */

@@ -3,7 +3,6 @@
 
 #include "dump.h"
 #include "format/losses.h"
-#include "util/json_out.h"
 #include "util/text.h"
 
 static void print_position(const struct dump_entry *entry)
@@ -62,85 +61,89 @@ void dump_print_text(const struct dump *dump)
 	inspect_print_lost(dump->lost);
 }
 
-struct json_object *dump_json_lost(const uint64_t *lost)
+void dump_put_lost(struct json_writer *w, const uint64_t *lost)
 {
-	struct json_object *object = json_object_new_object();
-
+	json_put_open(w, "lost", '{');
 	for (unsigned int cause = 0; cause < KTAU_LOST_MAX; cause++) {
 		if (lost[cause])
-			json_out_add_number(object, ktau_loss_name(cause), lost[cause]);
+			json_put_number(w, ktau_loss_name(cause), lost[cause]);
 	}
-	return object;
+	json_put_close(w, '}');
 }
 
-static struct json_object *json_position(const struct dump_entry *entry)
+static void put_position(struct json_writer *w, const struct dump_entry *entry)
 {
-	struct json_object *frames = json_object_new_array();
-
+	json_put_open(w, "now", '[');
 	for (uint32_t level = 0; level < inspect_depth(entry->thread); level++) {
 		struct ktau_frame_row frame = inspect_frame(entry->thread, level);
-		struct json_object *object = json_object_new_object();
 
-		json_out_add_string(object, "event", entry->events->names[frame.cell]);
-		json_out_add_number(object, "for_ns", entry->thread->end_ns - frame.start_ns);
-		json_object_array_add(frames, object);
+		json_put_open(w, NULL, '{');
+		json_put_string(w, "event", entry->events->names[frame.cell]);
+		json_put_number(w, "for_ns", entry->thread->end_ns - frame.start_ns);
+		json_put_close(w, '}');
 	}
-	return frames;
+	json_put_close(w, ']');
 }
 
-static struct json_object *add_counters(struct json_object *object, const struct dump_entry *entry)
+static void put_readings(struct json_writer *w, const struct dump_entry *entry, bool sums)
 {
-	struct json_object *events = json_object_new_object(), *sums = json_object_new_object();
 	const struct ktau_thread *thread = entry->thread;
 
+	json_put_open(w, sums ? "sums" : "events", '{');
 	for (uint32_t i = 0; i < thread->events.count; i++) {
 		const struct ktau_event_row *row = inspect_row(thread, &thread->events, i);
 
-		json_out_add(inspect_is_sum(row->cell) ? sums : events, entry->events->names[row->cell],
-			     json_out_reading(row->calls, row->incl_ns, row->excl_ns));
+		if (inspect_is_sum(row->cell) == sums)
+			json_put_reading(w, entry->events->names[row->cell], row->calls,
+					 row->incl_ns, row->excl_ns);
 	}
-	json_out_add_number(object, "watch", thread->watch);
-	json_out_add_number(object, "measured_ns", thread->end_ns - thread->start_ns);
-	json_out_add(object, "now", json_position(entry));
-	json_out_add(object, "events", events);
-	json_out_add(object, "sums", sums);
-	return object;
+	json_put_close(w, '}');
 }
 
-static struct json_object *json_thread(const struct dump_entry *entry, size_t id)
+static void put_counters(struct json_writer *w, const struct dump_entry *entry)
 {
-	struct json_object *object = json_object_new_object();
+	json_put_number(w, "watch", entry->thread->watch);
+	json_put_number(w, "measured_ns", entry->thread->end_ns - entry->thread->start_ns);
+	put_position(w, entry);
+	put_readings(w, entry, false);
+	put_readings(w, entry, true);
+}
 
-	json_out_add_number(object, "id", id);
-	json_out_add_string(object, "host", g_get_host_name());
-	json_out_add(object, "rank", NULL);
-	json_out_add_number(object, "pid", entry->thread->pid);
-	json_out_add_number(object, "tid", entry->thread->tid);
-	json_out_add_string(object, "comm", entry->thread->comm);
-	return add_counters(object, entry);
+/* Write the thread whose main entry is at @index. Returns the index of the next thread's. */
+static unsigned int put_thread(struct json_writer *w, const struct dump *dump, unsigned int index,
+			       unsigned int id)
+{
+	const struct dump_entry *entry = entry_at(dump, index);
+
+	json_put_open(w, NULL, '{');
+	json_put_number(w, "id", id);
+	json_put_string(w, "host", g_get_host_name());
+	json_put_null(w, "rank");
+	json_put_number(w, "pid", entry->thread->pid);
+	json_put_number(w, "tid", entry->thread->tid);
+	json_put_string(w, "comm", entry->thread->comm);
+	put_counters(w, entry);
+	json_put_open(w, "other_watches", '[');
+	while (++index < dump->entries->len && is_further(dump, index)) {
+		json_put_open(w, NULL, '{');
+		put_counters(w, entry_at(dump, index));
+		json_put_close(w, '}');
+	}
+	json_put_close(w, ']');
+	json_put_close(w, '}');
+	return index;
 }
 
 void dump_print_json(const struct dump *dump)
 {
-	struct json_object *root = json_object_new_object(), *threads = json_object_new_array();
-	struct json_object *others = NULL, *thread;
+	struct json_writer *w = json_begin(stdout);
 
-	for (unsigned int i = 0; i < dump->entries->len; i++) {
-		if (is_further(dump, i)) {
-			json_object_array_add(others,
-					      add_counters(json_object_new_object(), entry_at(dump, i)));
-			continue;
-		}
-		thread = json_thread(entry_at(dump, i), json_object_array_length(threads));
-		others = json_object_new_array();
-		json_out_add(thread, "other_watches", others);
-		json_object_array_add(threads, thread);
-	}
-	json_out_add_number(root, "version", JSON_OUT_VERSION);
 	/* The threads have not ended. */
-	json_out_add(root, "complete", json_object_new_boolean(false));
-	json_out_add(root, "lost", dump_json_lost(dump->lost));
-	json_out_add(root, "threads", threads);
-	json_out_print(stdout, root);
-	putchar('\n');
+	json_put_boolean(w, "complete", false);
+	dump_put_lost(w, dump->lost);
+	json_put_open(w, "threads", '[');
+	for (unsigned int index = 0, id = 0; index < dump->entries->len; id++)
+		index = put_thread(w, dump, index, id);
+	json_put_close(w, ']');
+	json_end(w);
 }

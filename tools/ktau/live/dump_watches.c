@@ -4,7 +4,6 @@
 
 #include "dump.h"
 #include "netlink.h"
-#include "util/json_out.h"
 #include "util/text.h"
 
 #define for_each_reply(reply, array)							\
@@ -66,47 +65,48 @@ static void print_text(const struct netlink_reply *stats, GArray *watches, GHash
 		print_watch(watch, g_hash_table_lookup(groups, &watch->number[KTAU_A_WATCH]));
 }
 
-static struct json_object *json_watch(const struct netlink_reply *watch, const GPtrArray *probes)
+static void put_probes(struct json_writer *w, const GPtrArray *probes, bool gone)
 {
-	struct json_object *object = json_object_new_object();
-	struct json_object *functions = json_object_new_array(), *gone = json_object_new_array();
-
+	json_put_open(w, gone ? "gone" : "functions", '[');
 	for (unsigned int i = 0; probes && i < probes->len; i++) {
 		const struct netlink_reply *probe = probes->pdata[i];
 		g_autofree char *name = probe_name(probe);
 
-		json_object_array_add(probe->number[KTAU_A_FLAGS] & KTAU_EVENT_GONE ? gone : functions,
-				      json_out_string(name));
+		if (!!(probe->number[KTAU_A_FLAGS] & KTAU_EVENT_GONE) == gone)
+			json_put_string(w, NULL, name);
 	}
-	json_out_add_number(object, "watch", watch->number[KTAU_A_WATCH]);
-	json_out_add_number(object, "uid", watch->number[KTAU_A_UID]);
-	json_out_add_number(object, "pid", watch->number[KTAU_A_PID]);
-	json_out_add_number(object, "nr_threads", watch->number[KTAU_A_NR_THREADS]);
-	json_out_add_number(object, "bytes", watch->number[KTAU_A_BYTES]);
-	json_out_add(object, "lost", dump_json_lost(watch->lost));
-	json_out_add(object, "functions", functions);
-	json_out_add(object, "gone", gone);
-	return object;
+	json_put_close(w, ']');
+}
+
+static void put_watch(struct json_writer *w, const struct netlink_reply *watch,
+		      const GPtrArray *probes)
+{
+	json_put_open(w, NULL, '{');
+	json_put_number(w, "watch", watch->number[KTAU_A_WATCH]);
+	json_put_number(w, "uid", watch->number[KTAU_A_UID]);
+	json_put_number(w, "pid", watch->number[KTAU_A_PID]);
+	json_put_number(w, "nr_threads", watch->number[KTAU_A_NR_THREADS]);
+	json_put_number(w, "bytes", watch->number[KTAU_A_BYTES]);
+	dump_put_lost(w, watch->lost);
+	put_probes(w, probes, false);
+	put_probes(w, probes, true);
+	json_put_close(w, '}');
 }
 
 static void print_json(const struct netlink_reply *stats, GArray *watches, GHashTable *groups)
 {
-	struct json_object *root = json_object_new_object(), *array = json_object_new_array();
+	struct json_writer *w = json_begin(stdout);
 
-	for_each_reply(watch, watches) {
-		const GPtrArray *probes = g_hash_table_lookup(groups, &watch->number[KTAU_A_WATCH]);
-
-		json_object_array_add(array, json_watch(watch, probes));
-	}
-	json_out_add_number(root, "version", JSON_OUT_VERSION);
-	json_out_add_number(root, "nr_watches", stats->number[KTAU_A_NR_WATCHES]);
-	json_out_add_number(root, "nr_threads", stats->number[KTAU_A_NR_THREADS]);
-	json_out_add_number(root, "nr_functions", stats->number[KTAU_A_NR_FUNCTIONS]);
-	json_out_add_number(root, "bytes", stats->number[KTAU_A_BYTES]);
-	json_out_add(root, "lost", dump_json_lost(stats->lost));
-	json_out_add(root, "watches", array);
-	json_out_print(stdout, root);
-	putchar('\n');
+	json_put_number(w, "nr_watches", stats->number[KTAU_A_NR_WATCHES]);
+	json_put_number(w, "nr_threads", stats->number[KTAU_A_NR_THREADS]);
+	json_put_number(w, "nr_functions", stats->number[KTAU_A_NR_FUNCTIONS]);
+	json_put_number(w, "bytes", stats->number[KTAU_A_BYTES]);
+	dump_put_lost(w, stats->lost);
+	json_put_open(w, "watches", '[');
+	for_each_reply(watch, watches)
+		put_watch(w, watch, g_hash_table_lookup(groups, &watch->number[KTAU_A_WATCH]));
+	json_put_close(w, ']');
+	json_end(w);
 }
 
 int dump_watches(bool json)

@@ -7,6 +7,7 @@
 
 #include "analysis/job.h"
 #include "analysis/summary.h"
+#include "util/json_writer.h"
 
 /* What to print. The command that fills it in owns everything that it points to. */
 struct report {
@@ -30,5 +31,10 @@ void report_html(const struct report *r);
 unsigned int report_limit(const struct report *r, unsigned int count, unsigned int usual);
 /* Whether --region selects this region. */
 bool report_wants(const struct report *r, const char *region_name);
+
+/* These write the members "lost", "io", and "stragglers" with "job". @job may be NULL. */
+void report_json_lost(struct json_writer *w, const struct rd_recording *rec);
+void report_json_io(struct json_writer *w, const struct report *r);
+void report_json_job(struct json_writer *w, const struct job *job);
 
 #endif /* KTAU_REPORT_H */

@@ -7,30 +7,40 @@
 #include "json_writer.h"
 #include "text.h"
 
+/* Adding a key does not change the version, and keys are never removed. */
+#define JSON_VERSION	1
 /* A string up to this long is copied while it is checked. */
 #define SHORT_BYTES	200
-/* For a key and a short value, with their punctuation. */
+/* This is enough for a key and a short value, with their punctuation. */
 #define MEMBER_BYTES	(2 * SHORT_BYTES)
 
-void json_flush(struct json_stream *s)
+struct json_writer {
+	FILE *out;
+	bool after_value;	/* the next value needs a comma before it */
+	size_t used;
+	char buffer[64 << 10];
+};
+
+static void flush(struct json_writer *w)
 {
-	fwrite(s->buffer, 1, s->used, s->out);
-	s->used = 0;
+	fwrite(w->buffer, 1, w->used, w->out);
+	w->used = 0;
 }
 
-static char *room(struct json_stream *s)
+/* Returns the end of the buffered text, with at least MEMBER_BYTES free after it. */
+static char *room(struct json_writer *w)
 {
-	if (s->used + MEMBER_BYTES > sizeof(s->buffer))
-		json_flush(s);
-	return s->buffer + s->used;
+	if (w->used + MEMBER_BYTES > sizeof(w->buffer))
+		flush(w);
+	return w->buffer + w->used;
 }
 
-/* Returns where the value goes. */
-static char *start(struct json_stream *s, const char *key)
+/* Write the comma and the key. Returns where the value goes. */
+static char *begin_value(struct json_writer *w, const char *key)
 {
-	char *at = room(s);
+	char *at = room(w);
 
-	if (s->after_value)
+	if (w->after_value)
 		*at++ = ',';
 	if (key) {
 		*at++ = '"';
@@ -41,73 +51,75 @@ static char *start(struct json_stream *s, const char *key)
 	return at;
 }
 
-static void stop(struct json_stream *s, const char *at, bool after_value)
+static void advance(struct json_writer *w, const char *at, bool after_value)
 {
-	s->used = at - s->buffer;
-	s->after_value = after_value;
+	w->used = at - w->buffer;
+	w->after_value = after_value;
 }
 
-static void put_char(struct json_stream *s, char *at, char c, bool after_value)
+static void put_char(struct json_writer *w, char *at, char c, bool after_value)
 {
 	*at = c;
-	stop(s, at + 1, after_value);
+	advance(w, at + 1, after_value);
 }
 
-void json_put_open(struct json_stream *s, const char *key, char bracket)
+void json_put_open(struct json_writer *w, const char *key, char bracket)
 {
-	put_char(s, start(s, key), bracket, false);
+	put_char(w, begin_value(w, key), bracket, false);
 }
 
-void json_put_close(struct json_stream *s, char bracket)
+void json_put_close(struct json_writer *w, char bracket)
 {
-	put_char(s, room(s), bracket, true);
+	put_char(w, room(w), bracket, true);
 }
 
-void json_put_line(struct json_stream *s, bool more)
+void json_put_line(struct json_writer *w, bool more)
 {
-	put_char(s, more ? start(s, NULL) : room(s), '\n', false);
+	put_char(w, more ? begin_value(w, NULL) : room(w), '\n', false);
 }
 
-void json_put_number(struct json_stream *s, const char *key, uint64_t number)
+void json_put_number(struct json_writer *w, const char *key, uint64_t number)
 {
-	stop(s, text_digits(start(s, key), number), true);
+	advance(w, text_digits(begin_value(w, key), number), true);
 }
 
-void json_put_boolean(struct json_stream *s, const char *key, bool truth)
+void json_put_boolean(struct json_writer *w, const char *key, bool truth)
 {
-	stop(s, stpcpy(start(s, key), truth ? "true" : "false"), true);
+	advance(w, stpcpy(begin_value(w, key), truth ? "true" : "false"), true);
 }
 
-void json_put_null(struct json_stream *s, const char *key)
+void json_put_null(struct json_writer *w, const char *key)
 {
-	stop(s, stpcpy(start(s, key), "null"), true);
+	advance(w, stpcpy(begin_value(w, key), "null"), true);
 }
 
-/* Whatever is not simple is json-c's to spell. */
-static void put_object(struct json_stream *s, const char *key, struct json_object *value)
+void json_put_signed(struct json_writer *w, const char *key, int64_t number)
 {
-	size_t length;
-	const char *text =
-		json_object_to_json_string_length(value, JSON_C_TO_STRING_NOSLASHESCAPE, &length);
+	char *at = begin_value(w, key);
 
-	stop(s, start(s, key), true);
-	if (length > sizeof(s->buffer) - s->used) {
-		json_flush(s);
-		fwrite(text, 1, length, s->out);
-	} else {
-		stop(s, mempcpy(s->buffer + s->used, text, length), true);
+	if (number < 0)
+		*at++ = '-';
+	advance(w, text_digits(at, number < 0 ? -(uint64_t)number : (uint64_t)number), true);
+}
+
+void json_put_double(struct json_writer *w, const char *key, double number)
+{
+	char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+	if (!isfinite(number)) {
+		json_put_null(w, key);
+		return;
 	}
-	json_object_put(value);
+	g_ascii_formatd(text, sizeof(text), "%.17g", number);
+	advance(w, stpcpy(stpcpy(begin_value(w, key), text), strpbrk(text, ".e") ? "" : ".0"), true);
 }
 
-void json_put_real(struct json_stream *s, const char *key, double number)
+void json_put_real(struct json_writer *w, const char *key, double number)
 {
-	if (!isfinite(number))
-		json_put_null(s, key);
-	else if (number == floor(number) && fabs(number) < 0x1p53)
-		put_object(s, key, json_object_new_int64(number));
+	if (number == floor(number) && fabs(number) < 0x1p53)
+		json_put_signed(w, key, number);
 	else
-		put_object(s, key, json_object_new_double(number));
+		json_put_double(w, key, number);
 }
 
 static bool is_plain(char c)
@@ -115,33 +127,94 @@ static bool is_plain(char c)
 	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
 }
 
-void json_put_string(struct json_stream *s, const char *key, const char *bytes)
+/* The slow path: write the rest of a string that is long or needs escapes. */
+static void put_escaped(struct json_writer *w, const char *bytes)
 {
-	char *at = start(s, key);
-	size_t length = 0;
+	static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+	g_autofree char *valid = text_valid(bytes);
 
-	*at++ = '"';
-	for (; bytes && length < SHORT_BYTES && is_plain(bytes[length]); length++)
-		at[length] = bytes[length];
-	if (!bytes)
-		json_put_null(s, key);
-	else if (bytes[length])
-		put_object(s, key, json_out_string(bytes));
-	else
-		put_char(s, at + length, '"', true);
-}
+	for (const char *c = valid; *c; c++) {
+		const char *found = strchr(special, *c);
+		char *at = room(w);
 
-void json_put_key(struct json_stream *s, const char *bytes)
-{
-	json_put_string(s, NULL, bytes);
-	put_char(s, room(s), ':', false);
-}
-
-void json_put_members(struct json_stream *s, struct json_object *object)
-{
-	json_object_object_foreach(object, key, value) {
-		json_put_key(s, key);
-		put_object(s, NULL, json_object_get(value));
+		if (found)
+			at += sprintf(at, "\\%c", letters[found - special]);
+		else if ((unsigned char)*c < ' ')
+			at += sprintf(at, "\\u%04x", *c);
+		else
+			*at++ = *c;
+		advance(w, at, false);
 	}
-	json_object_put(object);
+}
+
+void json_put_string(struct json_writer *w, const char *key, const char *bytes)
+{
+	char *at;
+
+	if (!bytes) {
+		json_put_null(w, key);
+		return;
+	}
+	at = begin_value(w, key);
+	*at++ = '"';
+	for (size_t length = 0; length < SHORT_BYTES && is_plain(*bytes); length++)
+		*at++ = *bytes++;
+	if (*bytes) {
+		advance(w, at, false);
+		put_escaped(w, bytes);
+		at = room(w);
+	}
+	put_char(w, at, '"', true);
+}
+
+void json_put_key(struct json_writer *w, const char *bytes)
+{
+	json_put_string(w, NULL, bytes);
+	put_char(w, room(w), ':', false);
+}
+
+void json_put_number_if(struct json_writer *w, const char *key, bool known, uint64_t number)
+{
+	if (known)
+		json_put_number(w, key, number);
+	else
+		json_put_null(w, key);
+}
+
+bool json_put_open_if(struct json_writer *w, const char *key, bool known, char bracket)
+{
+	if (known)
+		json_put_open(w, key, bracket);
+	else
+		json_put_null(w, key);
+	return known;
+}
+
+void json_put_reading(struct json_writer *w, const char *name, uint64_t calls, uint64_t incl_ns,
+		      uint64_t excl_ns)
+{
+	json_put_key(w, name);
+	json_put_open(w, NULL, '{');
+	json_put_number(w, "calls", calls);
+	json_put_number(w, "incl_ns", incl_ns);
+	json_put_number(w, "excl_ns", excl_ns);
+	json_put_close(w, '}');
+}
+
+struct json_writer *json_begin(FILE *out)
+{
+	struct json_writer *w = g_new0(struct json_writer, 1);
+
+	w->out = out;
+	json_put_open(w, NULL, '{');
+	json_put_number(w, "version", JSON_VERSION);
+	return w;
+}
+
+void json_end(struct json_writer *w)
+{
+	json_put_close(w, '}');
+	json_put_line(w, false);
+	flush(w);
+	g_free(w);
 }

@@ -1,60 +1,65 @@
 // SPDX-License-Identifier: MIT
 /* The member "io" of ktau report --json. */
 #include "analysis/io.h"
-#include "sections.h"
+#include "report/report.h"
 
-static struct json_object *direction_json(const struct io_row *row, enum io_direction direction)
+static void put_direction(struct json_writer *w, const char *key, const struct io_row *row,
+			  enum io_direction direction)
 {
-	struct json_object *object = json_object_new_object();
-
-	json_out_add_number(object, "calls", row->counts[IO_TIME + direction]);
-	json_out_add_number(object, "ns", row->sums[IO_TIME + direction]);
+	json_put_open(w, key, '{');
+	json_put_number(w, "calls", row->counts[IO_TIME + direction]);
+	json_put_number(w, "ns", row->sums[IO_TIME + direction]);
 	if (direction != IO_OTHER) {
-		json_out_add_number(object, "bytes", row->sums[IO_BYTES + direction]);
-		json_out_add(object, "mb_per_s", json_object_new_double(io_row_bandwidth(row, direction)));
+		json_put_number(w, "bytes", row->sums[IO_BYTES + direction]);
+		json_put_double(w, "mb_per_s", io_row_bandwidth(row, direction));
 	}
-	return object;
+	json_put_close(w, '}');
 }
 
-static struct json_object *row_json(const struct io_row *row)
+static void put_file(struct json_writer *w, const struct io_row *row)
 {
-	struct json_object *object = json_object_new_object();
-	struct json_object *causes = row->has_kernel ? json_object_new_object() : NULL;
-
-	json_out_add_string(object, "name", row->name);
-	json_out_add(object, "read", direction_json(row, IO_READ));
-	json_out_add(object, "write", direction_json(row, IO_WRITE));
-	json_out_add(object, "other", direction_json(row, IO_OTHER));
-	json_out_add_number(object, "mapped_bytes", row->sums[IO_MAPPED]);
-	for (int cause = 0; causes && cause < WRAP_NR_CAUSES; cause++)
-		json_out_add_number(causes, wrap_cause_name(cause), row->sums[IO_CAUSE + cause]);
-	if (causes)
-		json_out_add_number(causes, "user", io_row_user_ns(row));
-	json_out_add(object, "time_ns", causes);
-	return object;
+	json_put_open(w, NULL, '{');
+	json_put_string(w, "name", row->name);
+	put_direction(w, "read", row, IO_READ);
+	put_direction(w, "write", row, IO_WRITE);
+	put_direction(w, "other", row, IO_OTHER);
+	json_put_number(w, "mapped_bytes", row->sums[IO_MAPPED]);
+	if (json_put_open_if(w, "time_ns", row->has_kernel, '{')) {
+		for (int cause = 0; cause < WRAP_NR_CAUSES; cause++)
+			json_put_number(w, wrap_cause_name(cause), row->sums[IO_CAUSE + cause]);
+		json_put_number(w, "user", io_row_user_ns(row));
+		json_put_close(w, '}');
+	}
+	json_put_close(w, '}');
 }
 
-struct json_object *report_io_json(const struct report *r)
+static void put_unattributed(struct json_writer *w, const struct io_totals *totals)
 {
-	struct json_object *object, *files, *unseen;
-	const struct rd_row *calls;
+	const struct rd_row *row;
+
+	if (!json_put_open_if(w, "unattributed", totals->has_kernel || totals->unseen.count, '{'))
+		return;
+	rd_usage_for_each(row, &totals->unseen) {
+		json_put_key(w, row->cell->name);
+		json_put_number(w, NULL, row->calls);
+	}
+	json_put_close(w, '}');
+}
+
+void report_json_io(struct json_writer *w, const struct report *r)
+{
 	const struct io_row *row;
 	struct io_totals totals;
 
-	if (!io_recorded(r->rec))
-		return NULL;
+	if (!json_put_open_if(w, "io", io_recorded(r->rec), '{'))
+		return;
 	io_totals_load(&totals, r->rec, r->threads);
-	object = json_object_new_object();
-	files = json_object_new_array();
+	json_put_open(w, "files", '[');
 	rd_for_each(row, totals.rows)
-		json_object_array_add(files, row_json(row));
-	json_out_add(object, "files", files);
-
-	unseen = totals.has_kernel || totals.unseen.count ? json_object_new_object() : NULL;
-	rd_usage_for_each(calls, &totals.unseen)
-		json_out_add_number(unseen, calls->cell->name, calls->calls);
-	json_out_add(object, "unattributed", unseen);
-	json_out_add_number(object, "early_calls", totals.early_calls);
+		put_file(w, row);
+	json_put_close(w, ']');
+	put_unattributed(w, &totals);
+	json_put_number(w, "early_calls", totals.early_calls);
+	json_put_close(w, '}');
 	io_totals_clear(&totals);
-	return object;
 }

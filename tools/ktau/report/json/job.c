@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The job's keys of ktau report --json. */
-#include "sections.h"
+#include "report/report.h"
 
 static const char *const clock_states[] = {
 	[JOB_CLOCK_SHARED] = "shared",
@@ -9,139 +9,141 @@ static const char *const clock_states[] = {
 	[JOB_CLOCK_WALL] = "unmeasured",
 };
 
-static struct json_object *rank_object(const struct job_rank *rank)
+static void open_rank(struct json_writer *w, const struct job_rank *rank)
 {
-	struct json_object *object = json_object_new_object();
-
-	json_out_add_number(object, "rank", rank->number);
-	json_out_add_string(object, "host", rank->host);
-	return object;
+	json_put_open(w, NULL, '{');
+	json_put_number(w, "rank", rank->number);
+	json_put_string(w, "host", rank->host);
 }
 
-static struct json_object *delays(const GArray *list)
+/* @delays is NULL if they are not known. */
+static void put_delays(struct json_writer *w, const char *key, const GArray *delays)
 {
-	struct json_object *array = json_object_new_array();
-
-	for (unsigned int i = 0; i < list->len; i++) {
-		const struct job_delay *delay = &g_array_index(list, struct job_delay, i);
-		struct json_object *object = rank_object(delay->rank);
-
-		json_out_add_string(object, "cause", delay->cause);
-		json_out_add_string(object, "culprit", delay->culprit);
-		json_out_add_number(object, "delay_ns", delay->delay_ns);
-		json_object_array_add(array, object);
+	if (!delays) {
+		json_put_null(w, key);
+		return;
 	}
-	return array;
+	json_put_open(w, key, '[');
+	for (unsigned int i = 0; i < delays->len; i++) {
+		const struct job_delay *delay = &g_array_index(delays, struct job_delay, i);
+
+		open_rank(w, delay->rank);
+		json_put_string(w, "cause", delay->cause);
+		json_put_string(w, "culprit", delay->culprit);
+		json_put_number(w, "delay_ns", delay->delay_ns);
+		json_put_close(w, '}');
+	}
+	json_put_close(w, ']');
 }
 
-static struct json_object *latecomers(const struct job_collective *collective)
+static void put_latecomers(struct json_writer *w, const struct job_collective *collective)
 {
-	struct json_object *array = json_object_new_array();
 	const struct job_latecomer *last;
 
+	json_put_open(w, "last", '[');
 	rd_for_each(last, collective->latecomers) {
-		struct json_object *object = rank_object(last->rank);
-
-		json_out_add_number(object, "times", job_whole(last->times));
-		json_out_add(object, "kernel_ns", last->rank->thread->watch ?
-			     json_object_new_uint64(job_whole(last->kernel_ns)) : NULL);
-		json_out_add_number(object, "own_ns", job_whole(last->own_ns));
-		json_out_add_number(object, "waiting_ns", job_whole(last->waiting_ns));
-		json_object_array_add(array, object);
+		open_rank(w, last->rank);
+		json_put_number(w, "times", job_whole(last->times));
+		json_put_number_if(w, "kernel_ns", last->rank->thread->watch,
+				   job_whole(last->kernel_ns));
+		json_put_number(w, "own_ns", job_whole(last->own_ns));
+		json_put_number(w, "waiting_ns", job_whole(last->waiting_ns));
+		json_put_close(w, '}');
 	}
-	return array;
+	json_put_close(w, ']');
 }
 
-static struct json_object *collectives(const struct job *job)
+static void put_collectives(struct json_writer *w, const struct job *job)
 {
-	struct json_object *array = json_object_new_array();
 	const struct job_collective *collective;
 
+	json_put_open(w, "collectives", '[');
 	rd_for_each(collective, job->collectives) {
-		struct json_object *object = json_object_new_object();
-
-		json_out_add_string(object, "name", collective->name);
-		json_out_add_number(object, "calls", job_whole(collective->calls));
-		json_out_add_number(object, "late_ns", job_whole(collective->late_ns));
-		json_out_add(object, "last", latecomers(collective));
-		json_object_array_add(array, object);
+		json_put_open(w, NULL, '{');
+		json_put_string(w, "name", collective->name);
+		json_put_number(w, "calls", job_whole(collective->calls));
+		json_put_number(w, "late_ns", job_whole(collective->late_ns));
+		put_latecomers(w, collective);
+		json_put_close(w, '}');
 	}
-	return array;
+	json_put_close(w, ']');
 }
 
-static struct json_object *spread(const struct job_spread *figure)
+static void put_spread(struct json_writer *w, const char *key, const struct job_spread *spread)
 {
-	struct json_object *object = json_object_new_object();
-
-	json_out_add_number(object, "min_ns", figure->min_ns);
-	json_out_add_number(object, "mean_ns", job_whole(figure->mean_ns));
-	json_out_add_number(object, "max_ns", figure->max_ns);
-	json_out_add_number(object, "max_rank", figure->max_rank);
-	return object;
+	json_put_open(w, key, '{');
+	json_put_number(w, "min_ns", spread->min_ns);
+	json_put_number(w, "mean_ns", job_whole(spread->mean_ns));
+	json_put_number(w, "max_ns", spread->max_ns);
+	json_put_number(w, "max_rank", spread->max_rank);
+	json_put_close(w, '}');
 }
 
-static struct json_object *causes(const struct job *job, const struct job_spread *figures)
+static void put_causes(struct json_writer *w, const struct job *job,
+		       const struct job_spread *causes)
 {
-	struct json_object *object = job->nr_with_kernel ? json_object_new_object() : NULL;
-
-	for (int i = 0; object && i < JOB_CAUSES; i++)
-		if (figures[i].max_ns)
-			json_out_add(object, job_cause_names[i], spread(&figures[i]));
-	return object;
+	if (!json_put_open_if(w, "causes", job->nr_with_kernel, '{'))
+		return;
+	for (int i = 0; i < JOB_CAUSES; i++) {
+		if (causes[i].max_ns)
+			put_spread(w, job_cause_names[i], &causes[i]);
+	}
+	json_put_close(w, '}');
 }
 
-static struct json_object *regions(const struct job *job)
+static void put_regions(struct json_writer *w, const struct job *job)
 {
-	struct json_object *array = json_object_new_array();
 	const struct job_region *region;
 
+	json_put_open(w, "regions", '[');
 	rd_for_each(region, job->regions) {
-		struct json_object *object = json_object_new_object();
-
-		json_out_add_string(object, "name", region->name);
-		json_out_add(object, "root", json_object_new_boolean(region->root));
-		json_out_add(object, "incl", spread(&region->incl));
-		json_out_add(object, "causes", causes(job, region->causes));
-		json_object_array_add(array, object);
+		json_put_open(w, NULL, '{');
+		json_put_string(w, "name", region->name);
+		json_put_boolean(w, "root", region->root);
+		put_spread(w, "incl", &region->incl);
+		put_causes(w, job, region->causes);
+		json_put_close(w, '}');
 	}
-	return array;
+	json_put_close(w, ']');
 }
 
-static struct json_object *clock_object(const struct job_clock *clock)
+static void put_clock(struct json_writer *w, const struct job_clock *clock)
 {
-	struct json_object *object = json_object_new_object();
 	bool known = clock->state != JOB_CLOCK_WALL;
 
-	json_out_add_string(object, "state", clock_states[clock->state]);
-	json_out_add(object, "error_ns", known ? json_object_new_uint64(clock->error_ns) : NULL);
-	json_out_add(object, "max_offset_ns",
-		     known ? json_object_new_uint64(clock->max_offset_ns) : NULL);
-	json_out_add(object, "max_drift_ppm", known && clock->state != JOB_CLOCK_START_ONLY ?
-		     json_object_new_double(clock->max_drift * 1e6) : NULL);
-	return object;
+	json_put_open(w, "clock", '{');
+	json_put_string(w, "state", clock_states[clock->state]);
+	json_put_number_if(w, "error_ns", known, clock->error_ns);
+	json_put_number_if(w, "max_offset_ns", known, clock->max_offset_ns);
+	if (known && clock->state != JOB_CLOCK_START_ONLY)
+		json_put_double(w, "max_drift_ppm", clock->max_drift * 1e6);
+	else
+		json_put_null(w, "max_drift_ppm");
+	json_put_close(w, '}');
 }
 
-void job_add_json(struct json_object *outer, const struct job *job)
+void report_json_job(struct json_writer *w, const struct job *job)
 {
 	bool has_noise = job && job->nr_analysed && job->nr_with_kernel;
-	struct json_object *object = job ? json_object_new_object() : NULL;
 
-	json_out_add(outer, "stragglers", has_noise ? delays(job->stragglers) : NULL);
-	json_out_add(outer, "job", object);
-	if (!job)
+	put_delays(w, "stragglers", has_noise ? job->stragglers : NULL);
+	if (!job) {
+		json_put_null(w, "job");
 		return;
-
-	json_out_add_number(object, "ranks", job->ranks->len);
-	json_out_add_number(object, "hosts", job->nr_hosts);
-	json_out_add(object, "size", job->size ? json_object_new_uint64(job->size) : NULL);
-	json_out_add_number(object, "analysed_ranks", job->nr_analysed);
-	json_out_add_number(object, "span_ns", job->span_ns);
-	json_out_add(object, "sampled", json_object_new_boolean(job->sampled));
-	json_out_add(object, "clock", clock_object(&job->clock));
-	json_out_add(object, "noise_ns", has_noise ? json_object_new_uint64(job->noise_ns) : NULL);
-	json_out_add(object, "noise", has_noise ? delays(job->noise) : NULL);
-	json_out_add(object, "imbalance", job->nr_analysed ? delays(job->imbalance) : NULL);
-	json_out_add(object, "collectives", collectives(job));
-	json_out_add(object, "causes", causes(job, job->causes));
-	json_out_add(object, "regions", regions(job));
+	}
+	json_put_open(w, "job", '{');
+	json_put_number(w, "ranks", job->ranks->len);
+	json_put_number(w, "hosts", job->nr_hosts);
+	json_put_number_if(w, "size", job->size, job->size);
+	json_put_number(w, "analysed_ranks", job->nr_analysed);
+	json_put_number(w, "span_ns", job->span_ns);
+	json_put_boolean(w, "sampled", job->sampled);
+	put_clock(w, &job->clock);
+	json_put_number_if(w, "noise_ns", has_noise, job->noise_ns);
+	put_delays(w, "noise", has_noise ? job->noise : NULL);
+	put_delays(w, "imbalance", job->nr_analysed ? job->imbalance : NULL);
+	put_collectives(w, job);
+	put_causes(w, job, job->causes);
+	put_regions(w, job);
+	json_put_close(w, '}');
 }

@@ -4,351 +4,324 @@
 
 #include "analysis/cause.h"
 #include "analysis/unwrapped.h"
-#include "sections.h"
-#include "util/json_writer.h"
+#include "report/report.h"
 
-static void put_number_if(struct json_stream *s, const char *key, bool known, uint64_t number)
-{
-	if (known)
-		json_put_number(s, key, number);
-	else
-		json_put_null(s, key);
-}
-
-/* Without kernel data it is null, and so not open. */
-static bool open_kernel(struct json_stream *s, const char *key, char bracket,
-			const struct rd_thread *thread)
-{
-	if (thread->watch)
-		json_put_open(s, key, bracket);
-	else
-		json_put_null(s, key);
-	return thread->watch;
-}
-
-static void put_readings(struct json_stream *s, const char *key, const struct rd_thread *thread,
+static void put_readings(struct json_writer *w, const char *key, const struct rd_thread *thread,
 			 const struct rd_usage *usage, unsigned int kinds)
 {
 	const struct rd_row *row;
 
-	if (!open_kernel(s, key, '{', thread))
+	if (!json_put_open_if(w, key, thread->watch, '{'))
 		return;
 	rd_usage_for_each(row, usage) {
-		if (!(kinds & RD_KIND(row->cell->kind)))
-			continue;
-		json_put_key(s, row->cell->name);
-		json_put_open(s, NULL, '{');
-		json_put_number(s, "calls", row->calls);
-		json_put_number(s, "incl_ns", row->incl_ns);
-		json_put_number(s, "excl_ns", row->excl_ns);
-		json_put_close(s, '}');
+		if (kinds & RD_KIND(row->cell->kind))
+			json_put_reading(w, row->cell->name, row->calls, row->incl_ns,
+					 row->excl_ns);
 	}
-	json_put_close(s, '}');
+	json_put_close(w, '}');
 }
 
-static void put_culprit(struct json_stream *s, const struct rd_row *row)
+static void put_culprit(struct json_writer *w, const struct rd_row *row)
 {
 	const struct rd_cell *cell = row->cell;
 
-	json_put_open(s, NULL, '{');
-	json_put_string(s, "event", cell->event->name);
-	json_put_string(s, "kind", culprit_kind(cell));
-	json_put_string(s, "name", cell->name);
-	put_number_if(s, "id", cell->id || cell->culprit == KTAU_CULPRIT_IRQ, cell->id);
-	json_put_number(s, "calls", row->calls);
-	json_put_number(s, "excl_ns", row->excl_ns);
-	json_put_close(s, '}');
+	json_put_open(w, NULL, '{');
+	json_put_string(w, "event", cell->event->name);
+	json_put_string(w, "kind", culprit_kind(cell));
+	json_put_string(w, "name", cell->name);
+	json_put_number_if(w, "id", cell->id || cell->culprit == KTAU_CULPRIT_IRQ, cell->id);
+	json_put_number(w, "calls", row->calls);
+	json_put_number(w, "excl_ns", row->excl_ns);
+	json_put_close(w, '}');
 }
 
-static void put_culprits(struct json_stream *s, const struct rd_thread *thread,
+static void put_culprits(struct json_writer *w, const struct rd_thread *thread,
 			 const struct rd_usage *usage)
 {
-	if (!open_kernel(s, "culprits", '[', thread))
+	if (!json_put_open_if(w, "culprits", thread->watch, '['))
 		return;
 	if (rd_usage_culprit(usage, NULL)) {
 		g_autoptr(GPtrArray) rows = rd_usage_ranked(usage, RD_KIND(RD_CULPRIT));
 		const struct rd_row *row;
 
 		rd_for_each(row, rows)
-			put_culprit(s, row);
+			put_culprit(w, row);
 	}
-	json_put_close(s, ']');
+	json_put_close(w, ']');
 }
 
-static void put_call(struct json_stream *s, const struct rd_call *call, GString *words)
+static void put_call(struct json_writer *w, const struct rd_call *call, GString *words)
 {
 	struct cause cause = cause_find(call);
 
 	cause_append(g_string_truncate(words, 0), call, &cause);
-	json_put_open(s, NULL, '{');
-	json_put_number(s, "index", call->index);
-	json_put_number(s, "start_ns", rd_time(call->thread->process, call->start_ns));
-	json_put_number(s, "incl_ns", call->incl_ns);
-	put_readings(s, "events", call->thread, &call->usage, RD_EVENTS);
-	json_put_string(s, "cause", cause.event ? cause.event->name : NULL);
-	json_put_string(s, "culprit", cause.culprit ? cause.culprit->name : NULL);
-	json_put_string(s, "mostly", cause.event ? words->str : NULL);
+	json_put_open(w, NULL, '{');
+	json_put_number(w, "index", call->index);
+	json_put_number(w, "start_ns", rd_time(call->thread->process, call->start_ns));
+	json_put_number(w, "incl_ns", call->incl_ns);
+	put_readings(w, "events", call->thread, &call->usage, RD_EVENTS);
+	json_put_string(w, "cause", cause.event ? cause.event->name : NULL);
+	json_put_string(w, "culprit", cause.culprit ? cause.culprit->name : NULL);
+	json_put_string(w, "mostly", cause.event ? words->str : NULL);
 	if (call->syscall)
-		json_put_string(s, "name", call->syscall->name);
+		json_put_string(w, "name", call->syscall->name);
 	else
-		put_culprits(s, call->thread, &call->usage);
-	json_put_close(s, '}');
+		put_culprits(w, call->thread, &call->usage);
+	json_put_close(w, '}');
 }
 
-static void put_calls(struct json_stream *s, const char *key, const struct rd_call *calls,
+static void put_calls(struct json_writer *w, const char *key, const struct rd_call *calls,
 		      uint32_t count)
 {
 	g_autoptr(GString) words = g_string_new(NULL);
 
-	json_put_open(s, key, '[');
+	json_put_open(w, key, '[');
 	for (uint32_t i = 0; i < count; i++)
-		put_call(s, &calls[i], words);
-	json_put_close(s, ']');
+		put_call(w, &calls[i], words);
+	json_put_close(w, ']');
 }
 
-static void put_latency(struct json_stream *s, const struct rd_region *region)
+static void put_latency(struct json_writer *w, const struct rd_region *region)
 {
 	if (!region->latency.count) {
-		json_put_null(s, "latency");
+		json_put_null(w, "latency");
 		return;
 	}
-	json_put_open(s, "latency", '{');
-	json_put_number(s, "min_ns", region->latency.min_ns);
-	json_put_number(s, "median_ns", rd_region_percentile(region, 50));
-	json_put_number(s, "p99_ns", rd_region_percentile(region, 99));
-	json_put_number(s, "max_ns", region->latency.max_ns);
-	json_put_close(s, '}');
+	json_put_open(w, "latency", '{');
+	json_put_number(w, "min_ns", region->latency.min_ns);
+	json_put_number(w, "median_ns", rd_region_percentile(region, 50));
+	json_put_number(w, "p99_ns", rd_region_percentile(region, 99));
+	json_put_number(w, "max_ns", region->latency.max_ns);
+	json_put_close(w, '}');
 }
 
-static void put_region(struct json_stream *s, const struct rd_thread *thread,
+static void put_region(struct json_writer *w, const struct rd_thread *thread,
 		       const struct rd_region *region)
 {
-	json_put_open(s, NULL, '{');
-	json_put_string(s, "name", region->name);
-	json_put_number(s, "calls", region->calls);
-	json_put_number(s, "incl_ns", region->incl_ns);
-	json_put_number(s, "excl_ns", region->excl_ns);
-	put_readings(s, "events", thread, &region->usage, RD_EVENTS);
-	put_readings(s, "self_events", thread, &region->self, RD_EVENTS);
-	put_readings(s, "sums", thread, &region->usage, RD_KIND(RD_SUM));
-	put_culprits(s, thread, &region->usage);
-	put_latency(s, region);
-	put_calls(s, "slowest", region->slowest, region->nr_slowest);
-	json_put_string(s, "group", region->detail.group);
-	json_put_string(s, "file", region->detail.file);
-	put_number_if(s, "line", region->detail.line, region->detail.line);
-	json_put_boolean(s, "throttled", region->throttled);
-	json_put_number(s, "skipped_calls", region->skipped);
-	json_put_close(s, '}');
+	json_put_open(w, NULL, '{');
+	json_put_string(w, "name", region->name);
+	json_put_number(w, "calls", region->calls);
+	json_put_number(w, "incl_ns", region->incl_ns);
+	json_put_number(w, "excl_ns", region->excl_ns);
+	put_readings(w, "events", thread, &region->usage, RD_EVENTS);
+	put_readings(w, "self_events", thread, &region->self, RD_EVENTS);
+	put_readings(w, "sums", thread, &region->usage, RD_KIND(RD_SUM));
+	put_culprits(w, thread, &region->usage);
+	put_latency(w, region);
+	put_calls(w, "slowest", region->slowest, region->nr_slowest);
+	json_put_string(w, "group", region->detail.group);
+	json_put_string(w, "file", region->detail.file);
+	json_put_number_if(w, "line", region->detail.line, region->detail.line);
+	json_put_boolean(w, "throttled", region->throttled);
+	json_put_number(w, "skipped_calls", region->skipped);
+	json_put_close(w, '}');
 }
 
-static void put_paths(struct json_stream *s, const struct rd_profile *p)
+static void put_paths(struct json_writer *w, const struct rd_profile *p)
 {
-	json_put_open(s, "paths", '[');
+	json_put_open(w, "paths", '[');
 	for (const struct rd_node *node = p->nodes; node < p->nodes + p->nr_nodes; node++) {
-		json_put_open(s, NULL, '{');
-		put_number_if(s, "parent", node->parent, (node->parent ?: node) - p->nodes);
-		json_put_string(s, "name", node->region->name);
-		json_put_number(s, "calls", node->calls);
-		json_put_number(s, "incl_ns", node->incl_ns);
-		json_put_number(s, "excl_ns", node->self_ns);
-		json_put_close(s, '}');
+		json_put_open(w, NULL, '{');
+		json_put_number_if(w, "parent", node->parent, (node->parent ?: node) - p->nodes);
+		json_put_string(w, "name", node->region->name);
+		json_put_number(w, "calls", node->calls);
+		json_put_number(w, "incl_ns", node->incl_ns);
+		json_put_number(w, "excl_ns", node->self_ns);
+		json_put_close(w, '}');
 	}
-	json_put_close(s, ']');
+	json_put_close(w, ']');
 }
 
-static void open_figures(struct json_stream *s, const struct rd_value *value)
+static void open_figures(struct json_writer *w, const struct rd_value *value)
 {
-	json_put_open(s, NULL, '{');
-	json_put_number(s, "count", value->count);
-	json_put_real(s, "min", value->min);
-	json_put_real(s, "max", value->max);
-	json_put_real(s, "sum", value->sum);
-	json_put_real(s, "mean", value->sum / value->count);
-	json_put_real(s, "stddev", sqrt(value->deviance / value->count));
+	json_put_open(w, NULL, '{');
+	json_put_number(w, "count", value->count);
+	json_put_real(w, "min", value->min);
+	json_put_real(w, "max", value->max);
+	json_put_real(w, "sum", value->sum);
+	json_put_real(w, "mean", value->sum / value->count);
+	json_put_real(w, "stddev", sqrt(value->deviance / value->count));
 }
 
-static void put_value(struct json_stream *s, const struct rd_value *whole)
+static void put_value(struct json_writer *w, const struct rd_value *whole)
 {
-	json_put_key(s, whole->name);
-	open_figures(s, whole);
-	json_put_boolean(s, "monotonic", whole->monotonic);
-	json_put_open(s, "by_region", '[');
+	json_put_key(w, whole->name);
+	open_figures(w, whole);
+	json_put_boolean(w, "monotonic", whole->monotonic);
+	json_put_open(w, "by_region", '[');
 	for (const struct rd_value *part = whole->next; part; part = part->next) {
 		g_autofree char *path = summary_path(part->node);
 
-		open_figures(s, part);
-		json_put_string(s, "path", path);
-		json_put_close(s, '}');
+		open_figures(w, part);
+		json_put_string(w, "path", path);
+		json_put_close(w, '}');
 	}
-	json_put_close(s, ']');
-	json_put_close(s, '}');
+	json_put_close(w, ']');
+	json_put_close(w, '}');
 }
 
-static void put_values(struct json_stream *s, const struct rd_profile *p)
+static void put_values(struct json_writer *w, const struct rd_profile *p)
 {
-	json_put_open(s, "values", '{');
+	json_put_open(w, "values", '{');
 	for (uint32_t i = 0; i < p->nr_values; i++) {
 		if (!p->values[i].node)
-			put_value(s, &p->values[i]);
+			put_value(w, &p->values[i]);
 	}
-	json_put_close(s, '}');
+	json_put_close(w, '}');
 }
 
-static void put_marks(struct json_stream *s, const struct rd_profile *p)
+static void put_marks(struct json_writer *w, const struct rd_profile *p)
 {
-	json_put_open(s, "marks", '[');
+	json_put_open(w, "marks", '[');
 	for (uint32_t i = 0; i < p->nr_marks; i++) {
 		const struct rd_mark *mark = &p->marks[i];
 
-		json_put_open(s, NULL, '{');
-		json_put_string(s, "text", mark->text);
-		json_put_string(s, "file", *mark->file ? mark->file : NULL);
-		put_number_if(s, "line", mark->line, mark->line);
-		json_put_number(s, "count", mark->count);
-		json_put_number(s, "first_ns", rd_time(p->thread->process, mark->first_ns));
-		json_put_number(s, "last_ns", rd_time(p->thread->process, mark->last_ns));
-		json_put_close(s, '}');
+		json_put_open(w, NULL, '{');
+		json_put_string(w, "text", mark->text);
+		json_put_string(w, "file", *mark->file ? mark->file : NULL);
+		json_put_number_if(w, "line", mark->line, mark->line);
+		json_put_number(w, "count", mark->count);
+		json_put_number(w, "first_ns", rd_time(p->thread->process, mark->first_ns));
+		json_put_number(w, "last_ns", rd_time(p->thread->process, mark->last_ns));
+		json_put_close(w, '}');
 	}
-	json_put_close(s, ']');
+	json_put_close(w, ']');
 }
 
-static void put_messages(struct json_stream *s, const struct rd_profile *p)
+static void put_messages(struct json_writer *w, const struct rd_profile *p)
 {
-	json_put_open(s, "messages", '[');
+	json_put_open(w, "messages", '[');
 	for (uint32_t i = 0; i < p->nr_traffic; i++) {
 		const struct rec_traffic *traffic = &p->traffic[i];
 
-		json_put_open(s, NULL, '{');
-		json_put_string(s, "kind", rec_message_kind_name(traffic->kind));
-		json_put_real(s, "peer", traffic->peer);
-		json_put_number(s, "count", traffic->count);
-		json_put_number(s, "bytes", traffic->bytes);
-		json_put_number(s, "min_bytes", traffic->min_bytes);
-		json_put_number(s, "max_bytes", traffic->max_bytes);
-		json_put_close(s, '}');
+		json_put_open(w, NULL, '{');
+		json_put_string(w, "kind", rec_message_kind_name(traffic->kind));
+		json_put_signed(w, "peer", traffic->peer);
+		json_put_number(w, "count", traffic->count);
+		json_put_number(w, "bytes", traffic->bytes);
+		json_put_number(w, "min_bytes", traffic->min_bytes);
+		json_put_number(w, "max_bytes", traffic->max_bytes);
+		json_put_close(w, '}');
 	}
-	json_put_close(s, ']');
+	json_put_close(w, ']');
 }
 
-static void put_identity(struct json_stream *s, const struct rd_thread *thread)
+static void put_identity(struct json_writer *w, const struct rd_thread *thread)
 {
 	const struct rd_process *process = thread->process;
 
-	json_put_number(s, "id", thread->index);
-	json_put_string(s, "host", process->source->host);
-	put_number_if(s, "rank", process->rank >= 0, process->rank);
-	json_put_number(s, "pid", process->pid);
-	json_put_number(s, "tid", thread->tid);
-	json_put_string(s, "comm", thread->comm);
-	json_put_string(s, "run", process->source->run->name);
-	json_put_number(s, "start_ns", rd_time(process, thread->start_ns));
-	json_put_number(s, "end_ns", rd_time(process, thread->end_ns));
-	json_put_string(s, "no_kernel", thread->watch ? NULL : process->source->no_kernel);
-	json_put_number(s, "switched_off", process->switched_off);
-	json_put_open(s, "metadata", '{');
+	json_put_number(w, "id", thread->index);
+	json_put_string(w, "host", process->source->host);
+	json_put_number_if(w, "rank", process->rank >= 0, process->rank);
+	json_put_number(w, "pid", process->pid);
+	json_put_number(w, "tid", thread->tid);
+	json_put_string(w, "comm", thread->comm);
+	json_put_string(w, "run", process->source->run->name);
+	json_put_number(w, "start_ns", rd_time(process, thread->start_ns));
+	json_put_number(w, "end_ns", rd_time(process, thread->end_ns));
+	json_put_string(w, "no_kernel", thread->watch ? NULL : process->source->no_kernel);
+	json_put_number(w, "switched_off", process->switched_off);
+	json_put_open(w, "metadata", '{');
 	for (uint32_t i = 0; i < process->nr_metadata; i++) {
-		json_put_key(s, process->metadata[i].key);
-		json_put_string(s, NULL, process->metadata[i].text);
+		json_put_key(w, process->metadata[i].key);
+		json_put_string(w, NULL, process->metadata[i].text);
 	}
-	json_put_close(s, '}');
+	json_put_close(w, '}');
 }
 
-static void put_thread(struct json_stream *s, const struct report *r,
+static void put_thread(struct json_writer *w, const struct report *r,
 		       const struct rd_thread *thread)
 {
 	struct rd_profile *p = rd_profile_load(r->rec, thread);
 
-	json_put_line(s, true);
-	json_put_open(s, NULL, '{');
-	put_identity(s, thread);
-	json_put_number(s, "cost_ns", p->cost_ns);
-	json_put_open(s, "regions", '[');
+	json_put_line(w, true);
+	json_put_open(w, NULL, '{');
+	put_identity(w, thread);
+	json_put_number(w, "cost_ns", p->cost_ns);
+	json_put_open(w, "regions", '[');
 	for (uint32_t i = 0; i < p->nr_regions; i++) {
 		if (!i || report_wants(r, p->regions[i].name))
-			put_region(s, thread, &p->regions[i]);
+			put_region(w, thread, &p->regions[i]);
 	}
-	json_put_close(s, ']');
-	put_paths(s, p);
-	put_calls(s, "longest_syscalls", p->syscalls, p->nr_syscalls);
-	put_values(s, p);
-	put_marks(s, p);
-	put_messages(s, p);
-	json_put_close(s, '}');
+	json_put_close(w, ']');
+	put_paths(w, p);
+	put_calls(w, "longest_syscalls", p->syscalls, p->nr_syscalls);
+	put_values(w, p);
+	put_marks(w, p);
+	put_messages(w, p);
+	json_put_close(w, '}');
 	rd_profile_free(p);
 }
 
-static void put_unwrapped(struct json_stream *s, struct rd_recording *rec)
+static void put_unwrapped(struct json_writer *w, struct rd_recording *rec)
 {
 	g_autoptr(GArray) all = job_find_unwrapped(rec);
 
-	json_put_open(s, "unwrapped_mpi", '[');
+	json_put_open(w, "unwrapped_mpi", '[');
 	for (unsigned int i = 0; i < all->len; i++) {
 		const struct job_unwrapped *unwrapped = &g_array_index(all, struct job_unwrapped, i);
 
-		json_put_open(s, NULL, '{');
-		json_put_string(s, "library", unwrapped->mpi.library);
-		json_put_string(s, "reason", job_unwrapped_reason(unwrapped));
-		json_put_number(s, "processes", unwrapped->nr_processes);
-		json_put_close(s, '}');
+		json_put_open(w, NULL, '{');
+		json_put_string(w, "library", unwrapped->mpi.library);
+		json_put_string(w, "reason", job_unwrapped_reason(unwrapped));
+		json_put_number(w, "processes", unwrapped->nr_processes);
+		json_put_close(w, '}');
 	}
-	json_put_close(s, ']');
+	json_put_close(w, ']');
 }
 
-static void put_recording(struct json_stream *s, const struct rd_recording *rec)
+void report_json_lost(struct json_writer *w, const struct rd_recording *rec)
+{
+	json_put_open(w, "lost", '{');
+	for (unsigned int i = 0; i < rec->lost->len; i++) {
+		const struct rd_loss *loss = &g_array_index(rec->lost, struct rd_loss, i);
+
+		json_put_key(w, loss->cause);
+		json_put_number(w, NULL, loss->count);
+	}
+	json_put_close(w, '}');
+}
+
+static void put_recording(struct json_writer *w, const struct rd_recording *rec)
 {
 	const struct rd_cell *gone;
 	const struct rd_run *run;
 	const char *problem;
 
-	json_put_boolean(s, "complete", rec->complete);
-	json_put_open(s, "problems", '[');
+	json_put_boolean(w, "complete", rec->complete);
+	json_put_open(w, "problems", '[');
 	rd_for_each(problem, rec->problems)
-		json_put_string(s, NULL, problem);
-	json_put_close(s, ']');
+		json_put_string(w, NULL, problem);
+	json_put_close(w, ']');
 
-	json_put_open(s, "lost", '{');
-	for (unsigned int i = 0; i < rec->lost->len; i++) {
-		const struct rd_loss *loss = &g_array_index(rec->lost, struct rd_loss, i);
+	report_json_lost(w, rec);
 
-		json_put_key(s, loss->cause);
-		json_put_number(s, NULL, loss->count);
-	}
-	json_put_close(s, '}');
-
-	json_put_open(s, "gone", '[');
+	json_put_open(w, "gone", '[');
 	rd_for_each(gone, rec->gone)
-		json_put_string(s, NULL, gone->name);
-	json_put_close(s, ']');
+		json_put_string(w, NULL, gone->name);
+	json_put_close(w, ']');
 
-	json_put_open(s, "runs", '[');
+	json_put_open(w, "runs", '[');
 	rd_for_each(run, rec->runs)
-		json_put_string(s, NULL, run->directory);
-	json_put_close(s, ']');
+		json_put_string(w, NULL, run->directory);
+	json_put_close(w, ']');
 }
 
 void report_json(const struct report *r)
 {
-	g_autofree struct json_stream *s = g_new0(struct json_stream, 1);
-	struct json_object *analyses = json_object_new_object();
+	struct json_writer *w = json_begin(r->out);
 	const struct rd_thread *thread;
 
-	s->out = r->out;
-	json_put_open(s, NULL, '{');
-	json_put_number(s, "version", JSON_OUT_VERSION);
-	json_put_open(s, "threads", '[');
+	json_put_open(w, "threads", '[');
 	rd_for_each(thread, r->threads)
-		put_thread(s, r, thread);
-	json_put_line(s, false);
-	json_put_close(s, ']');
+		put_thread(w, r, thread);
+	json_put_line(w, false);
+	json_put_close(w, ']');
 
-	json_out_add(analyses, "io", report_io_json(r));
-	job_add_json(analyses, r->job);
-	json_put_members(s, analyses);
-	put_unwrapped(s, r->rec);
-	/* Last, because any reading may still find damage. */
-	put_recording(s, r->rec);
-	json_put_close(s, '}');
-	json_put_line(s, false);
-	json_flush(s);
+	report_json_io(w, r);
+	report_json_job(w, r->job);
+	put_unwrapped(w, r->rec);
+	/* This comes last, because each of the steps above may still find damage. */
+	put_recording(w, r->rec);
+	json_end(w);
 }
