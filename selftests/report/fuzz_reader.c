@@ -9,7 +9,7 @@
 
 #include "damage.h"
 #include "format/format.h"
-#include "readings.h"
+#include "read_commands.h"
 
 #define CHOICE_BYTES	8
 #define PATCH_BYTES	24

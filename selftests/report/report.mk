@@ -5,7 +5,7 @@
 #
 #   make fuzz-reader [FUZZ_SECONDS=120]    needs clang and libclang-rt-dev
 
-reader_checks := selftests/report/promises.c selftests/report/readings.c
+reader_checks := selftests/report/invariants.c selftests/report/read_commands.c
 tool_parts := $(filter-out tools/ktau/main.c,$(tool_sources))
 timeline_count := $(O)/selftests/report/timeline-count
 

@@ -16,7 +16,7 @@
 
 #include "format/format.h"
 #include "util/copy_run.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define PIECE	(4 << 20)
 

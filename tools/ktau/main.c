@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 struct command {
 	const char *name;

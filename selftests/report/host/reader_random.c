@@ -6,7 +6,7 @@
 
 #include "format/format.h"
 #include "report/damage.h"
-#include "report/readings.h"
+#include "report/read_commands.h"
 #include "support.h"
 
 /* A thousand times what the made-up files hold, and far less than their numbers can claim. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "unwrapped.h"
+#include "analysis.h"
 
 static const struct {
 	const char *word, *explanation;

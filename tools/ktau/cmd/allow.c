@@ -13,7 +13,7 @@
 #include "kernel/device.h"
 #include "live/netlink.h"
 #include "util/text.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define SEPARATORS	", \t\r\n\v\f"
 #define BOM		"\ufeff"

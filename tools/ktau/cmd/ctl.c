@@ -15,7 +15,7 @@
 #include "util/copy_run.h"
 #include "util/table.h"
 #include "util/text.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define COPY_BYTES	(1 << 16)
 

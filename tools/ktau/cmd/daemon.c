@@ -15,10 +15,10 @@
 
 #include "base/error.h"
 #include "commands.h"
-#include "daemon/recordings.h"
+#include "daemon/ktaud.h"
 #include "libc/libc.h"
 #include "settings/settings.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 static char *cap_text = "1G", *signal_text = "USR1";
 static gboolean detach, start_off;

@@ -11,7 +11,7 @@
 #include "util/progress.h"
 #include "util/table.h"
 #include "util/text.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define ROWS_SHOWN	15
 

@@ -15,7 +15,7 @@
 #include "kernel/device.h"
 #include "live/doctor.h"
 #include "util/text.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define CLOCKSOURCE	"/sys/devices/system/clocksource/clocksource0/current_clocksource"
 #define CYCLES		"/sys/module/ktau/parameters/cycles"

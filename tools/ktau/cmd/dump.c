@@ -9,9 +9,9 @@
 #include "base/error.h"
 #include "commands.h"
 #include "kernel/device.h"
-#include "live/dump.h"
+#include "live/live.h"
 #include "live/netlink.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 struct request {
 	GArray *pids;		/* empty for all */

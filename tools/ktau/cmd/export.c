@@ -8,7 +8,7 @@
 #include "export/export.h"
 #include "input.h"
 #include "util/progress.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 static const struct format {
 	const char *name;

@@ -8,7 +8,7 @@
 #include "daemon/client.h"
 #include "run/preload.h"
 #include "settings/settings.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 static char *output, *run = "", *mpi;
 

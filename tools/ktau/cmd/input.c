@@ -6,7 +6,7 @@
 #include "daemon/client.h"
 #include "input.h"
 #include "settings/settings.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 struct rd_recording *input_open(char *const *paths)
 {

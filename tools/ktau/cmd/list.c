@@ -11,7 +11,7 @@
 #include "events/resolve_catalog.h"
 #include "kernel/device.h"
 #include "live/list_tau.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 struct listing {
 	int fd;

@@ -7,7 +7,7 @@
 #include "input.h"
 #include "report/report.h"
 #include "util/progress.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define ANY	G_MININT
 

@@ -10,7 +10,7 @@
 #include "format/format.h"
 #include "settings/settings_tau.h"
 #include "tau_text.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 static char *after;
 

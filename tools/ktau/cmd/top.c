@@ -12,7 +12,7 @@
 #include "commands.h"
 #include "kernel/device.h"
 #include "live/top.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define CLEAR_SCREEN	"\033[H\033[2J"
 #define LINE_COLUMNS	80

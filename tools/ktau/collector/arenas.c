@@ -7,7 +7,7 @@
 
 #include "base/sys.h"
 #include "collector/arenas.h"
-#include "collector/intake.h"
+#include "collector/msg_server.h"
 
 static void arena_free(void *arena)
 {

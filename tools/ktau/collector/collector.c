@@ -7,7 +7,7 @@
 #include <glib-unix.h>
 
 #include "collector/collector.h"
-#include "collector/intake.h"
+#include "collector/msg_server.h"
 #include "kernel/device.h"
 
 /* Each wake-up may disturb the program, and rings that fill up ask for a round anyway. */

@@ -7,7 +7,7 @@
 
 #include "collect/channel.h"
 #include "daemon/client.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define CATCH_UP_S	5
 

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "recordings.h"
+#include "ktaud.h"
 #include "settings/settings.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 /* How long a flush waits for the kernel to finish with a program that has just ended. */
 #define LINGER_TRIES	50

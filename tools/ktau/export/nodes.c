@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "nodes.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 int nodes_find(const struct nodes *nodes, const struct rd_process *process, int32_t rank)
 {

@@ -7,7 +7,7 @@
 #include "output.h"
 #include "util/cleanup.h"
 #include "util/progress.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 static bool cannot_write(const char *path)
 {

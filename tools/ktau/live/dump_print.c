@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 
-#include "dump.h"
 #include "format/losses.h"
+#include "live.h"
 #include "util/text.h"
 
 static void print_position(const struct dump_entry *entry)

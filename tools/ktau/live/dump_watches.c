@@ -2,7 +2,7 @@
 /* ktau dump --watches: who measures what. */
 #include <inttypes.h>
 
-#include "dump.h"
+#include "live.h"
 #include "netlink.h"
 #include "util/text.h"
 

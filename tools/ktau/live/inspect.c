@@ -11,7 +11,7 @@
 #include "kernel/device.h"
 #include "settings/settings.h"
 #include "util/text.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define BATCH_BYTES	(256 << 10)
 #define NAME_COLUMNS	38

@@ -4,7 +4,7 @@
 
 #include "events/token.h"
 #include "list_tau.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 /* TAU names a token by its last line, and puts names with "schedule" in one group. */
 static const char *const classic_names[] = {

@@ -6,7 +6,7 @@
 #include <netlink/genl/genl.h>
 
 #include "netlink.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 /* g_autoptr() takes types of one word. */
 typedef struct nl_sock GenlSocket;

@@ -17,7 +17,7 @@
 #include "inherited.h"
 #include "kernel/device.h"
 #include "launch.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 /* As in a shell. */
 #define EXIT_CANNOT_RUN	126

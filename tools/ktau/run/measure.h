@@ -7,7 +7,7 @@
 
 #include "collector/collector.h"
 #include "settings/settings.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 struct measure {
 	struct ktau_settings settings;

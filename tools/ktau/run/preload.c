@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "preload.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 /* The compiler's name for its directory of libraries, on systems that have one. */
 #ifndef MULTIARCH

@@ -8,12 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/unwrapped.h"
+#include "analysis/analysis.h"
 #include "preload.h"
 #include "reader/reader.h"
-#include "run_mpi.h"
+#include "run.h"
 #include "settings/settings.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 static gboolean wanted;
 static char *recorders, *own_file, *first_file;

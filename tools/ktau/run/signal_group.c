@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collector/intake.h"
+#include "collector/msg_server.h"
 #include "libc/libc.h"
 #include "signal_group.h"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "preload.h"
-#include "util/tool.h"
+#include "util/util.h"
 #include "wrappers.h"
 
 static gboolean io, functions;

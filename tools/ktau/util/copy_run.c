@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "copy_run.h"
-#include "tool.h"
+#include "util.h"
 
 static bool is_plain_name(const char *name)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "text.h"
-#include "tool.h"
+#include "util.h"
 
 G_GNUC_PRINTF(1, 0) static void say(const char *format, va_list args)
 {

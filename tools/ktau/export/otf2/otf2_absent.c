@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* In place of the other otf2_*.c, where the build found no libotf2. */
 #include "export/export.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 int export_otf2(const struct export *e)
 {

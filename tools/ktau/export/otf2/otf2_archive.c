@@ -8,7 +8,7 @@
 #include "otf2_archive.h"
 #include "util/cleanup.h"
 #include "util/progress.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define SUFFIX		".otf2"
 

@@ -6,7 +6,7 @@
 
 #include "tau_records.h"
 #include "util/progress.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 static const struct {
 	int id, tag;

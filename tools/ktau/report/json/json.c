@@ -2,8 +2,8 @@
 /* ktau report --json. Threads are printed one at a time. */
 #include <math.h>
 
+#include "analysis/analysis.h"
 #include "analysis/cause.h"
-#include "analysis/unwrapped.h"
 #include "report/report.h"
 
 static void put_readings(struct json_writer *w, const char *key, const struct rd_thread *thread,

@@ -2,7 +2,7 @@
 /* How a report starts: what was measured, and what is missing. */
 #include <inttypes.h>
 
-#include "analysis/unwrapped.h"
+#include "analysis/analysis.h"
 #include "print.h"
 #include "util/table.h"
 

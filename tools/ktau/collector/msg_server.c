@@ -7,7 +7,7 @@
 
 #include <glib-unix.h>
 
-#include "collector/intake.h"
+#include "collector/msg_server.h"
 
 #define MAX_MESSAGE	4096
 #define RESERVED_FDS	8

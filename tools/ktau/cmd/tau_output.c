@@ -15,7 +15,7 @@
 #include "tau_text.h"
 #include "util/cleanup.h"
 #include "util/progress.h"
-#include "util/tool.h"
+#include "util/util.h"
 
 #define DEFAULT_CALLPATH	2
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
-#include "promises.h"
+#include "invariants.h"
 #include "reader/timeline.h"
 
 static uint64_t events_ns(const struct rd_usage *usage)

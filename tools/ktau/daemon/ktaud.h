@@ -5,7 +5,7 @@
 
 #include "collect/daemon.h"
 #include "collector/collector.h"
-#include "collector/intake.h"
+#include "collector/msg_server.h"
 #include "util/json_writer.h"
 
 struct holdings {

@@ -8,8 +8,8 @@
 #include <json.h>
 
 #include "cmd/commands.h"
-#include "promises.h"
-#include "readings.h"
+#include "invariants.h"
+#include "read_commands.h"
 #include "util/cleanup.h"
 
 #define MAX_FILES	3
