@@ -10,7 +10,7 @@
 #include "cmd/commands.h"
 #include "invariants.h"
 #include "read_commands.h"
-#include "util/cleanup.h"
+#include "util/util.h"
 
 #define MAX_FILES	3
 

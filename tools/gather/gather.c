@@ -15,7 +15,6 @@
 #include <mpi.h>
 
 #include "format/format.h"
-#include "util/copy_run.h"
 #include "util/util.h"
 
 #define PIECE	(4 << 20)

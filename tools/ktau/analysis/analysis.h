@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The MPI libraries of a recording whose calls were not measured. */
-#ifndef KTAU_JOB_UNWRAPPED_H
-#define KTAU_JOB_UNWRAPPED_H
+/* The small analyses. The others have headers of their own. Nothing in this folder prints. */
+#ifndef KTAU_ANALYSIS_H
+#define KTAU_ANALYSIS_H
 
 #include "format/job.h"
 #include "reader/reader.h"
+
+/* unwrapped.c: the MPI libraries of a recording whose calls were not measured. */
 
 struct job_unwrapped {
 	struct rec_unwrapped mpi;
@@ -18,4 +20,9 @@ GArray *job_find_unwrapped(struct rd_recording *rec);
 const char *job_unwrapped_reason(const struct job_unwrapped *unwrapped);
 char *job_describe_unwrapped(const struct job_unwrapped *unwrapped);
 
-#endif /* KTAU_JOB_UNWRAPPED_H */
+/* demangle.c */
+
+/* Give the regions of compiled functions the names that their source has. */
+void demangle_regions(struct rd_recording *rec);
+
+#endif /* KTAU_ANALYSIS_H */

@@ -3,7 +3,7 @@
 #include <setjmp.h>
 #include <string.h>
 
-#include "demangle.h"
+#include "analysis.h"
 #include "format/functions.h"
 
 #ifdef HAVE_LIBIBERTY

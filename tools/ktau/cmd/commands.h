@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "reader/profile.h"
+
 /* Measuring. */
 int cmd_run(int argc, char **argv);
 int cmd_attach(int argc, char **argv);
@@ -33,5 +35,24 @@ int cmd_gather(int argc, char **argv);
  * @io_expected says that the program was run with --io.
  */
 int report_run(FILE *out, const char *directory, bool io_expected);
+
+/* input.c: how subcommands open recordings. */
+
+/* @paths ends with NULL; none means $KTAU_DIR. Returns NULL after printing why. */
+struct rd_recording *input_open(char *const *paths);
+
+/* For output that cannot say so itself: on standard error, which run was chosen... */
+void input_name_runs(const struct rd_recording *rec);
+/* ...and what it lacks. */
+void input_warn(const struct rd_recording *rec);
+
+/* tau_output.c */
+
+/*
+ * Write the files that TAU's variables ask for, if any, from the recording that @paths name. If
+ * @careful, files that were written since its start are kept: the program may hold TAU itself.
+ * Returns an exit status.
+ */
+int tau_files_write(char *const *paths, bool careful);
 
 #endif /* KTAU_COMMANDS_H */

@@ -11,8 +11,7 @@
 #include <json.h>
 
 #include "commands.h"
-#include "daemon/client.h"
-#include "util/copy_run.h"
+#include "daemon/ktaud.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/util.h"

@@ -6,9 +6,7 @@
 #include <stdlib.h>
 
 #include "commands.h"
-#include "input.h"
 #include "report/report.h"
-#include "util/progress.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/util.h"

@@ -13,7 +13,7 @@
 #include "commands.h"
 #include "events/resolve_catalog.h"
 #include "kernel/device.h"
-#include "live/doctor.h"
+#include "live/live.h"
 #include "util/text.h"
 #include "util/util.h"
 

@@ -6,8 +6,6 @@
 
 #include "commands.h"
 #include "export/export.h"
-#include "input.h"
-#include "util/progress.h"
 #include "util/util.h"
 
 static const struct format {

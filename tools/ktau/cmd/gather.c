@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "daemon/client.h"
-#include "run/preload.h"
+#include "daemon/ktaud.h"
+#include "run/run.h"
 #include "settings/settings.h"
 #include "util/util.h"
 

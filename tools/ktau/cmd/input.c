@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 
-#include "analysis/demangle.h"
+#include "analysis/analysis.h"
 #include "analysis/job.h"
-#include "daemon/client.h"
-#include "input.h"
+#include "commands.h"
+#include "daemon/ktaud.h"
 #include "settings/settings.h"
 #include "util/util.h"
 

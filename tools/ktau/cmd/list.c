@@ -10,7 +10,7 @@
 #include "events/eventlist.h"
 #include "events/resolve_catalog.h"
 #include "kernel/device.h"
-#include "live/list_tau.h"
+#include "live/live.h"
 #include "util/util.h"
 
 struct listing {

@@ -4,9 +4,7 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "input.h"
 #include "report/report.h"
-#include "util/progress.h"
 #include "util/util.h"
 
 #define ANY	G_MININT

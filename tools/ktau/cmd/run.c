@@ -8,15 +8,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collect/channel.h"
+#include "collector/collector.h"
 #include "collector/msg_server.h"
-#include "collector/wall_time_only.h"
 #include "commands.h"
 #include "run/launch.h"
 #include "run/measure.h"
 #include "run/run.h"
-#include "run/wrappers.h"
 #include "settings/settings_tau.h"
-#include "tau_text.h"
 
 /* The kernel's limit on one variable is 128 KiB. */
 #define MAX_VARIABLE	(120 << 10)

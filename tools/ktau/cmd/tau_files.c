@@ -9,7 +9,6 @@
 #include "commands.h"
 #include "format/format.h"
 #include "settings/settings_tau.h"
-#include "tau_text.h"
 #include "util/util.h"
 
 static char *after;

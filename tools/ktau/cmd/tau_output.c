@@ -9,12 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "commands.h"
 #include "export/export.h"
-#include "input.h"
 #include "settings/settings_tau.h"
-#include "tau_text.h"
-#include "util/cleanup.h"
-#include "util/progress.h"
 #include "util/util.h"
 
 #define DEFAULT_CALLPATH	2

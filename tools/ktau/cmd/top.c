@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "commands.h"
 #include "kernel/device.h"
-#include "live/top.h"
+#include "live/live.h"
 #include "util/util.h"
 
 #define CLEAR_SCREEN	"\033[H\033[2J"

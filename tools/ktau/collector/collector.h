@@ -59,4 +59,16 @@ void collector_stop(struct collector *collector);
 /* Stop if need be, end the file with these REC_END_* flags, and free everything. */
 void collector_finish(struct collector *collector, uint32_t flags);
 
+/* wall_time_only.c: a program of which neither the kernel nor libktau has told: only its wall time is known. */
+
+struct bare_process {
+	const char *path;
+	uint32_t pid;
+	uint64_t start_ns;	/* on KTAU_CLOCK_OWN */
+	uint64_t end_ns;
+	bool exited;		/* and was not killed */
+};
+
+void bare_process_write(const struct bare_process *bare, struct rec_writer *writer);
+
 #endif /* KTAU_COLLECTOR_H */

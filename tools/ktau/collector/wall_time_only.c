@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "collect/watch.h"
+#include "collector/collector.h"
 #include "settings/settings.h"
-#include "wall_time_only.h"
 
 void bare_process_write(const struct bare_process *bare, struct rec_writer *writer)
 {

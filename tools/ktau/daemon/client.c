@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "collect/channel.h"
-#include "daemon/client.h"
+#include "ktaud.h"
 #include "util/util.h"
 
 #define CATCH_UP_S	5

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* The recordings that ktaud collects, or has collected and still answers for. */
-#ifndef KTAU_DAEMON_HOLDINGS_H
-#define KTAU_DAEMON_HOLDINGS_H
+/* Both ends of ktaud: the recordings that it keeps, and the client that sends it requests. */
+#ifndef KTAU_KTAUD_H
+#define KTAU_KTAUD_H
 
 #include "collect/daemon.h"
 #include "collector/collector.h"
 #include "collector/msg_server.h"
 #include "util/json_writer.h"
+
+/* recordings.c: the recordings that ktaud is collecting, and those that it has finished. */
 
 struct holdings {
 	GPtrArray *all;		/* struct holding, oldest first */
@@ -33,4 +35,14 @@ void holdings_clear(struct holdings *holdings, const struct ktaud_request *reque
 /* End the recordings that are still running. Their files stay. */
 void holdings_free(struct holdings *holdings);
 
-#endif /* KTAU_DAEMON_HOLDINGS_H */
+/* client.c: asking ktaud for something, and waiting until it is done. */
+
+#define DAEMON_PATIENCE_S	60
+
+/* Returns 0 and the daemon's @status as JSON text for g_free(), or a negative errno value. */
+int daemon_ask(const struct ktaud_request *request, int patience_s, char **status);
+
+/* If there is a daemon, have it write what it has of the programs that have ended, or @all. */
+void daemon_catch_up(bool all);
+
+#endif /* KTAU_KTAUD_H */

@@ -6,8 +6,8 @@
 
 #include "analysis/summary.h"
 #include "export.h"
-#include "util/progress.h"
 #include "util/text.h"
+#include "util/util.h"
 
 #define HEADINGS "thread,host,rank,pid,tid,comm,kind,region,name,calls,incl_ns,excl_ns," \
 		 "self_calls,self_incl_ns,self_excl_ns,median_ns,p99_ns,max_ns,min,max,sum,stddev"

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "export.h"
-#include "util/progress.h"
 #include "util/text.h"
+#include "util/util.h"
 
 #define STEPS_FOR_PROGRESS	65536
 

@@ -4,7 +4,7 @@
 
 #include "analysis/summary.h"
 #include "export.h"
-#include "util/progress.h"
+#include "util/util.h"
 
 int export_folded(const struct export *e)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "nodes.h"
+#include "export.h"
 #include "util/util.h"
 
 int nodes_find(const struct nodes *nodes, const struct rd_process *process, int32_t rank)

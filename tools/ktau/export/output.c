@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 
 #include "output.h"
-#include "util/cleanup.h"
-#include "util/progress.h"
 #include "util/util.h"
 
 static bool cannot_write(const char *path)

@@ -2,7 +2,7 @@
 /* How the checks of ktau doctor read settings and print findings. */
 #include <stdio.h>
 
-#include "doctor.h"
+#include "live.h"
 #include "util/text.h"
 
 static bool failed;

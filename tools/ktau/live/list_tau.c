@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "events/token.h"
-#include "list_tau.h"
+#include "live.h"
 #include "util/util.h"
 
 /* TAU names a token by its last line, and puts names with "schedule" in one group. */

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* What ktau dump has gathered, and its two ways of printing that. */
-#ifndef KTAU_DUMP_H
-#define KTAU_DUMP_H
+/* The views of running threads and of the module. */
+#ifndef KTAU_LIVE_H
+#define KTAU_LIVE_H
 
 #include "inspect.h"
 #include "util/json_writer.h"
+
+/* dump_print.c and dump_watches.c: the output of ktau dump. */
 
 /* One thread in one watch. */
 struct dump_entry {
@@ -27,4 +29,51 @@ int dump_watches(bool json);
 /* Write the member "lost" with the counts that are not zero. @lost is by enum ktau_loss. */
 void dump_put_lost(struct json_writer *w, const uint64_t *lost);
 
-#endif /* KTAU_DUMP_H */
+/* list_tau.c */
+
+/* Print TAU's symbol file. @fd is an open device. Returns 0, or an error with a sentence. */
+int list_tau_symbols(int fd);
+
+/* doctor.c and doctor_kernel.c: the checks of ktau doctor. Each prints its findings, and changes nothing. */
+
+enum doctor_verdict {
+	DOCTOR_OK,
+	DOCTOR_WARN,	/* KTAU works, with a limit */
+	DOCTOR_FAIL,
+};
+
+/* Print one finding about @subject, and then @fix unless that is NULL. */
+void doctor_say(enum doctor_verdict verdict, const char *subject, const char *fix,
+		const char *format, ...) G_GNUC_PRINTF(4, 5);
+/* Whether any finding so far was DOCTOR_FAIL. */
+bool doctor_failed(void);
+
+/* The text of a small file without blanks around it, for g_free(); "" if it cannot be read. */
+char *doctor_read(const char *path);
+
+void doctor_check_options(void);
+/* Returns whether the module is loaded. */
+bool doctor_check_module(void);
+
+/* top_view.c: one screen of ktau top: what changed in an interval. */
+
+struct top_view {
+	const struct ktau_eventlist *events;
+	GArray *threads;			/* private rows */
+	struct ktau_event_row *totals;		/* of all threads, by cell */
+	uint64_t thread_ns;			/* that all threads were measured for */
+	unsigned int nr_ended;
+};
+
+void top_view_init(struct top_view *view, const struct ktau_eventlist *events);
+void top_view_clear(struct top_view *view);
+
+/* Add what a thread gained since @before, which is NULL for a new one. @now must outlive @view. */
+void top_view_add(struct top_view *view, const struct ktau_thread *before,
+		  const struct ktau_thread *now);
+
+/* Print in about @lines lines, or with 0 in full. @lost is by enum ktau_loss. */
+void top_view_print(struct top_view *view, uint64_t interval_ns, const uint64_t *lost,
+		    unsigned int lines);
+
+#endif /* KTAU_LIVE_H */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 
-#include "top.h"
+#include "live.h"
 #include "util/text.h"
 
 #define OTHER_LINES	9	/* headings, blank lines, notes and the cursor's */

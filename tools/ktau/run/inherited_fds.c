@@ -6,7 +6,7 @@
 
 #include <glib.h>
 
-#include "inherited.h"
+#include "run.h"
 
 /* Closing any descriptor of a file would release a record lock that came down with the exec. */
 static bool holds_lock(int fd)

@@ -14,9 +14,9 @@
 #include <glib-unix.h>
 
 #include "base/error.h"
-#include "inherited.h"
 #include "kernel/device.h"
 #include "launch.h"
+#include "run.h"
 #include "util/util.h"
 
 /* As in a shell. */

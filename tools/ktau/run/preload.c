@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload.h"
+#include "run.h"
 #include "util/util.h"
 
 /* The compiler's name for its directory of libraries, on systems that have one. */

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* ktau run as one rank of a job. */
-#ifndef KTAU_RUN_MPI_H
-#define KTAU_RUN_MPI_H
+/* What ktau run does for its program, apart from starting it (launch.h) and measuring it. */
+#ifndef KTAU_RUN_H
+#define KTAU_RUN_H
 
 #include <stdbool.h>
 
 #include <glib.h>
+
+/* run_mpi.c: ktau run as one rank of a job. */
 
 /* --mpi, and what it does to the program's environment. Returns an exit status. */
 extern const GOptionEntry run_mpi_options[];
@@ -30,4 +32,30 @@ void run_join(const char *directory);
 /* Once its recording is written. Nobody waits, and outside a job each process is the last. */
 enum run_turn run_leave(void);
 
-#endif /* KTAU_RUN_MPI_H */
+/* inherited_fds.c: the descriptors that ktau run got for its program. */
+
+/*
+ * Once the program has them: when it closes a pipe, a socket or a flock()ed file, others must see
+ * that. Standard error stays.
+ */
+void inherited_let_go(void);
+
+/* preload.c */
+
+/* The path of @file in KTAU's library directory, for g_free(); or NULL. */
+char *find_library(const char *file);
+
+/* Put @file, one of KTAU's libraries, first in LD_PRELOAD. Returns an exit status. */
+int preload_library(const char *file);
+
+/* wrappers.c: the options of "ktau run" that give regions to a program that has none. */
+
+extern const GOptionEntry wrappers_options[];
+
+/* Set up the environment in which the file @program is to run. Returns an exit status. */
+int wrappers_prepare(const char *program);
+
+/* Whether --io was given. */
+bool wrappers_io(void);
+
+#endif /* KTAU_RUN_H */

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "analysis/analysis.h"
-#include "preload.h"
 #include "reader/reader.h"
 #include "run.h"
 #include "settings/settings.h"

@@ -4,9 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "preload.h"
+#include "run.h"
 #include "util/util.h"
-#include "wrappers.h"
 
 static gboolean io, functions;
 static char **include, **exclude;

@@ -11,7 +11,7 @@
 
 #include <glib.h>
 
-#include "cleanup.h"
+#include "util.h"
 
 /* A message is a path to hold, or an empty one to let go of the last. */
 static int line = -1;

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "copy_run.h"
 #include "util.h"
 
 static bool is_plain_name(const char *name)

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "progress.h"
+#include "util.h"
 
 #define FIRST_US	500000
 #define NEXT_US		200000

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* What all subcommands share: messages and the command line. */
-#ifndef KTAU_TOOL_H
-#define KTAU_TOOL_H
+/* Small services for all commands. Text, tables and JSON have headers of their own. */
+#ifndef KTAU_UTIL_H
+#define KTAU_UTIL_H
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #include <glib.h>
+
+/* tool.c: messages and the command line. */
 
 #define EXIT_USAGE	2
 
@@ -33,4 +37,41 @@ struct tool_syntax {
  */
 int tool_parse(const struct tool_syntax *syntax, int argc, char **argv);
 
-#endif /* KTAU_TOOL_H */
+/*
+ * cleanup.c: files and directories that are half made, and must not outlast this process however it ends. A
+ * child removes them, since no handler runs after SIGKILL and network file systems lack O_TMPFILE.
+ */
+
+void janitor_hold(const char *path);
+/* Let go of @path, which was held last. Without @keep, remove it and all within it. */
+void janitor_release(const char *path, bool keep);
+
+/* progress.c: one line on standard error, if that is a terminal, for work that has lasted half a second. */
+
+/* It reads the clock, so call it for each thread or for every few thousand records. */
+void progress(const char *what, uint64_t done, uint64_t total);
+/* Erase the line. */
+void progress_end(void);
+/* The callback for summary_new(). It erases the line after the last profile. */
+void progress_profiles(unsigned int done, unsigned int total);
+
+/* copy_run.c: putting a copy of a recording's file in a directory of runs: whole, or not at all. */
+
+struct deposit {
+	char *path;
+	char *temporary;
+	int fd;
+	int error;	/* the first errno */
+};
+
+/*
+ * Start the file @dir/@run/@name of @bytes. False if it is there already: a recording's files have
+ * names of their own and only grow. Otherwise go on to deposit_end(), which tells of any failure.
+ */
+bool deposit_begin(struct deposit *deposit, const char *dir, const char *run, const char *name,
+		   uint64_t bytes);
+void deposit_add(struct deposit *deposit, const void *data, size_t bytes);
+/* Prints an error, and returns an exit status. */
+int deposit_end(struct deposit *deposit);
+
+#endif /* KTAU_UTIL_H */

@@ -6,8 +6,6 @@
 #include <sys/stat.h>
 
 #include "otf2_archive.h"
-#include "util/cleanup.h"
-#include "util/progress.h"
 #include "util/util.h"
 
 #define SUFFIX		".otf2"

@@ -6,7 +6,6 @@
 #include <otf2/otf2.h>
 
 #include "export/export.h"
-#include "export/nodes.h"
 
 enum otf2_kind {
 	OTF2_OF_PROGRAM,

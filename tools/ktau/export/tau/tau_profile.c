@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "analysis/summary.h"
-#include "export/nodes.h"
+#include "export/export.h"
 #include "tau_names.h"
-#include "util/progress.h"
 #include "util/text.h"
+#include "util/util.h"
 
 #define MAX_TEXT_COLUMNS	4000	/* of a metadata item; lines must stay below 64 KiB */
 #define MAX_METADATA_BYTES	20000

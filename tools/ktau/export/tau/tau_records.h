@@ -3,7 +3,7 @@
 #ifndef KTAU_EXPORT_TAU_RECORDS_H
 #define KTAU_EXPORT_TAU_RECORDS_H
 
-#include "export/nodes.h"
+#include "export/export.h"
 #include "tau_names.h"
 
 enum tau_reserved_id {

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "tau_records.h"
-#include "util/progress.h"
 #include "util/util.h"
 
 static const struct {
