@@ -13,7 +13,7 @@
 
 #include <glib.h>
 
-#include "format/format.h"
+#include "report/mock_chunk.h"
 #include "simulation.h"
 
 #define NR_EVENTS	400
@@ -36,69 +36,31 @@ static const char *prefix = "";
 /* The rank being written. It has one id, for its watch, process, profile and container. */
 static struct history history;
 static unsigned int rank;
-static uint64_t id, nr_blobs;
+static uint64_t id;
 static FILE *file;
 
-/* What is being built: the room for its fixed part, and then its tables. */
-static GByteArray *body;
+/* These add to the table @member of the chunk whose fixed part is @fixed. */
+#define row(fixed, member, type, ...) \
+	append_rows(sizeof(fixed), &(fixed).member, &(type) { __VA_ARGS__ }, 1, sizeof(type))
+#define text(fixed, member, ...) \
+	append_text(sizeof(fixed), &(fixed).member, g_strdup_printf(__VA_ARGS__))
 
-static void begin(size_t head_bytes)
+static void append_text(size_t fixed_size, struct ktau_array *array, char *owned)
 {
-	body = g_byte_array_set_size(g_byte_array_new(), head_bytes);
-}
-
-static void pad(void)
-{
-	g_byte_array_append(body, (const uint8_t *)"\0\0\0\0\0\0\0", -body->len % 8);
-}
-
-/* The rows of one table must follow one another. */
-static void rows(struct ktau_array *table, const void *data, size_t stride, size_t count)
-{
-	if (!table->stride) {
-		pad();
-		*table = (struct ktau_array){ .offset = body->len, .stride = stride };
-	}
-	g_byte_array_append(body, data, stride * count);
-	table->count += count;
-}
-
-#define row(table, type, ...)	rows(table, &(type) { __VA_ARGS__ }, sizeof(type), 1)
-
-static G_GNUC_PRINTF(2, 3) void string(struct ktau_array *table, const char *format, ...)
-{
-	g_autofree char *text = NULL;
-	va_list args;
-
-	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
-	va_end(args);
-	rows(table, text, 1, strlen(text) + 1);
-}
-
-static void end(uint32_t type, void *head, size_t head_bytes)
-{
-	pad();
-	*(struct rec_chunk *)head = (struct rec_chunk){ type, body->len, type == REC_SOURCE ? 0 : id };
-	memcpy(body->data, head, head_bytes);
-	fwrite(body->data, body->len, 1, file);
-	g_byte_array_unref(body);
+	append_rows(fixed_size, array, owned, strlen(owned) + 1, 1);
+	g_free(owned);
 }
 
 static void write_source(void)
 {
-	struct rec_header header = { REC_MAGIC, REC_VERSION, REC_BYTE_ORDER, 0 };
 	struct rec_clock clock = { .time_ns = history.start_ns, .realtime_ns = history.start_ns };
 	struct rec_source source = {};
 
-	fwrite(&header, sizeof(header), 1, file);
-	begin(sizeof(source));
-	string(&source.host, "%snode%u", prefix, rank / 2);
-	string(&source.boot, "boot%u", rank / 2);
-	string(&source.command, "%sgenerated, not measured", prefix);
-	end(REC_SOURCE, &source, sizeof(source));
-	begin(sizeof(clock));
-	end(REC_CLOCK, &clock, sizeof(clock));
+	text(source, host, "%snode%u", prefix, rank / 2);
+	text(source, boot, "boot%u", rank / 2);
+	text(source, command, "%sgenerated, not measured", prefix);
+	put_chunk(file, REC_SOURCE, 0, &source, sizeof(source));
+	put_chunk(file, REC_CLOCK, id, &clock, sizeof(clock));
 }
 
 static void write_watch(void)
@@ -110,14 +72,13 @@ static void write_watch(void)
 	struct rec_watch watch = { .nr_fixed = NR_EVENTS, .nr_events = NR_EVENTS };
 
 	watch.nr_cells = CULPRIT_CELL + 1;
-	begin(sizeof(watch));
 	for (unsigned int i = 0; i < NR_EVENTS; i++) {
 		if (i < G_N_ELEMENTS(names))
-			string(&watch.names, "%s", names[i]);
+			text(watch, names, "%s", names[i]);
 		else
-			string(&watch.names, "sys_other%u", i);
+			text(watch, names, "sys_other%u", i);
 	}
-	end(REC_WATCH, &watch, sizeof(watch));
+	put_chunk(file, REC_WATCH, id, &watch, sizeof(watch));
 }
 
 static void write_process(void)
@@ -126,13 +87,12 @@ static void write_process(void)
 		.watch = id, .pid = 100 + rank, .state = REC_PROCESS_EXITED, .rank = rank,
 	};
 
-	begin(sizeof(process));
-	string(&process.program, "%sgenerated", prefix);
-	string(&process.regions, "MPI_Allreduce");
-	string(&process.regions, "%swork", prefix);
+	text(process, program, "%sgenerated", prefix);
+	text(process, regions, "MPI_Allreduce");
+	text(process, regions, "%swork", prefix);
 	for (unsigned int region = WORK + 1; region <= NR_REGIONS; region++)
-		string(&process.regions, "tiny%u", region);
-	end(REC_PROCESS, &process, sizeof(process));
+		text(process, regions, "tiny%u", region);
+	put_chunk(file, REC_PROCESS, id, &process, sizeof(process));
 }
 
 static void write_snapshot(void)
@@ -147,17 +107,16 @@ static void write_snapshot(void)
 	};
 	uint64_t user_ns = history.end_ns - history.start_ns;
 
-	begin(sizeof(thread));
 	for (int i = 0; i < REC_NOISE_MAX; i++) {
 		uint64_t ns = history.noise_ns[i];
 
-		row(&thread.events, struct ktau_event_row, cells[i], 0, !!ns, ns, ns);
+		row(thread, events, struct ktau_event_row, cells[i], 0, !!ns, ns, ns);
 		user_ns -= ns;
 	}
-	row(&thread.events, struct ktau_event_row, KTAU_EV_USER, 0, 0, user_ns, user_ns);
+	row(thread, events, struct ktau_event_row, KTAU_EV_USER, 0, 0, user_ns, user_ns);
 	g_snprintf(culprit.name, sizeof(culprit.name), "%.20shog", prefix);
-	rows(&thread.culprits, &culprit, sizeof(culprit), 1);
-	end(REC_KERNEL_THREAD, &thread, sizeof(thread));
+	thread.culprits = ROWS(thread, &culprit, 1);
+	put_chunk(file, REC_KERNEL_THREAD, id, &thread, sizeof(thread));
 }
 
 static uint64_t self_ns(unsigned int region)
@@ -171,15 +130,15 @@ static uint64_t self_ns(unsigned int region)
 static void add_latencies(struct rec_profile *profile)
 {
 	for (unsigned int region = 1; region <= NR_REGIONS; region++)
-		row(&profile->spans, struct rec_span, .region = region,
+		row(*profile, spans, struct rec_span, .region = region,
 		    .min_ns = self_ns(region) / sim.nr_steps,
 		    .max_ns = self_ns(region) / sim.nr_steps + 10 * US);
 	for (unsigned int i = 0; i < 10 * NR_REGIONS; i++)
-		row(&profile->buckets, struct rec_bucket, .region = i / 10 + 1, .width_ns = US,
+		row(*profile, buckets, struct rec_bucket, .region = i / 10 + 1, .width_ns = US,
 		    .from_ns = (self_ns(i / 10 + 1) / sim.nr_steps / US + i % 10) * US,
 		    .count = sim.nr_steps / 10);
 	for (unsigned int i = 0; i < 10 * NR_REGIONS; i++)
-		row(&profile->slow, struct rec_slow, .region = i / 10 + 1, .index = i % 10,
+		row(*profile, slow, struct rec_slow, .region = i / 10 + 1, .index = i % 10,
 		    .start_ns = history.start_ns,
 		    .incl_ns = self_ns(i / 10 + 1) / sim.nr_steps + 10 * US);
 }
@@ -192,26 +151,15 @@ static void write_profile(void)
 		.tid = 100 + rank, .comm = "generated",
 	};
 
-	begin(sizeof(profile));
 	for (unsigned int region = 0; region <= NR_REGIONS; region++)
-		row(&profile.nodes, struct rec_node, 0, region, region ? sim.nr_steps : 0,
+		row(profile, nodes, struct rec_node, 0, region, region ? sim.nr_steps : 0,
 		    self_ns(region));
 	for (int i = 0; i < REC_NOISE_MAX; i++)
-		row(&profile.rows, struct rec_row, WORK, cells[i], !!history.noise_ns[i],
+		row(profile, rows, struct rec_row, WORK, cells[i], !!history.noise_ns[i],
 		    history.noise_ns[i], history.noise_ns[i]);
-	row(&profile.rows, struct rec_row, WORK, CULPRIT_CELL, 1, 0, hog_ns);
+	row(profile, rows, struct rec_row, WORK, CULPRIT_CELL, 1, 0, hog_ns);
 	add_latencies(&profile);
-	end(REC_PROFILE, &profile, sizeof(profile));
-}
-
-static void write_blob(const char *type, const void *data, size_t size)
-{
-	struct rec_blob blob = { .index = nr_blobs++, .profile = id };
-
-	g_strlcpy(blob.type, type, sizeof(blob.type));
-	begin(sizeof(blob));
-	rows(&blob.data, data, 1, size);
-	end(REC_BLOB, &blob, sizeof(blob));
+	put_chunk(file, REC_PROFILE, id, &profile, sizeof(profile));
 }
 
 static void write_offset(uint64_t true_ns)
@@ -219,7 +167,7 @@ static void write_offset(uint64_t true_ns)
 	uint64_t own_ns = simulation_clock(rank, true_ns);
 	struct rec_offset offset = { own_ns, true_ns - own_ns, rank < 2 ? 0 : US };
 
-	write_blob(REC_BLOB_OFFSET, &offset, sizeof(offset));
+	put_blob(file, id, id, REC_BLOB_OFFSET, &offset, sizeof(offset));
 }
 
 static void write_arrivals(void)
@@ -228,26 +176,19 @@ static void write_arrivals(void)
 		.start_ns = history.start_ns, .end_ns = history.end_ns, .ranks = sim.nr_ranks,
 		.samples[REC_SAMPLE_STEPS] = { history.steps.seen, history.steps.threshold },
 	};
-	g_autoptr(GByteArray) data = NULL;
+	const char name[REC_CALL_NAME_MAX] = "MPI_Allreduce";
 
-	begin(sizeof(all));
-	rows(&all.names, (char[REC_CALL_NAME_MAX]) { "MPI_Allreduce" }, REC_CALL_NAME_MAX, 1);
-	row(&all.cells, struct rec_noise_cell, .cell = CULPRIT_CELL, .excl_ns = 1);
-	row(&all.cells, struct rec_noise_cell, .cell = KTAU_EV_FIRST_SYSCALL, .excl_ns = 1);
-	rows(&all.samples[REC_SAMPLE_STEPS].arrivals, history.steps.arrivals,
-	     sizeof(struct rec_arrival), history.steps.count);
-	data = body;
-	memcpy(data->data, &all, sizeof(all));
-	write_blob(REC_BLOB_ARRIVALS, data->data, data->len);
+	all.names = ROWS(all, &name, 1);
+	row(all, cells, struct rec_noise_cell, .cell = CULPRIT_CELL, .excl_ns = 1);
+	row(all, cells, struct rec_noise_cell, .cell = KTAU_EV_FIRST_SYSCALL, .excl_ns = 1);
+	all.samples[REC_SAMPLE_STEPS].arrivals =
+		ROWS(all, history.steps.arrivals, history.steps.count);
+	put_blob(file, id, id, REC_BLOB_ARRIVALS, &all, sizeof(all));
 }
 
 static void write_rank(const char *directory, int nr_offsets)
 {
-	g_autofree char *path = g_strdup_printf("%s/%u" REC_SUFFIX, directory, rank);
-	struct rec_end last = {};
-
-	file = fopen(path, "w");
-	g_assert(file);
+	file = open_recording(directory, rank);
 	id = 1 + rank;
 	simulation_history(&sim, rank, &history);
 	write_source();
@@ -258,10 +199,8 @@ static void write_rank(const char *directory, int nr_offsets)
 	for (int i = 0; i < nr_offsets; i++)
 		write_offset(i ? sim.release_ns[sim.nr_steps - 1] : SIMULATION_START_NS);
 	write_arrivals();
-	begin(sizeof(last));
-	end(REC_END, &last, sizeof(last));
+	close_recording(file, id);
 	reservoir_free(&history.steps);
-	g_assert(!fclose(file));
 }
 
 int main(int argc, char **argv)

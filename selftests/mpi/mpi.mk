@@ -40,7 +40,7 @@ $(foreach f,$(mpi_flavours),$(eval $(call mpi_programs,$(f))))
 programs: $(mpi_helpers)
 bench-programs: $(mpi_helper_dir)/generate $(mpi_flavours:%=$(O)/$(mpi_program_dir)/pingpong-%)
 
-$(O)/obj/selftests/mpi/%.o: flags := -fPIC $(tool_cppflags)
+$(O)/obj/selftests/mpi/%.o: flags := -fPIC -Iselftests $(tool_cppflags)
 $(mpi_helper_dir)/generate: $(call objects,selftests/mpi/generate selftests/mpi/simulation $(mpi_dir)/reservoir)
 $(mpi_helper_dir)/messages: $(call objects,selftests/mpi/messages tools/ktau/util/text \
 	$(addprefix tools/ktau/analysis/,arrivals clocks job late_ranks spread steps unwrapped)) $(internal_lib)

@@ -38,40 +38,28 @@ struct node {
 	int rank;
 };
 
-static struct ktau_array string(size_t head_size, const char *text)
-{
-	return table(head_size, text, strlen(text) + 1, 1);
-}
-
 /* File @number, on host nN, with one process of pid 100. */
 static struct node start_file(int number, int host, bool kernel, int rank)
 {
-	struct rec_header header = { .version = REC_VERSION, .byte_order = REC_BYTE_ORDER };
 	struct rec_clock clock = { {}, START_NS, START_NS, EPOCH_NS + numbers[1] };
 	struct rec_watch watch = { .nr_fixed = NR_FIXED, .nr_events = NR_EVENTS, .cost_ps = 5000 };
 	struct node n = { NULL, kernel ? 7 + number : 0, 500 + number, rank };
 	struct rec_source source = { .trace = trace_mode };
-	char path[4096], name[16];
+	char name[16];
 
-	snprintf(path, sizeof(path), "%s/%d" REC_SUFFIX, directory, number);
-	n.file = fopen(path, "w");
-	if (!n.file)
-		abort();
-	memcpy(header.magic, REC_MAGIC, sizeof(header.magic));
-	fwrite(&header, sizeof(header), 1, n.file);
-
+	n.file = open_recording(directory, number);
 	snprintf(name, sizeof(name), "n%d", host);
 	source.host = string(sizeof(source), name);
 	source.boot = source.host;
 	source.command = ROWS(source, "./app\0-v", 9);
 	source.no_kernel = string(sizeof(source), kernel ? "" : "the module is not loaded");
-	put(n.file, REC_SOURCE, 0, &source, sizeof(source));
-	put(n.file, REC_CLOCK, n.watch ?: n.process, &clock, sizeof(clock));
+	put_chunk(n.file, REC_SOURCE, 0, &source, sizeof(source));
+	put_chunk(n.file, REC_CLOCK, n.watch ?: n.process, &clock, sizeof(clock));
 	if (kernel) {
 		watch.names = ROWS(watch, event_names, sizeof(event_names));
 		memcpy(watch.lost, watch_lost, sizeof(watch.lost));
 		watch.selected = ROWS(watch, selected, LENGTH(selected));
-		put(n.file, REC_WATCH, n.watch, &watch, sizeof(watch));
+		put_chunk(n.file, REC_WATCH, n.watch, &watch, sizeof(watch));
 	}
 	return n;
 }
@@ -89,15 +77,13 @@ static void put_process(const struct node *n, enum rec_process_state state)
 	p.details = ROWS(p, &detail, 1);
 	p.quantities = ROWS(p, quantities, LENGTH(quantities));
 	p.strings = ROWS(p, (const char *)&strings, sizeof(strings));
-	put(n->file, REC_PROCESS, n->process, &p, sizeof(p));
+	put_chunk(n->file, REC_PROCESS, n->process, &p, sizeof(p));
 }
 
 static void end_file(const struct node *n, enum rec_process_state state)
 {
 	put_process(n, state);
-	put(n->file, REC_END, 0, &(struct rec_end){}, sizeof(struct rec_end));
-	if (fclose(n->file))
-		abort();
+	close_recording(n->file, 0);
 }
 
 /* There is one thread at a time. */
@@ -137,7 +123,7 @@ static void put_losses(const struct node *n, uint64_t id, const struct rec_loss 
 {
 	struct rec_lost lost = { .lost = ROWS(lost, rows, count) };
 
-	put(n->file, REC_LOST, id, &lost, sizeof(lost));
+	put_chunk(n->file, REC_LOST, id, &lost, sizeof(lost));
 }
 
 #endif /* KTAU_MOCK_FILE_H */

@@ -210,14 +210,14 @@ static void scene_greedy(void)
 	p.regions = ROWS(p, name, sizeof(name));
 	p.strings = p.regions;
 	p.quantities = ROWS(p, &quantity, 1);
-	put(n.file, REC_PROCESS, 1, &p, sizeof(p));
+	put_chunk(n.file, REC_PROCESS, 1, &p, sizeof(p));
 	for (uint32_t i = 0; i < LENGTH(nodes); i++) {
 		nodes[i] = (struct rec_node){ i - !!i, !!i, 1, 1 };
 		stats[i] = (struct rec_stat){ 1, i, 1 };
 	}
 	profile.nodes = ROWS(profile, nodes, numbers[0] % LENGTH(nodes));
 	profile.stats = ROWS(profile, stats, profile.nodes.count);
-	put(n.file, REC_PROFILE, 1, &profile, sizeof(profile));
+	put_chunk(n.file, REC_PROFILE, 1, &profile, sizeof(profile));
 	end_file(&n, REC_PROCESS_EXITED);
 }
 
@@ -297,45 +297,30 @@ static void scene_tracer(void)
 	tracer_rank(1);
 }
 
-static void put_blob(const struct node *n, const struct mock *m, const char *type, const void *data,
-		     size_t size)
-{
-	static uint64_t index;
-	struct rec_blob blob = { .index = index++, .profile = m->profile.chunk.id };
-
-	strcpy(blob.type, type);
-	blob.data = table(sizeof(blob), data, size, 1);
-	put(n->file, REC_BLOB, n->process, &blob, sizeof(blob));
-}
-
-#define PART(whole, member, rows) \
-	(struct ktau_array){ offsetof(typeof(whole), member), rows, sizeof((whole).member) / (rows) }
-
 /* Two barriers, to which rank 1 comes late because it was preempted. */
 static void put_arrivals(const struct node *n, const struct mock *m)
 {
-	struct {
-		struct rec_arrivals all;
-		char name[REC_CALL_NAME_MAX];
-		struct rec_noise_cell cell;
-		struct rec_arrival steps[2];
-	} data = { { START_NS, m->now, 2 }, "MPI_Barrier", { m->culprits->cell, 0, 10 * US } };
+	const struct rec_noise_cell cell = { m->culprits->cell, 0, 10 * US };
+	const char name[REC_CALL_NAME_MAX] = "MPI_Barrier";
+	struct rec_arrivals all = { START_NS, m->now, 2 };
+	uint64_t profile = m->profile.chunk.id;
+	struct rec_arrival steps[2];
 
-	data.all.names = PART(data, name, 1);
-	data.all.cells = PART(data, cell, 1);
-	data.all.samples[REC_SAMPLE_STEPS].arrivals = PART(data, steps, 2);
 	for (int i = 0; i < 2; i++) {
 		uint64_t start_ns = START_NS + i * 10 * US;
 		struct rec_offset offset = { start_ns, n->rank * (US + i), n->rank };
 
-		data.steps[i] = (struct rec_arrival){
+		steps[i] = (struct rec_arrival){
 			.id = i, .start_ns = start_ns, .enter_ns = start_ns + (4 + 5 * n->rank) * US,
 			.exit_ns = start_ns + 10 * US, .ranks = 2, .flags = REC_ARRIVAL_SYNCHRONIZES,
 			.before_ns[REC_NOISE_PREEMPTED] = 5 * n->rank * US,
 		};
-		put_blob(n, m, REC_BLOB_OFFSET, &offset, sizeof(offset));
+		put_blob(n->file, n->process, profile, REC_BLOB_OFFSET, &offset, sizeof(offset));
 	}
-	put_blob(n, m, REC_BLOB_ARRIVALS, &data, sizeof(data));
+	all.names = ROWS(all, &name, 1);
+	all.cells = ROWS(all, &cell, 1);
+	all.samples[REC_SAMPLE_STEPS].arrivals = ROWS(all, steps, 2);
+	put_blob(n->file, n->process, profile, REC_BLOB_ARRIVALS, &all, sizeof(all));
 }
 
 /* In place of what put_process() says: a compiled function, and the I/O wrapper's names. */
@@ -356,7 +341,7 @@ static void put_wrapped_process(const struct node *n)
 	p.metadata = ROWS(p, &metadata, 1);
 	p.quantities = ROWS(p, quantities, LENGTH(quantities));
 	p.strings = ROWS(p, (const char *)&words, sizeof(words));
-	put(n->file, REC_PROCESS, n->process, &p, sizeof(p));
+	put_chunk(n->file, REC_PROCESS, n->process, &p, sizeof(p));
 }
 
 /* A little of what each wrapper adds. */
@@ -378,7 +363,8 @@ static void scene_job(void)
 		}
 		m->profile.stats = ROWS(m->profile, stats, LENGTH(stats));
 		end_thread(m);
-		put_blob(&n, m, "io.start", early_write, sizeof(early_write));
+		put_blob(n.file, n.process, m->profile.chunk.id, "io.start", early_write,
+			 sizeof(early_write));
 		put_arrivals(&n, m);
 		put_wrapped_process(&n);
 		end_file(&n, REC_PROCESS_EXITED);

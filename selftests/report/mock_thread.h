@@ -7,11 +7,8 @@
 #define KTAU_MOCK_THREAD_H
 
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "format/format.h"
+#include "mock_chunk.h"
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
@@ -63,32 +60,6 @@ struct mock {
 	struct ktau_slice slices[MAX_UNITS];
 };
 
-static char body[1 << 20];
-static uint32_t body_size;
-
-/* Add a table to the chunk that put() writes next, whose fixed part is @head_size long. */
-static struct ktau_array table(size_t head_size, const void *rows, size_t count, size_t stride)
-{
-	struct ktau_array array = { head_size + body_size, count, stride };
-
-	memset(body + body_size + count * stride, 0, 8);
-	memcpy(body + body_size, rows, count * stride);
-	body_size += (count * stride + 7) & ~7;
-	return array;
-}
-
-#define ROWS(head, rows, count)	table(sizeof(head), rows, count, sizeof(*(rows)))
-
-static void put(FILE *file, uint32_t type, uint64_t id, void *head, size_t size)
-{
-	struct rec_chunk chunk = { type, size + body_size, id };
-
-	memcpy(head, &chunk, sizeof(chunk));
-	if (fwrite(head, 1, size, file) != size || fwrite(body, 1, body_size, file) != body_size)
-		abort();
-	body_size = 0;
-}
-
 static void flush_timeline(struct mock *m)
 {
 	const struct rec_profile *p = &m->profile;
@@ -97,11 +68,11 @@ static void flush_timeline(struct mock *m)
 
 	if (m->nr_records) {
 		ROWS(trace, m->records, m->nr_records);
-		put(m->file, REC_TRACE, p->chunk.id, &trace, sizeof(trace));
+		put_chunk(m->file, REC_TRACE, p->chunk.id, &trace, sizeof(trace));
 	}
 	if (m->nr_slices) {
 		ROWS(msg, m->slices, m->nr_slices);
-		put(m->file, REC_KERNEL_SLICES, p->container, &msg, sizeof(msg));
+		put_chunk(m->file, REC_KERNEL_SLICES, p->container, &msg, sizeof(msg));
 	}
 	m->written += m->nr_records;
 	m->nr_records = 0;
@@ -354,7 +325,7 @@ static void put_profile(struct mock *m)
 	p->serial++;
 	p->end_ns = m->now;
 	p->current = m->open_nodes[m->depth];
-	put(m->file, REC_PROFILE, p->chunk.id, p, sizeof(*p));
+	put_chunk(m->file, REC_PROFILE, p->chunk.id, p, sizeof(*p));
 }
 
 static void put_snapshot(struct mock *m, enum ktau_thread_state state)
@@ -383,7 +354,7 @@ static void put_snapshot(struct mock *m, enum ktau_thread_state state)
 	t->paths = ROWS(*t, m->paths, m->nr_paths);
 	t->culprits = ROWS(*t, m->culprits, m->nr_culprits);
 	t->slow = ROWS(*t, m->syscalls, m->nr_syscalls);
-	put(m->file, REC_KERNEL_THREAD, m->profile.container, t, sizeof(*t));
+	put_chunk(m->file, REC_KERNEL_THREAD, m->profile.container, t, sizeof(*t));
 }
 
 #endif /* KTAU_MOCK_THREAD_H */
