@@ -16,8 +16,8 @@ start_daemon()
 	wait_for ktau ctl flush 2>/dev/null
 }
 
-# holds TEST FILTER: FILTER is true for the daemon's status.
-holds()
+# status_is TEST FILTER: FILTER is true for the daemon's status.
+status_is()
 {
 	ktau ctl --json >"$scratch/status.json"
 	json "$1" "$scratch/status.json" "$2" || diag "$(<"$scratch/status.json")"

@@ -7,12 +7,12 @@
 #include <glib.h>
 
 /* Change one of the @count words, as a count, an offset, an index or a time might go wrong. */
-static inline void damage(uint32_t *words, size_t count, GRand *dice)
+static inline void damage(uint32_t *words, size_t count, GRand *rng)
 {
 	static const uint32_t extremes[] = { UINT32_MAX, INT32_MAX, 0x20000000, 0x7ff80000 };
-	uint32_t *word = &words[g_rand_int(dice) % count], roll = g_rand_int(dice);
+	uint32_t *word = &words[g_rand_int(rng) % count], roll = g_rand_int(rng);
 
-	switch (g_rand_int(dice) % 6) {
+	switch (g_rand_int(rng) % 6) {
 	case 0:
 		*word ^= 1U << roll % 32;
 		break;

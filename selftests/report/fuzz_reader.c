@@ -36,7 +36,7 @@ struct piece {
 };
 
 /* One of the headers and chunks, each as likely as the others. */
-static struct piece choose_piece(const uint8_t *data, size_t size, GRand *dice)
+static struct piece choose_piece(const uint8_t *data, size_t size, GRand *rng)
 {
 	struct piece next = { CHOICE_BYTES }, chosen = { size };
 	struct rec_chunk chunk;
@@ -46,48 +46,49 @@ static struct piece choose_piece(const uint8_t *data, size_t size, GRand *dice)
 		if (!memcmp(&chunk, REC_MAGIC, strlen(REC_MAGIC)))
 			chunk.size = sizeof(struct rec_header);
 		next.size = CLAMP(chunk.size & ~7U, sizeof(chunk), size - next.at);
-		if (!(g_rand_int(dice) % count))
+		if (!(g_rand_int(rng) % count))
 			chosen = next;
 	}
 	return chosen;
 }
 
 /* libFuzzer knows what the bytes were compared with. */
-static void patch(uint8_t *data, size_t size, GRand *dice)
+static void patch(uint8_t *data, size_t size, GRand *rng)
 {
-	size_t at = g_rand_int(dice) % size & ~3UL, length = MIN(size - at, PATCH_BYTES);
+	size_t at = g_rand_int(rng) % size & ~3UL, length = MIN(size - at, PATCH_BYTES);
 	uint8_t copy[PATCH_BYTES];
 
 	memcpy(copy, data + at, length);
 	memcpy(data + at, copy, LLVMFuzzerMutate(copy, length, length));
 }
 
-static GRand *get_dice(unsigned int seed)
+static GRand *get_rng(unsigned int seed)
 {
-	static GRand *dice;
+	static GRand *rng;
 
-	dice = dice ?: g_rand_new_with_seed(seed);
-	return dice;
+	rng = rng ?: g_rand_new_with_seed(seed);
+	return rng;
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned int seed)
 {
-	GRand *dice = get_dice(seed);
-	struct piece piece = choose_piece(data, size, dice);
-	unsigned int roll = g_rand_int(dice) % 100;
+	GRand *rng = get_rng(seed);
+	struct piece piece = choose_piece(data, size, rng);
+	unsigned int roll = g_rand_int(rng) % 100;
 
 	if (!piece.size || roll < 2)
 		return LLVMFuzzerMutate(data, size, room);
 	if (roll < 6) {
-		memmove(data + piece.at, data + piece.at + piece.size, size - piece.at - piece.size);
+		memmove(data + piece.at, data + piece.at + piece.size,
+			size - piece.at - piece.size);
 		return size - piece.size;
 	}
 	if (roll < 20)
-		*data = g_rand_int(dice);
+		*data = g_rand_int(rng);
 	else if (roll < 60)
-		damage((uint32_t *)(data + piece.at), piece.size / sizeof(uint32_t), dice);
+		damage((uint32_t *)(data + piece.at), piece.size / sizeof(uint32_t), rng);
 	else
-		patch(data + piece.at, piece.size, dice);
+		patch(data + piece.at, piece.size, rng);
 	return size;
 }
 
@@ -95,10 +96,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *other,
 				 size_t other_size, uint8_t *out, size_t room, unsigned int seed)
 {
-	struct piece piece = choose_piece(other, other_size, get_dice(seed));
-	size_t at = choose_piece(data, size, get_dice(seed)).at;
+	struct piece piece = choose_piece(other, other_size, get_rng(seed));
+	size_t at = choose_piece(data, size, get_rng(seed)).at;
 
-	if (size + piece.size > room || g_rand_int(get_dice(seed)) % 4)
+	if (size + piece.size > room || g_rand_int(get_rng(seed)) % 4)
 		return 0;
 	out = mempcpy(out, data, at);
 	out = mempcpy(out, other + piece.at, piece.size);

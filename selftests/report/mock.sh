@@ -33,8 +33,8 @@ has_lines()
 	fi
 }
 
-# drawn TRACE [ORIGIN]: see perfetto.awk. By default times count from those of mock runs.
-drawn()
+# trace_events TRACE [ORIGIN]: see perfetto.awk. By default times count from those of mock runs.
+trace_events()
 {
 	protoc --decode_raw <"$1" |
 		awk -v origin="${2:-1000000000}" -f "$KTAU_SOURCE/selftests/report/perfetto.awk" |

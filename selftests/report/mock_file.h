@@ -10,7 +10,7 @@
 #define START_NS	1000000000ULL
 #define EPOCH_NS	1700000000000000000ULL
 
-enum { ITER = 1, SOLVE, ODD, NAMESAKE, NR_REGIONS = 20 };
+enum { ITER = 1, SOLVE, ODD, SAME_AS_PROGRAM, NR_REGIONS = 20 };
 
 static const char event_names[] =
 	"user\0blocked\0runnable\0preempted\0irq\0softirq\0fault\0syscall\0schedule\0kernel\0"

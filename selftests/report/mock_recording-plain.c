@@ -18,8 +18,8 @@ static void fsync_for(struct mock *m, uint64_t blocked_ns, const char *waker, ui
 {
 	kernel_enter(m, SYS_FSYNC);
 	spend(m, 40);
-	suffer(m, KTAU_EV_BLOCKED, blocked_ns, KTAU_CULPRIT_TASK, waker, tid);
-	suffer(m, KTAU_EV_RUNNABLE, 50, KTAU_CULPRIT_IDLE, "", 0);
+	wait_or_irq(m, KTAU_EV_BLOCKED, blocked_ns, KTAU_CULPRIT_TASK, waker, tid);
+	wait_or_irq(m, KTAU_EV_RUNNABLE, 50, KTAU_CULPRIT_IDLE, "", 0);
 	spend(m, 10);
 	kernel_leave(m, KTAU_CELL_NONE);
 }
@@ -45,8 +45,8 @@ static void scene_small(void)
 	leave(m);
 	leave(m);
 	spend(m, 95);
-	suffer(m, KTAU_EV_IRQ, 20, KTAU_CULPRIT_IRQ, "virtio0", 24);
-	enter(m, NAMESAKE);
+	wait_or_irq(m, KTAU_EV_IRQ, 20, KTAU_CULPRIT_IRQ, "virtio0", 24);
+	enter(m, SAME_AS_PROGRAM);
 	spend(m, 80);
 	leave(m);
 	end_thread(m);
@@ -72,11 +72,11 @@ static void scene_planted(void)
 		for (int page = 0; i == 1234 && page < 4096; page++)
 			kernel_call(m, KTAU_EV_FAULT, 5 * US, CLEAR_PAGE, 7500);
 		if (i == 5230)
-			suffer(m, KTAU_EV_PREEMPTED, 4 * MS, KTAU_CULPRIT_TASK, "hog", 215);
+			wait_or_irq(m, KTAU_EV_PREEMPTED, 4 * MS, KTAU_CULPRIT_TASK, "hog", 215);
 		if (i == 7000)
-			suffer(m, KTAU_EV_SOFTIRQ, 3 * MS, KTAU_CULPRIT_SOFTIRQ, "NET_RX", 0);
+			wait_or_irq(m, KTAU_EV_SOFTIRQ, 3 * MS, KTAU_CULPRIT_SOFTIRQ, "NET_RX", 0);
 		if (i == 8000)
-			suffer(m, KTAU_EV_PREEMPTED, 2 * MS, KTAU_CULPRIT_HIDDEN, "", 0);
+			wait_or_irq(m, KTAU_EV_PREEMPTED, 2 * MS, KTAU_CULPRIT_HIDDEN, "", 0);
 		leave(m);
 	}
 	end_thread(m);
@@ -178,7 +178,7 @@ static void scene_lossy(void)
 }
 
 /* No regions and no slices, but a collector's checkpoints. */
-static void scene_bare(void)
+static void scene_no_regions(void)
 {
 	struct node n;
 	struct mock *m;
@@ -196,7 +196,7 @@ static void scene_bare(void)
 }
 
 /* A small file that says much: so many regions, one within the other, all of one long name. */
-static void scene_greedy(void)
+static void scene_nested(void)
 {
 	const struct rec_quantity quantity = { 0, REC_QUANTITY_BY_REGION };
 	struct rec_profile profile = { .process = 1, .tid = 100 };
@@ -357,7 +357,8 @@ static void scene_job(void)
 		for (int i = 0; i < 2; i++) {
 			enter(m, ITER);
 			kernel_call(m, SYS_WRITE, US, VFS_WRITE, 3 * US);
-			suffer(m, KTAU_EV_PREEMPTED, 5 * US * rank, KTAU_CULPRIT_TASK, "hog", 215);
+			wait_or_irq(m, KTAU_EV_PREEMPTED, 5 * US * rank, KTAU_CULPRIT_TASK, "hog",
+				    215);
 			leave(m);
 			spend(m, (6 - 5 * rank) * US);
 		}
@@ -382,7 +383,8 @@ static void scene_ranks(void)
 			enter(m, 1 + i % NR_REGIONS);
 			spend(m, (10 + i + rank % 7) * US);
 			kernel_call(m, SYS_WRITE, US, VFS_WRITE, 2 * US);
-			suffer(m, KTAU_EV_PREEMPTED, 5 * US, KTAU_CULPRIT_TASK, "hog", 215 + rank);
+			wait_or_irq(m, KTAU_EV_PREEMPTED, 5 * US, KTAU_CULPRIT_TASK, "hog",
+				    215 + rank);
 			leave(m);
 		}
 		end_thread(m);
@@ -417,7 +419,7 @@ int main(int argc, char **argv)
 		{ "small", scene_small }, { "planted", scene_planted }, { "killed", scene_killed },
 		{ "plain", scene_plain }, { "tracer", scene_tracer }, { "ranks", scene_ranks },
 		{ "long", scene_long }, { "full", scene_full }, { "lossy", scene_lossy },
-		{ "bare", scene_bare }, { "greedy", scene_greedy }, { "job", scene_job },
+		{ "no-regions", scene_no_regions }, { "nested", scene_nested }, { "job", scene_job },
 	};
 
 	for (int i = 3; i < argc && i < 5; i++)

@@ -104,7 +104,7 @@ static void slice(struct mock *m, enum ktau_slice_type type, uint32_t cell, uint
 		flush_timeline(m);
 }
 
-static void gain(struct mock *m, uint32_t cell, uint64_t calls, uint64_t incl, uint64_t excl)
+static void add_counts(struct mock *m, uint32_t cell, uint64_t calls, uint64_t incl, uint64_t excl)
 {
 	struct rec_row *rows[] = { &m->totals[cell], &m->rows[m->open_nodes[m->depth]][cell] };
 
@@ -128,9 +128,9 @@ static void spend(struct mock *m, uint64_t ns)
 	if (m->nr_frames) {
 		uint32_t top = m->nr_frames - 1, cell = m->frames[top].cell;
 
-		gain(m, cell, 0, 0, ns);
-		gain(m, m->frames[top].path, 0, 0, ns);
-		gain(m, sum_of(cell), 0, ns, ns);
+		add_counts(m, cell, 0, 0, ns);
+		add_counts(m, m->frames[top].path, 0, 0, ns);
+		add_counts(m, sum_of(cell), 0, ns, ns);
 		if (cell <= KTAU_EV_FAULT)
 			m->syscall.excl_ns[cell] += ns;
 	}
@@ -166,9 +166,9 @@ static void kernel_leave(struct mock *m, uint32_t culprit)
 {
 	uint32_t top = --m->nr_frames, cell = m->frames[top].cell;
 
-	gain(m, cell, 1, m->now - m->frames[top].start, 0);
-	gain(m, m->frames[top].path, 1, 0, 0);
-	gain(m, sum_of(cell), 1, 0, 0);
+	add_counts(m, cell, 1, m->now - m->frames[top].start, 0);
+	add_counts(m, m->frames[top].path, 1, 0, 0);
+	add_counts(m, sum_of(cell), 1, 0, 0);
 	slice(m, KTAU_SLICE_LEAVE, cell, culprit);
 	m->syscall.incl_ns = m->now - m->syscall.start_ns;
 	if (cell >= SYS_FSYNC && cell < NR_FIXED && m->nr_syscalls < KTAU_SLOW_CALLS)
@@ -176,8 +176,8 @@ static void kernel_leave(struct mock *m, uint32_t culprit)
 }
 
 /* A wait or an interrupt. */
-static void suffer(struct mock *m, uint32_t event, uint64_t ns, enum ktau_culprit_kind kind,
-		   const char *name, uint32_t id)
+static void wait_or_irq(struct mock *m, uint32_t event, uint64_t ns, enum ktau_culprit_kind kind,
+			const char *name, uint32_t id)
 {
 	struct ktau_culprit_row *row = m->culprits, *end = row + m->nr_culprits;
 
@@ -190,7 +190,7 @@ static void suffer(struct mock *m, uint32_t event, uint64_t ns, enum ktau_culpri
 	}
 	kernel_enter(m, event);
 	spend(m, ns);
-	gain(m, row->cell, 1, 0, ns);
+	add_counts(m, row->cell, 1, 0, ns);
 	if (m->syscall.culprit == KTAU_CELL_NONE)
 		m->syscall.culprit = row->cell;
 	kernel_leave(m, row->cell);

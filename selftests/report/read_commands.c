@@ -33,7 +33,7 @@ static void set_up(void)
 	g_autofree char *scratch = g_dir_make_tmp("ktau-reader-XXXXXX", NULL);
 
 	g_assert(scratch);
-	janitor_hold(scratch);
+	cleanup_register(scratch);
 	directory = g_build_filename(scratch, "export", NULL);
 	for (int i = 0; i < MAX_FILES; i++) {
 		files[i] = memfd_create("recording", 0);
@@ -131,8 +131,8 @@ int run_line(const char *line)
 	stdout = real_out;
 	stderr = real_err;
 	if (strstr(line, "DIR")) {
-		janitor_hold(directory);
-		janitor_release(directory, false);
+		cleanup_register(directory);
+		cleanup_unregister(directory, false);
 	}
 
 	g_assert(status == 0 || (status == EXIT_FAILURE && err_size));

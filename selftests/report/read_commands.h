@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Every command that reads a recording, within this process and on files in memory. */
-#ifndef SELFTESTS_READER_READINGS_H
-#define SELFTESTS_READER_READINGS_H
+#ifndef SELFTESTS_READ_COMMANDS_H
+#define SELFTESTS_READ_COMMANDS_H
 
 #include <stddef.h>
 
@@ -19,4 +19,4 @@ enum outcome read_recording(void);
 int run_line(const char *line);
 int run_command(unsigned int which);
 
-#endif /* SELFTESTS_READER_READINGS_H */
+#endif /* SELFTESTS_READ_COMMANDS_H */

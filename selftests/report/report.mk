@@ -22,7 +22,7 @@ $(timeline_count): $(O)/%: $(O)/obj/%.o $(internal_lib)
 fuzzed_tool_parts := $(wildcard $(patsubst %,tools/ktau/%.c,analysis/* report/* report/*/* \
 				  export/* export/*/* cmd/diff util/json_* util/table util/text))
 fuzzed_sources := selftests/report/fuzz_reader.c $(reader_checks) $(reader_sources) $(fuzzed_tool_parts)
-fuzz_scenes := small killed plain tracer full bare job
+fuzz_scenes := small killed plain tracer full no-regions job
 
 # What the harness compares would only mislead the fuzzer.
 $(O)/fuzz/obj/%.o: guidance := fuzzer-no-link,

@@ -17,7 +17,7 @@
 #include "format/format.h"
 #include "util/util.h"
 
-#define PIECE	(4 << 20)
+#define BLOCK_BYTES	(4 << 20)
 
 /* If rank 0 wants the file, there follow its pieces, an empty one, and the sender's errno. */
 struct offer {
@@ -26,13 +26,13 @@ struct offer {
 	uint64_t bytes;
 };
 
-struct gathering {
+struct gather {
 	const char *from, *to, *run;
 	int rank;
 	int failed;
 	unsigned int copied, present;
 	uint64_t bytes;
-	char *piece;
+	char *block;
 };
 
 static void send_to(int rank, const void *data, size_t bytes)
@@ -50,18 +50,18 @@ static int receive_from(int rank, void *data, size_t room)
 	return bytes;
 }
 
-static bool begin(struct gathering *g, struct deposit *deposit, const struct offer *offer)
+static bool begin_copy(struct gather *g, struct copy_run *copy, const struct offer *offer)
 {
-	bool wanted = deposit_begin(deposit, g->to, offer->run, offer->name, offer->bytes);
+	bool wanted = copy_run_begin(copy, g->to, offer->run, offer->name, offer->bytes);
 
 	g->present += !wanted;
 	return wanted;
 }
 
-static void end(struct gathering *g, struct deposit *deposit, const struct offer *offer, int err)
+static void end_copy(struct gather *g, struct copy_run *copy, const struct offer *offer, int err)
 {
-	deposit->error = deposit->error ?: err;
-	if (deposit_end(deposit)) {
+	copy->error = copy->error ?: err;
+	if (copy_run_end(copy)) {
 		g->failed = true;
 		return;
 	}
@@ -69,24 +69,24 @@ static void end(struct gathering *g, struct deposit *deposit, const struct offer
 	g->bytes += offer->bytes;
 }
 
-/* To @deposit, or with NULL to rank 0. Returns an errno value. */
-static int pour(struct gathering *g, int fd, uint64_t bytes, struct deposit *deposit)
+/* To @copy, or with NULL to rank 0. Returns an errno value. */
+static int copy_data(struct gather *g, int fd, uint64_t bytes, struct copy_run *copy)
 {
 	while (bytes) {
-		ssize_t got = read(fd, g->piece, MIN(bytes, PIECE));
+		ssize_t got = read(fd, g->block, MIN(bytes, BLOCK_BYTES));
 
 		if (got <= 0)
 			return got ? errno : ENODATA;
-		if (deposit)
-			deposit_add(deposit, g->piece, got);
+		if (copy)
+			copy_run_write(copy, g->block, got);
 		else
-			send_to(0, g->piece, got);
+			send_to(0, g->block, got);
 		bytes -= got;
 	}
 	return 0;
 }
 
-static void send_file(struct gathering *g, int fd, const struct offer *offer)
+static void send_file(struct gather *g, int fd, const struct offer *offer)
 {
 	bool wanted;
 	int err;
@@ -95,14 +95,14 @@ static void send_file(struct gathering *g, int fd, const struct offer *offer)
 	receive_from(0, &wanted, sizeof(wanted));
 	if (!wanted)
 		return;
-	err = pour(g, fd, offer->bytes, NULL);
-	send_to(0, g->piece, 0);
+	err = copy_data(g, fd, offer->bytes, NULL);
+	send_to(0, g->block, 0);
 	send_to(0, &err, sizeof(err));
 }
 
-static void receive_files(struct gathering *g, int rank)
+static void receive_files(struct gather *g, int rank)
 {
-	struct deposit deposit;
+	struct copy_run copy;
 	struct offer offer;
 	int bytes, err;
 
@@ -111,28 +111,28 @@ static void receive_files(struct gathering *g, int rank)
 
 		offer.run[NAME_MAX] = '\0';
 		offer.name[NAME_MAX] = '\0';
-		wanted = begin(g, &deposit, &offer);
+		wanted = begin_copy(g, &copy, &offer);
 		send_to(rank, &wanted, sizeof(wanted));
 		if (!wanted)
 			continue;
-		while ((bytes = receive_from(rank, g->piece, PIECE)) > 0)
-			deposit_add(&deposit, g->piece, bytes);
+		while ((bytes = receive_from(rank, g->block, BLOCK_BYTES)) > 0)
+			copy_run_write(&copy, g->block, bytes);
 		receive_from(rank, &err, sizeof(err));
-		end(g, &deposit, &offer, err);
+		end_copy(g, &copy, &offer, err);
 	}
 }
 
-static void cannot_read(struct gathering *g, const char *path)
+static void cannot_read(struct gather *g, const char *path)
 {
 	g->failed = tool_error("%s: cannot read %s: %s", g_get_host_name(), path, strerror(errno));
 }
 
-static void offer_file(struct gathering *g, const char *run, const char *name)
+static void offer_file(struct gather *g, const char *run, const char *name)
 {
 	g_autofree char *path = g_build_filename(g->from, run, name, NULL);
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct offer offer = {};
-	struct deposit deposit;
+	struct copy_run copy;
 	struct stat file;
 
 	if (fd < 0 || fstat(fd, &file)) {
@@ -143,15 +143,15 @@ static void offer_file(struct gathering *g, const char *run, const char *name)
 		offer.bytes = file.st_size;
 		if (g->rank)
 			send_file(g, fd, &offer);
-		else if (begin(g, &deposit, &offer))
-			end(g, &deposit, &offer, pour(g, fd, offer.bytes, &deposit));
+		else if (begin_copy(g, &copy, &offer))
+			end_copy(g, &copy, &offer, copy_data(g, fd, offer.bytes, &copy));
 	}
 	if (fd >= 0)
 		close(fd);
 }
 
 /* A node that has recorded nothing is no error. */
-static GDir *open_directory(struct gathering *g, const char *path)
+static GDir *open_directory(struct gather *g, const char *path)
 {
 	GDir *dir = g_dir_open(path, 0, NULL);
 
@@ -160,7 +160,7 @@ static GDir *open_directory(struct gathering *g, const char *path)
 	return dir;
 }
 
-static void offer_run(struct gathering *g, const char *run)
+static void offer_run(struct gather *g, const char *run)
 {
 	g_autofree char *path = g_build_filename(g->from, run, NULL);
 	g_autoptr(GDir) dir = open_directory(g, path);
@@ -172,7 +172,7 @@ static void offer_run(struct gathering *g, const char *run)
 	}
 }
 
-static void offer_runs(struct gathering *g)
+static void offer_runs(struct gather *g)
 {
 	g_autoptr(GDir) dir = open_directory(g, g->from);
 	const char *run;
@@ -183,7 +183,7 @@ static void offer_runs(struct gathering *g)
 	}
 }
 
-static int conclude(const struct gathering *g, int ranks)
+static int print_summary(const struct gather *g, int ranks)
 {
 	g_autofree char *size = g_format_size_full(g->bytes, G_FORMAT_SIZE_IEC_UNITS);
 
@@ -197,13 +197,13 @@ static int conclude(const struct gathering *g, int ranks)
 
 int main(int argc, char **argv)
 {
-	struct gathering g = {};
+	struct gather g = {};
 	int ranks, failed = 0;
 
 	if (argc != 5)
 		return tool_error("this program is a part of ktau gather");
-	g = (struct gathering){ .from = argv[1], .to = argv[2], .run = argv[3] };
-	g.piece = g_malloc(PIECE);
+	g = (struct gather){ .from = argv[1], .to = argv[2], .run = argv[3] };
+	g.block = g_malloc(BLOCK_BYTES);
 	MPI_Init(NULL, NULL);
 	MPI_Comm_rank(MPI_COMM_WORLD, &g.rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
@@ -211,7 +211,7 @@ int main(int argc, char **argv)
 	/* An MPI that does not understand the launcher makes each process a job of its own. */
 	if (ranks == 1 && atoi(argv[4])) {
 		MPI_Finalize();
-		g_free(g.piece);
+		g_free(g.block);
 		return tool_error("rank %s cannot reach rank 0: the MPI of %s does not work with this launcher; try the other --mpi, or build KTAU with MPICC set to the launcher's mpicc",
 				  argv[4], argv[0]);
 	}
@@ -225,8 +225,8 @@ int main(int argc, char **argv)
 	MPI_Reduce(&g.failed, &failed, 1, MPI_INT, MPI_MAX, 0, MPI_COMM_WORLD);
 	g.failed = failed;
 	if (!g.rank)
-		failed = conclude(&g, ranks);
+		failed = print_summary(&g, ranks);
 	MPI_Finalize();
-	g_free(g.piece);
+	g_free(g.block);
 	return failed;
 }

@@ -16,14 +16,14 @@ run env KTAU_RUN=plain KTAU_RECORD=1 subject exec dd if=/dev/zero of=/dev/null c
 read_recording ktau.out/plain
 recorded "a descendant without libktau is collected" '.complete and
 	[.threads[] | select(.comm == "dd") | count("sys_write")] == [9]'
-holds "both have ended" '[.recordings[].running] == [false, false]'
+status_is "both have ended" '[.recordings[].running] == [false, false]'
 
 chgrp 4000 /dev/ktau
 chmod 777 . daemon daemon/*
 run setpriv --reuid 4001 --regid 4001 --groups 4000 env KTAU_DIR=other KTAU_RECORD=1 subject calls 2
 read_recording other
 recorded "another user's program records" '.complete and calls("work") == 2'
-holds "but not through this daemon" '(.recordings | length) == 2'
+status_is "but not through this daemon" '(.recordings | length) == 2'
 check "ended recordings hold nothing in the kernel" wait_for rmmod ktau
 ktau ctl stop
 

@@ -2,16 +2,16 @@
 # SPDX-License-Identifier: GPL-2.0
 # runs: ftrace
 #
-# Programs that know nothing of KTAU, with strace as the witness.
+# Programs that know nothing of KTAU, checked against strace.
 
 . "$(dirname "$0")/../../lib/recording.sh"
 
 sql='CREATE TABLE t(x); INSERT INTO t VALUES(1); INSERT INTO t VALUES(2); SELECT sum(x) FROM t;'
-witness=$(strace -c -U name,calls -S name -o '|cat >&2' sqlite3 test.db "$sql" 2>&1 >sum |
+strace_counts=$(strace -c -U name,calls -S name -o '|cat >&2' sqlite3 test.db "$sql" 2>&1 >sum |
 	awk '$2 ~ /^[0-9]+$/ && $1 != "total" { print "sys_" $1, $2 }' | sort)
 rm test.db
 
-# counted: the system calls of the latest recording, as in $witness.
+# counted: the system calls of the latest recording, as in $strace_counts.
 counted()
 {
 	jq -r '.threads[].regions[0].events | to_entries[] |
@@ -20,8 +20,8 @@ counted()
 }
 
 record sqlite sqlite3 test.db "$sql"
-like "strace saw the work" "$witness" 'sys_pwrite64 [1-9]'
-is "every system call count of sqlite3 agrees with strace -c" "$out $(counted)" "3 $witness"
+like "strace saw the work" "$strace_counts" 'sys_pwrite64 [1-9]'
+is "every system call count of sqlite3 agrees with strace -c" "$out $(counted)" "3 $strace_counts"
 
 record whole -e '*' dd if=/dev/zero of=/dev/null count=50 status=none
 recorded "-e '*' is exact and adds up" '.complete and conserved and (.threads[0] |

@@ -33,7 +33,7 @@ read_recording ktau.out/killed
 recorded "its data outlasts SIGKILL" '(.complete | not) and calls("work") == 500'
 is "every record too" "$(timeline-count ktau.out/killed work)" 500
 run env KTAU_RUN=alone KTAU_DAEMON=0 subject calls 1
-holds "status lists what it holds" '[.recordings[] | [.run, .program, .running]] ==
+status_is "status lists what it holds" '[.recordings[] | [.run, .program, .running]] ==
 	[["whole", "subject", false], ["killed", "subject", false]] and
 	.bytes == ([.recordings[].bytes] | add)'
 like "also for people" "$(ktau ctl)" 'is on, and holds .* of 1.0.GiB.*killed +subject +[0-9]+ +ended'
@@ -95,7 +95,7 @@ run env KTAU_RUN=after subject calls 3000
 read_recording ktau.out/after
 recorded "past the cap, names and profiles are still kept" 'calls("work") == 3000 and
 	.lost.unwritten_trace_bytes > 0'
-holds "and the drops are counted" '.bytes < 150000 and .recordings[-1].lost.unwritten_trace_bytes > 0'
+status_is "and the drops are counted" '.bytes < 150000 and .recordings[-1].lost.unwritten_trace_bytes > 0'
 ktau ctl clear 2>/dev/null
 run env KTAU_RUN=again subject calls 100
 is "clear makes room again" "$(ktau ctl flush && timeline-count ktau.out/again work)" 100
@@ -105,7 +105,7 @@ is "stop leaves nothing behind" "$status $(ls daemon)" "0 "
 
 defer ktau ctl stop
 is "--detach lets go of its caller" "$(ktaud --detach 2>&1 3>&1; echo $?)" 0
-holds "and is ready then" '.recordings == []'
+status_is "and is ready then" '.recordings == []'
 
 # flushes TEST PREFIX...: the signal makes it write, and the program goes on.
 flushes()

@@ -59,7 +59,7 @@ for flavour in "${mpi_flavours[@]}"; do
 		"$status $(grep -c 'running already' <<<"$err")" "0 1"
 	rm -rf ktau.out
 	KTAU_RUN='' KTAU_MPI_SYNC=200 run launch "$flavour" -n 2 "$mpi_programs/barriers-linked-$flavour"
-	holds "$flavour: it outlives that launcher, and collects for the ranks of the next" \
+	status_is "$flavour: it outlives that launcher, and collects for the ranks of the next" \
 		'[.recordings[].run] | length == 2 and .[0] == .[1]'
 	read_recording ktau.out
 	recorded "$flavour: all that the analysis needs" '.complete and .job.analysed_ranks == 2'

@@ -56,9 +56,9 @@ blames "noise that others meet while they wait hides little of the price" preemp
 
 simulate partly-hidden 4 400
 blames "noise costs only what slack does not hide" fault null 0.01
-simulate holding 4 400
+simulate delays-all 4 400
 blames "noise within a collective that holds all ranks" preempted '"hog"' 0.02
-simulate lingering 4 400
+simulate late-exit 4 400
 blames "noise within a collective that delays the next step" preempted '"hog"' 0.01
 
 simulate hidden 4 400

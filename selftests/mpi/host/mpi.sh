@@ -28,10 +28,10 @@ test_opaque_status()
 
 test_no_back_end()
 {
-	mkdir -p bare/{bin,lib}
-	cp "$KTAU_BUILD/bin/ktau" bare/bin
-	cp -P "$KTAU_BUILD"/lib/libktau{,-mpi}.so* bare/lib
-	job -np 2 bare/bin/ktau run --mpi -- "$mpi_helpers/load" local "$barriers.so"
+	mkdir -p no-back-end/{bin,lib}
+	cp "$KTAU_BUILD/bin/ktau" no-back-end/bin
+	cp -P "$KTAU_BUILD"/lib/libktau{,-mpi}.so* no-back-end/lib
+	job -np 2 no-back-end/bin/ktau run --mpi -- "$mpi_helpers/load" local "$barriers.so"
 	is "$flavour: without its back end, it runs unwrapped" \
 		"$status:$(calls MPI_Barrier):$(jq -c '.unwrapped_mpi[] | [.reason, .processes]' report.json)" \
 		'0::["no_back_end",2]'

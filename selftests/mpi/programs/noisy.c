@@ -87,7 +87,7 @@ static void neighbour(void)
 	work();
 }
 
-static void *suffer(void *unused)
+static void *run_worker(void *unused)
 {
 	neighbour();
 	return NULL;
@@ -97,7 +97,7 @@ static void worker(void)
 {
 	pthread_t thread;
 
-	assert(!pthread_create(&thread, NULL, suffer, NULL));
+	assert(!pthread_create(&thread, NULL, run_worker, NULL));
 	pthread_join(thread, NULL);
 }
 

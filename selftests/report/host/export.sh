@@ -7,12 +7,12 @@
 # shellcheck source=../mock.sh
 . "$KTAU_SOURCE/selftests/report/mock.sh"
 
-for scene in small killed plain tracer full bare; do
+for scene in small killed plain tracer full no-regions; do
 	mock $scene $scene
 	ktau export -f perfetto -o $scene.pftrace $scene 2>$scene.err
 done
 
-is "kernel slices nest in regions, with counters and a wake-up" "$(drawn small.pftrace)" "\
+is "kernel slices nest in regions, with counters and a wake-up" "$(trace_events small.pftrace)" "\
 counter 100/INCL_schedule 0 0
 counter 100/INCL_schedule 1400 950
 counter 100/INCL_schedule 1600 950
@@ -45,7 +45,7 @@ slice 101 1300 80 1 sys_write cpu=3
 slice 101 1320 60 2 vfs_write
 slice 101 1340 0 - wake woken=app tid=100"
 
-is "gaps are drawn, and open regions closed" "$(drawn killed.pftrace | grep -v ^counter)" "\
+is "gaps are drawn, and open regions closed" "$(trace_events killed.pftrace | grep -v ^counter)" "\
 slice 100 0 1000 0 app
 slice 100 0 100 1 solve group=solver|hot forced=1
 slice 100 500 500 1 solve group=solver|hot forced=1
@@ -56,7 +56,7 @@ slice 100/lost_regions 100 400 0 gap lost=6"
 like "and the export says what it lacks" "$(<killed.err)" 'incomplete: .*signal 9.*lost: 4 slices'
 
 is "a full disk leaves a gap to the end, in the threads that it cut" \
-	"$(drawn full.pftrace | grep -v ^counter)" "\
+	"$(trace_events full.pftrace | grep -v ^counter)" "\
 slice 100 0 1000 0 app
 slice 100 100 0 1 iter forced=1
 slice 100 150 0 1 sys_read cpu=3 forced=1
@@ -68,19 +68,19 @@ slice 101 20 60 2 vfs_write
 slice 102 0 80 0 app
 slice 102/lost_kernel_slices 0 80 0 gap"
 is "without regions, a counter track rises with its slices" \
-	"$(drawn full.pftrace | grep 101/vfs_write | cut -d ' ' -f 3- | paste -s -d ,)" "0 0,80 60,580 60"
+	"$(trace_events full.pftrace | grep 101/vfs_write | cut -d ' ' -f 3- | paste -s -d ,)" "0 0,80 60,580 60"
 is "and without slices at checkpoints" \
-	"$(drawn bare.pftrace | grep 100/vfs_write | cut -d ' ' -f 3- | paste -s -d ,)" \
+	"$(trace_events no-regions.pftrace | grep 100/vfs_write | cut -d ' ' -f 3- | paste -s -d ,)" \
 	"0 0,1000 70,2000 140,3000 210"
-like "of which the export says how to get more" "$(<bare.err)" 'no region; KTAU_TRACE=kernel'
+like "of which the export says how to get more" "$(<no-regions.err)" 'no region; KTAU_TRACE=kernel'
 
-is "equal pids get tracks of their own" "$(drawn plain.pftrace | cut -d ' ' -f 1-5)" "\
+is "equal pids get tracks of their own" "$(trace_events plain.pftrace | cut -d ' ' -f 1-5)" "\
 slice 100 0 6000 0
 slice 100 1000 5000 1
 slice 10000000 0 7000 0
 slice 10000000 2000 5000 1"
 
-out=$(drawn tracer.pftrace)
+out=$(trace_events tracer.pftrace)
 has_lines "messages are paired by their order" "flow 12000 24000
 flow 14000 22000"
 has_lines "marks have their position" "slice 100 0 0 - checkpoint file=app.c line=30"
@@ -90,10 +90,10 @@ has_lines "transfers have their size" \
 
 mock long small 3000
 ktau export -o long.pftrace long
-is "slices span chunks" "$(drawn long.pftrace | grep -c '^slice 100 [0-9]* 70 4 vfs_write$')" 3000
+is "slices span chunks" "$(trace_events long.pftrace | grep -c '^slice 100 [0-9]* 70 4 vfs_write$')" 3000
 truncate -s 100007 long/0.ktau
 ktau export -o cut.pftrace long 2>/dev/null
-run drawn cut.pftrace
+run trace_events cut.pftrace
 unlike "a cut recording gives a whole trace" "$out" error
 like "of what it has" "$(grep -c vfs_write$ <<<"$out")" '^15[0-9][0-9]$'
 
@@ -107,7 +107,7 @@ if [ -n "${KTAU_SHARED:-}" ]; then
 					join slice a on a.id = slice_out join slice b on b.id = slice_in
 				union all select name from stats where value and severity != 'info'" \
 				2>/dev/null | sort)" \
-			"$(drawn $trace.pftrace | awk '/^slice/ { print $3, $4, $5, $6 }
+			"$(trace_events $trace.pftrace | awk '/^slice/ { print $3, $4, $5, $6 }
 						       /^flow/ { print $2, $3 }' | sort)"
 	done
 fi

@@ -12,7 +12,7 @@
 /* A thousand times what the made-up files hold, and far less than their numbers can claim. */
 #define MEMORY_MIB	24
 /* Likewise for one command. */
-#define PATIENCE_NS	SECOND
+#define TIME_LIMIT_NS	SECOND
 
 /* All files of a scene of ../mock_recording-plain.c. Returns the size of the first. */
 static size_t load_scene(const char *scene, GByteArray *bytes)
@@ -68,7 +68,8 @@ TEST_F(recording, any_cut_is_read_and_incomplete)
 {
 	for (size_t size = 0; size < self->first_size; size += scaled(4, 1)) {
 		set_recording(self->bytes->data, size);
-		ASSERT_EQ(size < sizeof(struct rec_header) ? REFUSED : INCOMPLETE, read_recording()) {
+		ASSERT_EQ(size < sizeof(struct rec_header) ? REFUSED : INCOMPLETE,
+			  read_recording()) {
 			TH_LOG("cut at %zu", size);
 		}
 	}
@@ -76,14 +77,14 @@ TEST_F(recording, any_cut_is_read_and_incomplete)
 
 TEST_F(recording, any_damage_is_refused_or_adds_up)
 {
-	g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+	g_autoptr(GRand) rng = g_rand_new_with_seed(1);
 	unsigned int outcomes[OUTCOMES] = {}, printed = 0;
 
 	for (long round = 0; round < scaled(450, 30000); round++) {
 		g_autofree uint32_t *words = g_memdup(self->bytes->data, self->bytes->len);
 
-		for (int i = g_rand_int(dice) % 12; i >= 0; i--)
-			damage(words, self->bytes->len / sizeof(*words), dice);
+		for (int i = g_rand_int(rng) % 12; i >= 0; i--)
+			damage(words, self->bytes->len / sizeof(*words), rng);
 		set_recording(words, self->bytes->len);
 		outcomes[read_recording()]++;
 		printed += !run_command(round % nr_commands);
@@ -132,7 +133,7 @@ static void claim_much(struct __test_metadata *_metadata, const char *scene)
 		set_recording(words, bytes->len);
 		run_line("report");
 		words[i] = truth;
-		ASSERT_LT(cpu_ns() - start_ns, PATIENCE_NS) {
+		ASSERT_LT(cpu_ns() - start_ns, TIME_LIMIT_NS) {
 			TH_LOG("word %zu", i);
 		}
 	}
@@ -153,7 +154,7 @@ TEST(a_long_name_is_kept_once)
 {
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
 
-	load_scene("greedy 3000", bytes);
+	load_scene("nested 3000", bytes);
 	set_recording(bytes->data, bytes->len);
 	limit_memory();
 	EXPECT_EQ(0, run_line("report --all"));

@@ -51,7 +51,7 @@ static void sum_causes(const struct rd_call *call, struct rd_usage *causes)
 }
 
 /* The row with most time but for that of @except, or else one of zeros. */
-static struct rd_row heaviest(const struct rd_usage *usage, const struct rd_cell *except)
+static struct rd_row longest_row(const struct rd_usage *usage, const struct rd_cell *except)
 {
 	const struct rd_row *row;
 	struct rd_row best = {};
@@ -81,9 +81,9 @@ static void find_context(const struct rd_call *call, struct cause *cause)
 		if (outer->event && outer->event != cause->event)
 			charge(&around, outer->event, row->excl_ns);
 	}
-	best = heaviest(&around, NULL);
+	best = longest_row(&around, NULL);
 	cause->within = best.excl_ns > cause->ns / 2 ? best.cell : NULL;
-	best = heaviest(&functions, NULL);
+	best = longest_row(&functions, NULL);
 	cause->function = best.excl_ns > cause->ns / 10 ? best.cell : NULL;
 	cause->function_ns = best.excl_ns;
 	rd_usage_clear(&around);
@@ -104,13 +104,13 @@ static bool explains_user(const struct rd_row *first, const struct rd_row *secon
 struct cause cause_find(const struct rd_call *call)
 {
 	struct rd_usage causes = {};
-	const struct rd_row *blamed;
+	const struct rd_row *culprit;
 	struct rd_row first, second;
 	struct cause cause = {};
 
 	sum_causes(call, &causes);
-	first = heaviest(&causes, NULL);
-	second = heaviest(&causes, first.cell);
+	first = longest_row(&causes, NULL);
+	second = longest_row(&causes, first.cell);
 	rd_usage_clear(&causes);
 	if (!first.cell)
 		return cause;
@@ -126,9 +126,9 @@ struct cause cause_find(const struct rd_call *call)
 		cause.second_ns = second.excl_ns;
 	}
 
-	blamed = rd_usage_culprit(&call->usage, cause.event);
-	if (blamed)
-		cause.culprit = blamed->cell;
+	culprit = rd_usage_culprit(&call->usage, cause.event);
+	if (culprit)
+		cause.culprit = culprit->cell;
 	else if (call->culprit && call->culprit->event == cause.event)
 		cause.culprit = call->culprit;
 	find_context(call, &cause);
@@ -143,7 +143,7 @@ static const char *short_name(const struct rd_cell *event)
 }
 
 /* Where a preemption or an interrupt struck is chance. */
-static bool strikes_anywhere(const struct rd_cell *event)
+static bool is_asynchronous(const struct rd_cell *event)
 {
 	return event->kind == RD_BUILTIN && event->id >= KTAU_EV_PREEMPTED &&
 	       event->id <= KTAU_EV_SOFTIRQ;
@@ -184,7 +184,7 @@ static void append_event(GString *text, const struct rd_call *call, const struct
 
 void cause_append(GString *text, const struct rd_call *call, const struct cause *cause)
 {
-	if (cause->within && !strikes_anywhere(cause->event))
+	if (cause->within && !is_asynchronous(cause->event))
 		append(text, short_name(cause->within), ": ", NULL);
 	if (cause->event)
 		append_event(text, call, cause);

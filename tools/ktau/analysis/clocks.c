@@ -23,8 +23,8 @@ static void load_offsets(struct job *job, struct job_rank *rank)
 		if (strcmp(blob->type, REC_BLOB_OFFSET))
 			continue;
 		offset = rd_blob_load(job->rec, blob, &size);
-		if (size >= sizeof(*offset) && offset->time_ns < MAX_NS && offset->error_ns < MAX_NS &&
-		    offset->offset_ns + MAX_NS < 2 * MAX_NS)
+		if (size >= sizeof(*offset) && offset->time_ns < MAX_NS &&
+		    offset->error_ns < MAX_NS && offset->offset_ns + MAX_NS < 2 * MAX_NS)
 			rank->offsets[rank->nr_offsets++] = *offset;
 		else
 			rd_problem(job->rec, "the clock of rank %d is damaged", rank->number);
@@ -55,7 +55,7 @@ static uint64_t fit(const struct job_rank *rank, struct rd_clock *clock)
 }
 
 /* What was started beside a rank, such as a script or a child, is on that rank's clock. */
-static void share_with_companions(struct job *job)
+static void share_with_other_processes(struct job *job)
 {
 	g_autoptr(GHashTable) clocks = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
@@ -101,7 +101,7 @@ static void fit_all(struct job *job, bool apply)
 	}
 	job->clock.error_ns = worst_ns + second_ns;
 	if (apply)
-		share_with_companions(job);
+		share_with_other_processes(job);
 }
 
 void job_find_clocks(struct job *job, bool apply)

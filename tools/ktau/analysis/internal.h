@@ -52,15 +52,15 @@ static inline unsigned int job_hash_id(const void *id)
 /* Name the event and the culprit behind most of the class @noise on the rank of @delay. */
 void job_name_cause(struct job *job, enum rec_noise noise, struct job_delay *delay);
 
-/* latecomers.c */
+/* late_ranks.c */
 
-struct job_latecomers;
+struct job_lateness;
 
-struct job_latecomers *job_latecomers_begin(struct job *job);
-void job_latecomers_add(struct job_latecomers *latecomers, const struct job_rank *rank,
-			const struct rec_arrivals *all);
+struct job_lateness *job_lateness_begin(struct job *job);
+void job_lateness_add(struct job_lateness *lateness, const struct job_rank *rank,
+		      const struct rec_arrivals *all);
 /* Fill in the job's collectives, and free the rest. */
-void job_latecomers_end(struct job_latecomers *latecomers);
+void job_lateness_end(struct job_lateness *lateness);
 
 /* steps.c */
 

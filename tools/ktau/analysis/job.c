@@ -57,7 +57,7 @@ static struct job *job_find(struct rd_recording *rec)
 	job->stragglers = g_array_new(FALSE, FALSE, sizeof(struct job_delay));
 	job->imbalance = g_array_new(FALSE, FALSE, sizeof(struct job_delay));
 	job->noise = g_array_new(FALSE, FALSE, sizeof(struct job_delay));
-	job->sleepers = g_hash_table_new(NULL, NULL);
+	job->idle_threads = g_hash_table_new(NULL, NULL);
 
 	rd_for_each(process, rec->processes) {
 		struct job_rank rank = {
@@ -89,7 +89,7 @@ void job_free(struct job *job)
 	if (!job)
 		return;
 	rd_for_each(collective, job->collectives) {
-		g_ptr_array_unref(collective->latecomers);
+		g_ptr_array_unref(collective->late_ranks);
 		g_free(collective);
 	}
 	g_ptr_array_unref(job->collectives);
@@ -97,7 +97,7 @@ void job_free(struct job *job)
 	g_array_unref(job->stragglers);
 	g_array_unref(job->imbalance);
 	g_array_unref(job->noise);
-	g_hash_table_unref(job->sleepers);
+	g_hash_table_unref(job->idle_threads);
 	g_array_unref(job->ranks);
 	g_free(job);
 }
@@ -124,16 +124,17 @@ static int worst_first(const void *left, const void *right)
 	return rd_descending(a->delay.delay_ns, b->delay.delay_ns);
 }
 
-static void find(GArray *findings, const struct job_rank *rank, unsigned int cause, double ns)
+static void add_finding(GArray *findings, const struct job_rank *rank, unsigned int cause,
+			double ns)
 {
-	struct finding finding = { { .rank = rank, .delay_ns = job_whole(ns) }, cause };
+	struct finding finding = { { .rank = rank, .delay_ns = job_round(ns) }, cause };
 
 	if (finding.delay.delay_ns)
 		g_array_append_val(findings, finding);
 }
 
 /* Move the worst @findings to @delays, with names. */
-static void publish(struct job *job, GArray *findings, GArray *delays)
+static void list_worst(struct job *job, GArray *findings, GArray *delays)
 {
 	g_array_sort(findings, worst_first);
 	for (unsigned int i = 0; i < MIN(findings->len, MAX_DELAYS); i++) {
@@ -169,7 +170,7 @@ static void find_ranks(struct job *job, const struct job_gains *gains, unsigned 
 		return;
 	job_for_each_rank(rank, job) {
 		if (gain_of(job, gains, rank, cause) >= COMPARABLE * most)
-			find(findings, rank, cause, gain_of(job, gains, rank, cause));
+			add_finding(findings, rank, cause, gain_of(job, gains, rank, cause));
 	}
 }
 
@@ -188,23 +189,23 @@ static void list_delays(struct job *job, const struct job_gains *gains)
 {
 	g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
 
-	job->noise_ns = job_whole(gains->all);
+	job->noise_ns = job_round(gains->all);
 	for (unsigned int cause = 0; cause < REC_NOISE_MAX; cause++)
 		find_ranks(job, gains, cause, findings);
-	publish(job, findings, job->stragglers);
+	list_worst(job, findings, job->stragglers);
 
 	find_ranks(job, gains, JOB_USER, findings);
-	publish(job, findings, job->imbalance);
+	list_worst(job, findings, job->imbalance);
 
 	for (unsigned int cause = 0; cause < REC_NOISE_MAX; cause++)
-		find(findings, noisiest(job, gains, cause), cause, gains->by_cause[cause]);
-	publish(job, findings, job->noise);
+		add_finding(findings, noisiest(job, gains, cause), cause, gains->by_cause[cause]);
+	list_worst(job, findings, job->noise);
 }
 
 static void find_delays(struct job *job)
 {
 	struct job_gains gains = { .by_rank = g_new0(struct job_rank_gains, job->ranks->len) };
-	struct job_latecomers *latecomers = job_latecomers_begin(job);
+	struct job_lateness *lateness = job_lateness_begin(job);
 	struct job_steps *steps = job_steps_begin(job);
 	struct job_rank *rank;
 
@@ -221,10 +222,10 @@ static void find_delays(struct job *job)
 		job->size = MAX(job->size, all->ranks);
 		for (int kind = 0; kind < REC_SAMPLE_KINDS; kind++)
 			job->sampled |= all->samples[kind].threshold > 0;
-		job_latecomers_add(latecomers, rank, all);
+		job_lateness_add(lateness, rank, all);
 		job_steps_add(steps, rank, all);
 	}
-	job_latecomers_end(latecomers);
+	job_lateness_end(lateness);
 	job_steps_end(steps, &gains);
 	list_delays(job, &gains);
 	g_free(gains.by_rank);

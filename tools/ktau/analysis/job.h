@@ -10,7 +10,7 @@
 #define JOB_NOTABLE	0.01
 
 /* Estimates are sums of doubles, and those of a damaged file can be anything. */
-static inline uint64_t job_whole(double value)
+static inline uint64_t job_round(double value)
 {
 	return value > 0 ? MIN(value, 0x1p62) + 0.5 : 0;
 }
@@ -65,7 +65,7 @@ struct job_delay {
 };
 
 /* A rank that came last to a collective. The three parts add up to its lead over the mean. */
-struct job_latecomer {
+struct job_late_rank {
 	const char *collective;
 	const struct job_rank *rank;
 	double times;
@@ -78,7 +78,7 @@ struct job_collective {
 	const char *name;
 	double calls;
 	double late_ns;
-	GPtrArray *latecomers;		/* struct job_latecomer, latest first */
+	GPtrArray *late_ranks;		/* struct job_late_rank, latest first */
 };
 
 enum job_clock_state {
@@ -117,7 +117,7 @@ struct job {
 	GArray *noise;			/* likewise: a cause on all ranks */
 
 	/* Of the ranks' other threads. */
-	GHashTable *sleepers;		/* struct rd_thread: those that did nothing else */
+	GHashTable *idle_threads;		/* struct rd_thread: those that did nothing else */
 	const struct rd_thread *worker;	/* the one that was preempted longest, or NULL */
 	uint64_t worker_ns;
 };
@@ -126,7 +126,7 @@ struct job {
 	for ((rank) = (void *)(job)->ranks->data; \
 	     (rank) < (struct job_rank *)(job)->ranks->data + (job)->ranks->len; (rank)++)
 
-static inline double job_latecomer_ns(const struct job_latecomer *latecomer)
+static inline double job_late_rank_ns(const struct job_late_rank *latecomer)
 {
 	return latecomer->kernel_ns + latecomer->own_ns + latecomer->waiting_ns;
 }
@@ -139,7 +139,7 @@ struct job *job_analyse(struct rd_recording *rec);
 void job_free(struct job *job);
 
 /* Take the job's sleepers out of @threads: their time would dwarf the program's. */
-void job_drop_sleepers(const struct job *job, GPtrArray *threads);
+void job_drop_idle_threads(const struct job *job, GPtrArray *threads);
 
 /* One sentence on how far the ranks' times can be compared, for g_free(). */
 char *job_describe_clock(const struct job *job);

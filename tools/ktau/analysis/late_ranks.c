@@ -9,14 +9,14 @@
 #include "internal.h"
 
 /* One rank's way to a collective, or the sum of several. */
-struct way {
+struct timing {
 	double enter_ns;
 	double start_ns;
 	double noise_ns;
 	double waited_ns;
 };
 
-struct meeting {
+struct instance {
 	uint64_t id;
 	const char *name;	/* NULL if the ranks disagree */
 	uint32_t ranks;
@@ -25,125 +25,129 @@ struct meeting {
 	double chance;
 	const struct job_rank *last;
 	double carried_ns;	/* into the way of the last */
-	struct way way;		/* likewise */
-	struct way sum;
+	struct timing timing;		/* likewise */
+	struct timing sum;
 };
 
-struct job_latecomers {
+struct job_lateness {
 	struct job *job;
-	GHashTable *meetings;
+	GHashTable *instances;
 };
 
-struct job_latecomers *job_latecomers_begin(struct job *job)
+struct job_lateness *job_lateness_begin(struct job *job)
 {
-	struct job_latecomers *latecomers = g_new(struct job_latecomers, 1);
+	struct job_lateness *lateness = g_new(struct job_lateness, 1);
 
-	latecomers->job = job;
-	latecomers->meetings = g_hash_table_new_full(job_hash_id, g_int64_equal, g_free, NULL);
-	return latecomers;
+	lateness->job = job;
+	lateness->instances = g_hash_table_new_full(job_hash_id, g_int64_equal, g_free, NULL);
+	return lateness;
 }
 
 /* Without one clock, the end of a collective that synchronizes is the best common instant. */
-static double when(const struct job *job, const struct meeting *meeting,
-		   const struct job_rank *rank, const struct rec_arrival *arrival, uint64_t ns)
+static double common_time(const struct job *job, const struct instance *instance,
+			  const struct job_rank *rank, const struct rec_arrival *arrival,
+			  uint64_t ns)
 {
 	if (job->clock.state == JOB_CLOCK_WALL && arrival->flags & REC_ARRIVAL_SYNCHRONIZES)
 		return -(double)(arrival->exit_ns - ns);
-	return (int64_t)(rd_time(rank->process, ns) - meeting->origin_ns);
+	return (int64_t)(rd_time(rank->process, ns) - instance->origin_ns);
 }
 
-static void attend(const struct job *job, struct meeting *meeting, const struct job_rank *rank,
-		   const struct rec_arrival *arrival)
+static void add_arrival(const struct job *job, struct instance *instance,
+			const struct job_rank *rank, const struct rec_arrival *arrival)
 {
-	struct way way = {
-		.enter_ns = when(job, meeting, rank, arrival, arrival->enter_ns),
-		.start_ns = when(job, meeting, rank, arrival, arrival->start_ns),
+	struct timing timing = {
+		.enter_ns = common_time(job, instance, rank, arrival, arrival->enter_ns),
+		.start_ns = common_time(job, instance, rank, arrival, arrival->start_ns),
 		.noise_ns = job_sum(arrival->before_ns, REC_NOISE_MAX),
 		.waited_ns = arrival->waited_ns,
 	};
 
-	if (!meeting->seen++ || way.enter_ns > meeting->way.enter_ns) {
-		meeting->last = rank;
-		meeting->way = way;
-		meeting->carried_ns = job_sum(arrival->carried_ns, REC_NOISE_FORCED);
+	if (!instance->seen++ || timing.enter_ns > instance->timing.enter_ns) {
+		instance->last = rank;
+		instance->timing = timing;
+		instance->carried_ns = job_sum(arrival->carried_ns, REC_NOISE_FORCED);
 	}
-	meeting->sum.enter_ns += way.enter_ns;
-	meeting->sum.start_ns += way.start_ns;
-	meeting->sum.noise_ns += way.noise_ns;
-	meeting->sum.waited_ns += way.waited_ns;
+	instance->sum.enter_ns += timing.enter_ns;
+	instance->sum.start_ns += timing.start_ns;
+	instance->sum.noise_ns += timing.noise_ns;
+	instance->sum.waited_ns += timing.waited_ns;
 }
 
-static struct meeting *meeting_of(struct job_latecomers *latecomers, const struct job_rank *rank,
-				  const struct rec_arrival *arrival, const char *name)
+static struct instance *instance_of(struct job_lateness *lateness, const struct job_rank *rank,
+				    const struct rec_arrival *arrival, const char *name)
 {
-	struct meeting *meeting = g_hash_table_lookup(latecomers->meetings, &arrival->id);
+	struct instance *instance = g_hash_table_lookup(lateness->instances, &arrival->id);
 
-	if (!meeting) {
-		meeting = g_new(struct meeting, 1);
-		*meeting = (struct meeting){
+	if (!instance) {
+		instance = g_new(struct instance, 1);
+		*instance = (struct instance){
 			.id = arrival->id,
 			.name = name,
 			.ranks = arrival->ranks,
 			.origin_ns = rd_time(rank->process, arrival->enter_ns),
 			.chance = 1,
 		};
-		g_hash_table_add(latecomers->meetings, meeting);
+		g_hash_table_add(lateness->instances, instance);
 	}
-	if (meeting->name != name)
-		meeting->name = NULL;
-	return meeting;
+	if (instance->name != name)
+		instance->name = NULL;
+	return instance;
 }
 
-void job_latecomers_add(struct job_latecomers *latecomers, const struct job_rank *rank,
-			const struct rec_arrivals *all)
+void job_lateness_add(struct job_lateness *lateness, const struct job_rank *rank,
+		      const struct rec_arrivals *all)
 {
 	const char **names = g_new(const char *, all->names.count);
 	const struct rec_arrival *arrival;
 
 	for (uint32_t i = 0; i < all->names.count; i++)
-		names[i] = rd_intern(latecomers->job->rec, job_row(all, &all->names, i));
+		names[i] = rd_intern(lateness->job->rec, job_row(all, &all->names, i));
 	for (int kind = 0; kind < REC_SAMPLE_KINDS; kind++) {
 		const struct rec_arrival_sample *sample = &all->samples[kind];
 
 		job_for_each_row(arrival, all, &sample->arrivals) {
-			struct meeting *meeting =
-				meeting_of(latecomers, rank, arrival, names[arrival->name]);
+			struct instance *instance =
+				instance_of(lateness, rank, arrival, names[arrival->name]);
 
-			meeting->chance = MIN(meeting->chance, job_arrival_chance(sample, arrival));
-			attend(latecomers->job, meeting, rank, arrival);
+			instance->chance = MIN(instance->chance, job_arrival_chance(sample,
+										    arrival));
+			add_arrival(lateness->job, instance, rank, arrival);
 		}
 	}
 	g_free(names);
 }
 
 /* How much more of a figure the last rank had than the mean of the others. */
-#define lead(meeting, figure) \
-	MAX(((meeting)->way.figure * (meeting)->seen - (meeting)->sum.figure) / ((meeting)->seen - 1), 0)
+#define excess_of_last(instance, figure) \
+	MAX(((instance)->timing.figure * (instance)->seen - (instance)->sum.figure) / ((instance)->seen - 1), 0)
 
-static void blame(const struct meeting *meeting, struct job_latecomer *latecomer)
+static void split_lateness(const struct instance *instance, struct job_late_rank *late_rank)
 {
-	double late_ns = lead(meeting, enter_ns), late_start_ns = lead(meeting, start_ns);
-	double carried_ns = MIN(meeting->carried_ns, late_start_ns);
-	double kernel_ns = MIN(lead(meeting, noise_ns) + carried_ns, late_ns);
-	double waiting_ns = MIN(lead(meeting, waited_ns) + late_start_ns - carried_ns,
+	double late_ns = excess_of_last(instance,
+					enter_ns), late_start_ns = excess_of_last(instance,
+										  start_ns);
+	double carried_ns = MIN(instance->carried_ns, late_start_ns);
+	double kernel_ns = MIN(excess_of_last(instance, noise_ns) + carried_ns, late_ns);
+	double waiting_ns = MIN(excess_of_last(instance, waited_ns) + late_start_ns - carried_ns,
 				late_ns - kernel_ns);
 
-	latecomer->times += 1 / meeting->chance;
-	latecomer->kernel_ns += kernel_ns / meeting->chance;
-	latecomer->waiting_ns += waiting_ns / meeting->chance;
-	latecomer->own_ns += (late_ns - kernel_ns - waiting_ns) / meeting->chance;
+	late_rank->times += 1 / instance->chance;
+	late_rank->kernel_ns += kernel_ns / instance->chance;
+	late_rank->waiting_ns += waiting_ns / instance->chance;
+	late_rank->own_ns += (late_ns - kernel_ns - waiting_ns) / instance->chance;
 }
 
-static guint hash_latecomer(const void *key)
+static guint hash_late_rank(const void *key)
 {
-	const struct job_latecomer *latecomer = key;
+	const struct job_late_rank *late_rank = key;
 
-	return g_direct_hash(latecomer->collective) * 31 + latecomer->rank->number;
+	return g_direct_hash(late_rank->collective) * 31 + late_rank->rank->number;
 }
 
-static gboolean same_latecomer(const void *left, const void *right)
+static gboolean same_late_rank(const void *left, const void *right)
 {
-	const struct job_latecomer *a = left, *b = right;
+	const struct job_late_rank *a = left, *b = right;
 
 	return a->collective == b->collective && a->rank == b->rank;
 }
@@ -155,32 +159,32 @@ static struct job_collective *collective_of(struct job *job, GHashTable *by_name
 	if (!collective) {
 		collective = g_new0(struct job_collective, 1);
 		collective->name = name;
-		collective->latecomers = g_ptr_array_new_with_free_func(g_free);
+		collective->late_ranks = g_ptr_array_new_with_free_func(g_free);
 		g_hash_table_insert(by_name, (void *)name, collective);
 		g_ptr_array_add(job->collectives, collective);
 	}
 	return collective;
 }
 
-static struct job_latecomer *latecomer_of(struct job_collective *collective, GHashTable *known,
+static struct job_late_rank *late_rank_of(struct job_collective *collective, GHashTable *known,
 					  const struct job_rank *rank)
 {
-	struct job_latecomer key = { .collective = collective->name, .rank = rank };
-	struct job_latecomer *latecomer = g_hash_table_lookup(known, &key);
+	struct job_late_rank key = { .collective = collective->name, .rank = rank };
+	struct job_late_rank *late_rank = g_hash_table_lookup(known, &key);
 
-	if (!latecomer) {
-		latecomer = g_memdup(&key, sizeof(key));
-		g_hash_table_add(known, latecomer);
-		g_ptr_array_add(collective->latecomers, latecomer);
+	if (!late_rank) {
+		late_rank = g_memdup(&key, sizeof(key));
+		g_hash_table_add(known, late_rank);
+		g_ptr_array_add(collective->late_ranks, late_rank);
 	}
-	return latecomer;
+	return late_rank;
 }
 
 static int latest_first(const void *left, const void *right)
 {
-	const struct job_latecomer *const *a = left, *const *b = right;
+	const struct job_late_rank *const *a = left, *const *b = right;
 
-	return rd_descending(job_whole(job_latecomer_ns(*a)), job_whole(job_latecomer_ns(*b))) ?:
+	return rd_descending(job_round(job_late_rank_ns(*a)), job_round(job_late_rank_ns(*b))) ?:
 	       rd_descending((*b)->rank->number, (*a)->rank->number);
 }
 
@@ -188,42 +192,42 @@ static int most_delayed_first(const void *left, const void *right)
 {
 	const struct job_collective *const *a = left, *const *b = right;
 
-	return rd_descending(job_whole((*a)->late_ns), job_whole((*b)->late_ns)) ?:
+	return rd_descending(job_round((*a)->late_ns), job_round((*b)->late_ns)) ?:
 	       g_strcmp0((*a)->name, (*b)->name);
 }
 
 /* Where some ranks were not traced, the whole job's collectives are judged among the others. */
-static bool is_complete(const struct job *job, const struct meeting *meeting)
+static bool is_complete(const struct job *job, const struct instance *instance)
 {
-	return meeting->name && meeting->seen > 1 &&
-	       meeting->seen == MIN(meeting->ranks, job->nr_analysed);
+	return instance->name && instance->seen > 1 &&
+	       instance->seen == MIN(instance->ranks, job->nr_analysed);
 }
 
-void job_latecomers_end(struct job_latecomers *latecomers)
+void job_lateness_end(struct job_lateness *lateness)
 {
-	g_autoptr(GHashTable) known = g_hash_table_new(hash_latecomer, same_latecomer);
+	g_autoptr(GHashTable) known = g_hash_table_new(hash_late_rank, same_late_rank);
 	g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
-	struct job *job = latecomers->job;
+	struct job *job = lateness->job;
 	struct job_collective *collective;
-	struct job_latecomer *latecomer;
-	struct meeting *meeting;
+	struct job_late_rank *late_rank;
+	struct instance *instance;
 	GHashTableIter iter;
 
-	g_hash_table_iter_init(&iter, latecomers->meetings);
-	while (g_hash_table_iter_next(&iter, (void **)&meeting, NULL)) {
-		if (!is_complete(job, meeting))
+	g_hash_table_iter_init(&iter, lateness->instances);
+	while (g_hash_table_iter_next(&iter, (void **)&instance, NULL)) {
+		if (!is_complete(job, instance))
 			continue;
-		collective = collective_of(job, by_name, meeting->name);
-		blame(meeting, latecomer_of(collective, known, meeting->last));
+		collective = collective_of(job, by_name, instance->name);
+		split_lateness(instance, late_rank_of(collective, known, instance->last));
 	}
 	rd_for_each(collective, job->collectives) {
-		g_ptr_array_sort(collective->latecomers, latest_first);
-		rd_for_each(latecomer, collective->latecomers) {
-			collective->calls += latecomer->times;
-			collective->late_ns += job_latecomer_ns(latecomer);
+		g_ptr_array_sort(collective->late_ranks, latest_first);
+		rd_for_each(late_rank, collective->late_ranks) {
+			collective->calls += late_rank->times;
+			collective->late_ns += job_late_rank_ns(late_rank);
 		}
 	}
 	g_ptr_array_sort(job->collectives, most_delayed_first);
-	g_hash_table_unref(latecomers->meetings);
-	g_free(latecomers);
+	g_hash_table_unref(lateness->instances);
+	g_free(lateness);
 }

@@ -84,42 +84,43 @@ static void spread_end(struct job_spread *spread, unsigned int nr_ranks)
 }
 
 /* A region, with what the current rank's threads have had of it so far. */
-struct tally {
+struct region_sum {
 	struct job_region region;
 	const struct job_rank *rank;
 	uint64_t incl_ns;
 	uint64_t causes_ns[JOB_CAUSES];
 };
 
-static void settle(struct tally *tally)
+static void finish_rank(struct region_sum *region_sum)
 {
-	if (!tally->rank)
+	if (!region_sum->rank)
 		return;
-	spread_add(&tally->region.incl, tally->rank, tally->incl_ns);
-	for (int i = 0; tally->rank->thread->watch && i < JOB_CAUSES; i++)
-		spread_add(&tally->region.causes[i], tally->rank, tally->causes_ns[i]);
-	*tally = (struct tally){ .region = tally->region };
+	spread_add(&region_sum->region.incl, region_sum->rank, region_sum->incl_ns);
+	for (int i = 0; region_sum->rank->thread->watch && i < JOB_CAUSES; i++)
+		spread_add(&region_sum->region.causes[i], region_sum->rank,
+			   region_sum->causes_ns[i]);
+	*region_sum = (struct region_sum){ .region = region_sum->region };
 }
 
-/* @tallies is by name, and for the root by NULL. */
-static void add_region(struct job *job, GHashTable *tallies, const struct job_rank *rank,
+/* @sums is by name, and for the root by NULL. */
+static void add_region(struct job *job, GHashTable *sums, const struct job_rank *rank,
 		       const struct rd_region *region)
 {
 	void *key = region->root ? NULL : (void *)region->name;
-	struct tally *tally = g_hash_table_lookup(tallies, key);
+	struct region_sum *region_sum = g_hash_table_lookup(sums, key);
 
-	if (!tally) {
-		tally = g_new0(struct tally, 1);
-		tally->region.name = region->name;
-		tally->region.root = region->root;
-		g_hash_table_insert(tallies, key, tally);
-		g_ptr_array_add(job->regions, tally);
+	if (!region_sum) {
+		region_sum = g_new0(struct region_sum, 1);
+		region_sum->region.name = region->name;
+		region_sum->region.root = region->root;
+		g_hash_table_insert(sums, key, region_sum);
+		g_ptr_array_add(job->regions, region_sum);
 	}
-	if (tally->rank != rank)
-		settle(tally);
-	tally->rank = rank;
-	tally->incl_ns += region->incl_ns;
-	job_causes_add(&region->usage, tally->causes_ns);
+	if (region_sum->rank != rank)
+		finish_rank(region_sum);
+	region_sum->rank = rank;
+	region_sum->incl_ns += region->incl_ns;
+	job_causes_add(&region->usage, region_sum->causes_ns);
 }
 
 static bool only_slept(const struct rd_profile *profile, const uint64_t *ns)
@@ -132,17 +133,18 @@ static bool only_slept(const struct rd_profile *profile, const uint64_t *ns)
 	       ns[REC_NOISE_BLOCKED] + queued_ns > OFF_CPU * life_ns;
 }
 
-static void judge_other_thread(struct job *job, const struct rd_profile *profile, const uint64_t *ns)
+static void classify_other_thread(struct job *job, const struct rd_profile *profile,
+				  const uint64_t *ns)
 {
 	if (only_slept(profile, ns)) {
-		g_hash_table_add(job->sleepers, (void *)profile->thread);
+		g_hash_table_add(job->idle_threads, (void *)profile->thread);
 	} else if (ns[REC_NOISE_PREEMPTED] > job->worker_ns) {
 		job->worker = profile->thread;
 		job->worker_ns = ns[REC_NOISE_PREEMPTED];
 	}
 }
 
-void job_drop_sleepers(const struct job *job, GPtrArray *threads)
+void job_drop_idle_threads(const struct job *job, GPtrArray *threads)
 {
 	struct rd_thread *thread;
 	unsigned int kept = 0;
@@ -151,24 +153,24 @@ void job_drop_sleepers(const struct job *job, GPtrArray *threads)
 	if (job->ranks->len == 1)
 		return;
 	rd_for_each(thread, threads) {
-		if (!g_hash_table_contains(job->sleepers, thread))
+		if (!g_hash_table_contains(job->idle_threads, thread))
 			threads->pdata[kept++] = thread;
 	}
 	g_ptr_array_set_size(threads, kept);
 }
 
 /* The other threads' roots are left out: a library's helpers sleep in theirs all the time. */
-static void add_thread(struct job *job, GHashTable *tallies, const struct job_rank *rank,
+static void add_thread(struct job *job, GHashTable *sums, const struct job_rank *rank,
 		       const struct rd_thread *thread)
 {
 	struct rd_profile *profile = rd_profile_load_totals(job->rec, thread);
 	uint64_t ns[JOB_CAUSES];
 
 	for (uint32_t i = thread != rank->thread; i < profile->nr_regions; i++)
-		add_region(job, tallies, rank, &profile->regions[i]);
+		add_region(job, sums, rank, &profile->regions[i]);
 	job_causes_of(profile, ns);
 	if (thread != rank->thread)
-		judge_other_thread(job, profile, ns);
+		classify_other_thread(job, profile, ns);
 	for (int i = 0; thread == rank->thread && thread->watch && i < JOB_CAUSES; i++)
 		spread_add(&job->causes[i], rank, ns[i]);
 	rd_profile_free(profile);
@@ -183,20 +185,20 @@ static int longest_first(const void *left, const void *right)
 
 void job_find_spread(struct job *job)
 {
-	g_autoptr(GHashTable) tallies = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
 	const struct rd_thread *thread;
 	const struct job_rank *rank;
-	struct tally *tally;
+	struct region_sum *region_sum;
 
 	job_for_each_rank(rank, job) {
 		rd_for_each(thread, rank->process->threads)
-			add_thread(job, tallies, rank, thread);
+			add_thread(job, sums, rank, thread);
 	}
-	rd_for_each(tally, job->regions) {
-		settle(tally);
-		spread_end(&tally->region.incl, job->ranks->len);
+	rd_for_each(region_sum, job->regions) {
+		finish_rank(region_sum);
+		spread_end(&region_sum->region.incl, job->ranks->len);
 		for (int i = 0; i < JOB_CAUSES; i++)
-			spread_end(&tally->region.causes[i], job->nr_with_kernel);
+			spread_end(&region_sum->region.causes[i], job->nr_with_kernel);
 	}
 	for (int i = 0; i < JOB_CAUSES; i++)
 		spread_end(&job->causes[i], job->nr_with_kernel);

@@ -26,8 +26,8 @@ struct step {
 	double shortest_ns;	/* that a rank spent in the collective */
 	double quietest_ns;	/* likewise, without its noise */
 	double waited_ns;	/* the least that a rank waited before it */
-	unsigned int holder;	/* the rank with most noise in it */
-	float held_ns[REC_NOISE_FORCED];
+	unsigned int noisiest;	/* the rank with most noise in it */
+	float inside_noise_ns[REC_NOISE_FORCED];
 
 	/* From the second. */
 	unsigned int slowest;
@@ -83,7 +83,7 @@ static struct step *step_of(struct job_steps *steps, uint64_t id)
 	return step;
 }
 
-static void survey(struct step *step, unsigned int rank, const struct rec_arrival *a)
+static void add_arrival(struct step *step, unsigned int rank, const struct rec_arrival *a)
 {
 	double noise_ns = job_sum(a->during_ns, REC_NOISE_FORCED);
 	double inside_ns = a->exit_ns - a->enter_ns;
@@ -92,14 +92,14 @@ static void survey(struct step *step, unsigned int rank, const struct rec_arriva
 	step->waited_ns = MIN(step->waited_ns, a->waited_ns);
 	step->shortest_ns = MIN(step->shortest_ns, inside_ns);
 	step->quietest_ns = MIN(step->quietest_ns, MAX(inside_ns - noise_ns, 0));
-	if (noise_ns > job_sum(step->held_ns, REC_NOISE_FORCED)) {
-		step->holder = rank;
-		memcpy(step->held_ns, a->during_ns, sizeof(step->held_ns));
+	if (noise_ns > job_sum(step->inside_noise_ns, REC_NOISE_FORCED)) {
+		step->noisiest = rank;
+		memcpy(step->inside_noise_ns, a->during_ns, sizeof(step->inside_noise_ns));
 	}
 }
 
 /* Other tasks and interrupts come with time; all else comes with work. */
-static bool comes_with_time(enum rec_noise cause)
+static bool grows_with_time(enum rec_noise cause)
 {
 	return cause == REC_NOISE_PREEMPTED || cause == REC_NOISE_IRQ || cause == REC_NOISE_SOFTIRQ;
 }
@@ -118,7 +118,7 @@ void job_steps_add(struct job_steps *steps, const struct job_rank *rank,
 
 		step->chance = MIN(step->chance, chance);
 		step->start_ns = MIN(step->start_ns, rd_time(rank->process, a->start_ns));
-		survey(step, index, a);
+		add_arrival(step, index, a);
 
 		time_ns += weight * (a->exit_ns - a->start_ns);
 		work_ns += weight * work_of(a);
@@ -127,7 +127,7 @@ void job_steps_add(struct job_steps *steps, const struct job_rank *rank,
 					      (i < REC_NOISE_FORCED ? a->during_ns[i] : 0));
 	}
 	for (int i = 0; i < REC_NOISE_MAX; i++)
-		rates[i] /= comes_with_time(i) ? time_ns : work_ns;
+		rates[i] /= grows_with_time(i) ? time_ns : work_ns;
 }
 
 /* The part of the noise in the previous collective that delayed this rank's start. */
@@ -153,14 +153,14 @@ static double floor_of(const struct step *step, const struct rec_arrival *a, con
 	double kept = (floor_ns + step->waited_ns + 1) / (floor_ns + a->waited_ns + 1);
 
 	for (int i = 0; i < REC_NOISE_MAX; i++) {
-		kept_ns[i] = noise_ns[i] * (comes_with_time(i) ? kept : 1);
+		kept_ns[i] = noise_ns[i] * (grows_with_time(i) ? kept : 1);
 		floor_ns += kept_ns[i];
 	}
 	return floor_ns;
 }
 
-static void weigh(const struct job *job, struct step *step, const struct job_rank *rank,
-		  const struct rec_arrival *a)
+static void add_demand(const struct job *job, struct step *step, const struct job_rank *rank,
+		       const struct rec_arrival *a)
 {
 	double part = carried_part(job, step, rank, a), noise_ns[REC_NOISE_MAX];
 	double work_ns = work_of(a), demand_ns = work_ns, kept_ns[REC_NOISE_MAX], floor_ns;
@@ -188,7 +188,7 @@ static void weigh(const struct job *job, struct step *step, const struct job_ran
 	}
 }
 
-static void weigh_rank(struct job_steps *steps, const struct job_rank *rank)
+static void add_rank_demand(struct job_steps *steps, const struct job_rank *rank)
 {
 	g_autofree struct rec_arrivals *all = job_arrivals_load(steps->job, rank);
 	const struct rec_arrival *a;
@@ -199,7 +199,7 @@ static void weigh_rank(struct job_steps *steps, const struct job_rank *rank)
 		struct step *step = step_of(steps, a->id);
 
 		if (step->seen == steps->job->nr_analysed)
-			weigh(steps->job, step, rank, a);
+			add_demand(steps->job, step, rank, a);
 	}
 }
 
@@ -244,24 +244,26 @@ static void charge(const struct job_steps *steps, const struct step *step, struc
 	gains->by_rank[rank].excess[cause] += MIN(excess_ns, limit_ns) / step->chance;
 }
 
-static void settle(const struct job_steps *steps, const struct step *step, struct job_gains *gains)
+static void add_gains(const struct job_steps *steps, const struct step *step,
+		      struct job_gains *gains)
 {
-	double held_ns = job_sum(step->held_ns, REC_NOISE_FORCED);
-	double hold_ns = MIN(step->shortest_ns - step->quietest_ns, held_ns);
+	double inside_noise_ns = job_sum(step->inside_noise_ns, REC_NOISE_FORCED);
+	double common_delay_ns = MIN(step->shortest_ns - step->quietest_ns, inside_noise_ns);
 
 	for (int i = 0; i < REC_NOISE_MAX; i++) {
 		charge(steps, step, gains, step->slowest, i, step->noise_ns[i],
 		       step->demand_ns - step->second_ns);
 		gains->by_cause[i] +=
-			MIN(step->noise_ns[i], step->demand_ns - step->without_ns[i]) / step->chance;
+			MIN(step->noise_ns[i],
+			    step->demand_ns - step->without_ns[i]) / step->chance;
 	}
-	for (int i = 0; hold_ns > 0 && i < REC_NOISE_FORCED; i++) {
-		double ns = hold_ns * step->held_ns[i] / held_ns;
+	for (int i = 0; common_delay_ns > 0 && i < REC_NOISE_FORCED; i++) {
+		double ns = common_delay_ns * step->inside_noise_ns[i] / inside_noise_ns;
 
-		charge(steps, step, gains, step->holder, i, ns, ns);
+		charge(steps, step, gains, step->noisiest, i, ns, ns);
 		gains->by_cause[i] += ns / step->chance;
 	}
-	gains->all += (step->demand_ns - step->work_ns + hold_ns) / step->chance;
+	gains->all += (step->demand_ns - step->work_ns + common_delay_ns) / step->chance;
 	gains->by_rank[step->busiest].imbalance +=
 		(step->work_ns - step->total_work_ns / step->seen) / step->chance;
 }
@@ -273,14 +275,14 @@ void job_steps_end(struct job_steps *steps, struct job_gains *gains)
 	struct step *step;
 
 	job_for_each_rank(rank, steps->job)
-		weigh_rank(steps, rank);
+		add_rank_demand(steps, rank);
 	for (int i = 0; i < REC_NOISE_MAX; i++)
 		find_excess(steps, i);
 
 	g_hash_table_iter_init(&iter, steps->steps);
 	while (g_hash_table_iter_next(&iter, (void **)&step, NULL)) {
 		if (step->seen && step->seen == steps->job->nr_analysed)
-			settle(steps, step, gains);
+			add_gains(steps, step, gains);
 	}
 	g_hash_table_unref(steps->steps);
 	g_free(steps->rates);

@@ -59,7 +59,7 @@ static const char *next_pattern(const char *at, size_t *length)
 }
 
 /* The patterns of @text, one a line. */
-static char *bare_list(const char *text)
+static char *list_patterns(const char *text)
 {
 	GString *list = g_string_new(NULL);
 	size_t length;
@@ -83,7 +83,8 @@ static const char *find_pattern(const char *text, const char *pattern)
 static int collect(void *patterns, const struct ktau_item *item)
 {
 	if (!item->name || item->copy)
-		return ktau_fail(-EINVAL, "cannot allow '%.200s': give a function's name or a glob, with no address or ~COPY",
+		return ktau_fail(-EINVAL,
+				 "cannot allow '%.200s': give a function's name or a glob, with no address or ~COPY",
 				 item->word);
 	g_ptr_array_add(patterns, item->module ? g_strconcat(item->module, ":", item->name, NULL) :
 			g_strdup(item->name));
@@ -91,7 +92,7 @@ static int collect(void *patterns, const struct ktau_item *item)
 }
 
 /* It is no error, since the function may come with a module or the next kernel. */
-static int warn_if_idle(void *device, const struct ktau_item *item)
+static int warn_if_unmatched(void *device, const struct ktau_item *item)
 {
 	struct ktau_catalog functions = {};
 	struct ktau_item as_function = *item;
@@ -120,7 +121,7 @@ static int add(GString *text, const char *pattern)
 
 	fd = ktau_device_open(NULL);
 	if (fd >= 0)
-		ktau_list_parse(pattern, warn_if_idle, &fd);
+		ktau_list_parse(pattern, warn_if_unmatched, &fd);
 	ktau_device_close(fd);
 	return 0;
 }
@@ -142,9 +143,9 @@ static int remove_all(GString *text, const char *pattern)
 	return 0;
 }
 
-static int put_in_force(const char *path, const char *text)
+static int load_into_module(const char *path, const char *text)
 {
-	g_autofree char *list = bare_list(text);
+	g_autofree char *list = list_patterns(text);
 	int err = netlink_set_allow(list);
 
 	if (err == -ENOENT)
@@ -182,7 +183,8 @@ static int change(const char *path, int (*edit)(GString *, const char *), const 
 	text = read_file(path);
 	if (!text)
 		return EXIT_FAILURE;
-	for (unsigned int i = 0; i < patterns->len && (edit != add || text->len < KTAU_ALLOW_MAX); i++) {
+	for (unsigned int i = 0; i < patterns->len && (edit != add ||
+						       text->len < KTAU_ALLOW_MAX); i++) {
 		if (edit(text, patterns->pdata[i]))
 			return EXIT_FAILURE;
 	}
@@ -193,7 +195,7 @@ static int change(const char *path, int (*edit)(GString *, const char *), const 
 	    !g_file_set_contents_full(path, text->str, text->len, G_FILE_SET_CONTENTS_CONSISTENT |
 				      G_FILE_SET_CONTENTS_DURABLE, 0644, &error))
 		return tool_error("%s", error->message);
-	return put_in_force(path, text->str);
+	return load_into_module(path, text->str);
 }
 
 static void print_list(const char *list)
@@ -210,7 +212,7 @@ static void print_list(const char *list)
 static int show(const char *path)
 {
 	g_autoptr(GString) text = read_file(path);
-	g_autofree char *saved = text ? bare_list(text->str) : NULL, *loaded = NULL;
+	g_autofree char *saved = text ? list_patterns(text->str) : NULL, *loaded = NULL;
 	g_autoptr(GArray) replies = NULL;
 	int err = netlink_get(KTAU_CMD_GET_ALLOW, &replies);
 
@@ -221,7 +223,8 @@ static int show(const char *path)
 	}
 	if (err)
 		return netlink_error(err);
-	loaded = bare_list(g_array_index(replies, struct netlink_reply, 0).text[KTAU_A_ALLOW] ?: "");
+	loaded = list_patterns(g_array_index(replies, struct netlink_reply, 0).text[KTAU_A_ALLOW] ?:
+			       "");
 	print_list(loaded);
 	if (saved && strcmp(saved, loaded))
 		tool_note("%s differs from this list, which is in force; run: sudo ktau allow apply", path);

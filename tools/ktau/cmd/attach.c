@@ -32,10 +32,10 @@ static uint64_t parse_duration(void)
 	g_autofree char *seconds = g_strconcat(duration, "s", NULL);
 	size_t length;
 	const char *text = ktau_trim(duration, &length);
-	bool bare = length && g_ascii_isdigit(text[length - 1]);
+	bool unitless = length && g_ascii_isdigit(text[length - 1]);
 	uint64_t ns;
 
-	if ((!bare || ktau_parse_duration("", seconds, &ns)) &&
+	if ((!unitless || ktau_parse_duration("", seconds, &ns)) &&
 	    ktau_parse_duration("--duration", duration, &ns))
 		exit(tool_usage("%s", ktau_last_error()));
 	if (ns / 1000000 >= G_MAXUINT)

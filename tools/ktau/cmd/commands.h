@@ -50,9 +50,9 @@ void input_warn(const struct rd_recording *rec);
 
 /*
  * Write the files that TAU's variables ask for, if any, from the recording that @paths name. If
- * @careful, files that were written since its start are kept: the program may hold TAU itself.
+ * @keep_recent, files that were written since its start are kept: the program may hold TAU itself.
  * Returns an exit status.
  */
-int tau_files_write(char *const *paths, bool careful);
+int tau_files_write(char *const *paths, bool keep_recent);
 
 #endif /* KTAU_COMMANDS_H */

@@ -19,14 +19,14 @@
 #define COPY_BYTES	(1 << 16)
 
 static char *run, *output;
-static gboolean json, take;
+static gboolean json, remove_after;
 static int pid;
 
 static const GOptionEntry options[] = {
 	{ "run", 0, 0, G_OPTION_ARG_FILENAME, &run, "Only this run", "RUN" },
 	{ "pid", 'p', 0, G_OPTION_ARG_INT, &pid, "Only the recording of this process", "PID" },
 	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Where fetch puts the runs", "DIR" },
-	{ "remove", 0, 0, G_OPTION_ARG_NONE, &take,
+	{ "remove", 0, 0, G_OPTION_ARG_NONE, &remove_after,
 	  "After a fetch, delete what has ended and was copied", NULL },
 	{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the daemon's answer as JSON", NULL },
 	{}
@@ -97,25 +97,25 @@ static int print_cleared(struct json_object *status)
 }
 
 /* The first @bytes of a file that is still growing are whole chunks. */
-static int copy(const char *path, const char *to_run, uint64_t bytes)
+static int copy_file(const char *path, const char *to_run, uint64_t bytes)
 {
 	g_autofree char *name = g_path_get_basename(path);
 	static char buffer[COPY_BYTES];
 	int fd = open(path, O_RDONLY | O_CLOEXEC), status = 0;
-	struct deposit deposit;
+	struct copy_run copy;
 
 	if (fd < 0)
 		return tool_error("cannot read %s: %s", path, strerror(errno));
-	if (deposit_begin(&deposit, output, to_run, name, bytes)) {
-		while (bytes && !deposit.error) {
+	if (copy_run_begin(&copy, output, to_run, name, bytes)) {
+		while (bytes && !copy.error) {
 			ssize_t got = read(fd, buffer, MIN(bytes, COPY_BYTES));
 
 			if (got <= 0)
-				deposit.error = got ? errno : ENODATA;
-			deposit_add(&deposit, buffer, got);
+				copy.error = got ? errno : ENODATA;
+			copy_run_write(&copy, buffer, got);
 			bytes -= got;
 		}
-		status = deposit_end(&deposit);
+		status = copy_run_end(&copy);
 	}
 	close(fd);
 	return status;
@@ -135,9 +135,9 @@ static int fetch_one(struct json_object *row)
 	g_autofree char *dir = g_path_get_dirname(path), *from_run = g_path_get_basename(dir);
 	g_autofree char *name = g_path_get_basename(path);
 	g_autofree char *target = g_build_filename(output, from_run, name, NULL);
-	int status = copy(path, from_run, number_of(row, "bytes"));
+	int status = copy_file(path, from_run, number_of(row, "bytes"));
 
-	if (status || !take || flag_of(row, "running") || is_same_file(path, target))
+	if (status || !remove_after || flag_of(row, "running") || is_same_file(path, target))
 		return status;
 	if (unlink(path))
 		return tool_error("cannot delete %s: %s", path, strerror(errno));
@@ -184,7 +184,7 @@ static const struct action *parse(int argc, char **argv)
 		exit(tool_usage("unexpected argument '%s'", argv[2]));
 	if (action->then == fetch && (!output || !*output))
 		exit(tool_usage("fetch needs -o DIR"));
-	if (action->then != fetch && (output || take))
+	if (action->then != fetch && (output || remove_after))
 		exit(tool_usage("-o and --remove go with fetch"));
 	if (action->type == KTAUD_STOP && (run || pid))
 		exit(tool_usage("stop ends all recordings; leave out --run and --pid"));
@@ -198,13 +198,15 @@ static int explain(int err)
 	const char *host = g_get_host_name();
 
 	if (err == -ENOENT || err == -ECONNREFUSED)
-		return tool_error("ktaud is not running on %s; start it with: ktaud --detach", host);
+		return tool_error("ktaud is not running on %s; start it with: ktaud --detach",
+				  host);
 	if (err == -ECANCELED)
 		return tool_error("KTAU_DAEMON is 0; unset it to use ktaud");
 	if (err == -ETIMEDOUT)
 		return tool_error("ktaud on %s has not answered in %d s; is it stopped?", host,
-				  DAEMON_PATIENCE_S);
-	return tool_error("cannot talk to ktaud on %s: %s; check KTAU_DAEMON", host, strerror(-err));
+				  DAEMON_TIMEOUT_S);
+	return tool_error("cannot talk to ktaud on %s: %s; check KTAU_DAEMON", host,
+			  strerror(-err));
 }
 
 int cmd_ctl(int argc, char **argv)
@@ -216,7 +218,7 @@ int cmd_ctl(int argc, char **argv)
 	int result;
 
 	g_strlcpy(request.run, run ?: "", sizeof(request.run));
-	result = daemon_ask(&request, DAEMON_PATIENCE_S, &answer);
+	result = daemon_request(&request, DAEMON_TIMEOUT_S, &answer);
 	if (result)
 		return explain(result);
 	status = json_tokener_parse(answer);

@@ -44,17 +44,17 @@ static const struct tool_syntax syntax = {
 };
 
 static struct {
-	struct holdings holdings;
-	struct intake *intake;
+	struct recordings recordings;
+	struct msg_server *msg_server;
 	int directory;		/* locked while this daemon runs */
 	int flush_signal;
-	int stopper;		/* the connection that asked for the stop, or -1 */
+	int stop_connection;		/* the connection that asked for the stop, or -1 */
 	bool stopping;
-} ktaud = { .stopper = -1 };
+} ktaud = { .stop_connection = -1 };
 
 static void set_off(bool off)
 {
-	ktaud.holdings.off = off;
+	ktaud.recordings.off = off;
 	if (off)
 		mknodat(ktaud.directory, KTAUD_OFF_FILE, S_IFREG | 0600, 0);
 	else
@@ -64,17 +64,17 @@ static void set_off(bool off)
 /* A clear lists the recordings that it deletes, but counts only the bytes that remain. */
 static void list_and_clear(const struct ktaud_request *request, FILE *out)
 {
-	struct holdings *holdings = &ktaud.holdings;
+	struct recordings *recordings = &ktaud.recordings;
 	struct json_writer *w = json_begin(out);
 
 	json_put_string(w, "host", g_get_host_name());
 	json_put_number(w, "pid", getpid());
-	json_put_boolean(w, "on", !holdings->off);
-	json_put_number(w, "cap_bytes", holdings->cap);
-	holdings_describe(holdings, request, w);
+	json_put_boolean(w, "on", !recordings->off);
+	json_put_number(w, "cap_bytes", recordings->cap);
+	recordings_describe(recordings, request, w);
 	if (request->type == KTAUD_CLEAR)
-		holdings_clear(holdings, request);
-	json_put_number(w, "bytes", holdings->cap - holdings->budget);
+		recordings_clear(recordings, request);
+	json_put_number(w, "bytes", recordings->cap - recordings->budget);
 	json_end(w);
 }
 
@@ -102,30 +102,30 @@ static void acknowledge(int connection)
 	send(connection, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static void serve(const struct ktaud_request *request, struct intake_message *message)
+static void serve(const struct ktaud_request *request, struct client_message *message)
 {
-	struct holdings *holdings = &ktaud.holdings;
+	struct recordings *recordings = &ktaud.recordings;
 
 	if (request->type == KTAUD_ON || request->type == KTAUD_OFF) {
 		if (!request->pid && !*request->run)
 			set_off(request->type == KTAUD_OFF);
-		holdings_switch(holdings, request, request->type == KTAUD_ON);
+		recordings_switch(recordings, request, request->type == KTAUD_ON);
 	} else if (request->type == KTAUD_FLUSH) {
-		holdings_flush(holdings, request);
+		recordings_flush(recordings, request);
 	}
 	if (!answer(request, message->fds[0]))
 		return;
 
 	if (request->type == KTAUD_STOP && !ktaud.stopping) {
 		ktaud.stopping = true;
-		ktaud.stopper = message->connection;
+		ktaud.stop_connection = message->connection;
 		message->connection = -1;
 	} else {
 		acknowledge(message->connection);
 	}
 }
 
-static void on_message(void *context, struct intake_message *message)
+static void on_message(void *context, struct client_message *message)
 {
 	const struct ktaud_request *request = message->data;
 
@@ -133,14 +133,14 @@ static void on_message(void *context, struct intake_message *message)
 	    request->run[NAME_MAX])
 		return;
 	if (request->type == KTAUD_REGISTER)
-		holdings_enlist(&ktaud.holdings, message);
+		recordings_add(&ktaud.recordings, message);
 	else if (request->type >= KTAUD_STATUS && request->type <= KTAUD_STOP)
 		serve(request, message);
 }
 
 static void on_input(void *context)
 {
-	intake_take(ktaud.intake);
+	msg_server_receive(ktaud.msg_server);
 }
 
 static gboolean on_signal(int fd, GIOCondition condition, void *context)
@@ -152,13 +152,13 @@ static gboolean on_signal(int fd, GIOCondition condition, void *context)
 			ktaud.stopping = true;
 			continue;
 		}
-		intake_take(ktaud.intake);
-		holdings_flush(&ktaud.holdings, &(struct ktaud_request){});
+		msg_server_receive(ktaud.msg_server);
+		recordings_flush(&ktaud.recordings, &(struct ktaud_request){});
 	}
 	return G_SOURCE_CONTINUE;
 }
 
-static void take_signals(void)
+static void watch_signals(void)
 {
 	sigset_t set;
 
@@ -219,7 +219,7 @@ static int fork_child(void)
 }
 
 /* A launcher waits until all descriptors that it gave out are closed. */
-static void leave_parent(int ready)
+static void detach_from_parent(int ready)
 {
 	int null = open("/dev/null", O_RDWR);
 
@@ -237,27 +237,27 @@ static int run_daemon(const struct sockaddr_un *address, uint64_t cap)
 	int ready = detach ? fork_child() : -1, listener;
 	struct rlimit files;
 
-	holdings_init(&ktaud.holdings, cap);
+	recordings_init(&ktaud.recordings, cap);
 	set_off(start_off);
-	take_signals();
+	watch_signals();
 	listener = open_socket(address);
 	if (listener < 0)
 		return EXIT_FAILURE;
 	if (detach)
-		leave_parent(ready);
+		detach_from_parent(ready);
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 
-	ktaud.intake = intake_open(listener, on_message, on_input, NULL);
+	ktaud.msg_server = msg_server_open(listener, on_message, on_input, NULL);
 	while (!ktaud.stopping)
 		g_main_context_iteration(NULL, true);
 
 	unlinkat(ktaud.directory, KTAUD_SOCKET, 0);
-	intake_close(ktaud.intake);
-	holdings_free(&ktaud.holdings);
+	msg_server_close(ktaud.msg_server);
+	recordings_free(&ktaud.recordings);
 	set_off(false);
 	close(ktaud.directory);
-	acknowledge(ktaud.stopper);
+	acknowledge(ktaud.stop_connection);
 	return 0;
 }
 

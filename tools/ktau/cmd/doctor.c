@@ -22,7 +22,7 @@
 #define WHY_KRETPROBE	"/sys/module/ktau/parameters/why_kretprobe"
 #define TRIAL_US	50000
 
-static void explain_refusal(void)
+static void explain_no_permission(void)
 {
 	const struct passwd *user = getpwuid(getuid());
 	const struct group *group = getgrnam("ktau");
@@ -30,28 +30,30 @@ static void explain_refusal(void)
 
 	stat(KTAU_DEVICE, &device);
 	if (!group)
-		doctor_say(DOCTOR_FAIL, "permission",
-			   "sudo groupadd --system ktau; sudo usermod -aG ktau $USER; install 60-ktau.rules and reload the module",
-			   "no permission to open " KTAU_DEVICE ", and there is no group ktau");
+		doctor_print(DOCTOR_FAIL, "permission",
+			     "sudo groupadd --system ktau; sudo usermod -aG ktau $USER; install 60-ktau.rules and reload the module",
+			     "no permission to open " KTAU_DEVICE ", and there is no group ktau");
 	else if (device.st_gid != group->gr_gid || (device.st_mode & 0060) != 0060)
-		doctor_say(DOCTOR_FAIL, "permission",
-			   "put 60-ktau.rules in /etc/udev/rules.d, then: sudo udevadm control --reload && sudo udevadm trigger " KTAU_DEVICE,
-			   "no permission: " KTAU_DEVICE " is not open to the group ktau (gid %u, mode %03o)",
-			   device.st_gid, device.st_mode & 0777);
+		doctor_print(DOCTOR_FAIL, "permission",
+			     "put 60-ktau.rules in /etc/udev/rules.d, then: sudo udevadm control --reload && sudo udevadm trigger " KTAU_DEVICE,
+			     "no permission: " KTAU_DEVICE " is not open to the group ktau (gid %u, mode %03o)",
+			     device.st_gid, device.st_mode & 0777);
 	else if (user && g_strv_contains((const char *const *)group->gr_mem, user->pw_name))
-		doctor_say(DOCTOR_FAIL, "permission", "log in again, or: newgrp ktau",
-			   "no permission: you joined the group ktau after this login");
+		doctor_print(DOCTOR_FAIL, "permission", "log in again, or: newgrp ktau",
+			     "no permission: you joined the group ktau after this login");
 	else
-		doctor_say(DOCTOR_FAIL, "permission", "sudo usermod -aG ktau $USER, and log in again",
-			   "no permission: you are not in the group ktau");
+		doctor_print(DOCTOR_FAIL, "permission",
+			     "sudo usermod -aG ktau $USER, and log in again",
+			     "no permission: you are not in the group ktau");
 }
 
 static void explain_device(int err)
 {
 	if (err == -EACCES)
-		explain_refusal();
+		explain_no_permission();
 	else
-		doctor_say(DOCTOR_FAIL, err == -EPROTO ? "ABI" : "device", NULL, "%s", ktau_last_error());
+		doctor_print(DOCTOR_FAIL, err == -EPROTO ? "ABI" : "device", NULL, "%s",
+			     ktau_last_error());
 }
 
 static unsigned int count_usable(int fd)
@@ -72,15 +74,16 @@ static void check_engine(const struct ktau_info *info)
 	g_autofree char *why = doctor_read(WHY_KRETPROBE);
 
 	if (info->engine == KTAU_ENGINE_FTRACE && !*why)
-		doctor_say(DOCTOR_OK, "engine", NULL, "ftrace, the faster one");
+		doctor_print(DOCTOR_OK, "engine", NULL, "ftrace, the faster one");
 	else if (info->engine == KTAU_ENGINE_FTRACE)
-		doctor_say(DOCTOR_WARN, "engine", "load the module without engine=ftrace",
-			   "ftrace was asked for, although %s", why);
+		doctor_print(DOCTOR_WARN, "engine", "load the module without engine=ftrace",
+			     "ftrace was asked for, although %s", why);
 	else if (*why)
-		doctor_say(DOCTOR_OK, "engine", NULL, "kretprobe, the slower one, because %s", why);
+		doctor_print(DOCTOR_OK, "engine", NULL, "kretprobe, the slower one, because %s",
+			     why);
 	else
-		doctor_say(DOCTOR_WARN, "engine", "load the module without engine=kretprobe",
-			   "kretprobe was asked for, although the faster ftrace engine works here");
+		doctor_print(DOCTOR_WARN, "engine", "load the module without engine=kretprobe",
+			     "kretprobe was asked for, although the faster ftrace engine works here");
 }
 
 static void check_functions(int fd, const struct ktau_info *info)
@@ -89,17 +92,18 @@ static void check_functions(int fd, const struct ktau_info *info)
 	unsigned int usable = count_usable(fd);
 
 	if (info->flags & KTAU_INFO_LOCKDOWN)
-		doctor_say(DOCTOR_WARN, "functions", "boot with lockdown=integrity",
-			   "lockdown at confidentiality refuses them; built-in events work");
+		doctor_print(DOCTOR_WARN, "functions", "boot with lockdown=integrity",
+			     "lockdown at confidentiality refuses them; built-in events work");
 	else if (!strcmp(ftrace, "0"))
-		doctor_say(DOCTOR_WARN, "functions", "sudo sysctl kernel.ftrace_enabled=1",
-			   "ftrace is switched off; built-in events work");
+		doctor_print(DOCTOR_WARN, "functions", "sudo sysctl kernel.ftrace_enabled=1",
+			     "ftrace is switched off; built-in events work");
 	else if (!usable)
-		doctor_say(DOCTOR_WARN, "functions", "sudo ktau allow add PATTERN",
-			   "none is allowed to you; built-in events work");
+		doctor_print(DOCTOR_WARN, "functions", "sudo ktau allow add PATTERN",
+			     "none is allowed to you; built-in events work");
 	else
-		doctor_say(DOCTOR_OK, "functions", NULL, "you may choose among %u, and %u at once",
-			   usable, MIN(usable, info->max_functions));
+		doctor_print(DOCTOR_OK, "functions", NULL,
+			     "you may choose among %u, and %u at once",
+			     usable, MIN(usable, info->max_functions));
 }
 
 static void check_clock(const struct ktau_info *info)
@@ -111,14 +115,14 @@ static void check_clock(const struct ktau_info *info)
 	if (!strcmp(cycles, "N"))
 		fix = "the cycle counter is switched off in " CYCLES;
 	if (info->clock_kind == KTAU_CLOCK_CYCLES)
-		doctor_say(DOCTOR_OK, "clock", NULL, "the CPU's cycle counter");
+		doctor_print(DOCTOR_OK, "clock", NULL, "the CPU's cycle counter");
 	else if (strstr(source, "jiffies"))
-		doctor_say(DOCTOR_FAIL, "clock", fix,
-			   "unusable: the clock source %s moves only once a tick", source);
+		doctor_print(DOCTOR_FAIL, "clock", fix,
+			     "unusable: the clock source %s moves only once a tick", source);
 	else
-		doctor_say(DOCTOR_WARN, "clock", fix,
-			   "the cycle counter is unusable, so stamps come from the clock source %s: they cost more, and reading user may take a system call",
-			   source);
+		doctor_print(DOCTOR_WARN, "clock", fix,
+			     "the cycle counter is unusable, so stamps come from the clock source %s: they cost more, and reading user may take a system call",
+			     source);
 }
 
 /* Sleep once. The time counted must lie between what passed inside the reads and outside them. */
@@ -137,16 +141,16 @@ static void try_counters(const struct ktau_counters *counters)
 		counted += last[i].excl_ns - first[i].excl_ns;
 
 	if (counted < inner - inner / 50 || counted > outer + outer / 50)
-		doctor_say(DOCTOR_FAIL, "clock",
-			   "echo 0 | sudo tee " CYCLES ", which holds from when nothing is measured",
-			   "unusable: KTAU counted %s while %s passed", text_duration(counted).s,
-			   text_duration(inner).s);
+		doctor_print(DOCTOR_FAIL, "clock",
+			     "echo 0 | sudo tee " CYCLES ", which holds from when nothing is measured",
+			     "unusable: KTAU counted %s while %s passed", text_duration(counted).s,
+			     text_duration(inner).s);
 	else if (last[3].calls == first[3].calls)
-		doctor_say(DOCTOR_FAIL, "trial", "report this as a fault of KTAU",
-			   "a system call was not counted");
+		doctor_print(DOCTOR_FAIL, "trial", "report this as a fault of KTAU",
+			     "a system call was not counted");
 	else
-		doctor_say(DOCTOR_OK, "trial", NULL, "a sleep of %s was measured as %s",
-			   text_duration(inner).s, text_duration(counted).s);
+		doctor_print(DOCTOR_OK, "trial", NULL, "a sleep of %s was measured as %s",
+			     text_duration(inner).s, text_duration(counted).s);
 }
 
 static void check_device(void)
@@ -159,17 +163,17 @@ static void check_device(void)
 		explain_device(fd);
 		return;
 	}
-	doctor_say(DOCTOR_OK, "permission", NULL, "you may measure %s",
-		   info.flags & KTAU_INFO_PRIVILEGED ? "every process" : "your own processes");
-	doctor_say(DOCTOR_OK, "ABI", NULL, "version %u in the module and in ktau " KTAU_RELEASE,
-		   info.abi);
+	doctor_print(DOCTOR_OK, "permission", NULL, "you may measure %s",
+		     info.flags & KTAU_INFO_PRIVILEGED ? "every process" : "your own processes");
+	doctor_print(DOCTOR_OK, "ABI", NULL, "version %u in the module and in ktau " KTAU_RELEASE,
+		     info.abi);
 	check_engine(&info);
 	check_functions(fd, &info);
 	check_clock(&info);
 	ktau_device_close(fd);
 
 	if (ktau_counters_open("user kernel schedule syscall", &counters))
-		doctor_say(DOCTOR_FAIL, "trial", NULL, "%s", ktau_last_error());
+		doctor_print(DOCTOR_FAIL, "trial", NULL, "%s", ktau_last_error());
 	else
 		try_counters(counters);
 	ktau_counters_close(counters);

@@ -74,7 +74,9 @@ static int gather_joined(struct dump *dump, int fd, const GArray *pids)
 	int err = ktau_device_describe(fd, &info);
 
 	for (unsigned int i = 0; !err && i < MAX(pids->len, 1); i++)
-		err = inspect_living(threads, fd, &info, pids->len ? g_array_index(pids, uint32_t, i) : 0);
+		err = inspect_live_threads(threads, fd, &info, pids->len ? g_array_index(pids,
+											 uint32_t,
+											 i) : 0);
 	if (err || !threads->len)
 		return err;
 
@@ -141,7 +143,8 @@ static int check_found(const struct dump *dump, const GArray *pids)
 			status = tool_error("process %u is not being measured by a watch that you may read; try: ktau top %u",
 					    pid, pid);
 		else if (errno == EPERM)
-			status = tool_error("process %u is another user's: not permitted; try sudo", pid);
+			status = tool_error("process %u is another user's: not permitted; try sudo",
+					    pid);
 		else
 			status = tool_error("process %u: no such process", pid);
 	}

@@ -29,7 +29,7 @@ static const struct format *find_format(const char *name, const char *path)
 {
 	for (const struct format *f = formats; f < formats + G_N_ELEMENTS(formats); f++) {
 		if (name ? !g_ascii_strcasecmp(f->name, name) :
-			   path && f->suffix && g_str_has_suffix(path, f->suffix))
+		    path && f->suffix && g_str_has_suffix(path, f->suffix))
 			return f;
 	}
 	return NULL;
@@ -69,7 +69,7 @@ static int write_file(const struct format *format, struct export *e)
 	return 0;
 }
 
-static void explain_bare_timeline(const struct rd_source *source)
+static void explain_empty_timeline(const struct rd_source *source)
 {
 	static const char *const reasons[] = {
 		[REC_TRACE_OFF] = "no timeline was recorded; set KTAU_TRACE=1 or KTAU_TRACE=kernel",
@@ -89,7 +89,7 @@ static int export(const struct format *format, struct export *e, char **paths)
 		return EXIT_FAILURE;
 	input_name_runs(e->rec);
 	if (format->timeline && !e->rec->trace_bytes)
-		explain_bare_timeline(e->rec->sources->pdata[0]);
+		explain_empty_timeline(e->rec->sources->pdata[0]);
 	if (format->suffix)
 		status = write_file(format, e);
 	else if (e->rec->threads->len)

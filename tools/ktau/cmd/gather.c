@@ -44,7 +44,7 @@ static const char *launchers_mpi(void)
 	return ktau_getenv("PMI_RANK") || ktau_getenv("PMI_ID") ? "mpich" : NULL;
 }
 
-static int become_helper(const char *flavour, const char *from)
+static int exec_helper(const char *flavour, const char *from)
 {
 	g_autofree char *file = g_strconcat("ktau/gather-", flavour, NULL);
 	g_autofree char *path = find_library(file);
@@ -71,7 +71,7 @@ int cmd_gather(int argc, char **argv)
 	if (output && !*output)
 		return tool_usage("the name after -o is empty");
 
-	daemon_catch_up(true);
+	daemon_sync(true);
 	ktau_settings_read(&settings);
-	return become_helper(flavour, operands ? argv[1] : settings.dir);
+	return exec_helper(flavour, operands ? argv[1] : settings.dir);
 }

@@ -18,7 +18,7 @@ struct rd_recording *input_open(char *const *paths)
 	/* A bad value of another variable is no reason not to read. */
 	ktau_settings_read(&settings);
 	standard[0] = settings.dir;
-	daemon_catch_up(false);
+	daemon_sync(false);
 	rec = rd_open(*paths ? (const char *const *)paths : standard, &error);
 	if (!rec) {
 		tool_error("%s", error->message);

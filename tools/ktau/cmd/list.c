@@ -24,7 +24,7 @@ struct listing {
 	unsigned int forbidden;
 };
 
-static const char *const meanings[KTAU_EV_FIRST_SYSCALL] = {
+static const char *const descriptions[KTAU_EV_FIRST_SYSCALL] = {
 	[KTAU_EV_USER] = "in no other event",
 	[KTAU_EV_BLOCKED] = "off the CPU, asleep",
 	[KTAU_EV_RUNNABLE] = "off the CPU, woken and waiting for one",
@@ -52,7 +52,7 @@ static const char *comment_on(const struct listing *listing, const struct ktau_e
 	if (is_forbidden(listing, event))
 		return listing->lockdown ? "not permitted under lockdown" : "not permitted";
 	if (event->id < KTAU_EV_FIRST_SYSCALL)
-		return meanings[event->id];
+		return descriptions[event->id];
 	return *module && strcmp(module, "vmlinux") ? module : NULL;
 }
 
@@ -121,10 +121,12 @@ static int list(struct listing *listing, const char *text)
 
 	fflush(stdout);
 	if (listing->forbidden)
-		tool_note("%u more functions are not permitted%s; --all shows them", listing->forbidden,
+		tool_note("%u more functions are not permitted%s; --all shows them",
+			  listing->forbidden,
 			  listing->lockdown ? " under lockdown at confidentiality" : " by ktau allow");
 	if (listing->unsafe)
-		tool_note("%u more functions are not safe to probe; --all shows them", listing->unsafe);
+		tool_note("%u more functions are not safe to probe; --all shows them",
+			  listing->unsafe);
 	ktau_catalog_free(&listing->fixed);
 	ktau_catalog_free(&listing->functions);
 	return err;

@@ -67,7 +67,7 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 		job = job_analyse(r.rec);
 	r.job = job;
 	if (job && !c->json && !c->all)
-		job_drop_sleepers(job, threads);
+		job_drop_idle_threads(job, threads);
 	if (!threads->len && (c->thread != ANY || c->rank != ANY)) {
 		status = tool_error("the recording has no such thread or rank; --all lists them");
 	} else if (c->json) {

@@ -68,7 +68,7 @@ static int open_listener(char *name)
 {
 	int listener = ktau_channel_listen(name);
 
-	if (listener < 0 || intake_can_spare(listener))
+	if (listener < 0 || fd_can_stay_open(listener))
 		return MAX(listener, -1);
 	close(listener);
 	return -1;
@@ -105,17 +105,17 @@ static void flush(void *collector)
 static int measure_program(struct measure *measure, struct launch *launch)
 {
 	struct collector *collector = &measure->collector;
-	struct bare_process bare = { .path = launch->path };
+	struct wall_time_only wall_time = { .path = launch->path };
 	int status;
 
 	launch->own_signal = measure->settings.flush_signal;
 	launch->on_own_signal = flush;
 	launch->context = collector;
-	bare.start_ns = ktau_clock_now(&KTAU_CLOCK_OWN);
+	wall_time.start_ns = ktau_clock_now(&KTAU_CLOCK_OWN);
 	status = launch_start(launch, collector->device);
 	collector->leader = launch->pid;
 	status = status ?: launch_wait(launch);
-	bare.end_ns = ktau_clock_now(&KTAU_CLOCK_OWN);
+	wall_time.end_ns = ktau_clock_now(&KTAU_CLOCK_OWN);
 	if (status) {
 		measure_discard(measure);
 		return status;
@@ -123,16 +123,16 @@ static int measure_program(struct measure *measure, struct launch *launch)
 
 	collector_stop(collector);
 	if (measure->no_kernel && !collector->leader_has_arena) {
-		bare.pid = launch->pid;
-		bare.exited = WIFEXITED(launch->status);
-		bare_process_write(&bare, &collector->writer);
+		wall_time.pid = launch->pid;
+		wall_time.exited = WIFEXITED(launch->status);
+		wall_time_only_write(&wall_time, &collector->writer);
 	}
 	collector_finish(collector, 0);
 	return 0;
 }
 
 /* The recording is safe by now, so a long report may be interrupted. */
-static void conclude(const struct measure *measure, enum run_turn turn)
+static void print_results(const struct measure *measure, enum run_finish_order order)
 {
 	sigset_t set;
 
@@ -142,7 +142,7 @@ static void conclude(const struct measure *measure, enum run_turn turn)
 	while (sigtimedwait(&set, NULL, &(struct timespec){}) > 0)
 		;
 	sigprocmask(SIG_UNBLOCK, &set, NULL);
-	if (turn == RUN_LAST) {
+	if (order == RUN_LAST) {
 		if (measure->quiet)
 			tool_note("recorded in %s", measure->run.dir);
 		else
@@ -166,7 +166,7 @@ int cmd_run(int argc, char **argv)
 {
 	static struct measure measure;
 	static struct launch launch;
-	enum run_turn turn;
+	enum run_finish_order order;
 	int status;
 
 	parse(&measure, argc, argv);
@@ -189,10 +189,10 @@ int cmd_run(int argc, char **argv)
 
 	run_join(measure.run.dir);
 	status = measure_program(&measure, &launch);
-	turn = run_leave();
+	order = run_leave();
 	if (status)
 		return status;
-	if (turn != RUN_NOT_LAST)
-		conclude(&measure, turn);
-	return launch_imitate(&launch);
+	if (order != RUN_NOT_LAST)
+		print_results(&measure, order);
+	return launch_exit_as_program(&launch);
 }

@@ -16,7 +16,7 @@
 
 #define DEFAULT_CALLPATH	2
 
-struct job {
+struct conversion {
 	struct export export;
 	const char *stage;	/* the directory that is exported into */
 	const char *name;	/* of TAU_TRACEFILE, without directory and suffix */
@@ -25,7 +25,7 @@ struct job {
 };
 
 /* Fills @stage. Returns the directory whose entries are to be moved, or NULL. */
-typedef char *stager(struct job *job);
+typedef char *stage_fn(struct conversion *conversion);
 
 static char *variable(const char *name, const char *fallback)
 {
@@ -60,7 +60,7 @@ static bool move_entries(const char *from, const char *to)
 	return ok;
 }
 
-static bool deliver(struct job *job, const char *directory, stager *fill)
+static bool export_and_move(struct conversion *conversion, const char *directory, stage_fn *fill)
 {
 	g_autofree char *stage = g_build_filename(directory, ".ktau-XXXXXX", NULL);
 	g_autofree char *made = NULL;
@@ -70,13 +70,13 @@ static bool deliver(struct job *job, const char *directory, stager *fill)
 		return false;
 	if (!g_mkdtemp(stage))
 		return !tool_error("cannot write in %s: %s", directory, strerror(errno));
-	janitor_hold(stage);
-	job->stage = stage;
-	job->export.path = stage;
-	made = fill(job);
+	cleanup_register(stage);
+	conversion->stage = stage;
+	conversion->export.path = stage;
+	made = fill(conversion);
 	progress_end();
 	ok = made && move_entries(made, directory);
-	janitor_release(stage, false);
+	cleanup_unregister(stage, false);
 	return ok;
 }
 
@@ -91,69 +91,71 @@ static unsigned int count_entries(const char *path)
 }
 
 /* With one metric, TAU makes no directory for it. */
-static char *stage_profiles(struct job *job)
+static char *stage_profiles(struct conversion *conversion)
 {
 	g_autofree char *depth = variable("TAU_CALLPATH_DEPTH", G_STRINGIFY(DEFAULT_CALLPATH));
 
 	if (ktau_tau_flag("TAU_CALLPATH"))
-		job->export.callpath = MAX(atoi(depth), 0);
-	if (export_tau_profile(&job->export))
+		conversion->export.callpath = MAX(atoi(depth), 0);
+	if (export_tau_profile(&conversion->export))
 		return NULL;
-	return g_build_filename(job->stage, count_entries(job->stage) == 1 ? "MULTI__TIME" : NULL,
-				NULL);
+	return g_build_filename(conversion->stage,
+				count_entries(conversion->stage) == 1 ? "MULTI__TIME" : NULL, NULL);
 }
 
-static char *stage_traces(struct job *job)
+static char *stage_traces(struct conversion *conversion)
 {
-	return export_tau_trace(&job->export) ? NULL : g_strdup(job->stage);
+	return export_tau_trace(&conversion->export) ? NULL : g_strdup(conversion->stage);
 }
 
-static char *staged_path(const struct job *job, const char *suffix)
+static char *staged_path(const struct conversion *conversion, const char *suffix)
 {
-	return g_strconcat(job->stage, "/", job->name, suffix, NULL);
+	return g_strconcat(conversion->stage, "/", conversion->name, suffix, NULL);
 }
 
-static bool rename_staged(const struct job *job, const char *file, const char *suffix)
+static bool rename_staged(const struct conversion *conversion, const char *file, const char *suffix)
 {
-	g_autofree char *from = g_build_filename(job->stage, file, NULL);
-	g_autofree char *to = staged_path(job, suffix);
+	g_autofree char *from = g_build_filename(conversion->stage, file, NULL);
+	g_autofree char *to = staged_path(conversion, suffix);
 
 	return move_entry(from, to);
 }
 
-static char *stage_merged(struct job *job)
+static char *stage_merged(struct conversion *conversion)
 {
-	struct export merged = job->export;
+	struct export merged = conversion->export;
 
 	merged.merge = true;
-	if (export_tau_trace(&merged) || !rename_staged(job, "tau.trc", job->suffix) ||
-	    !rename_staged(job, "tau.edf", ".edf"))
+	if (export_tau_trace(&merged) || !rename_staged(conversion, "tau.trc",
+							conversion->suffix) ||
+	    !rename_staged(conversion, "tau.edf", ".edf"))
 		return NULL;
-	return g_strdup(job->stage);
+	return g_strdup(conversion->stage);
 }
 
-static char *stage_otf2(struct job *job)
+static char *stage_otf2(struct conversion *conversion)
 {
-	g_autofree char *anchor = staged_path(job, ".otf2");
+	g_autofree char *anchor = staged_path(conversion, ".otf2");
 
-	job->export.path = anchor;
-	return export_otf2(&job->export) ? NULL : g_strdup(job->stage);
+	conversion->export.path = anchor;
+	return export_otf2(&conversion->export) ? NULL : g_strdup(conversion->stage);
 }
 
-static char *stage_perfetto(struct job *job)
+static char *stage_perfetto(struct conversion *conversion)
 {
-	g_autofree char *path = staged_path(job, job->suffix);
+	g_autofree char *path = staged_path(conversion, conversion->suffix);
 	struct output output;
 
 	if (!output_open(&output, path))
 		return NULL;
-	job->export.out = output.file;
-	return output_close(&output, !export_perfetto(&job->export)) ? g_strdup(job->stage) : NULL;
+	conversion->export.out = output.file;
+	return output_close(&output,
+			    !export_perfetto(&conversion->export)) ? g_strdup(conversion->stage) : NULL;
 }
 
 static const struct {
 	const char *suffix;
-	stager *fill;
+	stage_fn *fill;
 } conversions[] = {
 	{ ".trc", stage_merged },
 	{ ".otf2", stage_otf2 },
@@ -162,7 +164,7 @@ static const struct {
 };
 
 /* TAU converts from within TRACEDIR. */
-static bool convert(struct job *job, const char *trace_dir)
+static bool convert(struct conversion *conversion, const char *trace_dir)
 {
 	g_autofree char *given = variable("TAU_TRACEFILE", "");
 	g_autofree char *path = g_path_is_absolute(given) ? g_strdup(given) :
@@ -171,49 +173,51 @@ static bool convert(struct job *job, const char *trace_dir)
 	const char *dot = strrchr(file, '.');
 	g_autofree char *name = dot ? g_strndup(file, dot - file) : NULL;
 
-	job->name = name;
-	job->suffix = dot;
+	conversion->name = name;
+	conversion->suffix = dot;
 	for (size_t i = 0; dot && dot > file && i < G_N_ELEMENTS(conversions); i++) {
 		if (!g_ascii_strcasecmp(dot, conversions[i].suffix))
-			return deliver(job, directory, conversions[i].fill);
+			return export_and_move(conversion, directory, conversions[i].fill);
 	}
 	return !tool_error("TAU_TRACEFILE: '%s' is not NAME.trc, NAME.otf2 or NAME.pftrace; the traces are kept in %s",
 			   given, trace_dir);
 }
 
-static bool is_programs_own(const struct job *job, const char *directory, const char *file)
+static bool written_by_program(const struct conversion *conversion, const char *directory,
+			       const char *file)
 {
 	g_autofree char *path = g_build_filename(directory, file, NULL);
 	struct stat status;
 
 	if (stat(path, &status) ||
-	    status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec < job->keep_from_ns)
+	    status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec < conversion->keep_from_ns)
 		return false;
-	tool_note("%s was written during the run, and is kept; ktau tau-files would replace it", path);
+	tool_note("%s was written during the run, and is kept; ktau tau-files would replace it",
+		  path);
 	return true;
 }
 
-static bool write_profiles(struct job *job)
+static bool write_profiles(struct conversion *conversion)
 {
 	g_autofree char *directory = variable("PROFILEDIR", ".");
 
-	return is_programs_own(job, directory, "profile.0.0.0") ||
-	       is_programs_own(job, directory, "MULTI__TIME/profile.0.0.0") ||
-	       deliver(job, directory, stage_profiles);
+	return written_by_program(conversion, directory, "profile.0.0.0") ||
+	       written_by_program(conversion, directory, "MULTI__TIME/profile.0.0.0") ||
+	       export_and_move(conversion, directory, stage_profiles);
 }
 
 /* Where TAU would delete each thread's trace after the conversion, none is written. */
-static bool write_traces(struct job *job)
+static bool write_traces(struct conversion *conversion)
 {
 	g_autofree char *directory = variable("TRACEDIR", ".");
 	bool wanted = ktau_getenv("TAU_TRACEFILE"), converted;
 
-	if (is_programs_own(job, directory, "tautrace.0.0.0.trc"))
+	if (written_by_program(conversion, directory, "tautrace.0.0.0.trc"))
 		return true;
-	converted = wanted && convert(job, directory);
+	converted = wanted && convert(conversion, directory);
 	if (converted && !getenv("TAU_KEEP_TRACEFILES"))
 		return true;
-	return deliver(job, directory, stage_traces) && converted == wanted;
+	return export_and_move(conversion, directory, stage_traces) && converted == wanted;
 }
 
 static int64_t start_ns(const struct rd_recording *rec)
@@ -226,10 +230,10 @@ static int64_t start_ns(const struct rd_recording *rec)
 	return first + rec->epoch_ns;
 }
 
-int tau_files_write(char *const *paths, bool careful)
+int tau_files_write(char *const *paths, bool keep_recent)
 {
 	struct ktau_tau_files files = ktau_tau_files();
-	struct job job = { .keep_from_ns = INT64_MAX };
+	struct conversion conversion = { .keep_from_ns = INT64_MAX };
 	struct rd_recording *rec;
 	bool ok;
 
@@ -240,13 +244,13 @@ int tau_files_write(char *const *paths, bool careful)
 		return EXIT_FAILURE;
 	input_name_runs(rec);
 
-	job.export.rec = rec;
+	conversion.export.rec = rec;
 	ok = rec->threads->len || !tool_error("the recording has no thread for TAU's files");
 	if (ok) {
-		if (careful)
-			job.keep_from_ns = start_ns(rec);
-		ok = !files.trace || write_traces(&job);
-		ok &= !files.profile || write_profiles(&job);
+		if (keep_recent)
+			conversion.keep_from_ns = start_ns(rec);
+		ok = !files.trace || write_traces(&conversion);
+		ok &= !files.profile || write_profiles(&conversion);
 	}
 	input_warn(rec);
 	rd_close(rec);

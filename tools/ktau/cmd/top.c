@@ -47,7 +47,8 @@ static int start(struct top *top, const char *events, const GArray *pids)
 	if (!pids->len)
 		err = ktau_device_attach(top->fd, KTAU_TARGET_ALL, 0, 0);
 	for (unsigned int i = 0; i < pids->len && !err; i++)
-		err = ktau_device_attach(top->fd, KTAU_TARGET_PROCESS, g_array_index(pids, uint32_t, i), 0);
+		err = ktau_device_attach(top->fd, KTAU_TARGET_PROCESS, g_array_index(pids, uint32_t,
+										     i), 0);
 	return err ?: ktau_device_describe(top->fd, &top->info);
 }
 
@@ -60,20 +61,20 @@ static int wait_until(struct top *top, uint64_t deadline_ns)
 
 	while (!err && (now_ns = ktau_gettime_ns(CLOCK_MONOTONIC)) < deadline_ns) {
 		if (poll(&watch, 1, MIN((deadline_ns - now_ns) / 1000000 + 1, INT_MAX)) > 0)
-			err = inspect_ended(top->ended, top->fd, &top->info);
+			err = inspect_ended_threads(top->ended, top->fd, &top->info);
 	}
 	return err;
 }
 
 /* The newest snapshot of each container, since a thread may end just after it was seen alive. */
-static GHashTable *newest(GPtrArray *living, GPtrArray *ended)
+static GHashTable *newest(GPtrArray *live, GPtrArray *ended)
 {
 	GHashTable *threads = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
 
-	g_ptr_array_extend(living, ended, NULL, NULL);
+	g_ptr_array_extend(live, ended, NULL, NULL);
 	g_ptr_array_set_size(ended, 0);
-	for (unsigned int i = 0; i < living->len; i++) {
-		struct ktau_thread *thread = living->pdata[i];
+	for (unsigned int i = 0; i < live->len; i++) {
+		struct ktau_thread *thread = live->pdata[i];
 
 		g_hash_table_replace(threads, &thread->msg.container, thread);
 	}
@@ -103,8 +104,10 @@ static void print(struct top *top, GHashTable *threads, uint64_t interval_ns)
 	top_view_init(&view, &top->events);
 	g_hash_table_iter_init(&iter, threads);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&thread)) {
-		top_view_add(&view, g_hash_table_lookup(top->shown, &thread->msg.container), thread);
-		for (int cause = 0; cause < KTAU_LOST_MAX && thread->state == KTAU_THREAD_LIVE; cause++)
+		top_view_add(&view, g_hash_table_lookup(top->shown, &thread->msg.container),
+			     thread);
+		for (int cause = 0; cause < KTAU_LOST_MAX &&
+		     thread->state == KTAU_THREAD_LIVE; cause++)
 			lost[cause] += thread->lost[cause];
 	}
 
@@ -117,7 +120,7 @@ static void print(struct top *top, GHashTable *threads, uint64_t interval_ns)
 }
 
 /* A dying thread may be in neither list for a moment, so its snapshot stays until its last comes. */
-static void remember(struct top *top, GHashTable *threads)
+static void keep_snapshots(struct top *top, GHashTable *threads)
 {
 	struct ktau_thread *thread;
 	GHashTableIter iter;
@@ -136,26 +139,27 @@ static void remember(struct top *top, GHashTable *threads)
 static int show(struct top *top)
 {
 	uint64_t now_ns = ktau_gettime_ns(CLOCK_MONOTONIC);
-	g_autoptr(GPtrArray) living = g_ptr_array_new();
+	g_autoptr(GPtrArray) live = g_ptr_array_new();
 	g_autoptr(GHashTable) threads = NULL;
 	int err;
 
 	/* The count of threads comes first: if it is 0, the read misses no last snapshot. */
 	err = ktau_device_describe(top->fd, &top->info) ?:
-	      inspect_living(living, top->fd, &top->info, 0) ?:
-	      inspect_ended(top->ended, top->fd, &top->info);
-	threads = newest(living, top->ended);
+	      inspect_live_threads(live, top->fd, &top->info, 0) ?:
+	      inspect_ended_threads(top->ended, top->fd, &top->info);
+	threads = newest(live, top->ended);
 	if (err)
 		return err;
 	print(top, threads, now_ns - top->shown_ns);
-	remember(top, threads);
+	keep_snapshots(top, threads);
 	top->shown_ns = now_ns;
 	return 0;
 }
 
 static int run(const char *events, const GArray *pids, uint64_t interval_ns, int count)
 {
-	g_autoptr(GHashTable) shown = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+	g_autoptr(GHashTable) shown = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL,
+							    g_free);
 	g_autoptr(GPtrArray) ended = g_ptr_array_new();
 	struct top top = { .shown = shown, .ended = ended };
 	int err = start(&top, events, pids);

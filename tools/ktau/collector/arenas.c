@@ -62,7 +62,7 @@ static void image_watch(struct image *image)
 	image->pidfd = ktau_sys(pidfd_open, image->pid, 0);
 	if (image->pidfd < 0)
 		return;
-	if (intake_can_spare(image->pidfd)) {
+	if (fd_can_stay_open(image->pidfd)) {
 		image->source = g_unix_fd_add(image->pidfd, G_IO_IN, on_pidfd, image);
 	} else {
 		close(image->pidfd);

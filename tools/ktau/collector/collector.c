@@ -38,7 +38,7 @@ static bool is_ours(const struct collector *collector, const struct ucred *sende
 	return pid > 0 && pid == collector->leader;
 }
 
-static void on_message(void *context, struct intake_message *message)
+static void on_message(void *context, struct client_message *message)
 {
 	const struct ktau_handover *handover = message->data;
 	struct collector *collector = context;
@@ -79,8 +79,8 @@ static void collect(struct collector *collector, bool everything)
 		ktau_device_describe(collector->device, &collector->watch);
 		ktau_drain_watch(&collector->drain, collector->device);
 	}
-	if (collector->intake)
-		intake_take(collector->intake);
+	if (collector->server)
+		msg_server_receive(collector->server);
 	if (everything) {
 		arenas_request_flush(&collector->arenas, 0);
 		g_array_set_size(collector->flushes, 0);
@@ -133,7 +133,7 @@ void collector_flush(struct collector *collector)
 	collect(collector, false);
 	before = collector->writer.size;
 	collect(collector, true);
-	collector->writer.profile_room = collector->least_room +
+	collector->writer.profile_room = collector->min_profile_room +
 					 2 * (collector->writer.size - before);
 	note_losses(collector);
 }
@@ -150,7 +150,7 @@ static gboolean on_timer(void *context)
 
 		if (ktau_writer_has_room(writer, writer->profile_room))
 			collector_flush(collector);
-		bytes = (writer->profile_room - collector->least_room) / 2;
+		bytes = (writer->profile_room - collector->min_profile_room) / 2;
 		collector->checkpoint_us = now + MAX((now - collector->start_us) / 4,
 						     bytes * CHECKPOINT_US_A_BYTE);
 	}
@@ -179,8 +179,8 @@ int collector_start(struct collector *collector, const struct rec_origin *origin
 	collector->timer_source = g_timeout_add(ROUND_INTERVAL_MS, on_timer, collector);
 
 	if (collector->listener >= 0)
-		collector->intake = intake_open(collector->listener, on_message, run_round,
-						collector);
+		collector->server = msg_server_open(collector->listener, on_message, run_round,
+						    collector);
 	if (collector->device >= 0) {
 		ktau_device_describe(collector->device, &collector->watch);
 		write_watch(collector);
@@ -188,7 +188,7 @@ int collector_start(struct collector *collector, const struct rec_origin *origin
 							collector);
 	}
 	collector->writer.profile_room += collector->writer.size;
-	collector->least_room = collector->writer.profile_room;
+	collector->min_profile_room = collector->writer.profile_room;
 	return 0;
 }
 
@@ -219,7 +219,7 @@ void collector_stop(struct collector *collector)
 	/* A process that finds the socket gone and its arena open writes for itself. */
 	collect(collector, false);
 	arenas_close(&collector->arenas);
-	intake_close(g_steal_pointer(&collector->intake));
+	msg_server_close(g_steal_pointer(&collector->server));
 	arenas_close(&collector->arenas);
 	arenas_collect(&collector->arenas);
 

@@ -25,13 +25,13 @@ struct collector {
 	struct rec_writer writer;
 	struct rec_drain drain;
 	struct arenas arenas;
-	struct intake *intake;
+	struct msg_server *server;
 	GArray *flushes;		/* pid_t: processes that wait for kernel snapshots */
 	unsigned int watch_source;
 	unsigned int timer_source;
 	int64_t start_us;
 	int64_t checkpoint_us;		/* when the next is due */
-	uint64_t least_room;		/* what the writer keeps for profiles at the start */
+	uint64_t min_profile_room;		/* what the writer keeps for profiles at the start */
 	bool leader_has_arena;
 };
 
@@ -61,7 +61,7 @@ void collector_finish(struct collector *collector, uint32_t flags);
 
 /* wall_time_only.c: a program of which neither the kernel nor libktau has told: only its wall time is known. */
 
-struct bare_process {
+struct wall_time_only {
 	const char *path;
 	uint32_t pid;
 	uint64_t start_ns;	/* on KTAU_CLOCK_OWN */
@@ -69,6 +69,6 @@ struct bare_process {
 	bool exited;		/* and was not killed */
 };
 
-void bare_process_write(const struct bare_process *bare, struct rec_writer *writer);
+void wall_time_only_write(const struct wall_time_only *info, struct rec_writer *writer);
 
 #endif /* KTAU_COLLECTOR_H */

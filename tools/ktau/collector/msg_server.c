@@ -12,51 +12,51 @@
 #define MAX_MESSAGE	4096
 #define RESERVED_FDS	8
 /* More than a backlog holds, yet a flood cannot keep the collector from its other work. */
-#define ACCEPTS_A_ROUND	8192
-#define PATIENCE_MS	100
+#define MAX_ACCEPTS	8192
+#define TIMEOUT_MS	100
 
-struct intake {
+struct msg_server {
 	int listener;
 	unsigned int source;
-	GArray *waiting;	/* struct waiting */
-	intake_handler *handler;
+	GArray *pending;	/* struct pending */
+	msg_handler *handler;
 	void (*on_input)(void *context);
 	void *context;
 };
 
 /* A connection whose message has not come yet. */
-struct waiting {
+struct pending {
 	int connection;
 	unsigned int source;
 };
 
-bool intake_can_spare(int fd)
+bool fd_can_stay_open(int fd)
 {
 	return fd < sysconf(_SC_OPEN_MAX) - RESERVED_FDS;
 }
 
 static gboolean on_readable(int fd, GIOCondition condition, void *data)
 {
-	struct intake *intake = data;
+	struct msg_server *server = data;
 
-	intake->on_input(intake->context);
+	server->on_input(server->context);
 	return G_SOURCE_CONTINUE;
 }
 
-struct intake *intake_open(int listener, intake_handler *handler, void (*on_input)(void *context),
-			   void *context)
+struct msg_server *msg_server_open(int listener, msg_handler *handler,
+				   void (*on_input)(void *context), void *context)
 {
-	struct intake *intake = g_new(struct intake, 1);
+	struct msg_server *server = g_new(struct msg_server, 1);
 
-	*intake = (struct intake){
+	*server = (struct msg_server){
 		.listener = listener,
-		.source = g_unix_fd_add(listener, G_IO_IN, on_readable, intake),
-		.waiting = g_array_new(false, false, sizeof(struct waiting)),
+		.source = g_unix_fd_add(listener, G_IO_IN, on_readable, server),
+		.pending = g_array_new(false, false, sizeof(struct pending)),
 		.handler = handler,
 		.on_input = on_input,
 		.context = context,
 	};
-	return intake;
+	return server;
 }
 
 /* Linux looks for a message first and for the close second, so one may have come in between. */
@@ -72,11 +72,11 @@ static ssize_t receive_whole(int connection, struct msghdr *header)
 }
 
 /* False if the message is still to come. Otherwise the connection is done with. */
-static bool receive(struct intake *intake, int connection)
+static bool receive(struct msg_server *server, int connection)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(KTAU_CHANNEL_FDS * sizeof(int))];
 	_Alignas(uint64_t) char data[MAX_MESSAGE];
-	struct intake_message message = { .data = data, .connection = connection };
+	struct client_message message = { .data = data, .connection = connection };
 	struct msghdr header = {
 		.msg_iov = &(struct iovec){ data, sizeof(data) },
 		.msg_iovlen = 1,
@@ -95,7 +95,7 @@ static bool receive(struct intake *intake, int connection)
 		memcpy(message.fds, CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
 	if (got > 0 && !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &message.sender, &size)) {
 		message.size = got;
-		intake->handler(intake->context, &message);
+		server->handler(server->context, &message);
 	}
 	for (int i = 0; i < KTAU_CHANNEL_FDS; i++) {
 		if (message.fds[i] >= 0)
@@ -106,71 +106,71 @@ static bool receive(struct intake *intake, int connection)
 	return true;
 }
 
-static void last_chance(struct intake *intake, int connection)
+static void receive_or_close(struct msg_server *server, int connection)
 {
-	poll(&(struct pollfd){ .fd = connection, .events = POLLIN }, 1, PATIENCE_MS);
-	if (!receive(intake, connection))
+	poll(&(struct pollfd){ .fd = connection, .events = POLLIN }, 1, TIMEOUT_MS);
+	if (!receive(server, connection))
 		close(connection);
 }
 
-static void take_new(struct intake *intake, int connection)
+static void handle_connection(struct msg_server *server, int connection)
 {
-	struct waiting waiting = { .connection = connection };
+	struct pending pending = { .connection = connection };
 
-	if (receive(intake, connection))
+	if (receive(server, connection))
 		return;
-	if (!intake_can_spare(connection)) {
-		last_chance(intake, connection);
+	if (!fd_can_stay_open(connection)) {
+		receive_or_close(server, connection);
 		return;
 	}
-	waiting.source = g_unix_fd_add(connection, G_IO_IN, on_readable, intake);
-	g_array_append_val(intake->waiting, waiting);
+	pending.source = g_unix_fd_add(connection, G_IO_IN, on_readable, server);
+	g_array_append_val(server->pending, pending);
 }
 
-void intake_take(struct intake *intake)
+void msg_server_receive(struct msg_server *server)
 {
 	unsigned int kept = 0;
 
-	for (unsigned int i = 0; i < intake->waiting->len; i++) {
-		struct waiting waiting = g_array_index(intake->waiting, struct waiting, i);
+	for (unsigned int i = 0; i < server->pending->len; i++) {
+		struct pending pending = g_array_index(server->pending, struct pending, i);
 
-		if (receive(intake, waiting.connection))
-			g_source_remove(waiting.source);
+		if (receive(server, pending.connection))
+			g_source_remove(pending.source);
 		else
-			g_array_index(intake->waiting, struct waiting, kept++) = waiting;
+			g_array_index(server->pending, struct pending, kept++) = pending;
 	}
-	g_array_set_size(intake->waiting, kept);
+	g_array_set_size(server->pending, kept);
 
-	for (int i = 0; i < ACCEPTS_A_ROUND; i++) {
-		int connection = accept4(intake->listener, NULL, NULL, SOCK_CLOEXEC);
+	for (int i = 0; i < MAX_ACCEPTS; i++) {
+		int connection = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
 
 		if (connection < 0) {
 			/* The listener stays readable, and the main loop would spin. */
 			if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
-				poll(NULL, 0, PATIENCE_MS);
+				poll(NULL, 0, TIMEOUT_MS);
 			return;
 		}
-		take_new(intake, connection);
+		handle_connection(server, connection);
 	}
 }
 
-void intake_close(struct intake *intake)
+void msg_server_close(struct msg_server *server)
 {
-	if (!intake)
+	if (!server)
 		return;
 
-	shutdown(intake->listener, SHUT_RD);
-	intake_take(intake);
-	for (unsigned int i = 0; i < intake->waiting->len; i++) {
-		struct waiting waiting = g_array_index(intake->waiting, struct waiting, i);
+	shutdown(server->listener, SHUT_RD);
+	msg_server_receive(server);
+	for (unsigned int i = 0; i < server->pending->len; i++) {
+		struct pending pending = g_array_index(server->pending, struct pending, i);
 
 		/* From here on the sender's send fails, and so it keeps its data. */
-		shutdown(waiting.connection, SHUT_RD);
-		last_chance(intake, waiting.connection);
-		g_source_remove(waiting.source);
+		shutdown(pending.connection, SHUT_RD);
+		receive_or_close(server, pending.connection);
+		g_source_remove(pending.source);
 	}
-	g_array_free(intake->waiting, true);
-	g_source_remove(intake->source);
-	close(intake->listener);
-	g_free(intake);
+	g_array_free(server->pending, true);
+	g_source_remove(server->source);
+	close(server->listener);
+	g_free(server);
 }

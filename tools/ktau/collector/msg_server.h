@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A socket at which each connection brings one message, and perhaps descriptors. */
-#ifndef KTAU_COLLECTOR_INTAKE_H
-#define KTAU_COLLECTOR_INTAKE_H
+#ifndef KTAU_COLLECTOR_MSG_SERVER_H
+#define KTAU_COLLECTOR_MSG_SERVER_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -10,7 +10,7 @@
 #include "collect/channel.h"
 
 /* The descriptors are closed after the handler, but for those that it sets to -1. */
-struct intake_message {
+struct client_message {
 	struct ucred sender;
 	const void *data;
 	size_t size;
@@ -18,19 +18,19 @@ struct intake_message {
 	int fds[KTAU_CHANNEL_FDS];	/* -1 where there is none */
 };
 
-typedef void intake_handler(void *context, struct intake_message *message);
+typedef void msg_handler(void *context, struct client_message *message);
 
 /* Takes @listener, which must not block. The main loop calls @on_input when there is some. */
-struct intake *intake_open(int listener, intake_handler *handler, void (*on_input)(void *context),
-			   void *context);
+struct msg_server *msg_server_open(int listener, msg_handler *handler,
+				   void (*on_input)(void *context), void *context);
 
 /* Hand the messages that have come to the handler. It never waits for long. */
-void intake_take(struct intake *intake);
+void msg_server_receive(struct msg_server *server);
 
-/* Refuse new connections, take what has come, and free @intake, which may be NULL. */
-void intake_close(struct intake *intake);
+/* Refuse new connections, take what has come, and free @server, which may be NULL. */
+void msg_server_close(struct msg_server *server);
 
 /* Whether @fd may stay open: enough others are left to go on taking messages and writing. */
-bool intake_can_spare(int fd);
+bool fd_can_stay_open(int fd);
 
-#endif /* KTAU_COLLECTOR_INTAKE_H */
+#endif /* KTAU_COLLECTOR_MSG_SERVER_H */

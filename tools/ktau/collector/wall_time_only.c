@@ -6,25 +6,25 @@
 #include "collector/collector.h"
 #include "settings/settings.h"
 
-void bare_process_write(const struct bare_process *bare, struct rec_writer *writer)
+void wall_time_only_write(const struct wall_time_only *info, struct rec_writer *writer)
 {
-	g_autofree char *program = g_path_get_basename(bare->path);
+	g_autofree char *program = g_path_get_basename(info->path);
 	struct rec_process process = {
 		.chunk = { .type = REC_PROCESS, .id = ktau_random_id() },
 		.serial = 1,
-		.pid = bare->pid,
-		.state = bare->exited ? REC_PROCESS_EXITED : REC_PROCESS_RUNNING,
+		.pid = info->pid,
+		.state = info->exited ? REC_PROCESS_EXITED : REC_PROCESS_RUNNING,
 		.rank = -1,
 	};
 	struct rec_profile profile = {
 		.chunk = { .type = REC_PROFILE, .id = ktau_random_id() },
 		.serial = 1,
 		.process = process.chunk.id,
-		.start_ns = bare->start_ns,
-		.end_ns = bare->end_ns,
-		.tid = bare->pid,
+		.start_ns = info->start_ns,
+		.end_ns = info->end_ns,
+		.tid = info->pid,
 	};
-	struct rec_node root = { .calls = 1, .self_ns = bare->end_ns - bare->start_ns };
+	struct rec_node root = { .calls = 1, .self_ns = info->end_ns - info->start_ns };
 	struct rec_builder b;
 
 	g_strlcpy(profile.comm, program, sizeof(profile.comm));

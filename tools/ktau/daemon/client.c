@@ -9,9 +9,9 @@
 #include "ktaud.h"
 #include "util/util.h"
 
-#define CATCH_UP_S	5
+#define SYNC_TIMEOUT_S	5
 
-static int exchange(int connection, const struct ktaud_request *request, int answer, int patience_s)
+static int exchange(int connection, const struct ktaud_request *request, int answer, int timeout_s)
 {
 	int err = ktau_channel_send(connection, request, sizeof(*request), &answer, 1);
 	struct pollfd reply = { .fd = connection, .events = POLLIN };
@@ -19,7 +19,7 @@ static int exchange(int connection, const struct ktaud_request *request, int ans
 
 	if (err)
 		return err;
-	if (poll(&reply, 1, patience_s * 1000) < 1)
+	if (poll(&reply, 1, timeout_s * 1000) < 1)
 		return -ETIMEDOUT;
 	return recv(connection, &done, 1, 0) == 1 ? 0 : -ECONNRESET;
 }
@@ -34,7 +34,7 @@ static int read_status(int fd, char **status)
 	return *status ? 0 : -EPROTO;
 }
 
-int daemon_ask(const struct ktaud_request *request, int patience_s, char **status)
+int daemon_request(const struct ktaud_request *request, int timeout_s, char **status)
 {
 	pid_t daemon;
 	int connection = ktau_daemon_connect(&daemon), answer, err;
@@ -43,7 +43,7 @@ int daemon_ask(const struct ktaud_request *request, int patience_s, char **statu
 	if (connection < 0)
 		return connection;
 	answer = memfd_create("ktau-answer", MFD_CLOEXEC);
-	err = answer < 0 ? -errno : exchange(connection, request, answer, patience_s);
+	err = answer < 0 ? -errno : exchange(connection, request, answer, timeout_s);
 	err = err ?: read_status(answer, status);
 	if (answer >= 0)
 		close(answer);
@@ -51,12 +51,13 @@ int daemon_ask(const struct ktaud_request *request, int patience_s, char **statu
 	return err;
 }
 
-void daemon_catch_up(bool all)
+void daemon_sync(bool all)
 {
 	const struct ktaud_request request = { .type = all ? KTAUD_FLUSH : KTAUD_STATUS };
 	g_autofree char *status = NULL;
 
-	if (daemon_ask(&request, all ? DAEMON_PATIENCE_S : CATCH_UP_S, &status) == -ETIMEDOUT)
+	if (daemon_request(&request, all ? DAEMON_TIMEOUT_S : SYNC_TIMEOUT_S,
+			   &status) == -ETIMEDOUT)
 		tool_note("ktaud on %s does not answer; what it holds may be missing",
 			  g_get_host_name());
 }

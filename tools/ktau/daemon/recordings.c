@@ -11,105 +11,106 @@
 #include "util/util.h"
 
 /* How long a flush waits for the kernel to finish with a program that has just ended. */
-#define LINGER_TRIES	50
-#define LINGER_US	10000
+#define EXIT_WAIT_TRIES	50
+#define EXIT_WAIT_US	10000
 
 /* One file: a program that enlisted, and its descendants. */
-struct holding {
-	struct holdings *owner;
+struct recording {
+	struct recordings *owner;
 	struct collector *collector;	/* NULL once it has ended */
 	char *run;
 	char *path;
 	char *program;
 	pid_t pid;
-	bool lingered;
+	bool waited_for_exit;
 	struct rec_loss lost[REC_WRITER_CAUSES];	/* once it has ended */
 };
 
-static void holding_end(struct holding *holding)
+static void recording_end(struct recording *recording)
 {
-	collector_finish(holding->collector, 0);
-	memcpy(holding->lost, holding->collector->writer.lost, sizeof(holding->lost));
-	g_clear_pointer(&holding->collector, g_free);
+	collector_finish(recording->collector, 0);
+	memcpy(recording->lost, recording->collector->writer.lost, sizeof(recording->lost));
+	g_clear_pointer(&recording->collector, g_free);
 }
 
-static void holding_free(void *data)
+static void recording_free(void *data)
 {
-	struct holding *holding = data;
+	struct recording *recording = data;
 
-	if (holding->collector)
-		holding_end(holding);
-	g_free(holding->run);
-	g_free(holding->path);
-	g_free(holding->program);
-	g_free(holding);
+	if (recording->collector)
+		recording_end(recording);
+	g_free(recording->run);
+	g_free(recording->path);
+	g_free(recording->program);
+	g_free(recording);
 }
 
-void holdings_init(struct holdings *holdings, uint64_t cap)
+void recordings_init(struct recordings *recordings, uint64_t cap)
 {
-	*holdings = (struct holdings){
-		.all = g_ptr_array_new_with_free_func(holding_free),
+	*recordings = (struct recordings){
+		.all = g_ptr_array_new_with_free_func(recording_free),
 		.cap = cap,
 		.budget = cap,
 	};
 }
 
-void holdings_free(struct holdings *holdings)
+void recordings_free(struct recordings *recordings)
 {
-	g_clear_handle_id(&holdings->sweeper, g_source_remove);
-	g_ptr_array_free(holdings->all, true);
+	g_clear_handle_id(&recordings->finish_source, g_source_remove);
+	g_ptr_array_free(recordings->all, true);
 }
 
 /* Forget the files that the user has removed or moved away, and count the others anew. */
-static void recount(struct holdings *holdings)
+static void recount(struct recordings *recordings)
 {
-	holdings->budget = holdings->cap;
-	for (unsigned int i = holdings->all->len; i--; ) {
-		const struct holding *holding = holdings->all->pdata[i];
+	recordings->budget = recordings->cap;
+	for (unsigned int i = recordings->all->len; i--; ) {
+		const struct recording *recording = recordings->all->pdata[i];
 		struct stat file;
 
-		if (holding->collector)
-			holdings->budget -= holding->collector->writer.size;
-		else if (!stat(holding->path, &file))
-			holdings->budget -= file.st_size;
+		if (recording->collector)
+			recordings->budget -= recording->collector->writer.size;
+		else if (!stat(recording->path, &file))
+			recordings->budget -= file.st_size;
 		else
-			g_ptr_array_remove_index(holdings->all, i);
+			g_ptr_array_remove_index(recordings->all, i);
 	}
 }
 
-static bool leader_is_gone(const struct holding *holding)
+static bool leader_is_gone(const struct recording *recording)
 {
-	return kill(holding->pid, 0) && errno == ESRCH;
+	return kill(recording->pid, 0) && errno == ESRCH;
 }
 
 /* Without a watch, the first arena may still be on its way. */
-static bool is_over(const struct holding *holding)
+static bool is_finished(const struct recording *recording)
 {
-	const struct collector *collector = holding->collector;
+	const struct collector *collector = recording->collector;
 
 	return collector && collector_is_idle(collector) &&
-	       (collector->watch.id || collector->leader_has_arena || leader_is_gone(holding));
+	       (collector->watch.id || collector->leader_has_arena || leader_is_gone(recording));
 }
 
-static gboolean sweep(void *context)
+static gboolean finish_ended(void *context)
 {
-	struct holdings *holdings = context;
+	struct recordings *recordings = context;
 
-	holdings->sweeper = 0;
-	for (unsigned int i = 0; i < holdings->all->len; i++) {
-		if (is_over(holdings->all->pdata[i]))
-			holding_end(holdings->all->pdata[i]);
+	recordings->finish_source = 0;
+	for (unsigned int i = 0; i < recordings->all->len; i++) {
+		if (is_finished(recordings->all->pdata[i]))
+			recording_end(recordings->all->pdata[i]);
 	}
 	return G_SOURCE_REMOVE;
 }
 
 static void after_round(struct collector *collector)
 {
-	struct holding *holding = collector->context;
-	struct holdings *holdings = holding->owner;
+	struct recording *recording = collector->context;
+	struct recordings *recordings = recording->owner;
 
-	if (is_over(holding) && !holdings->sweeper)
-		holdings->sweeper = g_idle_add_full(G_PRIORITY_DEFAULT, sweep, holdings, NULL);
+	if (is_finished(recording) && !recordings->finish_source)
+		recordings->finish_source = g_idle_add_full(G_PRIORITY_DEFAULT, finish_ended,
+							    recordings, NULL);
 }
 
 /* The strings in @fd, which ends with a NUL. */
@@ -158,12 +159,12 @@ static int start_collector(struct collector *collector, const struct ktaud_reque
 	return err;
 }
 
-void holdings_enlist(struct holdings *holdings, struct intake_message *message)
+void recordings_add(struct recordings *recordings, struct client_message *message)
 {
 	const struct ktaud_request *request = message->data;
 	g_auto(GStrv) texts = read_texts(message->fds[0]);
 	struct collector *collector;
-	struct holding *holding;
+	struct recording *recording;
 
 	if (g_strv_length(texts) < KTAUD_TEXT_COMMAND || message->fds[1] < 0)
 		return;
@@ -179,107 +180,108 @@ void holdings_enlist(struct holdings *holdings, struct intake_message *message)
 	message->fds[1] = -1;
 	message->fds[2] = -1;
 
-	holding = g_new0(struct holding, 1);
-	holding->owner = holdings;
-	holding->run = g_strdup(request->run);
-	holding->path = g_strdup(collector->writer.path);
-	holding->program = g_path_get_basename(texts[KTAUD_TEXT_COMMAND] ?: "?");
-	holding->pid = message->sender.pid;
+	recording = g_new0(struct recording, 1);
+	recording->owner = recordings;
+	recording->run = g_strdup(request->run);
+	recording->path = g_strdup(collector->writer.path);
+	recording->program = g_path_get_basename(texts[KTAUD_TEXT_COMMAND] ?: "?");
+	recording->pid = message->sender.pid;
 	collector->after_round = after_round;
-	collector->context = holding;
-	if (holdings->off)
+	collector->context = recording;
+	if (recordings->off)
 		arenas_switch(&collector->arenas, 0, false);
-	collector->writer.budget = &holdings->budget;
-	holdings->budget -= collector->writer.size;
-	holding->collector = collector;
-	g_ptr_array_add(holdings->all, holding);
-	if (holdings->budget < (int64_t)holdings->cap / 2)
-		recount(holdings);
+	collector->writer.budget = &recordings->budget;
+	recordings->budget -= collector->writer.size;
+	recording->collector = collector;
+	g_ptr_array_add(recordings->all, recording);
+	if (recordings->budget < (int64_t)recordings->cap / 2)
+		recount(recordings);
 }
 
-static bool is_selected(const struct holding *holding, const struct ktaud_request *request)
+static bool is_selected(const struct recording *recording, const struct ktaud_request *request)
 {
-	const GPtrArray *images = holding->collector ? holding->collector->arenas.images : NULL;
+	const GPtrArray *images = recording->collector ? recording->collector->arenas.images : NULL;
 
-	if (*request->run && strcmp(request->run, holding->run))
+	if (*request->run && strcmp(request->run, recording->run))
 		return false;
 	for (unsigned int i = 0; images && i < images->len; i++) {
 		if (((struct image *)images->pdata[i])->pid == (pid_t)request->pid)
 			return true;
 	}
-	return !request->pid || holding->pid == (pid_t)request->pid;
+	return !request->pid || recording->pid == (pid_t)request->pid;
 }
 
 /* The index of the next selected holding after @i, which starts at -1; or -1. */
-static int next_selected(const struct holdings *holdings, const struct ktaud_request *request, int i)
+static int next_selected(const struct recordings *recordings, const struct ktaud_request *request,
+			 int i)
 {
-	while (++i < (int)holdings->all->len) {
-		if (is_selected(holdings->all->pdata[i], request))
+	while (++i < (int)recordings->all->len) {
+		if (is_selected(recordings->all->pdata[i], request))
 			return i;
 	}
 	return -1;
 }
 
-#define for_each_selected(holding, holdings, request)				\
-	for (int i_ = next_selected(holdings, request, -1);			\
-	     i_ >= 0 && ((holding) = (holdings)->all->pdata[i_]);		\
-	     i_ = next_selected(holdings, request, i_))
+#define for_each_selected(recording, recordings, request)				\
+	for (int i_ = next_selected(recordings, request, -1);			\
+	     i_ >= 0 && ((recording) = (recordings)->all->pdata[i_]);		\
+	     i_ = next_selected(recordings, request, i_))
 
 /* Catch up with a recording, and end it if its programs have. */
-static void refresh(struct holding *holding)
+static void refresh(struct recording *recording)
 {
 	int tries = 1;
 
-	if (!holding->collector)
+	if (!recording->collector)
 		return;
-	if (!holding->lingered && leader_is_gone(holding)) {
-		holding->lingered = true;
-		tries = LINGER_TRIES;
+	if (!recording->waited_for_exit && leader_is_gone(recording)) {
+		recording->waited_for_exit = true;
+		tries = EXIT_WAIT_TRIES;
 	}
-	for (collector_round(holding->collector); --tries && !is_over(holding); ) {
-		g_usleep(LINGER_US);
-		collector_round(holding->collector);
+	for (collector_round(recording->collector); --tries && !is_finished(recording); ) {
+		g_usleep(EXIT_WAIT_US);
+		collector_round(recording->collector);
 	}
-	if (is_over(holding))
-		holding_end(holding);
+	if (is_finished(recording))
+		recording_end(recording);
 }
 
-void holdings_switch(struct holdings *holdings, const struct ktaud_request *request, bool on)
+void recordings_switch(struct recordings *recordings, const struct ktaud_request *request, bool on)
 {
-	struct holding *holding;
+	struct recording *recording;
 
-	for_each_selected(holding, holdings, request) {
-		refresh(holding);
-		if (holding->collector)
-			arenas_switch(&holding->collector->arenas, request->pid, on);
-	}
-}
-
-void holdings_flush(struct holdings *holdings, const struct ktaud_request *request)
-{
-	struct holding *holding;
-
-	for_each_selected(holding, holdings, request) {
-		refresh(holding);
-		if (holding->collector)
-			collector_flush(holding->collector);
+	for_each_selected(recording, recordings, request) {
+		refresh(recording);
+		if (recording->collector)
+			arenas_switch(&recording->collector->arenas, request->pid, on);
 	}
 }
 
-static void describe(const struct holding *holding, struct json_writer *w)
+void recordings_flush(struct recordings *recordings, const struct ktaud_request *request)
 {
-	const struct collector *collector = holding->collector;
-	const struct rec_loss *rows = collector ? collector->writer.lost : holding->lost;
-	g_autofree char *uri = g_filename_to_uri(holding->path, NULL, NULL);
+	struct recording *recording;
+
+	for_each_selected(recording, recordings, request) {
+		refresh(recording);
+		if (recording->collector)
+			collector_flush(recording->collector);
+	}
+}
+
+static void describe(const struct recording *recording, struct json_writer *w)
+{
+	const struct collector *collector = recording->collector;
+	const struct rec_loss *rows = collector ? collector->writer.lost : recording->lost;
+	g_autofree char *uri = g_filename_to_uri(recording->path, NULL, NULL);
 	struct stat file = {};
 
-	stat(holding->path, &file);
+	stat(recording->path, &file);
 	json_put_open(w, NULL, '{');
-	json_put_string(w, "run", holding->run);
-	json_put_string(w, "program", holding->program);
-	json_put_number(w, "pid", holding->pid);
+	json_put_string(w, "run", recording->run);
+	json_put_string(w, "program", recording->program);
+	json_put_number(w, "pid", recording->pid);
 	json_put_boolean(w, "running", collector);
-	json_put_string(w, "path", holding->path);
+	json_put_string(w, "path", recording->path);
 	json_put_string(w, "uri", uri);
 	json_put_number(w, "bytes", file.st_size);
 	json_put_open(w, "lost", '{');
@@ -291,29 +293,29 @@ static void describe(const struct holding *holding, struct json_writer *w)
 	json_put_close(w, '}');
 }
 
-void holdings_describe(struct holdings *holdings, const struct ktaud_request *request,
-		       struct json_writer *w)
+void recordings_describe(struct recordings *recordings, const struct ktaud_request *request,
+			 struct json_writer *w)
 {
-	struct holding *holding;
+	struct recording *recording;
 
-	for_each_selected(holding, holdings, request)
-		refresh(holding);
-	recount(holdings);
+	for_each_selected(recording, recordings, request)
+		refresh(recording);
+	recount(recordings);
 	json_put_open(w, "recordings", '[');
-	for_each_selected(holding, holdings, request)
-		describe(holding, w);
+	for_each_selected(recording, recordings, request)
+		describe(recording, w);
 	json_put_close(w, ']');
 }
 
-void holdings_clear(struct holdings *holdings, const struct ktaud_request *request)
+void recordings_clear(struct recordings *recordings, const struct ktaud_request *request)
 {
-	struct holding *holding;
+	struct recording *recording;
 
-	for_each_selected(holding, holdings, request) {
-		g_autofree char *run = g_path_get_dirname(holding->path);
+	for_each_selected(recording, recordings, request) {
+		g_autofree char *run = g_path_get_dirname(recording->path);
 
-		if (!holding->collector && !unlink(holding->path))
+		if (!recording->collector && !unlink(recording->path))
 			rmdir(run);
 	}
-	recount(holdings);
+	recount(recordings);
 }

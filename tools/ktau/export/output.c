@@ -23,7 +23,7 @@ static FILE *open_beside(struct output *output)
 	fd = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC, 0666);
 	if (fd < 0)
 		return NULL;
-	janitor_hold(output->temporary);
+	cleanup_register(output->temporary);
 	return fdopen(fd, "w");
 }
 
@@ -71,7 +71,7 @@ bool output_close(struct output *output, bool keep)
 			keep = cannot_write(output->path);
 	}
 	if (output->temporary)
-		janitor_release(output->temporary, keep);
+		cleanup_unregister(output->temporary, keep);
 	g_free(output->path);
 	g_free(output->temporary);
 	return keep;
@@ -82,7 +82,7 @@ bool output_directory(const char *path)
 	return !g_mkdir_with_parents(path, 0777) || cannot_write(path);
 }
 
-void output_check_strays(const char *directory, const char *glob, unsigned int written)
+void output_check_stale(const char *directory, const char *glob, unsigned int written)
 {
 	g_autoptr(GDir) dir = g_dir_open(directory, 0, NULL);
 	unsigned int found = 0;

@@ -23,6 +23,6 @@ bool output_open_in(struct output *output, const char *directory, const char *fo
 bool output_close(struct output *output, bool keep);
 bool output_directory(const char *path);
 /* Warn if @directory has more than @written files that match @glob. */
-void output_check_strays(const char *directory, const char *glob, unsigned int written);
+void output_check_stale(const char *directory, const char *glob, unsigned int written);
 
 #endif /* KTAU_EXPORT_OUTPUT_H */

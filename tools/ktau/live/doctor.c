@@ -7,8 +7,8 @@
 
 static bool failed;
 
-void doctor_say(enum doctor_verdict verdict, const char *subject, const char *fix,
-		const char *format, ...)
+void doctor_print(enum doctor_verdict verdict, const char *subject, const char *fix,
+		  const char *format, ...)
 {
 	static const char *const verdicts[] = { "ok", "warn", "FAIL" };
 	g_autofree char *raw = NULL, *finding = NULL;

@@ -57,8 +57,8 @@ void doctor_check_options(void)
 	g_autofree char *config = read_config();
 
 	if (!config) {
-		doctor_say(DOCTOR_OK, "kernel", NULL, "%s; its configuration is not here to check",
-			   release());
+		doctor_print(DOCTOR_OK, "kernel", NULL,
+			     "%s; its configuration is not here to check", release());
 		return;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(needed_options); i++) {
@@ -67,14 +67,16 @@ void doctor_check_options(void)
 	}
 
 	if (missing->len)
-		doctor_say(DOCTOR_FAIL, "kernel",
-			   "boot a kernel that has them, such as your distribution's standard one",
-			   "%s is missing kernel options:%s", release(), missing->str);
+		doctor_print(DOCTOR_FAIL, "kernel",
+			     "boot a kernel that has them, such as your distribution's standard one",
+			     "%s is missing kernel options:%s", release(), missing->str);
 	else if (has_option(config, "PREEMPT_RT"))
-		doctor_say(DOCTOR_FAIL, "kernel", "boot a kernel without it",
-			   "%s has CONFIG_PREEMPT_RT, on which the module refuses to load", release());
+		doctor_print(DOCTOR_FAIL, "kernel", "boot a kernel without it",
+			     "%s has CONFIG_PREEMPT_RT, on which the module refuses to load",
+			     release());
 	else
-		doctor_say(DOCTOR_OK, "kernel", NULL, "%s has the options that KTAU needs", release());
+		doctor_print(DOCTOR_OK, "kernel", NULL, "%s has the options that KTAU needs",
+			     release());
 }
 
 /* The last line of the kernel's log that has @text, or NULL. Only root may be able to read it. */
@@ -97,8 +99,8 @@ static char *installed_signer(void)
 	g_autofree char *signer = NULL, *errors = NULL;
 	int status;
 
-	if (!g_spawn_command_line_sync("/sbin/modinfo -F signer ktau", &signer, &errors, &status, NULL) ||
-	    status)
+	if (!g_spawn_command_line_sync("/sbin/modinfo -F signer ktau", &signer, &errors, &status,
+				       NULL) || status)
 		return NULL;
 	return g_strstrip(g_steal_pointer(&signer));
 }
@@ -126,48 +128,52 @@ static void check_signature(const char *signer)
 	rejection = last_logged("Loading of ") ?: last_logged("unsigned module loading is restricted");
 
 	if (!signer)
-		doctor_say(rejection ? DOCTOR_FAIL : DOCTOR_WARN, "signature", SIGN_FIX,
-			   "%s allows only signed modules", rule);
+		doctor_print(rejection ? DOCTOR_FAIL : DOCTOR_WARN, "signature", SIGN_FIX,
+			     "%s allows only signed modules", rule);
 	else if (!*signer)
-		doctor_say(DOCTOR_FAIL, "signature", SIGN_FIX,
-			   "%s allows only signed modules, and ktau.ko is not signed", rule);
+		doctor_print(DOCTOR_FAIL, "signature", SIGN_FIX,
+			     "%s allows only signed modules, and ktau.ko is not signed", rule);
 	else if (rejection)
-		doctor_say(DOCTOR_FAIL, "signature", ENROL_FIX,
-			   "%s allows only trusted keys, and ktau.ko is signed by \"%s\"", rule, signer);
+		doctor_print(DOCTOR_FAIL, "signature", ENROL_FIX,
+			     "%s allows only trusted keys, and ktau.ko is signed by \"%s\"", rule,
+			     signer);
 	else
-		doctor_say(DOCTOR_WARN, "signature", "if modprobe is refused, " ENROL_FIX,
-			   "%s allows only trusted keys; ktau.ko is signed by \"%s\"", rule, signer);
+		doctor_print(DOCTOR_WARN, "signature", "if modprobe is refused, " ENROL_FIX,
+			     "%s allows only trusted keys; ktau.ko is signed by \"%s\"", rule,
+			     signer);
 	if (rejection)
-		doctor_say(DOCTOR_FAIL, "signature", NULL, "the kernel's log says: %s", rejection);
+		doctor_print(DOCTOR_FAIL, "signature", NULL, "the kernel's log says: %s",
+			     rejection);
 }
 
 bool doctor_check_module(void)
 {
 	g_autofree char *disabled = doctor_read("/proc/sys/kernel/modules_disabled");
-	g_autofree char *complaint = NULL, *signer = NULL;
+	g_autofree char *message = NULL, *signer = NULL;
 
-	if (!access("/sys/module/ktau", F_OK) || (access("/sys/module", F_OK) && !access(KTAU_DEVICE, F_OK))) {
-		doctor_say(DOCTOR_OK, "module", NULL, "ktau.ko is loaded");
+	if (!access("/sys/module/ktau", F_OK) || (access("/sys/module", F_OK) &&
+						  !access(KTAU_DEVICE, F_OK))) {
+		doctor_print(DOCTOR_OK, "module", NULL, "ktau.ko is loaded");
 		return true;
 	}
 
 	signer = installed_signer();
 	if (!strcmp(disabled, "1"))
-		doctor_say(DOCTOR_FAIL, "module",
-			   "name ktau in a file of /etc/modules-load.d, and reboot",
-			   "ktau.ko is not loaded, and kernel.modules_disabled forbids loading it");
+		doctor_print(DOCTOR_FAIL, "module",
+			     "name ktau in a file of /etc/modules-load.d, and reboot",
+			     "ktau.ko is not loaded, and kernel.modules_disabled forbids loading it");
 	else if (signer)
-		doctor_say(DOCTOR_FAIL, "module", "sudo modprobe ktau", "ktau.ko is not loaded");
+		doctor_print(DOCTOR_FAIL, "module", "sudo modprobe ktau", "ktau.ko is not loaded");
 	else
-		doctor_say(DOCTOR_FAIL, "module",
-			   "install it for this kernel (the package ktau-dkms does), then: sudo modprobe ktau",
-			   "ktau.ko is not loaded, and not installed for %s", release());
+		doctor_print(DOCTOR_FAIL, "module",
+			     "install it for this kernel (the package ktau-dkms does), then: sudo modprobe ktau",
+			     "ktau.ko is not loaded, and not installed for %s", release());
 
-	complaint = last_logged("] ktau: ");
+	message = last_logged("] ktau: ");
 	/* That it taints the kernel only shows that it was loaded once. */
-	if (complaint && !strstr(complaint, "taint"))
-		doctor_say(DOCTOR_WARN, "module", NULL, "its last line in the kernel's log: %s",
-			   complaint + strlen("] "));
+	if (message && !strstr(message, "taint"))
+		doctor_print(DOCTOR_WARN, "module", NULL, "its last line in the kernel's log: %s",
+			     message + strlen("] "));
 	check_signature(signer);
 	return false;
 }

@@ -16,7 +16,7 @@ static void print_position(const struct dump_entry *entry)
 	}
 }
 
-static void print_entry(const struct dump_entry *entry, bool further)
+static void print_entry(const struct dump_entry *entry, bool other_watch)
 {
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct ktau_event_row));
 	const struct ktau_thread *thread = entry->thread;
@@ -24,7 +24,7 @@ static void print_entry(const struct dump_entry *entry, bool further)
 	g_autofree char *comm = text_safe(thread->comm);
 
 	printf("%s: pid %u, thread %u, measured for %s%s\n", comm, thread->pid, thread->tid,
-	       text_duration(measured_ns).s, further ? " by another watch" : "");
+	       text_duration(measured_ns).s, other_watch ? " by another watch" : "");
 	print_position(entry);
 	for (uint32_t i = 0; i < thread->events.count; i++) {
 		const struct ktau_event_row *row = inspect_row(thread, &thread->events, i);
@@ -42,7 +42,7 @@ static const struct dump_entry *entry_at(const struct dump *dump, unsigned int i
 }
 
 /* Threads outside the caller's pid namespace all have the id 0. */
-static bool is_further(const struct dump *dump, unsigned int index)
+static bool is_other_watch(const struct dump *dump, unsigned int index)
 {
 	uint32_t tid = entry_at(dump, index)->thread->tid;
 
@@ -56,7 +56,7 @@ void dump_print_text(const struct dump *dump)
 	for (unsigned int i = 0; i < dump->entries->len; i++) {
 		if (i)
 			putchar('\n');
-		print_entry(entry_at(dump, i), is_further(dump, i));
+		print_entry(entry_at(dump, i), is_other_watch(dump, i));
 	}
 	inspect_print_lost(dump->lost);
 }
@@ -124,7 +124,7 @@ static unsigned int put_thread(struct json_writer *w, const struct dump *dump, u
 	json_put_string(w, "comm", entry->thread->comm);
 	put_counters(w, entry);
 	json_put_open(w, "other_watches", '[');
-	while (++index < dump->entries->len && is_further(dump, index)) {
+	while (++index < dump->entries->len && is_other_watch(dump, index)) {
 		json_put_open(w, NULL, '{');
 		put_counters(w, entry_at(dump, index));
 		json_put_close(w, '}');

@@ -45,7 +45,8 @@ static void print_watch(const struct netlink_reply *watch, const GPtrArray *prob
 		g_autofree char *name = probe_name(probe);
 		g_autofree char *safe = text_safe(name);
 
-		printf("  %s%s\n", safe, probe->number[KTAU_A_FLAGS] & KTAU_EVENT_GONE ? " (gone)" : "");
+		printf("  %s%s\n", safe,
+		       probe->number[KTAU_A_FLAGS] & KTAU_EVENT_GONE ? " (gone)" : "");
 	}
 	inspect_print_lost(watch->lost);
 }

@@ -23,7 +23,8 @@ static int take_thread(void *threads, const struct ktau_msg *message)
 	return 0;
 }
 
-int inspect_living(GPtrArray *threads, int fd, const struct ktau_watch_info *info, uint32_t pid)
+int inspect_live_threads(GPtrArray *threads, int fd, const struct ktau_watch_info *info,
+			 uint32_t pid)
 {
 	size_t room = MAX(info->max_message, BATCH_BYTES);
 	g_autofree char *messages = g_malloc(room);
@@ -35,7 +36,7 @@ int inspect_living(GPtrArray *threads, int fd, const struct ktau_watch_info *inf
 	return 0;
 }
 
-int inspect_ended(GPtrArray *threads, int fd, const struct ktau_watch_info *info)
+int inspect_ended_threads(GPtrArray *threads, int fd, const struct ktau_watch_info *info)
 {
 	size_t room = MAX(info->max_message, BATCH_BYTES);
 	g_autofree char *messages = g_malloc(room);
@@ -92,7 +93,8 @@ void inspect_print_lost(const uint64_t *lost)
 	for (unsigned int cause = 0; cause < KTAU_LOST_MAX; cause++) {
 		if (!lost[cause])
 			continue;
-		printf("%s%s %" PRIu64, any ? ", " : "  lost: ", ktau_loss_name(cause), lost[cause]);
+		printf("%s%s %" PRIu64, any ? ", " : "  lost: ", ktau_loss_name(cause),
+		       lost[cause]);
 		any = true;
 	}
 	if (any)
@@ -101,9 +103,9 @@ void inspect_print_lost(const uint64_t *lost)
 
 uint64_t inspect_parse_interval(const char *text)
 {
-	g_autofree char *bare = g_strstrip(g_strdup(text));
-	bool unitless = *bare && !bare[strspn(bare, "0123456789.")];
-	g_autofree char *timed = g_strconcat(bare, unitless ? "s" : "", NULL);
+	g_autofree char *trimmed = g_strstrip(g_strdup(text));
+	bool unitless = *trimmed && !trimmed[strspn(trimmed, "0123456789.")];
+	g_autofree char *timed = g_strconcat(trimmed, unitless ? "s" : "", NULL);
 	uint64_t ns;
 
 	if (ktau_parse_duration("--interval", timed, &ns))

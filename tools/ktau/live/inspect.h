@@ -31,10 +31,11 @@ struct ktau_frame_row inspect_frame(const struct ktau_thread *thread, uint32_t l
  * process @pid in the watch of @fd, or with 0 for all. Returns 0 or an error
  * with a sentence.
  */
-int inspect_living(GPtrArray *threads, int fd, const struct ktau_watch_info *info, uint32_t pid);
+int inspect_live_threads(GPtrArray *threads, int fd, const struct ktau_watch_info *info,
+			 uint32_t pid);
 
 /* Likewise take the last snapshots out of a KTAU_WATCH_COLLECT watch. */
-int inspect_ended(GPtrArray *threads, int fd, const struct ktau_watch_info *info);
+int inspect_ended_threads(GPtrArray *threads, int fd, const struct ktau_watch_info *info);
 
 /* Order struct ktau_event_row by exclusive time, the longest first. */
 int inspect_by_time(const void *a, const void *b);

@@ -43,8 +43,8 @@ enum doctor_verdict {
 };
 
 /* Print one finding about @subject, and then @fix unless that is NULL. */
-void doctor_say(enum doctor_verdict verdict, const char *subject, const char *fix,
-		const char *format, ...) G_GNUC_PRINTF(4, 5);
+void doctor_print(enum doctor_verdict verdict, const char *subject, const char *fix,
+		  const char *format, ...) G_GNUC_PRINTF(4, 5);
 /* Whether any finding so far was DOCTOR_FAIL. */
 bool doctor_failed(void);
 

@@ -111,5 +111,6 @@ int netlink_error(int err)
 {
 	if (err == -ENOENT)
 		return tool_error("the module is not loaded; try: sudo modprobe ktau");
-	return tool_error("cannot ask the module over netlink: %s; run: ktau doctor", strerror(-err));
+	return tool_error("cannot ask the module over netlink: %s; run: ktau doctor",
+			  strerror(-err));
 }

@@ -139,8 +139,8 @@ void top_view_print(struct top_view *view, uint64_t interval_ns, const uint64_t 
 	g_array_sort(view->threads, by_activity);
 	printf("%u threads in the last %s, of which %u ended. Percent of that time:\n\n",
 	       view->threads->len, text_duration(interval_ns).s, view->nr_ended);
-	printf("%7s %-15s %5s %5s %5s %5s %5s  %-15s %7s\n", "thread", "name", "user", "kern", "irq",
-	       "wait", "sleep", "now in", "for");
+	printf("%7s %-15s %5s %5s %5s %5s %5s  %-15s %7s\n", "thread", "name", "user", "kern",
+	       "irq", "wait", "sleep", "now in", "for");
 	for (unsigned int i = 0; i < shown; i++)
 		print_thread(view, &g_array_index(view->threads, struct row, i), interval_ns);
 	if (shown < view->threads->len)

@@ -107,7 +107,7 @@ static void sort(void *items, size_t count, size_t size, GCompareFunc compare)
 static int by_bound(const void *a, const void *b)
 {
 	return rd_ascending(((const struct rd_bucket *)a)->from_ns,
-			      ((const struct rd_bucket *)b)->from_ns);
+			    ((const struct rd_bucket *)b)->from_ns);
 }
 
 static void load_latencies(const struct rd_loader *l)
@@ -184,7 +184,7 @@ static void load_slowest(const struct rd_loader *l)
 			.usage = *usage++,
 		};
 
-		call.incl_ns = rd_settle_user(l, &call.usage, slow->incl_ns);
+		call.incl_ns = rd_charge_user(l, &call.usage, slow->incl_ns);
 		culprit = rd_usage_culprit(&call.usage, NULL);
 		call.culprit = culprit ? culprit->cell : NULL;
 		if (region)

@@ -117,20 +117,20 @@ static const struct rd_events *get_events(struct rd_reader *r, const struct rec_
 	return events;
 }
 
-void rd_watch_load(struct rd_reader *r, struct rd_subject *subject)
+void rd_watch_load(struct rd_reader *r, struct rd_chunk_group *group)
 {
-	g_autofree struct rec_watch *c = rd_chunk_load(r, &subject->chunk);
+	g_autofree struct rec_watch *c = rd_chunk_load(r, &group->chunk);
 	struct rd_watch *watch;
 	const uint32_t *gone;
 
 	if (!c)
 		return;
 	watch = rd_alloc(r, 1, sizeof(*watch));
-	watch->id = subject->id;
+	watch->id = group->id;
 	watch->events = get_events(r, c);
 	watch->engine = c->engine;
 	watch->cost_ps = c->cost_ps;
-	subject->joined = watch;
+	group->joined = watch;
 
 	rd_each_row(gone, c, c->gone) {
 		const struct rd_events *events = watch->events;
@@ -144,9 +144,9 @@ void rd_watch_load(struct rd_reader *r, struct rd_subject *subject)
 const struct rd_watch *rd_watch_find(struct rd_reader *r, const struct rd_source *source,
 				     uint64_t id)
 {
-	const struct rd_subject *subject = id ? rd_subject_find(r, RD_WATCHES, source, id) : NULL;
+	const struct rd_chunk_group *group = id ? rd_group_find(r, RD_WATCHES, source, id) : NULL;
 
-	return subject ? subject->joined : NULL;
+	return group ? group->joined : NULL;
 }
 
 const struct rd_cell *rd_snapshot_cell(const struct rd_snapshot *snapshot, uint32_t number)
@@ -221,7 +221,7 @@ static void define_path(struct rd_reader *r, struct rd_snapshot *snapshot,
 	define(r, snapshot, row->cell, &like);
 }
 
-struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_entry *entry,
+struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_thread_priv *priv,
 				     unsigned int kinds)
 {
 	struct rd_snapshot *snapshot = g_new0(struct rd_snapshot, 1);
@@ -230,15 +230,15 @@ struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_entry 
 	struct ktau_thread *c;
 
 	snapshot->own = g_hash_table_new(rd_hash_pointer, NULL);
-	if (!entry->thread.watch)
+	if (!priv->thread.watch)
 		return snapshot;
-	snapshot->events = entry->thread.watch->events;
-	c = rd_chunk_load(r, &entry->snapshot);
+	snapshot->events = priv->thread.watch->events;
+	c = rd_chunk_load(r, &priv->snapshot);
 	snapshot->message = c;
 
 	if (c && (kinds & RD_KIND(RD_CULPRIT))) {
 		rd_each_row(culprit, c, c->culprits)
-			define_culprit(r, snapshot, culprit, entry->snapshot.source->host);
+			define_culprit(r, snapshot, culprit, priv->snapshot.source->host);
 	}
 	if (c && (kinds & RD_KIND(RD_PATH))) {
 		rd_each_row(path, c, c->paths)

@@ -12,12 +12,12 @@
 #define MAX_DRIFT	0.001
 
 static struct rec_clock *load_clock(struct rd_reader *r, const struct rd_process *p,
-				    enum rd_subject_kind which)
+				    enum rd_group_kind which)
 {
-	const struct rd_subject *subject =
-		rd_subject_find(r, which, p->source, p->watch ? p->watch->id : p->id);
+	const struct rd_chunk_group *group =
+		rd_group_find(r, which, p->source, p->watch ? p->watch->id : p->id);
 
-	return subject ? rd_chunk_load(r, &subject->chunk) : NULL;
+	return group ? rd_chunk_load(r, &group->chunk) : NULL;
 }
 
 /* Without the module each process finds the rate of the cycle counter for itself. */
@@ -36,8 +36,9 @@ static void correct_rate(struct rd_reader *r, struct rd_process *p, const struct
 	}
 }
 
-/* Leaves the way to Unix time in its offset. @leader is an earlier process of its boot, or NULL. */
-static bool find_epoch(struct rd_reader *r, struct rd_process *p, const struct rd_process *leader)
+/* Leaves the way to Unix time in its offset. @reference is an earlier process of its boot, or NULL. */
+static bool find_epoch(struct rd_reader *r, struct rd_process *p,
+		       const struct rd_process *reference)
 {
 	g_autofree struct rec_clock *first = load_clock(r, p, RD_FIRST_CLOCKS);
 	int64_t epoch;
@@ -45,9 +46,9 @@ static bool find_epoch(struct rd_reader *r, struct rd_process *p, const struct r
 	if (!first)
 		return false;
 	epoch = first->realtime_ns - first->time_ns;
-	if (leader && ((p->watch && leader->watch) ||
-		       llabs(epoch - leader->clock.offset_ns) < SAME_CLOCK_NS))
-		epoch = leader->clock.offset_ns;
+	if (reference && ((p->watch && reference->watch) ||
+			  llabs(epoch - reference->clock.offset_ns) < SAME_CLOCK_NS))
+		epoch = reference->clock.offset_ns;
 	p->clock.offset_ns = epoch;
 	if (!p->watch && r->rec.processes->len > 1)
 		correct_rate(r, p, first);
@@ -60,31 +61,33 @@ static bool find_epoch(struct rd_reader *r, struct rd_process *p, const struct r
  */
 void rd_align_clocks(struct rd_reader *r)
 {
-	g_autoptr(GHashTable) leaders = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) references = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) known = g_ptr_array_new();
 	g_autoptr(GPtrArray) unknown = g_ptr_array_new();
 	int64_t earliest = INT64_MAX;
 	struct rd_process *p;
 
 	rd_for_each(p, r->rec.processes) {
-		const struct rd_process *leader = g_hash_table_lookup(leaders, p->source->boot);
+		const struct rd_process *reference = g_hash_table_lookup(references,
+									 p->source->boot);
 
-		if (!find_epoch(r, p, leader)) {
+		if (!find_epoch(r, p, reference)) {
 			g_ptr_array_add(unknown, p);
 			continue;
 		}
 		g_ptr_array_add(known, p);
 		earliest = MIN(earliest, p->clock.offset_ns);
-		if (!leader)
-			g_hash_table_insert(leaders, (void *)p->source->boot, p);
+		if (!reference)
+			g_hash_table_insert(references, (void *)p->source->boot, p);
 	}
 
 	r->rec.epoch_ns = known->len ? earliest : 0;
 	rd_for_each(p, known)
 		p->clock.offset_ns -= earliest;
 	rd_for_each(p, unknown) {
-		const struct rd_process *leader = g_hash_table_lookup(leaders, p->source->boot);
+		const struct rd_process *reference = g_hash_table_lookup(references,
+									 p->source->boot);
 
-		p->clock.offset_ns = leader ? leader->clock.offset_ns : 0;
+		p->clock.offset_ns = reference ? reference->clock.offset_ns : 0;
 	}
 }

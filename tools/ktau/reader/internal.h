@@ -12,7 +12,7 @@
 #define RD_MAX_NS	(1ULL << 61)
 
 /* The records of one chunk of a timeline. */
-struct rd_piece {
+struct rd_extent {
 	struct rd_source *source;
 	uint64_t offset;
 	uint64_t order;		/* rec_trace.first, or the first stamp */
@@ -25,13 +25,13 @@ struct rd_found_blob {
 };
 
 /* All that the files say under one id. */
-struct rd_subject {
+struct rd_chunk_group {
 	const void *scope;	/* where the id is unique; with it, the key */
 	uint64_t id;
 	struct rd_source *source;	/* the first to mention it */
 	struct rd_chunk chunk;	/* the one that counts so far */
 	uint64_t serial;	/* its claim to count */
-	GArray *pieces;		/* struct rd_piece, or a process's struct rd_found_blob */
+	GArray *extents;		/* struct rd_extent, or a process's struct rd_found_blob */
 	GArray *checkpoints;	/* a container's: struct rd_chunk of its live snapshots; or NULL */
 	void *joined;		/* what join.c made of it */
 	union {
@@ -43,7 +43,7 @@ struct rd_subject {
 	};
 };
 
-enum rd_subject_kind {
+enum rd_group_kind {
 	RD_WATCHES,
 	RD_FIRST_CLOCKS,
 	RD_LAST_CLOCKS,
@@ -51,10 +51,10 @@ enum rd_subject_kind {
 	RD_PROFILES,
 	RD_CONTAINERS,
 	RD_LOSSES,
-	RD_SUBJECT_KINDS,
+	RD_GROUP_KINDS,
 };
 
-struct rd_subjects {
+struct rd_chunk_groups {
 	GHashTable *by_id;
 	GPtrArray *list;	/* in the order of the files */
 };
@@ -63,7 +63,7 @@ struct rd_file {
 	struct rd_source source;
 	const char *scope;	/* of ids: the run and the boot */
 	uint64_t size;
-	uint64_t last_piece;	/* its offset */
+	uint64_t last_extent;	/* its offset */
 	bool trace_stopped;	/* its writer lost trace data, and wrote no more */
 	bool damaged;		/* and it has been said */
 };
@@ -76,11 +76,11 @@ struct rd_image {
 	uint64_t start_ns;
 };
 
-struct rd_entry {
+struct rd_thread_priv {
 	struct rd_thread thread;
 	struct rd_chunk snapshot;
 	struct rd_chunk profile;
-	GArray *trace;		/* struct rd_piece, in order; or NULL */
+	GArray *trace;		/* struct rd_extent, in order; or NULL */
 	GArray *slices;		/* likewise */
 	GArray *checkpoints;	/* as in its container's subject */
 	uint64_t lost_records;
@@ -103,7 +103,7 @@ struct rd_reader {
 	GHashTable *event_tables;	/* GBytes of a watch's names and list -> struct rd_events */
 	GHashTable *losses;		/* cause -> its place in rec.lost + 1 */
 	GHashTable *seen;		/* runs, files and gone cells that are listed */
-	struct rd_subjects subjects[RD_SUBJECT_KINDS];
+	struct rd_chunk_groups groups[RD_GROUP_KINDS];
 	const struct rd_source *open_source;
 	int open_fd;
 	uint64_t trace_read;
@@ -112,7 +112,7 @@ struct rd_reader {
 #define rd_reader_of(recording)	((struct rd_reader *)(recording))
 #define rd_file_of(source)	((struct rd_file *)(source))
 #define rd_image_of(process)	((struct rd_image *)(process))
-#define rd_entry_of(thread)	((struct rd_entry *)(thread))
+#define rd_thread_priv_of(thread)	((struct rd_thread_priv *)(thread))
 
 #define rd_each_row(row, chunk, table)						\
 	for (size_t at_ = 0; at_ < (table).count &&				\
@@ -125,7 +125,7 @@ struct rd_reader {
 void *rd_alloc(struct rd_reader *r, size_t count, size_t size);
 /* A text of at most @room bytes, which may lack its NUL. */
 const char *rd_intern_fixed(struct rd_reader *r, const char *text, size_t room);
-void rd_lose(struct rd_reader *r, const char *cause, uint64_t count);
+void rd_add_loss(struct rd_reader *r, const char *cause, uint64_t count);
 void rd_damaged(struct rd_reader *r, struct rd_source *source, uint64_t offset);
 /* Returns false. */
 bool rd_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -151,23 +151,23 @@ bool rd_locate(struct rd_reader *r, const char *path, GError **error);
 /* When the file was begun in Unix time, or 0 if it does not say. */
 uint64_t rd_peek_start(const char *path);
 bool rd_scan(struct rd_reader *r, struct rd_file *file, GError **error);
-void rd_subjects_init(struct rd_subjects *subjects);
-struct rd_subject *rd_subject_find(struct rd_reader *r, enum rd_subject_kind kind,
-				   const struct rd_source *source, uint64_t id);
-struct rd_subject *rd_subject_get(struct rd_reader *r, enum rd_subject_kind kind,
-				  struct rd_source *source, uint64_t id);
+void rd_groups_init(struct rd_chunk_groups *groups);
+struct rd_chunk_group *rd_group_find(struct rd_reader *r, enum rd_group_kind kind,
+				     const struct rd_source *source, uint64_t id);
+struct rd_chunk_group *rd_group_get(struct rd_reader *r, enum rd_group_kind kind,
+				    struct rd_source *source, uint64_t id);
 void rd_join(struct rd_reader *r);
-/* Add a process, from a REC_PROCESS if @subject has one. */
+/* Add a process, from a REC_PROCESS if @group has one. */
 struct rd_image *rd_image_new(struct rd_reader *r, struct rd_source *source,
-			      const struct rd_subject *subject);
-void rd_image_add_blobs(struct rd_reader *r, const struct rd_subject *subject);
+			      const struct rd_chunk_group *group);
+void rd_image_add_blobs(struct rd_reader *r, const struct rd_chunk_group *group);
 void rd_align_clocks(struct rd_reader *r);
-void rd_judge_endings(struct rd_reader *r);
+void rd_check_exits(struct rd_reader *r);
 
 /* cells.c */
 
 void rd_cells_init(struct rd_reader *r);
-void rd_watch_load(struct rd_reader *r, struct rd_subject *subject);
+void rd_watch_load(struct rd_reader *r, struct rd_chunk_group *group);
 /* The watch of that id, or NULL. */
 const struct rd_watch *rd_watch_find(struct rd_reader *r, const struct rd_source *source,
 				     uint64_t id);
@@ -179,7 +179,7 @@ struct rd_snapshot {
 	struct ktau_thread *message;	/* or NULL */
 };
 
-struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_entry *entry,
+struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_thread_priv *priv,
 				     unsigned int kinds);
 const struct rd_cell *rd_snapshot_cell(const struct rd_snapshot *snapshot, uint32_t number);
 void rd_snapshot_free(struct rd_snapshot *snapshot);
@@ -207,8 +207,8 @@ struct rd_quantity rd_quantity(struct rd_reader *r, const struct rd_process *pro
 /* Add a stored row to @usage, if its cell means anything. */
 void rd_load_row(const struct rd_loader *l, struct rd_usage *usage, const struct rec_row *row);
 /* Give user what the events leave of @ns. Returns @ns, or the events' time if that is more. */
-uint64_t rd_settle_user(const struct rd_loader *l, struct rd_usage *usage, uint64_t ns);
+uint64_t rd_charge_user(const struct rd_loader *l, struct rd_usage *usage, uint64_t ns);
 void rd_load_calls(const struct rd_loader *l);
-void rd_load_tallies(const struct rd_loader *l);
+void rd_load_values(const struct rd_loader *l);
 
 #endif /* KTAU_READ_INTERNAL_H */

@@ -22,15 +22,15 @@ static gboolean key_equal(const void *a, const void *b)
 	return !memcmp(a, b, sizeof(struct image_key));
 }
 
-static void remember(GHashTable *images, struct image_key key, struct rd_image *image)
+static void index_image(GHashTable *images, struct image_key key, struct rd_image *image)
 {
 	if (key.watch)
 		g_hash_table_insert(images, g_memdup(&key, sizeof(key)), image);
 }
 
-static struct image_key key_of(const struct rd_entry *entry)
+static struct image_key key_of(const struct rd_thread_priv *priv)
 {
-	return (struct image_key){ entry->thread.watch, entry->program, entry->pid };
+	return (struct image_key){ priv->thread.watch, priv->program, priv->pid };
 }
 
 static void add_losses(struct rd_reader *r, const void *chunk, const struct ktau_array *table)
@@ -38,7 +38,7 @@ static void add_losses(struct rd_reader *r, const void *chunk, const struct ktau
 	const struct rec_loss *loss;
 
 	rd_each_row(loss, chunk, *table)
-		rd_lose(r, rd_intern_fixed(r, loss->cause, sizeof(loss->cause)), loss->count);
+		rd_add_loss(r, rd_intern_fixed(r, loss->cause, sizeof(loss->cause)), loss->count);
 }
 
 static uint64_t count_loss(const void *chunk, const struct ktau_array *table, const char *cause)
@@ -52,15 +52,16 @@ static uint64_t count_loss(const void *chunk, const struct ktau_array *table, co
 	return 0;
 }
 
-static void join_losses(struct rd_reader *r, const struct rd_subject *subject)
+static void join_losses(struct rd_reader *r, const struct rd_chunk_group *group)
 {
-	g_autofree struct rec_lost *c = rd_chunk_load(r, &subject->chunk);
+	g_autofree struct rec_lost *c = rd_chunk_load(r, &group->chunk);
 
 	if (!c)
 		return;
 	add_losses(r, c, &c->lost);
-	if (count_loss(c, &c->lost, REC_LOST_TRACE_BYTES) || count_loss(c, &c->lost, REC_LOST_SLICES))
-		rd_file_of(subject->chunk.source)->trace_stopped = true;
+	if (count_loss(c, &c->lost, REC_LOST_TRACE_BYTES) || count_loss(c, &c->lost,
+									REC_LOST_SLICES))
+		rd_file_of(group->chunk.source)->trace_stopped = true;
 }
 
 /* A thread's slices are written before its last snapshot. */
@@ -69,63 +70,64 @@ static bool may_lack_slices(const struct rd_chunk *snapshot)
 	const struct rd_file *file = rd_file_of(snapshot->source);
 
 	return file->trace_stopped && file->source.trace == REC_TRACE_KERNEL &&
-	       snapshot->offset > file->last_piece;
+	       snapshot->offset > file->last_extent;
 }
 
 static int by_order(const void *a, const void *b)
 {
-	return rd_ascending(((const struct rd_piece *)a)->order,
-			    ((const struct rd_piece *)b)->order);
+	return rd_ascending(((const struct rd_extent *)a)->order,
+			    ((const struct rd_extent *)b)->order);
 }
 
-static GArray *sorted_pieces(const struct rd_subject *subject)
+static GArray *sorted_extents(const struct rd_chunk_group *group)
 {
-	if (subject->pieces)
-		g_array_sort(subject->pieces, by_order);
-	return subject->pieces;
+	if (group->extents)
+		g_array_sort(group->extents, by_order);
+	return group->extents;
 }
 
 /* The entry of a container whose snapshot is whole, or NULL. */
-static struct rd_entry *entry_from_snapshot(struct rd_reader *r, const struct rd_subject *subject)
+static struct rd_thread_priv *thread_from_snapshot(struct rd_reader *r,
+						   const struct rd_chunk_group *group)
 {
-	g_autofree struct ktau_thread *c = rd_chunk_load(r, &subject->chunk);
-	struct rd_entry *entry;
+	g_autofree struct ktau_thread *c = rd_chunk_load(r, &group->chunk);
+	struct rd_thread_priv *priv;
 
 	if (!c)
 		return NULL;
-	entry = rd_alloc(r, 1, sizeof(*entry));
-	entry->thread.watch = rd_watch_find(r, subject->chunk.source, c->watch);
-	entry->thread.comm = rd_intern_fixed(r, c->comm, sizeof(c->comm));
-	entry->thread.tid = c->tid;
-	entry->thread.start_ns = c->start_ns;
-	entry->thread.end_ns = c->end_ns;
-	entry->snapshot = subject->chunk;
-	entry->slices = sorted_pieces(subject);
-	entry->slices_stopped = may_lack_slices(&subject->chunk) && c->last_ns > c->start_ns;
-	entry->checkpoints = subject->checkpoints;
-	entry->last_ns = c->last_ns;
-	entry->program = rd_intern_fixed(r, c->program, sizeof(c->program));
-	entry->pid = c->pid;
-	entry->state = c->state;
-	entry->status = c->status;
+	priv = rd_alloc(r, 1, sizeof(*priv));
+	priv->thread.watch = rd_watch_find(r, group->chunk.source, c->watch);
+	priv->thread.comm = rd_intern_fixed(r, c->comm, sizeof(c->comm));
+	priv->thread.tid = c->tid;
+	priv->thread.start_ns = c->start_ns;
+	priv->thread.end_ns = c->end_ns;
+	priv->snapshot = group->chunk;
+	priv->slices = sorted_extents(group);
+	priv->slices_stopped = may_lack_slices(&group->chunk) && c->last_ns > c->start_ns;
+	priv->checkpoints = group->checkpoints;
+	priv->last_ns = c->last_ns;
+	priv->program = rd_intern_fixed(r, c->program, sizeof(c->program));
+	priv->pid = c->pid;
+	priv->state = c->state;
+	priv->status = c->status;
 	for (int i = KTAU_LOST_DEPTH; i < KTAU_LOST_MAX; i++)
-		rd_lose(r, ktau_loss_name(i), c->lost[i]);
-	if (!entry->thread.watch)
+		rd_add_loss(r, ktau_loss_name(i), c->lost[i]);
+	if (!priv->thread.watch)
 		rd_problem(&r->rec, "the names of the events of %s[%u] are missing",
-			   entry->thread.comm, c->tid);
-	return entry;
+			   priv->thread.comm, c->tid);
+	return priv;
 }
 
-static void adopt(struct rd_reader *r, struct rd_image *image, struct rd_entry *entry)
+static void add_thread(struct rd_reader *r, struct rd_image *image, struct rd_thread_priv *priv)
 {
 	struct rd_process *p = &image->process;
-	struct rd_thread *thread = &entry->thread;
+	struct rd_thread *thread = &priv->thread;
 
 	/* The kernel's ids are those of the namespace that the user started from. */
-	p->pid = entry->pid ?: p->pid ?: thread->tid;
+	p->pid = priv->pid ?: p->pid ?: thread->tid;
 	p->watch = p->watch ?: thread->watch;
 	if (!*p->program)
-		p->program = entry->program && *entry->program ? entry->program : thread->comm;
+		p->program = priv->program && *priv->program ? priv->program : thread->comm;
 	if (!*thread->comm)
 		thread->comm = p->program;
 	if (!p->threads->len || thread->start_ns < image->start_ns)
@@ -137,69 +139,69 @@ static void adopt(struct rd_reader *r, struct rd_image *image, struct rd_entry *
 }
 
 /* The container's entry if it has one that no other profile took, else a new one. */
-static struct rd_entry *claim_entry(struct rd_reader *r, const struct rd_source *source,
-				    uint64_t container_id, const struct rd_image *image)
+static struct rd_thread_priv *claim_thread(struct rd_reader *r, const struct rd_source *source,
+					   uint64_t container_id, const struct rd_image *image)
 {
-	struct rd_subject *container = rd_subject_find(r, RD_CONTAINERS, source, container_id);
-	struct rd_entry *entry = container && container_id ? container->joined : NULL;
+	struct rd_chunk_group *container = rd_group_find(r, RD_CONTAINERS, source, container_id);
+	struct rd_thread_priv *priv = container && container_id ? container->joined : NULL;
 
-	if (entry && !entry->thread.process)
-		return entry;
-	entry = rd_alloc(r, 1, sizeof(*entry));
-	entry->thread.comm = rd_intern(&r->rec, "");
-	entry->thread.watch = container_id ? image->process.watch : NULL;
+	if (priv && !priv->thread.process)
+		return priv;
+	priv = rd_alloc(r, 1, sizeof(*priv));
+	priv->thread.comm = rd_intern(&r->rec, "");
+	priv->thread.watch = container_id ? image->process.watch : NULL;
 	if (container && !container->joined) {
-		entry->slices = sorted_pieces(container);
-		container->joined = entry;
+		priv->slices = sorted_extents(container);
+		container->joined = priv;
 	}
-	return entry;
+	return priv;
 }
 
 static struct rd_image *get_image(struct rd_reader *r, struct rd_source *source, uint64_t id)
 {
-	struct rd_subject *subject = rd_subject_get(r, RD_PROCESSES, source, id);
+	struct rd_chunk_group *group = rd_group_get(r, RD_PROCESSES, source, id);
 
-	if (!subject->joined)
-		subject->joined = rd_image_new(r, subject->chunk.source ?: source, subject);
-	return subject->joined;
+	if (!group->joined)
+		group->joined = rd_image_new(r, group->chunk.source ?: source, group);
+	return group->joined;
 }
 
-static void join_profile(struct rd_reader *r, GHashTable *images, struct rd_subject *subject)
+static void join_profile(struct rd_reader *r, GHashTable *images, struct rd_chunk_group *group)
 {
-	g_autofree struct rec_profile *c = rd_chunk_load(r, &subject->chunk);
-	struct rd_source *source = subject->source;
+	g_autofree struct rec_profile *c = rd_chunk_load(r, &group->chunk);
+	struct rd_source *source = group->source;
 	struct rd_thread *thread;
 	struct rd_image *image;
-	struct rd_entry *entry;
+	struct rd_thread_priv *priv;
 
-	if (!c && !subject->pieces)
+	if (!c && !group->extents)
 		return;
-	image = get_image(r, source, c ? c->process : subject->traced.process);
-	entry = claim_entry(r, source, c ? c->container : subject->traced.container, image);
-	entry->trace = sorted_pieces(subject);
-	thread = &entry->thread;
-	thread->id = subject->id;
-	thread->tid = thread->tid ?: c ? c->tid : subject->traced.tid;
-	if (!entry->snapshot.size)
-		thread->start_ns = c ? c->start_ns : subject->traced.start_ns;
+	image = get_image(r, source, c ? c->process : group->traced.process);
+	priv = claim_thread(r, source, c ? c->container : group->traced.container, image);
+	priv->trace = sorted_extents(group);
+	thread = &priv->thread;
+	thread->id = group->id;
+	thread->tid = thread->tid ?: c ? c->tid : group->traced.tid;
+	if (!priv->snapshot.size)
+		thread->start_ns = c ? c->start_ns : group->traced.start_ns;
 	thread->end_ns = MAX(thread->end_ns, thread->start_ns);
 
 	if (c) {
 		if (c->end_ns > thread->end_ns || !*thread->comm)
 			thread->comm = rd_intern_fixed(r, c->comm, sizeof(c->comm));
 		thread->end_ns = MAX(thread->end_ns, c->end_ns);
-		entry->profile = subject->chunk;
-		entry->lost_records = count_loss(c, &c->lost, REC_LOST_RECORDS);
-		entry->records_stopped = rd_file_of(subject->chunk.source)->trace_stopped;
+		priv->profile = group->chunk;
+		priv->lost_records = count_loss(c, &c->lost, REC_LOST_RECORDS);
+		priv->records_stopped = rd_file_of(group->chunk.source)->trace_stopped;
 		add_losses(r, c, &c->lost);
 	} else {
 		rd_problem(&r->rec, "thread %u has a timeline, but its profile is missing",
 			   thread->tid);
 	}
-	subject->joined = entry;
-	adopt(r, image, entry);
-	if (entry->snapshot.size)
-		remember(images, key_of(entry), image);
+	group->joined = priv;
+	add_thread(r, image, priv);
+	if (priv->snapshot.size)
+		index_image(images, key_of(priv), image);
 }
 
 int rd_thread_earlier(const void *a, const void *b)
@@ -209,32 +211,32 @@ int rd_thread_earlier(const void *a, const void *b)
 }
 
 /* Threads that used no region. A second main thread means an exec of the same program. */
-static void join_bare_threads(struct rd_reader *r, GHashTable *images)
+static void join_kernel_only_threads(struct rd_reader *r, GHashTable *images)
 {
-	g_autoptr(GPtrArray) bare = g_ptr_array_new();
-	struct rd_subject *subject;
-	struct rd_entry *entry;
+	g_autoptr(GPtrArray) kernel_only = g_ptr_array_new();
+	struct rd_chunk_group *group;
+	struct rd_thread_priv *priv;
 
-	rd_for_each(subject, r->subjects[RD_CONTAINERS].list) {
-		entry = subject->joined;
-		if (!entry)
+	rd_for_each(group, r->groups[RD_CONTAINERS].list) {
+		priv = group->joined;
+		if (!priv)
 			rd_problem(&r->rec,
 				   "%s has kernel data of a thread that it does not describe",
-				   subject->source->path);
-		else if (!entry->thread.process)
-			g_ptr_array_add(bare, entry);
+				   group->source->path);
+		else if (!priv->thread.process)
+			g_ptr_array_add(kernel_only, priv);
 	}
-	g_ptr_array_sort(bare, rd_thread_earlier);
+	g_ptr_array_sort(kernel_only, rd_thread_earlier);
 
-	rd_for_each(entry, bare) {
-		struct image_key key = key_of(entry);
+	rd_for_each(priv, kernel_only) {
+		struct image_key key = key_of(priv);
 		struct rd_image *image = g_hash_table_lookup(images, &key);
 
-		if (!image || (image->has_main && entry->thread.tid == entry->pid)) {
-			image = rd_image_new(r, entry->snapshot.source, NULL);
-			remember(images, key, image);
+		if (!image || (image->has_main && priv->thread.tid == priv->pid)) {
+			image = rd_image_new(r, priv->snapshot.source, NULL);
+			index_image(images, key, image);
 		}
-		adopt(r, image, entry);
+		add_thread(r, image, priv);
 	}
 }
 
@@ -286,27 +288,27 @@ static void number_all(struct rd_recording *rec)
 void rd_join(struct rd_reader *r)
 {
 	g_autoptr(GHashTable) images = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
-	struct rd_subject *subject;
+	struct rd_chunk_group *group;
 
-	rd_for_each(subject, r->subjects[RD_WATCHES].list) {
-		rd_watch_load(r, subject);
-		for (size_t i = 0; i < G_N_ELEMENTS(subject->watch_lost); i++)
-			rd_lose(r, ktau_loss_name(i), subject->watch_lost[i]);
+	rd_for_each(group, r->groups[RD_WATCHES].list) {
+		rd_watch_load(r, group);
+		for (size_t i = 0; i < G_N_ELEMENTS(group->watch_lost); i++)
+			rd_add_loss(r, ktau_loss_name(i), group->watch_lost[i]);
 	}
-	rd_for_each(subject, r->subjects[RD_LOSSES].list)
-		join_losses(r, subject);
-	rd_for_each(subject, r->subjects[RD_PROCESSES].list) {
-		struct rd_image *image = get_image(r, subject->source, subject->id);
+	rd_for_each(group, r->groups[RD_LOSSES].list)
+		join_losses(r, group);
+	rd_for_each(group, r->groups[RD_PROCESSES].list) {
+		struct rd_image *image = get_image(r, group->source, group->id);
 		const struct rd_process *p = &image->process;
 
-		remember(images, (struct image_key){ p->watch, p->program, p->pid }, image);
+		index_image(images, (struct image_key){ p->watch, p->program, p->pid }, image);
 	}
-	rd_for_each(subject, r->subjects[RD_CONTAINERS].list)
-		subject->joined = entry_from_snapshot(r, subject);
-	rd_for_each(subject, r->subjects[RD_PROFILES].list)
-		join_profile(r, images, subject);
-	join_bare_threads(r, images);
-	rd_for_each(subject, r->subjects[RD_PROCESSES].list)
-		rd_image_add_blobs(r, subject);
+	rd_for_each(group, r->groups[RD_CONTAINERS].list)
+		group->joined = thread_from_snapshot(r, group);
+	rd_for_each(group, r->groups[RD_PROFILES].list)
+		join_profile(r, images, group);
+	join_kernel_only_threads(r, images);
+	rd_for_each(group, r->groups[RD_PROCESSES].list)
+		rd_image_add_blobs(r, group);
 	number_all(&r->rec);
 }

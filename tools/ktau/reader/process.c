@@ -70,13 +70,13 @@ static void load_descriptions(struct rd_reader *r, struct rd_process *p,
 }
 
 struct rd_image *rd_image_new(struct rd_reader *r, struct rd_source *source,
-			      const struct rd_subject *subject)
+			      const struct rd_chunk_group *group)
 {
-	g_autofree struct rec_process *c = subject ? rd_chunk_load(r, &subject->chunk) : NULL;
+	g_autofree struct rec_process *c = group ? rd_chunk_load(r, &group->chunk) : NULL;
 	struct rd_image *image = rd_alloc(r, 1, sizeof(*image));
 	struct rd_process *p = &image->process;
 
-	p->id = subject ? subject->id : 0;
+	p->id = group ? group->id : 0;
 	p->source = source;
 	p->program = rd_intern(&r->rec, "");
 	p->rank = -1;
@@ -129,16 +129,16 @@ static int by_index(const void *a, const void *b)
 	return rd_ascending(((const struct rd_blob *)a)->index, ((const struct rd_blob *)b)->index);
 }
 
-void rd_image_add_blobs(struct rd_reader *r, const struct rd_subject *subject)
+void rd_image_add_blobs(struct rd_reader *r, const struct rd_chunk_group *group)
 {
-	GArray *blobs = ((struct rd_process *)subject->joined)->blobs;
+	GArray *blobs = ((struct rd_process *)group->joined)->blobs;
 	struct rd_blob *all;
 	size_t kept = 0;
 
-	for (size_t i = 0; subject->pieces && i < subject->pieces->len; i++) {
-		struct rd_found_blob found = g_array_index(subject->pieces, struct rd_found_blob, i);
-		const struct rd_subject *profile =
-			rd_subject_find(r, RD_PROFILES, found.blob.chunk.source, found.profile);
+	for (size_t i = 0; group->extents && i < group->extents->len; i++) {
+		struct rd_found_blob found = g_array_index(group->extents, struct rd_found_blob, i);
+		const struct rd_chunk_group *profile =
+			rd_group_find(r, RD_PROFILES, found.blob.chunk.source, found.profile);
 
 		found.blob.thread = profile ? profile->joined : NULL;
 		g_array_append_val(blobs, found.blob);

@@ -13,7 +13,7 @@
 static const struct {
 	struct rec_profile head;
 	struct rec_node root;
-} bare_profile = {
+} empty_profile = {
 	.head.nodes = { sizeof(struct rec_profile), 1, sizeof(struct rec_node) },
 };
 
@@ -36,7 +36,7 @@ void rd_load_row(const struct rd_loader *l, struct rd_usage *usage, const struct
 	rd_usage_add_row(usage, &row);
 }
 
-uint64_t rd_settle_user(const struct rd_loader *l, struct rd_usage *usage, uint64_t ns)
+uint64_t rd_charge_user(const struct rd_loader *l, struct rd_usage *usage, uint64_t ns)
 {
 	struct rd_row user = { .cell = l->reader->rec.builtin[KTAU_EV_USER] };
 	const struct rd_row *row;
@@ -133,7 +133,7 @@ static void charge_the_rest(const struct rd_loader *l)
 	for (struct rd_node *node = p->nodes; node < p->nodes + p->nr_nodes; node++) {
 		rd_usage_add(&charged, &node->self, ~0U);
 		if (node != current) {
-			node->self_ns = rd_settle_user(l, &node->self, node->self_ns);
+			node->self_ns = rd_charge_user(l, &node->self, node->self_ns);
 			others_ns += node->self_ns;
 		}
 	}
@@ -147,7 +147,7 @@ static void charge_the_rest(const struct rd_loader *l)
 		});
 	}
 	rest_ns = rd_minus(p->thread->end_ns - p->thread->start_ns, others_ns);
-	current->self_ns = rd_settle_user(l, &current->self, MAX(current->self_ns, rest_ns));
+	current->self_ns = rd_charge_user(l, &current->self, MAX(current->self_ns, rest_ns));
 	rd_usage_clear(&totals);
 	rd_usage_clear(&charged);
 }
@@ -232,48 +232,49 @@ static void estimate_cost(const struct rd_loader *l)
 	p->cost_ns = MIN(p->own_ns + ps / 1000, p->regions[0].incl_ns);
 }
 
-static struct rd_profile *build(struct rd_reader *r, const struct rd_entry *entry,
+static struct rd_profile *build(struct rd_reader *r, const struct rd_thread_priv *priv,
 				const struct rec_profile *chunk, bool with_calls)
 {
 	g_autoptr(GHashTable) regions = g_hash_table_new(rd_hash_pointer, NULL);
 	struct rd_loader l = { r, g_new0(struct rd_profile, 1), chunk, regions };
 
-	l.profile->thread = &entry->thread;
-	l.profile->snapshot = rd_snapshot_load(r, entry, ~0U);
+	l.profile->thread = &priv->thread;
+	l.profile->snapshot = rd_snapshot_load(r, priv, ~0U);
 	load_nodes(&l);
 	charge_the_rest(&l);
 	find_recursion(l.profile);
 	if (!sum_regions(&l)) {
 		rd_problem(&r->rec,
 			   "the regions of %s[%u] nest too deeply to be summed, and are left out",
-			   entry->thread.comm, entry->thread.tid);
+			   priv->thread.comm, priv->thread.tid);
 		rd_profile_free(l.profile);
 		return NULL;
 	}
 	if (with_calls)
 		rd_load_calls(&l);
-	rd_load_tallies(&l);
+	rd_load_values(&l);
 	estimate_cost(&l);
 	return l.profile;
 }
 
-static struct rd_profile *load(struct rd_reader *r, const struct rd_entry *entry, bool with_calls)
+static struct rd_profile *load(struct rd_reader *r, const struct rd_thread_priv *priv,
+			       bool with_calls)
 {
-	g_autofree struct rec_profile *chunk = rd_chunk_load(r, &entry->profile);
+	g_autofree struct rec_profile *chunk = rd_chunk_load(r, &priv->profile);
 	struct rd_profile *profile =
-		chunk && chunk->nodes.count ? build(r, entry, chunk, with_calls) : NULL;
+		chunk && chunk->nodes.count ? build(r, priv, chunk, with_calls) : NULL;
 
-	return profile ?: build(r, entry, &bare_profile.head, with_calls);
+	return profile ?: build(r, priv, &empty_profile.head, with_calls);
 }
 
 struct rd_profile *rd_profile_load(struct rd_recording *rec, const struct rd_thread *thread)
 {
-	return load(rd_reader_of(rec), rd_entry_of(thread), true);
+	return load(rd_reader_of(rec), rd_thread_priv_of(thread), true);
 }
 
 struct rd_profile *rd_profile_load_totals(struct rd_recording *rec, const struct rd_thread *thread)
 {
-	return load(rd_reader_of(rec), rd_entry_of(thread), false);
+	return load(rd_reader_of(rec), rd_thread_priv_of(thread), false);
 }
 
 static void free_calls(struct rd_call *calls, uint32_t count)

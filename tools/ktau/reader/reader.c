@@ -68,7 +68,7 @@ const char *rd_intern_fixed(struct rd_reader *r, const char *text, size_t room)
 	return rd_intern(&r->rec, ended);
 }
 
-void rd_lose(struct rd_reader *r, const char *cause, uint64_t count)
+void rd_add_loss(struct rd_reader *r, const char *cause, uint64_t count)
 {
 	struct rd_loss first = { .count = 0 }, *loss;
 	size_t place;
@@ -155,8 +155,8 @@ static struct rd_reader *reader_new(void)
 	r->losses = g_hash_table_new(NULL, NULL);
 	r->seen = g_hash_table_new(NULL, NULL);
 	r->open_fd = -1;
-	for (int kind = 0; kind < RD_SUBJECT_KINDS; kind++)
-		rd_subjects_init(&r->subjects[kind]);
+	for (int kind = 0; kind < RD_GROUP_KINDS; kind++)
+		rd_groups_init(&r->groups[kind]);
 	rd_cells_init(r);
 	return r;
 }
@@ -183,11 +183,11 @@ static bool read_index(struct rd_reader *r, const char *const *paths, GError **e
 	if (!any)
 		return rd_fail(error, "%s, and holds nothing; was the disk full?",
 			       r->rec.problems->len ? (char *)r->rec.problems->pdata[0] :
-						      "no file");
+			       "no file");
 
 	rd_join(r);
 	rd_align_clocks(r);
-	rd_judge_endings(r);
+	rd_check_exits(r);
 	g_array_sort(r->rec.lost, by_cause);
 	return true;
 }
@@ -210,9 +210,9 @@ void rd_close(struct rd_recording *rec)
 		return;
 	if (r->open_fd >= 0)
 		close(r->open_fd);
-	for (int kind = 0; kind < RD_SUBJECT_KINDS; kind++) {
-		g_hash_table_unref(r->subjects[kind].by_id);
-		g_ptr_array_unref(r->subjects[kind].list);
+	for (int kind = 0; kind < RD_GROUP_KINDS; kind++) {
+		g_hash_table_unref(r->groups[kind].by_id);
+		g_ptr_array_unref(r->groups[kind].list);
 	}
 	g_ptr_array_unref(rec->runs);
 	g_ptr_array_unref(rec->sources);

@@ -32,68 +32,68 @@ union head {
 	};
 };
 
-static unsigned int subject_hash(const void *subject)
+static unsigned int group_hash(const void *group)
 {
-	return rd_hash(subject, offsetof(struct rd_subject, source));
+	return rd_hash(group, offsetof(struct rd_chunk_group, source));
 }
 
-static gboolean subject_equal(const void *a, const void *b)
+static gboolean group_equal(const void *a, const void *b)
 {
-	return !memcmp(a, b, offsetof(struct rd_subject, source));
+	return !memcmp(a, b, offsetof(struct rd_chunk_group, source));
 }
 
-static void subject_free(void *data)
+static void group_free(void *data)
 {
-	struct rd_subject *subject = data;
+	struct rd_chunk_group *group = data;
 
-	if (subject->pieces)
-		g_array_unref(subject->pieces);
-	if (subject->checkpoints)
-		g_array_unref(subject->checkpoints);
-	g_free(subject);
+	if (group->extents)
+		g_array_unref(group->extents);
+	if (group->checkpoints)
+		g_array_unref(group->checkpoints);
+	g_free(group);
 }
 
-void rd_subjects_init(struct rd_subjects *subjects)
+void rd_groups_init(struct rd_chunk_groups *groups)
 {
-	subjects->by_id = g_hash_table_new(subject_hash, subject_equal);
-	subjects->list = g_ptr_array_new_with_free_func(subject_free);
+	groups->by_id = g_hash_table_new(group_hash, group_equal);
+	groups->list = g_ptr_array_new_with_free_func(group_free);
 }
 
-struct rd_subject *rd_subject_find(struct rd_reader *r, enum rd_subject_kind kind,
-				   const struct rd_source *source, uint64_t id)
+struct rd_chunk_group *rd_group_find(struct rd_reader *r, enum rd_group_kind kind,
+				     const struct rd_source *source, uint64_t id)
 {
-	struct rd_subject key = { .scope = rd_file_of(source)->scope, .id = id };
+	struct rd_chunk_group key = { .scope = rd_file_of(source)->scope, .id = id };
 
-	return g_hash_table_lookup(r->subjects[kind].by_id, &key);
+	return g_hash_table_lookup(r->groups[kind].by_id, &key);
 }
 
-struct rd_subject *rd_subject_get(struct rd_reader *r, enum rd_subject_kind kind,
-				  struct rd_source *source, uint64_t id)
+struct rd_chunk_group *rd_group_get(struct rd_reader *r, enum rd_group_kind kind,
+				    struct rd_source *source, uint64_t id)
 {
-	struct rd_subject *subject = rd_subject_find(r, kind, source, id);
+	struct rd_chunk_group *group = rd_group_find(r, kind, source, id);
 
-	if (!subject) {
-		subject = g_new0(struct rd_subject, 1);
-		subject->scope = rd_file_of(source)->scope;
-		subject->id = id;
-		subject->source = source;
-		g_hash_table_add(r->subjects[kind].by_id, subject);
-		g_ptr_array_add(r->subjects[kind].list, subject);
+	if (!group) {
+		group = g_new0(struct rd_chunk_group, 1);
+		group->scope = rd_file_of(source)->scope;
+		group->id = id;
+		group->source = source;
+		g_hash_table_add(r->groups[kind].by_id, group);
+		g_ptr_array_add(r->groups[kind].list, group);
 	}
-	return subject;
+	return group;
 }
 
 /* Of a subject's chunks the last with the highest @serial counts. */
-static struct rd_subject *offer(struct rd_reader *r, enum rd_subject_kind kind,
-				const struct rd_chunk *chunk, uint64_t serial)
+static struct rd_chunk_group *update_latest(struct rd_reader *r, enum rd_group_kind kind,
+					    const struct rd_chunk *chunk, uint64_t serial)
 {
-	struct rd_subject *subject = rd_subject_get(r, kind, chunk->source, chunk->id);
+	struct rd_chunk_group *group = rd_group_get(r, kind, chunk->source, chunk->id);
 
-	if (serial >= subject->serial) {
-		subject->chunk = *chunk;
-		subject->serial = serial;
+	if (serial >= group->serial) {
+		group->chunk = *chunk;
+		group->serial = serial;
 	}
-	return subject;
+	return group;
 }
 
 static void append_to(GArray **array, const void *item, size_t size)
@@ -103,30 +103,31 @@ static void append_to(GArray **array, const void *item, size_t size)
 	g_array_append_vals(*array, item, 1);
 }
 
-static struct rd_subject *add_piece(struct rd_reader *r, enum rd_subject_kind kind,
-				    const struct rd_chunk *chunk, size_t head_size, uint64_t order)
+static struct rd_chunk_group *add_extent(struct rd_reader *r, enum rd_group_kind kind,
+					 const struct rd_chunk *chunk, size_t head_size,
+					 uint64_t order)
 {
-	struct rd_piece piece = {
+	struct rd_extent extent = {
 		.source = chunk->source,
 		.offset = chunk->offset + head_size,
 		.order = order,
 		.size = rd_minus(chunk->size, head_size) & ~(sizeof(struct rec_record) - 1),
 	};
-	struct rd_subject *subject;
+	struct rd_chunk_group *group;
 
-	if (!piece.size)
+	if (!extent.size)
 		return NULL;
-	subject = rd_subject_get(r, kind, chunk->source, chunk->id);
-	append_to(&subject->pieces, &piece, sizeof(piece));
-	rd_file_of(chunk->source)->last_piece = chunk->offset;
-	r->rec.trace_bytes += piece.size;
-	return subject;
+	group = rd_group_get(r, kind, chunk->source, chunk->id);
+	append_to(&group->extents, &extent, sizeof(extent));
+	rd_file_of(chunk->source)->last_extent = chunk->offset;
+	r->rec.trace_bytes += extent.size;
+	return group;
 }
 
 static void note_trace(struct rd_reader *r, const struct rd_chunk *chunk, const union head *head)
 {
-	struct rd_subject *profile =
-		add_piece(r, RD_PROFILES, chunk, sizeof(head->trace), head->trace.first);
+	struct rd_chunk_group *profile =
+		add_extent(r, RD_PROFILES, chunk, sizeof(head->trace), head->trace.first);
 
 	if (!profile)
 		return;
@@ -142,8 +143,8 @@ static void note_snapshot(struct rd_reader *r, const struct rd_chunk *chunk,
 			  const struct ktau_thread *head)
 {
 	bool live = head->state == KTAU_THREAD_LIVE;
-	struct rd_subject *container =
-		offer(r, RD_CONTAINERS, chunk, live ? head->end_ns : UINT64_MAX);
+	struct rd_chunk_group *container =
+		update_latest(r, RD_CONTAINERS, chunk, live ? head->end_ns : UINT64_MAX);
 
 	if (live)
 		append_to(&container->checkpoints, chunk, sizeof(*chunk));
@@ -151,7 +152,7 @@ static void note_snapshot(struct rd_reader *r, const struct rd_chunk *chunk,
 
 static void note_watch(struct rd_reader *r, const struct rd_chunk *chunk, const union head *head)
 {
-	struct rd_subject *watch = offer(r, RD_WATCHES, chunk, 0);
+	struct rd_chunk_group *watch = update_latest(r, RD_WATCHES, chunk, 0);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(watch->watch_lost); i++)
 		watch->watch_lost[i] = MAX(watch->watch_lost[i], head->watch.lost[i]);
@@ -168,7 +169,7 @@ static void note_blob(struct rd_reader *r, const struct rd_chunk *chunk,
 	};
 
 	if (rd_blob_fits(head))
-		append_to(&rd_subject_get(r, RD_PROCESSES, chunk->source, chunk->id)->pieces,
+		append_to(&rd_group_get(r, RD_PROCESSES, chunk->source, chunk->id)->extents,
 			  &found, sizeof(found));
 	else
 		rd_damaged(r, chunk->source, chunk->offset);
@@ -215,32 +216,32 @@ static void note_chunk(struct rd_reader *r, const struct rd_chunk *chunk, const 
 		note_snapshot(r, chunk, &head->thread);
 		break;
 	case REC_KERNEL_SLICES:
-		add_piece(r, RD_CONTAINERS, chunk, sizeof(head->msg), head->slice.time_ns);
+		add_extent(r, RD_CONTAINERS, chunk, sizeof(head->msg), head->slice.time_ns);
 		break;
 	case REC_SOURCE:
 		note_source(r, chunk);
 		break;
 	case REC_CLOCK:
-		offer(r, RD_FIRST_CLOCKS, chunk, UINT64_MAX - head->clock.time_ns);
-		offer(r, RD_LAST_CLOCKS, chunk, head->clock.time_ns);
+		update_latest(r, RD_FIRST_CLOCKS, chunk, UINT64_MAX - head->clock.time_ns);
+		update_latest(r, RD_LAST_CLOCKS, chunk, head->clock.time_ns);
 		break;
 	case REC_WATCH:
 		note_watch(r, chunk, head);
 		break;
 	case REC_PROCESS:
-		offer(r, RD_PROCESSES, chunk, head->process.serial);
+		update_latest(r, RD_PROCESSES, chunk, head->process.serial);
 		break;
 	case REC_BLOB:
 		note_blob(r, chunk, &head->blob);
 		break;
 	case REC_PROFILE:
-		offer(r, RD_PROFILES, chunk, head->profile.serial);
+		update_latest(r, RD_PROFILES, chunk, head->profile.serial);
 		break;
 	case REC_TRACE:
 		note_trace(r, chunk, head);
 		break;
 	case REC_LOST:
-		offer(r, RD_LOSSES, chunk, 0);
+		update_latest(r, RD_LOSSES, chunk, 0);
 		break;
 	case REC_END:
 		chunk->source->attached = head->end.flags & REC_END_ATTACHED;

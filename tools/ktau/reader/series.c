@@ -5,7 +5,7 @@
 #define VALUES	(REC_VALUE_NUM + 1)
 
 /* Of an event or a sum that has a series. */
-struct tally {
+struct counter {
 	uint32_t cell;
 	uint32_t nr_open;
 	uint64_t opened_ns;
@@ -14,64 +14,65 @@ struct tally {
 	bool listed;
 };
 
-struct rd_follower {
+struct rd_replay {
 	const struct rd_events *events;
 	uint64_t now_ns;
-	GHashTable *tallies;	/* by cell; only those that occurred */
+	GHashTable *counters;	/* by cell; only those that occurred */
 	GPtrArray *changed;
 };
 
-struct rd_follower *rd_follower_new(const struct rd_events *events, uint64_t start_ns)
+struct rd_replay *rd_replay_new(const struct rd_events *events, uint64_t start_ns)
 {
-	struct rd_follower *f = g_new(struct rd_follower, 1);
+	struct rd_replay *replay = g_new(struct rd_replay, 1);
 
-	*f = (struct rd_follower){
+	*replay = (struct rd_replay){
 		events, start_ns, g_hash_table_new_full(rd_hash_pointer, NULL, NULL, g_free),
 		g_ptr_array_new()
 	};
-	return f;
+	return replay;
 }
 
-void rd_follower_free(struct rd_follower *f)
+void rd_replay_free(struct rd_replay *replay)
 {
-	if (!f)
+	if (!replay)
 		return;
-	g_hash_table_unref(f->tallies);
-	g_ptr_array_unref(f->changed);
-	g_free(f);
+	g_hash_table_unref(replay->counters);
+	g_ptr_array_unref(replay->changed);
+	g_free(replay);
 }
 
-static bool has_series(const struct rd_follower *f, uint32_t cell, enum rec_value value)
+static bool has_series(const struct rd_replay *replay, uint32_t cell, enum rec_value value)
 {
-	return cell < f->events->nr_cells && f->events->series_of[cell][value] >= 0;
+	return cell < replay->events->nr_cells && replay->events->series_of[cell][value] >= 0;
 }
 
 /* The tally of @cell, which is about to change; NULL if it has no series. */
-static struct tally *change(struct rd_follower *f, uint32_t cell)
+static struct counter *change(struct rd_replay *replay, uint32_t cell)
 {
-	struct tally *tally;
+	struct counter *counter;
 
-	if (!has_series(f, cell, REC_VALUE_EXCL) && !has_series(f, cell, REC_VALUE_INCL) &&
-	    !has_series(f, cell, REC_VALUE_NUM))
+	if (!has_series(replay, cell, REC_VALUE_EXCL) && !has_series(replay, cell,
+								     REC_VALUE_INCL) &&
+	    !has_series(replay, cell, REC_VALUE_NUM))
 		return NULL;
-	tally = g_hash_table_lookup(f->tallies, GUINT_TO_POINTER(cell));
-	if (!tally) {
-		tally = g_new0(struct tally, 1);
-		tally->cell = cell;
-		g_hash_table_insert(f->tallies, GUINT_TO_POINTER(cell), tally);
+	counter = g_hash_table_lookup(replay->counters, GUINT_TO_POINTER(cell));
+	if (!counter) {
+		counter = g_new0(struct counter, 1);
+		counter->cell = cell;
+		g_hash_table_insert(replay->counters, GUINT_TO_POINTER(cell), counter);
 	}
-	if (!tally->listed)
-		g_ptr_array_add(f->changed, tally);
-	tally->listed = true;
-	return tally;
+	if (!counter->listed)
+		g_ptr_array_add(replay->changed, counter);
+	counter->listed = true;
+	return counter;
 }
 
 /* The tallies of an event and of its sums, up to a NULL. */
 struct group {
-	struct tally *members[4];
+	struct counter *members[4];
 };
 
-static struct group group_of(struct rd_follower *f, uint32_t cell)
+static struct group group_of(struct rd_replay *replay, uint32_t cell)
 {
 	uint32_t cells[] = { cell, KTAU_CELL_NONE, KTAU_CELL_NONE };
 	struct group group = {};
@@ -81,72 +82,73 @@ static struct group group_of(struct rd_follower *f, uint32_t cell)
 		cells[1] = KTAU_EV_SUM_SCHEDULE;
 	else if (cell != KTAU_EV_USER && cell != KTAU_CELL_NONE)
 		cells[1] = KTAU_EV_SUM_KERNEL;
-	if (cell != KTAU_CELL_NONE && f->events->cells[cell]->kind == RD_SYSCALL)
+	if (cell != KTAU_CELL_NONE && replay->events->cells[cell]->kind == RD_SYSCALL)
 		cells[2] = KTAU_EV_SUM_SYSCALL;
 	for (size_t i = 0; i < G_N_ELEMENTS(cells); i++) {
-		group.members[count] = change(f, cells[i]);
+		group.members[count] = change(replay, cells[i]);
 		count += !!group.members[count];
 	}
 	return group;
 }
 
-void rd_follower_spend(struct rd_follower *f, uint32_t cell, uint64_t now_ns)
+void rd_replay_advance(struct rd_replay *replay, uint32_t cell, uint64_t now_ns)
 {
-	struct group group = group_of(f, cell);
+	struct group group = group_of(replay, cell);
 
-	for (struct tally **tally = group.members; *tally; tally++) {
-		(*tally)->counts[REC_VALUE_EXCL] += now_ns - f->now_ns;
+	for (struct counter **counter = group.members; *counter; counter++) {
+		(*counter)->counts[REC_VALUE_EXCL] += now_ns - replay->now_ns;
 		if (cell == KTAU_EV_USER)
-			(*tally)->counts[REC_VALUE_INCL] += now_ns - f->now_ns;
+			(*counter)->counts[REC_VALUE_INCL] += now_ns - replay->now_ns;
 	}
-	f->now_ns = now_ns;
+	replay->now_ns = now_ns;
 }
 
-void rd_follower_enter(struct rd_follower *f, uint32_t cell)
+void rd_replay_enter(struct rd_replay *replay, uint32_t cell)
 {
-	struct group group = group_of(f, cell);
+	struct group group = group_of(replay, cell);
 
-	for (struct tally **tally = group.members; *tally; tally++) {
-		if (!(*tally)->nr_open++)
-			(*tally)->opened_ns = f->now_ns;
-	}
-}
-
-void rd_follower_leave(struct rd_follower *f, uint32_t cell, bool completed)
-{
-	struct group group = group_of(f, cell);
-
-	for (struct tally **tally = group.members; *tally; tally++) {
-		(*tally)->counts[REC_VALUE_NUM] += completed;
-		if (!--(*tally)->nr_open)
-			(*tally)->counts[REC_VALUE_INCL] += f->now_ns - (*tally)->opened_ns;
+	for (struct counter **counter = group.members; *counter; counter++) {
+		if (!(*counter)->nr_open++)
+			(*counter)->opened_ns = replay->now_ns;
 	}
 }
 
-bool rd_follower_correct(struct rd_follower *f, const struct rd_total *reading)
+void rd_replay_leave(struct rd_replay *replay, uint32_t cell, bool completed)
 {
-	struct tally *tally = change(f, reading->cell);
-	bool news = tally->given[reading->value] != reading->count;
+	struct group group = group_of(replay, cell);
 
-	tally->counts[reading->value] = reading->count;
-	tally->given[reading->value] = reading->count;
-	return news;
+	for (struct counter **counter = group.members; *counter; counter++) {
+		(*counter)->counts[REC_VALUE_NUM] += completed;
+		if (!--(*counter)->nr_open)
+			(*counter)->counts[REC_VALUE_INCL] += replay->now_ns - (*counter)->opened_ns;
+	}
 }
 
-bool rd_follower_next(struct rd_follower *f, struct rd_total *total)
+bool rd_replay_correct(struct rd_replay *replay, const struct rd_total *reading)
 {
-	for (; f->changed->len; g_ptr_array_set_size(f->changed, f->changed->len - 1)) {
-		struct tally *tally = f->changed->pdata[f->changed->len - 1];
+	struct counter *counter = change(replay, reading->cell);
+	bool differs = counter->given[reading->value] != reading->count;
+
+	counter->counts[reading->value] = reading->count;
+	counter->given[reading->value] = reading->count;
+	return differs;
+}
+
+bool rd_replay_next(struct rd_replay *replay, struct rd_total *total)
+{
+	for (; replay->changed->len; g_ptr_array_set_size(replay->changed,
+							  replay->changed->len - 1)) {
+		struct counter *counter = replay->changed->pdata[replay->changed->len - 1];
 
 		for (enum rec_value value = 0; value < VALUES; value++) {
-			if (tally->counts[value] == tally->given[value] ||
-			    !has_series(f, tally->cell, value))
+			if (counter->counts[value] == counter->given[value] ||
+			    !has_series(replay, counter->cell, value))
 				continue;
-			tally->given[value] = tally->counts[value];
-			*total = (struct rd_total){ tally->cell, value, tally->counts[value] };
+			counter->given[value] = counter->counts[value];
+			*total = (struct rd_total){ counter->cell, value, counter->counts[value] };
 			return true;
 		}
-		tally->listed = false;
+		counter->listed = false;
 	}
 	return false;
 }

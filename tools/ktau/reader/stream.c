@@ -10,26 +10,26 @@
 #define MAX_BUFFER	(256 << 10)
 
 /* Two writers may both have a piece, or neither. */
-static void start_piece(struct rd_stream *s)
+static void start_extent(struct rd_stream *s)
 {
-	uint64_t first = MIN(s->piece->order, RD_MAX_NS / RD_UNIT);
+	uint64_t first = MIN(s->extent->order, RD_MAX_NS / RD_UNIT);
 
 	s->offset = 0;
 	if (!s->numbered)
 		return;
 	s->hole |= first > s->expected;
-	s->offset = MIN(rd_minus(s->expected, first) * RD_UNIT, s->piece->size);
-	s->expected = MAX(s->expected, first + s->piece->size / RD_UNIT);
+	s->offset = MIN(rd_minus(s->expected, first) * RD_UNIT, s->extent->size);
+	s->expected = MAX(s->expected, first + s->extent->size / RD_UNIT);
 }
 
-void rd_stream_init(struct rd_stream *s, struct rd_reader *r, const GArray *pieces, bool numbered)
+void rd_stream_init(struct rd_stream *s, struct rd_reader *r, const GArray *extents, bool numbered)
 {
 	*s = (struct rd_stream){ .reader = r, .numbered = numbered };
-	if (!pieces)
+	if (!extents)
 		return;
-	s->piece = (const struct rd_piece *)pieces->data;
-	s->end = s->piece + pieces->len;
-	start_piece(s);
+	s->extent = (const struct rd_extent *)extents->data;
+	s->end = s->extent + extents->len;
+	start_extent(s);
 }
 
 void rd_stream_clear(struct rd_stream *s)
@@ -43,13 +43,13 @@ void rd_stream_clear(struct rd_stream *s)
 void rd_stream_damaged(struct rd_stream *s)
 {
 	if (!rd_stream_ended(s))
-		rd_damaged(s->reader, s->piece->source,
-			   s->piece->offset + s->offset - (s->filled - s->at));
+		rd_damaged(s->reader, s->extent->source,
+			   s->extent->offset + s->offset - (s->filled - s->at));
 }
 
-static const void *skip_piece(struct rd_stream *s)
+static const void *skip_extent(struct rd_stream *s)
 {
-	s->offset = s->piece->size;
+	s->offset = s->extent->size;
 	s->filled = s->at;
 	s->hole = true;
 	return NULL;
@@ -62,29 +62,30 @@ const void *rd_stream_refill(struct rd_stream *s, size_t size)
 	s->offset -= s->filled - s->at;
 	s->reader->trace_read -= s->uncounted ? 0 : s->filled - s->at;
 	s->filled = s->at;
-	while (s->offset == s->piece->size) {
-		if (++s->piece == s->end) {
+	while (s->offset == s->extent->size) {
+		if (++s->extent == s->end) {
 			rd_stream_clear(s);
 			return NULL;
 		}
-		start_piece(s);
+		start_extent(s);
 	}
-	if (size > s->piece->size - s->offset) {
+	if (size > s->extent->size - s->offset) {
 		/* The last record of a cut file is not damage. */
-		if (s->piece->source->ended)
+		if (s->extent->source->ended)
 			rd_stream_damaged(s);
-		return skip_piece(s);
+		return skip_extent(s);
 	}
 
 	length = MAX(CLAMP(share, MIN_BUFFER, MAX_BUFFER) & ~(RD_UNIT - 1), size);
-	length = MIN(length, s->piece->size - s->offset);
+	length = MIN(length, s->extent->size - s->offset);
 	if (length > s->room) {
 		rd_stream_clear(s);
 		s->buffer = g_malloc(length);
 		s->room = length;
 	}
-	if (!rd_read(s->reader, s->piece->source, s->buffer, length, s->piece->offset + s->offset))
-		return skip_piece(s);
+	if (!rd_read(s->reader, s->extent->source, s->buffer, length,
+		     s->extent->offset + s->offset))
+		return skip_extent(s);
 	s->at = s->buffer;
 	s->filled = s->buffer + length;
 	s->offset += length;

@@ -9,17 +9,17 @@
 
 struct rd_stream {
 	struct rd_reader *reader;
-	const struct rd_piece *piece, *end;
-	uint32_t offset;	/* in *@piece, of the first byte that is not buffered */
+	const struct rd_extent *extent, *end;
+	uint32_t offset;	/* in *@extent, of the first byte that is not buffered */
 	bool numbered;		/* pieces say how many units come before them */
 	bool uncounted;		/* in the reader's progress */
 	bool hole;		/* units are missing before the next one; the user clears it */
-	uint64_t expected;	/* units up to the end of *@piece */
+	uint64_t expected;	/* units up to the end of *@extent */
 	char *buffer, *at, *filled;
 	size_t room;
 };
 
-void rd_stream_init(struct rd_stream *s, struct rd_reader *r, const GArray *pieces, bool numbered);
+void rd_stream_init(struct rd_stream *s, struct rd_reader *r, const GArray *extents, bool numbered);
 void rd_stream_clear(struct rd_stream *s);
 const void *rd_stream_refill(struct rd_stream *s, size_t size);
 /* Say that the piece is damaged at the next unit. */
@@ -27,7 +27,7 @@ void rd_stream_damaged(struct rd_stream *s);
 
 static inline bool rd_stream_ended(const struct rd_stream *s)
 {
-	return s->piece == s->end;
+	return s->extent == s->end;
 }
 
 /*

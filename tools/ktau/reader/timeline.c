@@ -27,12 +27,12 @@ enum stage {
 
 struct rd_timeline {
 	struct rd_reader *reader;
-	const struct rd_entry *entry;
+	const struct rd_thread_priv *priv;
 	const struct rd_process *process;
 	const struct rd_events *events;		/* or NULL */
 	struct rd_snapshot *snapshot;		/* for the culprits of slices, if it has any */
 	struct ktau_thread *totals;		/* that are being given, or NULL */
-	struct rd_follower *follower;		/* or NULL */
+	struct rd_replay *replay;		/* or NULL */
 	struct rd_stream records, slices;
 	unsigned int flags;
 	enum stage stage;
@@ -54,27 +54,27 @@ struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_t
 	bool slices;
 
 	t->reader = rd_reader_of(rec);
-	t->entry = rd_entry_of(thread);
+	t->priv = rd_thread_priv_of(thread);
 	t->process = thread->process;
 	t->events = thread->watch ? thread->watch->events : NULL;
 	t->flags = flags;
 	t->now_ns = thread->start_ns;
-	t->unplaced = t->entry->lost_records;
-	t->may_stop[false] = t->entry->records_stopped;
-	t->may_stop[true] = t->entry->slices_stopped && !(flags & RD_TIMELINE_NO_KERNEL);
-	slices = t->entry->slices && t->events && !(flags & RD_TIMELINE_NO_KERNEL);
-	rd_stream_init(&t->records, t->reader, t->entry->trace, true);
-	rd_stream_init(&t->slices, t->reader, slices ? t->entry->slices : NULL, false);
+	t->unplaced = t->priv->lost_records;
+	t->may_stop[false] = t->priv->records_stopped;
+	t->may_stop[true] = t->priv->slices_stopped && !(flags & RD_TIMELINE_NO_KERNEL);
+	slices = t->priv->slices && t->events && !(flags & RD_TIMELINE_NO_KERNEL);
+	rd_stream_init(&t->records, t->reader, t->priv->trace, true);
+	rd_stream_init(&t->slices, t->reader, slices ? t->priv->slices : NULL, false);
 	t->records.uncounted = flags & RD_TIMELINE_NO_PROGRESS;
 	t->slices.uncounted = t->records.uncounted;
 	if (slices) {
-		t->snapshot = rd_snapshot_load(t->reader, t->entry, RD_KIND(RD_CULPRIT));
+		t->snapshot = rd_snapshot_load(t->reader, t->priv, RD_KIND(RD_CULPRIT));
 		g_clear_pointer(&t->snapshot->message, g_free);
 	}
 	/* What the flight recorder leaves out would pass for user. */
 	if (slices && (flags & RD_TIMELINE_FINE_SERIES) && t->events->nr_series &&
 	    !t->process->source->slower_than_ns)
-		t->follower = rd_follower_new(t->events, t->now_ns);
+		t->replay = rd_replay_new(t->events, t->now_ns);
 	return t;
 }
 
@@ -85,7 +85,7 @@ void rd_timeline_close(struct rd_timeline *t)
 	rd_stream_clear(&t->records);
 	rd_stream_clear(&t->slices);
 	rd_snapshot_free(t->snapshot);
-	rd_follower_free(t->follower);
+	rd_replay_free(t->replay);
 	g_free(t->totals);
 	g_free(t->stack);
 	g_free(t);
@@ -96,8 +96,8 @@ static void advance(struct rd_timeline *t, uint64_t stamp_ns)
 	if (stamp_ns <= t->now_ns)
 		return;
 	t->now_ns = stamp_ns;
-	if (t->follower)
-		rd_follower_spend(t->follower,
+	if (t->replay)
+		rd_replay_advance(t->replay,
 				  t->in_gap[true] ? KTAU_CELL_NONE : t->stack[t->depth - 1].event,
 				  stamp_ns);
 }
@@ -120,8 +120,8 @@ static bool push(struct rd_timeline *t, uint32_t event, uint32_t id)
 {
 	const struct rd_cell *cell = event == KTAU_EV_USER ? NULL : t->events->cells[event];
 
-	if (cell && t->follower)
-		rd_follower_enter(t->follower, event);
+	if (cell && t->replay)
+		rd_replay_enter(t->replay, event);
 	if (t->depth == t->room) {
 		t->room = MAX(2 * t->room, 8);
 		t->stack = g_renew(struct frame, t->stack, t->room);
@@ -136,10 +136,10 @@ static bool pop(struct rd_timeline *t, bool forced, const struct rd_cell *culpri
 {
 	const struct frame *top = &t->stack[--t->depth];
 
-	if (top->cell && t->follower) {
-		rd_follower_leave(t->follower, top->event, !forced);
+	if (top->cell && t->replay) {
+		rd_replay_leave(t->replay, top->event, !forced);
 		/* What is open when the thread ends is left, but is no call. */
-		t->back_in_user = !in_kernel(t) && t->now_ns < t->entry->thread.end_ns;
+		t->back_in_user = !in_kernel(t) && t->now_ns < t->priv->thread.end_ns;
 	}
 	t->step.name = top->name;
 	t->step.cell = top->cell;
@@ -164,7 +164,7 @@ static bool take_slice(struct rd_timeline *t, const struct ktau_slice *slice)
 	enum ktau_slice_type type = KTAU_SLICE_TYPE(slice->what);
 
 	advance(t, slice->time_ns);
-	t->may_stop[true] &= slice->time_ns < t->entry->last_ns;
+	t->may_stop[true] &= slice->time_ns < t->priv->last_ns;
 	if (type == KTAU_SLICE_GAP && in_kernel(t))
 		return pop(t, true, NULL);
 	if (type == KTAU_SLICE_ENTER && set_gap(t, true, false, 0))
@@ -203,7 +203,7 @@ static bool emit_total(struct rd_timeline *t, const struct rd_total *total)
 
 static bool emit_reading(struct rd_timeline *t, const struct rd_total *total)
 {
-	return has_series(t, total) && (!t->follower || rd_follower_correct(t->follower, total)) &&
+	return has_series(t, total) && (!t->replay || rd_replay_correct(t->replay, total)) &&
 	       emit_total(t, total);
 }
 
@@ -211,7 +211,7 @@ static bool emit_change(struct rd_timeline *t)
 {
 	struct rd_total total;
 
-	t->back_in_user = rd_follower_next(t->follower, &total);
+	t->back_in_user = rd_replay_next(t->replay, &total);
 	return t->back_in_user && emit_total(t, &total);
 }
 
@@ -288,7 +288,8 @@ static bool take_record(struct rd_timeline *t, const struct rec_record *record)
 		return t->depth > 1 && t->stack[t->depth - 1].id == record->arg && !in_kernel(t) &&
 		       pop(t, record->type == REC_FORCED, NULL);
 	case REC_COUNTER:
-		return emit_reading(t, &(struct rd_total){ record->arg, record->flags, record->value });
+		return emit_reading(t,
+				    &(struct rd_total){ record->arg, record->flags, record->value });
 	case REC_GAP:
 		return set_gap(t, false, true, 0);
 	case REC_RESUME:
@@ -347,7 +348,7 @@ static bool merge_streams(struct rd_timeline *t)
 
 	if (rd_stream_ended(&t->records) && rd_stream_ended(&t->slices)) {
 		t->stage = CLOSING;
-		advance(t, t->entry->thread.end_ns);
+		advance(t, t->priv->thread.end_ns);
 	}
 	return false;
 }
@@ -364,7 +365,7 @@ static bool close_all(struct rd_timeline *t)
 	if (set_gap(t, true, false, 0) || set_gap(t, false, false, t->unplaced))
 		return true;
 	if (t->depth == 1) {
-		load_totals(t, &t->entry->snapshot);
+		load_totals(t, &t->priv->snapshot);
 		t->stage = TOTALS;
 	}
 	return pop(t, t->depth > 1, NULL);
@@ -395,7 +396,7 @@ static bool next_total(struct rd_timeline *t)
 /* All that shows when a thread without records or slices spent its time. */
 static bool take_checkpoint(struct rd_timeline *t)
 {
-	const GArray *chunks = t->entry->checkpoints;
+	const GArray *chunks = t->priv->checkpoints;
 
 	if (next_total(t))
 		return true;
@@ -405,7 +406,7 @@ static bool take_checkpoint(struct rd_timeline *t)
 	}
 	load_totals(t, &g_array_index(chunks, struct rd_chunk, t->next_checkpoint++));
 	if (t->totals && t->totals->end_ns > t->now_ns &&
-	    t->totals->end_ns < t->entry->thread.end_ns)
+	    t->totals->end_ns < t->priv->thread.end_ns)
 		advance(t, t->totals->end_ns);
 	else
 		g_clear_pointer(&t->totals, g_free);
@@ -414,10 +415,10 @@ static bool take_checkpoint(struct rd_timeline *t)
 
 static bool begin(struct rd_timeline *t)
 {
-	bool bare = rd_stream_ended(&t->records) && rd_stream_ended(&t->slices) &&
+	bool empty = rd_stream_ended(&t->records) && rd_stream_ended(&t->slices) &&
 		    !t->may_stop[false] && !t->may_stop[true];
 
-	t->stage = bare && (t->flags & RD_TIMELINE_FINE_SERIES) ? CHECKPOINTS : RECORDS;
+	t->stage = empty && (t->flags & RD_TIMELINE_FINE_SERIES) ? CHECKPOINTS : RECORDS;
 	return push(t, KTAU_EV_USER, 0);
 }
 

@@ -92,7 +92,7 @@ static void load_throttling(const struct rd_loader *l)
 	}
 }
 
-void rd_load_tallies(const struct rd_loader *l)
+void rd_load_values(const struct rd_loader *l)
 {
 	struct rd_profile *p = l->profile;
 	const struct rec_traffic *traffic;

@@ -47,7 +47,7 @@ static void replace_standard_streams(void)
 	close(null);
 }
 
-void inherited_let_go(void)
+void inherited_fds_close(void)
 {
 	replace_standard_streams();
 	close_others();

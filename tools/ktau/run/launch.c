@@ -47,7 +47,8 @@ void launch_init(struct launch *launch)
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &launch->on_child);
 
 	getrlimit(RLIMIT_NOFILE, &launch->files);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ launch->files.rlim_max, launch->files.rlim_max });
+	setrlimit(RLIMIT_NOFILE,
+		  &(struct rlimit){ launch->files.rlim_max, launch->files.rlim_max });
 }
 
 static int cannot_run(const struct launch *launch, int err)
@@ -114,7 +115,7 @@ int launch_replace(struct launch *launch)
 }
 
 /* The attach comes last, so that the first thing measured is the execve(). */
-static _Noreturn void be_child(const struct launch *launch, int device)
+static _Noreturn void exec_child(const struct launch *launch, int device)
 {
 	restore(launch);
 	if (device >= 0 && ktau_device_attach(device, KTAU_TARGET_THREAD, 0, KTAU_ATTACH_LAUNCH)) {
@@ -149,9 +150,9 @@ int launch_start(struct launch *launch, int device)
 	if (launch->pid < 0)
 		return tool_error("cannot start %s: %s", launch->argv[0], strerror(errno));
 	if (!launch->pid)
-		be_child(launch, device);
-	witness_start(&launch->witness, launch->argv);
-	inherited_let_go();
+		exec_child(launch, device);
+	signal_group_start(&launch->signal_group, launch->argv);
+	inherited_fds_close();
 	return 0;
 }
 
@@ -190,7 +191,7 @@ static gboolean on_signal(int fd, GIOCondition condition, void *context)
 		bool own = (int)info.ssi_signo == launch->own_signal;
 		bool wanted = !own && is_for_program(launch, &info);
 		/* It is asked in any case, so that it does not hold this signal against a later one. */
-		bool shared = witness_saw(&launch->witness, &info, wanted);
+		bool shared = signal_group_received(&launch->signal_group, &info, wanted);
 
 		if (own)
 			launch->on_own_signal(launch->context);
@@ -207,14 +208,14 @@ int launch_wait(struct launch *launch)
 	while (!launch->ended)
 		g_main_context_iteration(NULL, true);
 	close(launch->signals);
-	witness_stop(&launch->witness);
+	signal_group_stop(&launch->signal_group);
 
 	if (launch->failure->attach_error[0])
 		return tool_error("%s", launch->failure->attach_error);
 	return launch->failure->exec_error ? cannot_run(launch, launch->failure->exec_error) : 0;
 }
 
-int launch_imitate(struct launch *launch)
+int launch_exit_as_program(struct launch *launch)
 {
 	int number = WTERMSIG(launch->status);
 	sigset_t set;

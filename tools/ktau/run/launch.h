@@ -26,7 +26,7 @@ struct launch {
 	struct rlimit files;
 
 	int signals;		/* a signalfd */
-	struct witness witness;
+	struct signal_group signal_group;
 	bool ended;
 	struct launch_failure *failure;	/* shared with the child */
 };
@@ -44,7 +44,7 @@ int launch_start(struct launch *launch, int device);
 int launch_wait(struct launch *launch);
 
 /* End this process as the program ended, or return its exit status. */
-int launch_imitate(struct launch *launch);
+int launch_exit_as_program(struct launch *launch);
 
 /* Replace this process with the program. Returns only on failure. */
 int launch_replace(struct launch *launch);

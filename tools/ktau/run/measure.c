@@ -39,7 +39,7 @@ static const GOptionEntry common_options[] = {
 };
 
 /* GOption would take the program for the value of a bare --trace. Returns its index, or 0. */
-static int find_bare_trace(int argc, char **argv)
+static int find_trace_without_value(int argc, char **argv)
 {
 	enum rec_trace_mode mode;
 
@@ -56,17 +56,17 @@ static int parse_options(const struct tool_syntax *syntax, int argc, char **argv
 {
 	g_autoptr(GArray) options = g_array_new(true, true, sizeof(GOptionEntry));
 	static char *const filled_in = "--trace=1";
-	int bare = find_bare_trace(argc, argv), operands;
+	int index = find_trace_without_value(argc, argv), operands;
 	struct tool_syntax all = *syntax;
-	char *typed = argv[bare];
+	char *typed = argv[index];
 
 	g_array_append_vals(options, common_options, G_N_ELEMENTS(common_options));
 	for (const GOptionEntry *option = syntax->options; option->long_name; option++)
 		g_array_append_val(options, *option);
 	all.options = (void *)options->data;
 
-	if (bare)
-		argv[bare] = filled_in;
+	if (index)
+		argv[index] = filled_in;
 	operands = tool_parse(&all, argc, argv);
 
 	/* It may have been the program's own. */

@@ -21,7 +21,7 @@ bool run_is_rank(void);
 /* This process is rank 0, or no rank at all: it says what all ranks would say alike. */
 bool run_is_first(void);
 
-enum run_turn {
+enum run_finish_order {
 	RUN_NOT_LAST,		/* other ranks still record in the run's directory */
 	RUN_LAST,
 	RUN_LAST_OF_PART,	/* but rank 0 recorded elsewhere, or not at all */
@@ -30,7 +30,7 @@ enum run_turn {
 /* Count this process among those that record in @directory, before its program starts. */
 void run_join(const char *directory);
 /* Once its recording is written. Nobody waits, and outside a job each process is the last. */
-enum run_turn run_leave(void);
+enum run_finish_order run_leave(void);
 
 /* inherited_fds.c: the descriptors that ktau run got for its program. */
 
@@ -38,7 +38,7 @@ enum run_turn run_leave(void);
  * Once the program has them: when it closes a pipe, a socket or a flock()ed file, others must see
  * that. Standard error stays.
  */
-void inherited_let_go(void);
+void inherited_fds_close(void);
 
 /* preload.c */
 

@@ -91,7 +91,7 @@ void run_join(const char *directory)
 	g_clear_pointer(&own_file, g_free);
 }
 
-enum run_turn run_leave(void)
+enum run_finish_order run_leave(void)
 {
 	if (!own_file)
 		return RUN_LAST;

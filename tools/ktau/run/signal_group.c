@@ -12,15 +12,15 @@
 #include "signal_group.h"
 
 #define NAME		"(signals)"
-#define PATIENCE_NS	10000000
+#define TIMEOUT_NS	10000000
 
-struct question {
+struct query {
 	int number;
 	pid_t sender;
-	long patience_ns;
+	long timeout_ns;
 };
 
-static bool take_signal(int number, siginfo_t *info, long patience_ns)
+static bool take_signal(int number, siginfo_t *info, long timeout_ns)
 {
 	sigset_t set;
 	int got;
@@ -28,7 +28,7 @@ static bool take_signal(int number, siginfo_t *info, long patience_ns)
 	sigemptyset(&set);
 	sigaddset(&set, number);
 	do {
-		got = sigtimedwait(&set, info, &(struct timespec){ .tv_nsec = patience_ns });
+		got = sigtimedwait(&set, info, &(struct timespec){ .tv_nsec = timeout_ns });
 	} while (got < 0 && errno == EINTR);
 	return got > 0;
 }
@@ -45,73 +45,74 @@ static void change_name(char *const *argv)
 	prctl(PR_SET_DUMPABLE, 0);
 }
 
-static _Noreturn void be_witness(int socket, char *const *argv)
+static _Noreturn void run_helper(int socket, char *const *argv)
 {
-	struct question question;
+	struct query query;
 	siginfo_t info;
 
 	dup2(socket, 0);
 	closefrom(1);
 	change_name(argv);
-	while (recv(0, &question, sizeof(question), 0) == sizeof(question)) {
-		bool saw = false;
+	while (recv(0, &query, sizeof(query), 0) == sizeof(query)) {
+		bool received = false;
 
-		while (!saw && take_signal(question.number, &info, question.patience_ns))
-			saw = info.si_pid == question.sender;
-		send(0, &saw, sizeof(saw), MSG_NOSIGNAL);
+		while (!received && take_signal(query.number, &info, query.timeout_ns))
+			received = info.si_pid == query.sender;
+		send(0, &received, sizeof(received), MSG_NOSIGNAL);
 	}
 	_exit(0);
 }
 
-void witness_start(struct witness *witness, char *const *argv)
+void signal_group_start(struct signal_group *group, char *const *argv)
 {
 	int ends[2];
 	pid_t pid;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return;
-	pid = intake_can_spare(ends[0]) ? fork() : -1;
+	pid = fd_can_stay_open(ends[0]) ? fork() : -1;
 	if (!pid)
-		be_witness(ends[1], argv);
+		run_helper(ends[1], argv);
 	close(ends[1]);
 	if (pid > 0)
-		*witness = (struct witness){ pid, ends[0] };
+		*group = (struct signal_group){ pid, ends[0] };
 	else
 		close(ends[0]);
 }
 
 /* The kernel signals the youngest of a group first, so the witness has it by now. */
-static bool ask(const struct witness *witness, struct question question)
+static bool query_helper(const struct signal_group *group, struct query query)
 {
-	bool saw = false;
+	bool received = false;
 
 	/* It may have been stopped with the group, and this process continued alone. */
-	kill(witness->pid, SIGCONT);
-	if (send(witness->socket, &question, sizeof(question), MSG_NOSIGNAL) > 0)
-		recv(witness->socket, &saw, sizeof(saw), 0);
-	return saw;
+	kill(group->pid, SIGCONT);
+	if (send(group->socket, &query, sizeof(query), MSG_NOSIGNAL) > 0)
+		recv(group->socket, &received, sizeof(received), 0);
+	return received;
 }
 
-bool witness_saw(const struct witness *witness, const struct signalfd_siginfo *info, bool patient)
+bool signal_group_received(const struct signal_group *group, const struct signalfd_siginfo *info,
+			   bool may_wait)
 {
-	struct question question = { info->ssi_signo, info->ssi_pid, patient ? PATIENCE_NS : 0 };
+	struct query query = { info->ssi_signo, info->ssi_pid, may_wait ? TIMEOUT_NS : 0 };
 	siginfo_t repeat;
 
-	if (!witness->pid || !ask(witness, question))
+	if (!group->pid || !query_helper(group, query))
 		return false;
 
 	/* Repeats that came before the question were one signal to the witness. */
-	while (question.number < SIGRTMIN && take_signal(question.number, &repeat, 0))
-		ask(witness, (struct question){ question.number, repeat.si_pid, 0 });
+	while (query.number < SIGRTMIN && take_signal(query.number, &repeat, 0))
+		query_helper(group, (struct query){ query.number, repeat.si_pid, 0 });
 	return true;
 }
 
-void witness_stop(struct witness *witness)
+void signal_group_stop(struct signal_group *group)
 {
-	if (!witness->pid)
+	if (!group->pid)
 		return;
-	close(witness->socket);
-	kill(witness->pid, SIGCONT);
-	waitpid(witness->pid, NULL, 0);
-	witness->pid = 0;
+	close(group->socket);
+	kill(group->pid, SIGCONT);
+	waitpid(group->pid, NULL, 0);
+	group->pid = 0;
 }

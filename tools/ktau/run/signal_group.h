@@ -10,20 +10,21 @@
 #include <sys/signalfd.h>
 #include <sys/types.h>
 
-struct witness {
+struct signal_group {
 	pid_t pid;	/* or 0 */
 	int socket;
 };
 
 /* @argv is the end of this process's arguments. Short of processes or descriptors there is none. */
-void witness_start(struct witness *witness, char *const *argv);
+void signal_group_start(struct signal_group *group, char *const *argv);
 
 /*
  * Whether it got this signal too, from the same sender. Ask about each signal that this process
- * takes. If @patient, a sender that signals one process after another gets a moment to reach it.
+ * takes. If @may_wait, a sender that signals one process after another gets a moment to reach it.
  */
-bool witness_saw(const struct witness *witness, const struct signalfd_siginfo *info, bool patient);
+bool signal_group_received(const struct signal_group *group, const struct signalfd_siginfo *info,
+			   bool may_wait);
 
-void witness_stop(struct witness *witness);
+void signal_group_stop(struct signal_group *group);
 
 #endif /* KTAU_WITNESS_H */

@@ -14,8 +14,8 @@
 #include "util.h"
 
 /* A message is a path to hold, or an empty one to let go of the last. */
-static int line = -1;
-static pid_t janitor;
+static int cleaner_socket = -1;
+static pid_t cleaner_pid;
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
@@ -29,62 +29,62 @@ static void remove_tree(const char *path)
 }
 
 /* In a session of its own, which a signal to the process group does not reach. */
-static _Noreturn void serve(int fd)
+static _Noreturn void run_cleaner(int fd)
 {
-	GQueue held = G_QUEUE_INIT;
+	GQueue paths = G_QUEUE_INIT;
 	char path[PATH_MAX + 1] = "";
 
 	setsid();
 	while (recv(fd, path, PATH_MAX, 0) > 0) {
 		if (*path)
-			g_queue_push_tail(&held, g_strdup(path));
+			g_queue_push_tail(&paths, g_strdup(path));
 		else
-			g_free(g_queue_pop_tail(&held));
+			g_free(g_queue_pop_tail(&paths));
 	}
-	while (held.length)
-		remove_tree(g_queue_pop_tail(&held));
+	while (paths.length)
+		remove_tree(g_queue_pop_tail(&paths));
 	_exit(0);
 }
 
-static void dismiss(void)
+static void stop_cleaner(void)
 {
-	close(line);
-	waitpid(janitor, NULL, 0);
+	close(cleaner_socket);
+	waitpid(cleaner_pid, NULL, 0);
 }
 
 /* If this fails, only a process that is killed leaves anything behind. */
-static void hire(void)
+static void start_cleaner(void)
 {
 	sigset_t all, before;
 	int ends[2];
 
-	janitor = -1;
+	cleaner_pid = -1;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return;
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
-	janitor = fork();
-	if (!janitor) {
+	cleaner_pid = fork();
+	if (!cleaner_pid) {
 		close(ends[0]);
-		serve(ends[1]);
+		run_cleaner(ends[1]);
 	}
 	sigprocmask(SIG_SETMASK, &before, NULL);
 	close(ends[1]);
-	line = ends[0];
-	if (janitor > 0)
-		atexit(dismiss);
+	cleaner_socket = ends[0];
+	if (cleaner_pid > 0)
+		atexit(stop_cleaner);
 }
 
-void janitor_hold(const char *path)
+void cleanup_register(const char *path)
 {
-	if (!janitor)
-		hire();
-	send(line, path, strlen(path) + 1, MSG_NOSIGNAL);
+	if (!cleaner_pid)
+		start_cleaner();
+	send(cleaner_socket, path, strlen(path) + 1, MSG_NOSIGNAL);
 }
 
-void janitor_release(const char *path, bool keep)
+void cleanup_unregister(const char *path, bool keep)
 {
 	if (!keep)
 		remove_tree(path);
-	send(line, "", 1, MSG_NOSIGNAL);
+	send(cleaner_socket, "", 1, MSG_NOSIGNAL);
 }

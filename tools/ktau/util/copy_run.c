@@ -13,8 +13,8 @@ static bool is_plain_name(const char *name)
 	return *name && !strchr(name, '/') && strcmp(name, ".") && strcmp(name, "..");
 }
 
-bool deposit_begin(struct deposit *deposit, const char *dir, const char *run, const char *name,
-		   uint64_t bytes)
+bool copy_run_begin(struct copy_run *copy, const char *dir, const char *run, const char *name,
+		    uint64_t bytes)
 {
 	g_autofree char *parent = g_build_filename(dir, run, NULL);
 	g_autofree char *path = g_build_filename(parent, name, NULL);
@@ -23,44 +23,44 @@ bool deposit_begin(struct deposit *deposit, const char *dir, const char *run, co
 	if (!stat(path, &there) && (uint64_t)there.st_size >= bytes)
 		return false;
 
-	*deposit = (struct deposit){
+	*copy = (struct copy_run){
 		.path = g_steal_pointer(&path),
 		.temporary = g_build_filename(parent, ".incoming-XXXXXX", NULL),
 		.fd = -1,
 	};
 	errno = EINVAL;
 	if (is_plain_name(run) && is_plain_name(name) && !g_mkdir_with_parents(parent, 0777))
-		deposit->fd = g_mkstemp_full(deposit->temporary, O_WRONLY | O_CLOEXEC, 0666);
-	deposit->error = deposit->fd < 0 ? errno : 0;
+		copy->fd = g_mkstemp_full(copy->temporary, O_WRONLY | O_CLOEXEC, 0666);
+	copy->error = copy->fd < 0 ? errno : 0;
 	return true;
 }
 
-void deposit_add(struct deposit *deposit, const void *data, size_t bytes)
+void copy_run_write(struct copy_run *copy, const void *data, size_t bytes)
 {
-	for (size_t done = 0; !deposit->error && done < bytes; ) {
-		ssize_t written = write(deposit->fd, (const char *)data + done, bytes - done);
+	for (size_t done = 0; !copy->error && done < bytes; ) {
+		ssize_t written = write(copy->fd, (const char *)data + done, bytes - done);
 
 		if (written < 0)
-			deposit->error = errno;
+			copy->error = errno;
 		done += written;
 	}
 }
 
-int deposit_end(struct deposit *deposit)
+int copy_run_end(struct copy_run *copy)
 {
-	int err = deposit->error;
+	int err = copy->error;
 
-	if (deposit->fd >= 0) {
+	if (copy->fd >= 0) {
 		/* The original may be deleted next. */
-		if (!err && (fsync(deposit->fd) || rename(deposit->temporary, deposit->path)))
+		if (!err && (fsync(copy->fd) || rename(copy->temporary, copy->path)))
 			err = errno;
-		close(deposit->fd);
+		close(copy->fd);
 		if (err)
-			unlink(deposit->temporary);
+			unlink(copy->temporary);
 	}
 	if (err)
-		tool_error("cannot make the copy %s: %s", deposit->path, strerror(err));
-	g_free(deposit->path);
-	g_free(deposit->temporary);
+		tool_error("cannot make the copy %s: %s", copy->path, strerror(err));
+	g_free(copy->path);
+	g_free(copy->temporary);
 	return err ? EXIT_FAILURE : 0;
 }

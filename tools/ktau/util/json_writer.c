@@ -111,7 +111,8 @@ void json_put_double(struct json_writer *w, const char *key, double number)
 		return;
 	}
 	g_ascii_formatd(text, sizeof(text), "%.17g", number);
-	advance(w, stpcpy(stpcpy(begin_value(w, key), text), strpbrk(text, ".e") ? "" : ".0"), true);
+	advance(w, stpcpy(stpcpy(begin_value(w, key), text), strpbrk(text, ".e") ? "" : ".0"),
+		true);
 }
 
 void json_put_real(struct json_writer *w, const char *key, double number)

@@ -6,7 +6,7 @@
 #include "text.h"
 #include "util.h"
 
-G_GNUC_PRINTF(1, 0) static void say(const char *format, va_list args)
+G_GNUC_PRINTF(1, 0) static void print_message(const char *format, va_list args)
 {
 	g_autofree char *raw = g_strdup_vprintf(format, args);
 	g_autofree char *line = text_safe(raw);
@@ -19,7 +19,7 @@ void tool_note(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	say(format, args);
+	print_message(format, args);
 	va_end(args);
 }
 
@@ -28,7 +28,7 @@ int tool_error(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	say(format, args);
+	print_message(format, args);
 	va_end(args);
 	return EXIT_FAILURE;
 }
@@ -38,7 +38,7 @@ int tool_usage(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	say(format, args);
+	print_message(format, args);
 	va_end(args);
 	tool_note("try: %s --help", g_get_prgname());
 	return EXIT_USAGE;

@@ -42,9 +42,9 @@ int tool_parse(const struct tool_syntax *syntax, int argc, char **argv);
  * child removes them, since no handler runs after SIGKILL and network file systems lack O_TMPFILE.
  */
 
-void janitor_hold(const char *path);
+void cleanup_register(const char *path);
 /* Let go of @path, which was held last. Without @keep, remove it and all within it. */
-void janitor_release(const char *path, bool keep);
+void cleanup_unregister(const char *path, bool keep);
 
 /* progress.c: one line on standard error, if that is a terminal, for work that has lasted half a second. */
 
@@ -57,7 +57,7 @@ void progress_profiles(unsigned int done, unsigned int total);
 
 /* copy_run.c: putting a copy of a recording's file in a directory of runs: whole, or not at all. */
 
-struct deposit {
+struct copy_run {
 	char *path;
 	char *temporary;
 	int fd;
@@ -66,12 +66,12 @@ struct deposit {
 
 /*
  * Start the file @dir/@run/@name of @bytes. False if it is there already: a recording's files have
- * names of their own and only grow. Otherwise go on to deposit_end(), which tells of any failure.
+ * names of their own and only grow. Otherwise go on to copy_run_end(), which tells of any failure.
  */
-bool deposit_begin(struct deposit *deposit, const char *dir, const char *run, const char *name,
-		   uint64_t bytes);
-void deposit_add(struct deposit *deposit, const void *data, size_t bytes);
+bool copy_run_begin(struct copy_run *copy, const char *dir, const char *run, const char *name,
+		    uint64_t bytes);
+void copy_run_write(struct copy_run *copy, const void *data, size_t bytes);
 /* Prints an error, and returns an exit status. */
-int deposit_end(struct deposit *deposit);
+int copy_run_end(struct copy_run *copy);
 
 #endif /* KTAU_UTIL_H */

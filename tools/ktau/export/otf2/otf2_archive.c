@@ -133,10 +133,10 @@ static int write_whole(const struct export *e, const char *directory, const char
 	otf2_init(&o, e);
 	OTF2_Error_RegisterCallback(on_error, &o);
 	rd_for_each(part, parts)
-		janitor_hold(part);
+		cleanup_register(part);
 	write_archive(&o, directory, name);
 	for (unsigned int i = parts->len; i--;)
-		janitor_release(parts->pdata[i], !o.failed);
+		cleanup_unregister(parts->pdata[i], !o.failed);
 	OTF2_Error_RegisterCallback(NULL, NULL);
 	progress_end();
 	if (o.unplaced_messages)

@@ -5,7 +5,7 @@
 #include "otf2_archive.h"
 #include "util/text.h"
 
-struct definer {
+struct def_writer {
 	struct otf2 *o;
 	OTF2_GlobalDefWriter *writer;
 	unsigned int strings_written;
@@ -17,7 +17,7 @@ enum {
 };
 
 /* Also defines those that the events used. */
-static OTF2_StringRef string(struct definer *d, const char *text)
+static OTF2_StringRef string(struct def_writer *d, const char *text)
 {
 	OTF2_StringRef ref = otf2_string(d->o, text);
 
@@ -29,7 +29,7 @@ static OTF2_StringRef string(struct definer *d, const char *text)
 	return ref;
 }
 
-static OTF2_SystemTreeNodeRef define_host(struct definer *d, GHashTable *hosts, const char *host)
+static OTF2_SystemTreeNodeRef define_host(struct def_writer *d, GHashTable *hosts, const char *host)
 {
 	size_t ref = GPOINTER_TO_SIZE(g_hash_table_lookup(hosts, host));
 
@@ -42,7 +42,7 @@ static OTF2_SystemTreeNodeRef define_host(struct definer *d, GHashTable *hosts, 
 	return ref;
 }
 
-static void define_places(struct definer *d)
+static void define_locations(struct def_writer *d)
 {
 	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
 	const GPtrArray *processes = d->o->nodes.processes;
@@ -78,7 +78,7 @@ static void define_places(struct definer *d)
 	g_free(node_of);
 }
 
-static void define_region(struct definer *d, const struct otf2_item *item)
+static void define_region(struct def_writer *d, const struct otf2_item *item)
 {
 	const char *group = item->detail.group ?: item->kind == OTF2_OF_KERNEL ? "kernel" : "";
 	OTF2_Paradigm paradigm = item->kind == OTF2_OF_KERNEL ? OTF2_PARADIGM_NONE :
@@ -90,13 +90,13 @@ static void define_region(struct definer *d, const struct otf2_item *item)
 
 	OTF2_GlobalDefWriter_WriteRegion(d->writer, item->ref, name, name, string(d, group),
 					 item->kind == OTF2_OF_PROGRAM ?
-						 OTF2_REGION_ROLE_ARTIFICIAL :
-						 OTF2_REGION_ROLE_FUNCTION,
+					 OTF2_REGION_ROLE_ARTIFICIAL :
+					 OTF2_REGION_ROLE_FUNCTION,
 					 paradigm, OTF2_REGION_FLAG_NONE, file, item->detail.line,
 					 0);
 }
 
-static void define_metric(struct definer *d, const struct otf2_item *item)
+static void define_metric(struct def_writer *d, const struct otf2_item *item)
 {
 	bool is_time = item->series && item->series->value != REC_VALUE_NUM;
 	OTF2_MetricMode mode = item->series || item->monotonic ? OTF2_METRIC_ACCUMULATED_START :
@@ -106,19 +106,19 @@ static void define_metric(struct definer *d, const struct otf2_item *item)
 	OTF2_GlobalDefWriter_WriteMetricMember(d->writer, member, string(d, item->name),
 					       string(d, item->series ? "kernel event" : "value"),
 					       item->series ? OTF2_METRIC_TYPE_OTHER :
-							      OTF2_METRIC_TYPE_USER,
+					       OTF2_METRIC_TYPE_USER,
 					       mode,
 					       item->series ? OTF2_TYPE_UINT64 : OTF2_TYPE_DOUBLE,
 					       OTF2_BASE_DECIMAL, is_time ? -9 : 0,
 					       string(d, is_time      ? "s" :
-							 item->series ? "calls" :
-									""));
+						      item->series ? "calls" :
+						      ""));
 	OTF2_GlobalDefWriter_WriteMetricClass(d->writer, item->ref, 1, &member,
 					      OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
 }
 
 /* Peers are numbered within the whole job, so each communicator holds all processes. */
-static void define_communicators(struct definer *d)
+static void define_communicators(struct def_writer *d)
 {
 	const GPtrArray *processes = d->o->nodes.processes;
 	unsigned int count = g_hash_table_size(d->o->communicators);
@@ -156,7 +156,7 @@ static void define_communicators(struct definer *d)
 void otf2_write_definitions(struct otf2 *o, OTF2_GlobalDefWriter *writer)
 {
 	int64_t epoch_ns = o->export->rec->epoch_ns;
-	struct definer d = { o, writer, 0 };
+	struct def_writer d = { o, writer, 0 };
 	const struct otf2_item *item;
 
 	if (!writer)
@@ -164,8 +164,8 @@ void otf2_write_definitions(struct otf2 *o, OTF2_GlobalDefWriter *writer)
 	OTF2_GlobalDefWriter_WriteClockProperties(writer, 1000000000, o->first_ns,
 						  o->last_ns - o->first_ns,
 						  epoch_ns > 0 ? epoch_ns + o->first_ns :
-								 OTF2_UNDEFINED_TIMESTAMP);
-	define_places(&d);
+						  OTF2_UNDEFINED_TIMESTAMP);
+	define_locations(&d);
 	rd_for_each(item, o->regions)
 		define_region(&d, item);
 	rd_for_each(item, o->metrics)

@@ -7,7 +7,7 @@
 #define MAX_ARGUMENTS	4
 
 /* One thread's tracks, and the event that is being made. */
-struct painter {
+struct thread_writer {
 	struct perfetto *p;
 	const struct rd_thread *thread;
 	uint64_t track;
@@ -21,7 +21,7 @@ struct painter {
 	Pf__Argument arguments[MAX_ARGUMENTS], *pointers[MAX_ARGUMENTS];
 };
 
-static void start(struct painter *t, Pf__Type type, const char *category, const char *name)
+static void start(struct thread_writer *t, Pf__Type type, const char *category, const char *name)
 {
 	t->event = (Pf__Event)PF__EVENT__INIT;
 	t->event.type = type;
@@ -32,7 +32,8 @@ static void start(struct painter *t, Pf__Type type, const char *category, const 
 }
 
 /* @text, or if that is NULL @number. */
-static void add_argument(struct painter *t, const char *name, const char *text, int64_t number)
+static void add_argument(struct thread_writer *t, const char *name, const char *text,
+			 int64_t number)
 {
 	Pf__Argument *argument = &t->arguments[t->event.n_arguments];
 
@@ -44,7 +45,7 @@ static void add_argument(struct painter *t, const char *name, const char *text, 
 	t->pointers[t->event.n_arguments++] = argument;
 }
 
-static void put_count(struct painter *t, uint64_t track, uint64_t time_ns, uint64_t count)
+static void put_count(struct thread_writer *t, uint64_t track, uint64_t time_ns, uint64_t count)
 {
 	start(t, PF__TYPE__COUNTER, NULL, NULL);
 	t->event.track_uuid = track;
@@ -53,7 +54,7 @@ static void put_count(struct painter *t, uint64_t track, uint64_t time_ns, uint6
 	perfetto_event(t->p, time_ns, &t->event);
 }
 
-static uint64_t series_track(struct painter *t, uint32_t number)
+static uint64_t series_track(struct thread_writer *t, uint32_t number)
 {
 	const struct rd_series *series = &t->thread->watch->events->series[number];
 	uint64_t track = GPOINTER_TO_SIZE(g_hash_table_lookup(t->counters, series));
@@ -69,7 +70,7 @@ static uint64_t series_track(struct painter *t, uint32_t number)
 	return track;
 }
 
-static void draw_value(struct painter *t, const struct rd_step *step)
+static void emit_value(struct thread_writer *t, const struct rd_step *step)
 {
 	uint64_t track = GPOINTER_TO_SIZE(g_hash_table_lookup(t->counters, step->name));
 
@@ -84,7 +85,7 @@ static void draw_value(struct painter *t, const struct rd_step *step)
 	perfetto_event(t->p, step->time_ns, &t->event);
 }
 
-static void draw_enter(struct painter *t, const struct rd_step *step)
+static void emit_enter(struct thread_writer *t, const struct rd_step *step)
 {
 	const struct rd_process *process = t->thread->process;
 	const char *group = process->details && step->id - 1 < process->nr_regions ?
@@ -105,7 +106,7 @@ static const char *category(const struct rd_cell *event)
 	return event->id <= KTAU_EV_PREEMPTED ? "wait" : "interrupt";
 }
 
-static void draw_kernel_enter(struct painter *t, const struct rd_step *step)
+static void emit_kernel_enter(struct thread_writer *t, const struct rd_step *step)
 {
 	start(t, PF__TYPE__BEGIN, category(step->cell), perfetto_name(t->p, step->cell->name));
 	if (step->cell->kind != RD_FUNCTION)
@@ -117,7 +118,7 @@ static void draw_kernel_enter(struct painter *t, const struct rd_step *step)
 	perfetto_event(t->p, step->time_ns, &t->event);
 }
 
-static void draw_wake(struct painter *t, const struct rd_step *step)
+static void emit_wake(struct thread_writer *t, const struct rd_step *step)
 {
 	uint64_t track = perfetto_waker_track(t->p, t->thread, step->culprit, step->time_ns);
 
@@ -131,7 +132,7 @@ static void draw_wake(struct painter *t, const struct rd_step *step)
 	perfetto_event(t->p, step->time_ns, &t->event);
 }
 
-static void draw_leave(struct painter *t, const struct rd_step *step)
+static void emit_leave(struct thread_writer *t, const struct rd_step *step)
 {
 	const struct rd_cell *culprit = step->culprit;
 	uint32_t event = culprit ? culprit->event->id : KTAU_EV_USER;
@@ -143,14 +144,14 @@ static void draw_leave(struct painter *t, const struct rd_step *step)
 		add_argument(t, "forced", NULL, 1);
 	if (culprit)
 		add_argument(t, event == KTAU_EV_BLOCKED ? "waker" :
-				event >= KTAU_EV_IRQ ? "source" : "culprit", valid, 0);
+			     event >= KTAU_EV_IRQ ? "source" : "culprit", valid, 0);
 	perfetto_event(t->p, step->time_ns, &t->event);
 	if (event == KTAU_EV_BLOCKED && culprit->culprit != KTAU_CULPRIT_UNKNOWN)
-		draw_wake(t, step);
+		emit_wake(t, step);
 }
 
 /* A gap in one kind of records need not nest with the other kind, so it gets its own track. */
-static void draw_gap(struct painter *t, const struct rd_step *step)
+static void emit_gap(struct thread_writer *t, const struct rd_step *step)
 {
 	uint64_t *track = &t->gap_tracks[step->kernel];
 
@@ -167,7 +168,7 @@ static void draw_gap(struct painter *t, const struct rd_step *step)
 	perfetto_event(t->p, step->time_ns, &t->event);
 }
 
-static void draw_mark(struct painter *t, const struct rd_step *step)
+static void emit_mark(struct thread_writer *t, const struct rd_step *step)
 {
 	g_autofree char *text = text_valid(*step->name ? step->name : "mark");
 	g_autofree char *file = text_valid(step->file);
@@ -180,7 +181,7 @@ static void draw_mark(struct painter *t, const struct rd_step *step)
 	perfetto_event(t->p, step->time_ns, &t->event);
 }
 
-static void draw_message(struct painter *t, const struct rd_step *step)
+static void emit_message(struct thread_writer *t, const struct rd_step *step)
 {
 	const struct rd_message *m = &step->message;
 	bool paired = m->kind <= REC_MESSAGE_RECEIVE && t->thread->process->rank >= 0;
@@ -201,18 +202,18 @@ static void draw_message(struct painter *t, const struct rd_step *step)
 	perfetto_event(t->p, step->time_ns, &t->event);
 }
 
-static void draw(struct painter *t, const struct rd_step *step)
+static void emit_step(struct thread_writer *t, const struct rd_step *step)
 {
 	switch (step->type) {
 	case RD_ENTER:
-		draw_enter(t, step);
+		emit_enter(t, step);
 		break;
 	case RD_KERNEL_ENTER:
-		draw_kernel_enter(t, step);
+		emit_kernel_enter(t, step);
 		break;
 	case RD_LEAVE:
 	case RD_KERNEL_LEAVE:
-		draw_leave(t, step);
+		emit_leave(t, step);
 		break;
 	case RD_COUNTER:
 		g_assert(t->thread->watch);
@@ -220,16 +221,16 @@ static void draw(struct painter *t, const struct rd_step *step)
 		break;
 	case RD_GAP:
 	case RD_RESUME:
-		draw_gap(t, step);
+		emit_gap(t, step);
 		break;
 	case RD_VALUE:
-		draw_value(t, step);
+		emit_value(t, step);
 		break;
 	case RD_MARK:
-		draw_mark(t, step);
+		emit_mark(t, step);
 		break;
 	case RD_MESSAGE:
-		draw_message(t, step);
+		emit_message(t, step);
 		break;
 	case RD_CONTROL:
 		start(t, PF__TYPE__INSTANT, "control", step->id ? "recording on" : "recording off");
@@ -238,7 +239,7 @@ static void draw(struct painter *t, const struct rd_step *step)
 	}
 }
 
-static void draw_thread(struct painter *t, const struct rd_thread *thread)
+static void emit_thread(struct thread_writer *t, const struct rd_thread *thread)
 {
 	struct rd_timeline *timeline =
 		rd_timeline_open(t->p->export->rec, thread, RD_TIMELINE_FINE_SERIES);
@@ -255,7 +256,7 @@ static void draw_thread(struct painter *t, const struct rd_thread *thread)
 	for (uint32_t i = 0; i < nr_series && nr_series <= EXPORT_FEW_SERIES; i++)
 		series_track(t, i);
 	while (!ferror_unlocked(t->p->export->out) && (step = export_next(t->p->export, timeline)))
-		draw(t, step);
+		emit_step(t, step);
 	rd_timeline_close(timeline);
 }
 
@@ -267,12 +268,12 @@ int export_perfetto(const struct export *e)
 
 	perfetto_init(&p, e);
 	rd_for_each(process, e->rec->processes) {
-		struct painter painter = { .p = &p };
+		struct thread_writer thread_writer = { .p = &p };
 
 		rd_for_each(thread, process->threads)
-			draw_thread(&painter, thread);
-		if (painter.flows)
-			g_array_unref(painter.flows);
+			emit_thread(&thread_writer, thread);
+		if (thread_writer.flows)
+			g_array_unref(thread_writer.flows);
 	}
 	perfetto_clear(&p);
 	return 0;

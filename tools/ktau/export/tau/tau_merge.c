@@ -19,12 +19,12 @@ struct input {
 	const struct tau_record *at, *end;
 };
 
-struct turn {
+struct entry {
 	uint64_t window;	/* of the input's next record */
 	uint64_t input;
 };
 
-struct pile {
+struct bucket {
 	struct tau_record *records;
 	size_t count, room;
 };
@@ -32,11 +32,11 @@ struct pile {
 struct merger {
 	FILE *out;
 	struct input *inputs;
-	struct turn *tree;	/* the winner at 1, and the inputs from @leaves on */
+	struct entry *tree;	/* the winner at 1, and the inputs from @leaves on */
 	size_t leaves;
-	struct pile piles[WINDOW_US];
+	struct bucket buckets[WINDOW_US];
 	uint64_t used;		/* a bit for each pile that is not empty */
-	struct pile sorted;	/* and yet to be written */
+	struct bucket sorted;	/* and yet to be written */
 };
 
 static uint64_t next_window(struct input *input)
@@ -55,39 +55,39 @@ static uint64_t next_window(struct input *input)
  * Each place holds the earlier of the two below it, and the left one on a tie. Which that is
  * cannot be predicted, so there is no branch on it.
  */
-static void replay(struct merger *m, struct turn turn)
+static void update_tree(struct merger *m, struct entry entry)
 {
-	size_t place = m->leaves + turn.input;
-	struct turn *tree = m->tree;
+	size_t place = m->leaves + entry.input;
+	struct entry *tree = m->tree;
 
-	for (tree[place] = turn; place > 1; tree[place /= 2] = turn) {
-		struct turn other = tree[place ^ 1];
-		uint64_t loses = -(uint64_t)((other.window < turn.window) |
-					     ((other.window == turn.window) & place));
+	for (tree[place] = entry; place > 1; tree[place /= 2] = entry) {
+		struct entry other = tree[place ^ 1];
+		uint64_t loses = -(uint64_t)((other.window < entry.window) |
+					     ((other.window == entry.window) & place));
 
-		turn.window ^= (turn.window ^ other.window) & loses;
-		turn.input ^= (turn.input ^ other.input) & loses;
+		entry.window ^= (entry.window ^ other.window) & loses;
+		entry.input ^= (entry.input ^ other.input) & loses;
 	}
 }
 
-/* Whether no input comes after @turn in its window. */
-static bool is_last(const struct merger *m, struct turn turn)
+/* Whether no input comes after @entry in its window. */
+static bool is_last(const struct merger *m, struct entry entry)
 {
-	for (size_t place = m->leaves + turn.input; place > 1; place /= 2) {
-		if (m->tree[place ^ 1].window == turn.window)
+	for (size_t place = m->leaves + entry.input; place > 1; place /= 2) {
+		if (m->tree[place ^ 1].window == entry.window)
 			return false;
 	}
 	return true;
 }
 
-static inline struct tau_record *grow(struct pile *pile, size_t more)
+static inline struct tau_record *grow(struct bucket *bucket, size_t more)
 {
-	pile->count += more;
-	if (pile->count > pile->room) {
-		pile->room = pile->count + pile->count / 2;
-		pile->records = g_renew(struct tau_record, pile->records, pile->room);
+	bucket->count += more;
+	if (bucket->count > bucket->room) {
+		bucket->room = bucket->count + bucket->count / 2;
+		bucket->records = g_renew(struct tau_record, bucket->records, bucket->room);
 	}
-	return pile->records + pile->count - more;
+	return bucket->records + bucket->count - more;
 }
 
 static void write_sorted(struct merger *m, size_t least)
@@ -98,26 +98,26 @@ static void write_sorted(struct merger *m, size_t least)
 	m->sorted.count = 0;
 }
 
-static void gather_piles(struct merger *m)
+static void flush_buckets(struct merger *m)
 {
 	for (; m->used; m->used &= m->used - 1) {
-		struct pile *pile = &m->piles[__builtin_ctzll(m->used)];
+		struct bucket *bucket = &m->buckets[__builtin_ctzll(m->used)];
 
-		memcpy(grow(&m->sorted, pile->count), pile->records,
-		       pile->count * sizeof(*pile->records));
-		pile->count = 0;
+		memcpy(grow(&m->sorted, bucket->count), bucket->records,
+		       bucket->count * sizeof(*bucket->records));
+		bucket->count = 0;
 		write_sorted(m, TAU_BATCH);
 	}
 }
 
 /* Deal the records of @window from the input's batch, which starts with one. */
-static void deal(struct merger *m, struct input *input, uint64_t window, bool alone)
+static void distribute(struct merger *m, struct input *input, uint64_t window, bool alone)
 {
 	const struct tau_record *at = input->at, *end = input->end;
 	uint64_t used = 0;
 
 	for (; at < end && at->time_us / WINDOW_US == window; at++) {
-		*grow(alone ? &m->sorted : &m->piles[at->time_us % WINDOW_US], 1) = *at;
+		*grow(alone ? &m->sorted : &m->buckets[at->time_us % WINDOW_US], 1) = *at;
 		used |= 1ULL << at->time_us % WINDOW_US;
 	}
 	input->at = at;
@@ -128,17 +128,17 @@ static void deal(struct merger *m, struct input *input, uint64_t window, bool al
 }
 
 /* An input that has the window to itself needs no piles, however much it has there. */
-static void take_turn(struct merger *m, struct turn turn)
+static void merge_input(struct merger *m, struct entry entry)
 {
-	struct input *input = &m->inputs[turn.input];
-	bool alone = !m->used && is_last(m, turn);
-	uint64_t window = turn.window;
+	struct input *input = &m->inputs[entry.input];
+	bool alone = !m->used && is_last(m, entry);
+	uint64_t window = entry.window;
 
-	for (; turn.window == window; turn.window = next_window(input))
-		deal(m, input, window, alone);
-	replay(m, turn);
+	for (; entry.window == window; entry.window = next_window(input))
+		distribute(m, input, window, alone);
+	update_tree(m, entry);
 	if (m->tree[1].window != window)
-		gather_piles(m);
+		flush_buckets(m);
 }
 
 static void open_inputs(struct merger *m, struct tau_trace *trace, size_t batch)
@@ -150,7 +150,7 @@ static void open_inputs(struct merger *m, struct tau_trace *trace, size_t batch)
 
 		for (unsigned int thread = 0; thread < process->threads->len; thread++, count++) {
 			m->inputs[count].stream = tau_stream_open(trace, node, thread, batch);
-			replay(m, (struct turn){ next_window(&m->inputs[count]), count });
+			update_tree(m, (struct entry){ next_window(&m->inputs[count]), count });
 		}
 	}
 }
@@ -161,16 +161,16 @@ void tau_merge(struct tau_trace *trace, FILE *out)
 	struct merger m = { .out = out, .leaves = (size_t)1 << g_bit_storage(count) };
 
 	m.inputs = g_new0(struct input, count);
-	m.tree = memset(g_new(struct turn, 2 * m.leaves), 0xff, 2 * m.leaves * sizeof(*m.tree));
+	m.tree = memset(g_new(struct entry, 2 * m.leaves), 0xff, 2 * m.leaves * sizeof(*m.tree));
 	open_inputs(&m, trace, CLAMP(ALL_BATCHES / count, 1, TAU_BATCH));
 	while (m.tree[1].window != NEVER && !ferror_unlocked(out))
-		take_turn(&m, m.tree[1]);
+		merge_input(&m, m.tree[1]);
 	write_sorted(&m, 1);
 
 	for (size_t i = 0; i < count; i++)
 		tau_stream_close(m.inputs[i].stream);
 	for (size_t i = 0; i < WINDOW_US; i++)
-		g_free(m.piles[i].records);
+		g_free(m.buckets[i].records);
 	g_free(m.sorted.records);
 	g_free(m.tree);
 	g_free(m.inputs);

@@ -292,9 +292,9 @@ int export_tau_profile(const struct export *e)
 		ok = write_process(&w, node, nodes.processes->pdata[node]);
 	progress_end();
 	if (ok) {
-		output_check_strays(((struct metric *)metrics->pdata[0])->directory, "profile.*",
-				    e->rec->threads->len);
-		output_check_strays(e->path, "MULTI__*", metrics->len);
+		output_check_stale(((struct metric *)metrics->pdata[0])->directory, "profile.*",
+				   e->rec->threads->len);
+		output_check_stale(e->path, "MULTI__*", metrics->len);
 	}
 	tau_names_clear(&w.names);
 	nodes_clear(&nodes);

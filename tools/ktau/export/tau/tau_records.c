@@ -125,7 +125,7 @@ static void put_message(struct tau_stream *s, const struct rd_message *m)
 			      m->peer < UINT16_MAX;
 
 		peer = unused ? m->peer : UINT16_MAX;
-		s->trace->strange_peers += !unused;
+		s->trace->unknown_peers += !unused;
 	}
 	s->trace->long_messages += length != m->bytes;
 	s->trace->wide_tags += (int32_t)tag != m->tag;

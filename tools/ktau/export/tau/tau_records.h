@@ -29,7 +29,7 @@ struct tau_trace {
 	GPtrArray *used;	/* struct tau_name: what the next EDF must define */
 
 	/* What the format could not hold. */
-	uint64_t long_messages, wide_tags, strange_peers, fractions;
+	uint64_t long_messages, wide_tags, unknown_peers, fractions;
 };
 
 /* Records that are worth one write. */

@@ -70,7 +70,7 @@ static bool write_thread(struct tau_trace *t, unsigned int node, unsigned int th
 	return output_close(&output, true);
 }
 
-static bool write_apart(struct tau_trace *t)
+static bool write_per_thread(struct tau_trace *t)
 {
 	for (unsigned int node = 0; node < t->nodes.processes->len; node++) {
 		const struct rd_process *process = t->nodes.processes->pdata[node];
@@ -83,7 +83,7 @@ static bool write_apart(struct tau_trace *t)
 		if (!write_definitions(t, file))
 			return false;
 	}
-	output_check_strays(t->export->path, "tautrace.*.trc", t->export->rec->threads->len);
+	output_check_stale(t->export->path, "tautrace.*.trc", t->export->rec->threads->len);
 	return true;
 }
 
@@ -105,10 +105,10 @@ static void note_limits(const struct tau_trace *t)
 			  t->long_messages);
 	if (t->wide_tags)
 		tool_note("the tags of %" PRIu64 " messages are cut to 16 bits", t->wide_tags);
-	if (t->strange_peers)
+	if (t->unknown_peers)
 		tool_note("the peers of %" PRIu64
 			  " messages were not recorded, and are shown as %d",
-			  t->strange_peers, UINT16_MAX);
+			  t->unknown_peers, UINT16_MAX);
 	if (t->fractions)
 		tool_note("%" PRIu64
 			  " values are cut to whole numbers; tau-profile keeps fractions",
@@ -139,7 +139,7 @@ int export_tau_trace(const struct export *e)
 	nodes_init(&t.nodes, e->rec);
 	tau_names_init(&t.names, e->rec);
 	t.used = g_ptr_array_new();
-	ok = e->merge ? write_merged(&t) : write_apart(&t);
+	ok = e->merge ? write_merged(&t) : write_per_thread(&t);
 	note_limits(&t);
 	g_ptr_array_unref(t.used);
 	tau_names_clear(&t.names);

@@ -82,7 +82,7 @@ static void quote(const struct report *r, void (*section)(const struct report *r
 	html(r, "</pre>\n");
 }
 
-static void head(const struct report *r)
+static void page_header(const struct report *r)
 {
 	const struct rd_region *program = r->summary->regions->len ? r->summary->regions->pdata[0] : NULL;
 	const char *name = program ? program->name : "an empty run";
@@ -94,12 +94,12 @@ static void head(const struct report *r)
 	html(r, "<title>KTAU: %s</title>\n", name);
 	fprintf(r->out, "<style>\n%s</style>\n", html_style);
 	html(r, "<body>\n<h1>What the kernel did to %s</h1>\n", name);
-	quote(r, report_head);
+	quote(r, report_header);
 }
 
 void report_html(const struct report *r)
 {
-	head(r);
+	page_header(r);
 	html_stragglers(r, r->job);
 	html_heat_map(r, r->job);
 	html_bars(r);
@@ -107,6 +107,6 @@ void report_html(const struct report *r)
 	html_slowest(r);
 	html_flame_graph(r);
 	html(r, "<footer>");
-	quote(r, report_foot);
+	quote(r, report_footer);
 	html(r, "</footer>\n</body>\n</html>\n");
 }

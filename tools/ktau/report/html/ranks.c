@@ -16,7 +16,8 @@ static void add_delays(const struct report *r, const struct job *job, const GArr
 		const struct job_delay *delay = &g_array_index(delays, struct job_delay, i);
 
 		html(r, "<tr><td class='number'>%s<td class='number'>%s<td class='number'>%u",
-		     text_duration(delay->delay_ns).s, text_percent(delay->delay_ns, job->span_ns).s,
+		     text_duration(delay->delay_ns).s, text_percent(delay->delay_ns,
+								    job->span_ns).s,
 		     (unsigned int)delay->rank->number);
 		html(r, "<td class='name'>%s<td class='name'>%s<td class='name'>%s\n",
 		     delay->rank->host, cause ?: delay->cause, delay->culprit);
@@ -96,8 +97,8 @@ static char *heat_label(const struct report *r, const struct heat_map *map,
 	return g_strdup_printf("ranks %d to %d", first->process->rank, last->process->rank);
 }
 
-static void heat_cell(const struct report *r, const struct heat_map *map, const struct heat_row *row,
-		      unsigned int cause)
+static void heat_cell(const struct report *r, const struct heat_map *map,
+		      const struct heat_row *row, unsigned int cause)
 {
 	const struct rd_thread *thread = row->most[cause];
 	g_autofree char *who = thread ? heat_label(r, map, thread, thread) : NULL;
@@ -109,8 +110,8 @@ static void heat_cell(const struct report *r, const struct heat_map *map, const 
 		return;
 	}
 	html(r, "<td class='number' title='%s: %s' style='background: rgba(%s, %f)'>%s", who,
-	     job_cause_names[cause], cause == JOB_USER ? "74, 144, 200" : "232, 96, 44", 0.75 * heat,
-	     text_duration(row->ns[cause]).s);
+	     job_cause_names[cause], cause == JOB_USER ? "74, 144, 200" : "232, 96, 44",
+	     0.75 * heat, text_duration(row->ns[cause]).s);
 }
 
 static void heat_table(const struct report *r, const struct heat_map *map)
@@ -138,7 +139,7 @@ void html_heat_map(const struct report *r, const struct job *job)
 	for (unsigned int i = 0; i < count; i++)
 		heat_add(r, &map, &map.rows[i / per_row],
 			 job ? g_array_index(job->ranks, struct job_rank, i).thread :
-			       r->threads->pdata[i]);
+			 r->threads->pdata[i]);
 
 	html(r, "<section id='heat'><h2>Time by %s and cause</h2>\n", job ? "rank" : "thread");
 	html(r, "<p class='note'>The darkest orange is the largest loss.%s%s</p>\n",

@@ -41,7 +41,8 @@ static void segment(const struct report *r, const char *cause, uint64_t ns, uint
 		     text_percent(ns, whole_ns).s);
 }
 
-static void region_row(const struct report *r, const struct summary_region *region, uint64_t longest_ns)
+static void region_row(const struct report *r, const struct summary_region *region,
+		       uint64_t longest_ns)
 {
 	const struct rd_region *sum = &region->sum;
 	uint64_t ns[JOB_CAUSES] = {};
@@ -92,7 +93,7 @@ static double place(const struct histogram *h, double ns)
 }
 
 /* Share @count calls among the bins from place @from to place @to, splitting none. */
-static void share_out(struct histogram *h, uint64_t count, double from, double to)
+static void distribute(struct histogram *h, uint64_t count, double from, double to)
 {
 	uint64_t given = 0;
 
@@ -115,7 +116,7 @@ static void fill(struct histogram *h, const struct rd_latency *latency)
 		double to = MAX(place(h, MIN((double)b->from_ns + b->width_ns, latency->max_ns)),
 				from + 1e-6);
 
-		share_out(h, b->count, from, to);
+		distribute(h, b->count, from, to);
 	}
 }
 
@@ -133,7 +134,8 @@ static void chart(const struct report *r, const struct rd_region *region)
 	for (int i = 0; i < BINS; i++)
 		most = MAX(most, h.counts[i]);
 
-	html(r, "<figure><figcaption><div class='name' title='%s'>%s</div>", region->name, region->name);
+	html(r, "<figure><figcaption><div class='name' title='%s'>%s</div>", region->name,
+	     region->name);
 	html(r, "<span class='note'>%s calls, median %s, p99 %s</span></figcaption>\n",
 	     text_count(region->latency.count).s, text_duration(rd_region_percentile(region, 50)).s,
 	     text_duration(rd_region_percentile(region, 99)).s);
@@ -156,7 +158,7 @@ void html_histograms(const struct report *r)
 
 	html(r, "<section id='latency'><h2>How long calls took</h2>\n<p class='note'>%s</p>\n",
 	     shown ? "Both axes are logarithmic, so that a single slow call shows." :
-		     "No region was called more than once.");
+	     "No region was called more than once.");
 	html(r, "<div class='charts'>\n");
 	for (unsigned int i = 0; i < shown; i++)
 		chart(r, regions->pdata[i]);
@@ -194,8 +196,10 @@ static unsigned int region_rows(const struct report *r)
 	const struct rd_region *region;
 
 	rd_for_each(region, regions) {
-		for (unsigned int i = 0; i < region->nr_slowest && (r->all || i < CALLS_OF_EACH); i++)
-			g_array_append_vals(calls, &(struct slow_call){ region, &region->slowest[i] }, 1);
+		for (unsigned int i = 0; i < region->nr_slowest && (r->all ||
+								    i < CALLS_OF_EACH); i++)
+			g_array_append_vals(calls,
+					    &(struct slow_call){ region, &region->slowest[i] }, 1);
 	}
 	g_array_sort(calls, slowest_first);
 	for (unsigned int i = 0; i < report_limit(r, calls->len, CALLS_SHOWN); i++) {

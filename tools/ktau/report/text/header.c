@@ -80,7 +80,7 @@ static void print_unwrapped(const struct report *r, const GArray *all)
 	}
 }
 
-void report_head(const struct report *r)
+void report_header(const struct report *r)
 {
 	g_autoptr(GArray) unwrapped = job_find_unwrapped(r->rec);
 	const struct rd_recording *rec = r->rec;

@@ -87,10 +87,12 @@ static void print_unseen(const struct report *r, const struct io_totals *totals)
 	else if (totals->has_kernel)
 		paragraph(r->out, 0, 2, "The kernel saw no I/O call that went around the wrapper.");
 	if (totals->early_calls)
-		paragraph(r->out, 0, 2, "%" PRIu64 " call%s came before it started, as libraries were loaded.",
+		paragraph(r->out, 0, 2,
+			  "%" PRIu64 " call%s came before it started, as libraries were loaded.",
 			  totals->early_calls, PLURAL(totals->early_calls));
 	if (!totals->has_kernel)
-		paragraph(r->out, 0, 2, "Without kernel data, I/O that goes around libc (io_uring, raw system calls, static programs) may be missing unnoticed.");
+		paragraph(r->out, 0, 2,
+			  "Without kernel data, I/O that goes around libc (io_uring, raw system calls, static programs) may be missing unnoticed.");
 }
 
 static void print_section(const struct report *r)
@@ -103,7 +105,8 @@ static void print_section(const struct report *r)
 	if (io_recorded(r->rec))
 		report_title(r, "I/O by file: bytes, and where the time of the calls went");
 	else
-		report_title(r, "I/O by file: no process had the wrapper. Use \"ktau run --io\", on a program that is neither static nor set-id.");
+		report_title(r,
+			     "I/O by file: no process had the wrapper. Use \"ktau run --io\", on a program that is neither static nor set-id.");
 	print_bytes(r, totals.rows, shown);
 	print_causes(r, totals.rows, shown);
 	print_unseen(r, &totals);
@@ -118,7 +121,7 @@ void report_io(const struct report *r)
 
 void report_io_alone(const struct report *r)
 {
-	report_head(r);
+	report_header(r);
 	print_section(r);
-	report_foot(r);
+	report_footer(r);
 }

@@ -6,7 +6,7 @@
 
 #define DELAYS_SHOWN		8
 #define COLLECTIVES_SHOWN	6
-#define LATECOMERS_SHOWN	2
+#define LATE_RANKS_SHOWN	2
 #define REGIONS_SHOWN		10
 
 #define add_note(notes, ...)	g_ptr_array_add(notes, g_strdup_printf(__VA_ARGS__))
@@ -16,8 +16,10 @@ static void note_other_threads(const struct report *r, const struct job *job, GP
 	unsigned int left_out = r->rec->threads->len - r->threads->len;
 
 	if (job->nr_analysed && job->worker_ns > JOB_NOTABLE * job->span_ns)
-		add_note(notes, "Thread %u of rank %d was preempted for %s. The ranking follows the thread that started MPI, where this may show as work or sleep; see --rank %d --thread %u.",
-			 job->worker->tid, job->worker->process->rank, text_duration(job->worker_ns).s,
+		add_note(notes,
+			 "Thread %u of rank %d was preempted for %s. The ranking follows the thread that started MPI, where this may show as work or sleep; see --rank %d --thread %u.",
+			 job->worker->tid, job->worker->process->rank,
+			 text_duration(job->worker_ns).s,
 			 job->worker->process->rank, job->worker->tid);
 	if (left_out)
 		add_note(notes, "Left out: %u thread%s that only slept, as MPI's own do (--all).",
@@ -30,16 +32,21 @@ GPtrArray *report_job_caveats(const struct report *r, const struct job *job)
 
 	g_ptr_array_add(notes, job_describe_clock(job));
 	if (job->ambiguous)
-		add_note(notes, "Several processes have the same rank. To find stragglers, give each job a run of its own.");
+		add_note(notes,
+			 "Several processes have the same rank. To find stragglers, give each job a run of its own.");
 	else if (!job->nr_analysed)
-		add_note(notes, "No MPI collectives were seen, so there is no ranking of stragglers. See ktau run --mpi.");
+		add_note(notes,
+			 "No MPI collectives were seen, so there is no ranking of stragglers. See ktau run --mpi.");
 	if (job->nr_analysed < job->size)
-		add_note(notes, "Only %u of the job's %u ranks are analysed. The others were not traced, ended early, or wrote elsewhere (see ktau gather).",
+		add_note(notes,
+			 "Only %u of the job's %u ranks are analysed. The others were not traced, ended early, or wrote elsewhere (see ktau gather).",
 			 job->nr_analysed, job->size);
 	if (job->nr_analysed && job->nr_with_kernel < job->ranks->len)
-		add_note(notes, "Where kernel time is absent, a rank's noise counts as its own work.");
+		add_note(notes,
+			 "Where kernel time is absent, a rank's noise counts as its own work.");
 	if (job->sampled)
-		add_note(notes, "Figures on collectives are estimated from a sample that holds all the long ones.");
+		add_note(notes,
+			 "Figures on collectives are estimated from a sample that holds all the long ones.");
 	note_other_threads(r, job, notes);
 	return notes;
 }
@@ -72,41 +79,46 @@ static void print_delays(const struct report *r, const struct job *job, const GA
 static void print_findings(const struct report *r, const struct job *job)
 {
 	if (job->stragglers->len)
-		paragraph(r->out, 0, 0, "Stragglers, and how much sooner the job would have ended without each:");
+		paragraph(r->out, 0, 0,
+			  "Stragglers, and how much sooner the job would have ended without each:");
 	else if (job->nr_with_kernel)
-		paragraph(r->out, 0, 0, "No stragglers: the kernel held no rank back notably more than the others.");
+		paragraph(r->out, 0, 0,
+			  "No stragglers: the kernel held no rank back notably more than the others.");
 	else
 		paragraph(r->out, 0, 0, "Stragglers cannot be named without kernel time.");
 	print_delays(r, job, job->stragglers, ">delay|>of job|<cause|>rank|<host|<culprit",
 		     "stragglers");
 
 	if (job->imbalance->len)
-		fputs("\nLoad imbalance: ranks with more work of their own than the mean:\n", r->out);
+		fputs("\nLoad imbalance: ranks with more work of their own than the mean:\n",
+		      r->out);
 	print_delays(r, job, job->imbalance, ">delay|>of job|<cause|>rank|<host|<culprit", "ranks");
 
 	if (job->noise->len)
 		fprintf(r->out, "\nKernel time on all ranks together cost %s (%s). By cause:\n",
-			text_duration(job->noise_ns).s, text_percent(job->noise_ns, job->span_ns).s);
+			text_duration(job->noise_ns).s, text_percent(job->noise_ns,
+								     job->span_ns).s);
 	print_delays(r, job, job->noise, ">delay|>of job|<cause|>most on rank|<host|<culprit",
 		     "causes");
 }
 
-static void add_latecomers(const struct report *r, struct table *table,
+static void add_late_ranks(const struct report *r, struct table *table,
 			   const struct job_collective *collective)
 {
-	unsigned int shown = r->all ? collective->latecomers->len :
-				      MIN(collective->latecomers->len, LATECOMERS_SHOWN);
+	unsigned int shown = r->all ? collective->late_ranks->len :
+				      MIN(collective->late_ranks->len, LATE_RANKS_SHOWN);
 
 	for (unsigned int i = 0; i < shown; i++) {
-		const struct job_latecomer *last = collective->latecomers->pdata[i];
-		uint64_t late_ns = job_whole(job_latecomer_ns(last));
+		const struct job_late_rank *last = collective->late_ranks->pdata[i];
+		uint64_t late_ns = job_round(job_late_rank_ns(last));
 
 		table_row(table, i ? NULL : collective->name,
-			  i ? NULL : text_count(job_whole(collective->calls)).s,
-			  rank_text(last->rank->number).s, text_count(job_whole(last->times)).s,
-			  text_duration(late_ns).s, text_percent(job_whole(last->kernel_ns), late_ns).s,
-			  text_percent(job_whole(last->own_ns), late_ns).s,
-			  text_percent(job_whole(last->waiting_ns), late_ns).s);
+			  i ? NULL : text_count(job_round(collective->calls)).s,
+			  rank_text(last->rank->number).s, text_count(job_round(last->times)).s,
+			  text_duration(late_ns).s, text_percent(job_round(last->kernel_ns),
+								 late_ns).s,
+			  text_percent(job_round(last->own_ns), late_ns).s,
+			  text_percent(job_round(last->waiting_ns), late_ns).s);
 	}
 }
 
@@ -119,7 +131,7 @@ static void print_collectives(const struct report *r, const struct job *job)
 	if (shown)
 		report_title(r, "Which rank came last to the collectives, and why");
 	for (unsigned int i = 0; i < shown; i++)
-		add_latecomers(r, table, job->collectives->pdata[i]);
+		add_late_ranks(r, table, job->collectives->pdata[i]);
 	table_print(table, r->out);
 	report_more(r, job->collectives->len, shown, "collectives");
 }
@@ -127,7 +139,7 @@ static void print_collectives(const struct report *r, const struct job *job)
 static void add_spread(struct table *table, const char *name, const struct job_spread *spread)
 {
 	table_row(table, name, text_duration(spread->min_ns).s,
-		  text_duration(job_whole(spread->mean_ns)).s, text_duration(spread->max_ns).s,
+		  text_duration(job_round(spread->mean_ns)).s, text_duration(spread->max_ns).s,
 		  rank_text(spread->max_rank).s);
 }
 
@@ -145,7 +157,7 @@ static void add_region(const struct report *r, struct table *table, const struct
 		g_autofree char *name = g_strconcat("  ", job_cause_names[i], NULL);
 
 		if (r->all ? spread->max_ns : range_of(spread) > MAX(range_of(&region->incl) / 5,
-								      region->incl.max_ns / 20))
+								     region->incl.max_ns / 20))
 			add_spread(table, name, spread);
 	}
 }

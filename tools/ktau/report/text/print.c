@@ -73,7 +73,7 @@ static bool print_thread_syscalls(const struct report *r, const struct rd_thread
 	g_autofree char *name = thread_text(r->rec, thread);
 	g_autofree char *headings = g_strdup_printf("<%-*s|>call|>time|~mostly", alone ? 0 : 18,
 						    alone ? "system call" :
-							    g_strdelimit(name, "|", '?'));
+						    g_strdelimit(name, "|", '?'));
 	struct table *table = table_new(headings);
 
 	for (unsigned int i = 0; i < p->nr_syscalls; i++) {
@@ -110,7 +110,7 @@ static void print_syscalls(const struct report *r)
 
 void report_text(const struct report *r)
 {
-	report_head(r);
+	report_header(r);
 	report_job(r, r->region_glob ? NULL : r->job);
 	report_regions(r);
 	if (!r->region_glob) {
@@ -118,7 +118,7 @@ void report_text(const struct report *r)
 		print_syscalls(r);
 		print_culprits(r);
 		report_io(r);
-		report_tallies(r);
+		report_values(r);
 	}
-	report_foot(r);
+	report_footer(r);
 }

@@ -7,12 +7,12 @@
 #include "util/text.h"
 
 /* What was measured, and what is missing. */
-void report_head(const struct report *r);
+void report_header(const struct report *r);
 /* What was lost, and what measuring cost. */
-void report_foot(const struct report *r);
+void report_footer(const struct report *r);
 void report_regions(const struct report *r);
 /* Groups, values, marks and messages. */
-void report_tallies(const struct report *r);
+void report_values(const struct report *r);
 /* It prints nothing unless I/O was recorded or expected. */
 void report_io(const struct report *r);
 /* @job may be NULL. */

@@ -14,7 +14,7 @@
 #define EVENTS_SHOWN	5
 #define SLOWEST_SHOWN	3	/* and those that took twice the median */
 #define BAR_COLUMNS	10
-#define MIN_BLAME	0.005	/* the share from which a line names its culprit */
+#define MIN_CULPRIT_SHARE	0.005	/* the share from which a line names its culprit */
 
 /* The lines of a budget: the built-in events by id, and then these. */
 enum {
@@ -81,7 +81,7 @@ static void print_budget(const struct report *r, const struct summary_region *re
 		double share = (double)MIN(line->excl_ns, whole) / MAX(whole, 1);
 		g_autofree char *bar = g_strnfill(lround(BAR_COLUMNS * share), '#');
 		g_autofree char *culprit =
-			share >= MIN_BLAME ? main_culprit(&region->sum.usage, line) : NULL;
+			share >= MIN_CULPRIT_SHARE ? main_culprit(&region->sum.usage, line) : NULL;
 
 		if (line->excl_ns || line->calls)
 			table_row(table, budget_lines[i].name, text_duration(line->excl_ns).s,

@@ -64,7 +64,7 @@ void report_tree(const struct report *r)
 {
 	const struct tree_node *node = r->summary->first_program;
 
-	report_head(r);
+	report_header(r);
 	report_title(r, "Regions, and the kernel's call paths [k] under them");
 	fprintf(r->out, "\n%8s %6s %8s %8s\n", "time", "share", "self", "calls");
 	while (node) {
@@ -75,5 +75,5 @@ void report_tree(const struct report *r)
 				     r->region_glob ? node->total_ns : r->summary->total_ns);
 		node = tree_next(node, !wanted);
 	}
-	report_foot(r);
+	report_footer(r);
 }

@@ -131,7 +131,7 @@ static void print_section(const struct report *r, const char *title, const char 
 	report_more(r, items->len, shown, "rows");
 }
 
-void report_tallies(const struct report *r)
+void report_values(const struct report *r)
 {
 	g_autoptr(GPtrArray) groups = sum_groups(r);
 	const struct summary *s = r->summary;
