@@ -4,7 +4,7 @@
 
 #include "reader/profile.h"
 
-/* Read all of @rec, and abort unless it keeps the promises that hold whatever the files say. */
+/* Read all of @rec, and abort if it breaks an invariant that must hold for any input. */
 void check_recording(struct rd_recording *rec);
 
 #endif /* SELFTESTS_INVARIANTS_H */

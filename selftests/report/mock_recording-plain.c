@@ -195,7 +195,7 @@ static void scene_no_regions(void)
 	end_file(&n, REC_PROCESS_EXITED);
 }
 
-/* A small file that says much: so many regions, one within the other, all of one long name. */
+/* A small file that is costly to expand: the given number of nested regions with one long name. */
 static void scene_nested(void)
 {
 	const struct rec_quantity quantity = { 0, REC_QUANTITY_BY_REGION };
@@ -372,7 +372,7 @@ static void scene_job(void)
 	}
 }
 
-/* So many ranks, a file each, with the profiles of 20 regions. */
+/* The given number of ranks, each with its own file and the profiles of 20 regions. */
 static void scene_ranks(void)
 {
 	for (int rank = 0; rank < numbers[0]; rank++) {
@@ -392,7 +392,7 @@ static void scene_ranks(void)
 	}
 }
 
-/* So many threads, a file each, with so many enters and leaves in each. */
+/* The first number is of threads, each with a file. The second is of enters and leaves in each. */
 static void scene_long(void)
 {
 	for (int thread = 0; thread < numbers[0]; thread++) {

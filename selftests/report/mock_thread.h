@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A stand-in for the module and the library: told what a thread does and for how long, it writes
- * what they would. It shares no code with them, or with the reader.
+ * A mock of the module and the library. The caller says what a thread does and for how long, and
+ * this writes what they would. It shares no code with them, or with the reader.
  */
 #ifndef KTAU_MOCK_THREAD_H
 #define KTAU_MOCK_THREAD_H

@@ -12,10 +12,10 @@ extern const unsigned int nr_commands;
 /* Make @bytes the recording. Each further header in them starts another file, up to three. */
 void set_recording(const void *bytes, size_t size);
 
-/* Read all of it, and abort unless it is refused by name or keeps the reader's promises. */
+/* Read the whole recording. Abort unless the error names its file or the invariants hold. */
 enum outcome read_recording(void);
 
-/* Run @line, as in "report --all", or command number @which. Abort if what it prints is not fit. */
+/* Run @line, as in "report --all", or command number @which. Abort if its output is malformed. */
 int run_line(const char *line);
 int run_command(unsigned int which);
 

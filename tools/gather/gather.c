@@ -19,7 +19,7 @@
 
 #define BLOCK_BYTES	(4 << 20)
 
-/* If rank 0 wants the file, there follow its pieces, an empty one, and the sender's errno. */
+/* Announces a file. If rank 0 wants it, its blocks follow, then an empty one and an errno value. */
 struct offer {
 	char run[NAME_MAX + 1];		/* empty after a rank's last file */
 	char name[NAME_MAX + 1];
@@ -69,7 +69,7 @@ static void end_copy(struct gather *g, struct copy_run *copy, const struct offer
 	g->bytes += offer->bytes;
 }
 
-/* To @copy, or with NULL to rank 0. Returns an errno value. */
+/* Copy @bytes from @fd to @copy, or to rank 0 if that is NULL. Returns an errno value. */
 static int copy_data(struct gather *g, int fd, uint64_t bytes, struct copy_run *copy)
 {
 	while (bytes) {

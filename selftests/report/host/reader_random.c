@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The reader and its commands keep their promises on recordings that are cut, damaged or lying. */
+/* The reader and its commands keep their invariants on recordings that are cut or damaged. */
 #include <sys/resource.h>
 
 #include <kselftest_harness.h>

@@ -16,7 +16,7 @@ struct job_unwrapped {
 /* An array of struct job_unwrapped to unref, with one for each library and reason. */
 GArray *job_find_unwrapped(struct rd_recording *rec);
 
-/* The reason as a word, and the whole as sentences for g_free(). */
+/* The first returns the reason as one word. The second returns sentences, for g_free(). */
 const char *job_unwrapped_reason(const struct job_unwrapped *unwrapped);
 char *job_describe_unwrapped(const struct job_unwrapped *unwrapped);
 

@@ -11,7 +11,7 @@ static bool fits(const struct ktau_array *table, size_t row_size, size_t size)
 		table->offset + (uint64_t)table->count * table->stride <= size);
 }
 
-/* False for what is not a number, too. */
+/* A NaN fails too. */
 static bool are_times(const float *ns, unsigned int count)
 {
 	bool ok = true;

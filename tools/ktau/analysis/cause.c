@@ -50,7 +50,7 @@ static void sum_causes(const struct rd_call *call, struct rd_usage *causes)
 	rd_usage_clear(&moved);
 }
 
-/* The row with most time but for that of @except, or else one of zeros. */
+/* Returns the row with most time, leaving out that of @except, or a row of zeros. */
 static struct rd_row longest_row(const struct rd_usage *usage, const struct rd_cell *except)
 {
 	const struct rd_row *row;
@@ -91,8 +91,8 @@ static void find_context(const struct rd_call *call, struct cause *cause)
 }
 
 /*
- * The way into and out of the kernel counts as user. So faults and system calls that take half
- * as long as user are the likelier cause of both.
+ * Entering and leaving the kernel counts as user time. So when many faults or system calls take
+ * half as long as user, they probably caused both.
  */
 static bool explains_user(const struct rd_row *first, const struct rd_row *second)
 {
@@ -142,14 +142,14 @@ static const char *short_name(const struct rd_cell *event)
 	return event->name + (prefixed ? strlen("sys_") : 0);
 }
 
-/* Where a preemption or an interrupt struck is chance. */
+/* A preemption or an interrupt can come anywhere, so the event around it explains nothing. */
 static bool is_asynchronous(const struct rd_cell *event)
 {
 	return event->kind == RD_BUILTIN && event->id >= KTAU_EV_PREEMPTED &&
 	       event->id <= KTAU_EV_SOFTIRQ;
 }
 
-/* Words up to a NULL. It is several times quicker than a format. */
+/* Append the strings up to a NULL. This is several times quicker than a format. */
 static void append(GString *text, ...)
 {
 	const char *word;

@@ -21,7 +21,7 @@ struct cause {
 struct cause cause_find(const struct rd_call *call);
 /* "fsync: blocked 4.90 ms, woken by jbd2/loop0[88]" */
 void cause_append(GString *text, const struct rd_call *call, const struct cause *cause);
-/* Both in one. */
+/* As cause_find() and then cause_append(). */
 char *cause_text(const struct rd_call *call);
 
 /* "hog[215]", "virtio0 (irq 24)", "local_timer" */

@@ -8,7 +8,7 @@
 #include "util/text.h"
 
 #define MAX_NS		(1ULL << 60)
-/* More is a clock that was set or a machine that was paused, not one that runs fast. */
+/* A larger drift means that a clock was set or a machine was paused. */
 #define MAX_DRIFT	0.01
 
 static void load_offsets(struct job *job, struct job_rank *rank)
@@ -32,9 +32,9 @@ static void load_offsets(struct job *job, struct job_rank *rank)
 }
 
 /*
- * The line from a rank's stamps to rank 0's; returns how far off it may be between the two
- * measurements. A drift that their errors could explain is not believed, since it would stretch
- * the time before and after them.
+ * Fit a line that converts a rank's stamps to rank 0's, and return its largest error between the
+ * two measurements. A drift that their errors could explain is ignored, since it would stretch the
+ * time before and after them.
  */
 static uint64_t fit(const struct job_rank *rank, struct rd_clock *clock)
 {
@@ -54,7 +54,7 @@ static uint64_t fit(const struct job_rank *rank, struct rd_clock *clock)
 	return error_ns + (size_ns + 1) / 2;
 }
 
-/* What was started beside a rank, such as a script or a child, is on that rank's clock. */
+/* A process that was started beside a rank, such as a script or a child, uses that rank's clock. */
 static void share_with_other_processes(struct job *job)
 {
 	g_autoptr(GHashTable) clocks = g_hash_table_new(NULL, NULL);

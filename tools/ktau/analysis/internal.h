@@ -43,7 +43,7 @@ static inline double job_sum(const float *ns, unsigned int count)
 	return sum;
 }
 
-/* Of an arrival's id. g_int64_hash() would drop its upper half. */
+/* Hash an arrival's id. g_int64_hash() would drop its upper half. */
 static inline unsigned int job_hash_id(const void *id)
 {
 	return *(const uint64_t *)id * 0x9e3779b97f4a7c15 >> 32;

@@ -27,7 +27,7 @@ bool io_recorded(const struct rd_recording *rec);
 void io_totals_load(struct io_totals *totals, struct rd_recording *rec, const GPtrArray *threads);
 void io_totals_clear(struct io_totals *totals);
 
-/* Of all its calls. */
+/* The time of all calls on the file. */
 static inline uint64_t io_row_ns(const struct io_row *row)
 {
 	return row->sums[IO_TIME + IO_READ] + row->sums[IO_TIME + IO_WRITE] +

@@ -111,7 +111,7 @@ void job_align(struct rd_recording *rec)
 	job_free(job);
 }
 
-/* A delay whose cause is still a class. */
+/* A delay whose cause is known only by its class, and has no name yet. */
 struct finding {
 	struct job_delay delay;
 	unsigned int cause;

@@ -9,7 +9,7 @@
 /* Below this part of the job's time a cause is not worth naming. */
 #define JOB_NOTABLE	0.01
 
-/* Estimates are sums of doubles, and those of a damaged file can be anything. */
+/* Round an estimate, and clamp it: with a damaged file it can be any double. */
 static inline uint64_t job_round(double value)
 {
 	return value > 0 ? MIN(value, 0x1p62) + 0.5 : 0;
@@ -34,7 +34,7 @@ struct job_rank {
 	int32_t number;
 	const char *host;
 	struct rd_process *process;
-	const struct rd_thread *thread;		/* that started MPI, else the main one */
+	const struct rd_thread *thread;		/* the one that started MPI, or the main one */
 	const struct rd_blob *arrivals;		/* or NULL */
 	unsigned int nr_offsets;		/* times that its clock was measured: 0, 1 or 2 */
 	struct rec_offset offsets[2];
@@ -58,13 +58,13 @@ struct job_region {
 
 /* How much sooner the job would have ended without something. */
 struct job_delay {
-	const struct job_rank *rank;	/* for a cause on all ranks, that with most of it */
+	const struct job_rank *rank;	/* for a cause on all ranks, the worst one */
 	const char *cause;		/* an event */
 	const char *culprit;		/* or NULL */
 	uint64_t delay_ns;
 };
 
-/* A rank that came last to a collective. The three parts add up to its lead over the mean. */
+/* A rank that came last to a collective. The three parts add up to its lag behind the mean. */
 struct job_late_rank {
 	const char *collective;
 	const struct job_rank *rank;
@@ -95,6 +95,10 @@ struct job_clock {
 	double max_drift;
 };
 
+/*
+ * The caller of job_analyse() owns it, and only reads it afterwards. It points into @rec, so call
+ * job_free() before rd_close().
+ */
 struct job {
 	struct rd_recording *rec;
 	GArray *ranks;			/* struct job_rank, by number */
@@ -104,7 +108,7 @@ struct job {
 	/* From job_analyse(). */
 	unsigned int nr_hosts;
 	unsigned int size;		/* of MPI_COMM_WORLD, or 0 if no rank has arrivals */
-	unsigned int nr_analysed;	/* ranks that have */
+	unsigned int nr_analysed;	/* ranks that have arrivals */
 	unsigned int nr_with_kernel;
 	bool sampled;			/* figures on collectives are from a sample of them */
 	uint64_t span_ns;		/* from MPI_Init() to the last collective */
@@ -117,7 +121,7 @@ struct job {
 	GArray *noise;			/* likewise: a cause on all ranks */
 
 	/* Of the ranks' other threads. */
-	GHashTable *idle_threads;		/* struct rd_thread: those that did nothing else */
+	GHashTable *idle_threads;		/* struct rd_thread: those that only slept */
 	const struct rd_thread *worker;	/* the one that was preempted longest, or NULL */
 	uint64_t worker_ns;
 };
@@ -138,7 +142,7 @@ void job_align(struct rd_recording *rec);
 struct job *job_analyse(struct rd_recording *rec);
 void job_free(struct job *job);
 
-/* Take the job's sleepers out of @threads: their time would dwarf the program's. */
+/* Remove the job's idle threads from @threads, since their time would dwarf the program's. */
 void job_drop_idle_threads(const struct job *job, GPtrArray *threads);
 
 /* One sentence on how far the ranks' times can be compared, for g_free(). */

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * Who came last to each collective, and why.
+ * Which rank came last to each collective, and why.
  *
- * A rank's lateness is its lead over the mean of the others. As much of it as the rank had more
- * noise than they is the kernel's; then as much as it waited longer in earlier MPI calls is
- * other ranks'; the rest is its own work.
+ * A rank's lateness is how long after the mean of the others it arrived. That is split in order:
+ * first the noise that it had beyond their mean, which is the kernel's part; then its extra waiting
+ * in earlier MPI calls, which is due to other ranks. The rest is its own work.
  */
 #include "internal.h"
 
-/* One rank's way to a collective, or the sum of several. */
+/* One rank's times before a collective, or the sum of those of several ranks. */
 struct timing {
 	double enter_ns;
 	double start_ns;
@@ -16,16 +16,17 @@ struct timing {
 	double waited_ns;
 };
 
+/* One call of a collective, as all of its ranks saw it. */
 struct instance {
 	uint64_t id;
 	const char *name;	/* NULL if the ranks disagree */
 	uint32_t ranks;
 	uint32_t seen;
-	uint64_t origin_ns;	/* of the times in the ways */
+	uint64_t origin_ns;	/* the times in @timing and @sum count from here */
 	double chance;
 	const struct job_rank *last;
-	double carried_ns;	/* into the way of the last */
-	struct timing timing;		/* likewise */
+	double carried_ns;	/* noise that @last carried over from the call before */
+	struct timing timing;		/* of @last */
 	struct timing sum;
 };
 
@@ -196,7 +197,7 @@ static int most_delayed_first(const void *left, const void *right)
 	       g_strcmp0((*a)->name, (*b)->name);
 }
 
-/* Where some ranks were not traced, the whole job's collectives are judged among the others. */
+/* If some ranks were not traced, a collective of the whole job is analysed among the others. */
 static bool is_complete(const struct job *job, const struct instance *instance)
 {
 	return instance->name && instance->seen > 1 &&

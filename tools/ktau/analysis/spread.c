@@ -4,7 +4,9 @@
 
 #include "internal.h"
 
-/* The least parts of its time that a sleeper is blocked, and without a CPU for any reason. */
+/*
+ * An idle thread is blocked, and off the CPU for any reason, for at least these parts of its time.
+ */
 #define ASLEEP		0.9
 #define OFF_CPU		0.99
 

@@ -21,7 +21,7 @@ struct step {
 	unsigned int seen;
 	double chance;		/* of being in the sample */
 
-	/* From the first reading. */
+	/* These are set by the first pass over the ranks. */
 	uint64_t start_ns;	/* the earliest */
 	double shortest_ns;	/* that a rank spent in the collective */
 	double quietest_ns;	/* likewise, without its noise */
@@ -29,7 +29,7 @@ struct step {
 	unsigned int noisiest;	/* the rank with most noise in it */
 	float inside_noise_ns[REC_NOISE_FORCED];
 
-	/* From the second. */
+	/* These are set by the second pass. */
 	unsigned int slowest;
 	double demand_ns;
 	double noise_ns[REC_NOISE_MAX];
@@ -98,7 +98,7 @@ static void add_arrival(struct step *step, unsigned int rank, const struct rec_a
 	}
 }
 
-/* Other tasks and interrupts come with time; all else comes with work. */
+/* Preemptions and interrupts grow with elapsed time. All other noise grows with work. */
 static bool grows_with_time(enum rec_noise cause)
 {
 	return cause == REC_NOISE_PREEMPTED || cause == REC_NOISE_IRQ || cause == REC_NOISE_SOFTIRQ;
@@ -143,8 +143,8 @@ static double carried_part(const struct job *job, const struct step *step,
 }
 
 /*
- * What a rank would demand if the slowest were quicker. It would wait less, and so miss the noise
- * that came with that time. Fills in the noise that it would still have.
+ * Returns what a rank would demand if the slowest rank were quicker. It would wait less, and so
+ * miss the noise of that time. Fills in @kept_ns with the noise that it would still have.
  */
 static double floor_of(const struct step *step, const struct rec_arrival *a, const double *noise_ns,
 		       double *kept_ns)
@@ -211,8 +211,8 @@ static int ascending(const void *left, const void *right)
 }
 
 /*
- * Turn each rate into the part of it that is above the lower quartile's. A rank with more work
- * meets more ticks and faults on its way, and that is not the kernel's doing.
+ * Replace each rate by the part of it that exceeds the lower quartile. Rates are compared, not
+ * totals, because a rank with more work has more ticks and faults through no fault of the kernel.
  */
 static void find_excess(struct job_steps *steps, enum rec_noise cause)
 {

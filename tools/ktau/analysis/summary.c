@@ -4,10 +4,10 @@
 #include "summary.h"
 #include "util/text.h"
 
-/* Of a path in a name; outer regions are left out. */
+/* Limits on the name of a path. Beyond them the outer regions are left out. */
 #define MAX_PATH_NAMES	64
 #define MAX_PATH_BYTES	4096
-/* Of a value with its path, which only tables show. */
+/* The limit on a value's name with its path. Only tables show such names. */
 #define MAX_NAME_COLUMNS	120
 
 struct indexes {
@@ -52,7 +52,7 @@ char *summary_path(const struct rd_node *node)
 	return g_string_free(path, FALSE);
 }
 
-/* The item of @key, which is new and zero if @list grew. */
+/* Returns the item of @key. If there is none, adds one of zeros. */
 static void *get(GHashTable *index, GPtrArray *list, const void *key, size_t size)
 {
 	void *item = g_hash_table_lookup(index, key);
@@ -65,7 +65,10 @@ static void *get(GHashTable *index, GPtrArray *list, const void *key, size_t siz
 	return item;
 }
 
-/* Keep as many as the thread that kept most, and take their rows from @more. */
+/*
+ * Merge the slowest calls of @more into @sum, and take over their rows. Keep as many calls as the
+ * thread that kept most.
+ */
 static void take_slowest(struct rd_region *sum, struct rd_region *more)
 {
 	uint32_t i = sum->nr_slowest, j = MIN(more->nr_slowest, KTAU_SLOWEST_MAX);

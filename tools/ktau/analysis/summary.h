@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Profiles summed over threads. It holds one thread's profile at a time. */
+/* Profiles summed over threads. Only one thread's profile is in memory at a time. */
 #ifndef KTAU_REPORT_SUMMARY_H
 #define KTAU_REPORT_SUMMARY_H
 
@@ -27,6 +27,10 @@ struct summary_thread {
 	struct summary_shares shares;
 };
 
+/*
+ * The caller of summary_new() owns it. It points into @rec, so call summary_free() before
+ * rd_close().
+ */
 struct summary {
 	struct rd_recording *rec;
 	GPtrArray *regions;		/* struct summary_region: roots first; by time */
@@ -52,7 +56,7 @@ struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, 
 void summary_free(struct summary *summary);
 
 struct summary_shares summary_shares(const struct rd_usage *usage);
-/* The names from the outermost region below the root to @node, apart by " => ". For g_free(). */
+/* Returns the names from the outermost region to @node, joined by " => ", for g_free(). */
 char *summary_path(const struct rd_node *node);
 
 #endif /* KTAU_REPORT_SUMMARY_H */

@@ -42,7 +42,7 @@ static void add(GArray *all, struct rd_recording *rec, const struct rd_blob *blo
 
 	if (size < sizeof(*mpi) || mpi->reason >= REC_UNWRAPPED_REASONS)
 		return;
-	/* Beside ranks that were measured, this is a helper which merely links MPI. */
+	/* If other processes were measured as ranks, this one is a helper that merely links MPI. */
 	if (has_ranks && mpi->reason == REC_UNWRAPPED_NO_CALLS)
 		return;
 	mpi->library[sizeof(mpi->library) - 1] = '\0';

@@ -91,7 +91,7 @@ static int collect(void *patterns, const struct ktau_item *item)
 	return 0;
 }
 
-/* It is no error, since the function may come with a module or the next kernel. */
+/* This is only a warning, since the function may come with a module or the next kernel. */
 static int warn_if_unmatched(void *device, const struct ktau_item *item)
 {
 	struct ktau_catalog functions = {};
@@ -158,7 +158,7 @@ static int load_into_module(const char *path, const char *text)
 	return 0;
 }
 
-/* Hold the file's directory, until the program ends, against another ktau allow. */
+/* Lock the file's directory against another ktau allow, until this process ends. */
 static int lock_directory(const char *path)
 {
 	g_autofree char *directory = g_path_get_dirname(path);

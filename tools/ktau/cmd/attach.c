@@ -26,7 +26,7 @@ static const struct tool_syntax syntax = {
 	.options = options,
 };
 
-/* A bare number means seconds, as it does to sleep(1). */
+/* A number without a unit means seconds, as it does to sleep(1). */
 static uint64_t parse_duration(void)
 {
 	g_autofree char *seconds = g_strconcat(duration, "s", NULL);

@@ -41,17 +41,17 @@ int report_run(FILE *out, const char *directory, bool io_expected);
 /* @paths ends with NULL; none means $KTAU_DIR. Returns NULL after printing why. */
 struct rd_recording *input_open(char *const *paths);
 
-/* For output that cannot say so itself: on standard error, which run was chosen... */
+/* Print on standard error which run was chosen, for output that has no place to say so. */
 void input_name_runs(const struct rd_recording *rec);
-/* ...and what it lacks. */
+/* Likewise print what the recording lacks. */
 void input_warn(const struct rd_recording *rec);
 
 /* tau_output.c */
 
 /*
- * Write the files that TAU's variables ask for, if any, from the recording that @paths name. If
- * @keep_recent, files that were written since its start are kept: the program may hold TAU itself.
- * Returns an exit status.
+ * Write the files that TAU's variables ask for, if any, from the recording that @paths name. With
+ * @keep_recent, files that were written since the recording began are kept, because the program may
+ * be linked with TAU itself. Returns an exit status.
  */
 int tau_files_write(char *const *paths, bool keep_recent);
 

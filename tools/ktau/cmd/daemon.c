@@ -43,6 +43,7 @@ static const struct tool_syntax syntax = {
 	.options = options,
 };
 
+/* The daemon's state. Requests and signals both arrive through the main loop, so it has no lock. */
 static struct {
 	struct recordings recordings;
 	struct msg_server *msg_server;
@@ -173,7 +174,7 @@ static void watch_signals(void)
 	g_unix_fd_add(signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), G_IO_IN, on_signal, NULL);
 }
 
-/* Whoever could write in the directory could take the socket's place. */
+/* The directory must be private: anyone who can write in it could replace the socket. */
 static int open_directory(const char *path)
 {
 	struct stat status;
@@ -282,7 +283,7 @@ int cmd_daemon(int argc, char **argv)
 	if (open_directory(directory))
 		return EXIT_FAILURE;
 
-	/* No failure: a launcher may well start one for each rank. */
+	/* This is not an error, since a launcher may start one daemon for each rank. */
 	if (flock(ktaud.directory, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
 		tool_note("ktaud is running already on %s", g_get_host_name());
 		return 0;

@@ -31,7 +31,7 @@ struct diff {
 	bool all;
 };
 
-/* Names are keys as strings of the first run, so that each is kept once. */
+/* The key holds pointers to strings of the first run, so that a long name is stored once. */
 static struct change *get_change(struct diff *d, const struct rd_region *region, const char *name,
 				 const char *event)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktau dump: the counters of threads that someone is measuring. It takes nothing from them. */
+/* ktau dump: the counters of threads that someone is measuring. Reading does not reset them. */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -224,7 +224,9 @@ int cmd_dump(int argc, char **argv)
 	if (!interval && !request.count)
 		request.count = 1;
 
-	/* Netlink would show a stranger nothing, and not say why. */
+	/*
+	 * Open the device first: to a user without permission, netlink shows nothing and no reason.
+	 */
 	fd = ktau_device_open(NULL);
 	if (fd < 0)
 		return tool_error("%s", ktau_last_error());

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ktau gather: find the launcher's MPI, and become the program that was built for it. */
+/* ktau gather: find the launcher's MPI, and exec the helper that was built for it. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Exports under the names that a TAU user expects. Each is made in a directory of its own and then
- * moved into place, so one that fails replaces nothing.
+ * Write exports under the names that a TAU user expects. Each is made in a temporary directory and
+ * then moved into place, so an export that fails replaces nothing.
  */
 #include <errno.h>
 #include <stdlib.h>

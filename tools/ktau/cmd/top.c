@@ -143,7 +143,9 @@ static int show(struct top *top)
 	g_autoptr(GHashTable) threads = NULL;
 	int err;
 
-	/* The count of threads comes first: if it is 0, the read misses no last snapshot. */
+	/*
+	 * Count the threads first. If there are none, the read below cannot miss a last snapshot.
+	 */
 	err = ktau_device_describe(top->fd, &top->info) ?:
 	      inspect_live_threads(live, top->fd, &top->info, 0) ?:
 	      inspect_ended_threads(top->ended, top->fd, &top->info);

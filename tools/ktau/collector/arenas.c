@@ -56,7 +56,7 @@ static gboolean on_pidfd(int fd, GIOCondition condition, void *data)
 	return G_SOURCE_REMOVE;
 }
 
-/* Without a descriptor to spare, the process is looked for in each round instead. */
+/* If no descriptor can be spared for a pidfd, each round checks the process with kill(). */
 static void image_watch(struct image *image)
 {
 	image->pidfd = ktau_sys(pidfd_open, image->pid, 0);
@@ -163,7 +163,7 @@ static void collect_threads(struct image *image)
 
 	for (unsigned int i = image->threads->len; i--; ) {
 		struct ktau_arena *arena = image->threads->pdata[i];
-		/* Asked before the drain, which then surely sees the last record. */
+		/* Check this before the drain, so that the drain sees the last record. */
 		bool ended = thread_has_ended(image, arena);
 
 		ktau_drain_arena(drain, arena);
@@ -176,7 +176,7 @@ static void collect_threads(struct image *image)
 	}
 }
 
-/* Returns whether that was all of it. */
+/* Returns whether the image has ended and is completely written. */
 static bool collect_image(struct image *image)
 {
 	struct rec_writer *writer = image->owner->drain->writer;

@@ -10,6 +10,11 @@
 #include "arena/arena.h"
 #include "collect/watch.h"
 
+/*
+ * Part of a struct collector, and used only from the main loop. It owns the images and their
+ * mappings. The measured programs write to that memory at any time and take no lock that the
+ * collector could take, so it is accessed only through libktau/arena/arena.h.
+ */
 struct arenas {
 	struct rec_drain *drain;
 	GPtrArray *images;		/* struct image */
@@ -19,7 +24,7 @@ struct arenas {
 	void *context;
 };
 
-/* One program image of a process. */
+/* One program image of a process. It is freed by arenas_collect() once it has ended. */
 struct image {
 	struct arenas *owner;
 	uint64_t id;
@@ -27,8 +32,8 @@ struct image {
 	int pidfd;			/* or -1 */
 	unsigned int source;		/* that waits for @pidfd, or 0 */
 	bool gone;			/* it has exited, or gone on to another image */
-	bool flush;			/* it has asked to be written out */
-	struct ktau_arena *process;	/* NULL until that has come */
+	bool flush;			/* it asked to be written out */
+	struct ktau_arena *process;	/* NULL until the process sends it */
 	GPtrArray *threads;		/* struct ktau_arena */
 };
 
@@ -47,7 +52,10 @@ void arenas_request_flush(struct arenas *arenas, pid_t pid);
 /* ktau_control() for process @pid, or with 0 for all. */
 void arenas_switch(struct arenas *arenas, pid_t pid, bool on);
 
-/* Drain all trace rings, write what was asked for or has ended, and let go of the latter. */
+/*
+ * Drain all trace rings, write the arenas that are to be flushed or have ended, and unmap those
+ * that have ended.
+ */
 void arenas_collect(struct arenas *arenas);
 
 /* Tell the processes that the recording is over. The next arenas_collect() is their last. */

@@ -26,7 +26,7 @@ static pid_t parent_of(pid_t pid)
 	return line ? atoi(line + strlen("\nPPid:")) : 0;
 }
 
-/* Anyone can reach the socket. Another user counts only as a descendant, as after su. */
+/* Anyone can reach the socket. Another user is accepted only as a descendant, as after su. */
 static bool is_ours(const struct collector *collector, const struct ucred *sender)
 {
 	pid_t pid = sender->pid;
@@ -116,7 +116,7 @@ static void write_watch(struct collector *collector)
 	ktau_clock_write(&collector->watch.clock, collector->watch.id, &collector->writer);
 }
 
-/* For those who read the file before its end. */
+/* Write the counts of losses now, for anyone who reads the file before it has ended. */
 static void note_losses(struct collector *collector)
 {
 	if (collector->device >= 0 &&
@@ -138,7 +138,10 @@ void collector_flush(struct collector *collector)
 	note_losses(collector);
 }
 
-/* Checkpoints bound what a killed collector loses. They thin out, so that a long run stays small. */
+/*
+ * Checkpoints limit what is lost if the collector is killed. Their interval grows, so that the file
+ * of a long run stays small.
+ */
 static gboolean on_timer(void *context)
 {
 	struct collector *collector = context;

@@ -10,8 +10,13 @@
 #include "collector/arenas.h"
 #include "events/eventlist.h"
 
+/*
+ * A struct measure or one of ktaud's recordings owns it. It has no lock, because the tool has one
+ * thread and the main loop runs one callback at a time. A callback of the collector must not finish
+ * it, since its caller goes on using it.
+ */
 struct collector {
-	/* The owner sets these before collector_start(), and may set the last three later. */
+	/* The owner sets these before collector_start(). It may set the last three later. */
 	int device;			/* has the watch; or -1 */
 	int listener;			/* of $KTAU_COLLECTOR; or -1 */
 	struct ktau_eventlist list;	/* that made the watch */
@@ -31,7 +36,7 @@ struct collector {
 	unsigned int timer_source;
 	int64_t start_us;
 	int64_t checkpoint_us;		/* when the next is due */
-	uint64_t min_profile_room;		/* what the writer keeps for profiles at the start */
+	uint64_t min_profile_room;		/* the writer's first reserve for profiles */
 	bool leader_has_arena;
 };
 
@@ -41,17 +46,17 @@ struct collector {
  */
 int collector_start(struct collector *collector, const struct rec_origin *origin);
 
-/* Take what has come. The main loop does this whenever there is need. */
+/* Read the watch, the socket and the arenas once. The main loop calls this when there is input. */
 void collector_round(struct collector *collector);
 
 /* Write all that has been measured so far. */
 void collector_flush(struct collector *collector);
 
-/* No thread is covered, and no arena held. */
+/* Whether no thread is being measured and no arena is mapped. */
 bool collector_is_idle(const struct collector *collector);
 
 /*
- * Take what has come, and tell the programs that are still running that no more will be. The
+ * Collect what is pending, and tell the programs that still run that collecting has stopped. The
  * writer can be used until collector_finish().
  */
 void collector_stop(struct collector *collector);
@@ -59,7 +64,7 @@ void collector_stop(struct collector *collector);
 /* Stop if need be, end the file with these REC_END_* flags, and free everything. */
 void collector_finish(struct collector *collector, uint32_t flags);
 
-/* wall_time_only.c: a program of which neither the kernel nor libktau has told: only its wall time is known. */
+/* wall_time_only.c: a program that has neither kernel data nor regions. */
 
 struct wall_time_only {
 	const char *path;

@@ -11,10 +11,11 @@
 
 #define MAX_MESSAGE	4096
 #define RESERVED_FDS	8
-/* More than a backlog holds, yet a flood cannot keep the collector from its other work. */
+/* This is more than a backlog holds, but keeps a flood from starving the collector's other work. */
 #define MAX_ACCEPTS	8192
 #define TIMEOUT_MS	100
 
+/* The caller of msg_server_open() owns it. It has no lock: only the main loop uses it. */
 struct msg_server {
 	int listener;
 	unsigned int source;
@@ -71,7 +72,7 @@ static ssize_t receive_whole(int connection, struct msghdr *header)
 	return recvmsg(connection, header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
 }
 
-/* False if the message is still to come. Otherwise the connection is done with. */
+/* Returns false if the message has not arrived. Otherwise the connection is closed or handed on. */
 static bool receive(struct msg_server *server, int connection)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(KTAU_CHANNEL_FDS * sizeof(int))];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A socket at which each connection brings one message, and perhaps descriptors. */
+/* A server on a Unix socket. Each connection brings one message, and perhaps descriptors. */
 #ifndef KTAU_COLLECTOR_MSG_SERVER_H
 #define KTAU_COLLECTOR_MSG_SERVER_H
 
@@ -9,7 +9,7 @@
 
 #include "collect/channel.h"
 
-/* The descriptors are closed after the handler, but for those that it sets to -1. */
+/* The server closes the descriptors after the handler. A handler keeps one by setting it to -1. */
 struct client_message {
 	struct ucred sender;
 	const void *data;
@@ -20,14 +20,14 @@ struct client_message {
 
 typedef void msg_handler(void *context, struct client_message *message);
 
-/* Takes @listener, which must not block. The main loop calls @on_input when there is some. */
+/* Takes over @listener, which must not block. The main loop calls @on_input when input is ready. */
 struct msg_server *msg_server_open(int listener, msg_handler *handler,
 				   void (*on_input)(void *context), void *context);
 
-/* Hand the messages that have come to the handler. It never waits for long. */
+/* Pass each message that has arrived to the handler. It never waits for long. */
 void msg_server_receive(struct msg_server *server);
 
-/* Refuse new connections, take what has come, and free @server, which may be NULL. */
+/* Refuse new connections, handle the pending messages, and free @server, which may be NULL. */
 void msg_server_close(struct msg_server *server);
 
 /* Whether @fd may stay open: enough others are left to go on taking messages and writing. */

@@ -10,17 +10,25 @@
 
 /* recordings.c: the recordings that ktaud is collecting, and those that it has finished. */
 
+/*
+ * The daemon has one, and uses it only from the main loop, so it has no lock. Each running
+ * recording's writer points to @budget. A collector cannot be finished from its own callback, so
+ * @finish_source does that later.
+ */
 struct recordings {
 	GPtrArray *all;		/* struct recording, oldest first */
 	uint64_t cap;
 	int64_t budget;		/* what is left of @cap; the writers count it down */
-	bool off;		/* for programs that come later */
+	bool off;		/* programs that start later have their regions off */
 	unsigned int finish_source;
 };
 
 void recordings_init(struct recordings *recordings, uint64_t cap);
 
-/* Take a KTAUD_REGISTER. A failure is printed, and leaves the program to write for itself. */
+/*
+ * Start to collect for the sender of @message. On failure it prints an error, and the program
+ * writes its recording itself.
+ */
 void recordings_add(struct recordings *recordings, struct client_message *message);
 
 /* These act on the recordings that @request selects. */
@@ -35,14 +43,14 @@ void recordings_clear(struct recordings *recordings, const struct ktaud_request 
 /* End the recordings that are still running. Their files stay. */
 void recordings_free(struct recordings *recordings);
 
-/* client.c: asking ktaud for something, and waiting until it is done. */
+/* client.c: send a request to ktaud, and wait until it is done. */
 
 #define DAEMON_TIMEOUT_S	60
 
 /* Returns 0 and the daemon's @status as JSON text for g_free(), or a negative errno value. */
 int daemon_request(const struct ktaud_request *request, int timeout_s, char **status);
 
-/* If there is a daemon, have it write what it has of the programs that have ended, or @all. */
+/* If a daemon runs, have it write the recordings that have ended, or with @all every one. */
 void daemon_sync(bool all);
 
 #endif /* KTAU_KTAUD_H */

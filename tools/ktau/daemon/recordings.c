@@ -14,7 +14,7 @@
 #define EXIT_WAIT_TRIES	50
 #define EXIT_WAIT_US	10000
 
-/* One file: a program that enlisted, and its descendants. */
+/* One file, for a program that registered and its descendants. struct recordings owns it. */
 struct recording {
 	struct recordings *owner;
 	struct collector *collector;	/* NULL once it has ended */
@@ -211,7 +211,7 @@ static bool is_selected(const struct recording *recording, const struct ktaud_re
 	return !request->pid || recording->pid == (pid_t)request->pid;
 }
 
-/* The index of the next selected holding after @i, which starts at -1; or -1. */
+/* Returns the index of the next selected recording after @i, or -1. Start with an @i of -1. */
 static int next_selected(const struct recordings *recordings, const struct ktaud_request *request,
 			 int i)
 {
@@ -227,7 +227,7 @@ static int next_selected(const struct recordings *recordings, const struct ktaud
 	     i_ >= 0 && ((recording) = (recordings)->all->pdata[i_]);		\
 	     i_ = next_selected(recordings, request, i_))
 
-/* Catch up with a recording, and end it if its programs have. */
+/* Collect what is pending for a recording, and end it if its programs have ended. */
 static void refresh(struct recording *recording)
 {
 	int tries = 1;

@@ -12,7 +12,7 @@
 #define HEADINGS "thread,host,rank,pid,tid,comm,kind,region,name,calls,incl_ns,excl_ns," \
 		 "self_calls,self_incl_ns,self_excl_ns,median_ns,p99_ns,max_ns,min,max,sum,stddev"
 
-/* And a comma. A spreadsheet would run text that starts like a formula. */
+/* Append a field and a comma. Text that a spreadsheet would run as a formula gets a quote. */
 static void append_text(GString *line, const char *bytes)
 {
 	g_autofree char *safe = text_safe(bytes);

@@ -7,6 +7,7 @@
 #include "reader/profile.h"
 #include "reader/timeline.h"
 
+/* One export. The command owns it and closes @rec and @out. A format only reads these fields. */
 struct export {
 	struct rd_recording *rec;
 	const char *path;	/* of the output */
@@ -15,7 +16,7 @@ struct export {
 	int callpath;		/* tau-profile: timers in a path; 0 for no paths */
 };
 
-/* Each returns an exit status, and has said why if that is not 0. */
+/* Each returns an exit status, and prints the reason for a failure. */
 int export_perfetto(const struct export *e);
 int export_folded(const struct export *e);
 int export_csv(const struct export *e);
@@ -26,7 +27,7 @@ int export_otf2(const struct export *e);
 /* The next step, with progress on a terminal. */
 const struct rd_step *export_next(const struct export *e, struct rd_timeline *timeline);
 
-/* Of more series than this, a timeline shows only those that occur. */
+/* If a watch has more series than this, a timeline shows only those that occur. */
 #define EXPORT_FEW_SERIES	32
 
 /* "vfs_write", "INCL_vfs_write" or "NUM_vfs_write", for g_free(). */
@@ -38,8 +39,8 @@ uint64_t export_series_value(const struct rd_series *series, const struct rd_row
 char *export_escape(const char *bytes, const char *special);
 
 /*
- * nodes.c: TAU and OTF2 number processes from 0 without gaps, and name a message's peer by that number.
- * So each rank's main process comes first, in the order of ranks, and then all others.
+ * nodes.c: TAU and OTF2 number processes from 0 without gaps, and name a message's peer by that
+ * number. So each rank's main process comes first, in the order of ranks, and then all others.
  */
 
 struct nodes {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Folded stacks for flame graph tools: frames apart by ";", a space, and nanoseconds. */
+/* Folded stacks for flame graph tools: frames joined by ";", a space, and nanoseconds. */
 #include <inttypes.h>
 
 #include "analysis/summary.h"

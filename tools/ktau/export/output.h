@@ -15,11 +15,11 @@ struct output {
 	char *temporary;	/* NULL if @path is written in place, as a pipe is */
 };
 
-/* These say what went wrong, and return false. */
+/* On failure these print an error and return false. */
 bool output_open(struct output *output, const char *path);
 bool output_open_in(struct output *output, const char *directory, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
-/* Without @keep, it is thrown away. */
+/* Unless @keep is true, the file is discarded. */
 bool output_close(struct output *output, bool keep);
 bool output_directory(const char *path);
 /* Warn if @directory has more than @written files that match @glob. */

@@ -27,7 +27,7 @@ static const char *release(void)
 	return names.release;
 }
 
-/* NULL if it is nowhere to be had. */
+/* Returns the kernel's configuration, or NULL if it is not installed. */
 static char *read_config(void)
 {
 	g_autofree char *boot = g_strconcat("/boot/config-", release(), NULL);
@@ -170,7 +170,7 @@ bool doctor_check_module(void)
 			     "ktau.ko is not loaded, and not installed for %s", release());
 
 	message = last_logged("] ktau: ");
-	/* That it taints the kernel only shows that it was loaded once. */
+	/* A line about tainting the kernel only shows that the module was loaded once. */
 	if (message && !strstr(message, "taint"))
 		doctor_print(DOCTOR_WARN, "module", NULL, "its last line in the kernel's log: %s",
 			     message + strlen("] "));

@@ -47,7 +47,7 @@ void inspect_print_events(const GArray *rows, unsigned int limit,
 /* Print a line "lost: ...", unless all of @lost, by enum ktau_loss, is zero. */
 void inspect_print_lost(const uint64_t *lost);
 
-/* These exit with EXIT_USAGE on bad text. A bare number is seconds. */
+/* These exit with EXIT_USAGE on bad text. A number without a unit is seconds. */
 uint64_t inspect_parse_interval(const char *text);
 /* Turn the @count operands in @argv into a new array of different uint32_t. */
 GArray *inspect_parse_pids(int count, char **argv);

@@ -80,7 +80,7 @@ void top_view_add(struct top_view *view, const struct ktau_thread *before,
 	g_array_append_val(view->threads, row);
 }
 
-/* Those that ran, or wanted to, come first. */
+/* Threads that ran, or waited for a CPU, come first. */
 static int by_activity(const void *a, const void *b)
 {
 	const struct row *x = a, *y = b;

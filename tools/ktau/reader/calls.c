@@ -5,9 +5,9 @@
 
 #include "internal.h"
 
-/* More than any writer has; past it, neighbours are merged. */
+/* No writer has this many buckets. Beyond it, neighbouring buckets are merged. */
 #define MAX_BUCKETS	4096
-/* For a region's slowest calls, and its buckets. A power of two. */
+/* The first size of a region's arrays of slowest calls and buckets. It must be a power of two. */
 #define FIRST_ROOM	16
 
 #define bucket_at(buckets, i)	(&g_array_index(buckets, struct rd_bucket, i))
@@ -24,7 +24,9 @@ static void append_bucket(GArray *buckets, const struct rd_bucket *bucket, bool 
 	last->count += bucket->count;
 }
 
-/* After a few threads, a sum mostly has all the buckets of the next. Returns whether it did. */
+/*
+ * Add @more if @sum has all its buckets, as is usual after a few threads. Returns whether it did.
+ */
 static bool add_in_place(GArray *sum, const GArray *more)
 {
 	size_t found = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From the cell numbers of watches and threads to the recording's one set of cells. */
+/* Map the cell numbers of each watch and thread to one set of cells for the whole recording. */
 #include <string.h>
 
 #include "internal.h"
@@ -92,7 +92,7 @@ static void list_series(struct rd_reader *r, struct rd_events *events, const str
 	}
 }
 
-/* The ranks of a job have a watch each, and all are alike. */
+/* Each rank of a job has its own watch, all with the same events, so the table is shared. */
 static const struct rd_events *get_events(struct rd_reader *r, const struct rec_watch *c)
 {
 	const uint32_t counts[] = { c->nr_fixed, c->nr_events, c->names.count };

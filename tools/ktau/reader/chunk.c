@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reading a chunk, and checking all in it that others use as an offset, an index or a time. */
+/* Read a chunk, and check every field that is later used as an offset, an index or a time. */
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -13,7 +13,7 @@ int rd_source_fd(struct rd_reader *r, const struct rd_source *source)
 	if (r->open_source != source || r->open_fd < 0) {
 		if (r->open_fd >= 0)
 			close(r->open_fd);
-		/* A FIFO must not hold the open up. */
+		/* O_NONBLOCK keeps the open of a FIFO from waiting. */
 		r->open_fd = open(source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 		r->open_source = source;
 	}

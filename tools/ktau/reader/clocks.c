@@ -5,9 +5,12 @@
 
 #include "internal.h"
 
-/* A process without the module whose clock is further from its boot's has a time namespace. */
+/*
+ * A process without the module is taken to be in a time namespace if its clock is further than this
+ * from the others of its boot.
+ */
 #define SAME_CLOCK_NS	1000000000
-/* Less than this may be the error of reading two clocks, and more than that is no drift. */
+/* A smaller difference may be the error of reading two clocks. A larger rate is not drift. */
 #define MIN_DRIFT_NS	50000
 #define MAX_DRIFT	0.001
 
@@ -36,7 +39,9 @@ static void correct_rate(struct rd_reader *r, struct rd_process *p, const struct
 	}
 }
 
-/* Leaves the way to Unix time in its offset. @reference is an earlier process of its boot, or NULL. */
+/*
+ * Set the clock offset of @p to Unix time. @reference is an earlier process of its boot, or NULL.
+ */
 static bool find_epoch(struct rd_reader *r, struct rd_process *p,
 		       const struct rd_process *reference)
 {
@@ -56,8 +61,8 @@ static bool find_epoch(struct rd_reader *r, struct rd_process *p,
 }
 
 /*
- * The stamps of one boot stay as they are to one another: they are closer than the wall clock
- * could make them. Those of the boot that came first stay altogether, so no time is negative.
+ * The processes of one boot share one offset, because their stamps agree better than the wall clock
+ * could make them. The earliest boot gets the offset 0, so that no time is negative.
  */
 void rd_align_clocks(struct rd_reader *r)
 {

@@ -15,7 +15,7 @@ static const char *what_is_kept(const struct rd_process *p)
 					    "; its regions may lack their end";
 }
 
-/* Returns whether it found fault. */
+/* Returns whether it reported a problem. */
 static bool check_thread(struct rd_recording *rec, const struct rd_thread_priv *priv)
 {
 	const struct rd_process *p = priv->thread.process;

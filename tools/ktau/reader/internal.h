@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The reader's parts. locate.c finds the files; scan.c notes where their chunks are, from the
- * heads alone; join.c makes processes and threads of those that count.
+ * The reader's internals. locate.c finds the files. scan.c reads only the fixed part of each chunk,
+ * and groups the chunks by id. join.c then builds processes and threads from the latest chunk of
+ * each group.
  */
 #ifndef KTAU_READ_INTERNAL_H
 #define KTAU_READ_INTERNAL_H
@@ -11,7 +12,7 @@
 /* No stamp or total is larger, so that a few can be added and fit a signed number. */
 #define RD_MAX_NS	(1ULL << 61)
 
-/* The records of one chunk of a timeline. */
+/* Where the records of one chunk of a timeline lie in a file. */
 struct rd_extent {
 	struct rd_source *source;
 	uint64_t offset;
@@ -24,13 +25,13 @@ struct rd_found_blob {
 	uint64_t profile;
 };
 
-/* All that the files say under one id. */
+/* All chunks of one kind that have the same id. The reader owns it until rd_close(). */
 struct rd_chunk_group {
-	const void *scope;	/* where the id is unique; with it, the key */
+	const void *scope;	/* @scope and @id are the hash key */
 	uint64_t id;
-	struct rd_source *source;	/* the first to mention it */
-	struct rd_chunk chunk;	/* the one that counts so far */
-	uint64_t serial;	/* its claim to count */
+	struct rd_source *source;	/* the first file with this id */
+	struct rd_chunk chunk;	/* the latest chunk so far */
+	uint64_t serial;	/* of @chunk; a higher one replaces it */
 	GArray *extents;		/* struct rd_extent, or a process's struct rd_found_blob */
 	GArray *checkpoints;	/* a container's: struct rd_chunk of its live snapshots; or NULL */
 	void *joined;		/* what join.c made of it */
@@ -65,9 +66,10 @@ struct rd_file {
 	uint64_t size;
 	uint64_t last_extent;	/* its offset */
 	bool trace_stopped;	/* its writer lost trace data, and wrote no more */
-	bool damaged;		/* and it has been said */
+	bool damaged;		/* and that has been reported */
 };
 
+/* One program image of a process: an exec starts another. */
 struct rd_image {
 	struct rd_process process;
 	enum rec_process_state state;
@@ -76,6 +78,7 @@ struct rd_image {
 	uint64_t start_ns;
 };
 
+/* A thread, and where its chunks are. The arrays belong to the chunk groups. */
 struct rd_thread_priv {
 	struct rd_thread thread;
 	struct rd_chunk snapshot;
@@ -95,6 +98,10 @@ struct rd_thread_priv {
 	uint64_t last_ns;	/* of a transition */
 };
 
+/*
+ * The private state behind a struct rd_recording. Like the three structures above, it starts with
+ * its public part, so that the macros below can convert a pointer.
+ */
 struct rd_reader {
 	struct rd_recording rec;
 	GPtrArray *owned;		/* for g_free() */
@@ -121,7 +128,7 @@ struct rd_reader {
 
 /* reader.c */
 
-/* Zeros that last until the close. */
+/* Allocate zeroed memory that lasts until rd_close(). */
 void *rd_alloc(struct rd_reader *r, size_t count, size_t size);
 /* A text of at most @room bytes, which may lack its NUL. */
 const char *rd_intern_fixed(struct rd_reader *r, const char *text, size_t room);
@@ -135,9 +142,12 @@ bool rd_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* A descriptor that lasts until the next call, or -1 with errno. */
 int rd_source_fd(struct rd_reader *r, const struct rd_source *source);
 bool rd_read(struct rd_reader *r, struct rd_source *source, void *to, size_t size, uint64_t offset);
-/* For g_free(). Its tables and offsets hold; NULL if it is absent or, as is then said, damaged. */
+/*
+ * Read a chunk and check its tables and offsets. Returns it for g_free(), or NULL if it is absent
+ * or damaged. Damage is added to the recording's problems.
+ */
 void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk);
-/* It needs only the fixed part. */
+/* Check a blob's size. Only its fixed part need be in memory. */
 bool rd_blob_fits(const struct rec_blob *head);
 
 static inline const char *rd_strings(const void *chunk, const struct ktau_array *table)
@@ -172,7 +182,7 @@ void rd_watch_load(struct rd_reader *r, struct rd_chunk_group *group);
 const struct rd_watch *rd_watch_find(struct rd_reader *r, const struct rd_source *source,
 				     uint64_t id);
 
-/* A thread's last snapshot, and with it the meaning of its cells. */
+/* A thread's last snapshot, which also says what the thread's cell numbers stand for. */
 struct rd_snapshot {
 	const struct rd_events *events;	/* NULL without kernel data */
 	GHashTable *own;		/* number -> its culprits and paths */
@@ -189,7 +199,7 @@ void rd_snapshot_free(struct rd_snapshot *snapshot);
 struct rd_loader {
 	struct rd_reader *reader;
 	struct rd_profile *profile;
-	const struct rec_profile *chunk;	/* without one in the files, a bare root */
+	const struct rec_profile *chunk;	/* just a root if the files have none */
 	GHashTable *regions;			/* number -> struct rd_region */
 };
 
@@ -204,9 +214,12 @@ const char *rd_string_at(struct rd_reader *r, GHashTable *cache, const char *str
 const char *rd_region_name(struct rd_reader *r, const struct rd_process *process, uint32_t number);
 struct rd_quantity rd_quantity(struct rd_reader *r, const struct rd_process *process,
 			       uint32_t number);
-/* Add a stored row to @usage, if its cell means anything. */
+/* Add a stored row to @usage, unless its cell number is unknown. */
 void rd_load_row(const struct rd_loader *l, struct rd_usage *usage, const struct rec_row *row);
-/* Give user what the events leave of @ns. Returns @ns, or the events' time if that is more. */
+/*
+ * Charge the part of @ns that no other event took to the event user. Returns @ns, or the events'
+ * time if that is more.
+ */
 uint64_t rd_charge_user(const struct rd_loader *l, struct rd_usage *usage, uint64_t ns);
 void rd_load_calls(const struct rd_loader *l);
 void rd_load_values(const struct rd_loader *l);

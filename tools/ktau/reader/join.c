@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Threads from profiles and containers, and the processes that they belong to. */
+/* Build threads from profiles and containers, and put them in their processes. */
 #include <string.h>
 
 #include "format/losses.h"
 #include "internal.h"
 
-/* A container does not name its process's REC_PROCESS, so it is found by what both know. */
+/* A container does not name its REC_PROCESS, so the two are matched by the fields they share. */
 struct image_key {
 	const struct rd_watch *watch;
 	const char *program;
@@ -86,7 +86,7 @@ static GArray *sorted_extents(const struct rd_chunk_group *group)
 	return group->extents;
 }
 
-/* The entry of a container whose snapshot is whole, or NULL. */
+/* Returns the thread of a container, or NULL if its snapshot is missing or damaged. */
 static struct rd_thread_priv *thread_from_snapshot(struct rd_reader *r,
 						   const struct rd_chunk_group *group)
 {
@@ -138,7 +138,7 @@ static void add_thread(struct rd_reader *r, struct rd_image *image, struct rd_th
 	g_ptr_array_add(p->threads, thread);
 }
 
-/* The container's entry if it has one that no other profile took, else a new one. */
+/* Returns the container's thread if no other profile has taken it, and else a new thread. */
 static struct rd_thread_priv *claim_thread(struct rd_reader *r, const struct rd_source *source,
 					   uint64_t container_id, const struct rd_image *image)
 {
@@ -210,7 +210,7 @@ int rd_thread_earlier(const void *a, const void *b)
 			    (*(struct rd_thread **)b)->start_ns);
 }
 
-/* Threads that used no region. A second main thread means an exec of the same program. */
+/* Add the threads that used no region. A second main thread means an exec of the same program. */
 static void join_kernel_only_threads(struct rd_reader *r, GHashTable *images)
 {
 	g_autoptr(GPtrArray) kernel_only = g_ptr_array_new();

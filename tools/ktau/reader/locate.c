@@ -92,7 +92,7 @@ static struct rd_run *add_run(struct rd_reader *r, const char *directory, const 
 	return run;
 }
 
-/* What the files say outlasts a copy, which their own times may not. */
+/* Prefer the time that is recorded in the files, because copying changes modification times. */
 static uint64_t run_start(const GPtrArray *files)
 {
 	const char *path, *last = files->pdata[0];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What a process says of itself: its names and its blobs. */
+/* Load a process's names and blobs. */
 #include <stdio.h>
 #include <string.h>
 

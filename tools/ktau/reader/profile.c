@@ -5,8 +5,8 @@
 #define REGION_KINDS	(~RD_KIND(RD_PATH))
 
 /*
- * Each row counts for all regions above it, so a made-up tree could cost the square of its size.
- * Real ones stay far below this much work.
+ * Each row is added to all regions above it, so a crafted tree could take quadratic time. Real
+ * trees stay far below this limit.
  */
 #define WORK_LIMIT(rows)	((1 << 20) + 64 * (uint64_t)(rows))
 
@@ -106,7 +106,7 @@ static void load_container(const struct rd_loader *l, struct rd_usage *totals)
 	rd_each_row(event, c, c->events)
 		rd_load_row(l, totals, &(struct rec_row){ 0, event->cell, event->calls,
 							  event->incl_ns, event->excl_ns });
-	/* A number that an event has too would count twice. */
+	/* Skip cell numbers that belong to events, which would be counted twice. */
 	rd_each_row(culprit, c, c->culprits) {
 		if (culprit->cell >= l->profile->snapshot->events->nr_cells)
 			rd_load_row(l, totals, &(struct rec_row){ 0, culprit->cell, culprit->calls,

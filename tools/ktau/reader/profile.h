@@ -96,6 +96,7 @@ struct rd_mark {
 	uint64_t last_ns;
 };
 
+/* The caller of rd_profile_load() owns it and its arrays. Names and cells are the recording's. */
 struct rd_profile {
 	const struct rd_thread *thread;
 	struct rd_region *regions;	/* the root, then one for each name, as first entered */

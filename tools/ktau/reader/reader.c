@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A recording's life, and what all parts of the reader share. */
+/* Opening and closing a recording, and the helpers that all parts of the reader share. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>

@@ -73,9 +73,9 @@ struct rd_watch {
 };
 
 /*
- * From a process's own stamps to the recording's one time line:
- * stamp + @offset_ns + (stamp - @origin_ns) * @drift. The reader lines boots up by their wall
- * clocks, without drift. Who knows better may change it before reading any timeline.
+ * Converts a process's own stamps to the recording's time line: stamp + @offset_ns + (stamp -
+ * @origin_ns) * @drift. The reader aligns different boots by their wall clocks. A caller that has
+ * measured offsets may replace this before it reads any timeline.
  */
 struct rd_clock {
 	int64_t offset_ns;
@@ -83,7 +83,7 @@ struct rd_clock {
 	double drift;			/* above -1 */
 };
 
-/* What a program said of a region. Strings are NULL if it said nothing. */
+/* What a program declared about a region. A string is NULL if it declared none. */
 struct rd_detail {
 	const char *group;		/* names joined by "|", the main one first */
 	const char *file;
@@ -126,7 +126,7 @@ struct rd_process {
 	uint32_t nr_quantities;
 	struct rd_metadata *metadata;	/* each key once */
 	uint32_t nr_metadata;
-	uint32_t switched_off;		/* how many times recording was */
+	uint32_t switched_off;		/* how often recording was switched off */
 	GArray *blobs;			/* struct rd_blob, in order */
 	GPtrArray *threads;		/* struct rd_thread; the main one first */
 };
@@ -148,6 +148,11 @@ struct rd_loss {
 	uint64_t count;
 };
 
+/*
+ * The caller of rd_open() owns it. It owns every run, source, process, thread, cell and string that
+ * it leads to, and rd_close() frees them all. It has no lock: even reading a profile changes it, so
+ * only one thread may use it.
+ */
 struct rd_recording {
 	GPtrArray *runs;		/* struct rd_run */
 	GPtrArray *sources;		/* struct rd_source */
@@ -156,7 +161,7 @@ struct rd_recording {
 	GArray *lost;			/* struct rd_loss, by cause; no count is 0 */
 	GPtrArray *gone;		/* struct rd_cell: functions whose module was unloaded */
 
-	/* Reading a profile or a timeline may still find damage: look at these last. */
+	/* Reading a profile or a timeline may still find damage, so check these last. */
 	bool complete;
 	GPtrArray *problems;		/* the first few reasons why not, as sentences */
 	uint64_t nr_problems;
@@ -177,7 +182,7 @@ void rd_close(struct rd_recording *rec);
 /* The recording's own copy of @text. */
 const char *rd_intern(struct rd_recording *rec, const char *text);
 
-/* For tables whose keys come from a file. With a seed, so that none can be made to collide. */
+/* Use these for keys that come from a file. A random seed keeps a file from forcing collisions. */
 unsigned int rd_hash(const void *bytes, size_t size);
 unsigned int rd_hash_pointer(const void *pointer);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* One pass over a file's chunks, which reads their heads and notes those that count. */
+/* One pass over a file, which reads the fixed part of each chunk and groups the chunks by id. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -83,7 +83,7 @@ struct rd_chunk_group *rd_group_get(struct rd_reader *r, enum rd_group_kind kind
 	return group;
 }
 
-/* Of a subject's chunks the last with the highest @serial counts. */
+/* The chunk with the highest @serial is the group's latest. On a tie the later one wins. */
 static struct rd_chunk_group *update_latest(struct rd_reader *r, enum rd_group_kind kind,
 					    const struct rd_chunk *chunk, uint64_t serial)
 {
@@ -275,7 +275,7 @@ static void scan_chunks(struct rd_reader *r, struct rd_file *file)
 		if (chunk.size < sizeof(head))
 			memset((char *)&head + chunk.size, 0, sizeof(head) - chunk.size);
 
-		/* Records are of use without the rest of their chunk. */
+		/* The records of a timeline are usable even if their chunk is cut short. */
 		if (head.chunk.size > left && chunk.type != REC_TRACE &&
 		    chunk.type != REC_KERNEL_SLICES)
 			return;

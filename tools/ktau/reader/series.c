@@ -4,7 +4,7 @@
 
 #define VALUES	(REC_VALUE_NUM + 1)
 
-/* Of an event or a sum that has a series. */
+/* The counts of an event or a sum that has a series. */
 struct counter {
 	uint32_t cell;
 	uint32_t nr_open;
@@ -46,7 +46,7 @@ static bool has_series(const struct rd_replay *replay, uint32_t cell, enum rec_v
 	return cell < replay->events->nr_cells && replay->events->series_of[cell][value] >= 0;
 }
 
-/* The tally of @cell, which is about to change; NULL if it has no series. */
+/* Mark the counter of @cell as changed and return it, or return NULL if @cell has no series. */
 static struct counter *change(struct rd_replay *replay, uint32_t cell)
 {
 	struct counter *counter;
@@ -67,7 +67,7 @@ static struct counter *change(struct rd_replay *replay, uint32_t cell)
 	return counter;
 }
 
-/* The tallies of an event and of its sums, up to a NULL. */
+/* The counters of an event and of its sums, up to a NULL. */
 struct group {
 	struct counter *members[4];
 };

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A thread's series between their readings, worked out from its kernel slices by the rules of the
- * module's accounting. Stamps never fall, and cells are numbers of events.
+ * Replays a thread's kernel slices by the rules of the module's accounting, to find the values of
+ * its counters between two recorded readings. Stamps must not decrease. A cell is an event's
+ * number.
  */
 #ifndef KTAU_READ_SERIES_H
 #define KTAU_READ_SERIES_H
@@ -17,15 +18,17 @@ struct rd_total {
 struct rd_replay *rd_replay_new(const struct rd_events *events, uint64_t start_ns);
 void rd_replay_free(struct rd_replay *replay);
 
-/* The time up to @now_ns was spent in @cell itself, or with KTAU_CELL_NONE nobody knows where. */
+/* Charge the time up to @now_ns to @cell, or with KTAU_CELL_NONE to no event. */
 void rd_replay_advance(struct rd_replay *replay, uint32_t cell, uint64_t now_ns);
-/* These happen at the time last spent up to. */
+/* These take effect at the time of the last rd_replay_advance(). */
 void rd_replay_enter(struct rd_replay *replay, uint32_t cell);
 void rd_replay_leave(struct rd_replay *replay, uint32_t cell, bool completed);
-/* A reading, which is believed. Returns false if rd_replay_next() has given it already. */
+/*
+ * Set a counter to a recorded reading. Returns false if rd_replay_next() gave that value already.
+ */
 bool rd_replay_correct(struct rd_replay *replay, const struct rd_total *reading);
 
-/* Returns whether there was a series that has changed since it was last given. */
+/* Fill in @total with a series that changed since it was last returned. False if there is none. */
 bool rd_replay_next(struct rd_replay *replay, struct rd_total *total);
 
 #endif /* KTAU_READ_SERIES_H */

@@ -9,7 +9,7 @@
 #define MIN_BUFFER	512
 #define MAX_BUFFER	(256 << 10)
 
-/* Two writers may both have a piece, or neither. */
+/* The extents of two writers may overlap, or leave a hole between them. */
 static void start_extent(struct rd_stream *s)
 {
 	uint64_t first = MIN(s->extent->order, RD_MAX_NS / RD_UNIT);

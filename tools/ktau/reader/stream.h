@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The pieces of one timeline, through a small buffer. Records of both kinds are 16-byte units. */
+/* Reads a timeline's extents through a small buffer. Records and slices are in 16-byte units. */
 #ifndef KTAU_READ_STREAM_H
 #define KTAU_READ_STREAM_H
 
@@ -11,8 +11,8 @@ struct rd_stream {
 	struct rd_reader *reader;
 	const struct rd_extent *extent, *end;
 	uint32_t offset;	/* in *@extent, of the first byte that is not buffered */
-	bool numbered;		/* pieces say how many units come before them */
-	bool uncounted;		/* in the reader's progress */
+	bool numbered;		/* each extent says how many units precede it */
+	bool uncounted;		/* not counted in the reader's progress */
 	bool hole;		/* units are missing before the next one; the user clears it */
 	uint64_t expected;	/* units up to the end of *@extent */
 	char *buffer, *at, *filled;
@@ -22,7 +22,7 @@ struct rd_stream {
 void rd_stream_init(struct rd_stream *s, struct rd_reader *r, const GArray *extents, bool numbered);
 void rd_stream_clear(struct rd_stream *s);
 const void *rd_stream_refill(struct rd_stream *s, size_t size);
-/* Say that the piece is damaged at the next unit. */
+/* Report that the file is damaged at the next unit. */
 void rd_stream_damaged(struct rd_stream *s);
 
 static inline bool rd_stream_ended(const struct rd_stream *s)
@@ -31,8 +31,8 @@ static inline bool rd_stream_ended(const struct rd_stream *s)
 }
 
 /*
- * The next @size bytes, all of one piece, until the next peek. NULL at the end, and also after
- * skipping the rest of a piece that has fewer.
+ * Returns the next @size bytes, which lie in one extent and last until the next peek. Returns NULL
+ * at the end, and also after skipping the rest of an extent that has fewer.
  */
 static inline const void *rd_stream_peek(struct rd_stream *s, size_t size)
 {

@@ -41,7 +41,7 @@ struct rd_timeline {
 	size_t depth, room;
 	bool in_gap[2];				/* by rd_step.kernel */
 	bool may_stop[2];			/* likewise: the stream may end before the thread */
-	bool back_in_user;			/* the follower's changes are due */
+	bool back_in_user;			/* the replay's changes are to be emitted */
 	uint64_t unplaced;			/* lost records that no gap has claimed */
 	size_t next_checkpoint, next_total;
 	struct rd_step step;
@@ -71,7 +71,7 @@ struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_t
 		t->snapshot = rd_snapshot_load(t->reader, t->priv, RD_KIND(RD_CULPRIT));
 		g_clear_pointer(&t->snapshot->message, g_free);
 	}
-	/* What the flight recorder leaves out would pass for user. */
+	/* A replay would count the slices that the flight recorder left out as user time. */
 	if (slices && (flags & RD_TIMELINE_FINE_SERIES) && t->events->nr_series &&
 	    !t->process->source->slower_than_ns)
 		t->replay = rd_replay_new(t->events, t->now_ns);
@@ -316,7 +316,7 @@ static bool take_hole(struct rd_timeline *t)
 	return set_gap(t, false, true, 0);
 }
 
-/* Nor does a writer that found the disk full. What was open did not last to the thread's end. */
+/* A writer that found the disk full leaves no REC_GAP either. Close open calls where it stopped. */
 static bool take_stop(struct rd_timeline *t, bool kernel)
 {
 	if (kernel && in_kernel(t))
@@ -393,7 +393,7 @@ static bool next_total(struct rd_timeline *t)
 	return false;
 }
 
-/* All that shows when a thread without records or slices spent its time. */
+/* For a thread without records or slices, only checkpoints show when its time was spent. */
 static bool take_checkpoint(struct rd_timeline *t)
 {
 	const GArray *chunks = t->priv->checkpoints;

@@ -26,8 +26,8 @@ enum rd_cell_kind {
 #define RD_EVENTS	(RD_KIND(RD_BUILTIN) | RD_KIND(RD_SYSCALL) | RD_KIND(RD_FUNCTION))
 
 /*
- * What a row counts. A recording has one of each, whatever its number was in each thread, so
- * pointers can be compared.
+ * What a row counts. The recording owns the cells and has one for each event, culprit and path,
+ * whatever its number was in each thread, so pointers can be compared.
  */
 struct rd_cell {
 	enum rd_cell_kind kind;
@@ -83,6 +83,7 @@ static inline int rd_ascending(uint64_t a, uint64_t b)
 	return rd_descending(b, a);
 }
 
+/* Subtract, but stop at 0. */
 static inline uint64_t rd_minus(uint64_t a, uint64_t b)
 {
 	return a > b ? a - b : 0;

@@ -16,7 +16,7 @@ static bool holds_lock(int fd)
 	return !fcntl(fd, F_OFD_GETLK, &lock) && lock.l_type != F_UNLCK && lock.l_pid > 0;
 }
 
-/* All of this process's own are close-on-exec. MPICH kills a rank once its PMI_FD is closed. */
+/* The tool's own descriptors are close-on-exec. MPICH kills a rank once its PMI_FD is closed. */
 static bool is_only_for_program(int fd)
 {
 	return !fcntl(fd, F_GETFD) && !holds_lock(fd) && fd != atoi(getenv("PMI_FD") ?: "-1");
@@ -33,7 +33,7 @@ static void close_others(void)
 	}
 }
 
-/* New descriptors must keep off these numbers. */
+/* Replace these and do not close them, so that no new descriptor gets their numbers. */
 static void replace_standard_streams(void)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);

@@ -74,7 +74,7 @@ static int why_not_runnable(const char *path)
 	return S_ISDIR(file.st_mode) ? EISDIR : 0;
 }
 
-/* Here and not in the child, where each failed execve() would count as the program's. */
+/* Search PATH here, because in the child each failed execve() would count as the program's. */
 int launch_find(struct launch *launch, char **argv)
 {
 	g_auto(GStrv) dirs = g_strsplit(getenv("PATH") ?: "/bin:/usr/bin", ":", -1);
@@ -190,7 +190,10 @@ static gboolean on_signal(int fd, GIOCondition condition, void *context)
 	while (read(fd, &info, sizeof(info)) > 0) {
 		bool own = (int)info.ssi_signo == launch->own_signal;
 		bool wanted = !own && is_for_program(launch, &info);
-		/* It is asked in any case, so that it does not hold this signal against a later one. */
+		/*
+		 * Always ask, or the helper would keep this signal pending and confuse it with a
+		 * later one.
+		 */
 		bool shared = signal_group_received(&launch->signal_group, &info, wanted);
 
 		if (own)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Starting a program and standing in for it, so that neither it nor its caller can tell. */
+/* Start a program, and pass on its signals and exit status, so that ktau run is transparent. */
 #ifndef KTAU_LAUNCH_H
 #define KTAU_LAUNCH_H
 
@@ -9,6 +9,10 @@
 
 #include "signal_group.h"
 
+/*
+ * ktau run owns it, and uses it from its one thread. Only *@failure is shared: the child writes it
+ * before it exits, and the parent reads it only after waitpid().
+ */
 struct launch {
 	char **argv;
 	char *path;
@@ -20,7 +24,7 @@ struct launch {
 	void (*on_own_signal)(void *context);
 	void *context;
 
-	/* As this process got them, and the program must. */
+	/* The state that this process inherited, which the program must get too. */
 	sigset_t mask;
 	struct sigaction on_child;
 	struct rlimit files;

@@ -38,7 +38,10 @@ static const GOptionEntry common_options[] = {
 	{ "quiet", 'q', 0, G_OPTION_ARG_NONE, &given.quiet, "Print no report", NULL },
 };
 
-/* GOption would take the program for the value of a bare --trace. Returns its index, or 0. */
+/*
+ * GOption would take the program as the value of a --trace that has none. Returns the index of such
+ * a --trace, or 0.
+ */
 static int find_trace_without_value(int argc, char **argv)
 {
 	enum rec_trace_mode mode;
@@ -69,7 +72,7 @@ static int parse_options(const struct tool_syntax *syntax, int argc, char **argv
 		argv[index] = filled_in;
 	operands = tool_parse(&all, argc, argv);
 
-	/* It may have been the program's own. */
+	/* If that --trace was an argument of the program, restore it. */
 	for (int i = 1; i <= operands; i++) {
 		if (argv[i] == filled_in)
 			argv[i] = typed;
@@ -159,7 +162,9 @@ static int open_run(struct measure *measure)
 	if (err || !measure->run.reused)
 		return err;
 
-	/* The name came down from the outer recording, which would then hold each thread twice. */
+	/*
+	 * The name was inherited from the outer recording, which would then have each thread twice.
+	 */
 	if (measure->nested && !given.name) {
 		measure->settings.run = NULL;
 		return ktau_run_open(&measure->run, &measure->settings);

@@ -9,6 +9,7 @@
 #include "settings/settings.h"
 #include "util/util.h"
 
+/* The command owns it. Once started, @collector is used from the main loop and must not move. */
 struct measure {
 	struct ktau_settings settings;
 	struct ktau_run run;
@@ -25,8 +26,8 @@ struct measure {
 int measure_parse(struct measure *measure, const struct tool_syntax *syntax, int argc, char **argv);
 
 /*
- * Make the watch, covering nobody. Without the module this only sets @no_kernel. This and the next
- * print their errors, and return an exit status.
+ * Make the watch, with no thread in it yet. Without the module this only sets @no_kernel. This
+ * function and the next print their errors, and return an exit status.
  */
 int measure_make_watch(struct measure *measure);
 

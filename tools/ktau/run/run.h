@@ -13,12 +13,12 @@
 extern const GOptionEntry run_mpi_options[];
 int run_mpi_prepare(const char *program);
 
-/* Say so if --mpi was given but the recording in @file shows no sign of MPI. */
+/* Print a note if --mpi was given but the recording in @file shows no sign of MPI. */
 void run_mpi_check(const char *file);
 
 /* A launcher started this process, so other ranks may be waiting for its program. */
 bool run_is_rank(void);
-/* This process is rank 0, or no rank at all: it says what all ranks would say alike. */
+/* Whether this is rank 0 or no rank. Only that process prints notes that all ranks would share. */
 bool run_is_first(void);
 
 enum run_finish_order {
@@ -29,14 +29,14 @@ enum run_finish_order {
 
 /* Count this process among those that record in @directory, before its program starts. */
 void run_join(const char *directory);
-/* Once its recording is written. Nobody waits, and outside a job each process is the last. */
+/* Call this once the recording is written. It never waits. Outside a job it returns RUN_LAST. */
 enum run_finish_order run_leave(void);
 
-/* inherited_fds.c: the descriptors that ktau run got for its program. */
+/* inherited_fds.c: the descriptors that ktau run inherited for its program. */
 
 /*
- * Once the program has them: when it closes a pipe, a socket or a flock()ed file, others must see
- * that. Standard error stays.
+ * Close this process's copies once the program has started. Then, when the program closes a pipe, a
+ * socket or a flock()ed file, other processes see that. Standard error stays open.
  */
 void inherited_fds_close(void);
 

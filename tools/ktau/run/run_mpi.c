@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Ranks find the last of them to finish through the run's directory. Each keeps a file in one
- * subdirectory while it records, and only one can then remove that, also over NFS.
+ * The ranks find out which of them finishes last through the run's directory. Each keeps a file in
+ * one subdirectory while it records. Only the last can remove the subdirectory, even over NFS.
  */
 #include <errno.h>
 #include <string.h>
@@ -72,7 +72,7 @@ static bool make_own_file(void)
 	return fd >= 0 && !close(fd);
 }
 
-/* The names hold the job's, since a rank that is killed leaves its file behind. */
+/* The names include the job's name, since a rank that is killed leaves its file behind. */
 void run_join(const char *directory)
 {
 	char job[NAME_MAX + 1];

@@ -33,7 +33,9 @@ static bool take_signal(int number, siginfo_t *info, long timeout_ns)
 	return got > 0;
 }
 
-/* A pkill or pidof that is meant for ktau must not find it, or the program would get nothing. */
+/*
+ * A pkill or pidof meant for ktau must not match the helper, or the signal would not be forwarded.
+ */
 static void change_name(char *const *argv)
 {
 	char *start = program_invocation_name;
@@ -80,7 +82,7 @@ void signal_group_start(struct signal_group *group, char *const *argv)
 		close(ends[0]);
 }
 
-/* The kernel signals the youngest of a group first, so the witness has it by now. */
+/* The kernel signals the newest process of a group first, so the helper has the signal by now. */
 static bool query_helper(const struct signal_group *group, struct query query)
 {
 	bool received = false;
@@ -101,7 +103,9 @@ bool signal_group_received(const struct signal_group *group, const struct signal
 	if (!group->pid || !query_helper(group, query))
 		return false;
 
-	/* Repeats that came before the question were one signal to the witness. */
+	/*
+	 * The helper saw repeats that came before the query as one signal, so drop them here too.
+	 */
 	while (query.number < SIGRTMIN && take_signal(query.number, &repeat, 0))
 		query_helper(group, (struct query){ query.number, repeat.si_pid, 0 });
 	return true;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Nothing in a signal says whether it was sent to one process, or to its whole group or job. The
- * witness is an idle child that nobody would signal by name: what it gets too, all got.
+ * Nothing in a signal says whether it was sent to one process, or to its whole group or job. So
+ * ktau run keeps an idle helper process that nobody would signal by name. If the helper got a
+ * signal too, then the whole group got it, and it must not be forwarded to the program again.
  */
 #ifndef KTAU_WITNESS_H
 #define KTAU_WITNESS_H
@@ -11,16 +12,20 @@
 #include <sys/types.h>
 
 struct signal_group {
-	pid_t pid;	/* or 0 */
+	pid_t pid;	/* of the helper, or 0 */
 	int socket;
 };
 
-/* @argv is the end of this process's arguments. Short of processes or descriptors there is none. */
+/*
+ * Start the helper, unless processes or descriptors are short. @argv must end with this process's
+ * last argument, because the helper overwrites the arguments to change its name.
+ */
 void signal_group_start(struct signal_group *group, char *const *argv);
 
 /*
- * Whether it got this signal too, from the same sender. Ask about each signal that this process
- * takes. If @may_wait, a sender that signals one process after another gets a moment to reach it.
+ * Whether the helper got this signal too, from the same sender. Call it for every signal that this
+ * process takes. With @may_wait, a sender that signals one process after another gets a moment to
+ * reach the helper.
  */
 bool signal_group_received(const struct signal_group *group, const struct signalfd_siginfo *info,
 			   bool may_wait);

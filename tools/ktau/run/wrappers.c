@@ -39,7 +39,7 @@ static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
 	return section;
 }
 
-/* Only libc's empty hook has a version. A program that was linked with another keeps that. */
+/* Only libc's empty hook has a symbol version. A program that links another hook keeps it. */
 static bool imports_empty_hook(Elf *elf)
 {
 	GElf_Shdr header = {};

@@ -13,7 +13,7 @@
 
 #include "util.h"
 
-/* A message is a path to hold, or an empty one to let go of the last. */
+/* Each message to the child is a path to register. An empty one unregisters the last path. */
 static int cleaner_socket = -1;
 static pid_t cleaner_pid;
 
@@ -28,7 +28,7 @@ static void remove_tree(const char *path)
 	nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
-/* In a session of its own, which a signal to the process group does not reach. */
+/* The child starts its own session, so that a signal to the process group does not reach it. */
 static _Noreturn void run_cleaner(int fd)
 {
 	GQueue paths = G_QUEUE_INIT;
@@ -52,7 +52,7 @@ static void stop_cleaner(void)
 	waitpid(cleaner_pid, NULL, 0);
 }
 
-/* If this fails, only a process that is killed leaves anything behind. */
+/* If the child cannot start, files are left behind only when this process is killed. */
 static void start_cleaner(void)
 {
 	sigset_t all, before;

@@ -111,7 +111,7 @@ void table_row(struct table *table, ...)
 	va_end(args);
 }
 
-/* Take from the widest name until the page is wide enough. */
+/* Narrow the widest column of names until the table fits the page. */
 static void fit_page(struct table *table)
 {
 	for (;;) {

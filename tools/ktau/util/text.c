@@ -22,7 +22,7 @@ char *text_digits(char *to, uint64_t number)
 	return end;
 }
 
-/* A large report has millions of these, which printf() would take a tenth of its time for. */
+/* A large report has millions of numbers, and printf() would add a tenth to its time. */
 static struct text decimal(uint64_t digits, int places, const char *unit)
 {
 	struct text text;
@@ -146,7 +146,7 @@ unsigned int text_width(const char *safe)
 	return width;
 }
 
-/* Names tend to differ at their ends, so it is the middle that goes. */
+/* Names tend to differ at their ends, so cut out the middle. */
 static void shorten(GString *text, unsigned int columns)
 {
 	const char *dots = columns > strlen(ELLIPSIS) ? ELLIPSIS : "";
@@ -163,7 +163,7 @@ static void shorten(GString *text, unsigned int columns)
 	g_string_insert(text, cut, dots);
 }
 
-/* Safe, but without a middle that is far too long for @columns, and would take time. */
+/* As text_safe(), but first drop most of a very long string, which would be slow to escape. */
 static char *safe_ends(const char *bytes, unsigned int columns)
 {
 	size_t length = strlen(bytes), kept = TEXT_BYTES_A_COLUMN * (size_t)columns;

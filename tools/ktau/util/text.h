@@ -42,7 +42,7 @@ char *text_fit(const char *bytes, unsigned int columns);
 /* As g_string_replace(), which GLib 2.66 lacks. */
 void text_replace(GString *text, const char *from, const char *to);
 
-/* Hardly any text takes more. */
+/* An estimate of the most bytes that one column of text takes. */
 #define TEXT_BYTES_A_COLUMN	4
 
 /* The columns that a safe string takes. */

@@ -38,15 +38,16 @@ struct tool_syntax {
 int tool_parse(const struct tool_syntax *syntax, int argc, char **argv);
 
 /*
- * cleanup.c: files and directories that are half made, and must not outlast this process however it ends. A
- * child removes them, since no handler runs after SIGKILL and network file systems lack O_TMPFILE.
+ * cleanup.c: unfinished files and directories, which must not outlast this process however it ends.
+ * A child process removes them, because no handler runs after SIGKILL and network file systems lack
+ * O_TMPFILE.
  */
 
 void cleanup_register(const char *path);
-/* Let go of @path, which was held last. Without @keep, remove it and all within it. */
+/* @path must be the last one registered. Unless @keep is true, remove it and all within it. */
 void cleanup_unregister(const char *path, bool keep);
 
-/* progress.c: one line on standard error, if that is a terminal, for work that has lasted half a second. */
+/* progress.c: a line on a terminal's standard error, once work has lasted half a second. */
 
 /* It reads the clock, so call it for each thread or for every few thousand records. */
 void progress(const char *what, uint64_t done, uint64_t total);
@@ -55,7 +56,7 @@ void progress_end(void);
 /* The callback for summary_new(). It erases the line after the last profile. */
 void progress_profiles(unsigned int done, unsigned int total);
 
-/* copy_run.c: putting a copy of a recording's file in a directory of runs: whole, or not at all. */
+/* copy_run.c: copy a file of a recording into a directory of runs, either whole or not at all. */
 
 struct copy_run {
 	char *path;
@@ -65,8 +66,9 @@ struct copy_run {
 };
 
 /*
- * Start the file @dir/@run/@name of @bytes. False if it is there already: a recording's files have
- * names of their own and only grow. Otherwise go on to copy_run_end(), which tells of any failure.
+ * Start the file @dir/@run/@name, which will have @bytes. Returns false if the file is there
+ * already; its size tells, because a recording's files have unique names and only grow. After true,
+ * call copy_run_end(), which reports any failure.
  */
 bool copy_run_begin(struct copy_run *copy, const char *dir, const char *run, const char *name,
 		    uint64_t bytes);

@@ -10,7 +10,7 @@
 
 #define SUFFIX		".otf2"
 
-/* Each failure passes through here, from its origin up, so return values need no checks. */
+/* libotf2 calls this for every failure, so its return values need no checks. */
 static OTF2_ErrorCode on_error(void *data, const char *file, uint64_t line, const char *function,
 			       OTF2_ErrorCode code, const char *format, va_list args)
 {

@@ -50,7 +50,7 @@ static void collect(const struct export *e, const struct rd_thread *thread, GArr
 	rd_timeline_close(timeline);
 }
 
-/* The same at both ends, and in every run of ktau. */
+/* This hash has no seed, so that both ends of a message get the same flow id. */
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;

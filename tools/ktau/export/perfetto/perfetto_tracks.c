@@ -9,7 +9,7 @@
 
 #define FIRST_MADE_UP_ID	10000000
 
-/* What an id is shown as, within a scope where it is unique at any one time. */
+/* The id that the trace shows for a real pid or tid, which is unique only within @scope. */
 struct alias {
 	const void *scope;
 	uint64_t real;

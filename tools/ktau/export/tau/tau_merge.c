@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * All threads' records in order of time.
+ * Merge the records of all threads in order of time.
  *
- * Time is cut into windows. A tournament finds the threads that have records in the earliest one,
- * and each in turn deals them into a pile for each microsecond. So in a dense trace a record costs
- * the same however many threads there are, and memory is read in runs.
+ * Time is cut into windows. A tournament tree finds the threads that have records in the earliest
+ * window, and their records are sorted into one bucket for each microsecond. So in a dense trace a
+ * record costs the same however many threads there are, and memory is read sequentially.
  */
 #include <string.h>
 
@@ -35,8 +35,8 @@ struct merger {
 	struct entry *tree;	/* the winner at 1, and the inputs from @leaves on */
 	size_t leaves;
 	struct bucket buckets[WINDOW_US];
-	uint64_t used;		/* a bit for each pile that is not empty */
-	struct bucket sorted;	/* and yet to be written */
+	uint64_t used;		/* a bit for each bucket that is not empty */
+	struct bucket sorted;	/* records that are ready to be written */
 };
 
 static uint64_t next_window(struct input *input)
@@ -52,8 +52,8 @@ static uint64_t next_window(struct input *input)
 }
 
 /*
- * Each place holds the earlier of the two below it, and the left one on a tie. Which that is
- * cannot be predicted, so there is no branch on it.
+ * Each node holds the earlier of its two children, and the left one on a tie. The CPU cannot
+ * predict which that is, so the choice uses a mask and no branch.
  */
 static void update_tree(struct merger *m, struct entry entry)
 {
@@ -110,7 +110,7 @@ static void flush_buckets(struct merger *m)
 	}
 }
 
-/* Deal the records of @window from the input's batch, which starts with one. */
+/* Put the records of @window into buckets. The input's batch starts with one of them. */
 static void distribute(struct merger *m, struct input *input, uint64_t window, bool alone)
 {
 	const struct tau_record *at = input->at, *end = input->end;
@@ -127,7 +127,7 @@ static void distribute(struct merger *m, struct input *input, uint64_t window, b
 		m->used |= used;
 }
 
-/* An input that has the window to itself needs no piles, however much it has there. */
+/* An input that is alone in its window is in order already, and needs no buckets. */
 static void merge_input(struct merger *m, struct entry entry)
 {
 	struct input *input = &m->inputs[entry.input];

@@ -23,7 +23,7 @@ struct tau_name {
 	char *text;
 	enum tau_kind kind;
 	uint32_t id;		/* from 1, and none that TAU reserves */
-	const char *group;	/* the user's to set */
+	const char *group;	/* set by the caller */
 	bool monotonic;		/* likewise */
 	unsigned int last_node;	/* likewise */
 };

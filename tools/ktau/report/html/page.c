@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The frame of the page, and the one way in which text gets into it. */
+/* The outline of the page, and html(), which escapes all text that goes into it. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,7 +59,7 @@ void html_more(const struct report *r, unsigned int count, unsigned int shown, c
 		     count - shown, what);
 }
 
-/* A section of the text report, so that the two never differ on what is missing. */
+/* Quote a section of the text report, so that the two forms always agree on what is missing. */
 static void quote(const struct report *r, void (*section)(const struct report *r))
 {
 	struct report copy = *r;

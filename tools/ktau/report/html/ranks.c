@@ -50,7 +50,7 @@ void html_stragglers(const struct report *r, const struct job *job)
 	html(r, "</section>\n");
 }
 
-/* Of one or several threads: the most that any had of each cause, and which that was. */
+/* A row stands for one or more threads. For each cause it has the worst thread and its time. */
 struct heat_row {
 	const struct rd_thread *first, *last;
 	const struct rd_thread *most[JOB_CAUSES];	/* NULL without kernel data */

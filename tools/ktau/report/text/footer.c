@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* How a report ends: what was lost, and what measuring cost. */
+/* The footer of a report: what was lost, and what measuring cost. */
 #include <string.h>
 
 #include "print.h"

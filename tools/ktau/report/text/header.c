@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* How a report starts: what was measured, and what is missing. */
+/* The header of a report: what was measured, and what is missing. */
 #include <inttypes.h>
 
 #include "analysis/analysis.h"
