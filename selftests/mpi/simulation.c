@@ -24,71 +24,71 @@ struct place {
 	bool trouble;		/* is not switched off */
 };
 
-static void neighbour(struct step_times *step_times, struct place at)
+static void neighbour(struct step_times *times, struct place at)
 {
 	if (at.troubled && at.step % 4 == 0)
-		step_times->noise_ns[REC_NOISE_PREEMPTED] = 3 * MS;
+		times->noise_ns[REC_NOISE_PREEMPTED] = 3 * MS;
 }
 
-static void relayed(struct step_times *step_times, struct place at)
+static void relayed(struct step_times *times, struct place at)
 {
-	neighbour(step_times, at);
-	step_times->relays = true;
+	neighbour(times, at);
+	times->relays = true;
 }
 
-static void once(struct step_times *step_times, struct place at)
+static void once(struct step_times *times, struct place at)
 {
 	if (at.troubled && at.step == 777)
-		step_times->noise_ns[REC_NOISE_CALLS] = 2 * SECOND;
+		times->noise_ns[REC_NOISE_CALLS] = 2 * SECOND;
 }
 
 /* Rank 0's extra work hides the first millisecond. */
-static void partly_hidden(struct step_times *step_times, struct place at)
+static void partly_hidden(struct step_times *times, struct place at)
 {
-	step_times->work_ns += at.rank ? 0 : MS;
-	step_times->noise_ns[REC_NOISE_FAULT] = at.troubled ? 1500 * US : 0;
+	times->work_ns += at.rank ? 0 : MS;
+	times->noise_ns[REC_NOISE_FAULT] = at.troubled ? 1500 * US : 0;
 }
 
-static void hidden(struct step_times *step_times, struct place at)
+static void hidden(struct step_times *times, struct place at)
 {
-	step_times->work_ns += at.rank ? 0 : MS;
-	step_times->noise_ns[REC_NOISE_PREEMPTED] = at.troubled ? 900 * US : 0;
-	step_times->late_exit_ns = at.troubled ? 50 * US : 0;
+	times->work_ns += at.rank ? 0 : MS;
+	times->noise_ns[REC_NOISE_PREEMPTED] = at.troubled ? 900 * US : 0;
+	times->late_exit_ns = at.troubled ? 50 * US : 0;
 }
 
-static void imbalance(struct step_times *step_times, struct place at)
+static void imbalance(struct step_times *times, struct place at)
 {
-	step_times->work_ns += at.troubled ? MS : 0;
-	step_times->noise_ns[REC_NOISE_FAULT] = step_times->work_ns / 5;
+	times->work_ns += at.troubled ? MS : 0;
+	times->noise_ns[REC_NOISE_FAULT] = times->work_ns / 5;
 }
 
 /* The others meet ticks while they wait for it. */
-static void relayed_ticks(struct step_times *step_times, struct place at)
+static void relayed_ticks(struct step_times *times, struct place at)
 {
-	relayed(step_times, at);
+	relayed(times, at);
 	if (at.trouble && !at.troubled && at.step % 4 == 0)
-		step_times->noise_ns[REC_NOISE_IRQ] = 600 * US;
+		times->noise_ns[REC_NOISE_IRQ] = 600 * US;
 }
 
-static void delays_all(struct step_times *step_times, struct place at)
+static void delays_all(struct step_times *times, struct place at)
 {
-	step_times->delay_all_ns = at.troubled && at.step % 2 ? 2 * MS : 0;
+	times->delay_all_ns = at.troubled && at.step % 2 ? 2 * MS : 0;
 }
 
-static void late_exit(struct step_times *step_times, struct place at)
+static void late_exit(struct step_times *times, struct place at)
 {
-	step_times->late_exit_ns = at.troubled && at.step % 2 == 0 ? 2 * MS : 0;
+	times->late_exit_ns = at.troubled && at.step % 2 == 0 ? 2 * MS : 0;
 }
 
-static void everywhere(struct step_times *step_times, struct place at)
+static void everywhere(struct step_times *times, struct place at)
 {
 	if (at.trouble && at.step % 2)
-		step_times->noise_ns[REC_NOISE_IRQ] = MS;
+		times->noise_ns[REC_NOISE_IRQ] = MS;
 }
 
 static const struct scenario {
 	const char *name;
-	void (*plant)(struct step_times *step_times, struct place at);
+	void (*plant)(struct step_times *times, struct place at);
 } scenarios[] = {
 	{ "neighbour", neighbour }, { "relayed", relayed }, { "once", once },
 	{ "partly-hidden", partly_hidden }, { "hidden", hidden }, { "imbalance", imbalance },
@@ -96,22 +96,24 @@ static const struct scenario {
 	{ "relayed-ticks", relayed_ticks },
 };
 
-static struct step_times step_times_of(const struct simulation *sim, unsigned int rank,
+static struct step_times times_of(const struct simulation *sim, unsigned int rank,
 				       unsigned int step, bool trouble)
 {
-	struct step_times step_times = { .work_ns = MS + hash_mix((uint64_t)rank << 32 | step) % (4 * US) };
+	struct step_times times = {
+		.work_ns = MS + hash_mix((uint64_t)rank << 32 | step) % (4 * US),
+	};
 
-	sim->scenario->plant(&step_times,
+	sim->scenario->plant(&times,
 			     (struct place){ rank, step, trouble && rank == TROUBLED, trouble });
-	return step_times;
+	return times;
 }
 
-static uint64_t busy_ns(const struct step_times *step_times)
+static uint64_t busy_ns(const struct step_times *times)
 {
-	uint64_t ns = step_times->work_ns;
+	uint64_t ns = times->work_ns;
 
 	for (int i = 0; i < REC_NOISE_MAX; i++)
-		ns += step_times->noise_ns[i];
+		ns += times->noise_ns[i];
 	return ns;
 }
 
@@ -124,11 +126,11 @@ static uint64_t run(struct simulation *sim, bool trouble)
 		uint64_t longest_ns = 0, delay_all_ns = 0;
 
 		for (unsigned int rank = 0; rank < sim->nr_ranks; rank++) {
-			struct step_times step_times = step_times_of(sim, rank, step, trouble);
+			struct step_times times = times_of(sim, rank, step, trouble);
 
-			longest_ns = MAX(longest_ns, late_exit_ns[rank] + busy_ns(&step_times));
-			delay_all_ns = MAX(delay_all_ns, step_times.delay_all_ns);
-			late_exit_ns[rank] = step_times.late_exit_ns;
+			longest_ns = MAX(longest_ns, late_exit_ns[rank] + busy_ns(&times));
+			delay_all_ns = MAX(delay_all_ns, times.delay_all_ns);
+			late_exit_ns[rank] = times.late_exit_ns;
 		}
 		now_ns += longest_ns + delay_all_ns + COLLECTIVE_NS;
 		sim->release_ns[step] = now_ns;
@@ -162,31 +164,31 @@ void simulation_history(const struct simulation *sim, unsigned int rank, struct 
 	*history = (struct history){ .start_ns = simulation_clock(rank, now_ns) };
 	g_assert(reservoir_init(&history->steps, reservoir_room(REC_SAMPLE_STEPS, sim->nr_ranks)));
 	for (unsigned int step = 0; step < sim->nr_steps; step++) {
-		struct step_times step_times = step_times_of(sim, rank, step, true);
-		uint64_t ready_ns = now_ns + busy_ns(&step_times), release_ns = sim->release_ns[step];
-		uint64_t enter_ns = step_times.relays ? release_ns - COLLECTIVE_NS + US * !rank : ready_ns;
+		struct step_times times = times_of(sim, rank, step, true);
+		uint64_t ready_ns = now_ns + busy_ns(&times), release_ns = sim->release_ns[step];
+		uint64_t enter_ns = times.relays ? release_ns - COLLECTIVE_NS + US * !rank : ready_ns;
 		struct rec_arrival *kept, arrival = {
 			.id = step,
 			.start_ns = simulation_clock(rank, now_ns),
 			.enter_ns = simulation_clock(rank, enter_ns),
-			.exit_ns = simulation_clock(rank, release_ns + step_times.late_exit_ns),
+			.exit_ns = simulation_clock(rank, release_ns + times.late_exit_ns),
 			.ranks = sim->nr_ranks,
 			.flags = REC_ARRIVAL_SYNCHRONIZES,
 			.waited_ns = enter_ns - ready_ns,
-			.during_ns[REC_NOISE_PREEMPTED] = step_times.delay_all_ns + step_times.late_exit_ns,
+			.during_ns[REC_NOISE_PREEMPTED] = times.delay_all_ns + times.late_exit_ns,
 			.carried_ns[REC_NOISE_PREEMPTED] = carried_ns,
 		};
 
 		for (int i = 0; i < REC_NOISE_MAX; i++) {
-			arrival.before_ns[i] = step_times.noise_ns[i];
-			history->noise_ns[i] += step_times.noise_ns[i];
+			arrival.before_ns[i] = times.noise_ns[i];
+			history->noise_ns[i] += times.noise_ns[i];
 		}
 		kept = reservoir_offer(&history->steps, step, arrival.exit_ns - arrival.start_ns);
 		if (kept)
 			*kept = arrival;
 		history->inside_ns += arrival.exit_ns - arrival.enter_ns;
 		history->end_ns = arrival.exit_ns;
-		now_ns = release_ns + step_times.late_exit_ns;
-		carried_ns = step_times.delay_all_ns + step_times.late_exit_ns;
+		now_ns = release_ns + times.late_exit_ns;
+		carried_ns = times.delay_all_ns + times.late_exit_ns;
 	}
 }

@@ -121,7 +121,8 @@ void job_lateness_add(struct job_lateness *lateness, const struct job_rank *rank
 
 /* How much more of a figure the last rank had than the mean of the others. */
 #define excess_of_last(instance, figure) \
-	MAX(((instance)->timing.figure * (instance)->seen - (instance)->sum.figure) / ((instance)->seen - 1), 0)
+	MAX(((instance)->timing.figure * (instance)->seen - (instance)->sum.figure) / \
+	    ((instance)->seen - 1), 0)
 
 static void split_lateness(const struct instance *instance, struct job_late_rank *late_rank)
 {

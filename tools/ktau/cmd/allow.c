@@ -87,7 +87,7 @@ static int collect(void *patterns, const struct ktau_item *item)
 				 "cannot allow '%.200s': give a function's name or a glob, with no address or ~COPY",
 				 item->word);
 	g_ptr_array_add(patterns, item->module ? g_strconcat(item->module, ":", item->name, NULL) :
-			g_strdup(item->name));
+						 g_strdup(item->name));
 	return 0;
 }
 

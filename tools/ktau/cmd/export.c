@@ -29,7 +29,7 @@ static const struct format *find_format(const char *name, const char *path)
 {
 	for (const struct format *f = formats; f < formats + G_N_ELEMENTS(formats); f++) {
 		if (name ? !g_ascii_strcasecmp(f->name, name) :
-		    path && f->suffix && g_str_has_suffix(path, f->suffix))
+			   path && f->suffix && g_str_has_suffix(path, f->suffix))
 			return f;
 	}
 	return NULL;

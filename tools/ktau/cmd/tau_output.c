@@ -25,7 +25,7 @@ struct conversion {
 };
 
 /* Fills @stage. Returns the directory whose entries are to be moved, or NULL. */
-typedef char *stage_fn(struct conversion *conversion);
+typedef char *stage_fn(struct conversion *conv);
 
 static char *variable(const char *name, const char *fallback)
 {
@@ -60,7 +60,7 @@ static bool move_entries(const char *from, const char *to)
 	return ok;
 }
 
-static bool export_and_move(struct conversion *conversion, const char *directory, stage_fn *fill)
+static bool export_and_move(struct conversion *conv, const char *directory, stage_fn *fill)
 {
 	g_autofree char *stage = g_build_filename(directory, ".ktau-XXXXXX", NULL);
 	g_autofree char *made = NULL;
@@ -71,9 +71,9 @@ static bool export_and_move(struct conversion *conversion, const char *directory
 	if (!g_mkdtemp(stage))
 		return !tool_error("cannot write in %s: %s", directory, strerror(errno));
 	cleanup_register(stage);
-	conversion->stage = stage;
-	conversion->export.path = stage;
-	made = fill(conversion);
+	conv->stage = stage;
+	conv->export.path = stage;
+	made = fill(conv);
 	progress_end();
 	ok = made && move_entries(made, directory);
 	cleanup_unregister(stage, false);
@@ -91,66 +91,65 @@ static unsigned int count_entries(const char *path)
 }
 
 /* With one metric, TAU makes no directory for it. */
-static char *stage_profiles(struct conversion *conversion)
+static char *stage_profiles(struct conversion *conv)
 {
 	g_autofree char *depth = variable("TAU_CALLPATH_DEPTH", G_STRINGIFY(DEFAULT_CALLPATH));
 
 	if (ktau_tau_flag("TAU_CALLPATH"))
-		conversion->export.callpath = MAX(atoi(depth), 0);
-	if (export_tau_profile(&conversion->export))
+		conv->export.callpath = MAX(atoi(depth), 0);
+	if (export_tau_profile(&conv->export))
 		return NULL;
-	return g_build_filename(conversion->stage,
-				count_entries(conversion->stage) == 1 ? "MULTI__TIME" : NULL, NULL);
+	return g_build_filename(conv->stage,
+				count_entries(conv->stage) == 1 ? "MULTI__TIME" : NULL, NULL);
 }
 
-static char *stage_traces(struct conversion *conversion)
+static char *stage_traces(struct conversion *conv)
 {
-	return export_tau_trace(&conversion->export) ? NULL : g_strdup(conversion->stage);
+	return export_tau_trace(&conv->export) ? NULL : g_strdup(conv->stage);
 }
 
-static char *staged_path(const struct conversion *conversion, const char *suffix)
+static char *staged_path(const struct conversion *conv, const char *suffix)
 {
-	return g_strconcat(conversion->stage, "/", conversion->name, suffix, NULL);
+	return g_strconcat(conv->stage, "/", conv->name, suffix, NULL);
 }
 
-static bool rename_staged(const struct conversion *conversion, const char *file, const char *suffix)
+static bool rename_staged(const struct conversion *conv, const char *file, const char *suffix)
 {
-	g_autofree char *from = g_build_filename(conversion->stage, file, NULL);
-	g_autofree char *to = staged_path(conversion, suffix);
+	g_autofree char *from = g_build_filename(conv->stage, file, NULL);
+	g_autofree char *to = staged_path(conv, suffix);
 
 	return move_entry(from, to);
 }
 
-static char *stage_merged(struct conversion *conversion)
+static char *stage_merged(struct conversion *conv)
 {
-	struct export merged = conversion->export;
+	struct export merged = conv->export;
 
 	merged.merge = true;
-	if (export_tau_trace(&merged) || !rename_staged(conversion, "tau.trc",
-							conversion->suffix) ||
-	    !rename_staged(conversion, "tau.edf", ".edf"))
+	if (export_tau_trace(&merged) || !rename_staged(conv, "tau.trc",
+							conv->suffix) ||
+	    !rename_staged(conv, "tau.edf", ".edf"))
 		return NULL;
-	return g_strdup(conversion->stage);
+	return g_strdup(conv->stage);
 }
 
-static char *stage_otf2(struct conversion *conversion)
+static char *stage_otf2(struct conversion *conv)
 {
-	g_autofree char *anchor = staged_path(conversion, ".otf2");
+	g_autofree char *anchor = staged_path(conv, ".otf2");
 
-	conversion->export.path = anchor;
-	return export_otf2(&conversion->export) ? NULL : g_strdup(conversion->stage);
+	conv->export.path = anchor;
+	return export_otf2(&conv->export) ? NULL : g_strdup(conv->stage);
 }
 
-static char *stage_perfetto(struct conversion *conversion)
+static char *stage_perfetto(struct conversion *conv)
 {
-	g_autofree char *path = staged_path(conversion, conversion->suffix);
+	g_autofree char *path = staged_path(conv, conv->suffix);
 	struct output output;
 
 	if (!output_open(&output, path))
 		return NULL;
-	conversion->export.out = output.file;
-	return output_close(&output,
-			    !export_perfetto(&conversion->export)) ? g_strdup(conversion->stage) : NULL;
+	conv->export.out = output.file;
+	return output_close(&output, !export_perfetto(&conv->export)) ? g_strdup(conv->stage) : NULL;
 }
 
 static const struct {
@@ -164,7 +163,7 @@ static const struct {
 };
 
 /* TAU converts from within TRACEDIR. */
-static bool convert(struct conversion *conversion, const char *trace_dir)
+static bool convert(struct conversion *conv, const char *trace_dir)
 {
 	g_autofree char *given = variable("TAU_TRACEFILE", "");
 	g_autofree char *path = g_path_is_absolute(given) ? g_strdup(given) :
@@ -173,51 +172,51 @@ static bool convert(struct conversion *conversion, const char *trace_dir)
 	const char *dot = strrchr(file, '.');
 	g_autofree char *name = dot ? g_strndup(file, dot - file) : NULL;
 
-	conversion->name = name;
-	conversion->suffix = dot;
+	conv->name = name;
+	conv->suffix = dot;
 	for (size_t i = 0; dot && dot > file && i < G_N_ELEMENTS(conversions); i++) {
 		if (!g_ascii_strcasecmp(dot, conversions[i].suffix))
-			return export_and_move(conversion, directory, conversions[i].fill);
+			return export_and_move(conv, directory, conversions[i].fill);
 	}
 	return !tool_error("TAU_TRACEFILE: '%s' is not NAME.trc, NAME.otf2 or NAME.pftrace; the traces are kept in %s",
 			   given, trace_dir);
 }
 
-static bool written_by_program(const struct conversion *conversion, const char *directory,
+static bool written_by_program(const struct conversion *conv, const char *directory,
 			       const char *file)
 {
 	g_autofree char *path = g_build_filename(directory, file, NULL);
 	struct stat status;
 
 	if (stat(path, &status) ||
-	    status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec < conversion->keep_from_ns)
+	    status.st_mtim.tv_sec * 1000000000LL + status.st_mtim.tv_nsec < conv->keep_from_ns)
 		return false;
 	tool_note("%s was written during the run, and is kept; ktau tau-files would replace it",
 		  path);
 	return true;
 }
 
-static bool write_profiles(struct conversion *conversion)
+static bool write_profiles(struct conversion *conv)
 {
 	g_autofree char *directory = variable("PROFILEDIR", ".");
 
-	return written_by_program(conversion, directory, "profile.0.0.0") ||
-	       written_by_program(conversion, directory, "MULTI__TIME/profile.0.0.0") ||
-	       export_and_move(conversion, directory, stage_profiles);
+	return written_by_program(conv, directory, "profile.0.0.0") ||
+	       written_by_program(conv, directory, "MULTI__TIME/profile.0.0.0") ||
+	       export_and_move(conv, directory, stage_profiles);
 }
 
 /* Where TAU would delete each thread's trace after the conversion, none is written. */
-static bool write_traces(struct conversion *conversion)
+static bool write_traces(struct conversion *conv)
 {
 	g_autofree char *directory = variable("TRACEDIR", ".");
 	bool wanted = ktau_getenv("TAU_TRACEFILE"), converted;
 
-	if (written_by_program(conversion, directory, "tautrace.0.0.0.trc"))
+	if (written_by_program(conv, directory, "tautrace.0.0.0.trc"))
 		return true;
-	converted = wanted && convert(conversion, directory);
+	converted = wanted && convert(conv, directory);
 	if (converted && !getenv("TAU_KEEP_TRACEFILES"))
 		return true;
-	return export_and_move(conversion, directory, stage_traces) && converted == wanted;
+	return export_and_move(conv, directory, stage_traces) && converted == wanted;
 }
 
 static int64_t start_ns(const struct rd_recording *rec)
@@ -233,7 +232,7 @@ static int64_t start_ns(const struct rd_recording *rec)
 int tau_files_write(char *const *paths, bool keep_recent)
 {
 	struct ktau_tau_files files = ktau_tau_files();
-	struct conversion conversion = { .keep_from_ns = INT64_MAX };
+	struct conversion conv = { .keep_from_ns = INT64_MAX };
 	struct rd_recording *rec;
 	bool ok;
 
@@ -244,13 +243,13 @@ int tau_files_write(char *const *paths, bool keep_recent)
 		return EXIT_FAILURE;
 	input_name_runs(rec);
 
-	conversion.export.rec = rec;
+	conv.export.rec = rec;
 	ok = rec->threads->len || !tool_error("the recording has no thread for TAU's files");
 	if (ok) {
 		if (keep_recent)
-			conversion.keep_from_ns = start_ns(rec);
-		ok = !files.trace || write_traces(&conversion);
-		ok &= !files.profile || write_profiles(&conversion);
+			conv.keep_from_ns = start_ns(rec);
+		ok = !files.trace || write_traces(&conv);
+		ok &= !files.profile || write_profiles(&conv);
 	}
 	input_warn(rec);
 	rd_close(rec);

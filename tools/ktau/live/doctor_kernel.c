@@ -151,8 +151,8 @@ bool doctor_check_module(void)
 	g_autofree char *disabled = doctor_read("/proc/sys/kernel/modules_disabled");
 	g_autofree char *message = NULL, *signer = NULL;
 
-	if (!access("/sys/module/ktau", F_OK) || (access("/sys/module", F_OK) &&
-						  !access(KTAU_DEVICE, F_OK))) {
+	if (!access("/sys/module/ktau", F_OK) ||
+	    (access("/sys/module", F_OK) && !access(KTAU_DEVICE, F_OK))) {
 		doctor_print(DOCTOR_OK, "module", NULL, "ktau.ko is loaded");
 		return true;
 	}

@@ -183,7 +183,7 @@ static bool read_index(struct rd_reader *r, const char *const *paths, GError **e
 	if (!any)
 		return rd_fail(error, "%s, and holds nothing; was the disk full?",
 			       r->rec.problems->len ? (char *)r->rec.problems->pdata[0] :
-			       "no file");
+						      "no file");
 
 	rd_join(r);
 	rd_align_clocks(r);

@@ -120,7 +120,8 @@ void rd_replay_leave(struct rd_replay *replay, uint32_t cell, bool completed)
 	for (struct counter **counter = group.members; *counter; counter++) {
 		(*counter)->counts[REC_VALUE_NUM] += completed;
 		if (!--(*counter)->nr_open)
-			(*counter)->counts[REC_VALUE_INCL] += replay->now_ns - (*counter)->opened_ns;
+			(*counter)->counts[REC_VALUE_INCL] +=
+				replay->now_ns - (*counter)->opened_ns;
 	}
 }
 

@@ -288,8 +288,9 @@ static bool take_record(struct rd_timeline *t, const struct rec_record *record)
 		return t->depth > 1 && t->stack[t->depth - 1].id == record->arg && !in_kernel(t) &&
 		       pop(t, record->type == REC_FORCED, NULL);
 	case REC_COUNTER:
-		return emit_reading(t,
-				    &(struct rd_total){ record->arg, record->flags, record->value });
+		return emit_reading(t, &(struct rd_total){
+			record->arg, record->flags, record->value
+		});
 	case REC_GAP:
 		return set_gap(t, false, true, 0);
 	case REC_RESUME:

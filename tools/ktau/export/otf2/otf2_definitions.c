@@ -90,8 +90,8 @@ static void define_region(struct def_writer *d, const struct otf2_item *item)
 
 	OTF2_GlobalDefWriter_WriteRegion(d->writer, item->ref, name, name, string(d, group),
 					 item->kind == OTF2_OF_PROGRAM ?
-					 OTF2_REGION_ROLE_ARTIFICIAL :
-					 OTF2_REGION_ROLE_FUNCTION,
+						 OTF2_REGION_ROLE_ARTIFICIAL :
+						 OTF2_REGION_ROLE_FUNCTION,
 					 paradigm, OTF2_REGION_FLAG_NONE, file, item->detail.line,
 					 0);
 }
@@ -106,13 +106,13 @@ static void define_metric(struct def_writer *d, const struct otf2_item *item)
 	OTF2_GlobalDefWriter_WriteMetricMember(d->writer, member, string(d, item->name),
 					       string(d, item->series ? "kernel event" : "value"),
 					       item->series ? OTF2_METRIC_TYPE_OTHER :
-					       OTF2_METRIC_TYPE_USER,
+							      OTF2_METRIC_TYPE_USER,
 					       mode,
 					       item->series ? OTF2_TYPE_UINT64 : OTF2_TYPE_DOUBLE,
 					       OTF2_BASE_DECIMAL, is_time ? -9 : 0,
 					       string(d, is_time      ? "s" :
-						      item->series ? "calls" :
-						      ""));
+							 item->series ? "calls" :
+									""));
 	OTF2_GlobalDefWriter_WriteMetricClass(d->writer, item->ref, 1, &member,
 					      OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
 }
@@ -164,7 +164,7 @@ void otf2_write_definitions(struct otf2 *o, OTF2_GlobalDefWriter *writer)
 	OTF2_GlobalDefWriter_WriteClockProperties(writer, 1000000000, o->first_ns,
 						  o->last_ns - o->first_ns,
 						  epoch_ns > 0 ? epoch_ns + o->first_ns :
-						  OTF2_UNDEFINED_TIMESTAMP);
+								 OTF2_UNDEFINED_TIMESTAMP);
 	define_locations(&d);
 	rd_for_each(item, o->regions)
 		define_region(&d, item);

@@ -144,7 +144,7 @@ static void emit_leave(struct thread_writer *t, const struct rd_step *step)
 		add_argument(t, "forced", NULL, 1);
 	if (culprit)
 		add_argument(t, event == KTAU_EV_BLOCKED ? "waker" :
-			     event >= KTAU_EV_IRQ ? "source" : "culprit", valid, 0);
+				event >= KTAU_EV_IRQ ? "source" : "culprit", valid, 0);
 	perfetto_event(t->p, step->time_ns, &t->event);
 	if (event == KTAU_EV_BLOCKED && culprit->culprit != KTAU_CULPRIT_UNKNOWN)
 		emit_wake(t, step);

@@ -139,7 +139,7 @@ void html_heat_map(const struct report *r, const struct job *job)
 	for (unsigned int i = 0; i < count; i++)
 		heat_add(r, &map, &map.rows[i / per_row],
 			 job ? g_array_index(job->ranks, struct job_rank, i).thread :
-			 r->threads->pdata[i]);
+			       r->threads->pdata[i]);
 
 	html(r, "<section id='heat'><h2>Time by %s and cause</h2>\n", job ? "rank" : "thread");
 	html(r, "<p class='note'>The darkest orange is the largest loss.%s%s</p>\n",

@@ -158,7 +158,7 @@ void html_histograms(const struct report *r)
 
 	html(r, "<section id='latency'><h2>How long calls took</h2>\n<p class='note'>%s</p>\n",
 	     shown ? "Both axes are logarithmic, so that a single slow call shows." :
-	     "No region was called more than once.");
+		     "No region was called more than once.");
 	html(r, "<div class='charts'>\n");
 	for (unsigned int i = 0; i < shown; i++)
 		chart(r, regions->pdata[i]);

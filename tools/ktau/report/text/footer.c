@@ -70,7 +70,7 @@ void report_footer(const struct report *r)
 		report_title(r, "Lost:");
 	else
 		report_title(r, r->rec->complete ? "Lost: nothing." :
-			     "Lost: nothing but what is said at the top.");
+						   "Lost: nothing but what is said at the top.");
 	for (unsigned int i = 0; i < lost->len; i++) {
 		const struct rd_loss *loss = &g_array_index(lost, struct rd_loss, i);
 

@@ -73,7 +73,7 @@ static bool print_thread_syscalls(const struct report *r, const struct rd_thread
 	g_autofree char *name = thread_text(r->rec, thread);
 	g_autofree char *headings = g_strdup_printf("<%-*s|>call|>time|~mostly", alone ? 0 : 18,
 						    alone ? "system call" :
-						    g_strdelimit(name, "|", '?'));
+							    g_strdelimit(name, "|", '?'));
 	struct table *table = table_new(headings);
 
 	for (unsigned int i = 0; i < p->nr_syscalls; i++) {
