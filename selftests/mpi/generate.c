@@ -176,7 +176,7 @@ static void write_arrivals(void)
 		.start_ns = history.start_ns, .end_ns = history.end_ns, .ranks = sim.nr_ranks,
 		.samples[REC_SAMPLE_STEPS] = { history.steps.seen, history.steps.threshold },
 	};
-	const char name[REC_CALL_NAME_MAX] = "MPI_Allreduce";
+	static const char name[REC_CALL_NAME_MAX] = "MPI_Allreduce";
 
 	all.names = ROWS(all, &name, 1);
 	row(all, cells, struct rec_noise_cell, .cell = CULPRIT_CELL, .excl_ns = 1);

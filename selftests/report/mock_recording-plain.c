@@ -301,7 +301,7 @@ static void scene_tracer(void)
 static void put_arrivals(const struct node *n, const struct mock *m)
 {
 	const struct rec_noise_cell cell = { m->culprits->cell, 0, 10 * US };
-	const char name[REC_CALL_NAME_MAX] = "MPI_Barrier";
+	static const char name[REC_CALL_NAME_MAX] = "MPI_Barrier";
 	struct rec_arrivals all = { START_NS, m->now, 2 };
 	uint64_t profile = m->profile.chunk.id;
 	struct rec_arrival steps[2];

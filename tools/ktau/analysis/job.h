@@ -130,9 +130,9 @@ struct job {
 	for ((rank) = (void *)(job)->ranks->data; \
 	     (rank) < (struct job_rank *)(job)->ranks->data + (job)->ranks->len; (rank)++)
 
-static inline double job_late_rank_ns(const struct job_late_rank *latecomer)
+static inline double job_late_rank_ns(const struct job_late_rank *late_rank)
 {
-	return latecomer->kernel_ns + latecomer->own_ns + latecomer->waiting_ns;
+	return late_rank->kernel_ns + late_rank->own_ns + late_rank->waiting_ns;
 }
 
 /* Put the ranks of @rec on one clock. Call it before reading any timeline. */

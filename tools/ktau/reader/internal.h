@@ -85,7 +85,7 @@ struct rd_thread_priv {
 	struct rd_chunk profile;
 	GArray *trace;		/* struct rd_extent, in order; or NULL */
 	GArray *slices;		/* likewise */
-	GArray *checkpoints;	/* as in its container's subject */
+	GArray *checkpoints;	/* as in its container's chunk group */
 	uint64_t lost_records;
 	bool records_stopped;	/* their writer stopped its trace, perhaps before their end */
 	bool slices_stopped;	/* likewise */
