@@ -51,7 +51,7 @@ $(filter-out $(api_tests),$(tests)): $(O)/%: $(O)/obj/%.o $(helper_lib) $(intern
 
 $(api_tests): $(O)/%: $(O)/obj/%.o $(helper_lib) $(shared_lib)
 	$(call step,LD)
-	$(Q)$(link) $< $(helper_lib) $(call with_libktau,../../lib) $(package_libs) $(LDLIBS)
+	$(Q)$(link) $< $(helper_lib) $(call with_libktau,../../lib) $(package_libs) -lrt $(LDLIBS)
 
 $(patsubst %.cc,$(O)/%,$(filter %.cc,$(program_sources))): private override CC := $(CXX)
 $(O)/obj/%-static.o $(O)/%-static: private sanitize :=
