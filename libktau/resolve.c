@@ -35,12 +35,12 @@ static int no_memory(void)
 /* Make the array at *@pointer hold @bytes. What is new is zero. */
 static bool reserve(void *pointer, size_t *room, size_t bytes)
 {
-	char *array;
+	char *old, *array;
 
 	if (bytes <= *room)
 		return true;
-	memcpy(&array, pointer, sizeof(array));
-	array = realloc(array, 2 * bytes);
+	memcpy(&old, pointer, sizeof(old));
+	array = realloc(old, 2 * bytes);
 	if (!array)
 		return false;
 	memset(array + *room, 0, 2 * bytes - *room);

@@ -85,6 +85,7 @@ TEST_F(recording, any_damage_is_refused_or_adds_up)
 		for (int i = g_rand_int(dice) % 12; i >= 0; i--)
 			damage(words, self->bytes->len / sizeof(*words), dice);
 		set_recording(words, self->bytes->len);
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know g_autofree. */
 		outcomes[read_recording()]++;
 		printed += !run_command(round % nr_commands);
 	}

@@ -20,7 +20,8 @@ demo()
 	is "and leaves both timelines" "$(find "$timelines" -name '*.pftrace' -size +1 | wc -l)" 2
 }
 
-# lend_cache: alice cannot lock what is in the shared cache, so hers has links to it.
+# lend_cache: alice cannot lock what is in the shared cache, so hers has links to it. They are
+# relative, since a guest first sees this root under another directory.
 lend_cache()
 {
 	local kernel busybox
@@ -28,7 +29,7 @@ lend_cache()
 	kernel=$("$KTAU_SOURCE/tools/vm/fetch" 6.1) && busybox=$("$KTAU_SOURCE/tools/vm/fetch" busybox) &&
 		in_root "chmod o+x /root && chown -R alice: /home/alice" &&
 		as_alice "mkdir -p ~/.cache/ktau/kernels && cd ~/.cache/ktau &&
-			  ln -s ${kernel@Q} kernels && ln -s ${busybox@Q} ."
+			  ln -sr ${kernel@Q} kernels && ln -sr ${busybox@Q} ."
 }
 
 debian_13()

@@ -203,7 +203,7 @@ static void fork_in_handler(int signal)
 {
 	pid_t child;
 
-	if (handled >= atol(argument))
+	if (is_child || handled >= atol(argument))
 		return;
 	child = fork();
 	if (child)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* usage: storm SECONDS SEED, in a guest in which no module of KTAU's is loaded yet. */
 
+#include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -13,9 +14,6 @@
 
 #define DEBUG		"/sys/kernel/debug/"
 #define KMEMLEAK	DEBUG "kmemleak"
-
-/* Before 2.35 glibc has no rseq area, and no such variable. */
-extern const unsigned int __rseq_size __attribute__((weak));
 
 struct board *board;
 bool engine_is_ftrace;
@@ -77,10 +75,11 @@ static void note_failure(int signal, siginfo_t *info, void *context)
  */
 static void grow_stack(void)
 {
+	const unsigned int *rseq_size = dlsym(RTLD_DEFAULT, "__rseq_size");	/* from glibc 2.35 on */
 	volatile char room[1 << 20];
 
 	room[0] = 0;
-	REQUIRE(!room[0] && (!&__rseq_size || !__rseq_size));
+	REQUIRE(!room[0] && (!rseq_size || !*rseq_size));
 }
 
 /* Only threads that ask for it fail, through /proc/PID/fail-nth. Other kernels lack these files. */

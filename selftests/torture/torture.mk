@@ -9,7 +9,7 @@ $(storm_objects): flags := $(test_cppflags)
 
 $(storm): $(storm_objects) $(helper_lib)
 	$(call step,LD)
-	$(Q)$(link) $^ $(package_libs)
+	$(Q)$(link) $^ $(package_libs) $(LDLIBS)
 
 selftests: $(storm)
 

@@ -177,11 +177,11 @@ static void note_blob(struct rd_reader *r, const struct rd_chunk *chunk,
 static const char *intern_strings(struct rd_reader *r, const void *chunk,
 				  const struct ktau_array *table)
 {
-	g_autofree char *text = g_memdup(rd_strings(chunk, table), MAX(table->count, 1));
+	g_autoptr(GString) text = g_string_new_len(rd_strings(chunk, table), table->count);
 
 	for (size_t i = 0; i + 1 < table->count; i++)
-		text[i] = text[i] ?: ' ';
-	return rd_intern(&r->rec, text);
+		text->str[i] = text->str[i] ?: ' ';
+	return rd_intern(&r->rec, text->str);
 }
 
 static void set_scope(struct rd_reader *r, struct rd_source *source)

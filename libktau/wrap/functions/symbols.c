@@ -177,7 +177,10 @@ static void read_sections(struct object *object)
 		index_symbols(object);
 }
 
-/* Where the kernel has the library's file: the loader's name for it may be relative. */
+/*
+ * Where the kernel has the library's file: the loader's name for it may be relative. To the name of
+ * one that was replaced the kernel adds a mark, so the new file is not opened.
+ */
 static const char *library_path(const struct ktau_dso *dso, char *path, size_t size)
 {
 	const elf_header_t *header = dso->start;
@@ -186,7 +189,7 @@ static const char *library_path(const struct ktau_dso *dso, char *path, size_t s
 	ssize_t length;
 	char link[64];
 
-	if (*dso->path == '/' || header->e_phoff > HEAD_BYTES)
+	if (header->e_phoff > HEAD_BYTES)
 		return dso->path;
 	for (int i = 1; i < header->e_phnum && first->p_type != PT_LOAD; i++)
 		first++;
@@ -196,7 +199,7 @@ static const char *library_path(const struct ktau_dso *dso, char *path, size_t s
 	if (length <= 0)
 		return dso->path;
 	path[length] = '\0';
-	return path;
+	return *dso->path == '/' && strncmp(path, dso->path, strlen(dso->path)) ? dso->path : path;
 }
 
 static void map_file(struct object *object, const char *path)

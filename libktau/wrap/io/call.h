@@ -90,9 +90,8 @@ static inline void io_cleanup(struct io_call *call)
 /* Further arguments initialise its site. */
 #define IO_DEFINE(type, function, ...)	IO_DEFINE_AS(#function, type, function, __VA_ARGS__)
 
-/* For a function that came with glibc @version, and has no substitute. */
-#define IO_DEFINE_LATE(version, type, function, ...)	\
-	LIBC_EXPORT_LATE(function, version);		\
+/* For a function that came with a later glibc, and has no substitute. See LIBC_EXPORT_LATE(). */
+#define IO_DEFINE_LATE(type, function, ...)	\
 	IO_DEFINE_AS("late_" #function, type, function, __VA_ARGS__)
 
 #define IO_NEXT(function)	((__typeof__(&wrap_##function))io_next(&site_##function))

@@ -184,8 +184,10 @@ SPAWN_BODY(posix_spawn)
 IO_DEFINE(int, posix_spawnp, "", SPAWN_PARAMETERS)
 SPAWN_BODY(posix_spawnp)
 
-IO_DEFINE_LATE("2.39", int, pidfd_spawn, "", SPAWN_PARAMETERS)
+LIBC_EXPORT_LATE(pidfd_spawn, "2.39");
+IO_DEFINE_LATE(int, pidfd_spawn, "", SPAWN_PARAMETERS)
 SPAWN_BODY(pidfd_spawn)
 
-IO_DEFINE_LATE("2.39", int, pidfd_spawnp, "", SPAWN_PARAMETERS)
+LIBC_EXPORT_LATE(pidfd_spawnp, "2.39");
+IO_DEFINE_LATE(int, pidfd_spawnp, "", SPAWN_PARAMETERS)
 SPAWN_BODY(pidfd_spawnp)

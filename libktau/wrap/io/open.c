@@ -78,7 +78,8 @@ static void opened_at(const struct io_call *call, int fd, int directory_fd, cons
 WRAP_OPENS(/* native */)
 WRAP_OPENS(64)
 
-IO_DEFINE_LATE("2.43", int, openat2, "openat",
+LIBC_EXPORT_LATE(openat2, "2.43");
+IO_DEFINE_LATE(int, openat2, "openat",
 	       (int at, const char *path, const void *how, size_t size))
 IO_BODY(int, openat2, (at, path, how, size), IO_NO_FD, opened_at(&call, result, at, path))
 

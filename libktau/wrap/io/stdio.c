@@ -150,7 +150,8 @@ WRAP_DPRINTF(dprintf, vdprintf, (int fd, const char *format), (fd, format))
 WRAP_DPRINTF(__dprintf_chk, __vdprintf_chk, (int fd, int level, const char *format),
 	     (fd, level, format))
 
-IO_DEFINE_LATE("2.38", int, __isoc23_vfscanf, "fscanf",
+LIBC_EXPORT_LATE(__isoc23_vfscanf, "2.38");
+IO_DEFINE_LATE(int, __isoc23_vfscanf, "fscanf",
 	       (FILE *stream, const char *format, va_list rest))
 IO_BODY(int, __isoc23_vfscanf, (stream, format, rest), IO_NO_FD, IO_NOTHING)
 

@@ -179,8 +179,10 @@ int main(int argc, char **argv)
 	int rank;
 
 	assert(argc == 4);
-	while (strcmp(trouble->name, argv[1]))
-		assert(++trouble < troubles + sizeof(troubles) / sizeof(*troubles));
+	while (strcmp(trouble->name, argv[1])) {
+		trouble++;
+		assert(trouble < troubles + sizeof(troubles) / sizeof(*troubles));
+	}
 	turns = atol(argv[3]);
 	if (trouble->step == neighbour || trouble->step == worker)
 		start_hog();

@@ -30,7 +30,10 @@ void html(const struct report *r, const char *format, ...)
 
 	va_start(args, format);
 	for (const char *c = format; *c; c++) {
-		if (*c != '%' || *++c == '%')
+		bool is_directive = *c == '%';
+
+		c += is_directive;
+		if (!is_directive || *c == '%')
 			fputc(*c, r->out);
 		else if (*c == 's')
 			put_text(r->out, va_arg(args, const char *));
