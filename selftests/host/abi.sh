@@ -23,14 +23,18 @@ same_layout()
 	"$compat/layout" "$@" | diff "$compat/uapi.layout" -
 }
 
-check "libktau.so.1 keeps its ABI" compatible "$compat/libktau.abi"
-sed "s/\(name='ktau_reading' size-in-bits=\)'192'/\1'256'/" \
-	"$compat/libktau.abi" >resized.abi
-run compatible resized.abi
-like "a structure of another size would be noticed" "$status $out" '^(4|12) .*ktau_reading'
-sed 's/ktau_enter/ktau_gone/g' "$compat/libktau.abi" >removed.abi
-run compatible removed.abi
-like "and so would a function that went" "$status $out" '^12 .*ktau_gone'
+if [[ $(abidiff --help) == *--exported-interfaces-only* ]]; then
+	check "libktau.so.1 keeps its ABI" compatible "$compat/libktau.abi"
+	sed "s/\(name='ktau_reading' size-in-bits=\)'192'/\1'256'/" \
+		"$compat/libktau.abi" >resized.abi
+	run compatible resized.abi
+	like "a structure of another size would be noticed" "$status $out" '^(4|12) .*ktau_reading'
+	sed 's/ktau_enter/ktau_gone/g' "$compat/libktau.abi" >removed.abi
+	run compatible removed.abi
+	like "and so would a function that went" "$status $out" '^12 .*ktau_gone'
+else
+	skip "libktau.so.1 keeps its ABI" "this abidiff is too old, as on Debian 11"
+fi
 check "<ktau.h> keeps its constants" diff "$compat/api.layout" <("$compat/layout" "$KTAU_SOURCE/include/ktau.h" gcc)
 is "the client calls every function of the first release" "$(comm -23 \
 	<(nm -D "$KTAU_BUILD/lib/libktau.so.1" | sed -n 's/.* T \(.*\)@@KTAU_0.1$/\1/p' | sort) \

@@ -89,7 +89,7 @@ static void take_message(struct raw_watch *watch, const struct ktau_msg *message
 	if (history->thread)
 		raw_check_progress(history->thread, (const void *)message);
 	g_free(history->thread);
-	history->thread = g_memdup(message, message->size);
+	history->thread = memcpy(g_malloc0(message->size), message, message->size);
 	if (history->thread->state != KTAU_THREAD_LIVE && history->slices->len)
 		raw_check_slices(&watch->info, history);
 }
