@@ -113,8 +113,8 @@ measure --include solver::relax,store -- fortran
 is "patterns are Fortran names" "$(paths)" "store_:1 whole:1 whole>step:3 whole>step>solver::relax:3"
 
 # Against binutils, on libstdc++'s functions. Whole and cut symbols must be safe to read.
-nm -D --defined-only --without-symbol-versions "$(g++ -print-file-name=libstdc++.so)" |
-	awk '$2 ~ /[TW]/ && $3 ~ /^_Z[NS]/ { print $3 }' >symbols
+nm -D --defined-only "$(g++ -print-file-name=libstdc++.so)" |
+	awk '$2 ~ /[TW]/ && $3 ~ /^_Z[NS]/ { sub(/@.*/, "", $3); print $3 }' >symbols
 c++filt -p <symbols | sed -E 's/(^|::)operator[^a-z_].*/\1operator/; s/\[abi:[^]]*\]//g
 	:again; s/<[^<>]*>//g; t again' >expected
 plain_names <symbols | diff - expected >differences

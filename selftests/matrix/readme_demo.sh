@@ -27,7 +27,7 @@ lend_cache()
 	local kernel busybox
 
 	kernel=$("$KTAU_SOURCE/tools/vm/fetch" 6.1) && busybox=$("$KTAU_SOURCE/tools/vm/fetch" busybox) &&
-		in_root "chmod o+x /root && chown -R alice: /home/alice" &&
+		in_root "chmod o+rx /root && chown -R alice: /home/alice" &&
 		as_alice "mkdir -p ~/.cache/ktau/kernels && cd ~/.cache/ktau &&
 			  ln -sr ${kernel@Q} kernels && ln -sr ${busybox@Q} ."
 }

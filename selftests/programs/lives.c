@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ways in which threads and processes start, stray and end, with regions open. */
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -44,20 +45,25 @@ static void thread_exits(void)
 	in_thread(exit_thread);
 }
 
-static void *outlive(void *main_thread)
+static void *outlive(void *held_by_main)
 {
-	must(!pthread_join(*(pthread_t *)main_thread, NULL));
+	must(pthread_mutex_lock(held_by_main) == EOWNERDEAD);
 	calls("late", 1);
 	return NULL;
 }
 
+/* GCC 14's sanitizer cannot join the main thread, so a robust mutex tells when it has gone. */
 static void main_exits(void)
 {
-	static pthread_t self, other;
+	static pthread_mutex_t held;
+	pthread_mutexattr_t robust;
+	pthread_t other;
 
-	self = pthread_self();
+	pthread_mutexattr_init(&robust);
+	pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+	must(!pthread_mutex_init(&held, &robust) && !pthread_mutex_lock(&held));
 	calls("early", 1);
-	must(!pthread_create(&other, NULL, outlive, &self));
+	must(!pthread_create(&other, NULL, outlive, &held));
 	pthread_exit(NULL);
 }
 
