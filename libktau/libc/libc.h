@@ -112,10 +112,19 @@ static inline void *libc_next(const char *name)
 	return next;
 }
 
+/* The same for a caller that may be inside an allocator, if @name exists. See next.c. */
+__attribute__((visibility("hidden"))) void *libc_next_without_malloc(const char *name);
+
+/* Of the glibc that runs, which may be later than that of the build. */
+static inline bool libc_is_before(const char *version)
+{
+	return strverscmp(gnu_get_libc_version(), version) < 0;
+}
+
 /* Up to 2.36 dprintf() writes through a stream of its own. Later it makes the system call. */
 static inline bool libc_dprintf_uses_stream(void)
 {
-	return strverscmp(gnu_get_libc_version(), "2.37") < 0;
+	return libc_is_before("2.37");
 }
 
 /*

@@ -23,7 +23,7 @@ $(O)/lib/$(SONAME): $(call objects,$(function_sources))
 $(O)/lib/libktau.a: $(call objects,$(addprefix static/,$(filter-out %/interpose.c,$(function_sources))))
 
 io_lib := $(O)/lib/libktau-io.so
-io_objects := $(call objects,$(wildcard $(wrap)/io/*.c))
+io_objects := $(call objects,$(wildcard $(wrap)/io/*.c) libktau/libc/next.c)
 
 $(io_objects): flags := $(wrap_flags) -fexceptions
 # The loader puts an auxiliary library just ahead of the one that names it. As a mere dependency

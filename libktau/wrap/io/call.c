@@ -23,7 +23,7 @@ static WRAP_TLS unsigned int own_depth;
 void *io_resolve(struct io_site *site)
 {
 	int saved_errno = errno;
-	void *next = libc_next(site->symbol) ?: site->substitute;
+	void *next = libc_next_without_malloc(site->symbol) ?: site->substitute;
 
 	__atomic_store_n(&site->next, next, __ATOMIC_RELAXED);
 	errno = saved_errno;
