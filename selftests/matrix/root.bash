@@ -64,6 +64,8 @@ host_tests()
 	check "everything builds without a warning" in_root \
 		'rm -rf "$O" && PATH=/usr/lib/ccache:$PATH make -sk -j"$(nproc)" WERROR=1 default selftests >/dev/null' ||
 		return
+	# What a crashed mpirun left would stop one that gets the same process ID.
+	rm -rf "$root"/tmp/{ompi,prte,prterun}.*
 	# shellcheck disable=SC2016
 	passes "the host's tests pass, of those that boot no guest" in_root \
 		'WERROR=1 selftests/run host $(grep -L own_guest.sh selftests/host/*.{c,sh})'
