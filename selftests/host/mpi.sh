@@ -15,6 +15,7 @@ test_other_wrapper()
 	job -np 1 env KTAU_RECORD=1 LD_PRELOAD="$other $ours" "$barriers" : \
 		-np 1 env KTAU_RECORD=1 LD_PRELOAD="$ours $other" "$barriers" : \
 		-np 1 env KTAU_RECORD=1 "$mpi_programs/barriers-linked-$flavour"
+	! launcher_crashed "another wrapper" || return 0
 	is "$flavour: before or after another wrapper, or linked, both see each call" \
 		"$status $(calls MPI_Barrier), $(wc -l <other.log)" "0 0:3 1:3 2:3, 6"
 }
@@ -66,6 +67,7 @@ test_clock()
 
 	KTAU_TRACE=1 job -np 1 "${traced[@]}" "${pingpong[@]}" : \
 		-np 1 env LD_PRELOAD="$mpi_helpers/skew.so" "${traced[@]}" "${pingpong[@]}"
+	! launcher_crashed "a clock that is ahead" || return 0
 	json "$flavour: a clock 10 s ahead is measured, within the stated error" report.json \
 		'.job.clock | .state == "measured" and
 		 (.max_offset_ns - 1e10 | fabs) <= .error_ns + 12e6'

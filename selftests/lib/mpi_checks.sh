@@ -17,6 +17,15 @@ job()
 	[ "$status" = 0 ] || diag "$err"
 }
 
+# launcher_crashed NAME: skip NAME if the job failed because mpirun crashes on any two programs,
+# as Debian 13's Open MPI does.
+launcher_crashed()
+{
+	[ "$status" != 0 ] || return
+	! launch "$flavour" -np 1 true : -np 1 true &>/dev/null &&
+		skip "$flavour: $1" "mpirun crashes on a job of two programs, also without KTAU"
+}
+
 # calls REGION: "RANK:CALLS" for each thread that has it.
 calls()
 {
@@ -66,6 +75,7 @@ test_bindings()
 		ranks+=(: -np 1 "${traced[@]}" "$mpi_programs/barriers$binding-$flavour" ${1:+"$1"})
 	done
 	job "${ranks[@]:1}"
+	! launcher_crashed "the bindings after $2" || return 0
 	is "$flavour: each call counts once after $2, from C and from$(printf ' %s' "${@:3}" | tr -s ' -' ' ')" \
 		"$status $(calls "$2"), $(calls MPI_Barrier), $(calls MPI_Recv)" \
 		"0 0:1 1:1 2:1 3:1, 0:3 1:3 2:3 3:3, 0:1"
@@ -74,6 +84,7 @@ test_bindings()
 test_absent_ranks()
 {
 	KTAU_MPI_SYNC=1 job -np 1 "${traced[@]}" "$barriers" : -np 1 "$barriers"
+	! launcher_crashed "absent ranks" || return 0
 	is "$flavour: an untraced rank is neither waited for nor sent anything" \
 		"$status $(calls MPI_Barrier)" "0 0:3"
 	like "$flavour: the summary says so" "$err" "Only 1 of the job's 2 ranks"
@@ -96,6 +107,7 @@ test_loaded()
 		'.complete and .lost == {} and .unwrapped_mpi == [] and .job.analysed_ranks == 3'
 
 	job -np 1 "${load[@]}" global "$barriers.so" : -np 1 "${load[@]}" local "$barriers.so" thread
+	! launcher_crashed "RTLD_GLOBAL" || return 0
 	is "$flavour: with RTLD_GLOBAL too, each call counts once" \
 		"$status $(calls MPI_Init) $(calls MPI_Init_thread), $(calls MPI_Barrier)" "0 0:1 1:1, 0:3 1:3"
 }

@@ -53,7 +53,7 @@ $(call objects,$(addprefix selftests/mpi/,load madeup madeup_user nameless opaqu
 $(mpi_helper_dir)/%.so: private sanitize :=
 $(mpi_helper_dir)/%.so: $(O)/obj/selftests/mpi/%.o
 	$(call step,LD)
-	$(Q)$(link) -shared $<
+	$(Q)$(link) -shared $< $(LDLIBS)
 
 $(addprefix $(mpi_helper_dir)/,load %_user lib%): private sanitize :=
 $(mpi_helper_dir)/load: $(O)/obj/selftests/mpi/load.o
