@@ -56,6 +56,7 @@ feature HAVE_VM_FLAGS_MOD linux/mm.h 'vm_flags_mod(NULL, 0, 0);' "$@"
 exported HAVE_DFL_WQ system_dfl_wq
 exported HAVE_FTRACE_FREE_FILTER ftrace_free_filter
 exported HAVE_KMALLOC_SIZE_ROUNDUP kmalloc_size_roundup
+exported HAVE_KTIME_GET_SNAPSHOT_ID ktime_get_snapshot_id
 exported HAVE_SET_ACTIVE_MEMCG int_active_memcg
 
 # The ftrace engine needs x86's hints for IBT, a function's arguments, and many filters set at once.

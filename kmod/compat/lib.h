@@ -5,6 +5,7 @@
 
 #include <linux/rbtree.h>
 #include <linux/string.h>
+#include <linux/timekeeping.h>
 #include <linux/workqueue.h>
 
 #ifndef HAVE_RB_ADD
@@ -22,6 +23,10 @@ static inline void rb_add(struct rb_node *node, struct rb_root *tree,
 
 #ifndef unsafe_memcpy
 #define unsafe_memcpy(to, from, bytes, reason) __builtin_memcpy(to, from, bytes)
+#endif
+
+#ifndef HAVE_KTIME_GET_SNAPSHOT_ID
+#define ktime_get_snapshot_id(clock, snapshot) ktime_get_snapshot(snapshot)
 #endif
 
 #ifndef HAVE_DFL_WQ

@@ -15,6 +15,30 @@ static bool cycles = true;
 module_param(cycles, bool, 0644);
 MODULE_PARM_DESC(cycles, "Use the cycle counter if the kernel trusts it (default: yes)");
 
+#ifdef CONFIG_X86_64
+/*
+ * A guest that keeps time by its hypervisor's clock never checks the TSC, which may then
+ * change its rate when the guest is moved. So the TSC must be invariant, or be the clock
+ * source. It is that if a reading of the source lies between two of its own.
+ */
+static bool ktau_tsc_is_steady(void)
+{
+	struct system_time_snapshot source;
+	u64 before, after;
+
+	if (check_tsc_unstable())
+		return false;
+	if (boot_cpu_has(X86_FEATURE_CONSTANT_TSC) && boot_cpu_has(X86_FEATURE_NONSTOP_TSC))
+		return true;
+	preempt_disable();
+	before = rdtsc_ordered();
+	ktime_get_snapshot_id(CLOCK_MONOTONIC, &source);
+	after = rdtsc_ordered();
+	preempt_enable();
+	return before <= source.cycles && source.cycles <= after;
+}
+#endif
+
 /* Zero if the counter is not fit for use. */
 static u64 ktau_clock_hz(void)
 {
@@ -22,7 +46,7 @@ static u64 ktau_clock_hz(void)
 		return 0;
 #ifdef CONFIG_X86_64
 	/* Neither factor of ktau_clock_from_cycles() may overflow. */
-	if (check_tsc_unstable() || tsc_khz <= 500000 || rdtsc() >> 62)
+	if (!ktau_tsc_is_steady() || tsc_khz <= 500000 || rdtsc() >> 62)
 		return 0;
 	return tsc_khz * 1000ULL;
 #else

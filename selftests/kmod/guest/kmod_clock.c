@@ -91,6 +91,9 @@ TEST(so_does_the_monotonic_clock_on_another_clock_source)
 		SKIP(return, "missing kernel feature: the clock source hpet");
 	raw_wait_idle();
 	MUST(write_text(CLOCK_SOURCES "current_clocksource", "hpet"));
+	/* As under kvm-clock, nothing now vouches for the counter unless the CPU does. */
+	EXPECT_EQ(file_has("/proc/cpuinfo", "nonstop_tsc") ? KTAU_CLOCK_CYCLES : KTAU_CLOCK_MONOTONIC,
+		  raw_info().clock_kind);
 	MUST(write_number(KTAU_PARAMETER("cycles"), 0));
 	EXPECT_EQ(KTAU_CLOCK_MONOTONIC, raw_info().clock_kind);
 	EXPECT_EQ(KTAU_CLOCK_MONOTONIC, check_clock_in_child());
