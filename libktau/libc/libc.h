@@ -7,6 +7,7 @@
 #define KTAU_LIBC_H
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <sched.h>
@@ -47,6 +48,18 @@
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE	23
 #endif
+
+/* Fault in the pages of a writable mapping. Linux has advice for that only from 5.14 on. */
+static inline int libc_populate(void *base, size_t bytes)
+{
+	if (!madvise(base, bytes, MADV_POPULATE_WRITE))
+		return 0;
+	if (errno != EINVAL)
+		return -1;
+	for (volatile char *byte = base; byte < (char *)base + bytes; byte += getpagesize())
+		*byte = *byte;
+	return 0;
+}
 
 /* What glibc's functions of these names do from 2.34 on. */
 

@@ -25,13 +25,11 @@ static size_t whole_pages(size_t bytes)
 	return (bytes + page - 1) & ~(page - 1);
 }
 
-/* Kernels before 5.14 do not know how to populate, and fault pages in as they are used. */
 static void *prepare(void *base, size_t bytes, int advice)
 {
 	if (base == MAP_FAILED)
 		return NULL;
-	if (!madvise(base, bytes, advice) &&
-	    (!madvise(base, bytes, MADV_POPULATE_WRITE) || errno == EINVAL))
+	if (!madvise(base, bytes, advice) && !libc_populate(base, bytes))
 		return base;
 	munmap(base, bytes);
 	return NULL;

@@ -61,7 +61,7 @@ static bool grow_frames(void)
 	ktau_work_begin(&work);
 	frames = mremap(ktau_self.frames, bytes, 2 * bytes, MREMAP_MAYMOVE);
 	if (frames != MAP_FAILED) {
-		madvise(frames, 2 * bytes, MADV_POPULATE_WRITE);
+		libc_populate(frames, 2 * bytes);
 		ktau_self.top = frames + count - 1;
 		ktau_self.last = frames + 2 * count - 1;
 		ktau_self.frames = frames;
