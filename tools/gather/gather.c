@@ -216,6 +216,8 @@ int main(int argc, char **argv)
 				  argv[4], argv[0]);
 	}
 
+	/* Every rank has now flushed its daemon, so the ranks of a node see the same files. */
+	MPI_Barrier(MPI_COMM_WORLD);
 	offer_runs(&g);
 	if (g.rank)
 		send_to(0, &(struct offer){}, sizeof(struct offer));
