@@ -310,6 +310,15 @@ TEST(the_waker_is_blamed_for_the_sleep_and_the_cpus_holder_for_the_delay)
 }
 
 /* The task that the timer's interrupt happened to hit has not woken anyone. */
+/* On arm64 the CPU's own interrupts are lines like any other. */
+#ifdef __x86_64__
+#define BY_TIMER	KTAU_CULPRIT_VECTOR, "local_timer"
+#define BY_IRQ_WORK	KTAU_CULPRIT_VECTOR, "irq_work"
+#else
+#define BY_TIMER	KTAU_CULPRIT_IRQ, "arch_timer"
+#define BY_IRQ_WORK	KTAU_CULPRIT_IRQ, "IPI"
+#endif
+
 TEST(a_timer_is_blamed_for_a_timed_sleep)
 {
 	struct actor *bystander;
@@ -323,7 +332,7 @@ TEST(a_timer_is_blamed_for_a_timed_sleep)
 	thread = raw_finish(watch, 0)->thread;
 
 	EXPECT_EQ(0, blame(KTAU_EV_BLOCKED, KTAU_CULPRIT_TASK, "bystander").calls);
-	EXPECT_GT(blame(KTAU_EV_BLOCKED, KTAU_CULPRIT_VECTOR, "local_timer").calls, 0);
+	EXPECT_GT(blame(KTAU_EV_BLOCKED, BY_TIMER).calls, 0);
 }
 
 TEST(an_idle_cpu_is_blamed_for_waking_slowly)
@@ -349,7 +358,7 @@ TEST(interrupts_are_blamed_by_line_vector_and_softirq)
 	EXPECT_EQ(irq.result[0], line.id);
 	EXPECT_EQ(6, line.calls);
 	EXPECT_BETWEEN(12 * MS, line.excl_ns, irq.times[FX_IRQ_FIRST].outside_ns);
-	EXPECT_GE(blame(KTAU_EV_IRQ, KTAU_CULPRIT_VECTOR, "irq_work").calls, 6);
+	EXPECT_GE(blame(KTAU_EV_IRQ, BY_IRQ_WORK).calls, 6);
 	EXPECT_EQ(softirq.result[0], blame(KTAU_EV_SOFTIRQ, KTAU_CULPRIT_SOFTIRQ, "HI").calls);
 }
 
