@@ -7,7 +7,7 @@
 # which name directories that are not there.
 in_root()
 {
-	KEEP=$root_name env -u KTAU_BUILD -u KTAU_SHARED -u KTAU_TEST_LIMIT_S \
+	KEEP=$root_name env -u KTAU_BUILD -u KTAU_SOURCE -u KTAU_SHARED -u KTAU_TEST_LIMIT_S \
 		"$KTAU_SOURCE/tools/vm/root" "$suite" "$1"
 }
 

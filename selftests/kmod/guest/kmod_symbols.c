@@ -3,7 +3,14 @@
 
 #include "expect.h"
 
-#define ENABLED_FUNCTIONS "/sys/kernel/tracing/enabled_functions"
+/* On arm64 a kprobe is a breakpoint, and does not use ftrace. */
+#ifdef __x86_64__
+#define HOOKED_FUNCTIONS	"/sys/kernel/tracing/enabled_functions"
+#define WITHOUT_FTRACE		(-EBUSY)
+#else
+#define HOOKED_FUNCTIONS	"/sys/kernel/debug/kprobes/list"
+#define WITHOUT_FTRACE		0
+#endif
 
 /* The answer's names as "MODULE:name~COPY", apart by blanks. */
 static char *listed(enum ktau_events_query query, const void *key)
@@ -171,7 +178,7 @@ TEST(a_module_that_goes_keeps_its_counts_and_gives_none_to_the_next)
 
 static unsigned int hooked_functions(void)
 {
-	g_autofree char *text = read_text(ENABLED_FUNCTIONS);
+	g_autofree char *text = read_text(HOOKED_FUNCTIONS);
 	unsigned int count = 0;
 
 	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
@@ -221,7 +228,7 @@ TEST(turning_ftrace_off_never_stops_the_count_in_silence)
 	if (err == -EOPNOTSUPP)
 		return;
 	ASSERT_EQ(0, err);
-	EXPECT_EQ(-EBUSY, raw_try_create((struct ktau_create){}, "ktau_fx_leaf", NULL));
+	EXPECT_EQ(WITHOUT_FTRACE, raw_try_create((struct ktau_create){}, "ktau_fx_leaf", NULL));
 	MUST(write_number(knob, 1));
 }
 
