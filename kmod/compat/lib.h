@@ -3,9 +3,9 @@
 #ifndef KTAU_COMPAT_LIB_H
 #define KTAU_COMPAT_LIB_H
 
+#include <linux/ktime.h>
 #include <linux/rbtree.h>
 #include <linux/string.h>
-#include <linux/timekeeping.h>
 #include <linux/workqueue.h>
 
 #ifndef HAVE_RB_ADD
