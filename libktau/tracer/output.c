@@ -163,8 +163,8 @@ static void drain_round(struct recorder *t, bool kernel)
 static void write_new_names(void)
 {
 	if (is_self_written(ktau_process->handed_over) &&
-	    (ktau_process->nr_left_to_collector || ktau_arena_has_new_names(&ktau_process->arena,
-									    &writer)))
+	    (ktau_process->nr_left_to_collector ||
+	     ktau_arena_has_new_names(&ktau_process->arena, &writer)))
 		write_process();
 }
 

@@ -12,8 +12,8 @@ static struct obj_loss *find_loss(struct recorder *t, const char *cause)
 	uint64_t hash = hash_bytes(0, cause, length), key;
 	struct obj_loss *loss;
 
-	for (uint32_t i = 0; (loss = ktau_object_find(t, key = ktau_object_text_key(OBJ_LOSS, hash,
-										    i))); i++) {
+	for (uint32_t i = 0;
+	     (loss = ktau_object_find(t, key = ktau_object_text_key(OBJ_LOSS, hash, i))); i++) {
 		if (!strncmp(loss->row.cause, cause, KTAU_WORD_MAX))
 			return loss;
 	}

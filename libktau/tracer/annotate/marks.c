@@ -41,8 +41,8 @@ static struct obj_mark *find_mark(struct recorder *t, const char *both, size_t b
 	uint64_t hash = hash_bytes((uint64_t)row.line << 32 | row.flags, both, bytes), key;
 	struct obj_mark *mark;
 
-	for (uint32_t i = 0; (mark = ktau_object_find(t, key = ktau_object_text_key(OBJ_MARK, hash,
-										    i))); i++) {
+	for (uint32_t i = 0;
+	     (mark = ktau_object_find(t, key = ktau_object_text_key(OBJ_MARK, hash, i))); i++) {
 		if (mark->row.line == row.line && mark->row.flags == row.flags &&
 		    mark->object.size >= sizeof(*mark) + bytes && !memcmp(mark->text, both, bytes))
 			return mark;

@@ -273,8 +273,8 @@ void arrivals_start(int world_size)
 	whole_job = arrivals_rank_set(NULL, world_size);
 	is_main_thread = whole_job && enlarge(&shares, &shares_room, FIRST_SHARES, sizeof(*shares));
 	for (int kind = 0; kind < REC_SAMPLE_KINDS; kind++)
-		is_main_thread &= reservoir_init(&reservoirs[kind], reservoir_room(kind,
-										   world_size));
+		is_main_thread &= reservoir_init(&reservoirs[kind],
+						 reservoir_room(kind, world_size));
 	if (!is_main_thread) {
 		ktau_lose("mpi_noise", 1);
 		return;

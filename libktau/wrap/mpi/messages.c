@@ -22,8 +22,8 @@ static uint64_t bytes_of(MPI_Count count, MPI_Datatype type)
 /* Of the count in argument @i and the type after it. */
 static uint64_t bytes_at(const struct mpi_invocation *in, int i)
 {
-	return bytes_of(in->call->large ? ARG(MPI_Count, i) : ARG(int, i), ARG(MPI_Datatype,
-									       i + 1));
+	return bytes_of(in->call->large ? ARG(MPI_Count, i) : ARG(int, i),
+			ARG(MPI_Datatype, i + 1));
 }
 
 static struct transfer outgoing(const struct mpi_invocation *in, MPI_Comm comm)

@@ -99,8 +99,8 @@ void demangle_regions(struct rd_recording *rec)
 			if (process->details[i].group != group)
 				continue;
 			if (!g_hash_table_contains(done, symbol))
-				g_hash_table_insert(done, (void *)symbol, (void *)demangle(rec,
-											   symbol));
+				g_hash_table_insert(done, (void *)symbol,
+						    (void *)demangle(rec, symbol));
 			process->regions[i] = g_hash_table_lookup(done, symbol);
 		}
 	}

@@ -111,8 +111,8 @@ void job_lateness_add(struct job_lateness *lateness, const struct job_rank *rank
 			struct instance *instance =
 				instance_of(lateness, rank, arrival, names[arrival->name]);
 
-			instance->chance = MIN(instance->chance, job_arrival_chance(sample,
-										    arrival));
+			instance->chance = MIN(instance->chance,
+					       job_arrival_chance(sample, arrival));
 			add_arrival(lateness->job, instance, rank, arrival);
 		}
 	}
@@ -126,9 +126,8 @@ void job_lateness_add(struct job_lateness *lateness, const struct job_rank *rank
 
 static void split_lateness(const struct instance *instance, struct job_late_rank *late_rank)
 {
-	double late_ns = excess_of_last(instance,
-					enter_ns), late_start_ns = excess_of_last(instance,
-										  start_ns);
+	double late_ns = excess_of_last(instance, enter_ns);
+	double late_start_ns = excess_of_last(instance, start_ns);
 	double carried_ns = MIN(instance->carried_ns, late_start_ns);
 	double kernel_ns = MIN(excess_of_last(instance, noise_ns) + carried_ns, late_ns);
 	double waiting_ns = MIN(excess_of_last(instance, waited_ns) + late_start_ns - carried_ns,

@@ -59,8 +59,7 @@ GArray *job_find_unwrapped(struct rd_recording *rec)
 		has_ranks |= process->rank >= 0;
 	rd_for_each(process, rec->processes) {
 		for (unsigned int i = 0; i < process->blobs->len; i++) {
-			const struct rd_blob *blob = &g_array_index(process->blobs, struct rd_blob,
-								    i);
+			const struct rd_blob *blob = &g_array_index(process->blobs, struct rd_blob, i);
 
 			if (!strcmp(blob->type, REC_BLOB_UNWRAPPED))
 				add(all, rec, blob, has_ranks);

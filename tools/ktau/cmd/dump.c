@@ -74,9 +74,8 @@ static int gather_joined(struct dump *dump, int fd, const GArray *pids)
 	int err = ktau_device_describe(fd, &info);
 
 	for (unsigned int i = 0; !err && i < MAX(pids->len, 1); i++)
-		err = inspect_live_threads(threads, fd, &info, pids->len ? g_array_index(pids,
-											 uint32_t,
-											 i) : 0);
+		err = inspect_live_threads(threads, fd, &info,
+					   pids->len ? g_array_index(pids, uint32_t, i) : 0);
 	if (err || !threads->len)
 		return err;
 

@@ -47,8 +47,8 @@ static int start(struct top *top, const char *events, const GArray *pids)
 	if (!pids->len)
 		err = ktau_device_attach(top->fd, KTAU_TARGET_ALL, 0, 0);
 	for (unsigned int i = 0; i < pids->len && !err; i++)
-		err = ktau_device_attach(top->fd, KTAU_TARGET_PROCESS, g_array_index(pids, uint32_t,
-										     i), 0);
+		err = ktau_device_attach(top->fd, KTAU_TARGET_PROCESS,
+					 g_array_index(pids, uint32_t, i), 0);
 	return err ?: ktau_device_describe(top->fd, &top->info);
 }
 
@@ -160,8 +160,7 @@ static int show(struct top *top)
 
 static int run(const char *events, const GArray *pids, uint64_t interval_ns, int count)
 {
-	g_autoptr(GHashTable) shown = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL,
-							    g_free);
+	g_autoptr(GHashTable) shown = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
 	g_autoptr(GPtrArray) ended = g_ptr_array_new();
 	struct top top = { .shown = shown, .ended = ended };
 	int err = start(&top, events, pids);

@@ -59,8 +59,8 @@ static void join_losses(struct rd_reader *r, const struct rd_chunk_group *group)
 	if (!c)
 		return;
 	add_losses(r, c, &c->lost);
-	if (count_loss(c, &c->lost, REC_LOST_TRACE_BYTES) || count_loss(c, &c->lost,
-									REC_LOST_SLICES))
+	if (count_loss(c, &c->lost, REC_LOST_TRACE_BYTES) ||
+	    count_loss(c, &c->lost, REC_LOST_SLICES))
 		rd_file_of(group->chunk.source)->trace_stopped = true;
 }
 

@@ -51,8 +51,8 @@ static struct counter *change(struct rd_replay *replay, uint32_t cell)
 {
 	struct counter *counter;
 
-	if (!has_series(replay, cell, REC_VALUE_EXCL) && !has_series(replay, cell,
-								     REC_VALUE_INCL) &&
+	if (!has_series(replay, cell, REC_VALUE_EXCL) &&
+	    !has_series(replay, cell, REC_VALUE_INCL) &&
 	    !has_series(replay, cell, REC_VALUE_NUM))
 		return NULL;
 	counter = g_hash_table_lookup(replay->counters, GUINT_TO_POINTER(cell));

@@ -48,8 +48,8 @@ static bool imports_empty_hook(Elf *elf)
 	GElf_Versym version;
 	GElf_Sym symbol;
 
-	for (int i = 0; gelf_getsym(symbols, i, &symbol) && gelf_getversym(versions, i,
-									   &version); i++)
+	for (int i = 0; gelf_getsym(symbols, i, &symbol) &&
+	     gelf_getversym(versions, i, &version); i++)
 		if (symbol.st_shndx == SHN_UNDEF && version > VER_NDX_GLOBAL &&
 		    !g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name),
 			       "__cyg_profile_func_enter"))

@@ -16,8 +16,8 @@ static void add_delays(const struct report *r, const struct job *job, const GArr
 		const struct job_delay *delay = &g_array_index(delays, struct job_delay, i);
 
 		html(r, "<tr><td class='number'>%s<td class='number'>%s<td class='number'>%u",
-		     text_duration(delay->delay_ns).s, text_percent(delay->delay_ns,
-								    job->span_ns).s,
+		     text_duration(delay->delay_ns).s,
+		     text_percent(delay->delay_ns, job->span_ns).s,
 		     (unsigned int)delay->rank->number);
 		html(r, "<td class='name'>%s<td class='name'>%s<td class='name'>%s\n",
 		     delay->rank->host, cause ?: delay->cause, delay->culprit);

@@ -196,8 +196,8 @@ static unsigned int region_rows(const struct report *r)
 	const struct rd_region *region;
 
 	rd_for_each(region, regions) {
-		for (unsigned int i = 0; i < region->nr_slowest && (r->all ||
-								    i < CALLS_OF_EACH); i++)
+		for (unsigned int i = 0; i < region->nr_slowest &&
+		     (r->all || i < CALLS_OF_EACH); i++)
 			g_array_append_vals(calls,
 					    &(struct slow_call){ region, &region->slowest[i] }, 1);
 	}

@@ -259,8 +259,7 @@ static void put_unwrapped(struct json_writer *w, struct rd_recording *rec)
 
 	json_put_open(w, "unwrapped_mpi", '[');
 	for (unsigned int i = 0; i < all->len; i++) {
-		const struct job_unwrapped *unwrapped = &g_array_index(all, struct job_unwrapped,
-								       i);
+		const struct job_unwrapped *unwrapped = &g_array_index(all, struct job_unwrapped, i);
 
 		json_put_open(w, NULL, '{');
 		json_put_string(w, "library", unwrapped->mpi.library);

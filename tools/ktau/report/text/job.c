@@ -96,8 +96,8 @@ static void print_findings(const struct report *r, const struct job *job)
 
 	if (job->noise->len)
 		fprintf(r->out, "\nKernel time on all ranks together cost %s (%s). By cause:\n",
-			text_duration(job->noise_ns).s, text_percent(job->noise_ns,
-								     job->span_ns).s);
+			text_duration(job->noise_ns).s,
+			text_percent(job->noise_ns, job->span_ns).s);
 	print_delays(r, job, job->noise, ">delay|>of job|<cause|>most on rank|<host|<culprit",
 		     "causes");
 }
@@ -115,8 +115,8 @@ static void add_late_ranks(const struct report *r, struct table *table,
 		table_row(table, i ? NULL : collective->name,
 			  i ? NULL : text_count(job_round(collective->calls)).s,
 			  rank_text(last->rank->number).s, text_count(job_round(last->times)).s,
-			  text_duration(late_ns).s, text_percent(job_round(last->kernel_ns),
-								 late_ns).s,
+			  text_duration(late_ns).s,
+			  text_percent(job_round(last->kernel_ns), late_ns).s,
 			  text_percent(job_round(last->own_ns), late_ns).s,
 			  text_percent(job_round(last->waiting_ns), late_ns).s);
 	}
