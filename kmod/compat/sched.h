@@ -28,10 +28,11 @@
 #define task_is_running(task) (ktau_task_state(task) == TASK_RUNNING)
 #endif
 
+/* The parameters of sched_switch. Later kernels add one at the end. */
 #ifdef HAVE_SWITCH_PREV_STATE
-#define KTAU_SWITCH_PREV_STATE , unsigned int prev_state
+#define KTAU_SWITCH_PARAMETERS(...) __VA_ARGS__, unsigned int prev_state
 #else
-#define KTAU_SWITCH_PREV_STATE
+#define KTAU_SWITCH_PARAMETERS(...) __VA_ARGS__
 #endif
 
 /* Whether its owner may debug @task. The caller keeps @task->mm, which is not NULL, in place. */

@@ -35,7 +35,7 @@ static __always_inline u64 ktau_clock_from_cycles(void)
 		     : "=&a" (low), "=&d" (high) : "m" (ktau_clock_wide_mult));
 	return high + ktau_clock.offset;
 #else
-	return (u64)((unsigned __int128)get_cycles() * ktau_clock.mult >> 32) + ktau_clock.offset;
+	return (u64)((__uint128_t)get_cycles() * ktau_clock.mult >> 32) + ktau_clock.offset;
 #endif
 }
 

@@ -16,8 +16,8 @@ void ktau_sched_reset(void);
 void ktau_sched_start(struct ktau_task *t, struct ktau_account *a, u64 now);
 void ktau_sched_finish(struct ktau_task *t, struct ktau_account *a, u64 now);
 
-void ktau_on_sched_switch(void *data, bool preempt, struct task_struct *prev,
-			  struct task_struct *next KTAU_SWITCH_PREV_STATE);
+void ktau_on_sched_switch(void *data, bool preempt,
+			  KTAU_SWITCH_PARAMETERS(struct task_struct *prev, struct task_struct *next));
 void ktau_on_sched_waking(void *data, struct task_struct *task);
 void ktau_on_sched_migrate_task(void *data, struct task_struct *task, int cpu);
 

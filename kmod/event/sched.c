@@ -143,8 +143,8 @@ static bool ktau_sched_in(struct ktau_task *t, u64 now)
 	return measured;
 }
 
-void ktau_on_sched_switch(void *data, bool preempt, struct task_struct *prev,
-			  struct task_struct *next KTAU_SWITCH_PREV_STATE)
+void ktau_on_sched_switch(void *data, bool preempt,
+			  KTAU_SWITCH_PARAMETERS(struct task_struct *prev, struct task_struct *next))
 {
 	struct ktau_cpu *cpu = raw_cpu_ptr(ktau_cpus);
 	struct ktau_switch *entry = &cpu->history[++cpu->nr_switches % KTAU_CPU_HISTORY];

@@ -10,7 +10,7 @@
 #include <asm/alternative.h>
 #include <asm/nospec-branch.h>
 
-#include "compat/unwind.h"
+#include "compat/unwind.inc"
 
 	.text
 SYM_CODE_START_LOCAL(ktau_trampoline_area)

@@ -29,7 +29,9 @@ typedef __u64 u64;
 #define unlikely(x)			(x)
 #define READ_ONCE(x)			(x)
 #define OPTIMIZER_HIDE_VAR(x)		((void)(x))
+/* One thread needs no barrier. */
 #define smp_load_acquire(p)		(*(p))
+/* Nor here. */
 #define smp_store_release(p, value)	(*(p) = (value))
 #define raw_smp_processor_id()		3
 

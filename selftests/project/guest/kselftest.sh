@@ -7,25 +7,30 @@
 
 . "$(dirname "$0")/../../lib/tap.sh"
 
+# The runner opens /dev/stdout anew, which would overwrite a file.
+kselftest()
+{
+	env -i "PATH=$PATH" "KTAU_DISPOSABLE_MACHINE=${disposable:-}" installed/run_kselftest.sh "$@" | cat
+}
+
 chmod 755 .
 check "the collection installs" "$KTAU_SOURCE/selftests/install" installed kmod_requests api_counters_reads
 "$KTAU_SOURCE/tools/vm/load" -u
 mount -t tmpfs none "$KTAU_BUILD" && defer umount "$KTAU_BUILD"
 mount -t tmpfs none "$KTAU_SOURCE" && defer umount "$KTAU_SOURCE"
-kselftest=(env -i "PATH=$PATH" installed/run_kselftest.sh)
 
-run "${kselftest[@]}" --list
+run kselftest --list
 is "the runner lists it" "$out" $'ktau:kmod_requests\nktau:api_counters_reads'
-run "${kselftest[@]}"
+run kselftest
 is "a machine that is not known to be disposable is left alone" \
 	"$(grep -c '^ok .* # SKIP' <<<"$out") $(lsmod | grep -c ktau)" "2 0"
 
-kselftest=(env -i "PATH=$PATH" KTAU_DISPOSABLE_MACHINE=1 installed/run_kselftest.sh)
-run "${kselftest[@]}" --collection ktau
+disposable=1
+run kselftest --collection ktau
 is "both tests pass" "$(grep -E '^(not )?ok' <<<"$out")" \
 	$'ok 1 selftests: ktau: kmod_requests\nok 2 selftests: ktau: api_counters_reads' || diag "$out"
 like "and really ran, with the timeout of the settings" "$out" 'timeout set to 600.*PASSED: [1-9].*PASSED: [1-9]'
 cp /bin/false installed/ktau/build/selftests/kmod/guest/kmod_requests
-run "${kselftest[@]}" --test ktau:kmod_requests
+run kselftest --test ktau:kmod_requests
 like "a test that fails is reported" "$out" 'not ok 1 selftests: ktau: kmod_requests # exit=1'
 finish

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A hint that ends a stack trace and calls it unreliable, as livepatch must know. */
-#ifndef KTAU_COMPAT_UNWIND_H
-#define KTAU_COMPAT_UNWIND_H
+/* For assembly: a hint that ends a stack trace and calls it unreliable, as livepatch must know. */
+#ifndef KTAU_COMPAT_UNWIND_INC
+#define KTAU_COMPAT_UNWIND_INC
 
 #include <asm/unwind_hints.h>
 
@@ -11,4 +11,4 @@
 .endm
 #endif
 
-#endif /* KTAU_COMPAT_UNWIND_H */
+#endif /* KTAU_COMPAT_UNWIND_INC */
