@@ -15,13 +15,13 @@ plant()
 	rm -rf core account
 	cp -r "$KTAU_SOURCE/kmod/core" .
 	sed -i "$2" "core/$1"
-	cc -w -D_GNU_SOURCE -fno-strict-aliasing -I. -I"$KTAU_SOURCE"/{include/uapi,selftests/lib} \
+	cc -w -D_GNU_SOURCE -fno-strict-aliasing -I. -I"$KTAU_SOURCE"/{include/uapi,libktau,selftests/lib} \
 		-I"$KTAU_BUILD/kselftest" -include "$here/port.h" -o account core/*.c "$here/account.c" \
-		"$KTAU_BUILD/obj/libselftests.a" "${glib[@]}"
+		"$KTAU_SOURCE/selftests/lib/support.c" "${glib[@]}"
 	run ./account
 }
 
-read -ra glib < <(pkg-config --libs glib-2.0)
+read -ra glib < <(pkg-config --cflags --libs glib-2.0)
 
 plant account.h ''
 like "the unchanged code passes" "$status $out" '^0 .*pass:3 fail:0'
