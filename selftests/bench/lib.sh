@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # What the files of guest/ and native/ measure with. Each runs under "set -e" in an empty directory,
-# with the tools and the programs in PATH. Every figure has a witness: a tool that did not see all
+# with the tools and the programs in PATH. Every figure is checked: a tool that did not see all
 # the calls, or lost anything, gives an error and not a low cost.
 
 programs=$KTAU_BUILD/selftests/bench

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A stand-in for /dev/ktau that only names events, and for /proc/kallsyms. See mocks.mk. */
+/* A stand-in for /dev/ktau that only names events, and for /proc/kallsyms. See counters.mk. */
 #ifndef SELFTESTS_MOCK_CATALOG_H
 #define SELFTESTS_MOCK_CATALOG_H
 

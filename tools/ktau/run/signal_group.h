@@ -4,8 +4,8 @@
  * ktau run keeps an idle helper process that nobody would signal by name. If the helper got a
  * signal too, then the whole group got it, and it must not be forwarded to the program again.
  */
-#ifndef KTAU_WITNESS_H
-#define KTAU_WITNESS_H
+#ifndef KTAU_SIGNAL_GROUP_H
+#define KTAU_SIGNAL_GROUP_H
 
 #include <stdbool.h>
 #include <sys/signalfd.h>
@@ -32,4 +32,4 @@ bool signal_group_received(const struct signal_group *group, const struct signal
 
 void signal_group_stop(struct signal_group *group);
 
-#endif /* KTAU_WITNESS_H */
+#endif /* KTAU_SIGNAL_GROUP_H */
