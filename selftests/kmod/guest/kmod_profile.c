@@ -172,6 +172,20 @@ static uint64_t time_under(uint32_t cell)
 	return ns;
 }
 
+/* An interrupt within another hangs under that one's root, so a path may lack that much. */
+static void expect_time_under(struct __test_metadata *_metadata, const char *function,
+			      const char *events)
+{
+	struct ktau_path_row irq = path_of("irq"), softirq = path_of("softirq");
+	uint64_t incl_ns = raw_named(watch, thread, function).incl_ns;
+	uint64_t path_ns = time_under(path_of(events).cell);
+	uint64_t nested_ns = time_under(irq.cell) - irq.excl_ns +
+			     time_under(softirq.cell) - softirq.excl_ns;
+
+	EXPECT_GE(incl_ns, path_ns);
+	EXPECT_LE(incl_ns, path_ns + nested_ns);
+}
+
 TEST(paths_tell_a_functions_callers_apart)
 {
 	watch = raw_watch_self(WATCH_RECORD, FUNCTIONS);
@@ -184,10 +198,8 @@ TEST(paths_tell_a_functions_callers_apart)
 	EXPECT_EQ(5, path_of("sys_ioctl ktau_fx_outer").calls);
 	EXPECT_EQ(18, path_of("sys_ioctl ktau_fx_outer ktau_fx_middle ktau_fx_leaf").calls);
 	EXPECT_EQ(2, path_of("sys_ioctl ktau_fx_outer ktau_fx_recurse ktau_fx_recurse").calls);
-	EXPECT_EQ(raw_named(watch, thread, "ktau_fx_outer").incl_ns,
-		  time_under(path_of("sys_ioctl ktau_fx_outer").cell));
-	EXPECT_EQ(raw_named(watch, thread, "ktau_fx_middle").incl_ns,
-		  time_under(path_of("sys_ioctl ktau_fx_outer ktau_fx_middle").cell));
+	expect_time_under(_metadata, "ktau_fx_outer", "sys_ioctl ktau_fx_outer");
+	expect_time_under(_metadata, "ktau_fx_middle", "sys_ioctl ktau_fx_outer ktau_fx_middle");
 	EXPECT_NO_LOSS(thread);
 }
 
