@@ -117,6 +117,19 @@ static GHashTable *functions_of_job(void)
 	return names;
 }
 
+/* A watch that kprobes refuse costs as long as one that works, so their blacklist is read first. */
+static void remove_blacklisted(GHashTable *names)
+{
+	g_autofree char *list = read_text("/sys/kernel/debug/kprobes/blacklist");
+	char name[KTAU_NAME_MAX];
+
+	REQUIRE(list);
+	for (char *line = strtok(list, "\n"); line; line = strtok(NULL, "\n")) {
+		REQUIRE(sscanf(line, "%*s %511s", name) == 1);
+		g_hash_table_remove(names, name);
+	}
+}
+
 /* The ids of the functions that are in @names and can be selected. */
 static GArray *selectable(GHashTable *names)
 {
@@ -142,6 +155,7 @@ static void expect_same_on_kretprobes(struct __test_metadata *_metadata, const c
 	/* A watch is open, so the functions that run only for its tracepoints are found too. */
 	raw_create(0, NULL);
 	names = functions_of_job();
+	remove_blacklisted(names);
 	ids = selectable(names);
 	EXPECT_GT(ids->len, 100);
 	while (done < ids->len) {
@@ -155,6 +169,7 @@ static void expect_same_on_kretprobes(struct __test_metadata *_metadata, const c
 
 		/* The module has now learnt which of these kprobes refuse. */
 		if (err == -EOPNOTSUPP) {
+			TH_LOG("kprobes refuse some, beyond their blacklist");
 			ids = selectable(names);
 			continue;
 		}
