@@ -29,8 +29,13 @@ disposable=1
 run kselftest --collection ktau
 is "both tests pass" "$(grep -E '^(not )?ok' <<<"$out")" \
 	$'ok 1 selftests: ktau: kmod_requests\nok 2 selftests: ktau: api_counters_reads' || diag "$out"
-like "and really ran, with the timeout of the settings" "$out" 'timeout set to 600.*PASSED: [1-9].*PASSED: [1-9]'
+like "and really ran" "$out" 'PASSED: [1-9].*PASSED: [1-9]'
 cp /bin/false installed/ktau/build/selftests/kmod/guest/kmod_requests
 run kselftest --test ktau:kmod_requests
 like "a test that fails is reported" "$out" 'not ok 1 selftests: ktau: kmod_requests # exit=1'
+ln -sf /bin/sleep installed/ktau/sleep
+echo ktau:sleep >>installed/kselftest-list.txt
+sed -i 's/^timeout=.*/timeout=1/' installed/ktau/settings
+run env KSELFTEST_SLEEP_ARGS=100 sh -c 'installed/run_kselftest.sh --test ktau:sleep | cat'
+like "the runner takes its limit from the installed settings" "$out" 'not ok 1 .*sleep # TIMEOUT 1 seconds'
 finish
