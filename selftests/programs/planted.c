@@ -66,10 +66,11 @@ static void fault(void)
 	}
 }
 
+/* Later versions of glibc answer getrandom() without a system call. */
 static void compute_in_kernel(void)
 {
 	for (long end = now_ns() + SLOW_NS; now_ns() < end; ) {
-		if (getrandom(area + AREA, 1 << 18, GRND_INSECURE) < 0)
+		if (syscall(SYS_getrandom, area + AREA, 1 << 18, GRND_INSECURE) < 0)
 			err(1, "getrandom");
 	}
 }

@@ -120,16 +120,17 @@ TEST_F(limits, totals_that_nobody_collects_are_kept_or_counted)
 	EXPECT_EQ(30, actor_do(self->first, job_end_children, 30));
 }
 
+/* Where pages are larger, its cells and its control page are each rounded up to one. */
 TEST(a_thread_takes_at_most_64_kib)
 {
-	uint64_t before;
+	uint64_t before, limit = 65536 + 2 * (getpagesize() - 4096);
 
 	raw_wait_idle();
 	MUST(job_create(0));
 	MUST(job_attach(0));
 	before = raw_stats().number[KTAU_A_BYTES];
 	job_start_threads(8);
-	EXPECT_LE(raw_stats().number[KTAU_A_BYTES] - before, 8 * 65536);
+	EXPECT_LE(raw_stats().number[KTAU_A_BYTES] - before, 8 * limit);
 	EXPECT_GE(raw_stats().number[KTAU_A_BYTES] - before, 8 * watch->info.map_bytes);
 }
 
