@@ -180,7 +180,12 @@ static void expect_same_on_kretprobes(struct __test_metadata *_metadata, const c
 	TH_LOG("%u functions", done);
 }
 
-TEST(built_in_counts_are_the_same_with_every_function_selected)
+FIXTURE(everything) {};
+FIXTURE_SETUP(everything) {}
+FIXTURE_TEARDOWN(everything) {}
+
+/* On x86, arming each kretprobe walks all of ftrace's records, which a busy emulator does slowly. */
+TEST_F_TIMEOUT(everything, built_in_counts_are_the_same_with_every_function_selected, 1200)
 {
 	char *alone;
 

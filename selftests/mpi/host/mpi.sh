@@ -51,7 +51,7 @@ test_unknown()
 	is "an unknown MPI, $1, runs as it does alone" "$status:$out:$(<program.err)" "$alone"
 	like "it got as far as MPI_Finalize" "$out" 'finalize$'
 	like "the summary names it" "$err" "$sentence"
-	unlike "and does not deny that there was one" "$err" 'no MPI seen' 3
+	unlike "and does not deny that there was one" "$err" 'no MPI seen' "${alone%%:*}"
 	like "so does the page" "$(ktau report --html 2>report.err)" "$sentence"
 	ktau report --json >report.json 2>report.err
 	# shellcheck disable=SC2016 # They are jq's.
