@@ -22,10 +22,13 @@ static struct {
 static inline void append_bytes(const void *bytes, size_t size)
 {
 	if (body.size + size >= body.room) {
-		body.room = 2 * (body.size + size) + 1;
-		body.bytes = realloc(body.bytes, body.room);
-		if (!body.bytes)
+		size_t room = 2 * (body.size + size) + 1;
+		char *grown = realloc(body.bytes, room);
+
+		if (!grown)
 			abort();
+		body.bytes = grown;
+		body.room = room;
 	}
 	memcpy(body.bytes + body.size, bytes, size);
 	body.size += size;

@@ -124,7 +124,7 @@ static unsigned int put_thread(struct json_writer *w, const struct dump *dump, u
 	json_put_string(w, "comm", entry->thread->comm);
 	put_counters(w, entry);
 	json_put_open(w, "other_watches", '[');
-	while (++index < dump->entries->len && is_other_watch(dump, index)) {
+	for (index++; index < dump->entries->len && is_other_watch(dump, index); index++) {
 		json_put_open(w, NULL, '{');
 		put_counters(w, entry_at(dump, index));
 		json_put_close(w, '}');
