@@ -33,15 +33,20 @@ static void send_message(uint32_t type, size_t bytes, int fd, int copies)
 		int fds[32];
 	} control = { .header = { CMSG_LEN(copies * sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
 	int connection = connect_to_collector();
+	struct msghdr message;
+	long sent;
 
 	for (int i = 0; i < copies; i++)
 		control.fds[i] = fd;
-	MUST(sendmsg(connection, &(struct msghdr){
+	message = (struct msghdr){
 		.msg_iov = &(struct iovec){ data, bytes },
 		.msg_iovlen = 1,
 		.msg_control = &control,
 		.msg_controllen = copies ? control.header.cmsg_len : 0,
-	}, 0));
+	};
+	/* Only root may have more descriptors in flight than it may open. */
+	WAIT_UNTIL((sent = or_errno(sendmsg(connection, &message, 0))) != -ETOOMANYREFS);
+	REQUIRE(sent >= 0);
 	close(connection);
 }
 

@@ -36,7 +36,7 @@ run env KTAU_RUN=alone KTAU_DAEMON=0 subject calls 1
 status_is "status lists what it holds" '[.recordings[] | [.run, .program, .running]] ==
 	[["whole", "subject", false], ["killed", "subject", false]] and
 	.bytes == ([.recordings[].bytes] | add)'
-like "also for people" "$(ktau ctl)" 'is on, and holds .* of 1.0.GiB.*killed +subject +[0-9]+ +ended'
+like "also for people" "$(ktau ctl)" 'is on, and holds .* of 1.0.{1,2}GiB.*killed +subject +[0-9]+ +ended'
 
 KTAU_RUN=live subject calls 5 touch a await b calls 70 touch c await d calls 900 touch e await f \
 	calls 1 touch g await h >/dev/null 2>&1 &

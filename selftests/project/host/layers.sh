@@ -12,7 +12,7 @@ write()
 {
 	mkdir -p "${1%/*}" "obj/${1%/*}"
 	echo "$2" >"$1"
-	[[ $1 != *.c ]] || cc -w -c -Iinclude -Ikmod -Ilibktau -Itools/ktau -o "obj/${1%.c}.o" "$1"
+	[[ $1 != *.c ]] || cc -std=gnu89 -w -c -Iinclude -Ikmod -Ilibktau -Itools/ktau -o "obj/${1%.c}.o" "$1"
 }
 
 # plant FILE CODE: check the tree with that file in it.
