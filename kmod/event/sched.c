@@ -86,7 +86,7 @@ static u32 ktau_sched_blame(const struct ktau_task *t, struct ktau_account *a, u
 	return ktau_tally_main(&tally);
 }
 
-/* The task has been woken: entry the rest of its sleep into a wait for @cpu. */
+/* The task has been woken: turn the rest of its sleep into a wait for @cpu. */
 static void ktau_sched_wake(const struct ktau_task *t, struct ktau_account *a, int cpu, u64 now)
 {
 	u64 woken = ktau_account_stamp(a, min(max(t->woken_ns, t->asleep_ns), now));
