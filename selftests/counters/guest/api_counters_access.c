@@ -75,12 +75,9 @@ TEST(counters_that_were_detached_say_so)
 
 TEST(without_the_module_the_fix_is_to_load_it)
 {
-	char parameters[64];
-
-	snprintf(parameters, sizeof(parameters), "engine=%s", getenv("KTAU_ENGINE"));
 	WAIT_UNTIL(!module_unload("ktau"));
 	EXPECT_TRUE(is_refused("user", -ENOENT, "modprobe ktau"));
-	EXPECT_EQ(0, module_load("ktau", parameters));
+	reload_ktau("");
 }
 
 TEST_HARNESS_MAIN
