@@ -31,11 +31,14 @@ enum ktau_handover_type {
 	KTAU_HANDOVER_ARENA = 1,	/* with one memfd in SCM_RIGHTS */
 	KTAU_HANDOVER_WAKE,		/* a trace ring is half full: drain now */
 	KTAU_HANDOVER_FLUSH,		/* ktau_flush(): write this process's arenas out */
+	KTAU_HANDOVER_FORKING,		/* without a watch: a child is about to be forked */
+	KTAU_HANDOVER_FORKED,		/* and this is the child, which may send arenas later */
 };
 
 struct ktau_handover {
 	uint32_t type;		/* enum ktau_handover_type; ignore an unknown one */
 	uint32_t pad;
+	uint64_t key;		/* $KTAU_COLLECTOR_KEY, which only descendants know; or 0 */
 };
 
 #define KTAU_ARENA_SEGMENTS	40
@@ -68,6 +71,8 @@ struct ktau_arena {
 	size_t file_bytes;	/* of the memfd, or 0 for private memory */
 	size_t mapped_bytes;
 	uint64_t last_start;	/* the owner's: bytes in all segments but the last */
+	uint64_t objects_ready;	/* the owner's: bytes of objects that are faulted in */
+	uint64_t ring_ready;	/* the owner's: units of the ring that are */
 	unsigned int refusals;	/* the owner's: objects that found no memory */
 	bool foreign;		/* this is a collector's view */
 	uint64_t serial;	/* of the last write, which wrote: */
@@ -132,6 +137,9 @@ bool ktau_arena_ended(const struct ktau_arena *arena);
  * already freed those arenas. If it outlives the collector, it counts the unconfirmed ones as lost.
  */
 void ktau_arena_confirm(struct ktau_arena *process);
+
+/* The owner of @process is gone, by an exec if @execed. Store that, unless it has said so itself. */
+void ktau_arena_owner_gone(struct ktau_arena *process, bool execed);
 
 /* ktau_control() from outside, on the arena of a process. Returns the setting that it replaced. */
 bool ktau_arena_control(struct ktau_arena *arena, bool on);

@@ -54,6 +54,7 @@ struct arena_head {
 	uint32_t off;			/* ARENA_OFF and ARENA_CLOSED */
 	uint32_t switched_off;
 	uint32_t state;			/* enum rec_process_state */
+	uint32_t writes_itself;		/* it has a thread whose arena the collector lacks */
 	int32_t rank;
 	uint64_t cost_ps;
 	uint64_t confirmed;		/* ended threads that the collector has written */
@@ -63,6 +64,7 @@ struct arena_head {
 	/* Of a thread. */
 	char comm[16];
 	uint64_t own_ns;
+	uint32_t ring_cap;		/* 0, or the lower power of two at which the ring wraps */
 	uint32_t current __attribute__((aligned(64)));
 	uint64_t ring_head;		/* units written */
 	uint64_t *deferred_count;	/* the histogram count that still lacks the latest call */

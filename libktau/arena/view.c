@@ -145,6 +145,13 @@ void ktau_arena_confirm(struct ktau_arena *process)
 	uatomic_inc(&process->head->confirmed);
 }
 
+void ktau_arena_owner_gone(struct ktau_arena *process, bool execed)
+{
+	if (!uatomic_read(&process->head->writes_itself))
+		uatomic_cmpxchg(&process->head->state, REC_PROCESS_RUNNING,
+				execed ? REC_PROCESS_EXECED : REC_PROCESS_GONE);
+}
+
 bool ktau_arena_control(struct ktau_arena *arena, bool on)
 {
 	struct arena_head *head = arena->head;

@@ -122,6 +122,7 @@ enum rec_process_state {
 	REC_PROCESS_EXITED,	/* through exit(), and all was written */
 	REC_PROCESS_EXECED,	/* likewise, through an exec */
 	REC_PROCESS_QUIT,	/* likewise, through _exit(), in a program with regions */
+	REC_PROCESS_GONE,	/* it ended without a word, as by a signal; a collector wrote all */
 };
 
 /* What the program said of a region. Strings are offsets into rec_process.strings. */
@@ -409,12 +410,14 @@ struct rec_lost {
 
 /* The writer attached to its threads, and meant to leave them running. */
 #define REC_END_ATTACHED	(1U << 0)
+/* The writer saw its leader exit, and not die of a signal. */
+#define REC_END_LEADER_EXITED	(1U << 1)
 
 /* A file whose last chunk is not this one was cut, or is still being written. */
 struct rec_end {
 	struct rec_chunk chunk;
 	uint32_t flags;
-	uint32_t pad;
+	uint32_t leader;	/* the pid of the process that the writer started with, or 0 */
 };
 
 #endif /* KTAU_FORMAT_H */
