@@ -16,6 +16,7 @@
 #include <stdint.h>
 
 #include "format/format.h"
+#include "writer/writer.h"
 
 /*
  * $KTAU_COLLECTOR names a listening AF_UNIX socket of type SOCK_SEQPACKET: a
@@ -62,7 +63,7 @@ struct ktau_arena_identity {
  * @identity, and leave the rest alone.
  *
  * There is no lock. Only the owner adds segments, and it releases @nr_segments after each. The
- * fields from @serial to @names_due belong to whoever writes the arena out, one thread at a time.
+ * fields from @serial to @profile_writer belong to whoever writes the arena out, one thread at a time.
  */
 struct ktau_arena {
 	struct ktau_arena_identity identity;
@@ -75,19 +76,21 @@ struct ktau_arena {
 	uint64_t ring_ready;	/* the owner's: units of the ring that are */
 	unsigned int refusals;	/* the owner's: objects that found no memory */
 	bool foreign;		/* this is a collector's view */
-	uint64_t serial;	/* of the last write, which wrote: */
-	uint64_t written_bytes;
+	uint64_t serial;	/* of the last write */
+	uint64_t written_bytes;	/* of a process's objects */
+	uint64_t written_names;
 	uint64_t written_blobs;
+	uint64_t names_end;	/* where the last of those names ends among the objects */
+	uint64_t blobs_end;	/* likewise */
 	uint64_t written_clock_ns;
-	uint64_t names_due;	/* new names wait until the file has this size */
+	struct rec_buffer profile;	/* the last one written, if large: its tables, then its head */
+	uint64_t profile_writer;	/* the id of the writer that has it */
 	unsigned int nr_segments;
 	struct arena_segment {
 		char *base;
 		size_t bytes;
 	} segments[KTAU_ARENA_SEGMENTS];
 };
-
-struct rec_writer;
 
 /*
  * Map the arena in @fd, which the caller may then close. Returns 0, -EPROTO if
@@ -113,17 +116,16 @@ int ktau_arena_drain(struct ktau_arena *arena, struct rec_writer *writer,
 		     ktau_arena_observer *observer, void *context);
 
 /*
- * Write the arena's REC_PROFILE or REC_PROCESS as of now, as often as wanted.
+ * Write the arena's REC_PROFILE or REC_PROCESS as of now, as often as wanted. Names,
+ * blobs and the unchanged rows of a large profile are not repeated.
+ *
  * Write a process after its threads, so that it names all of their regions, and
  * take kernel snapshots after profiles. Returns 0 or a negative errno value.
  */
 int ktau_arena_write(struct ktau_arena *arena, struct rec_writer *writer);
 
-/*
- * Whether the process has new names and they are due to be written. Each write repeats all names,
- * so after a large one the next waits until the file has grown by several times that size.
- */
-bool ktau_arena_has_new_names(const struct ktau_arena *arena, const struct rec_writer *writer);
+/* Whether the process has names or blobs that are not yet written. */
+bool ktau_arena_has_new_names(const struct ktau_arena *arena);
 
 /*
  * The owner has ended in good order and stores nothing more: drain, write and

@@ -60,6 +60,7 @@ struct arena_head {
 	uint64_t confirmed;		/* ended threads that the collector has written */
 	struct rec_clock clocks[2];	/* without a watch: the first and the latest instant */
 	char program[256];
+	struct rec_inherited inherited;
 
 	/* Of a thread. */
 	char comm[16];
@@ -94,18 +95,12 @@ struct object {
 	uint32_t size;		/* with this header, a multiple of 8 */
 };
 
-enum name_kind {
-	NAME_REGION,		/* numbered in order of appearance */
-	NAME_QUANTITY,		/* likewise; @number is REC_QUANTITY_* */
-	NAME_DETAIL,		/* of region @id: the group and the file; @number is the line */
-	NAME_METADATA,		/* the key and the text */
-};
-
+/* The fields are those of struct rec_name. */
 struct obj_name {
 	struct object object;
 	uint32_t kind;
-	uint32_t id;
 	uint32_t number;
+	uint32_t value;
 	char text[];		/* two strings; the second is often empty */
 };
 
@@ -223,6 +218,7 @@ struct arena_walk {
 	enum object_type type;
 	size_t min_size;
 	uint64_t left;		/* bytes of objects still to pass */
+	uint64_t position;	/* bytes of objects passed */
 	unsigned int segment;
 	size_t offset;
 	size_t size;		/* of the object last returned: trust this, not the object */
@@ -232,6 +228,9 @@ struct arena_walk ktau_arena_walk(const struct ktau_arena *arena, enum object_ty
 				  size_t min_size);
 void *ktau_arena_next(struct arena_walk *walk);
 
+/* Make a new @walk start at @position, which an earlier one has reached. */
+void ktau_arena_seek(struct arena_walk *walk, uint64_t position);
+
 /* Each object of @type that is as large as *@pos. @walk is declared for the loop. */
 #define for_each_object(pos, walk, arena, type)						\
 	for (struct arena_walk walk = ktau_arena_walk(arena, type, sizeof(*(pos)));	\
@@ -239,11 +238,11 @@ void *ktau_arena_next(struct arena_walk *walk);
 
 /* The halves of ktau_arena_write(), and what they share. */
 
-struct rec_builder;
-struct rec_buffer;
-
 int ktau_arena_write_process(struct ktau_arena *arena, struct rec_writer *writer);
 int ktau_arena_write_profile(struct ktau_arena *arena, struct rec_writer *writer);
+/* Write the REC_PROFILE in @b, or its difference from the last one, and free @b. */
+int ktau_arena_put_profile(struct ktau_arena *arena, struct rec_builder *b,
+			   struct rec_writer *writer);
 void ktau_arena_build_losses(const struct ktau_arena *arena, struct rec_builder *b,
 			     struct ktau_array *table);
 

@@ -63,6 +63,7 @@ void ktau_arena_unmap(struct ktau_arena *arena)
 		munmap(arena->segments[i].base, arena->segments[i].bytes);
 	if (arena->head)
 		munmap(arena->head, arena->mapped_bytes);
+	ktau_buffer_free(&arena->profile);
 	memset(arena, 0, sizeof(*arena));
 }
 
@@ -111,11 +112,25 @@ void *ktau_arena_next(struct arena_walk *walk)
 		if (!walk->size || walk->size % 8 || walk->size > room || walk->size > walk->left)
 			break;
 		walk->offset += walk->size;
+		walk->position += walk->size;
 		walk->left -= walk->size;
 		if (load_acquire(&object->type) == walk->type && walk->size >= walk->min_size)
 			return object;
 	}
 	return NULL;
+}
+
+void ktau_arena_seek(struct arena_walk *walk, uint64_t position)
+{
+	unsigned int nr_segments = load_acquire(&walk->arena->nr_segments);
+	const struct arena_segment *segments = walk->arena->segments;
+
+	walk->left = walk->left > position ? walk->left - position : 0;
+	walk->position = position;
+	for (; walk->segment < nr_segments && position > segments[walk->segment].bytes;
+	     walk->segment++)
+		position -= segments[walk->segment].bytes;
+	walk->offset = position;
 }
 
 int ktau_arena_write(struct ktau_arena *arena, struct rec_writer *writer)

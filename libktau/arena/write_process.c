@@ -1,55 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* From the arena of a process to its REC_PROCESS, REC_BLOB, REC_CLOCK and REC_LOST. */
+/* From the arena of a process to its REC_PROCESS, REC_NAMES, REC_BLOB, REC_CLOCK and REC_LOST. */
 #include <string.h>
 
 #include "arena/layout.h"
 #include "writer/writer.h"
-
-#define FEW_NAMES_BYTES	(16 << 10)
-
-static size_t text_room(const struct arena_walk *walk)
-{
-	return walk->size - offsetof(struct obj_name, text);
-}
-
-static void build_regions(const struct ktau_arena *arena, struct rec_builder *b,
-			  struct ktau_array *table)
-{
-	struct rec_buffer names = {};
-	const struct obj_name *name;
-	uint32_t offset;
-
-	for_each_object(name, walk, arena, OBJ_NAME) {
-		if (name->kind == NAME_REGION &&
-		    !ktau_strings_add_pair(&names, name->text, text_room(&walk), &offset, NULL))
-			b->failed = true;
-	}
-	ktau_build_buffer(b, table, &names, 1);
-}
-
-static void build_names(const struct ktau_arena *arena, struct rec_builder *b,
-			enum name_kind kind, struct rec_buffer *strings)
-{
-	const struct obj_name *name;
-	uint32_t first, second;
-
-	for_each_object(name, walk, arena, OBJ_NAME) {
-		if (name->kind != kind)
-			continue;
-		if (!ktau_strings_add_pair(strings, name->text, text_room(&walk), &first,
-					   &second)) {
-			b->failed = true;
-			return;
-		}
-		if (kind == NAME_DETAIL)
-			ktau_build_rows(b, &(struct rec_detail){ name->id, first, second,
-								 name->number }, 1);
-		else if (kind == NAME_QUANTITY)
-			ktau_build_rows(b, &(struct rec_quantity){ first, name->number }, 1);
-		else
-			ktau_build_rows(b, &(struct rec_metadata){ first, second }, 1);
-	}
-}
 
 static int write_process(const struct ktau_arena *arena, struct rec_writer *writer)
 {
@@ -65,22 +19,54 @@ static int write_process(const struct ktau_arena *arena, struct rec_writer *writ
 		.switched_off = head->switched_off,
 	};
 	char program[sizeof(head->program)] = "";
-	struct rec_buffer strings = {};
 	struct rec_builder b;
 
 	memcpy(program, head->program, sizeof(program) - 1);
 	ktau_build_begin(&b, &process.chunk, sizeof(process));
 	ktau_build_table(&b, &process.program, 1);
 	ktau_build_string(&b, program);
-	build_regions(arena, &b, &process.regions);
-	ktau_build_table(&b, &process.details, sizeof(struct rec_detail));
-	build_names(arena, &b, NAME_DETAIL, &strings);
-	ktau_build_table(&b, &process.quantities, sizeof(struct rec_quantity));
-	build_names(arena, &b, NAME_QUANTITY, &strings);
-	ktau_build_table(&b, &process.metadata, sizeof(struct rec_metadata));
-	build_names(arena, &b, NAME_METADATA, &strings);
-	ktau_build_buffer(&b, &process.strings, &strings, 1);
 	return ktau_build_end(&b, writer);
+}
+
+static void build_name(struct rec_builder *b, struct rec_buffer *strings,
+		       const struct obj_name *name, size_t size)
+{
+	struct rec_name row = { .kind = name->kind, .number = name->number, .value = name->value };
+
+	if (!ktau_strings_add_pair(strings, name->text, size - offsetof(struct obj_name, text),
+				   &row.text, &row.second))
+		b->failed = true;
+	ktau_build_rows(b, &row, 1);
+}
+
+/* The owner fills in one object at a time, so none before a finished one can still be a name. */
+static int write_new_names(struct ktau_arena *arena, struct rec_writer *writer)
+{
+	struct arena_walk walk = ktau_arena_walk(arena, OBJ_NAME, sizeof(struct obj_name));
+	struct rec_names names = {
+		.chunk = { .type = REC_NAMES, .id = arena->identity.id },
+		.first = arena->written_names,
+		.inherited = arena->head->inherited,
+	};
+	uint64_t end = arena->names_end;
+	struct rec_buffer strings = {};
+	const struct obj_name *name;
+	struct rec_builder b;
+	int err;
+
+	ktau_build_begin(&b, &names.chunk, sizeof(names));
+	ktau_build_table(&b, &names.names, sizeof(struct rec_name));
+	for (ktau_arena_seek(&walk, end); (name = ktau_arena_next(&walk)); end = walk.position)
+		build_name(&b, &strings, name, walk.size);
+	if (end == arena->names_end && (end || !names.inherited.process))
+		return 0;
+	ktau_build_buffer(&b, &names.strings, &strings, 1);
+	err = ktau_build_end(&b, writer);
+	if (err)
+		return err;
+	arena->written_names += names.names.count;
+	arena->names_end = end;
+	return 0;
 }
 
 static int write_blob(const struct ktau_arena *arena, const struct obj_blob *blob, size_t room,
@@ -103,18 +89,17 @@ static int write_blob(const struct ktau_arena *arena, const struct obj_blob *blo
 
 static int write_new_blobs(struct ktau_arena *arena, struct rec_writer *writer)
 {
+	struct arena_walk walk = ktau_arena_walk(arena, OBJ_BLOB, sizeof(struct obj_blob));
 	const struct obj_blob *blob;
-	uint64_t index = 0;
 
-	for_each_object(blob, walk, arena, OBJ_BLOB) {
-		int err;
+	ktau_arena_seek(&walk, arena->blobs_end);
+	while ((blob = ktau_arena_next(&walk))) {
+		int err = write_blob(arena, blob, walk.size - sizeof(*blob), writer);
 
-		if (index++ < arena->written_blobs)
-			continue;
-		err = write_blob(arena, blob, walk.size - sizeof(*blob), writer);
 		if (err)
 			return err;
 		arena->written_blobs++;
+		arena->blobs_end = walk.position;
 	}
 	return 0;
 }
@@ -148,25 +133,24 @@ static void write_losses(const struct ktau_arena *arena, struct rec_writer *writ
 
 int ktau_arena_write_process(struct ktau_arena *arena, struct rec_writer *writer)
 {
-	uint64_t before;
+	uint64_t used = load_acquire(&arena->head->used);
 	int err;
 
-	arena->written_bytes = uatomic_read(&arena->head->used);
 	ktau_writer_lock(writer);
 	write_new_clocks(arena, writer);
-	before = writer->size;
-	err = write_process(arena, writer);
-	if (writer->size - before > FEW_NAMES_BYTES)
-		arena->names_due = writer->size + 4 * (writer->size - before);
+	err = write_process(arena, writer) ?: write_new_names(arena, writer);
 	write_losses(arena, writer);
 	if (!err)
 		err = write_new_blobs(arena, writer);
 	ktau_writer_unlock(writer);
+	/* An object that was still being filled in gets another turn. One without room does not. */
+	if (!err)
+		used = arena->names_end > arena->blobs_end ? arena->names_end : arena->blobs_end;
+	arena->written_bytes = used;
 	return err;
 }
 
-bool ktau_arena_has_new_names(const struct ktau_arena *arena, const struct rec_writer *writer)
+bool ktau_arena_has_new_names(const struct ktau_arena *arena)
 {
-	return uatomic_read(&arena->head->used) != arena->written_bytes &&
-	       writer->size >= arena->names_due;
+	return uatomic_read(&arena->head->used) != arena->written_bytes;
 }

@@ -199,5 +199,5 @@ int ktau_arena_write_profile(struct ktau_arena *arena, struct rec_writer *writer
 	profile.end_ns = uatomic_read(&arena->head->end_ns) ?: ktau_clock_now(&identity->clock);
 	if (profile.end_ns < last_ns)
 		profile.end_ns = last_ns;
-	return ktau_build_end(&b, writer);
+	return ktau_arena_put_profile(arena, &b, writer);
 }

@@ -17,6 +17,7 @@
 #ifndef KTAU_FORMAT_H
 #define KTAU_FORMAT_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include <linux/ktau.h>
@@ -26,11 +27,15 @@
 #define REC_VERSION	1
 #define REC_BYTE_ORDER	0x01020304
 
+/* The file may have REC_NAMES and REC_UPDATE chunks. */
+#define REC_FEATURE_INCREMENTS	(1ULL << 0)
+#define REC_FEATURES		REC_FEATURE_INCREMENTS
+
 struct rec_header {
 	char magic[8];
 	uint32_t version;
 	uint32_t byte_order;
-	uint64_t required;	/* no bits yet */
+	uint64_t required;	/* REC_FEATURE_* */
 };
 
 /*
@@ -51,6 +56,8 @@ enum rec_type {
 	REC_LOST,
 	REC_END,
 	REC_BLOB,
+	REC_NAMES,
+	REC_UPDATE,
 };
 
 /* The same layout as struct ktau_msg. */
@@ -150,6 +157,7 @@ struct rec_metadata {
 /*
  * One program image that has libktau, or that a collector started without the
  * module. The id is random. Of its chunks, that with the highest @serial counts.
+ * Its names are those in the tables from @regions on, and those of its REC_NAMES.
  */
 struct rec_process {
 	struct rec_chunk chunk;
@@ -165,6 +173,53 @@ struct rec_process {
 	struct ktau_array details;	/* struct rec_detail; of a region's rows the last counts */
 	struct ktau_array quantities;	/* struct rec_quantity, for quantities 1, 2... */
 	struct ktau_array metadata;	/* struct rec_metadata */
+	struct ktau_array strings;
+};
+
+enum rec_name_kind {
+	REC_NAME_REGION,	/* @text names region @number */
+	REC_NAME_QUANTITY,	/* @text names quantity @number; @value has REC_QUANTITY_* */
+	REC_NAME_DETAIL,	/* of region @number: the group, the file, and the line in @value */
+	REC_NAME_METADATA,	/* the key and the text */
+};
+
+/*
+ * @text and @second are offsets into rec_names.strings. Of a region's details, and of the metadata
+ * with one key, the last row counts.
+ */
+struct rec_name {
+	uint32_t kind;		/* enum rec_name_kind */
+	uint32_t number;
+	uint32_t value;
+	uint32_t text;
+	uint32_t second;
+	uint32_t pad;
+};
+
+#define REC_INHERITS_METADATA	(1U << 0)
+#define REC_INHERITS_BLOBS	(1U << 1)
+
+/*
+ * What a forked child inherited and, because of its size, does not repeat. It comes before the
+ * child's own, and after what that ancestor inherited in the same way.
+ */
+struct rec_inherited {
+	uint64_t process;	/* an ancestor, or 0 */
+	uint32_t flags;		/* REC_INHERITS_* */
+	uint32_t names;		/* its metadata among this many of its first names */
+	uint64_t blobs;		/* its blobs with a lower index, and with no profile */
+};
+
+/*
+ * More names of the process with this id. A process names every region and quantity that it uses.
+ * A forked child keeps its parent's numbers and leaves out those that it does not use, so numbers
+ * have gaps, and come in any order.
+ */
+struct rec_names {
+	struct rec_chunk chunk;
+	uint64_t first;		/* rows before this chunk; a repeated row is the same name */
+	struct rec_inherited inherited;	/* the same in each chunk */
+	struct ktau_array names;	/* struct rec_name */
 	struct ktau_array strings;
 };
 
@@ -322,6 +377,31 @@ struct rec_profile {
 	struct ktau_array marks;	/* struct rec_mark */
 	struct ktau_array traffic;	/* struct rec_traffic */
 	struct ktau_array strings;
+};
+
+/* The tables of a struct rec_profile that a REC_UPDATE can change, numbered from @nodes. */
+#define REC_PROFILE_TABLES	11
+
+#define rec_profile_table(profile, number)	\
+	((struct ktau_array *)((char *)(profile) + offsetof(struct rec_profile, nodes)) + (number))
+
+/* In @table of the base, @removed rows from row @at on give way to the next @added new rows. */
+struct rec_edit {
+	uint32_t table;
+	uint32_t at;
+	uint32_t removed;
+	uint32_t added;
+};
+
+/*
+ * A profile, given as its difference from an earlier REC_PROFILE or REC_UPDATE of the same id and
+ * file. The tables of @profile hold only the new rows, in the order in which the edits take them.
+ */
+struct rec_update {
+	struct rec_chunk chunk;
+	uint64_t base;			/* the serial of that earlier chunk */
+	struct ktau_array edits;	/* struct rec_edit, by table and row; none overlap */
+	struct rec_profile profile;	/* its @chunk is zeros */
 };
 
 /*

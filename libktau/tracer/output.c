@@ -164,7 +164,7 @@ static void write_new_names(void)
 {
 	if (is_self_written(ktau_process->handed_over) &&
 	    (ktau_process->nr_left_to_collector ||
-	     ktau_arena_has_new_names(&ktau_process->arena, &writer)))
+	     ktau_arena_has_new_names(&ktau_process->arena)))
 		write_process();
 }
 

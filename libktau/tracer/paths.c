@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A thread's tree of region paths. */
+#include "tracer/log.h"
 #include "tracer/memory.h"
 #include "tracer/recorder.h"
 #include "tracer/region.h"
@@ -19,7 +20,8 @@ static struct obj_region *find_region(struct recorder *t, uint32_t id)
 
 	if (region)
 		return region;
-	region = ktau_object_new(t, sizeof(*region));
+	if (ktau_log_use(REC_NAME_REGION, id))
+		region = ktau_object_new(t, sizeof(*region));
 	if (!region)
 		return NULL;
 	region->span = (struct rec_span){ .region = id, .min_ns = UINT64_MAX };

@@ -83,8 +83,8 @@ static void create_arena(struct process *process)
 	ktau_process_note_clock();
 
 	pthread_mutex_lock(&process->names_lock);
+	ktau_log_inherit();
 	store_release(&process->has_arena, true);
-	ktau_names_publish();
 	pthread_mutex_unlock(&process->names_lock);
 	process->handed_over = fd >= 0 && ktau_handover(KTAU_HANDOVER_ARENA, fd);
 }

@@ -69,7 +69,6 @@ struct process {
 	unsigned int spawned;		/* atomic: the threads and children started so far */
 	unsigned int nr_exited;		/* under @lock: ended threads that are still in @threads */
 	uint64_t nr_left_to_collector;	/* under @lock: ended threads for the collector to write */
-	struct name *published;		/* under @names_lock: the last name that is in @arena */
 	struct cds_list_head threads;	/* under @lock: every struct recorder */
 	struct ktau_arena arena;
 };

@@ -293,7 +293,9 @@ static void build_boot(struct rec_builder *b, struct ktau_array *table, const ch
 static int write_start(struct rec_writer *writer, const struct rec_origin *origin,
 		       const struct utsname *system)
 {
-	struct rec_header header = { .version = REC_VERSION, .byte_order = REC_BYTE_ORDER };
+	struct rec_header header = {
+		.version = REC_VERSION, .byte_order = REC_BYTE_ORDER, .required = REC_FEATURES,
+	};
 	struct rec_source source = {
 		.chunk.type = REC_SOURCE,
 		.trace = origin->settings->trace,

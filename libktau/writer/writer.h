@@ -33,6 +33,7 @@ struct rec_writer {
 	char path[PATH_MAX];
 	uint64_t id;
 	uint64_t size;			/* of the file, without its REC_LOST and REC_END */
+	uint64_t omitted;		/* bytes that REC_UPDATE chunks have saved */
 	uint64_t reserved;		/* the file can surely grow to this size */
 	uint64_t profile_room;		/* that trace data must leave; the owner may raise it */
 	int64_t *budget;		/* NULL, or the owner's: chunks lower it, trace data needs it */

@@ -82,11 +82,13 @@ static void print_process(const struct rec_process *p)
 {
 	N(p, serial), N(p, pid), N(p, state), N(p, rank), N(p, cost_ps), N(p, switched_off);
 	text("program", at(p->program, 0));
-	print_strings("regions", p->regions);
-	TABLE("details", p->details, rec_detail, N(r, region), S(p, r, group), S(p, r, file),
-	      N(r, line));
-	TABLE("quantities", p->quantities, rec_quantity, S(p, r, name), N(r, flags));
-	TABLE("metadata", p->metadata, rec_metadata, S(p, r, key), S(p, r, text));
+}
+
+static void print_names(const struct rec_names *n)
+{
+	N(n, first), id("ancestor", n->inherited.process), number("inherits", n->inherited.flags);
+	TABLE("names", n->names, rec_name, N(r, kind), N(r, number), N(r, value), S(n, r, text),
+	      S(n, r, second));
 }
 
 static void print_profile(const struct rec_profile *p)
@@ -159,6 +161,9 @@ static const char *print_fields(const void *chunk, uint32_t type)
 	case REC_PROCESS:
 		print_process(chunk);
 		return "process";
+	case REC_NAMES:
+		print_names(chunk);
+		return "names";
 	case REC_PROFILE:
 		print_profile(chunk);
 		return "profile";
@@ -179,6 +184,73 @@ static const char *print_fields(const void *chunk, uint32_t type)
 	}
 }
 
+/* Every profile so far, the latest first. */
+static struct kept {
+	struct kept *next;
+	struct rec_profile *profile;
+} *kept;
+
+static void keep(struct rec_profile *profile)
+{
+	struct kept *new = malloc(sizeof(*new));
+
+	if (!new)
+		err(1, "malloc");
+	*new = (struct kept){ kept, profile };
+	kept = new;
+}
+
+static const struct rec_profile *find_base(const struct rec_update *update)
+{
+	for (const struct kept *k = kept; k; k = k->next) {
+		if (k->profile->chunk.id == update->chunk.id && k->profile->serial == update->base)
+			return k->profile;
+	}
+	errx(1, "an update has no base");
+}
+
+/* Append @count rows of table @number of @from, which lies in @chunk, to that of @to. */
+static void copy_rows(struct rec_profile *to, uint32_t number, const void *chunk,
+		      const struct rec_profile *from, size_t first, uint32_t count)
+{
+	const struct ktau_array *table = rec_profile_table(from, number);
+
+	memcpy((char *)to + to->chunk.size,
+	       (const char *)chunk + table->offset + first * table->stride,
+	       (size_t)count * table->stride);
+	to->chunk.size += count * table->stride;
+	rec_profile_table(to, number)->count += count;
+}
+
+/* Free @update, and return the whole profile that it stands for. */
+static struct rec_chunk *apply(struct rec_update *update)
+{
+	const struct rec_edit *edit = (const void *)((char *)update + update->edits.offset);
+	const struct rec_edit *end = edit + update->edits.count;
+	const struct rec_profile *base = find_base(update);
+	struct rec_profile *p = malloc(base->chunk.size + update->chunk.size);
+
+	if (!p)
+		err(1, "malloc");
+	*p = update->profile;
+	p->chunk = (struct rec_chunk){ REC_PROFILE, sizeof(*p), update->chunk.id };
+	for (uint32_t i = 0; i < REC_PROFILE_TABLES; i++) {
+		uint32_t old = 0, new = 0;
+
+		rec_profile_table(p, i)->offset = p->chunk.size;
+		rec_profile_table(p, i)->count = 0;
+		for (; edit < end && edit->table == i; edit++) {
+			copy_rows(p, i, base, base, old, edit->at - old);
+			copy_rows(p, i, update, &update->profile, new, edit->added);
+			old = edit->at + edit->removed;
+			new += edit->added;
+		}
+		copy_rows(p, i, base, base, old, rec_profile_table(base, i)->count - old);
+	}
+	free(update);
+	return &p->chunk;
+}
+
 static void print_file(const char *path)
 {
 	FILE *file = fopen(path, "r");
@@ -191,14 +263,19 @@ static void print_file(const char *path)
 		if (!chunk)
 			errx(1, "%s: a chunk of %u bytes", path, header.size);
 		*chunk = header;
-		chunk_base = (const char *)chunk;
 		if (fread(chunk + 1, 1, header.size - sizeof(header), file) !=
 		    header.size - sizeof(header))
 			errx(1, "%s is cut", path);
+		if (header.type == REC_UPDATE)
+			chunk = apply((struct rec_update *)chunk);
+		chunk_base = (const char *)chunk;
 		printf("{");
-		id("id", header.id);
-		printf("\"chunk\":\"%s\"}\n", print_fields(chunk, header.type));
-		free(chunk);
+		id("id", header.id), number("size", header.size);
+		printf("\"chunk\":\"%s\"}\n", print_fields(chunk, chunk->type));
+		if (chunk->type == REC_PROFILE)
+			keep((struct rec_profile *)chunk);
+		else
+			free(chunk);
 	}
 	fclose(file);
 }

@@ -6,9 +6,21 @@ def total(f): reduce f as $n (0; . + $n);
 def latest(kind): map(select(.chunk == kind)) | group_by(.id) | map(max_by(.serial));
 def counts(rows; key; value): reduce rows as $r ({}; .[$r | key] += ($r | value));
 
+# Give a process the names in its $chunks. Regions and quantities that it lacks are null.
+def with_names($chunks):
+	([$chunks[] | .first as $first | .names[] | .i += $first] | unique_by(.i)) as $names
+	| def of_kind($kind): $names[] | select(.kind == $kind);
+	def by_number(rows): reduce rows as $r ([]; .[$r.number - 1] = $r);
+	.regions = by_number(of_kind(0) | {number, name: .text})
+	| .quantities = by_number(of_kind(1) | {number, name: .text, flags: .value})
+	| .details = [of_kind(2) | {region: .number, group: .text, file: .second, line: .value}]
+	| .metadata = [of_kind(3) | {key: .text, text: .second}]
+	| .ancestor = $chunks[0].ancestor | .inherits = $chunks[0].inherits;
+
 # Each thread's profile, oldest first, with its process, names and trace records.
 def model:
-	(latest("process") | INDEX(.id)) as $processes
+	(map(select(.chunk == "names")) | group_by(.id) | INDEX(.[0].id)) as $names
+	| (latest("process") | map(with_names($names[.id] // [])) | INDEX(.id)) as $processes
 	| (map(select(.chunk == "trace")) | group_by(.id) | INDEX(.[0].id)) as $traces
 	| {
 		threads: (latest("profile") | sort_by(.start_ns) | map(

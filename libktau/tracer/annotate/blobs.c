@@ -22,7 +22,7 @@ static bool add_blob(const char *type, const void *data, size_t size, uint64_t p
 		return false;
 	blob->profile = profile;
 	fill_blob(blob, type, data, size);
-	ktau_object_publish(&blob->object, OBJ_BLOB);
+	ktau_log_publish(&blob->object, OBJ_BLOB);
 	return true;
 }
 
@@ -33,8 +33,7 @@ static bool add_inherited_blob(const char *type, const void *data, size_t size)
 	if (!entry)
 		return false;
 	fill_blob(&entry->blob, type, data, size);
-	ktau_log_append(entry);
-	return ktau_process->published == entry;
+	return ktau_log_add_blob(entry);
 }
 
 static uint64_t own_profile(void)

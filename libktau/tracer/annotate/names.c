@@ -12,7 +12,6 @@
 #include "tracer/memory.h"
 
 #define FIRST_SLOTS	256
-#define MAX_NAMES	(1U << 24)	/* of one kind */
 
 struct names {
 	size_t mask;
@@ -20,11 +19,11 @@ struct names {
 	struct name *slots[];
 };
 
-/* A name to add or to look up. Only details are found by @id. */
+/* A name to add or to look up. The fields are those of struct rec_name. */
 struct query {
-	enum name_kind kind;
-	uint32_t id;
+	enum rec_name_kind kind;
 	uint32_t number;
+	uint32_t value;
 	const char *first;
 	const char *second;
 	uint64_t hash;
@@ -35,11 +34,8 @@ static struct names *table;
 
 static bool name_matches(const struct name *entry, const struct query *query)
 {
-	if (entry->hash != query->hash || entry->name.kind != query->kind)
-		return false;
-	if (query->kind == NAME_DETAIL)
-		return entry->name.id == query->id;
-	return !strcmp(entry->name.text, query->first);
+	return entry->hash == query->hash && entry->name.kind == query->kind &&
+	       !strcmp(entry->name.text, query->first);
 }
 
 /* The slot that matches @query, or the free one where it would go. @entry gets its contents. */
@@ -52,14 +48,14 @@ static struct name **find_slot(struct names *names, const struct query *query, s
 	}
 }
 
-static const struct obj_name *find(const struct query *query)
+static struct name *find(const struct query *query)
 {
 	struct names *names = rcu_dereference(table);
 	struct name *entry = NULL;
 
 	if (names)
 		find_slot(names, query, &entry);
-	return entry ? &entry->name : NULL;
+	return entry;
 }
 
 static bool grow_table(void)
@@ -86,31 +82,35 @@ static bool grow_table(void)
 	return true;
 }
 
-/* Define @query, in place of any name that matches it. */
-static const struct obj_name *add(const struct query *query)
+static struct name *make_entry(const struct query *query)
 {
 	size_t first = strlen(query->first) + 1, second = strlen(query->second) + 1;
-	const uint32_t *counter = ktau_log_counter(query->kind);
-	struct name *entry, *old, **slot;
+	struct name *entry = ktau_log_new(OBJ_NAME, sizeof(entry->name) + first + second);
 
-	if (counter && *counter >= MAX_NAMES)
-		return NULL;
-	if ((!table || table->count > table->mask / 2) && !grow_table())
-		return NULL;
-	entry = ktau_log_new(OBJ_NAME, sizeof(entry->name) + first + second);
 	if (!entry)
 		return NULL;
 	entry->hash = query->hash;
 	entry->name.kind = query->kind;
-	entry->name.id = counter ? *counter + 1 : query->id;
 	entry->name.number = query->number;
+	entry->name.value = query->value;
 	memcpy(mempcpy(entry->name.text, query->first, first), query->second, second);
-	ktau_log_append(entry);
+	return entry;
+}
 
-	slot = find_slot(table, query, &old);
-	table->count += !old;
-	rcu_assign_pointer(*slot, entry);
-	return &entry->name;
+/* Add a region, a quantity or a key of metadata that is not yet in the table. */
+static struct name *add(const struct query *query)
+{
+	struct name *entry, *none;
+
+	if ((!table || table->count > table->mask / 2) && !grow_table())
+		return NULL;
+	entry = make_entry(query);
+	if (!entry || !(query->kind == REC_NAME_METADATA ? ktau_log_add_key(entry) :
+							   ktau_log_add_numbered(entry)))
+		return NULL;
+	table->count++;
+	rcu_assign_pointer(*find_slot(table, query, &none), entry);
+	return entry;
 }
 
 static bool fits(const char *text)
@@ -118,11 +118,11 @@ static bool fits(const char *text)
 	return strnlen(text, KTAU_REGION_NAME_MAX + 1) <= KTAU_REGION_NAME_MAX;
 }
 
-static const struct obj_name *find_or_add(enum name_kind kind, const char *text, uint32_t number)
+static const struct name *find_or_add(enum rec_name_kind kind, const char *text, uint32_t value)
 {
-	struct query query = { .kind = kind, .number = number, .first = text, .second = "" };
+	struct query query = { .kind = kind, .value = value, .first = text, .second = "" };
 	size_t length = text ? strnlen(text, KTAU_REGION_NAME_MAX + 1) : 0;
-	const struct obj_name *name = NULL;
+	const struct name *name = NULL;
 	struct work work;
 
 	if (!length)
@@ -147,20 +147,20 @@ static const struct obj_name *find_or_add(enum name_kind kind, const char *text,
 
 ktau_region_t ktau_region(const char *text)
 {
-	const struct obj_name *name = find_or_add(NAME_REGION, text, 0);
+	const struct name *entry = find_or_add(REC_NAME_REGION, text, 0);
 
-	return name ? name->id : 0;
+	return entry ? entry->name.number : 0;
 }
 
 /* The flags are recorded as they are: REC_QUANTITY_* have the same values. */
 ktau_quantity_t ktau_quantity(const char *text, unsigned int flags)
 {
-	const struct obj_name *name;
+	const struct name *entry;
 
 	if (flags & ~(KTAU_BY_REGION | KTAU_MONOTONIC | KTAU_UNTRACED))
 		return 0;
-	name = find_or_add(NAME_QUANTITY, text, flags);
-	return name ? name->id << QUANTITY_SHIFT | name->number : 0;
+	entry = find_or_add(REC_NAME_QUANTITY, text, flags);
+	return entry ? entry->name.number << QUANTITY_SHIFT | entry->name.value : 0;
 }
 
 static const char *second_text(const struct obj_name *name)
@@ -168,25 +168,39 @@ static const char *second_text(const struct obj_name *name)
 	return name->text + strlen(name->text) + 1;
 }
 
-/* Strings of @query that are NULL stay as they were, and with the second so does the number. */
+/*
+ * Give @subject, a region or a key, the detail or text in @query. Strings that are NULL stay as
+ * they were, and with the second so does the value.
+ */
+static bool change(struct name *subject, struct query query)
+{
+	const struct obj_name *old = subject->latest ? &subject->latest->name : NULL;
+	struct name *entry;
+
+	if (!query.first)
+		query.first = old ? old->text : "";
+	if (!query.second) {
+		query.second = old ? second_text(old) : "";
+		query.value = old ? old->value : 0;
+	}
+	if (old && old->value == query.value && !strcmp(old->text, query.first) &&
+	    !strcmp(second_text(old), query.second))
+		return true;
+	entry = make_entry(&query);
+	return entry && ktau_log_change(subject, entry);
+}
+
 static int redefine(struct query query)
 {
-	const struct obj_name *old;
+	struct name *subject;
 	struct work work;
 	bool done;
 
 	if (!ktau_config.records || ktau_self.working)
 		return 0;
 	ktau_log_lock(&work);
-	old = find(&query);
-	if (!query.first)
-		query.first = old ? old->text : "";
-	if (!query.second) {
-		query.second = old ? second_text(old) : "";
-		query.number = old ? old->number : 0;
-	}
-	done = (old && old->number == query.number && !strcmp(old->text, query.first) &&
-		!strcmp(second_text(old), query.second)) || add(&query);
+	subject = query.number ? ktau_log_find(REC_NAME_REGION, query.number) : find(&query);
+	done = subject ? change(subject, query) : !!add(&query);
 	ktau_log_unlock(&work);
 	return done ? 0 : -ENOMEM;
 }
@@ -197,8 +211,7 @@ static int describe(ktau_region_t region, const char *group, const char *file, i
 
 	if (!region || region > uatomic_read(&ktau_nr_regions) || !text || !fits(text) || line < 0)
 		return -EINVAL;
-	return redefine((struct query){ NAME_DETAIL, region, line, group, file,
-					hash_bytes(region, "", 0) });
+	return redefine((struct query){ REC_NAME_DETAIL, region, line, group, file, 0 });
 }
 
 int ktau_region_group(ktau_region_t region, const char *group)
@@ -216,6 +229,6 @@ int ktau_metadata(const char *key, const char *text)
 	if (!key || !*key || !text || !fits(key) || !fits(text))
 		return -EINVAL;
 	ktau_process_ready();
-	return redefine((struct query){ NAME_METADATA, 0, 0, key, text,
-					hash_bytes(NAME_METADATA, key, strlen(key)) });
+	return redefine((struct query){ REC_NAME_METADATA, 0, 0, key, text,
+					hash_bytes(REC_NAME_METADATA, key, strlen(key)) });
 }

@@ -16,7 +16,8 @@ static OUT_OF_LINE struct obj_stat *find_stat(struct recorder *t, uint32_t id, u
 	struct obj_stat *stat = ktau_object_find(t, key);
 
 	if (!stat) {
-		if (id && id <= uatomic_read(&ktau_nr_quantities))
+		if (id && id <= uatomic_read(&ktau_nr_quantities) &&
+		    ktau_log_use(REC_NAME_QUANTITY, id))
 			stat = ktau_object_new(t, sizeof(*stat));
 		if (!stat)
 			return NULL;

@@ -114,7 +114,8 @@ TEST_F(arena, rubbish_is_written_within_bounds)
 
 		fill_with_rubbish(&self->owner, &seed);
 		self->view.identity.process = round % 2 ? 1 : 2;
-		self->view.written_blobs = 0;
+		self->view.names_end = 0;
+		self->view.blobs_end = 0;
 		ASSERT_EQ(0, ktau_arena_drain(&self->view, &self->writer, NULL, NULL));
 		ASSERT_EQ(0, ktau_arena_write(&self->view, &self->writer));
 		ASSERT_LT(self->writer.size - before, 4 * self->owner.mapped_bytes);

@@ -44,8 +44,8 @@ check_all()
 
 	record tracer definitions
 	holds "groups, sources and metadata are kept once, and inherited" '[.threads[].process |
-		[(.details[-1] | .group, .file, .line, .i), (.metadata[] | .key, .text), .rank]] ==
-		[1, -1 | ["MATH|HOT", "s.c", 12, 2, "key", "text", .]]'
+		[(.details[-1] | .group, .file, .line), (.details | length < 4), (.metadata[] | .key, .text), .rank]] ==
+		[1, -1 | ["MATH|HOT", "s.c", 12, true, "key", "text", .]]'
 	holds "a blob is written once, and inherited on request" '.threads as [$parent, $child] |
 		def of($t): [.blobs[] | select(.id == $t.process.id) | [.type, .data, .profile]];
 		of($parent) == [["own", "first", $parent.id], ["kept", "second", "0"]] and

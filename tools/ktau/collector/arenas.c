@@ -188,7 +188,7 @@ static bool collect_image(struct image *image)
 	collect_threads(image);
 
 	done = image->gone || (process && ktau_arena_ended(process) && !image->threads->len);
-	if (process && (done || image->flush || ktau_arena_has_new_names(process, writer)))
+	if (process && (done || image->flush || ktau_arena_has_new_names(process)))
 		ktau_arena_write(process, writer);
 	image->flush = false;
 	return done;

@@ -131,10 +131,10 @@ void collector_flush(struct collector *collector)
 
 	/* Trace data goes first, so that the rest shows how much room the last profiles need. */
 	collect(collector, false);
-	before = collector->writer.size;
+	before = collector->writer.size + collector->writer.omitted;
 	collect(collector, true);
 	collector->writer.profile_room = collector->min_profile_room +
-					 2 * (collector->writer.size - before);
+		2 * (collector->writer.size + collector->writer.omitted - before);
 	note_losses(collector);
 }
 

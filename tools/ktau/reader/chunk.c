@@ -107,6 +107,18 @@ static bool check_process(const struct rec_process *c)
 	return ok;
 }
 
+static bool check_names(const struct rec_names *c)
+{
+	const struct rec_name *name;
+	bool ok = true;
+
+	if (!strings_fit(c, &c->strings) || !fits(c, names, *name) || c->first > UINT32_MAX)
+		return false;
+	rd_each_row(name, c, c->names)
+		ok &= is_string(&c->strings, name->text) && is_string(&c->strings, name->second);
+	return ok;
+}
+
 static bool check_rows(const void *chunk, const struct ktau_array *table, uint32_t nr_owners)
 {
 	const struct rec_row *row;
@@ -156,6 +168,16 @@ static bool check_profile(const struct rec_profile *c)
 	       check_rows(c, &c->slow_rows, c->slow.count);
 }
 
+/* The edits are checked as they are applied, and the result as any other profile. */
+static bool check_update(const struct rec_update *c)
+{
+	for (int i = 0; i < REC_PROFILE_TABLES; i++) {
+		if (!table_fits(c, rec_profile_table(&c->profile, i), 1, 1))
+			return false;
+	}
+	return fits(c, edits, struct rec_edit);
+}
+
 static bool check_snapshot(const struct ktau_thread *c)
 {
 	const struct ktau_event_row *row;
@@ -198,6 +220,10 @@ static bool check_chunk(const struct rec_chunk *head)
 		return checks(check_process, struct rec_process);
 	case REC_PROFILE:
 		return checks(check_profile, struct rec_profile);
+	case REC_NAMES:
+		return checks(check_names, struct rec_names);
+	case REC_UPDATE:
+		return checks(check_update, struct rec_update);
 	case REC_LOST:
 		return checks(check_lost, struct rec_lost);
 	case REC_BLOB:
@@ -207,7 +233,7 @@ static bool check_chunk(const struct rec_chunk *head)
 	}
 }
 
-void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk)
+void *rd_chunk_load_stored(struct rd_reader *r, const struct rd_chunk *chunk)
 {
 	g_autofree struct rec_chunk *head = g_try_malloc(chunk->size);
 
@@ -216,6 +242,19 @@ void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk)
 	/* The file may have changed since it was scanned. */
 	if (head && rd_read(r, chunk->source, head, chunk->size, chunk->offset) &&
 	    head->type == chunk->type && head->size == chunk->size && check_chunk(head))
+		return g_steal_pointer(&head);
+	rd_damaged(r, chunk->source, chunk->offset);
+	return NULL;
+}
+
+void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk)
+{
+	g_autofree struct rec_chunk *head = NULL;
+
+	if (chunk->type != REC_UPDATE)
+		return rd_chunk_load_stored(r, chunk);
+	head = rd_update_load(r, chunk);
+	if (head && check_chunk(head))
 		return g_steal_pointer(&head);
 	rd_damaged(r, chunk->source, chunk->offset);
 	return NULL;

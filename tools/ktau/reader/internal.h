@@ -25,6 +25,22 @@ struct rd_found_blob {
 	uint64_t profile;
 };
 
+/* A chunk that adds to earlier ones, or that later ones add to. */
+struct rd_part {
+	struct rd_chunk chunk;
+	uint64_t order;		/* rec_names.first, or a profile's serial */
+	uint64_t base;		/* rec_update.base */
+};
+
+/* A struct rec_name of a known kind, with its strings. */
+struct rd_name {
+	uint64_t row;		/* among the rows of its process's REC_NAMES */
+	uint32_t number;
+	uint32_t value;
+	const char *text;
+	const char *second;
+};
+
 /* All chunks of one kind that have the same id. The reader owns it until rd_close(). */
 struct rd_chunk_group {
 	const void *scope;	/* @scope and @id are the hash key */
@@ -34,6 +50,7 @@ struct rd_chunk_group {
 	uint64_t serial;	/* of @chunk; a higher one replaces it */
 	GArray *extents;		/* struct rd_extent, or a process's struct rd_found_blob */
 	GArray *checkpoints;	/* a container's: struct rd_chunk of its live snapshots; or NULL */
+	GArray *parts;		/* a process's or a profile's: struct rd_part, as found; or NULL */
 	void *joined;		/* what join.c made of it */
 	union {
 		struct {	/* a profile's, from its trace */
@@ -76,6 +93,15 @@ struct rd_image {
 	bool described;		/* by a REC_PROCESS */
 	bool has_main;
 	uint64_t start_ns;
+
+	/* The number under which each of the process's regions and quantities is stored, rising. */
+	uint32_t *region_numbers;
+	uint32_t *quantity_numbers;
+	uint64_t nr_names;		/* rows in its REC_NAMES */
+	struct rd_name *metadata;	/* each of its own rows, also those that were replaced */
+	uint32_t nr_metadata;
+	struct rec_inherited inherited;
+	const struct rd_image *ancestor;	/* that has more of its metadata, or NULL */
 };
 
 /* A thread, and where its chunks are. The arrays belong to the chunk groups. */
@@ -144,11 +170,16 @@ int rd_source_fd(struct rd_reader *r, const struct rd_source *source);
 bool rd_read(struct rd_reader *r, struct rd_source *source, void *to, size_t size, uint64_t offset);
 /*
  * Read a chunk and check its tables and offsets. Returns it for g_free(), or NULL if it is absent
- * or damaged. Damage is added to the recording's problems.
+ * or damaged. Damage is added to the recording's problems. A REC_UPDATE gives a whole REC_PROFILE.
  */
 void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk);
 /* Check a blob's size. Only its fixed part need be in memory. */
 bool rd_blob_fits(const struct rec_blob *head);
+
+/* update.c: the profile that the REC_UPDATE at @chunk describes, not yet checked; or NULL. */
+struct rec_chunk *rd_update_load(struct rd_reader *r, const struct rd_chunk *chunk);
+/* rd_chunk_load() that leaves a REC_UPDATE as it is. */
+void *rd_chunk_load_stored(struct rd_reader *r, const struct rd_chunk *chunk);
 
 static inline const char *rd_strings(const void *chunk, const struct ktau_array *table)
 {
@@ -170,6 +201,10 @@ void rd_join(struct rd_reader *r);
 /* Add a process, from a REC_PROCESS if @group has one. */
 struct rd_image *rd_image_new(struct rd_reader *r, struct rd_source *source,
 			      const struct rd_chunk_group *group);
+/* Load the names in @c, which may be NULL, and in the group's REC_NAMES. */
+void rd_image_load_names(struct rd_reader *r, struct rd_image *image, const struct rec_process *c,
+			 const struct rd_chunk_group *group);
+void rd_image_find_ancestor(struct rd_reader *r, struct rd_image *image);
 void rd_image_add_blobs(struct rd_reader *r, const struct rd_chunk_group *group);
 void rd_align_clocks(struct rd_reader *r);
 void rd_check_exits(struct rd_reader *r);
@@ -211,6 +246,12 @@ static inline struct rd_region *rd_find_region(const struct rd_loader *l, uint32
 /* The string that starts at @offset, interned. @cache is an empty table for each @strings. */
 const char *rd_string_at(struct rd_reader *r, GHashTable *cache, const char *strings,
 			 uint32_t offset);
+/*
+ * The place of a stored region number in rd_process.regions, from 1. The root stays 0, and a region
+ * without a name gets UINT32_MAX.
+ */
+uint32_t rd_region_place(const struct rd_process *process, uint32_t number);
+/* These two take stored numbers. */
 const char *rd_region_name(struct rd_reader *r, const struct rd_process *process, uint32_t number);
 struct rd_quantity rd_quantity(struct rd_reader *r, const struct rd_process *process,
 			       uint32_t number);

@@ -59,13 +59,14 @@ static struct rd_region *get_region(struct rd_loader *l, GHashTable *by_name, ui
 	const struct rd_process *process = l->profile->thread->process;
 	const char *name = rd_region_name(l->reader, process, number);
 	struct rd_region *region = number ? g_hash_table_lookup(by_name, name) : NULL;
+	uint32_t place = rd_region_place(process, number);
 
 	if (!region) {
 		region = &l->profile->regions[l->profile->nr_regions++];
 		region->name = name;
 		region->root = !number;
-		if (process->details && number - 1 < process->nr_regions)
-			region->detail = process->details[number - 1];
+		if (process->details && place - 1 < process->nr_regions)
+			region->detail = process->details[place - 1];
 		if (number)
 			g_hash_table_insert(by_name, (void *)name, region);
 	}

@@ -119,12 +119,12 @@ struct rd_process {
 	int32_t rank;			/* or -1 */
 	uint64_t cost_ps;		/* of an enter and a leave */
 	struct rd_clock clock;
-	const char **regions;		/* of regions 1, 2...; rd_intern() any replacement */
+	const char **regions;		/* those that it named; rd_intern() any replacement */
 	struct rd_detail *details;	/* likewise, or NULL */
 	uint32_t nr_regions;
-	struct rd_quantity *quantities;	/* 1, 2... */
+	struct rd_quantity *quantities;
 	uint32_t nr_quantities;
-	struct rd_metadata *metadata;	/* each key once */
+	struct rd_metadata *metadata;	/* each key once; rd_metadata_load() has any more */
 	uint32_t nr_metadata;
 	uint32_t switched_off;		/* how often recording was switched off */
 	GArray *blobs;			/* struct rd_blob, in order */
@@ -194,6 +194,9 @@ uint64_t rd_time(const struct rd_process *process, uint64_t stamp_ns);
 
 /* For g_ptr_array_sort() of threads: by their start. */
 int rd_thread_earlier(const void *a, const void *b);
+
+/* A process's struct rd_metadata, with those that only its ancestors hold; for g_array_unref(). */
+GArray *rd_metadata_load(const struct rd_process *process);
 
 /* The bytes of a blob, for g_free(); NULL if they cannot be read. */
 void *rd_blob_load(struct rd_recording *rec, const struct rd_blob *blob, size_t *size);

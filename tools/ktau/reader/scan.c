@@ -20,6 +20,8 @@ union head {
 	struct rec_watch watch;
 	struct rec_process process;
 	struct rec_profile profile;
+	struct rec_names names;
+	struct rec_update update;
 	struct rec_blob blob;
 	struct rec_end end;
 	struct {
@@ -50,6 +52,8 @@ static void group_free(void *data)
 		g_array_unref(group->extents);
 	if (group->checkpoints)
 		g_array_unref(group->checkpoints);
+	if (group->parts)
+		g_array_unref(group->parts);
 	g_free(group);
 }
 
@@ -150,6 +154,13 @@ static void note_snapshot(struct rd_reader *r, const struct rd_chunk *chunk,
 		append_to(&container->checkpoints, chunk, sizeof(*chunk));
 }
 
+static void note_profile(struct rd_reader *r, const struct rd_chunk *chunk, uint64_t serial,
+			 uint64_t base)
+{
+	append_to(&update_latest(r, RD_PROFILES, chunk, serial)->parts,
+		  &(struct rd_part){ *chunk, serial, base }, sizeof(struct rd_part));
+}
+
 static void note_watch(struct rd_reader *r, const struct rd_chunk *chunk, const union head *head)
 {
 	struct rd_chunk_group *watch = update_latest(r, RD_WATCHES, chunk, 0);
@@ -231,11 +242,18 @@ static void note_chunk(struct rd_reader *r, const struct rd_chunk *chunk, const 
 	case REC_PROCESS:
 		update_latest(r, RD_PROCESSES, chunk, head->process.serial);
 		break;
+	case REC_NAMES:
+		append_to(&rd_group_get(r, RD_PROCESSES, chunk->source, chunk->id)->parts,
+			  &(struct rd_part){ *chunk, head->names.first, 0 }, sizeof(struct rd_part));
+		break;
 	case REC_BLOB:
 		note_blob(r, chunk, &head->blob);
 		break;
 	case REC_PROFILE:
-		update_latest(r, RD_PROFILES, chunk, head->profile.serial);
+		note_profile(r, chunk, head->profile.serial, 0);
+		break;
+	case REC_UPDATE:
+		note_profile(r, chunk, head->update.profile.serial, head->update.base);
 		break;
 	case REC_TRACE:
 		note_trace(r, chunk, head);
@@ -303,10 +321,10 @@ static bool check_header(const struct rec_header *header, size_t size, const cha
 		return rd_fail(error,
 			       "%s has format version %u, and this ktau reads %u; upgrade it", path,
 			       header->version, REC_VERSION);
-	if (header->required)
+	if (header->required & ~REC_FEATURES)
 		return rd_fail(error,
 			       "%s needs features (%#" PRIx64 ") of a later ktau; upgrade it", path,
-			       header->required);
+			       (uint64_t)(header->required & ~REC_FEATURES));
 	return true;
 }
 

@@ -106,7 +106,7 @@ static void advance(struct rd_timeline *t, uint64_t stamp_ns)
 static bool emit(struct rd_timeline *t, enum rd_step_type type, uint32_t id)
 {
 	t->step.type = type;
-	t->step.id = id;
+	t->step.id = type == RD_ENTER || type == RD_LEAVE ? rd_region_place(t->process, id) : id;
 	return true;
 }
 

@@ -148,6 +148,7 @@ static void print_metadata(const struct writer *w, FILE *out)
 	const struct rd_thread *thread = w->profile->thread;
 	const struct rd_process *process = thread->process;
 	uint64_t epoch_ns = MAX(w->export->rec->epoch_ns, 0);
+	g_autoptr(GArray) metadata = rd_metadata_load(process);
 	g_autoptr(GString) xml = g_string_new(NULL);
 
 	append_item(xml, "Metric Name", w->metric->name);
@@ -162,8 +163,9 @@ static void print_metadata(const struct writer *w, FILE *out)
 		    text_index((epoch_ns + rd_time(process, thread->end_ns)) / 1000).s);
 	append_item(xml, "KTAU Complete", w->export->rec->complete ? "yes" : "no");
 	append_item(xml, "Command Line", process->source->command);
-	for (uint32_t i = 0; i < process->nr_metadata; i++)
-		append_item(xml, process->metadata[i].key, process->metadata[i].text);
+	for (uint32_t i = 0; i < metadata->len; i++)
+		append_item(xml, g_array_index(metadata, struct rd_metadata, i).key,
+			    g_array_index(metadata, struct rd_metadata, i).text);
 	fprintf(out, "<metadata>%s</metadata>\n", xml->str);
 }
 

@@ -206,6 +206,18 @@ static void put_messages(struct json_writer *w, const struct rd_profile *p)
 	json_put_close(w, ']');
 }
 
+static void put_metadata(struct json_writer *w, const struct rd_process *process)
+{
+	g_autoptr(GArray) all = rd_metadata_load(process);
+
+	json_put_open(w, "metadata", '{');
+	for (uint32_t i = 0; i < all->len; i++) {
+		json_put_key(w, g_array_index(all, struct rd_metadata, i).key);
+		json_put_string(w, NULL, g_array_index(all, struct rd_metadata, i).text);
+	}
+	json_put_close(w, '}');
+}
+
 static void put_identity(struct json_writer *w, const struct rd_thread *thread)
 {
 	const struct rd_process *process = thread->process;
@@ -221,12 +233,7 @@ static void put_identity(struct json_writer *w, const struct rd_thread *thread)
 	json_put_number(w, "end_ns", rd_time(process, thread->end_ns));
 	json_put_string(w, "no_kernel", thread->watch ? NULL : process->source->no_kernel);
 	json_put_number(w, "switched_off", process->switched_off);
-	json_put_open(w, "metadata", '{');
-	for (uint32_t i = 0; i < process->nr_metadata; i++) {
-		json_put_key(w, process->metadata[i].key);
-		json_put_string(w, NULL, process->metadata[i].text);
-	}
-	json_put_close(w, '}');
+	put_metadata(w, process);
 }
 
 static void put_thread(struct json_writer *w, const struct report *r,
