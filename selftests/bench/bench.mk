@@ -10,7 +10,7 @@ bench_programs := $(bench_sources:selftests/bench/programs/%.c=$(bench)/%)
 bench:
 	$(Q)O='$(O)' ROWS='$(ROWS)' selftests/bench/run $(SERIES)
 
-bench-programs: $(O)/selftests/report/mock_recording-plain
+bench-programs: $(O)/selftests/report/mock_recording-plain $(O)/selftests/programs/growth
 bench-programs: all $(bench_programs) $(bench)/fentry $(bench)/fentry.bpf.o
 
 $(call objects,selftests/bench/traced.c): flags := -pg

@@ -77,10 +77,18 @@ recorded()
 }
 
 # row LABEL OURS PEER-NAME PEER GOAL: print a result. GOAL is "Nx" (that many times less than the
-# peer), "+N%" (at most that much more than the peer), "<=N" or ">=N" (OURS itself), or "-".
+# peer), "+N%" (at most that much more than the peer), "*N" (at most N times the peer), "<=N" or
+# ">=N" (OURS itself), or "-".
 row()
 {
 	awk -f "$KTAU_SOURCE/selftests/bench/row.awk" "$@"
+}
+
+# grows LABEL SMALL LARGE: print a figure for a job and for ten times that job, which may take at
+# most 12 times as much.
+grows()
+{
+	row "$1" "$3" "for a tenth" "$2" "*12"
 }
 
 # getppid_cost [WRAPPER...]

@@ -17,6 +17,8 @@ BEGIN {
 	goal = ARGV[5]
 	if (goal ~ /%$/)
 		ratio = sprintf("%+.1f%%", 100 * (ours / peer - 1))
+	else if (goal ~ /^\*/)
+		ratio = sprintf("*%.1f", ours / peer)
 	else if (peer != "" && ours > 0)
 		ratio = sprintf("%.2fx", peer / ours)
 
@@ -24,6 +26,8 @@ BEGIN {
 		met = peer + 0 >= ours * goal
 	else if (goal ~ /%$/)
 		met = ours + 0 <= peer * (1 + goal / 100)
+	else if (goal ~ /^\*/)
+		met = ours + 0 <= peer * substr(goal, 2)
 	else if (goal ~ /^>=/)
 		met = figure(ours) + 0 >= substr(goal, 3) + 0
 	else
