@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "mock_file.h"
+#include "mock_increments.h"
 #include "format/job.h"
 
 #define US		1000ULL
@@ -420,6 +421,7 @@ int main(int argc, char **argv)
 		{ "plain", scene_plain }, { "tracer", scene_tracer }, { "ranks", scene_ranks },
 		{ "long", scene_long }, { "full", scene_full }, { "lossy", scene_lossy },
 		{ "no-regions", scene_no_regions }, { "nested", scene_nested }, { "job", scene_job },
+		{ "increments", scene_increments },
 	};
 
 	for (int i = 3; i < argc && i < 5; i++)

@@ -52,6 +52,7 @@ FIXTURE_VARIANT_ADD(recording, small) { "small" };
 FIXTURE_VARIANT_ADD(recording, killed) { "killed" };
 FIXTURE_VARIANT_ADD(recording, tracer) { "tracer" };
 FIXTURE_VARIANT_ADD(recording, job) { "job" };
+FIXTURE_VARIANT_ADD(recording, increments) { "increments" };
 
 FIXTURE_SETUP(recording)
 {
@@ -148,6 +149,11 @@ TEST(no_claim_of_a_trace_costs_time_or_memory)
 TEST(no_claim_of_a_job_costs_time_or_memory)
 {
 	claim_much(_metadata, "job");
+}
+
+TEST(no_claim_of_an_increment_costs_time_or_memory)
+{
+	claim_much(_metadata, "increments");
 }
 
 /* The file has 250 kB, and the paths of its values would take 7 GB if they were spelled out. */

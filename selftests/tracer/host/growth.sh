@@ -91,4 +91,10 @@ json "most of its chunks are small, and it agrees with the trace" chunks.json -s
 	-L "$KTAU_SOURCE/selftests/tracer" 'include "chunks"; (model | agrees) and
 	(map(select(.chunk == "profile").size) | length > 20 and sort[length / 2 | floor] < 16384)'
 
+mock_recording-plain made-up increments
+read_recording made-up
+recorded "increments that are worked out by hand are read as specified" "$whole"' and
+	(.threads[0] | [[.regions[1:][] | .name, .calls, .group], .values.sent.sum, .metadata]) ==
+	[["queue", 5, "solver|hot", "checkpoint", 2, null], 8, {queue: "sent"}]'
+
 finish
