@@ -44,6 +44,8 @@ bool ktau_node_within(const struct obj_node *node, uint32_t region)
 static struct obj_node *add_node(struct recorder *t, uint64_t key, struct obj_node *parent,
 				 uint32_t id)
 {
+	/* A region that is new to the thread is on no path, however deep this one is. */
+	bool known = ktau_object_find(t, ktau_object_key(OBJ_REGION, 0, id));
 	struct obj_region *region = find_region(t, id);
 	struct obj_node *node = region ? ktau_object_new(t, sizeof(*node)) : NULL;
 
@@ -53,7 +55,7 @@ static struct obj_node *add_node(struct recorder *t, uint64_t key, struct obj_no
 	node->row.region = id;
 	node->region = region;
 	node->parent = parent;
-	node->scope = parent && ktau_node_within(parent, id) ? parent : node;
+	node->scope = known && parent && ktau_node_within(parent, id) ? parent : node;
 	for (int i = 0; i < NODE_CALLEES; i++)
 		node->callees[i] = &no_node;
 	node->index = t->nr_nodes++;

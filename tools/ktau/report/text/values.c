@@ -67,9 +67,25 @@ static bool is_detail(const char *name)
 
 static int by_name(const void *left, const void *right)
 {
-	const char *a = (*(struct rd_value **)left)->name, *b = (*(struct rd_value **)right)->name;
+	return strcmp((*(struct rd_value **)left)->name, (*(struct rd_value **)right)->name);
+}
 
-	return is_detail(a) - is_detail(b) ?: strcmp(a, b);
+/* Only the rows that are shown need an order, and there may be several details for each file. */
+static void sort_values(const struct report *r, GPtrArray *values)
+{
+	g_autoptr(GPtrArray) details = g_ptr_array_new();
+	g_autoptr(GPtrArray) others = g_ptr_array_new();
+	struct rd_value *value;
+	unsigned int place = 0;
+
+	rd_for_each(value, values)
+		g_ptr_array_add(is_detail(value->name) ? details : others, value);
+	g_ptr_array_sort(others, by_name);
+	if (others->len < report_limit(r, values->len, ROWS_SHOWN))
+		g_ptr_array_sort(details, by_name);
+	g_ptr_array_extend(others, details, NULL, NULL);
+	rd_for_each(value, others)
+		values->pdata[place++] = value;
 }
 
 static void add_value(const struct report *r, struct table *table, const void *item)
@@ -122,7 +138,8 @@ static void print_section(const struct report *r, const char *title, const char 
 
 	if (!items->len)
 		return;
-	g_ptr_array_sort(items, order);
+	if (order)
+		g_ptr_array_sort(items, order);
 	report_title(r, "%s", title);
 	table = table_new(headings);
 	for (unsigned int i = 0; i < shown; i++)
@@ -138,8 +155,9 @@ void report_values(const struct report *r)
 
 	print_section(r, "Groups of regions", "<group|>regions|>calls|>self|>share", groups,
 		      by_self_time, add_group);
+	sort_values(r, s->values);
 	print_section(r, "Values", "<value|>count|>minimum|>mean|>maximum|>deviation", s->values,
-		      by_name, add_value);
+		      NULL, add_value);
 	print_section(r, "Marks, timed from the start", "<mark|<at|>count|>first|>last", s->marks,
 		      by_first_time, add_mark);
 	print_section(r, "Messages", "<kind|>peer|>count|>bytes|>smallest|>largest", s->traffic,
