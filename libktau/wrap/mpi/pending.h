@@ -30,16 +30,16 @@ struct pending {
 	uint64_t version;
 };
 
-struct cds_lfht;
+struct pending_table;
 
-/* A table that lasts as long as the process. @buckets is a power of two. NULL without memory. */
-struct cds_lfht *pending_table_new(size_t buckets);
+/* It lasts as long as the process, and grows from @buckets, a power of two. NULL without memory. */
+struct pending_table *pending_table_new(size_t buckets);
 
 /* Add @entry, in place of any with its handle. Without memory or a table it counts as lost. */
-void pending_put(struct cds_lfht *table, const struct pending *entry);
+void pending_put(struct pending_table *table, const struct pending *entry);
 
 /* A copy of the entry; its kind is PENDING_NONE if there is none. */
-struct pending pending_get(struct cds_lfht *table, mpi_word handle);
+struct pending pending_get(struct pending_table *table, mpi_word handle);
 
 /* Remove what @entry is a copy of, unless another thread has been given its handle since. */
 void pending_drop(const struct pending *entry);

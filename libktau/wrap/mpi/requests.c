@@ -14,7 +14,7 @@
 #define PROBED_BUCKETS	1024
 
 /* These are set in MPI_Init(), and pending.h says who owns their entries. */
-static struct cds_lfht *requests, *probed;
+static struct pending_table *requests, *probed;
 
 void requests_start(void)
 {

@@ -11,7 +11,7 @@
 #define THREADS		4
 
 /* Each case makes its own, in a process of its own. */
-static struct cds_lfht *table;
+static struct pending_table *table;
 static uint64_t lost;
 
 void ktau_lose(const char *cause, uint64_t count)
