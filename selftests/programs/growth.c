@@ -122,10 +122,12 @@ static void forks_and_names(void)
 
 static void forks_and_metadata(void)
 {
+	static const char bytes[256];
+
 	for (long i = 0; i < turns(); i++) {
 		must(!ktau_metadata("turn", numbered("turn", i)));
 		must(!ktau_metadata(numbered("key", i), "text"));
-		must(!ktau_blob("bytes", (char[256]){}, 256, KTAU_BLOB_INHERIT));
+		must(!ktau_blob("bytes", bytes, sizeof(bytes), KTAU_BLOB_INHERIT));
 		work(i);
 		in_child(use_names, i);
 	}

@@ -87,6 +87,7 @@ static void print_process(const struct rec_process *p)
 static void print_names(const struct rec_names *n)
 {
 	N(n, first), id("ancestor", n->inherited.process), number("inherits", n->inherited.flags);
+	number("inherited_blobs", n->inherited.blobs);
 	TABLE("names", n->names, rec_name, N(r, kind), N(r, number), N(r, value), S(n, r, text),
 	      S(n, r, second));
 }
@@ -270,7 +271,8 @@ static void print_file(const char *path)
 			chunk = apply((struct rec_update *)chunk);
 		chunk_base = (const char *)chunk;
 		printf("{");
-		id("id", header.id), number("size", header.size);
+		id("id", header.id);
+		number("size", header.size);
 		printf("\"chunk\":\"%s\"}\n", print_fields(chunk, chunk->type));
 		if (chunk->type == REC_PROFILE)
 			keep((struct rec_profile *)chunk);

@@ -199,8 +199,12 @@ static int redefine(struct query query)
 	if (!ktau_config.records || ktau_self.working)
 		return 0;
 	ktau_log_lock(&work);
-	subject = query.number ? ktau_log_find(REC_NAME_REGION, query.number) : find(&query);
-	done = subject ? change(subject, query) : !!add(&query);
+	if (query.kind == REC_NAME_DETAIL) {
+		done = change(ktau_log_find(REC_NAME_REGION, query.number), query);
+	} else {
+		subject = find(&query);
+		done = subject ? change(subject, query) : !!add(&query);
+	}
 	ktau_log_unlock(&work);
 	return done ? 0 : -ENOMEM;
 }

@@ -55,6 +55,11 @@ for how in alone collected; do
 	recorded "$how: and each child has the metadata as of its fork" "$number $whole"' and
 		[.threads[1:][].metadata | [.turn, length, (keys | .[-2])]] ==
 		[range(150) | ["turn " + number, . + 2, "key " + number]]'
+	"$KTAU_BUILD/selftests/tracer/chunks-plain" large/*/*.ktau >chunks.json
+	json "$how: and the blobs, as copies or as its parent's" chunks.json -s '
+		(map(select(.chunk == "blob")) | group_by(.id) | map(length)) +
+		(map(select(.chunk == "names" and .first == 0 and .inherits >= 2).inherited_blobs)) |
+		sort == [range(1; 151), 150]'
 done
 
 proportional "threads with new names" alone 15 growth threads_and_names

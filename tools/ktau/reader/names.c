@@ -25,7 +25,7 @@ const char *rd_string_at(struct rd_reader *r, GHashTable *cache, const char *str
 
 struct name_loader {
 	struct rd_reader *reader;
-	GArray *names[NAME_KINDS];	/* struct rd_name */
+	GArray **names;			/* of struct rd_name, by kind */
 	GHashTable *cache;		/* of @strings */
 	const char *strings;		/* of the current chunk */
 };
@@ -243,10 +243,11 @@ void rd_image_load_names(struct rd_reader *r, struct rd_image *image, const stru
 			 const struct rd_chunk_group *group)
 {
 	g_autoptr(GHashTable) cache = g_hash_table_new(rd_hash_pointer, NULL);
-	struct name_loader l = { .reader = r, .cache = cache };
+	GArray *names[NAME_KINDS];
+	struct name_loader l = { .reader = r, .names = names, .cache = cache };
 
 	for (int kind = 0; kind < NAME_KINDS; kind++)
-		l.names[kind] = g_array_new(FALSE, FALSE, sizeof(struct rd_name));
+		names[kind] = g_array_new(FALSE, FALSE, sizeof(struct rd_name));
 	if (c)
 		read_process(&l, c);
 	if (group->parts)
@@ -254,11 +255,11 @@ void rd_image_load_names(struct rd_reader *r, struct rd_image *image, const stru
 	for (unsigned int i = 0; group->parts && i < group->parts->len; i++)
 		read_names(&l, image, &g_array_index(group->parts, struct rd_part, i).chunk);
 
-	set_regions(r, image, l.names[REC_NAME_REGION], l.names[REC_NAME_DETAIL]);
-	set_quantities(r, image, l.names[REC_NAME_QUANTITY]);
-	set_metadata(r, image, l.names[REC_NAME_METADATA]);
+	set_regions(r, image, names[REC_NAME_REGION], names[REC_NAME_DETAIL]);
+	set_quantities(r, image, names[REC_NAME_QUANTITY]);
+	set_metadata(r, image, names[REC_NAME_METADATA]);
 	for (int kind = 0; kind < NAME_KINDS; kind++)
-		g_array_unref(l.names[kind]);
+		g_array_unref(names[kind]);
 }
 
 void rd_image_find_ancestor(struct rd_reader *r, struct rd_image *image)

@@ -9,8 +9,10 @@
 
 struct rebuilt {
 	struct rec_profile head;
-	GString *tables[REC_PROFILE_TABLES];
-	uint32_t strides[REC_PROFILE_TABLES];
+	struct {
+		GString *rows;
+		uint32_t stride;
+	} tables[REC_PROFILE_TABLES];
 	uint64_t bytes;
 };
 
@@ -46,8 +48,8 @@ static bool start(struct rd_reader *r, struct rebuilt *p, const struct rd_chunk 
 		p->bytes += bytes;
 		if (p->bytes > MAX_TABLE_BYTES)
 			return false;
-		p->strides[i] = table->stride;
-		g_string_append_len(p->tables[i], rd_strings(c, table), bytes);
+		p->tables[i].stride = table->stride;
+		g_string_append_len(p->tables[i].rows, rd_strings(c, table), bytes);
 	}
 	return c;
 }
@@ -81,7 +83,7 @@ static void edit_table(GString *rows, size_t stride, const struct rec_update *c,
 {
 	const char *added = rd_strings(c, rec_profile_table(&c->profile, edit_at(c, first)->table));
 	size_t start, done, size = rows->len;
-	g_autofree char *rest = NULL;
+	char *rest;
 	uint32_t i;
 
 	for (i = first; i < end && edit_at(c, i)->removed == edit_at(c, i)->added; i++) {
@@ -103,6 +105,7 @@ static void edit_table(GString *rows, size_t stride, const struct rec_update *c,
 		done = ((size_t)edit->at + edit->removed) * stride;
 	}
 	g_string_append_len(rows, rest + (done - start), size - done);
+	g_free(rest);
 }
 
 static bool apply(struct rd_reader *r, struct rebuilt *p, const struct rd_chunk *chunk)
@@ -114,16 +117,16 @@ static bool apply(struct rd_reader *r, struct rebuilt *p, const struct rd_chunk 
 		return false;
 	for (int i = 0; i < REC_PROFILE_TABLES; i++, first = end) {
 		const struct ktau_array *added = rec_profile_table(&c->profile, i);
-		GString *rows = p->tables[i];
+		GString *rows = p->tables[i].rows;
 
 		if (!rows->len)
-			p->strides[i] = added->stride;
-		end = check_edits(c, first, i, rows->len ? rows->len / p->strides[i] : 0);
-		if (end < 0 || (added->count && added->stride != p->strides[i]))
+			p->tables[i].stride = added->stride;
+		end = check_edits(c, first, i, rows->len ? rows->len / p->tables[i].stride : 0);
+		if (end < 0 || (added->count && added->stride != p->tables[i].stride))
 			return false;
 		p->bytes -= rows->len;
 		if (end > first)
-			edit_table(rows, p->strides[i], c, first, end);
+			edit_table(rows, p->tables[i].stride, c, first, end);
 		p->bytes += rows->len;
 		if (p->bytes > MAX_TABLE_BYTES)
 			return false;
@@ -139,10 +142,10 @@ static struct rec_chunk *assemble(const struct rebuilt *p, uint64_t id)
 
 	*c = p->head;
 	for (int i = 0; i < REC_PROFILE_TABLES; i++) {
-		const GString *rows = p->tables[i];
+		const GString *rows = p->tables[i].rows;
 
 		*rec_profile_table(c, i) = (struct ktau_array){
-			size, rows->len ? rows->len / p->strides[i] : 0, p->strides[i], 0
+			size, rows->len ? rows->len / p->tables[i].stride : 0, p->tables[i].stride, 0
 		};
 		memcpy((char *)c + size, rows->str, rows->len);
 		size += (rows->len + 7) & ~7UL;
@@ -161,12 +164,12 @@ struct rec_chunk *rd_update_load(struct rd_reader *r, const struct rd_chunk *chu
 	if (!chain)
 		return NULL;
 	for (int i = 0; i < REC_PROFILE_TABLES; i++)
-		p.tables[i] = g_string_new(NULL);
+		p.tables[i].rows = g_string_new(NULL);
 	ok = start(r, &p, chain->pdata[chain->len - 1]);
 	for (unsigned int i = chain->len - 1; ok && i--; )
 		ok = apply(r, &p, chain->pdata[i]);
 	whole = ok ? assemble(&p, chunk->id) : NULL;
 	for (int i = 0; i < REC_PROFILE_TABLES; i++)
-		g_string_free(p.tables[i], TRUE);
+		g_string_free(p.tables[i].rows, TRUE);
 	return whole;
 }
