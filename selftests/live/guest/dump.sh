@@ -29,6 +29,10 @@ json "the counters are exact, add up, and say where the thread is" two.json -s -
 	(map(.threads[0]) | .[1].measured_ns > .[0].measured_ns and
 		.[1].now[2].for_ns - .[0].now[2].for_ns == .[1].measured_ns - .[0].measured_ns)'
 
+run ktau dump 2000000 $pid
+like "a process that has ended gets a line, and the others are shown" "$status $err $out" \
+	"^0 ktau: process 2000000: no such process counted: pid $pid"
+
 run ktau dump
 like "the text has the place and the counts" "$out" \
 	"counted: pid $pid.*now in sys_read for .*> blocked for .*sys_getppid +100 "

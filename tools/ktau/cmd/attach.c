@@ -7,8 +7,11 @@
 
 #include "base/error.h"
 #include "commands.h"
-#include "kernel/device.h"
+#include "format/losses.h"
+#include "live/inspect.h"
+#include "live/processes.h"
 #include "run/measure.h"
+#include "util/text.h"
 
 static char *duration;
 
@@ -20,7 +23,7 @@ static const GOptionEntry options[] = {
 
 static const struct tool_syntax syntax = {
 	.operands = "PID...",
-	.summary = "Measures running processes and their later threads and children, until they\n"
+	.summary = "Measures running processes with all their threads and descendants, until they\n"
 		   "end, the time is up or you interrupt it. Then prints the report.",
 	.example = "  ktau attach -d 10s -e 'tcp_*' 4242",
 	.options = options,
@@ -43,16 +46,6 @@ static uint64_t parse_duration(void)
 	return ns;
 }
 
-static uint32_t parse_pid(const char *text)
-{
-	g_autofree char *digits = g_strstrip(g_strdup(text));
-	guint64 pid;
-
-	if (!g_ascii_string_to_unsigned(digits, 10, 1, G_MAXINT32, &pid, NULL))
-		exit(tool_usage("'%s' is not a process id", text));
-	return pid;
-}
-
 static gboolean stop(void *loop)
 {
 	g_main_loop_quit(loop);
@@ -65,23 +58,39 @@ static void stop_if_idle(struct collector *collector)
 		stop(collector->context);
 }
 
-static int attach(struct measure *measure, char **pids)
+static char *join_pids(const GArray *pids)
 {
-	for (; *pids; pids++) {
-		if (ktau_device_attach(measure->collector.device, KTAU_TARGET_PROCESS,
-				       parse_pid(*pids), 0)) {
-			tool_error("%s", ktau_last_error());
-			measure_discard(measure);
-			return EXIT_FAILURE;
-		}
+	GString *list = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < pids->len; i++)
+		g_string_append_printf(list, "%s%u", i ? " " : "", g_array_index(pids, uint32_t, i));
+	return g_string_free(list, FALSE);
+}
+
+static int attach(struct measure *measure, GArray *pids, bool timed)
+{
+	g_autofree char *list = NULL, *family = NULL;
+	struct attached attached;
+
+	if (processes_attach(measure->collector.device, pids, &attached)) {
+		measure_discard(measure);
+		return EXIT_FAILURE;
 	}
+	if (attached.refused)
+		ktau_writer_lose(&measure->collector.writer, ktau_loss_name(KTAU_LOST_THREADS),
+				 attached.lost_threads);
+	list = join_pids(pids);
+	family = g_strdup_printf(" and %u descendant%s", attached.descendants,
+				 PLURAL(attached.descendants));
+	tool_note("attached to %s%s%s", list, attached.descendants ? family : "",
+		  timed ? "" : "; press Ctrl-C to stop");
 	return 0;
 }
 
-static int record(struct measure *measure, char **pids, uint64_t duration_ns)
+static int record(struct measure *measure, GArray *pids, uint64_t duration_ns)
 {
 	g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, false);
-	g_autofree char *list = g_strjoinv(" ", pids);
+	g_autofree char *list = join_pids(pids);
 	const unsigned int signals[] = {
 		g_unix_signal_add(SIGINT, stop, loop),
 		g_unix_signal_add(SIGTERM, stop, loop),
@@ -92,11 +101,10 @@ static int record(struct measure *measure, char **pids, uint64_t duration_ns)
 	measure->collector.after_round = stop_if_idle;
 	measure->collector.context = loop;
 	status = measure_start(measure, (char *[]){ "ktau", "attach", list, NULL }) ?:
-		 attach(measure, pids);
+		 attach(measure, pids, duration_ns);
 	if (status)
 		return status;
 
-	tool_note("attached to %s%s", list, duration_ns ? "" : "; press Ctrl-C to stop");
 	if (duration_ns)
 		g_timeout_add((duration_ns + 999999) / 1000000, stop, loop);
 	g_main_loop_run(loop);
@@ -110,13 +118,12 @@ static int record(struct measure *measure, char **pids, uint64_t duration_ns)
 int cmd_attach(int argc, char **argv)
 {
 	static struct measure measure;
+	g_autoptr(GArray) pids = inspect_parse_pids(measure_parse(&measure, &syntax, argc, argv), argv);
 	uint64_t duration_ns;
 	int status;
 
-	if (!measure_parse(&measure, &syntax, argc, argv))
+	if (!pids->len)
 		return tool_usage("name a process id");
-	for (char **pid = argv + 1; *pid; pid++)
-		parse_pid(*pid);
 	duration_ns = duration ? parse_duration() : 0;
 
 	/* There are no regions to trace. */
@@ -126,7 +133,7 @@ int cmd_attach(int argc, char **argv)
 	status = measure_make_watch(&measure);
 	if (!status && measure.no_kernel)
 		status = tool_error("%s", measure.no_kernel);
-	status = status ?: record(&measure, argv + 1, duration_ns);
+	status = status ?: record(&measure, pids, duration_ns);
 	if (status)
 		return status;
 	if (!measure.quiet)

@@ -11,6 +11,7 @@
 #include "kernel/device.h"
 #include "live/live.h"
 #include "live/netlink.h"
+#include "live/processes.h"
 #include "util/util.h"
 
 struct request {
@@ -129,23 +130,24 @@ static bool has_process(const struct dump *dump, uint32_t pid)
 	return false;
 }
 
+/* A process that has ended is a failure only if no other is left. */
 static int check_found(const struct dump *dump, const GArray *pids)
 {
-	int status = 0;
+	int status = pids->len && !dump->entries->len ? EXIT_FAILURE : 0;
 
 	for (unsigned int i = 0; i < pids->len; i++) {
 		uint32_t pid = g_array_index(pids, uint32_t, i);
 
 		if (has_process(dump, pid))
 			continue;
-		if (!kill(pid, 0))
-			status = tool_error("process %u is not being measured by a watch that you may read; try: ktau top %u",
-					    pid, pid);
-		else if (errno == EPERM)
+		if (process_has_ended(pid))
+			tool_note("process %u: no such process", pid);
+		else if (kill(pid, 0) && errno == EPERM)
 			status = tool_error("process %u is another user's: not permitted; try sudo",
 					    pid);
 		else
-			status = tool_error("process %u: no such process", pid);
+			status = tool_error("process %u is not being measured by a watch that you may read; try: ktau top %u",
+					    pid, pid);
 	}
 	return status;
 }

@@ -12,6 +12,7 @@
 #include "commands.h"
 #include "kernel/device.h"
 #include "live/live.h"
+#include "live/processes.h"
 #include "util/util.h"
 
 #define CLEAR_SCREEN	"\033[H\033[2J"
@@ -24,9 +25,10 @@ struct top {
 	GHashTable *shown;	/* the snapshot at the last screen, by container */
 	GPtrArray *ended;	/* last snapshots, since then */
 	uint64_t shown_ns;
+	struct attached attached;
 };
 
-static int start(struct top *top, const char *events, const GArray *pids)
+static int make_watch(struct top *top, const char *events)
 {
 	struct ktau_create request = {
 		.flags = KTAU_WATCH_THREADS | KTAU_WATCH_CHILDREN | KTAU_WATCH_COLLECT,
@@ -38,18 +40,21 @@ static int start(struct top *top, const char *events, const GArray *pids)
 		return top->fd;
 	err = ktau_eventlist_resolve(&top->events, top->fd, events, 0) ?:
 	      ktau_eventlist_create(&top->events, top->fd, &request);
-	if (err)
-		return err;
-	if (top->events.note)
+	if (!err && top->events.note)
 		tool_note("%s", top->events.note);
+	return err ?: ktau_device_describe(top->fd, &top->info);
+}
+
+/* Returns an exit status. */
+static int start(struct top *top, const char *events, GArray *pids)
+{
+	int err = make_watch(top, events);
 
 	top->shown_ns = ktau_gettime_ns(CLOCK_MONOTONIC);
-	if (!pids->len)
-		err = ktau_device_attach(top->fd, KTAU_TARGET_ALL, 0, 0);
-	for (unsigned int i = 0; i < pids->len && !err; i++)
-		err = ktau_device_attach(top->fd, KTAU_TARGET_PROCESS,
-					 g_array_index(pids, uint32_t, i), 0);
-	return err ?: ktau_device_describe(top->fd, &top->info);
+	if (!err && pids->len)
+		return processes_attach(top->fd, pids, &top->attached);
+	err = err ?: ktau_device_attach(top->fd, KTAU_TARGET_ALL, 0, 0);
+	return err ? tool_error("%s", ktau_last_error()) : 0;
 }
 
 /* Threads that end hold kernel memory until they are read, so that does not wait for the screen. */
@@ -101,6 +106,7 @@ static void print(struct top *top, GHashTable *threads, uint64_t interval_ns)
 	GHashTableIter iter;
 
 	memcpy(lost, top->info.lost, sizeof(lost));
+	lost[KTAU_LOST_THREADS] += top->attached.lost_threads;
 	top_view_init(&view, &top->events);
 	g_hash_table_iter_init(&iter, threads);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&thread)) {
@@ -158,21 +164,21 @@ static int show(struct top *top)
 	return 0;
 }
 
-static int run(const char *events, const GArray *pids, uint64_t interval_ns, int count)
+static int run(const char *events, GArray *pids, uint64_t interval_ns, int count)
 {
 	g_autoptr(GHashTable) shown = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
 	g_autoptr(GPtrArray) ended = g_ptr_array_new();
 	struct top top = { .shown = shown, .ended = ended };
-	int err = start(&top, events, pids);
+	int status = start(&top, events, pids), err = 0;
 
-	for (long round = 1; !err; round++) {
+	for (long round = 1; !status && !err; round++) {
 		err = wait_until(&top, top.shown_ns + interval_ns) ?: show(&top);
 		if (fflush(stdout) || round == count || !top.info.nr_threads)
 			break;
 	}
 	ktau_eventlist_free(&top.events);
 	ktau_device_close(top.fd);
-	return err ? tool_error("%s", ktau_last_error()) : 0;
+	return err ? tool_error("%s", ktau_last_error()) : status;
 }
 
 int cmd_top(int argc, char **argv)
@@ -190,7 +196,7 @@ int cmd_top(int argc, char **argv)
 	};
 	const struct tool_syntax syntax = {
 		.operands = "[PID...]",
-		.summary = "Shows, live, where the time of processes and their new children goes. With no PID\n"
+		.summary = "Shows, live, where the time of processes and their descendants goes. With no PID\n"
 			   "it shows the whole node, which needs CAP_PERFMON. Ctrl-C ends it.",
 		.example = "  ktau top -e 'ext4_*' $(pidof postgres)\n  sudo ktau top",
 		.options = options,
