@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <mpi.h>
@@ -23,7 +22,7 @@
 struct offer {
 	char run[NAME_MAX + 1];		/* empty after a rank's last file */
 	char name[NAME_MAX + 1];
-	uint64_t bytes;
+	struct copy_source source;
 };
 
 struct gather {
@@ -52,7 +51,7 @@ static int receive_from(int rank, void *data, size_t room)
 
 static bool begin_copy(struct gather *g, struct copy_run *copy, const struct offer *offer)
 {
-	bool wanted = copy_run_begin(copy, g->to, offer->run, offer->name, offer->bytes);
+	bool wanted = copy_run_begin(copy, g->to, offer->run, offer->name, &offer->source);
 
 	g->present += !wanted;
 	return wanted;
@@ -60,13 +59,13 @@ static bool begin_copy(struct gather *g, struct copy_run *copy, const struct off
 
 static void end_copy(struct gather *g, struct copy_run *copy, const struct offer *offer, int err)
 {
-	copy->error = copy->error ?: err;
+	copy->file.error = copy->file.error ?: err;
 	if (copy_run_end(copy)) {
 		g->failed = true;
 		return;
 	}
 	g->copied++;
-	g->bytes += offer->bytes;
+	g->bytes += offer->source.bytes;
 }
 
 /* Copy @bytes from @fd to @copy, or to rank 0 if that is NULL. Returns an errno value. */
@@ -78,7 +77,7 @@ static int copy_data(struct gather *g, int fd, uint64_t bytes, struct copy_run *
 		if (got <= 0)
 			return got ? errno : ENODATA;
 		if (copy)
-			copy_run_write(copy, g->block, got);
+			replace_write(&copy->file, g->block, got);
 		else
 			send_to(0, g->block, got);
 		bytes -= got;
@@ -95,7 +94,7 @@ static void send_file(struct gather *g, int fd, const struct offer *offer)
 	receive_from(0, &wanted, sizeof(wanted));
 	if (!wanted)
 		return;
-	err = copy_data(g, fd, offer->bytes, NULL);
+	err = copy_data(g, fd, offer->source.bytes, NULL);
 	send_to(0, g->block, 0);
 	send_to(0, &err, sizeof(err));
 }
@@ -116,7 +115,7 @@ static void receive_files(struct gather *g, int rank)
 		if (!wanted)
 			continue;
 		while ((bytes = receive_from(rank, g->block, BLOCK_BYTES)) > 0)
-			copy_run_write(&copy, g->block, bytes);
+			replace_write(&copy.file, g->block, bytes);
 		receive_from(rank, &err, sizeof(err));
 		end_copy(g, &copy, &offer, err);
 	}
@@ -133,18 +132,16 @@ static void offer_file(struct gather *g, const char *run, const char *name)
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	struct offer offer = {};
 	struct copy_run copy;
-	struct stat file;
 
-	if (fd < 0 || fstat(fd, &file)) {
+	if (fd < 0 || copy_run_describe(&offer.source, fd, path)) {
 		cannot_read(g, path);
 	} else {
 		g_strlcpy(offer.run, run, sizeof(offer.run));
 		g_strlcpy(offer.name, name, sizeof(offer.name));
-		offer.bytes = file.st_size;
 		if (g->rank)
 			send_file(g, fd, &offer);
 		else if (begin_copy(g, &copy, &offer))
-			end_copy(g, &copy, &offer, copy_data(g, fd, offer.bytes, &copy));
+			end_copy(g, &copy, &offer, copy_data(g, fd, offer.source.bytes, &copy));
 	}
 	if (fd >= 0)
 		close(fd);

@@ -13,6 +13,6 @@ $(mpi_flavours:%=$(O)/obj/gather/%.o): $(O)/obj/gather/%.o: tools/gather/gather.
 $(O)/obj/gather/%.o: flags = $(tool_cppflags) $(mpi_cflags_$*)
 
 $(gatherers): $(O)/lib/ktau/gather-%: $(O)/obj/gather/%.o \
-		$(call objects,$(addprefix tools/ktau/util/,copy_run.c text.c tool.c))
+		$(call objects,$(addprefix tools/ktau/util/,copy_run.c replace.c text.c tool.c))
 	$(call step,LD)
 	$(Q)$(link) -Wl,--as-needed $^ $(package_libs) $(mpi_libs_$*)

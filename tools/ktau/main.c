@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #include "cmd/commands.h"
 #include "util/util.h"
@@ -70,11 +71,14 @@ static int cmd_help(int argc, char **argv)
 	return 0;
 }
 
-/* At exit, because GOption exits by itself after --help. */
+/*
+ * At exit, because GOption exits by itself after --help. NFS reports a failed write only at the
+ * close. A stream with no orientation was never used: its file is a measured program's affair.
+ */
 static void check_output(void)
 {
 	errno = 0;
-	if (fflush(stdout) || ferror(stdout))
+	if (fwide(stdout, 0) && (fflush(stdout) || ferror(stdout) || close(STDOUT_FILENO)))
 		_exit(tool_error("cannot write to standard output: %s", strerror(errno ?: EIO)));
 }
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #include "base/sys.h"
 #include "settings/settings_tau.h"
@@ -23,6 +24,7 @@ static struct {
 	char *argv[5];
 	char *environment[MAX_VARIABLES];
 	int error;
+	int status;			/* as from wait() */
 } tool;
 
 /* Look for ktau relative to the library, which is in lib/ or lib/ARCH/, and otherwise in PATH. */
@@ -95,7 +97,7 @@ static int run_tool(void *unused)
 	tool.error = posix_spawnp(&child, tool.argv[0], NULL, &attributes, tool.argv,
 				  tool.environment);
 	if (!tool.error)
-		ktau_sys(wait4, child, NULL, 0, NULL);
+		ktau_sys(wait4, child, &tool.status, 0, NULL);
 	return 0;
 }
 
@@ -108,11 +110,15 @@ void ktau_tau_finish(void)
 	if (tool.pid != getpid())
 		return;
 	err = ktau_run_in_clone(run_tool, NULL, 0) ?: tool.error;
-	if (!err)
+	if (err)
+		snprintf(text, sizeof(text),
+			 "cannot run ktau to write TAU's files: %s; put it in PATH, or run: ktau tau-files %.300s",
+			 ktau_strerror(err), ktau_config.run.dir);
+	else if (WIFSIGNALED(tool.status))
+		snprintf(text, sizeof(text),
+			 "signal %d ended ktau before it had written TAU's files; run: ktau tau-files %.300s",
+			 WTERMSIG(tool.status), ktau_config.run.dir);
+	else
 		return;
-
-	snprintf(text, sizeof(text),
-		 "cannot run ktau to write TAU's files: %s; put it in PATH, or run: ktau tau-files %.300s",
-		 ktau_strerror(err), ktau_config.run.dir);
 	ktau_warn(text);
 }

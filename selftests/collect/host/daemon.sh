@@ -62,7 +62,7 @@ read_recording taken
 recorded "--remove takes a recording out" '.complete and calls("work") == 33'
 run ktau ctl clear
 is "clear deletes only its own that have ended" "$(echo ktau.out/*)" "ktau.out/alone ktau.out/live"
-run ktau ctl flush --run absent
+run ktau ctl flush --run absent --pid 2000000000
 like "a selection that matches nothing is an error" "$status $err" '^1 .*no such recording'
 touch h
 finished $!
@@ -99,6 +99,48 @@ status_is "and the drops are counted" '.bytes < 150000 and .recordings[-1].lost.
 ktau ctl clear 2>/dev/null
 run env KTAU_RUN=again subject calls 100
 is "clear makes room again" "$(ktau ctl flush && timeline-count ktau.out/again work)" 100
+
+# slowly ARGUMENT...: a program that takes a while to reach the daemon.
+slowly()
+{
+	sleep 0.3
+	exec subject "$@" >/dev/null 2>&1
+}
+
+ktau ctl clear 2>/dev/null
+KTAU_RUN=first slowly calls 1 await o &
+run ktau ctl fetch -o so-far
+read_recording so-far
+recorded "a fetch waits for a program that was started just before it" '.threads != []'
+KTAU_RUN=second slowly await o calls 4 &
+check "and so does an action on one process" ktau ctl off --pid $!
+touch o
+finished $!
+read_recording ktau.out/second
+recorded "which then holds" '.complete and calls("work") == null'
+for run in $(seq 30); do
+	KTAU_RUN=many$run subject calls 1 >/dev/null 2>&1
+done
+ktau ctl flush
+rm -r ktau.out/many?
+status_is "of many runs, it lists those that are still there" \
+	'[.recordings[].run | select(startswith("many"))] | sort == [range(10; 31) | "many\(.)"]'
+
+KTAU_RUN=stopped subject calls 6 touch p await q >/dev/null 2>&1 &
+wait_for test -s p
+kill "$daemon"
+read_recording ktau.out/stopped
+recorded "a report waits for a daemon that is stopping" 'calls("work") == 6'
+touch q
+for _ in 1 2 3; do
+	start_daemon
+	kill "$daemon"
+	ktaud --detach 2>>restarts
+	ktau ctl stop 2>>restarts
+done
+is "and a new daemon takes its place" "$(<restarts)" ""
+
+start_daemon
 ktau ctl stop
 finished "$daemon"
 is "stop leaves nothing behind" "$status $(ls daemon)" "0 "
@@ -106,6 +148,7 @@ is "stop leaves nothing behind" "$status $(ls daemon)" "0 "
 defer ktau ctl stop
 is "--detach lets go of its caller" "$(ktaud --detach 2>&1 3>&1; echo $?)" 0
 status_is "and is ready then" '.recordings == []'
+is "with its messages in a log" "$(readlink "/proc/$(jq .pid status.json)/fd/2")" "$(realpath daemon)/log"
 
 # flushes TEST PREFIX...: the signal makes it write, and the program goes on.
 flushes()

@@ -60,7 +60,7 @@ refuses 1 'cannot write /dev/full: No space' ktau export -f csv -o /dev/full goo
 check "and a device is written to, not replaced" test -c /dev/full
 if ktau export -f otf2 -o whole good 2>/dev/null; then
 	refuses 1 'cannot write cut' limited 64 ktau export -f otf2 -o cut good
-	silent "and no part of the archive is left" find . -path './cut/*' -o -name '.ktau-export*'
+	silent "and no part of the archive is left" find . -path './cut/*' -o -name '.ktau-new*'
 fi
 
 cp -r good closed

@@ -37,7 +37,10 @@ done
 touch go
 finished $!
 
+chmod 700 node1/ktau.out/other
+chmod 600 node1/ktau.out/other/*
 gather openmpi
+is "a private run stays private" "$(stat -c %a node0/ktau.out/other{,/*} | xargs)" "700 600"
 check "without options, rank 0 gets all runs, byte for byte" \
 	diff -r node1/ktau.out/other node0/ktau.out/other
 read_recording node0/ktau.out/job

@@ -149,7 +149,7 @@ cp small.pftrace kept.pftrace
 run bash -c "trap '' XFSZ; ulimit -f 1; ktau export -o kept.pftrace long"
 like "a write that fails is an error" "$status $err" '^1 .*cannot write kept.pftrace: File too large'
 check "and leaves the earlier file" cmp small.pftrace kept.pftrace
-silent "and no other" find . -name '.ktau-export*'
+silent "and no other" find . -name '.ktau-new*'
 
 is_empty()
 {

@@ -88,7 +88,9 @@ out=$(cut -d ' ' -f 2- plain.tau/tau.edf)
 has_lines "a name is escaped" 'TAU_USER 0 "=a \x22b\x22;c,\x0a\x1b[31m<&>\xff日 =\x3e d " EntryExit'
 is "a region and the program of its name stay apart" "$(grep -c '"app' small.tau/tau.edf)" 2
 run ktau export -f tau-trace -o apart tracer
-like "older files in the directory are pointed out" "$err" 'apart also holds 5 older tautrace'
+is "an earlier export moves aside, whole" \
+	"$(echo apart/*.trc | wc -w) $(echo apart/earlier-traces.1/*.trc | wc -w) ${err##*ktau: }" \
+	'2 7 moving the earlier traces to apart/earlier-traces.1'
 
 ktau export -f tau-profile --callpath 2 -o p tracer
 is "a directory for each metric" "$(cd p && LC_ALL=C && echo *)" \

@@ -51,6 +51,30 @@ for words in 'env KTAU_RECORD=1' 'ktau run -q'; do
 	like "what the program wrote itself is kept" "$(<profile.0.0.0) $err" '^[0-9]+ .*is kept'
 done
 
+# again NAME FILES EARLIER VARIABLE...: run with one thread, where a run with two has left its files.
+again()
+{
+	cd "$(mktemp -d -p "$scratch")" || exit
+	run env KTAU_RECORD=1 "${@:4}" subject calls 3 threads 1
+	touch profile.notes
+	run env KTAU_RECORD=1 "${@:4}" subject calls 5
+	is "$1: a second run leaves no mixture" "$(find . -path './earlier-*' -prune -o -type f -printf '%P\n' |
+		LC_ALL=C sort | xargs)" "$2"
+	is "$1: and keeps the first run's files" "$(find earlier-* -type f -printf '%P\n' | LC_ALL=C sort | xargs)" "$3"
+	like "$1: which it says" "$err" 'moving the earlier [a-z]+ to ./earlier-[a-z]+\.1'
+}
+
+again TAU_PROFILE "profile.0.0.0 profile.notes" "$profiles" TAU_PROFILE=1
+again TAU_TRACE "events.0.edf profile.notes tautrace.0.0.0.trc" "$traces" TAU_TRACE=1
+again TAU_TRACEFILE "profile.notes tau.edf tau.trc" "tau.edf tau.trc" TAU_TRACEFILE=tau.trc
+has_otf2 "an OTF2 archive of fewer threads" &&
+	again OTF2 "a.def a.otf2 a/0.def a/0.evt profile.notes" "a.def a.otf2 a/0.def a/0.evt a/1.def a/1.evt" \
+		TAU_TRACEFILE=a.otf2
+echo program >app
+run env KTAU_RECORD=1 TAU_TRACEFILE=app.otf2 subject calls 1
+is "a program of the archive's name stays, and the traces are left" "$(cat app; echo app* *.trc)" \
+	$'program\napp tautrace.0.0.0.trc'
+
 run env TAU_PROFILE=1 PROFILEDIR=killed ktau run -q subject calls 4 _exit 0
 check "a program that was cut short gets them too" grep -q '^"work" 4 ' killed/profile.0.0.0
 run env PROFILEDIR=later ktau tau-files
@@ -69,5 +93,13 @@ check "a rank leaves them to the ranks that still run" test ! -e job
 touch go
 finished $!
 is "and the last writes them for all" "$(echo job/*)" "job/profile.0.0.0 job/profile.1.0.0"
+run subject calls 3
+is "a rank that starts late brings them up to date" "$(cd job && echo *)" \
+	"profile.0.0.0 profile.1.0.0 profile.2.0.0"
+export SLURM_STEP_ID=1 PROFILEDIR=linked
+mkdir linked
+run subject sleep 50 touch linked/profile.0.0.0
+run subject calls 1
+like "but not over what a rank wrote itself" "$(<linked/profile.0.0.0) $err" '^[0-9]+ .*is kept'
 
 finish

@@ -55,4 +55,14 @@ void input_warn(const struct rd_recording *rec);
  */
 int tau_files_write(char *const *paths, bool keep_recent);
 
+/* The fingerprints of the files that were written from a run so far. Start with zeros. */
+struct tau_written {
+	uint64_t profiles;
+	uint64_t traces;
+	uint64_t named_trace;
+};
+
+/* Likewise for a run that may have grown. Its own older files are replaced, and not moved aside. */
+int tau_files_update(char *const *paths, bool keep_recent, struct tau_written *written);
+
 #endif /* KTAU_COMMANDS_H */

@@ -12,11 +12,14 @@
 
 #include "commands.h"
 #include "daemon/ktaud.h"
+#include "live/processes.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/util.h"
 
 #define COPY_BYTES	(1 << 16)
+/* How long to wait for a program that was started just before this command. */
+#define START_WAIT_US	(5 * G_USEC_PER_SEC)
 
 static char *run, *output;
 static gboolean json, remove_after;
@@ -41,7 +44,7 @@ static const struct tool_syntax syntax = {
 		   "  fetch    flush, and copy the recordings to DIR\n"
 		   "  clear    delete the recordings that have ended\n"
 		   "  stop     finish all recordings, and exit",
-	.example = "  ktau ctl fetch -o so-far && ktau report so-far\n"
+	.example = "  ktau ctl fetch --pid 4242 -o so-far && ktau report so-far\n"
 		   "  srun --ntasks-per-node=1 ktau ctl off",
 	.options = options,
 };
@@ -53,6 +56,12 @@ static const struct tool_syntax syntax = {
 static struct json_object *recording(struct json_object *status, size_t i)
 {
 	return json_object_array_get_idx(json_object_object_get(status, "recordings"), i);
+}
+
+/* JSON cannot hold every path, but it can hold its URI. */
+static char *path_of(struct json_object *row)
+{
+	return g_filename_from_uri(text_of(row, "uri"), NULL, NULL) ?: g_strdup(text_of(row, "path"));
 }
 
 static char *size_text(uint64_t bytes)
@@ -88,36 +97,62 @@ static int print_status(struct json_object *status)
 
 static int print_cleared(struct json_object *status)
 {
-	unsigned int running = 0, ended = 0;
+	unsigned int running = 0, deleted = 0;
+	int result = 0;
 
-	for (size_t i = 0; recording(status, i); i++)
-		++*(flag_of(recording(status, i), "running") ? &running : &ended);
-	tool_note("recordings deleted: %u; still running, and kept: %u", ended, running);
-	return 0;
+	for (size_t i = 0; recording(status, i); i++) {
+		g_autofree char *path = path_of(recording(status, i));
+
+		if (flag_of(recording(status, i), "running"))
+			running++;
+		else if (access(path, F_OK))
+			deleted++;
+		else
+			result = tool_error("ktaud could not delete %s; check its directory's mode",
+					    path);
+	}
+	tool_note("recordings deleted: %u; still running, and kept: %u", deleted, running);
+	return result;
+}
+
+static int copy_contents(struct copy_run *copy, int fd, uint64_t bytes)
+{
+	struct replacement *file = &copy->file;
+	bool registered = file->temporary;
+	static char buffer[COPY_BYTES];
+	int status;
+
+	if (registered)
+		cleanup_register(file->temporary);
+	while (bytes && !file->error) {
+		ssize_t got = read(fd, buffer, MIN(bytes, COPY_BYTES));
+
+		if (got <= 0)
+			file->error = got ? errno : ENODATA;
+		replace_write(file, buffer, got);
+		bytes -= got;
+	}
+	status = copy_run_end(copy);
+	if (registered)
+		cleanup_unregister(NULL, true);
+	return status;
 }
 
 /* The first @bytes of a file that is still growing are whole chunks. */
 static int copy_file(const char *path, const char *to_run, uint64_t bytes)
 {
 	g_autofree char *name = g_path_get_basename(path);
-	static char buffer[COPY_BYTES];
 	int fd = open(path, O_RDONLY | O_CLOEXEC), status = 0;
+	struct copy_source source;
 	struct copy_run copy;
 
-	if (fd < 0)
-		return tool_error("cannot read %s: %s", path, strerror(errno));
-	if (copy_run_begin(&copy, output, to_run, name, bytes)) {
-		while (bytes && !copy.error) {
-			ssize_t got = read(fd, buffer, MIN(bytes, COPY_BYTES));
-
-			if (got <= 0)
-				copy.error = got ? errno : ENODATA;
-			copy_run_write(&copy, buffer, got);
-			bytes -= got;
-		}
-		status = copy_run_end(&copy);
-	}
-	close(fd);
+	if (fd < 0 || copy_run_describe(&source, fd, path))
+		status = tool_error("cannot read %s: %s", path, strerror(errno));
+	source.bytes = bytes;
+	if (!status && copy_run_begin(&copy, output, to_run, name, &source))
+		status = copy_contents(&copy, fd, bytes);
+	if (fd >= 0)
+		close(fd);
 	return status;
 }
 
@@ -130,8 +165,7 @@ static bool is_same_file(const char *a, const char *b)
 
 static int fetch_one(struct json_object *row)
 {
-	g_autofree char *path = g_filename_from_uri(text_of(row, "uri"), NULL, NULL) ?:
-				g_strdup(text_of(row, "path"));
+	g_autofree char *path = path_of(row);
 	g_autofree char *dir = g_path_get_dirname(path), *from_run = g_path_get_basename(dir);
 	g_autofree char *name = g_path_get_basename(path);
 	g_autofree char *target = g_build_filename(output, from_run, name, NULL);
@@ -200,6 +234,8 @@ static int explain(int err)
 	if (err == -ENOENT || err == -ECONNREFUSED)
 		return tool_error("ktaud is not running on %s; start it with: ktaud --detach",
 				  host);
+	if (err == -ECONNRESET)
+		return tool_error("ktaud on %s has stopped; start it with: ktaud --detach", host);
 	if (err == -ECANCELED)
 		return tool_error("KTAU_DAEMON is 0; unset it to use ktaud");
 	if (err == -ETIMEDOUT)
@@ -209,22 +245,55 @@ static int explain(int err)
 			  strerror(-err));
 }
 
+/* Returns 0 or a negative errno value. */
+static int ask(enum ktaud_request_type type, char **answer, struct json_object **status)
+{
+	struct ktaud_request request = { .type = type, .pid = pid };
+	int err;
+
+	g_strlcpy(request.run, run ?: "", sizeof(request.run));
+	err = daemon_request(&request, DAEMON_TIMEOUT_S, answer);
+	*status = err ? NULL : json_tokener_parse(*answer);
+	return err ?: *status ? 0 : -EPROTO;
+}
+
+/* Whether the daemon has none of the chosen recordings, or one whose program is still starting. */
+static bool is_too_early(void)
+{
+	g_autofree char *answer = NULL;
+	struct json_object *status;
+	bool early;
+
+	if (ask(KTAUD_STATUS, &answer, &status))
+		return false;
+	early = !recording(status, 0);
+	for (size_t i = 0; recording(status, i); i++)
+		early |= flag_of(recording(status, i), "starting");
+	json_object_put(status);
+	return early;
+}
+
+static void wait_for_start(void)
+{
+	int64_t deadline_us = g_get_monotonic_time() + START_WAIT_US;
+
+	while (!(pid && process_has_ended(pid)) && is_too_early() &&
+	       g_get_monotonic_time() < deadline_us)
+		g_usleep(DAEMON_RETRY_US);
+}
+
 int cmd_ctl(int argc, char **argv)
 {
 	const struct action *action = parse(argc, argv);
-	struct ktaud_request request = { .type = action->type, .pid = pid };
 	g_autofree char *answer = NULL;
 	struct json_object *status;
 	int result;
 
-	g_strlcpy(request.run, run ?: "", sizeof(request.run));
-	result = daemon_request(&request, DAEMON_TIMEOUT_S, &answer);
+	if (action->type != KTAUD_CLEAR && (run || pid || action->then == fetch))
+		wait_for_start();
+	result = ask(action->type, &answer, &status);
 	if (result)
 		return explain(result);
-	status = json_tokener_parse(answer);
-	if (!status)
-		return explain(-EPROTO);
-
 	if ((run || pid) && !recording(status, 0))
 		result = tool_error("ktaud on %s holds no such recording; see ktau ctl status",
 				    g_get_host_name());

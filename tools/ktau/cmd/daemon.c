@@ -20,6 +20,8 @@
 #include "settings/settings.h"
 #include "util/util.h"
 
+#define LOG_FILE	"log"
+
 static char *cap_text = "1G", *signal_text = "USR1";
 static gboolean detach, start_off;
 
@@ -49,6 +51,8 @@ static struct {
 	struct msg_server *msg_server;
 	int directory;		/* locked while this daemon runs */
 	int flush_signal;
+	int signals;		/* a signalfd */
+	bool flush_wanted;
 	int stop_connection;		/* the connection that asked for the stop, or -1 */
 	bool stopping;
 } ktaud = { .stop_connection = -1 };
@@ -79,23 +83,21 @@ static void list_and_clear(const struct ktaud_request *request, FILE *out)
 	json_end(w);
 }
 
-/* Returns whether the whole status was written to @fd. */
-static bool answer(const struct ktaud_request *request, int fd)
+/* Returns whether the whole status was written to @fd. It is as long as the runs are many. */
+static bool answer(const struct ktaud_request *request, int *fd)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
 	struct stat file;
-	bool written;
+	bool failed;
+	FILE *out;
 
+	/* Anything but a regular file could keep the daemon waiting. */
+	out = !fstat(*fd, &file) && S_ISREG(file.st_mode) ? fdopen(*fd, "w") : NULL;
 	if (!out)
 		return false;
+	*fd = -1;
 	list_and_clear(request, out);
-	/* Anything but a regular file could keep the daemon waiting. */
-	written = !fclose(out) && !fstat(fd, &file) && S_ISREG(file.st_mode) &&
-		  write(fd, text, size) == (ssize_t)size;
-	free(text);
-	return written;
+	failed = ferror(out);
+	return !fclose(out) && !failed;
 }
 
 static void acknowledge(int connection)
@@ -114,7 +116,7 @@ static void serve(const struct ktaud_request *request, struct client_message *me
 	} else if (request->type == KTAUD_FLUSH) {
 		recordings_flush(recordings, request);
 	}
-	if (!answer(request, message->fds[0]))
+	if (!answer(request, &message->fds[0]))
 		return;
 
 	if (request->type == KTAUD_STOP && !ktaud.stopping) {
@@ -126,12 +128,34 @@ static void serve(const struct ktaud_request *request, struct client_message *me
 	}
 }
 
+static gboolean on_signal(int fd, GIOCondition condition, void *context)
+{
+	struct signalfd_siginfo info;
+
+	while (read(fd, &info, sizeof(info)) > 0) {
+		if ((int)info.ssi_signo == ktaud.flush_signal)
+			ktaud.flush_wanted = true;
+		else
+			ktaud.stopping = true;
+	}
+	return G_SOURCE_CONTINUE;
+}
+
+/* A daemon that has been told to stop must not pass for one that runs. */
+static bool is_stopping(void)
+{
+	on_signal(ktaud.signals, G_IO_IN, NULL);
+	return ktaud.stopping;
+}
+
 static void on_message(void *context, struct client_message *message)
 {
 	const struct ktaud_request *request = message->data;
 
 	if (message->sender.uid != geteuid() || message->size != sizeof(*request) ||
 	    request->run[NAME_MAX])
+		return;
+	if (request->type == KTAUD_STATUS && is_stopping())
 		return;
 	if (request->type == KTAUD_REGISTER)
 		recordings_add(&ktaud.recordings, message);
@@ -144,19 +168,13 @@ static void on_input(void *context)
 	msg_server_receive(ktaud.msg_server);
 }
 
-static gboolean on_signal(int fd, GIOCondition condition, void *context)
+static void flush_if_wanted(void)
 {
-	struct signalfd_siginfo info;
-
-	while (read(fd, &info, sizeof(info)) > 0) {
-		if ((int)info.ssi_signo != ktaud.flush_signal) {
-			ktaud.stopping = true;
-			continue;
-		}
-		msg_server_receive(ktaud.msg_server);
-		recordings_flush(&ktaud.recordings, &(struct ktaud_request){});
-	}
-	return G_SOURCE_CONTINUE;
+	if (!ktaud.flush_wanted)
+		return;
+	ktaud.flush_wanted = false;
+	msg_server_receive(ktaud.msg_server);
+	recordings_flush(&ktaud.recordings, &(struct ktaud_request){});
 }
 
 static void watch_signals(void)
@@ -171,7 +189,8 @@ static void watch_signals(void)
 	sigaddset(&set, SIGHUP);
 	sigaddset(&set, ktaud.flush_signal);
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	g_unix_fd_add(signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), G_IO_IN, on_signal, NULL);
+	ktaud.signals = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	g_unix_fd_add(ktaud.signals, G_IO_IN, on_signal, NULL);
 }
 
 /* The directory must be private: anyone who can write in it could replace the socket. */
@@ -222,23 +241,35 @@ static int fork_child(void)
 /* A launcher waits until all descriptors that it gave out are closed. */
 static void detach_from_parent(int ready)
 {
+	int log = openat(ktaud.directory, LOG_FILE, O_WRONLY | O_CREAT | O_APPEND, 0600);
 	int null = open("/dev/null", O_RDWR);
 
 	setsid();
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		dup2(null, fd);
+	dup2(null, STDIN_FILENO);
+	dup2(null, STDOUT_FILENO);
+	dup2(log < 0 ? null : log, STDERR_FILENO);
 	close(null);
+	if (log >= 0)
+		close(log);
 	if (chdir("/") || write(ready, "", 1) != 1)
 		exit(EXIT_FAILURE);
 	close(ready);
 }
 
-static int run_daemon(const struct sockaddr_un *address, uint64_t cap)
+static void remove_empty_log(void)
+{
+	struct stat log;
+
+	if (!fstatat(ktaud.directory, LOG_FILE, &log, 0) && !log.st_size)
+		unlinkat(ktaud.directory, LOG_FILE, 0);
+}
+
+static int run_daemon(const char *directory, const struct sockaddr_un *address, uint64_t cap)
 {
 	int ready = detach ? fork_child() : -1, listener;
 	struct rlimit files;
 
-	recordings_init(&ktaud.recordings, cap);
+	recordings_init(&ktaud.recordings, directory, cap);
 	set_off(start_off);
 	watch_signals();
 	listener = open_socket(address);
@@ -250,21 +281,45 @@ static int run_daemon(const struct sockaddr_un *address, uint64_t cap)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 
 	ktaud.msg_server = msg_server_open(listener, on_message, on_input, NULL);
-	while (!ktaud.stopping)
-		g_main_context_iteration(NULL, true);
+	while (!ktaud.stopping) {
+		g_main_context_iteration(NULL, !ktaud.flush_wanted);
+		flush_if_wanted();
+	}
 
 	unlinkat(ktaud.directory, KTAUD_SOCKET, 0);
 	msg_server_close(ktaud.msg_server);
 	recordings_free(&ktaud.recordings);
 	set_off(false);
+	remove_empty_log();
 	close(ktaud.directory);
 	acknowledge(ktaud.stop_connection);
 	return 0;
 }
 
+/*
+ * Returns 0 with the lock, EEXIST if another daemon answers, or ETIMEDOUT. One that holds the lock
+ * and does not answer is starting or stopping, and a program that came next would not find it.
+ */
+static int lock_directory(void)
+{
+	int64_t deadline_us = g_get_monotonic_time() + (int64_t)DAEMON_TIMEOUT_S * G_USEC_PER_SEC;
+	const struct ktaud_request request = { .type = KTAUD_STATUS };
+
+	while (flock(ktaud.directory, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+		g_autofree char *status = NULL;
+
+		if (!daemon_request(&request, DAEMON_TIMEOUT_S, &status))
+			return EEXIST;
+		if (g_get_monotonic_time() > deadline_us)
+			return ETIMEDOUT;
+		g_usleep(DAEMON_RETRY_US);
+	}
+	return 0;
+}
+
 int cmd_daemon(int argc, char **argv)
 {
-	g_autofree char *directory = NULL;
+	g_autofree char *directory = NULL, *absolute = NULL;
 	struct sockaddr_un address;
 	uint64_t cap;
 	int err;
@@ -283,10 +338,15 @@ int cmd_daemon(int argc, char **argv)
 	if (open_directory(directory))
 		return EXIT_FAILURE;
 
+	err = lock_directory();
+	if (err == ETIMEDOUT)
+		return tool_error("another ktaud holds %s, and has not answered in %d s; is it stopped?",
+				  directory, DAEMON_TIMEOUT_S);
 	/* This is not an error, since a launcher may start one daemon for each rank. */
-	if (flock(ktaud.directory, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
+	if (err) {
 		tool_note("ktaud is running already on %s", g_get_host_name());
 		return 0;
 	}
-	return run_daemon(&address, cap);
+	absolute = g_canonicalize_filename(directory, NULL);
+	return run_daemon(absolute, &address, cap);
 }

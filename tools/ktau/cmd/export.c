@@ -6,6 +6,7 @@
 
 #include "commands.h"
 #include "export/export.h"
+#include "export/fileset.h"
 #include "util/util.h"
 
 static const struct format {
@@ -13,13 +14,14 @@ static const struct format {
 	int (*write)(const struct export *e);
 	const char *suffix;	/* of a format that is one file; else it is a directory */
 	bool timeline;		/* and binary */
+	const struct fileset *set;	/* of a directory that may hold an earlier export */
 } formats[] = {
-	{ "perfetto", export_perfetto, ".pftrace", true },
-	{ "folded", export_folded, ".folded", false },
-	{ "csv", export_csv, ".csv", false },
-	{ "tau-trace", export_tau_trace, NULL, true },
-	{ "tau-profile", export_tau_profile, NULL, false },
-	{ "otf2", export_otf2, NULL, true },
+	{ "perfetto", export_perfetto, ".pftrace", true, NULL },
+	{ "folded", export_folded, ".folded", false, NULL },
+	{ "csv", export_csv, ".csv", false, NULL },
+	{ "tau-trace", export_tau_trace, NULL, true, &fileset_traces },
+	{ "tau-profile", export_tau_profile, NULL, false, &fileset_profiles },
+	{ "otf2", export_otf2, NULL, true, NULL },
 };
 
 #define FORMAT_NAMES	"perfetto, folded, csv, tau-trace, tau-profile or otf2"
@@ -69,6 +71,20 @@ static int write_file(const struct format *format, struct export *e)
 	return 0;
 }
 
+static int write_set(const struct format *format, const struct export *e)
+{
+	char *stage = fileset_stage(e->path);
+	struct export staged = *e;
+	int status;
+
+	if (!stage)
+		return EXIT_FAILURE;
+	staged.path = stage;
+	status = format->write(&staged) ?: !fileset_publish(format->set, stage, e->path, NULL);
+	fileset_unstage(stage);
+	return status;
+}
+
 static void explain_empty_timeline(const struct rd_source *source)
 {
 	static const char *const reasons[] = {
@@ -93,7 +109,7 @@ static int export(const struct format *format, struct export *e, char **paths)
 	if (format->suffix)
 		status = write_file(format, e);
 	else if (e->rec->threads->len)
-		status = format->write(e);
+		status = format->set ? write_set(format, e) : format->write(e);
 	else
 		status = tool_error("the recording has no thread, and %s needs one", format->name);
 	progress_end();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* ktau tau-files, which libktau also runs when a program ends. */
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -65,8 +66,9 @@ static uint64_t ended_run_size(const char *run)
 static int write_if_last(char **run)
 {
 	g_autofree char *path = g_build_filename(*run, ".tau-files", NULL);
-	uint64_t done = 0, size;
-	int fd, status = 0;
+	struct { uint64_t size; struct tau_written files; } done = {};
+	uint64_t size;
+	int fd, status = 0, err = 0;
 
 	if (!ended_run_size(*run))
 		return 0;
@@ -76,9 +78,16 @@ static int write_if_last(char **run)
 
 	flock(fd, LOCK_EX);
 	size = ended_run_size(*run);
-	if (read(fd, &done, sizeof(done)) < 0 || (size && size != done))
-		status = tau_files_write(run, !done) || pwrite(fd, &size, sizeof(size), 0) < 0;
-	close(fd);
+	if (read(fd, &done, sizeof(done)) < 0 || (size && size != done.size)) {
+		status = tau_files_update(run, true, &done.files);
+		done.size = status ? 0 : size;
+		err = pwrite(fd, &done, sizeof(done), 0) < 0 ? errno : 0;
+	}
+	if (close(fd))
+		err = errno;
+	if (err)
+		return tool_error("cannot write %s: %s; TAU's files may lack ranks that end later",
+				  path, strerror(err));
 	return status;
 }
 

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
-/*
- * Write exports under the names that a TAU user expects. Each is made in a temporary directory and
- * then moved into place, so an export that fails replaces nothing.
- */
+/* Write exports under the names that a TAU user expects. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +8,7 @@
 
 #include "commands.h"
 #include "export/export.h"
+#include "export/fileset.h"
 #include "settings/settings_tau.h"
 #include "util/util.h"
 
@@ -22,6 +20,7 @@ struct conversion {
 	const char *name;	/* of TAU_TRACEFILE, without directory and suffix */
 	const char *suffix;
 	int64_t keep_from_ns;	/* files written since this Unix time stay */
+	struct tau_written *written;
 };
 
 /* Fills @stage. Returns the directory whose entries are to be moved, or NULL. */
@@ -35,48 +34,20 @@ static char *variable(const char *name, const char *fallback)
 	return g_strndup(text, length);
 }
 
-static bool move_entries(const char *from, const char *to);
-
-/* Directories are merged. */
-static bool move_entry(const char *from, const char *to)
+static bool export_and_move(struct conversion *conv, const char *directory, stage_fn *fill,
+			    const struct fileset *set, uint64_t *own)
 {
-	if (g_file_test(from, G_FILE_TEST_IS_DIR) && g_file_test(to, G_FILE_TEST_IS_DIR))
-		return move_entries(from, to);
-	return !rename(from, to) || !tool_error("cannot write %s: %s", to, strerror(errno));
-}
-
-static bool move_entries(const char *from, const char *to)
-{
-	g_autoptr(GDir) dir = g_dir_open(from, 0, NULL);
-	const char *name;
-	bool ok = dir;
-
-	while (ok && (name = g_dir_read_name(dir))) {
-		g_autofree char *source = g_build_filename(from, name, NULL);
-		g_autofree char *target = g_build_filename(to, name, NULL);
-
-		ok = move_entry(source, target);
-	}
-	return ok;
-}
-
-static bool export_and_move(struct conversion *conv, const char *directory, stage_fn *fill)
-{
-	g_autofree char *stage = g_build_filename(directory, ".ktau-XXXXXX", NULL);
+	char *stage = fileset_stage(directory);
 	g_autofree char *made = NULL;
 	bool ok;
 
-	if (!output_directory(directory))
+	if (!stage)
 		return false;
-	if (!g_mkdtemp(stage))
-		return !tool_error("cannot write in %s: %s", directory, strerror(errno));
-	cleanup_register(stage);
 	conv->stage = stage;
 	conv->export.path = stage;
 	made = fill(conv);
-	progress_end();
-	ok = made && move_entries(made, directory);
-	cleanup_unregister(stage, false);
+	ok = made && fileset_publish(set, made, directory, own);
+	fileset_unstage(stage);
 	return ok;
 }
 
@@ -118,7 +89,7 @@ static bool rename_staged(const struct conversion *conv, const char *file, const
 	g_autofree char *from = g_build_filename(conv->stage, file, NULL);
 	g_autofree char *to = staged_path(conv, suffix);
 
-	return move_entry(from, to);
+	return !rename(from, to) || !tool_error("cannot write %s: %s", to, strerror(errno));
 }
 
 static char *stage_merged(struct conversion *conv)
@@ -176,7 +147,8 @@ static bool convert(struct conversion *conv, const char *trace_dir)
 	conv->suffix = dot;
 	for (size_t i = 0; dot && dot > file && i < G_N_ELEMENTS(conversions); i++) {
 		if (!g_ascii_strcasecmp(dot, conversions[i].suffix))
-			return export_and_move(conv, directory, conversions[i].fill);
+			return export_and_move(conv, directory, conversions[i].fill,
+					       &fileset_named_trace, &conv->written->named_trace);
 	}
 	return !tool_error("TAU_TRACEFILE: '%s' is not NAME.trc, NAME.otf2 or NAME.pftrace; the traces are kept in %s",
 			   given, trace_dir);
@@ -196,13 +168,21 @@ static bool written_by_program(const struct conversion *conv, const char *direct
 	return true;
 }
 
+static bool is_own(const struct fileset *set, const char *directory, uint64_t fingerprint)
+{
+	return fingerprint && fingerprint == fileset_fingerprint(set, directory);
+}
+
 static bool write_profiles(struct conversion *conv)
 {
 	g_autofree char *directory = variable("PROFILEDIR", ".");
+	uint64_t *own = &conv->written->profiles;
 
-	return written_by_program(conv, directory, "profile.0.0.0") ||
-	       written_by_program(conv, directory, "MULTI__TIME/profile.0.0.0") ||
-	       export_and_move(conv, directory, stage_profiles);
+	if (!is_own(&fileset_profiles, directory, *own) &&
+	    (written_by_program(conv, directory, "profile.0.0.0") ||
+	     written_by_program(conv, directory, "MULTI__TIME/profile.0.0.0")))
+		return true;
+	return export_and_move(conv, directory, stage_profiles, &fileset_profiles, own);
 }
 
 /* Where TAU would delete each thread's trace after the conversion, none is written. */
@@ -210,13 +190,16 @@ static bool write_traces(struct conversion *conv)
 {
 	g_autofree char *directory = variable("TRACEDIR", ".");
 	bool wanted = ktau_getenv("TAU_TRACEFILE"), converted;
+	/* TAU_TRACEFILE may be tau.trc. */
+	const struct fileset *set = wanted ? &fileset_thread_traces : &fileset_traces;
+	uint64_t *own = &conv->written->traces;
 
-	if (written_by_program(conv, directory, "tautrace.0.0.0.trc"))
+	if (!is_own(set, directory, *own) && written_by_program(conv, directory, "tautrace.0.0.0.trc"))
 		return true;
 	converted = wanted && convert(conv, directory);
 	if (converted && !getenv("TAU_KEEP_TRACEFILES"))
-		return true;
-	return export_and_move(conv, directory, stage_traces) && converted == wanted;
+		return fileset_publish(set, NULL, directory, own);
+	return export_and_move(conv, directory, stage_traces, set, own) && converted == wanted;
 }
 
 static int64_t start_ns(const struct rd_recording *rec)
@@ -229,10 +212,10 @@ static int64_t start_ns(const struct rd_recording *rec)
 	return first + rec->epoch_ns;
 }
 
-int tau_files_write(char *const *paths, bool keep_recent)
+int tau_files_update(char *const *paths, bool keep_recent, struct tau_written *written)
 {
 	struct ktau_tau_files files = ktau_tau_files();
-	struct conversion conv = { .keep_from_ns = INT64_MAX };
+	struct conversion conv = { .keep_from_ns = INT64_MAX, .written = written };
 	struct rd_recording *rec;
 	bool ok;
 
@@ -254,4 +237,9 @@ int tau_files_write(char *const *paths, bool keep_recent)
 	input_warn(rec);
 	rd_close(rec);
 	return ok ? 0 : EXIT_FAILURE;
+}
+
+int tau_files_write(char *const *paths, bool keep_recent)
+{
+	return tau_files_update(paths, keep_recent, &(struct tau_written){});
 }

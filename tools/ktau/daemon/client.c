@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "collect/channel.h"
@@ -51,13 +54,40 @@ int daemon_request(const struct ktaud_request *request, int timeout_s, char **st
 	return err;
 }
 
+/* A daemon locks its directory from before it listens until it has finished its files. */
+static bool daemon_lives(void)
+{
+	g_autofree char *directory = NULL;
+	struct sockaddr_un address;
+	struct stat status;
+	bool locked;
+	int fd;
+
+	if (ktau_daemon_address(&address, KTAUD_SOCKET))
+		return false;
+	directory = g_path_get_dirname(address.sun_path);
+	fd = open(directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	locked = !fstat(fd, &status) && status.st_uid == geteuid() &&
+		 flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+	close(fd);
+	return locked;
+}
+
 void daemon_sync(bool all)
 {
 	const struct ktaud_request request = { .type = all ? KTAUD_FLUSH : KTAUD_STATUS };
+	int timeout_s = all ? DAEMON_TIMEOUT_S : SYNC_TIMEOUT_S;
+	int64_t deadline_us = g_get_monotonic_time() + (int64_t)timeout_s * G_USEC_PER_SEC;
 	g_autofree char *status = NULL;
 
-	if (daemon_request(&request, all ? DAEMON_TIMEOUT_S : SYNC_TIMEOUT_S,
-			   &status) == -ETIMEDOUT)
-		tool_note("ktaud on %s does not answer; what it holds may be missing",
-			  g_get_host_name());
+	while (daemon_request(&request, timeout_s, &status) && daemon_lives()) {
+		if (g_get_monotonic_time() > deadline_us) {
+			tool_note("ktaud on %s does not answer; what it holds may be missing",
+				  g_get_host_name());
+			return;
+		}
+		g_usleep(DAEMON_RETRY_US);
+	}
 }

@@ -6,6 +6,7 @@
 #include "collect/daemon.h"
 #include "collector/collector.h"
 #include "collector/msg_server.h"
+#include "daemon/ended.h"
 #include "util/json_writer.h"
 
 /* recordings.c: the recordings that ktaud is collecting, and those that it has finished. */
@@ -16,14 +17,17 @@
  * @finish_source does that later.
  */
 struct recordings {
-	GPtrArray *all;		/* struct recording, oldest first */
+	GPtrArray *held;	/* struct recording, oldest first: those that are not in @ended */
+	struct ended ended;
 	uint64_t cap;
 	int64_t budget;		/* what is left of @cap; the writers count it down */
+	int64_t recount_us;	/* a new recording causes no recount of the files before then */
 	bool off;		/* programs that start later have their regions off */
 	unsigned int finish_source;
 };
 
-void recordings_init(struct recordings *recordings, uint64_t cap);
+/* @directory is the daemon's own, and must outlast @recordings. */
+void recordings_init(struct recordings *recordings, const char *directory, uint64_t cap);
 
 /*
  * Start to collect for the sender of @message. On failure it prints an error, and the program
@@ -46,11 +50,15 @@ void recordings_free(struct recordings *recordings);
 /* client.c: send a request to ktaud, and wait until it is done. */
 
 #define DAEMON_TIMEOUT_S	60
+#define DAEMON_RETRY_US		20000
 
 /* Returns 0 and the daemon's @status as JSON text for g_free(), or a negative errno value. */
 int daemon_request(const struct ktaud_request *request, int timeout_s, char **status);
 
-/* If a daemon runs, have it write the recordings that have ended, or with @all every one. */
+/*
+ * If a daemon runs, have it write the recordings that have ended, or with @all every one. If it is
+ * stopping, wait until it has written them all.
+ */
 void daemon_sync(bool all);
 
 #endif /* KTAU_KTAUD_H */

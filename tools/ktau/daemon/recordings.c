@@ -13,23 +13,28 @@
 /* How long a flush waits for the kernel to finish with a program that has just ended. */
 #define EXIT_WAIT_TRIES	50
 #define EXIT_WAIT_US	10000
+/* A recount looks at every file, so the next one waits this many times as long as it took. */
+#define RECOUNT_PAUSE	20
 
 /* One file, for a program that registered and its descendants. struct recordings owns it. */
 struct recording {
 	struct recordings *owner;
 	struct collector *collector;	/* NULL once it has ended */
-	char *run;
-	char *path;
-	char *program;
-	pid_t pid;
+	struct listing listing;
 	bool waited_for_exit;
-	struct rec_loss lost[REC_WRITER_CAUSES];	/* once it has ended */
 };
+
+static void list_losses(struct recording *recording)
+{
+	struct listing *listing = &recording->listing;
+
+	memcpy(listing->lost, recording->collector->writer.lost, sizeof(listing->lost));
+}
 
 static void recording_end(struct recording *recording)
 {
 	collector_finish(recording->collector, 0);
-	memcpy(recording->lost, recording->collector->writer.lost, sizeof(recording->lost));
+	list_losses(recording);
 	g_clear_pointer(&recording->collector, g_free);
 }
 
@@ -39,16 +44,17 @@ static void recording_free(void *data)
 
 	if (recording->collector)
 		recording_end(recording);
-	g_free(recording->run);
-	g_free(recording->path);
-	g_free(recording->program);
+	g_free(recording->listing.run);
+	g_free(recording->listing.path);
+	g_free(recording->listing.program);
 	g_free(recording);
 }
 
-void recordings_init(struct recordings *recordings, uint64_t cap)
+void recordings_init(struct recordings *recordings, const char *directory, uint64_t cap)
 {
 	*recordings = (struct recordings){
-		.all = g_ptr_array_new_with_free_func(recording_free),
+		.held = g_ptr_array_new_with_free_func(recording_free),
+		.ended = { .directory = directory, .fd = -1 },
 		.cap = cap,
 		.budget = cap,
 	};
@@ -57,29 +63,48 @@ void recordings_init(struct recordings *recordings, uint64_t cap)
 void recordings_free(struct recordings *recordings)
 {
 	g_clear_handle_id(&recordings->finish_source, g_source_remove);
-	g_ptr_array_free(recordings->all, true);
+	g_ptr_array_free(recordings->held, true);
+	ended_clear(&recordings->ended);
+}
+
+/* A recording that has ended stays in memory only if the list's file cannot take it. */
+static void release_ended(struct recordings *recordings)
+{
+	for (unsigned int i = 0; i < recordings->held->len; ) {
+		const struct recording *recording = recordings->held->pdata[i];
+
+		if (!recording->collector && ended_add(&recordings->ended, &recording->listing))
+			g_ptr_array_remove_index(recordings->held, i);
+		else
+			i++;
+	}
 }
 
 /* Forget the files that the user has removed or moved away, and count the others anew. */
 static void recount(struct recordings *recordings)
 {
-	recordings->budget = recordings->cap;
-	for (unsigned int i = recordings->all->len; i--; ) {
-		const struct recording *recording = recordings->all->pdata[i];
+	int64_t start_us = g_get_monotonic_time(), end_us;
+
+	release_ended(recordings);
+	recordings->budget = recordings->cap - ended_recount(&recordings->ended);
+	for (unsigned int i = recordings->held->len; i--; ) {
+		const struct recording *recording = recordings->held->pdata[i];
 		struct stat file;
 
 		if (recording->collector)
 			recordings->budget -= recording->collector->writer.size;
-		else if (!stat(recording->path, &file))
+		else if (!stat(recording->listing.path, &file))
 			recordings->budget -= file.st_size;
 		else
-			g_ptr_array_remove_index(recordings->all, i);
+			g_ptr_array_remove_index(recordings->held, i);
 	}
+	end_us = g_get_monotonic_time();
+	recordings->recount_us = end_us + RECOUNT_PAUSE * (end_us - start_us);
 }
 
 static bool leader_is_gone(const struct recording *recording)
 {
-	return kill(recording->pid, 0) && errno == ESRCH;
+	return kill(recording->listing.pid, 0) && errno == ESRCH;
 }
 
 /* Without a watch, the first arena may still be on its way. */
@@ -96,10 +121,11 @@ static gboolean finish_ended(void *context)
 	struct recordings *recordings = context;
 
 	recordings->finish_source = 0;
-	for (unsigned int i = 0; i < recordings->all->len; i++) {
-		if (is_finished(recordings->all->pdata[i]))
-			recording_end(recordings->all->pdata[i]);
+	for (unsigned int i = 0; i < recordings->held->len; i++) {
+		if (is_finished(recordings->held->pdata[i]))
+			recording_end(recordings->held->pdata[i]);
 	}
+	release_ended(recordings);
 	return G_SOURCE_REMOVE;
 }
 
@@ -182,10 +208,10 @@ void recordings_add(struct recordings *recordings, struct client_message *messag
 
 	recording = g_new0(struct recording, 1);
 	recording->owner = recordings;
-	recording->run = g_strdup(request->run);
-	recording->path = g_strdup(collector->writer.path);
-	recording->program = g_path_get_basename(texts[KTAUD_TEXT_COMMAND] ?: "?");
-	recording->pid = message->sender.pid;
+	recording->listing.run = g_strdup(request->run);
+	recording->listing.path = g_strdup(collector->writer.path);
+	recording->listing.program = g_path_get_basename(texts[KTAUD_TEXT_COMMAND] ?: "?");
+	recording->listing.pid = message->sender.pid;
 	collector->after_round = after_round;
 	collector->context = recording;
 	if (recordings->off)
@@ -193,30 +219,39 @@ void recordings_add(struct recordings *recordings, struct client_message *messag
 	collector->writer.budget = &recordings->budget;
 	recordings->budget -= collector->writer.size;
 	recording->collector = collector;
-	g_ptr_array_add(recordings->all, recording);
-	if (recordings->budget < (int64_t)recordings->cap / 2)
+	g_ptr_array_add(recordings->held, recording);
+	if (recordings->budget < (int64_t)recordings->cap / 2 &&
+	    g_get_monotonic_time() >= recordings->recount_us)
 		recount(recordings);
+}
+
+static bool is_in_run(const struct listing *listing, const struct ktaud_request *request)
+{
+	return !*request->run || !strcmp(request->run, listing->run);
+}
+
+static bool is_named(const struct listing *listing, const struct ktaud_request *request)
+{
+	return is_in_run(listing, request) && (!request->pid || listing->pid == (pid_t)request->pid);
 }
 
 static bool is_selected(const struct recording *recording, const struct ktaud_request *request)
 {
 	const GPtrArray *images = recording->collector ? recording->collector->arenas.images : NULL;
 
-	if (*request->run && strcmp(request->run, recording->run))
-		return false;
 	for (unsigned int i = 0; images && i < images->len; i++) {
 		if (((struct image *)images->pdata[i])->pid == (pid_t)request->pid)
-			return true;
+			return is_in_run(&recording->listing, request);
 	}
-	return !request->pid || recording->pid == (pid_t)request->pid;
+	return is_named(&recording->listing, request);
 }
 
 /* Returns the index of the next selected recording after @i, or -1. Start with an @i of -1. */
 static int next_selected(const struct recordings *recordings, const struct ktaud_request *request,
 			 int i)
 {
-	while (++i < (int)recordings->all->len) {
-		if (is_selected(recordings->all->pdata[i], request))
+	while (++i < (int)recordings->held->len) {
+		if (is_selected(recordings->held->pdata[i], request))
 			return i;
 	}
 	return -1;
@@ -224,7 +259,7 @@ static int next_selected(const struct recordings *recordings, const struct ktaud
 
 #define for_each_selected(recording, recordings, request)				\
 	for (int i_ = next_selected(recordings, request, -1);			\
-	     i_ >= 0 && ((recording) = (recordings)->all->pdata[i_]);		\
+	     i_ >= 0 && ((recording) = (recordings)->held->pdata[i_]);		\
 	     i_ = next_selected(recordings, request, i_))
 
 /* Collect what is pending for a recording, and end it if its programs have ended. */
@@ -268,29 +303,43 @@ void recordings_flush(struct recordings *recordings, const struct ktaud_request 
 	}
 }
 
-static void describe(const struct recording *recording, struct json_writer *w)
+/* @collector is NULL if the recording has ended. */
+static void describe(const struct listing *listing, const struct collector *collector,
+		     struct json_writer *w)
 {
-	const struct collector *collector = recording->collector;
-	const struct rec_loss *rows = collector ? collector->writer.lost : recording->lost;
-	g_autofree char *uri = g_filename_to_uri(recording->path, NULL, NULL);
+	g_autofree char *uri = g_filename_to_uri(listing->path, NULL, NULL);
 	struct stat file = {};
 
-	stat(recording->path, &file);
+	stat(listing->path, &file);
 	json_put_open(w, NULL, '{');
-	json_put_string(w, "run", recording->run);
-	json_put_string(w, "program", recording->program);
-	json_put_number(w, "pid", recording->pid);
+	json_put_string(w, "run", listing->run);
+	json_put_string(w, "program", listing->program);
+	json_put_number(w, "pid", listing->pid);
 	json_put_boolean(w, "running", collector);
-	json_put_string(w, "path", recording->path);
+	json_put_boolean(w, "starting", collector && !collector->leader_has_arena);
+	json_put_string(w, "path", listing->path);
 	json_put_string(w, "uri", uri);
 	json_put_number(w, "bytes", file.st_size);
 	json_put_open(w, "lost", '{');
-	for (int i = 0; i < REC_WRITER_CAUSES && rows[i].count; i++) {
-		json_put_key(w, rows[i].cause);
-		json_put_number(w, NULL, rows[i].count);
+	for (int i = 0; i < REC_WRITER_CAUSES && listing->lost[i].count; i++) {
+		json_put_key(w, listing->lost[i].cause);
+		json_put_number(w, NULL, listing->lost[i].count);
 	}
 	json_put_close(w, '}');
 	json_put_close(w, '}');
+}
+
+struct description {
+	const struct ktaud_request *request;
+	struct json_writer *w;
+};
+
+static void describe_ended(const struct listing *listing, void *context)
+{
+	const struct description *description = context;
+
+	if (is_named(listing, description->request))
+		describe(listing, NULL, description->w);
 }
 
 void recordings_describe(struct recordings *recordings, const struct ktaud_request *request,
@@ -302,20 +351,31 @@ void recordings_describe(struct recordings *recordings, const struct ktaud_reque
 		refresh(recording);
 	recount(recordings);
 	json_put_open(w, "recordings", '[');
-	for_each_selected(recording, recordings, request)
-		describe(recording, w);
+	ended_for_each(&recordings->ended, describe_ended, &(struct description){ request, w });
+	for_each_selected(recording, recordings, request) {
+		if (recording->collector)
+			list_losses(recording);
+		describe(&recording->listing, recording->collector, w);
+	}
 	json_put_close(w, ']');
+}
+
+static void delete_ended(const struct listing *listing, void *request)
+{
+	g_autofree char *run = g_path_get_dirname(listing->path);
+
+	if (is_named(listing, request) && !unlink(listing->path))
+		rmdir(run);
 }
 
 void recordings_clear(struct recordings *recordings, const struct ktaud_request *request)
 {
 	struct recording *recording;
 
+	ended_for_each(&recordings->ended, delete_ended, (void *)request);
 	for_each_selected(recording, recordings, request) {
-		g_autofree char *run = g_path_get_dirname(recording->path);
-
-		if (!recording->collector && !unlink(recording->path))
-			rmdir(run);
+		if (!recording->collector)
+			delete_ended(&recording->listing, (void *)request);
 	}
 	recount(recordings);
 }

@@ -2,48 +2,45 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "output.h"
 #include "util/util.h"
 
-static bool cannot_write(const char *path)
+static bool cannot_write(const char *path, int err)
 {
 	progress_end();
-	tool_error("cannot write %s: %s", path, strerror(errno ?: EIO));
+	tool_error("cannot write %s: %s", path, strerror(err));
 	return false;
 }
 
-static FILE *open_beside(struct output *output)
+static int open_file(struct output *output)
 {
-	g_autofree char *directory = g_path_get_dirname(output->path);
-	int fd;
+	struct replacement *replacement = &output->replacement;
+	int err = replace_begin(replacement, output->path, 0666), fd;
 
-	output->temporary = g_build_filename(directory, ".ktau-export-XXXXXX", NULL);
-	fd = g_mkstemp_full(output->temporary, O_WRONLY | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return NULL;
-	cleanup_register(output->temporary);
-	return fdopen(fd, "w");
+	if (err)
+		return err;
+	/* The stream closes a descriptor of its own. */
+	fd = fcntl(replacement->fd, F_DUPFD_CLOEXEC, 0);
+	output->file = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!output->file) {
+		replacement->error = errno;
+		return replace_end(replacement, false);
+	}
+	if (replacement->temporary)
+		cleanup_register(replacement->temporary);
+	return 0;
 }
 
 bool output_open(struct output *output, const char *path)
 {
-	struct stat st;
+	int err;
 
-	*output = (struct output){ .path = g_strdup(path) };
-	if (!strcmp(path, "-"))
-		output->file = stdout;
-	else if (!lstat(path, &st) && !S_ISREG(st.st_mode))
-		output->file = fopen(path, "we");
-	else
-		output->file = open_beside(output);
-	if (output->file)
-		return true;
-	cannot_write(path);
-	g_free(output->path);
-	g_free(output->temporary);
-	return false;
+	*output = (struct output){ .file = stdout, .path = g_strdup(path) };
+	err = strcmp(path, "-") ? open_file(output) : 0;
+	if (err)
+		g_free(output->path);
+	return !err || cannot_write(path, err);
 }
 
 bool output_open_in(struct output *output, const char *directory, const char *format, ...)
@@ -59,38 +56,32 @@ bool output_open_in(struct output *output, const char *directory, const char *fo
 	return output_open(output, path);
 }
 
+static int close_file(struct output *output, bool keep)
+{
+	struct replacement *replacement = &output->replacement;
+	bool registered = replacement->temporary, failed = ferror(output->file);
+	int err;
+
+	if (fclose(output->file) || failed)
+		replacement->error = errno ?: EIO;
+	err = replace_end(replacement, keep);
+	if (registered)
+		cleanup_unregister(NULL, true);
+	return err;
+}
+
 bool output_close(struct output *output, bool keep)
 {
 	/* main() checks standard output. */
-	if (output->file != stdout) {
-		bool failed = ferror(output->file);
+	int err = output->file == stdout ? 0 : close_file(output, keep);
 
-		failed |= fclose(output->file) != 0;
-		if (keep &&
-		    (failed || (output->temporary && rename(output->temporary, output->path))))
-			keep = cannot_write(output->path);
-	}
-	if (output->temporary)
-		cleanup_unregister(output->temporary, keep);
+	if (keep && err)
+		keep = cannot_write(output->path, err);
 	g_free(output->path);
-	g_free(output->temporary);
 	return keep;
 }
 
 bool output_directory(const char *path)
 {
-	return !g_mkdir_with_parents(path, 0777) || cannot_write(path);
-}
-
-void output_check_stale(const char *directory, const char *glob, unsigned int written)
-{
-	g_autoptr(GDir) dir = g_dir_open(directory, 0, NULL);
-	unsigned int found = 0;
-	const char *name;
-
-	while (dir && (name = g_dir_read_name(dir)))
-		found += g_pattern_match_simple(glob, name);
-	if (found > written)
-		tool_note("%s also holds %u older %s, which tools would read too: remove them",
-			  directory, found - written, glob);
+	return !g_mkdir_with_parents(path, 0777) || cannot_write(path, errno);
 }

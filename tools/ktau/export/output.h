@@ -8,11 +8,13 @@
 
 #include <glib.h>
 
+#include "util/replace.h"
+
 /* A file that takes the place of @path only once it is whole. "-" is standard output. */
 struct output {
 	FILE *file;
 	char *path;
-	char *temporary;	/* NULL if @path is written in place, as a pipe is */
+	struct replacement replacement;
 };
 
 /* On failure these print an error and return false. */
@@ -22,7 +24,5 @@ bool output_open_in(struct output *output, const char *directory, const char *fo
 /* Unless @keep is true, the file is discarded. */
 bool output_close(struct output *output, bool keep);
 bool output_directory(const char *path);
-/* Warn if @directory has more than @written files that match @glob. */
-void output_check_stale(const char *directory, const char *glob, unsigned int written);
 
 #endif /* KTAU_EXPORT_OUTPUT_H */

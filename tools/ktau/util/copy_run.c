@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "util.h"
 
@@ -13,54 +11,48 @@ static bool is_plain_name(const char *name)
 	return *name && !strchr(name, '/') && strcmp(name, ".") && strcmp(name, "..");
 }
 
+int copy_run_describe(struct copy_source *source, int fd, const char *path)
+{
+	g_autofree char *directory = g_path_get_dirname(path);
+	struct stat file, run;
+
+	if (fstat(fd, &file) || stat(directory, &run))
+		return -1;
+	*source = (struct copy_source){ file.st_size, file.st_mode & 0666, run.st_mode & 0777 };
+	return 0;
+}
+
 bool copy_run_begin(struct copy_run *copy, const char *dir, const char *run, const char *name,
-		    uint64_t bytes)
+		    const struct copy_source *source)
 {
 	g_autofree char *parent = g_build_filename(dir, run, NULL);
 	g_autofree char *path = g_build_filename(parent, name, NULL);
 	struct stat there;
+	int err;
 
-	if (!stat(path, &there) && (uint64_t)there.st_size >= bytes)
+	if (!stat(path, &there) && S_ISREG(there.st_mode) && (uint64_t)there.st_size >= source->bytes)
 		return false;
 
-	*copy = (struct copy_run){
-		.path = g_steal_pointer(&path),
-		.temporary = g_build_filename(parent, ".incoming-XXXXXX", NULL),
-		.fd = -1,
-	};
-	errno = EINVAL;
-	if (is_plain_name(run) && is_plain_name(name) && !g_mkdir_with_parents(parent, 0777))
-		copy->fd = g_mkstemp_full(copy->temporary, O_WRONLY | O_CLOEXEC, 0666);
-	copy->error = copy->fd < 0 ? errno : 0;
+	*copy = (struct copy_run){ .path = g_steal_pointer(&path), .file = { .fd = -1, .old_fd = -1 } };
+	if (!is_plain_name(run) || !is_plain_name(name))
+		err = EINVAL;
+	else if (g_mkdir_with_parents(dir, 0777) ||
+		 g_mkdir_with_parents(parent, (source->run_mode & 0777) | 0700))
+		err = errno;
+	else
+		err = replace_begin(&copy->file, copy->path, (source->mode & 0666) | 0600);
+	copy->file.error = err;
+	/* The original may be deleted next. */
+	copy->file.durable = true;
 	return true;
-}
-
-void copy_run_write(struct copy_run *copy, const void *data, size_t bytes)
-{
-	for (size_t done = 0; !copy->error && done < bytes; ) {
-		ssize_t written = write(copy->fd, (const char *)data + done, bytes - done);
-
-		if (written < 0)
-			copy->error = errno;
-		done += written;
-	}
 }
 
 int copy_run_end(struct copy_run *copy)
 {
-	int err = copy->error;
+	int err = replace_end(&copy->file, true);
 
-	if (copy->fd >= 0) {
-		/* The original may be deleted next. */
-		if (!err && (fsync(copy->fd) || rename(copy->temporary, copy->path)))
-			err = errno;
-		close(copy->fd);
-		if (err)
-			unlink(copy->temporary);
-	}
 	if (err)
 		tool_error("cannot make the copy %s: %s", copy->path, strerror(err));
 	g_free(copy->path);
-	g_free(copy->temporary);
 	return err ? EXIT_FAILURE : 0;
 }

@@ -9,6 +9,8 @@
 
 #include <glib.h>
 
+#include "replace.h"
+
 /* tool.c: messages and the command line. */
 
 #define EXIT_USAGE	2
@@ -44,7 +46,7 @@ int tool_parse(const struct tool_syntax *syntax, int argc, char **argv);
  */
 
 void cleanup_register(const char *path);
-/* @path must be the last one registered. Unless @keep is true, remove it and all within it. */
+/* Unregister the last path. Unless @keep is true, @path names it, and it is removed whole. */
 void cleanup_unregister(const char *path, bool keep);
 
 /* progress.c: a line on a terminal's standard error, once work has lasted half a second. */
@@ -58,21 +60,27 @@ void progress_profiles(unsigned int done, unsigned int total);
 
 /* copy_run.c: copy a file of a recording into a directory of runs, either whole or not at all. */
 
-struct copy_run {
-	char *path;
-	char *temporary;
-	int fd;
-	int error;	/* the first errno */
+/* What a copy takes from its original. The modes keep a private recording private. */
+struct copy_source {
+	uint64_t bytes;
+	uint32_t mode;
+	uint32_t run_mode;	/* of its directory */
 };
 
+struct copy_run {
+	char *path;
+	struct replacement file;	/* to write to with replace_write() */
+};
+
+/* Describe the file @path, which is open as @fd. Returns 0, or -1 and sets errno. */
+int copy_run_describe(struct copy_source *source, int fd, const char *path);
 /*
- * Start the file @dir/@run/@name, which will have @bytes. Returns false if the file is there
- * already; its size tells, because a recording's files have unique names and only grow. After true,
- * call copy_run_end(), which reports any failure.
+ * Start the file @dir/@run/@name. Returns false if the file is there already; its size tells,
+ * because a recording's files have unique names and only grow. After true, call copy_run_end(),
+ * which reports any failure.
  */
 bool copy_run_begin(struct copy_run *copy, const char *dir, const char *run, const char *name,
-		    uint64_t bytes);
-void copy_run_write(struct copy_run *copy, const void *data, size_t bytes);
+		    const struct copy_source *source);
 /* Prints an error, and returns an exit status. */
 int copy_run_end(struct copy_run *copy);
 

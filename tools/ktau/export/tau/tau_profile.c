@@ -293,11 +293,6 @@ int export_tau_profile(const struct export *e)
 	for (unsigned int node = 0; ok && node < nodes.processes->len; node++)
 		ok = write_process(&w, node, nodes.processes->pdata[node]);
 	progress_end();
-	if (ok) {
-		output_check_stale(((struct metric *)metrics->pdata[0])->directory, "profile.*",
-				   e->rec->threads->len);
-		output_check_stale(e->path, "MULTI__*", metrics->len);
-	}
 	tau_names_clear(&w.names);
 	nodes_clear(&nodes);
 	return ok ? 0 : EXIT_FAILURE;

@@ -83,7 +83,6 @@ static bool write_per_thread(struct tau_trace *t)
 		if (!write_definitions(t, file))
 			return false;
 	}
-	output_check_stale(t->export->path, "tautrace.*.trc", t->export->rec->threads->len);
 	return true;
 }
 
