@@ -59,7 +59,7 @@ static void meddle(void)
 	if (one_in(12) && module_unload(twin) && !module_load(twin, ""))
 		tally(LOADS);
 	if (one_in(20))
-		MUST(raw_set_allow(one_in(4) ? "ktau_fx_*" : "*"));
+		MUST(raw_set_allow(one_in(4) ? "ktau_fx_*" : "all-functions"));
 	if (one_in(20))
 		MUST(write_number(KTAU_PARAMETER("max_user_mb"), one_in(4) ? 1 : 64));
 	if (one_in(4) && !functions_are_exact)
@@ -84,7 +84,7 @@ void round_of_workers(uint64_t end_ns)
 	if (!functions_are_exact)
 		MUST(write_number(KTAU_PARAMETER("kretprobe_pool"), 4));
 	MUST(write_number(KTAU_PARAMETER("max_user_mb"), 64));
-	MUST(raw_set_allow("*"));
+	MUST(raw_set_allow("all-functions"));
 
 	/* Arming takes most of the time, unless this watch keeps all the probes armed. */
 	anchor = raw_create(WATCH_FAMILY | WATCH_RECORD, one_in(3) ? NULL : POOL);

@@ -65,7 +65,9 @@ TEST(patterns_mean_what_the_interface_says)
 		{ "vmlinux:*", WRITE },
 		{ "# vfs_write\nktau_fx_leaf#,ktau_fx_tail_to\n", LEAF },
 		{ " ,,\tktau_fx_leaf\r\n\r\nvfs_write,\r\n", LEAF | WRITE },
-		{ "*", ALL },
+		{ "all-functions", ALL },
+		{ "ktau-[s-u]win-a:*", CLONE | IN_A },
+		{ "ktau_fx_leaf\u00a0vfs_write\u00a0", LEAF | WRITE },
 		{ "", 0 },
 	};
 	struct actor *member = actor_fork_as(UID_FIRST);
@@ -76,6 +78,25 @@ TEST(patterns_mean_what_the_interface_says)
 		EXPECT_EQ(lists[i].allowed, actor_do(member, job_allowed, 0))
 			TH_LOG("with the list \"%s\"", lists[i].list);
 	}
+}
+
+static const char *const bad_lists[] = {
+	"/*\n * disk\n */\nvfs_write\n", "vfs_write\n*", "**", "*:*", "?*", "[a-z_]*", "vfs_ *",
+	"\"vfs_write\"", "vfs_write;", "; vfs_write", "!vfs_write", "ktau_twin_a: *", "vfs_[a",
+};
+
+TEST(a_list_with_a_bad_line_changes_nothing)
+{
+	struct actor *member = actor_fork_as(UID_FIRST);
+
+	MUST(raw_set_allow("ktau_fx_leaf"));
+	for (size_t i = 0; i < COUNT_OF(bad_lists); i++) {
+		EXPECT_EQ(-EINVAL, raw_set_allow(bad_lists[i]))
+			TH_LOG("with the list \"%s\"", bad_lists[i]);
+	}
+	EXPECT_STREQ("ktau_fx_leaf", raw_get_allow());
+	EXPECT_EQ(LEAF, actor_do(member, job_allowed, 0));
+	MUST(raw_set_allow(""));
 }
 
 static long job_set_allow(long list)
@@ -135,14 +156,15 @@ TEST(the_file_is_read_at_load_as_an_editor_saved_it)
 {
 	EXPECT_EQ(LEAF | WRITE,
 		  allowed_after_loading("\xef\xbb\xbfktau_fx_leaf\r\n# for all\r\nvfs_write"));
+	EXPECT_STREQ("ktau_fx_leaf\nvfs_write", raw_get_allow());
 }
 
-TEST(a_missing_or_oversized_file_allows_nothing)
+TEST(a_missing_bad_or_oversized_file_allows_nothing)
 {
 	char *oversized = g_strnfill(2 * KTAU_ALLOW_MAX, '\n');
 
-	oversized[0] = '*';
-	EXPECT_EQ(0, allowed_after_loading(oversized));
+	EXPECT_EQ(0, allowed_after_loading("vfs_write\n/*\n * disk\n */\n"));
+	EXPECT_EQ(0, allowed_after_loading(g_strconcat("vfs_write", oversized, NULL)));
 	EXPECT_EQ(0, allowed_after_loading(NULL));
 }
 

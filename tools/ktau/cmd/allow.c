@@ -11,71 +11,19 @@
 #include "commands.h"
 #include "events/resolve_catalog.h"
 #include "kernel/device.h"
+#include "live/allow_file.h"
 #include "live/netlink.h"
+#include "util/replace.h"
 #include "util/text.h"
 #include "util/util.h"
 
-#define SEPARATORS	", \t\r\n\v\f"
-#define BOM		"\ufeff"
-#define NEW_FILE	"# Kernel functions that the group ktau may measure. See: ktau allow --help\n"
-
-static char *file_path(void)
+static const char *find_pattern(const GString *text, const char *pattern)
 {
-	g_autofree char *path = NULL;
+	struct ktau_allow_scan scan = ktau_allow_begin(text->str, text->len);
 
-	if (g_file_get_contents("/sys/module/ktau/parameters/allow_file", &path, NULL, NULL) &&
-	    *g_strchomp(path) == '/')
-		return g_steal_pointer(&path);
-	return g_strdup(KTAU_ALLOW_FILE);
-}
-
-/* Returns NULL after saying why. */
-static GString *read_file(const char *path)
-{
-	g_autoptr(GError) error = NULL;
-	g_autofree char *text = NULL;
-	size_t size;
-
-	if (!g_file_get_contents(path, &text, &size, &error)) {
-		if (error->code == G_FILE_ERROR_NOENT)
-			return g_string_new(NEW_FILE);
-		tool_error("%s", error->message);
-		return NULL;
-	}
-	if (strlen(text) != size) {
-		tool_error("%s has NUL bytes, so it is binary or UTF-16: save it as plain UTF-8 text", path);
-		return NULL;
-	}
-	return g_string_new(text + (g_str_has_prefix(text, BOM) ? strlen(BOM) : 0));
-}
-
-/* The next pattern from @at, past separators and comments. Its @length is 0 at the end. */
-static const char *next_pattern(const char *at, size_t *length)
-{
-	for (at += strspn(at, SEPARATORS); *at == '#'; at += strspn(at, SEPARATORS))
-		at += strcspn(at, "\r\n");
-	*length = strcspn(at, SEPARATORS "#");
-	return at;
-}
-
-/* The patterns of @text, one a line. */
-static char *list_patterns(const char *text)
-{
-	GString *list = g_string_new(NULL);
-	size_t length;
-
-	for (; (text = next_pattern(text, &length)), length; text += length)
-		g_string_append_printf(list, "%.*s\n", (int)length, text);
-	return g_string_free(list, FALSE);
-}
-
-static const char *find_pattern(const char *text, const char *pattern)
-{
-	size_t length;
-
-	for (; (text = next_pattern(text, &length)), length; text += length) {
-		if (length == strlen(pattern) && !memcmp(text, pattern, length))
-			return text;
+	while (ktau_allow_next(&scan)) {
+		if (ktau_allow_is(&scan, pattern))
+			return scan.word;
 	}
 	return NULL;
 }
@@ -91,8 +39,7 @@ static int collect(void *patterns, const struct ktau_item *item)
 	return 0;
 }
 
-/* This is only a warning, since the function may come with a module or the next kernel. */
-static int warn_if_unmatched(void *device, const struct ktau_item *item)
+static int find_function(void *device, const struct ktau_item *item)
 {
 	struct ktau_catalog functions = {};
 	struct ktau_item as_function = *item;
@@ -103,38 +50,55 @@ static int warn_if_unmatched(void *device, const struct ktau_item *item)
 	ktau_catalog_for_each(event, &functions)
 		found |= ktau_item_matches(&as_function, event);
 	ktau_catalog_free(&functions);
-	if (!found)
-		tool_note("'%s' matches no traceable function now; built-in events need no allowing",
-			  item->word);
-	return 0;
+	return found ? 0 : -ENOENT;
+}
+
+/* This is only a note, since the function may come with a module or the next kernel. */
+static void note_unmatched(const char *path, const GString *text, const GPtrArray *only)
+{
+	struct ktau_allow_scan scan = ktau_allow_begin(text->str, text->len);
+	int fd = ktau_device_open(NULL);
+
+	while (fd >= 0 && ktau_allow_next(&scan)) {
+		g_autofree char *word = g_strndup(scan.word, scan.length);
+		/* With a module before it, a prefix such as KTAU_ stays a part of the name. */
+		g_autofree char *item = g_strconcat(strchr(word, ':') ? "" : "*:", word, NULL);
+
+		if (ktau_allow_is(&scan, KTAU_ALLOW_ALL) ||
+		    (only &&
+		     !g_ptr_array_find_with_equal_func((GPtrArray *)only, word, g_str_equal, NULL)))
+			continue;
+		if (ktau_list_parse(item, find_function, &fd))
+			tool_note("'%s' matches no traceable function now (%s: line %u); built-in events need no allowing",
+				  word, path, scan.line);
+	}
+	ktau_device_close(fd);
 }
 
 static int add(GString *text, const char *pattern)
 {
-	int fd;
+	struct ktau_allow_scan scan = ktau_allow_begin(pattern, strlen(pattern));
+	const char *why = ktau_allow_check(&scan);
 
-	if (find_pattern(text->str, pattern))
+	if (why)
+		return tool_error("cannot allow '%s': %s", pattern, why);
+	if (find_pattern(text, pattern))
 		return 0;
 	if (text->len && text->str[text->len - 1] != '\n')
 		g_string_append_c(text, '\n');
 	g_string_append_printf(text, "%s\n", pattern);
-
-	fd = ktau_device_open(NULL);
-	if (fd >= 0)
-		ktau_list_parse(pattern, warn_if_unmatched, &fd);
-	ktau_device_close(fd);
 	return 0;
 }
 
 /* Comments and the order of the rest stay as the administrator wrote them. */
 static int remove_all(GString *text, const char *pattern)
 {
-	const char *at = find_pattern(text->str, pattern);
+	const char *at = find_pattern(text, pattern);
 
 	if (!at)
 		return tool_error("'%s' is not on the list, so nothing was changed; name it as ktau allow list does",
 				  pattern);
-	for (; at; at = find_pattern(text->str, pattern)) {
+	for (; at; at = find_pattern(text, pattern)) {
 		size_t length = strlen(pattern) + strspn(at + strlen(pattern), ", \t\r");
 
 		length += at[length] == '\n' && (at == text->str || at[-1] == '\n');
@@ -143,9 +107,9 @@ static int remove_all(GString *text, const char *pattern)
 	return 0;
 }
 
-static int load_into_module(const char *path, const char *text)
+static int load_into_module(const char *path, const GString *text)
 {
-	g_autofree char *list = list_patterns(text);
+	g_autofree char *list = allow_file_patterns(text->str);
 	int err = netlink_set_allow(list);
 
 	if (err == -ENOENT)
@@ -172,10 +136,42 @@ static int lock_directory(const char *path)
 	return 0;
 }
 
-/* With no @patterns this only applies the file. */
+/* Returns NULL after saying why. */
+static GString *read_file(const char *path)
+{
+	g_autofree char *problem = NULL;
+	GString *text = allow_file_read(path, &problem);
+
+	if (!text)
+		tool_error("%s: %s", path, problem);
+	return text;
+}
+
+static bool fits_syntax(const char *path, const GString *text, const char *outcome)
+{
+	g_autofree char *problem = allow_file_check(text);
+
+	if (problem)
+		tool_error("%s: %s%s", path, problem, outcome);
+	return !problem;
+}
+
+static int write_file(const char *path, const GString *text)
+{
+	struct replacement file;
+	int err = replace_begin(&file, path, 0644);
+
+	if (!err) {
+		file.durable = true;
+		replace_write(&file, text->str, text->len);
+		err = replace_end(&file, true);
+	}
+	return err ? tool_error("cannot write %s: %s", path, strerror(err)) : 0;
+}
+
+/* With no @patterns this only applies the file. A bad pattern in the file can be removed. */
 static int change(const char *path, int (*edit)(GString *, const char *), const GPtrArray *patterns)
 {
-	g_autoptr(GError) error = NULL;
 	g_autoptr(GString) text = NULL;
 
 	if (patterns->len && lock_directory(path))
@@ -183,19 +179,20 @@ static int change(const char *path, int (*edit)(GString *, const char *), const 
 	text = read_file(path);
 	if (!text)
 		return EXIT_FAILURE;
-	for (unsigned int i = 0; i < patterns->len && (edit != add ||
-						       text->len < KTAU_ALLOW_MAX); i++) {
+	for (unsigned int i = 0; i < patterns->len && text->len <= KTAU_ALLOW_MAX; i++) {
 		if (edit(text, patterns->pdata[i]))
 			return EXIT_FAILURE;
 	}
-	if (text->len >= KTAU_ALLOW_MAX)
+	if (text->len > KTAU_ALLOW_MAX)
 		return tool_error("%s would be past its limit of %d bytes, so nothing was changed; use globs",
 				  path, KTAU_ALLOW_MAX);
-	if (patterns->len &&
-	    !g_file_set_contents_full(path, text->str, text->len, G_FILE_SET_CONTENTS_CONSISTENT |
-				      G_FILE_SET_CONTENTS_DURABLE, 0644, &error))
-		return tool_error("%s", error->message);
-	return load_into_module(path, text->str);
+	if (!fits_syntax(path, text, ". Nothing was changed."))
+		return EXIT_FAILURE;
+	if (edit == add)
+		note_unmatched(path, text, patterns->len ? patterns : NULL);
+	if (patterns->len && write_file(path, text))
+		return EXIT_FAILURE;
+	return load_into_module(path, text);
 }
 
 static void print_list(const char *list)
@@ -209,24 +206,38 @@ static void print_list(const char *list)
 	}
 }
 
-static int show(const char *path)
+/* Print what @path would allow. */
+static int check(const char *path)
 {
 	g_autoptr(GString) text = read_file(path);
-	g_autofree char *saved = text ? list_patterns(text->str) : NULL, *loaded = NULL;
-	g_autoptr(GArray) replies = NULL;
-	int err = netlink_get(KTAU_CMD_GET_ALLOW, &replies);
+	g_autofree char *list = NULL;
 
-	if (err == -ENOENT && saved) {
+	if (!text || !fits_syntax(path, text, ""))
+		return EXIT_FAILURE;
+	list = allow_file_patterns(text->str);
+	print_list(list);
+	note_unmatched(path, text, NULL);
+	return 0;
+}
+
+static int show(const char *path)
+{
+	g_autofree char *loaded = NULL, *saved = NULL;
+	g_autoptr(GString) text = NULL;
+	int err = allow_in_force(&loaded);
+
+	if (err == -ENOENT) {
 		tool_note("the module is not loaded; this is what %s has", path);
-		print_list(saved);
-		return 0;
+		return check(path);
 	}
 	if (err)
 		return netlink_error(err);
-	loaded = list_patterns(g_array_index(replies, struct netlink_reply, 0).text[KTAU_A_ALLOW] ?:
-			       "");
 	print_list(loaded);
-	if (saved && strcmp(saved, loaded))
+	text = read_file(path);
+	if (!text || !fits_syntax(path, text, ". The file is not in force."))
+		return 0;
+	saved = allow_file_patterns(text->str);
+	if (strcmp(saved, loaded))
 		tool_note("%s differs from this list, which is in force; run: sudo ktau allow apply", path);
 	return 0;
 }
@@ -234,26 +245,34 @@ static int show(const char *path)
 int cmd_allow(int argc, char **argv)
 {
 	static const struct tool_syntax syntax = {
-		.operands = "[list | add PATTERN... | remove PATTERN... | apply]",
+		.operands = "[list | add PATTERN... | remove PATTERN... | apply | check [FILE]]",
 		.summary = "Shows or changes the kernel functions that members of the group ktau may measure.\n"
-			   "A pattern is a name, a glob or MODULE:GLOB. The list is kept in " KTAU_ALLOW_FILE ",\n"
-			   "which the module reads when it is loaded; apply puts an edited file in force.",
+			   "A pattern is a name, a glob or MODULE:GLOB; " KTAU_ALLOW_ALL " stands for every function.\n"
+			   "The list is kept in " KTAU_ALLOW_FILE ", which the module reads when it is loaded.\n"
+			   "apply puts an edited file in force, and check only prints what a file would allow.",
 		.example = "  sudo ktau allow add 'vfs_*' 'ext4:*'\n  ktau allow list",
 	};
 	g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
 	int count = tool_parse(&syntax, argc, argv);
 	const char *verb = count ? argv[1] : "list";
 	g_autofree char *words = count ? g_strjoinv("\n", argv + 2) : NULL;
-	g_autofree char *path = file_path();
+	g_autofree char *path = allow_file_path();
 	bool adding = !strcmp(verb, "add");
 
+	if (!strcmp(verb, "check")) {
+		if (count > 2)
+			return tool_usage("unexpected argument '%s'", argv[3]);
+		if (count == 2 && access(argv[2], F_OK))
+			return tool_error("%s: %s", argv[2], strerror(errno));
+		return check(count == 2 ? argv[2] : path);
+	}
 	if (!strcmp(verb, "list") || !strcmp(verb, "apply")) {
 		if (count > 1)
 			return tool_usage("unexpected argument '%s'", argv[2]);
 		return strcmp(verb, "list") ? change(path, add, patterns) : show(path);
 	}
 	if (!adding && strcmp(verb, "remove"))
-		return tool_usage("'%s' is none of list, add, remove and apply", verb);
+		return tool_usage("'%s' is none of list, add, remove, apply and check", verb);
 	if (ktau_list_parse(words, collect, patterns))
 		return tool_error("%s", ktau_last_error());
 	if (!patterns->len)

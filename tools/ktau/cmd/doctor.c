@@ -191,5 +191,6 @@ int cmd_doctor(int argc, char **argv)
 	doctor_check_options();
 	if (doctor_check_module())
 		check_device();
+	doctor_check_allow();
 	return doctor_failed() ? EXIT_FAILURE : 0;
 }

@@ -34,7 +34,7 @@ void dump_put_lost(struct json_writer *w, const uint64_t *lost);
 /* Print TAU's symbol file. @fd is an open device. Returns 0, or an error with a sentence. */
 int list_tau_symbols(int fd);
 
-/* doctor.c and doctor_kernel.c: the checks of ktau doctor. They print, and change nothing. */
+/* doctor*.c: the checks of ktau doctor. They print, and change nothing. */
 
 enum doctor_verdict {
 	DOCTOR_OK,
@@ -54,6 +54,8 @@ char *doctor_read(const char *path);
 void doctor_check_options(void);
 /* Returns whether the module is loaded. */
 bool doctor_check_module(void);
+/* It prints nothing if the allow file is sound and in force. */
+void doctor_check_allow(void);
 
 /* top_view.c: one screen of ktau top, which shows what changed in an interval. */
 
