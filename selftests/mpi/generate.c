@@ -119,6 +119,19 @@ static void write_snapshot(void)
 	put_chunk(file, REC_KERNEL_THREAD, id, &thread, sizeof(thread));
 }
 
+static void write_worker(void)
+{
+	struct ktau_thread thread = {
+		.watch = id, .start_ns = history.start_ns, .end_ns = history.end_ns,
+		.pid = 100 + rank, .tid = 100000 + rank, .state = KTAU_THREAD_EXITED, .comm = "worker",
+	};
+	uint64_t ns = history.worker_ns, user_ns = history.end_ns - history.start_ns - ns;
+
+	row(thread, events, struct ktau_event_row, KTAU_EV_PREEMPTED, 0, 1, ns, ns);
+	row(thread, events, struct ktau_event_row, KTAU_EV_USER, 0, 0, user_ns, user_ns);
+	put_chunk(file, REC_KERNEL_THREAD, id << 32, &thread, sizeof(thread));
+}
+
 static uint64_t self_ns(unsigned int region)
 {
 	if (region == WORK)
@@ -196,6 +209,8 @@ static void write_rank(const char *directory, int nr_offsets)
 	write_profile();
 	write_process();
 	write_snapshot();
+	if (history.worker_ns)
+		write_worker();
 	for (int i = 0; i < nr_offsets; i++)
 		write_offset(i ? sim.release_ns[sim.nr_steps - 1] : SIMULATION_START_NS);
 	write_arrivals();

@@ -15,6 +15,7 @@ struct step_times {
 	uint64_t noise_ns[REC_NOISE_MAX];
 	uint64_t delay_all_ns;	/* within the collective, before the others may go */
 	uint64_t late_exit_ns;	/* within it, after they have gone */
+	uint64_t worker_ns;	/* of @work_ns, spent spinning for a thread that is preempted */
 	bool relays;		/* it waits for the slowest rank before the collective */
 };
 
@@ -62,6 +63,41 @@ static void imbalance(struct step_times *times, struct place at)
 	times->noise_ns[REC_NOISE_FAULT] = times->work_ns / 5;
 }
 
+/* All ranks have the same work, which takes up to half as long again by chance. */
+static void jitter(struct step_times *times, struct place at)
+{
+	times->work_ns += hash_mix(hash_mix(at.step + 1) + at.rank) % (MS / 2);
+}
+
+static void jitter_and_imbalance(struct step_times *times, struct place at)
+{
+	jitter(times, at);
+	times->work_ns += at.troubled ? 200 * US : 0;
+}
+
+static void alternating(struct step_times *times, struct place at)
+{
+	times->work_ns += at.trouble && at.step % 2 == at.rank ? 2 * MS : 0;
+}
+
+static void serial_phase(struct step_times *times, struct place at)
+{
+	times->work_ns += at.troubled && !at.step ? SECOND : 0;
+}
+
+static void worker(struct step_times *times, struct place at)
+{
+	times->worker_ns = at.troubled ? MS : 0;
+	times->work_ns += times->worker_ns;
+}
+
+/* Ranks 2 and 3 are interrupted in the same steps. */
+static void pair(struct step_times *times, struct place at)
+{
+	times->work_ns = MS;
+	times->noise_ns[REC_NOISE_IRQ] = at.trouble && at.rank >= TROUBLED ? MS : 0;
+}
+
 /* The others meet ticks while they wait for it. */
 static void relayed_ticks(struct step_times *times, struct place at)
 {
@@ -93,7 +129,9 @@ static const struct scenario {
 	{ "neighbour", neighbour }, { "relayed", relayed }, { "once", once },
 	{ "partly-hidden", partly_hidden }, { "hidden", hidden }, { "imbalance", imbalance },
 	{ "delays-all", delays_all }, { "late-exit", late_exit }, { "everywhere", everywhere },
-	{ "relayed-ticks", relayed_ticks },
+	{ "relayed-ticks", relayed_ticks }, { "jitter", jitter },
+	{ "jitter-and-imbalance", jitter_and_imbalance }, { "alternating", alternating },
+	{ "serial-phase", serial_phase }, { "pair", pair }, { "worker", worker },
 };
 
 static struct step_times times_of(const struct simulation *sim, unsigned int rank,
@@ -186,6 +224,7 @@ void simulation_history(const struct simulation *sim, unsigned int rank, struct 
 		kept = reservoir_offer(&history->steps, step, arrival.exit_ns - arrival.start_ns);
 		if (kept)
 			*kept = arrival;
+		history->worker_ns += times.worker_ns;
 		history->inside_ns += arrival.exit_ns - arrival.enter_ns;
 		history->end_ns = arrival.exit_ns;
 		now_ns = release_ns + times.late_exit_ns;

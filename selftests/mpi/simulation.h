@@ -26,6 +26,7 @@ struct history {
 	uint64_t start_ns, end_ns;
 	uint64_t inside_ns;	/* the collectives */
 	uint64_t noise_ns[REC_NOISE_MAX];	/* outside them */
+	uint64_t worker_ns;	/* that a second thread was preempted */
 };
 
 /* Run the named scenario, and return how much longer it took than without its trouble. */

@@ -68,6 +68,27 @@ simulate imbalance 4 400
 json "more work, with its share of faults, is not the kernel's doing" report.json \
 	'.stragglers == [] and (.job.imbalance | length == 1 and .[0].rank == 2) and
 	 (.job.collectives[0].last[0] | .rank == 2 and .own_ns > 4 * .kernel_ns)'
+for ranks in 2 3 16; do
+	for steps in 4 40 400 20000; do
+		simulate jitter $ranks $steps
+		json "$ranks balanced ranks have no imbalance in $steps steps" report.json '.job.imbalance == []'
+	done
+done
+simulate jitter-and-imbalance 4 400
+json "one with more work is found among them, and no other" report.json '.job.imbalance |
+	length == 1 and .[0].rank == 2 and (.[0].delay_ns / (0.75 * 400 * 200e3) - 1 | fabs) < 0.1'
+simulate serial-phase 4 400
+json "and so is one that works alone just once" report.json '.job.imbalance |
+	length == 1 and .[0].rank == 2 and (.[0].delay_ns / 0.75e9 - 1 | fabs) < 0.01'
+simulate alternating 2 400
+json "ranks that take turns have a price, but neither has more work" report.json \
+	'.job.imbalance == [] and (.job.uneven_ns / 400e6 - 1 | fabs) < 0.01'
+like "as the text says" "$(ktau report run)" 'Variation between steps cost 400 ms'
+simulate worker 4 400
+json "to spin for a thread that is preempted is not more work" report.json '.job.imbalance == []'
+like "and that thread is pointed out" "$(ktau report run)" 'Thread 100002 of rank 2 was preempted for 400 ms'
+simulate pair 4 400
+json "noise that two ranks share is not put on a third" report.json '.job.noise[0].rank >= 2'
 simulate everywhere 4 400
 # shellcheck disable=SC2016
 json "noise on all ranks alike has a price but no straggler" report.json --argjson truth "$truth" \

@@ -67,11 +67,16 @@ void job_lateness_end(struct job_lateness *lateness);
 /* What the job would have gained, in nanoseconds. Arrays are by the rank's index. */
 struct job_gains {
 	double all;
+	unsigned int nr_steps;		/* that all ranks have recorded */
+	double mean_work;		/* of a rank */
 	double by_cause[REC_NOISE_MAX];
 	struct job_rank_gains {
 		double noise[REC_NOISE_MAX];
 		double excess[REC_NOISE_MAX];	/* the part that other ranks do not also have */
-		double imbalance;
+		double busiest;			/* its work above the mean, where it had most */
+		double extra_work;		/* the same in all steps, so it may be below 0 */
+		double extra_work_squares;	/* the sum of the squares of those terms */
+		double suffered[REC_NOISE_MAX];	/* all its noise, whatever that cost */
 	} *by_rank;
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Finds a recording's ranks, and ranks what held them back. */
+#include <math.h>
 #include <string.h>
 
 #include "internal.h"
@@ -7,6 +8,17 @@
 /* A rank is not worth naming if it has less than this part of what the worst has. */
 #define COMPARABLE	0.1
 #define MAX_DELAYS	1000
+
+/*
+ * Equal work never takes quite equal time. A rank's work counts as more than the mean if it is more
+ * by LARGE_EXCESS, or by STEADY_EXCESS and in too many steps for that to be chance. Without kernel
+ * time, work holds the rank's noise too, and must differ by more.
+ */
+#define LEAST_EXCESS_NS		1e6
+#define STEADY_EXCESS		0.025
+#define STEADY_SIGMAS		4
+#define LARGE_EXCESS		0.1
+#define WITHOUT_KERNEL		2
 
 static const struct rd_blob *last_arrivals(const struct rd_process *process)
 {
@@ -148,12 +160,23 @@ static void list_worst(struct job *job, GArray *findings, GArray *delays)
 	g_array_set_size(findings, 0);
 }
 
+static double imbalance_of(const struct job *job, const struct job_gains *gains,
+			   const struct job_rank_gains *gain)
+{
+	double mean_ns = gains->mean_work * (job_lacks_kernel_time(job) ? WITHOUT_KERNEL : 1);
+	bool steady = gain->extra_work > STEADY_SIGMAS * sqrt(gain->extra_work_squares);
+
+	if (gain->extra_work < MAX(LEAST_EXCESS_NS, (steady ? STEADY_EXCESS : LARGE_EXCESS) * mean_ns))
+		return 0;
+	return MIN(gain->busiest, gain->extra_work);
+}
+
 static double gain_of(const struct job *job, const struct job_gains *gains,
 		      const struct job_rank *rank, unsigned int cause)
 {
 	const struct job_rank_gains *gain = &gains->by_rank[job_rank_index(job, rank)];
 
-	return cause == JOB_USER ? gain->imbalance : gain->excess[cause];
+	return cause == JOB_USER ? imbalance_of(job, gains, gain) : gain->excess[cause];
 }
 
 static void find_ranks(struct job *job, const struct job_gains *gains, unsigned int cause,
@@ -179,16 +202,48 @@ static const struct job_rank *noisiest(const struct job *job, const struct job_g
 {
 	unsigned int worst = 0;
 
-	for (unsigned int i = 0; i < job->ranks->len; i++)
-		if (gains->by_rank[i].noise[cause] > gains->by_rank[worst].noise[cause])
+	for (unsigned int i = 0; i < job->ranks->len; i++) {
+		const struct job_rank_gains *a = &gains->by_rank[i], *b = &gains->by_rank[worst];
+
+		/* Noise that two ranks have in the same steps is the fault of neither alone. */
+		if (a->noise[cause] > b->noise[cause] ||
+		    (a->noise[cause] == b->noise[cause] && a->suffered[cause] > b->suffered[cause]))
 			worst = i;
+	}
 	return &g_array_index(job->ranks, struct job_rank, worst);
+}
+
+static uint64_t uneven_ns(const struct job *job, const struct job_gains *gains)
+{
+	double ns = 0;
+
+	for (unsigned int i = 0; i < job->ranks->len; i++)
+		ns += gains->by_rank[i].busiest - imbalance_of(job, gains, &gains->by_rank[i]);
+	return job_round(ns);
+}
+
+/* A rank that spins while one of its other threads is preempted only seems to work. */
+static void discount_workers(const struct job *job, struct job_gains *gains)
+{
+	const struct job_rank *rank;
+	double mean_ns = 0;
+
+	job_for_each_rank(rank, job)
+		mean_ns += (double)rank->worker_ns / job->ranks->len;
+	job_for_each_rank(rank, job) {
+		struct job_rank_gains *gain = &gains->by_rank[job_rank_index(job, rank)];
+		double ns = MAX(rank->worker_ns - mean_ns, 0);
+
+		gain->extra_work -= ns;
+		gain->busiest -= MIN(ns, gain->busiest);
+	}
 }
 
 static void list_delays(struct job *job, const struct job_gains *gains)
 {
 	g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
 
+	job->nr_steps = gains->nr_steps;
 	job->noise_ns = job_round(gains->all);
 	for (unsigned int cause = 0; cause < REC_NOISE_MAX; cause++)
 		find_ranks(job, gains, cause, findings);
@@ -196,6 +251,7 @@ static void list_delays(struct job *job, const struct job_gains *gains)
 
 	find_ranks(job, gains, JOB_USER, findings);
 	list_worst(job, findings, job->imbalance);
+	job->uneven_ns = uneven_ns(job, gains);
 
 	for (unsigned int cause = 0; cause < REC_NOISE_MAX; cause++)
 		add_finding(findings, noisiest(job, gains, cause), cause, gains->by_cause[cause]);
@@ -227,6 +283,7 @@ static void find_delays(struct job *job)
 	}
 	job_lateness_end(lateness);
 	job_steps_end(steps, &gains);
+	discount_workers(job, &gains);
 	list_delays(job, &gains);
 	g_free(gains.by_rank);
 }

@@ -36,6 +36,7 @@ struct job_rank {
 	struct rd_process *process;
 	const struct rd_thread *thread;		/* the one that started MPI, or the main one */
 	const struct rd_blob *arrivals;		/* or NULL */
+	uint64_t worker_ns;			/* the longest that another thread was preempted */
 	unsigned int nr_offsets;		/* times that its clock was measured: 0, 1 or 2 */
 	struct rec_offset offsets[2];
 };
@@ -110,9 +111,11 @@ struct job {
 	unsigned int size;		/* of MPI_COMM_WORLD, or 0 if no rank has arrivals */
 	unsigned int nr_analysed;	/* ranks that have arrivals */
 	unsigned int nr_with_kernel;
+	unsigned int nr_steps;		/* in which all analysed ranks can be compared */
 	bool sampled;			/* figures on collectives are from a sample of them */
 	uint64_t span_ns;		/* from MPI_Init() to the last collective */
 	uint64_t noise_ns;		/* the delay by all causes on all ranks */
+	uint64_t uneven_ns;		/* the delay by unequal steps, beyond that of @imbalance */
 	struct job_spread causes[JOB_CAUSES];
 	GPtrArray *regions;		/* struct job_region, longest first */
 	GPtrArray *collectives;		/* struct job_collective, most delayed first */
@@ -129,6 +132,17 @@ struct job {
 #define job_for_each_rank(rank, job) \
 	for ((rank) = (void *)(job)->ranks->data; \
 	     (rank) < (struct job_rank *)(job)->ranks->data + (job)->ranks->len; (rank)++)
+
+static inline bool job_lacks_kernel_time(const struct job *job)
+{
+	return job->nr_with_kernel < job->ranks->len;
+}
+
+/* Whether there is anything on which to compare the ranks. */
+static inline bool job_is_ranked(const struct job *job)
+{
+	return job->nr_analysed > 1 && job->nr_steps;
+}
 
 static inline double job_late_rank_ns(const struct job_late_rank *late_rank)
 {

@@ -54,6 +54,13 @@ static double common_time(const struct job *job, const struct instance *instance
 	return (int64_t)(rd_time(rank->process, ns) - instance->origin_ns);
 }
 
+/* The wall clocks of two hosts may differ by more than any rank is late. */
+static bool has_common_time(const struct job *job, const struct rec_arrival *arrival)
+{
+	return job->clock.state != JOB_CLOCK_WALL || job->nr_hosts == 1 ||
+	       arrival->flags & REC_ARRIVAL_SYNCHRONIZES;
+}
+
 static void add_arrival(const struct job *job, struct instance *instance,
 			const struct job_rank *rank, const struct rec_arrival *arrival)
 {
@@ -108,9 +115,11 @@ void job_lateness_add(struct job_lateness *lateness, const struct job_rank *rank
 		const struct rec_arrival_sample *sample = &all->samples[kind];
 
 		job_for_each_row(arrival, all, &sample->arrivals) {
-			struct instance *instance =
-				instance_of(lateness, rank, arrival, names[arrival->name]);
+			struct instance *instance;
 
+			if (!has_common_time(lateness->job, arrival))
+				continue;
+			instance = instance_of(lateness, rank, arrival, names[arrival->name]);
 			instance->chance = MIN(instance->chance,
 					       job_arrival_chance(sample, arrival));
 			add_arrival(lateness->job, instance, rank, arrival);

@@ -135,12 +135,15 @@ static bool only_slept(const struct rd_profile *profile, const uint64_t *ns)
 	       ns[REC_NOISE_BLOCKED] + queued_ns > OFF_CPU * life_ns;
 }
 
-static void classify_other_thread(struct job *job, const struct rd_profile *profile,
-				  const uint64_t *ns)
+static void classify_other_thread(struct job *job, struct job_rank *rank,
+				  const struct rd_profile *profile, const uint64_t *ns)
 {
 	if (only_slept(profile, ns)) {
 		g_hash_table_add(job->idle_threads, (void *)profile->thread);
-	} else if (ns[REC_NOISE_PREEMPTED] > job->worker_ns) {
+		return;
+	}
+	rank->worker_ns = MAX(rank->worker_ns, ns[REC_NOISE_PREEMPTED]);
+	if (ns[REC_NOISE_PREEMPTED] > job->worker_ns) {
 		job->worker = profile->thread;
 		job->worker_ns = ns[REC_NOISE_PREEMPTED];
 	}
@@ -162,7 +165,7 @@ void job_drop_idle_threads(const struct job *job, GPtrArray *threads)
 }
 
 /* The other threads' roots are left out: a library's helpers sleep in theirs all the time. */
-static void add_thread(struct job *job, GHashTable *sums, const struct job_rank *rank,
+static void add_thread(struct job *job, GHashTable *sums, struct job_rank *rank,
 		       const struct rd_thread *thread)
 {
 	struct rd_profile *profile = rd_profile_load_totals(job->rec, thread);
@@ -172,7 +175,7 @@ static void add_thread(struct job *job, GHashTable *sums, const struct job_rank 
 		add_region(job, sums, rank, &profile->regions[i]);
 	job_causes_of(profile, ns);
 	if (thread != rank->thread)
-		classify_other_thread(job, profile, ns);
+		classify_other_thread(job, rank, profile, ns);
 	for (int i = 0; thread == rank->thread && thread->watch && i < JOB_CAUSES; i++)
 		spread_add(&job->causes[i], rank, ns[i]);
 	rd_profile_free(profile);
@@ -189,8 +192,8 @@ void job_find_spread(struct job *job)
 {
 	g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
 	const struct rd_thread *thread;
-	const struct job_rank *rank;
 	struct region_sum *region_sum;
+	struct job_rank *rank;
 
 	job_for_each_rank(rank, job) {
 		rd_for_each(thread, rank->process->threads)

@@ -26,6 +26,7 @@ struct step {
 	double shortest_ns;	/* that a rank spent in the collective */
 	double quietest_ns;	/* likewise, without its noise */
 	double waited_ns;	/* the least that a rank waited before it */
+	double total_work_ns;
 	unsigned int noisiest;	/* the rank with most noise in it */
 	float inside_noise_ns[REC_NOISE_FORCED];
 
@@ -38,7 +39,6 @@ struct step {
 	double without_ns[REC_NOISE_MAX];	/* the highest, with that cause gone everywhere */
 	unsigned int busiest;
 	double work_ns;				/* the greatest, with all causes gone */
-	double total_work_ns;
 };
 
 struct job_steps {
@@ -89,6 +89,7 @@ static void add_arrival(struct step *step, unsigned int rank, const struct rec_a
 	double inside_ns = a->exit_ns - a->enter_ns;
 
 	step->seen++;
+	step->total_work_ns += work_of(a);
 	step->waited_ns = MIN(step->waited_ns, a->waited_ns);
 	step->shortest_ns = MIN(step->shortest_ns, inside_ns);
 	step->quietest_ns = MIN(step->quietest_ns, MAX(inside_ns - noise_ns, 0));
@@ -181,14 +182,25 @@ static void add_demand(const struct job *job, struct step *step, const struct jo
 		step->floor_ns = floor_ns;
 		memcpy(step->noise_ns, noise_ns, sizeof(noise_ns));
 	}
-	step->total_work_ns += work_ns;
 	if (work_ns > step->work_ns) {
 		step->busiest = job_rank_index(job, rank);
 		step->work_ns = work_ns;
 	}
 }
 
-static void add_rank_demand(struct job_steps *steps, const struct job_rank *rank)
+static void compare_with_mean(const struct step *step, const struct rec_arrival *a,
+			      struct job_rank_gains *gains)
+{
+	double extra_ns = (work_of(a) - step->total_work_ns / step->seen) / step->chance;
+
+	gains->extra_work += extra_ns;
+	gains->extra_work_squares += extra_ns * extra_ns;
+	for (int i = 0; i < REC_NOISE_MAX; i++)
+		gains->suffered[i] += a->before_ns[i] / step->chance;
+}
+
+static void add_rank_demand(struct job_steps *steps, const struct job_rank *rank,
+			    struct job_rank_gains *gains)
 {
 	g_autofree struct rec_arrivals *all = job_arrivals_load(steps->job, rank);
 	const struct rec_arrival *a;
@@ -198,8 +210,10 @@ static void add_rank_demand(struct job_steps *steps, const struct job_rank *rank
 	job_for_each_row(a, all, &all->samples[REC_SAMPLE_STEPS].arrivals) {
 		struct step *step = step_of(steps, a->id);
 
-		if (step->seen == steps->job->nr_analysed)
-			add_demand(steps->job, step, rank, a);
+		if (step->seen != steps->job->nr_analysed)
+			continue;
+		add_demand(steps->job, step, rank, a);
+		compare_with_mean(step, a, gains);
 	}
 }
 
@@ -264,8 +278,10 @@ static void add_gains(const struct job_steps *steps, const struct step *step,
 		gains->by_cause[i] += ns / step->chance;
 	}
 	gains->all += (step->demand_ns - step->work_ns + common_delay_ns) / step->chance;
-	gains->by_rank[step->busiest].imbalance +=
+	gains->by_rank[step->busiest].busiest +=
 		(step->work_ns - step->total_work_ns / step->seen) / step->chance;
+	gains->mean_work += step->total_work_ns / step->seen / step->chance;
+	gains->nr_steps++;
 }
 
 void job_steps_end(struct job_steps *steps, struct job_gains *gains)
@@ -275,7 +291,7 @@ void job_steps_end(struct job_steps *steps, struct job_gains *gains)
 	struct step *step;
 
 	job_for_each_rank(rank, steps->job)
-		add_rank_demand(steps, rank);
+		add_rank_demand(steps, rank, &gains->by_rank[job_rank_index(steps->job, rank)]);
 	for (int i = 0; i < REC_NOISE_MAX; i++)
 		find_excess(steps, i);
 

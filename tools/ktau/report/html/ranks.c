@@ -35,14 +35,15 @@ void html_stragglers(const struct report *r, const struct job *job)
 	rd_for_each(caveat, caveats)
 		html(r, "%s ", caveat);
 	html(r, "</p>\n");
-	if (job->nr_analysed && job->nr_with_kernel && !job->stragglers->len)
+	if (job_is_ranked(job) && !job_lacks_kernel_time(job) && !job->stragglers->len)
 		html(r, "<p>The kernel held no rank back notably more than the others.</p>\n");
 	if (job->stragglers->len || job->imbalance->len) {
 		html(r, "<table><tr><th class='number'>sooner without it<th class='number'>of %s",
 		     text_duration(job->span_ns).s);
 		html(r, "<th class='number'>rank<th>host<th>cause<th>culprit\n");
 		add_delays(r, job, job->stragglers, NULL);
-		add_delays(r, job, job->imbalance, "load imbalance");
+		add_delays(r, job, job->imbalance,
+			   job_lacks_kernel_time(job) ? "work or noise" : "load imbalance");
 		html(r, "</table>\n");
 		html_more(r, job->stragglers->len,
 			  report_limit(r, job->stragglers->len, DELAYS_SHOWN), "stragglers");

@@ -142,6 +142,7 @@ void report_json_job(struct json_writer *w, const struct job *job)
 	json_put_number_if(w, "noise_ns", has_noise, job->noise_ns);
 	put_delays(w, "noise", has_noise ? job->noise : NULL);
 	put_delays(w, "imbalance", job->nr_analysed ? job->imbalance : NULL);
+	json_put_number_if(w, "uneven_ns", job->nr_analysed, job->uneven_ns);
 	put_collectives(w, job);
 	put_causes(w, job, job->causes);
 	put_regions(w, job);

@@ -8,6 +8,8 @@
 #define COLLECTIVES_SHOWN	6
 #define LATE_RANKS_SHOWN	2
 #define REGIONS_SHOWN		10
+/* Below this part of the job, unequal steps are the usual jitter. */
+#define UNEVEN_SHOWN		0.05
 
 #define add_note(notes, ...)	g_ptr_array_add(notes, g_strdup_printf(__VA_ARGS__))
 
@@ -17,7 +19,7 @@ static void note_other_threads(const struct report *r, const struct job *job, GP
 
 	if (job->nr_analysed && job->worker_ns > JOB_NOTABLE * job->span_ns)
 		add_note(notes,
-			 "Thread %u of rank %d was preempted for %s. The ranking follows the thread that started MPI, where this may show as work or sleep; see --rank %d --thread %u.",
+			 "Thread %u of rank %d was preempted for %s. The ranking follows the thread that started MPI, where this may show as sleep or not at all; see --rank %d --thread %u.",
 			 job->worker->tid, job->worker->process->rank,
 			 text_duration(job->worker_ns).s,
 			 job->worker->process->rank, job->worker->tid);
@@ -37,11 +39,14 @@ GPtrArray *report_job_caveats(const struct report *r, const struct job *job)
 	else if (!job->nr_analysed)
 		add_note(notes,
 			 "No MPI collectives were seen, so there is no ranking of stragglers. See ktau run --mpi.");
+	else if (job->nr_analysed > 1 && !job->nr_steps)
+		add_note(notes,
+			 "No step was recorded by all ranks, so there is no ranking of stragglers.");
 	if (job->nr_analysed < job->size)
 		add_note(notes,
 			 "Only %u of the job's %u ranks are analysed. The others were not traced, ended early, or wrote elsewhere (see ktau gather).",
 			 job->nr_analysed, job->size);
-	if (job->nr_analysed && job->nr_with_kernel < job->ranks->len)
+	if (job->nr_analysed && job_lacks_kernel_time(job))
 		add_note(notes,
 			 "Where kernel time is absent, a rank's noise counts as its own work.");
 	if (job->sampled)
@@ -81,18 +86,30 @@ static void print_findings(const struct report *r, const struct job *job)
 	if (job->stragglers->len)
 		paragraph(r->out, 0, 0,
 			  "Stragglers, and how much sooner the job would have ended without each:");
-	else if (job->nr_with_kernel)
+	else if (!job_lacks_kernel_time(job))
 		paragraph(r->out, 0, 0,
 			  "No stragglers: the kernel held no rank back notably more than the others.");
+	else if (job->nr_with_kernel)
+		paragraph(r->out, 0, 0, "No stragglers among the ranks that have kernel time.");
 	else
 		paragraph(r->out, 0, 0, "Stragglers cannot be named without kernel time.");
 	print_delays(r, job, job->stragglers, ">delay|>of job|<cause|>rank|<host|<culprit",
 		     "stragglers");
 
-	if (job->imbalance->len)
+	if (job->imbalance->len && job_lacks_kernel_time(job))
+		fputs("\nRanks that took longer than the mean, through their own work or noise:\n",
+		      r->out);
+	else if (job->imbalance->len)
 		fputs("\nLoad imbalance: ranks with more work of their own than the mean:\n",
 		      r->out);
 	print_delays(r, job, job->imbalance, ">delay|>of job|<cause|>rank|<host|<culprit", "ranks");
+	if (job->uneven_ns > UNEVEN_SHOWN * job->span_ns) {
+		fputc('\n', r->out);
+		paragraph(r->out, 0, 0,
+			  "Variation between steps cost %s (%s): each waits for whichever rank is slowest in it.",
+			  text_duration(job->uneven_ns).s,
+			  text_percent(job->uneven_ns, job->span_ns).s);
+	}
 
 	if (job->noise->len)
 		fprintf(r->out, "\nKernel time on all ranks together cost %s (%s). By cause:\n",
@@ -116,7 +133,8 @@ static void add_late_ranks(const struct report *r, struct table *table,
 			  i ? NULL : text_count(job_round(collective->calls)).s,
 			  rank_text(last->rank->number).s, text_count(job_round(last->times)).s,
 			  text_duration(late_ns).s,
-			  text_percent(job_round(last->kernel_ns), late_ns).s,
+			  last->rank->thread->watch ?
+				text_percent(job_round(last->kernel_ns), late_ns).s : "-",
 			  text_percent(job_round(last->own_ns), late_ns).s,
 			  text_percent(job_round(last->waiting_ns), late_ns).s);
 	}
@@ -194,7 +212,7 @@ void report_job(const struct report *r, const struct job *job)
 	caveats = report_job_caveats(r, job);
 	rd_for_each(caveat, caveats)
 		paragraph(r->out, 0, 2, "%s", caveat);
-	if (job->nr_analysed > 1) {
+	if (job_is_ranked(job)) {
 		fputc('\n', r->out);
 		print_findings(r, job);
 	}
