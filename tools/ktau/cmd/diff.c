@@ -4,6 +4,7 @@
  * them add up to the change of the whole.
  */
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "commands.h"
 #include "report/report.h"
@@ -17,6 +18,7 @@
 struct change {
 	const struct rd_region *region[2];	/* NULL where it did not run */
 	const char *name;			/* the region's */
+	bool root;
 	const char *event;			/* NULL for all of its own time */
 	uint64_t calls[2];
 	uint64_t ns[2];
@@ -26,6 +28,7 @@ struct diff {
 	const struct summary *runs[2];
 	GHashTable *index;	/* a key made of names -> struct change */
 	GPtrArray *regions, *events;
+	GHashTable *functions[2];	/* that each run measured, by the first run's strings */
 	bool pair_programs;	/* each run has one, so their names need not agree */
 	bool by_event;
 	bool all;
@@ -41,6 +44,7 @@ static struct change *get_change(struct diff *d, const struct rd_region *region,
 
 	if (!change) {
 		change = g_new0(struct change, 1);
+		change->root = region->root;
 		change->event = event;
 		g_ptr_array_add(event ? d->events : d->regions, change);
 	}
@@ -57,14 +61,44 @@ static void count(struct change *change, int side, const struct rd_region *regio
 	change->ns[side] += ns;
 }
 
+static GHashTable *list_functions(const struct rd_recording *rec, struct rd_recording *first)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	GHashTable *names = g_hash_table_new(NULL, NULL);
+	const struct rd_thread *thread;
+
+	rd_for_each(thread, rec->threads) {
+		const struct rd_events *events = thread->watch ? thread->watch->events : NULL;
+
+		if (!events || !g_hash_table_add(seen, (void *)events))
+			continue;
+		for (uint32_t i = 0; i < events->nr_cells; i++) {
+			if (events->cells[i] && events->cells[i]->kind == RD_FUNCTION)
+				g_hash_table_add(names, (void *)rd_intern(first, events->cells[i]->name));
+		}
+	}
+	return names;
+}
+
+/* Whether @event, which may be NULL, is a function that the other run did not measure. */
+static bool is_unshared(const struct diff *d, int side, const struct rd_cell *event)
+{
+	return event && event->kind == RD_FUNCTION &&
+	       !g_hash_table_contains(d->functions[!side], rd_intern(d->runs[0]->rec, event->name));
+}
+
+static const char *key_of(const struct diff *d, const struct rd_region *region)
+{
+	return region->root && d->pair_programs ? NULL : rd_intern(d->runs[0]->rec, region->name);
+}
+
 static void add_side(struct diff *d, int side)
 {
 	const struct rd_region *region;
 	const struct rd_row *row;
 
 	rd_for_each(region, d->runs[side]->regions) {
-		const char *name = region->root && d->pair_programs ?
-				   NULL : rd_intern(d->runs[0]->rec, region->name);
+		const char *name = key_of(d, region);
 
 		count(get_change(d, region, name, NULL), side, region, region->calls,
 		      region->excl_ns);
@@ -72,8 +106,57 @@ static void add_side(struct diff *d, int side)
 			continue;
 		rd_usage_for_each(row, &region->self)
 			count(get_change(d, region, name, row->cell->name), side, region,
-			      row->calls, row->excl_ns);
+			      is_unshared(d, side, row->cell) ? 0 : row->calls, row->excl_ns);
 	}
+}
+
+/* Give the time of a call path's last function to its nearest caller that both runs measured. */
+static void give_to_caller(struct diff *d, int side, const struct rd_region *region,
+			   const struct rd_row *row)
+{
+	const char *name = key_of(d, region);
+	struct change *from = get_change(d, region, name, row->cell->event->name);
+	const struct rd_cell *path = row->cell;
+	uint64_t ns = MIN(row->excl_ns, from->ns[side]);
+
+	while (path && is_unshared(d, side, path->event))
+		path = path->parent;
+	from->ns[side] -= ns;
+	count(get_change(d, region, name, path && path->event ? path->event->name : "user"), side,
+	      from->region[side], 0, ns);
+}
+
+static void fold_thread(struct diff *d, int side, const struct rd_thread *thread)
+{
+	struct rd_profile *profile = rd_profile_load_totals(d->runs[side]->rec, thread);
+	const struct rd_row *row;
+
+	for (uint32_t i = 0; i < profile->nr_nodes; i++) {
+		const struct rd_node *node = &profile->nodes[i];
+
+		rd_usage_for_each(row, &node->self) {
+			if (row->cell->kind == RD_PATH && is_unshared(d, side, row->cell->event))
+				give_to_caller(d, side, node->region, row);
+		}
+	}
+	rd_profile_free(profile);
+}
+
+/* A function that only one run measured would show as a change, and so would its caller. */
+static void fold_unshared(struct diff *d, int side)
+{
+	const struct rd_thread *thread;
+	const struct rd_row *row;
+	bool any = false;
+
+	rd_usage_for_each(row, &d->runs[side]->usage)
+		any |= is_unshared(d, side, row->cell);
+	if (!any)
+		return;
+	tool_note("only the run %s measured some functions; their time counts as their callers'",
+		  side ? "after" : "before");
+	rd_for_each(thread, d->runs[side]->rec->threads)
+		fold_thread(d, side, thread);
 }
 
 static uint64_t distance(const uint64_t *pair)
@@ -158,16 +241,20 @@ static const char *directory_of(const struct summary *run)
 static void print_text(const struct diff *d)
 {
 	const uint64_t totals[] = { d->runs[0]->total_ns, d->runs[1]->total_ns };
+	uint64_t elapsed[2];
 
 	for (int side = 0; side < 2; side++) {
 		const struct summary *run = d->runs[side];
 
+		elapsed[side] = run->end_ns - run->start_ns;
 		paragraph(stdout, 0, 8, "%s %s: %s, %u thread%s%s", side ? "After: " : "Before:",
-			  directory_of(run), text_duration(run->end_ns - run->start_ns).s,
+			  directory_of(run), text_duration(elapsed[side]).s,
 			  run->threads->len, PLURAL(run->threads->len),
 			  run->rec->complete ? "" : ", incomplete");
 	}
-	printf("Change: %s (%s) over all threads\n", signed_duration(totals).s,
+	/* More threads may take more time together, and still end sooner. */
+	printf("Change: %s (%s) elapsed, %s (%s) summed over all threads\n", signed_duration(elapsed).s,
+	       text_percent(distance(elapsed), elapsed[0]).s, signed_duration(totals).s,
 	       text_percent(distance(totals), totals[0]).s);
 	if (d->by_event)
 		print_changes(d, d->events, "By region and event, in each region's own time");
@@ -183,9 +270,12 @@ static void put_changes(struct json_writer *w, const char *key, const GPtrArray 
 
 	json_put_open(w, key, '[');
 	rd_for_each(c, changes) {
+		/* All its time has gone to its callers. */
+		if (c->event && !(c->ns[0] | c->ns[1] | c->calls[0] | c->calls[1]))
+			continue;
 		json_put_open(w, NULL, '{');
 		json_put_string(w, "region", c->name);
-		json_put_boolean(w, "root", (c->region[0] ?: c->region[1])->root);
+		json_put_boolean(w, "root", c->root);
 		if (c->event)
 			json_put_string(w, "event", c->event);
 		json_put_number(w, "before_ns", c->ns[0]);
@@ -234,11 +324,14 @@ static void compare(struct rd_recording *const *recs, bool json, bool all)
 	g_autoptr(GHashTable) index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) regions = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) functions_before = list_functions(recs[0], recs[0]);
+	g_autoptr(GHashTable) functions_after = list_functions(recs[1], recs[0]);
 	struct diff d = {
 		.runs = { before, after },
 		.index = index,
 		.regions = regions,
 		.events = events,
+		.functions = { functions_before, functions_after },
 		.pair_programs = has_one_program(before) && has_one_program(after),
 		.by_event = !before->nr_absent && !after->nr_absent,
 		.all = all,
@@ -246,6 +339,8 @@ static void compare(struct rd_recording *const *recs, bool json, bool all)
 
 	add_side(&d, 0);
 	add_side(&d, 1);
+	for (int side = 0; d.by_event && side < 2; side++)
+		fold_unshared(&d, side);
 	g_ptr_array_sort(regions, by_size);
 	g_ptr_array_sort(events, by_size);
 	if (json)
@@ -254,6 +349,16 @@ static void compare(struct rd_recording *const *recs, bool json, bool all)
 		print_text(&d);
 	summary_free(before);
 	summary_free(after);
+}
+
+/* A directory of runs means its newest, so two different arguments may mean one run. */
+static bool is_same_recording(struct rd_recording *const *recs)
+{
+	const struct rd_source *a = recs[0]->sources->pdata[0], *b = recs[1]->sources->pdata[0];
+	struct stat x, y;
+
+	return recs[0]->sources->len == recs[1]->sources->len && !stat(a->path, &x) &&
+	       !stat(b->path, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
 int cmd_diff(int argc, char **argv)
@@ -279,6 +384,9 @@ int cmd_diff(int argc, char **argv)
 	recs[0] = input_open((char *[]){ argv[1], NULL });
 	recs[1] = recs[0] ? input_open((char *[]){ argv[2], NULL }) : NULL;
 	if (recs[1]) {
+		if (is_same_recording(recs))
+			tool_note("both arguments mean %s; name each run's own directory",
+				  ((const struct rd_run *)recs[0]->runs->pdata[0])->directory);
 		compare(recs, json, all);
 		fflush(stdout);
 		input_warn(recs[0]);
