@@ -12,7 +12,7 @@ peak_after()
 	ktaud --detach
 	trap 'ktau ctl stop; rm -rf "$KTAU_DIR"' EXIT
 	for ((run = 0; run < $1; run++)); do
-		KTAU_RECORD=1 loop mean region 10 >output 2>errors || die "loop failed: $(<errors)"
+		KTAU_RECORD=1 loop mean region 100 >output 2>errors || die "loop failed: $(<errors)"
 	done
 	ktau ctl --json >status.json
 	saw ktaud "$(jq '.recordings | length' status.json)" "$1"
