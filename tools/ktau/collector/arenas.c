@@ -138,6 +138,15 @@ void arenas_request_flush(struct arenas *arenas, pid_t pid)
 	}
 }
 
+unsigned int arenas_nr_threads(const struct arenas *arenas)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < arenas->images->len; i++)
+		count += ((const struct image *)arenas->images->pdata[i])->threads->len;
+	return count;
+}
+
 void arenas_switch(struct arenas *arenas, pid_t pid, bool on)
 {
 	if (!pid)

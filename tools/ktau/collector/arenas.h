@@ -49,6 +49,9 @@ void arenas_container_ended(struct arenas *arenas, uint64_t container);
 /* Have the next arenas_collect() write the profiles of process @pid, or with 0 of all. */
 void arenas_request_flush(struct arenas *arenas, pid_t pid);
 
+/* How many threads have an arena here. */
+unsigned int arenas_nr_threads(const struct arenas *arenas);
+
 /* ktau_control() for process @pid, or with 0 for all. */
 void arenas_switch(struct arenas *arenas, pid_t pid, bool on);
 

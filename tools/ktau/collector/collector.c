@@ -14,6 +14,8 @@
 #define ROUND_INTERVAL_MS	1000
 /* Checkpoints add no more than 250 kB a second to the file. */
 #define CHECKPOINT_US_A_BYTE	4
+/* About the least that a checkpoint writes for a thread. */
+#define MIN_THREAD_BYTES	512
 
 static pid_t parent_of(pid_t pid)
 {
@@ -138,6 +140,15 @@ void collector_flush(struct collector *collector)
 	note_losses(collector);
 }
 
+/* What the next checkpoint will write. There may be many more threads than at the last. */
+static int64_t checkpoint_bytes(const struct collector *collector)
+{
+	uint64_t nr_threads = MAX(collector->watch.nr_threads, arenas_nr_threads(&collector->arenas));
+
+	return MAX((collector->writer.profile_room - collector->min_profile_room) / 2,
+		   nr_threads * MIN_THREAD_BYTES);
+}
+
 /*
  * Checkpoints limit what is lost if the collector is killed. Their interval grows, so that the file
  * of a long run stays small.
@@ -145,17 +156,15 @@ void collector_flush(struct collector *collector)
 static gboolean on_timer(void *context)
 {
 	struct collector *collector = context;
-	int64_t now = g_get_monotonic_time();
+	struct rec_writer *writer = &collector->writer;
+	int64_t now = g_get_monotonic_time(), bytes = checkpoint_bytes(collector);
+	int64_t last = collector->checkpoint_us ?: collector->start_us;
 
-	if (now >= collector->checkpoint_us) {
-		struct rec_writer *writer = &collector->writer;
-		int64_t bytes;
-
+	writer->profile_room = collector->min_profile_room + 2 * bytes;
+	if (now - last >= MAX((last - collector->start_us) / 4, bytes * CHECKPOINT_US_A_BYTE)) {
 		if (ktau_writer_has_room(writer, writer->profile_room))
 			collector_flush(collector);
-		bytes = (writer->profile_room - collector->min_profile_room) / 2;
-		collector->checkpoint_us = now + MAX((now - collector->start_us) / 4,
-						     bytes * CHECKPOINT_US_A_BYTE);
+		collector->checkpoint_us = now;
 	}
 	run_round(collector);
 	return G_SOURCE_CONTINUE;

@@ -35,7 +35,7 @@ struct collector {
 	unsigned int watch_source;
 	unsigned int timer_source;
 	int64_t start_us;
-	int64_t checkpoint_us;		/* when the next is due */
+	int64_t checkpoint_us;		/* of the last one, or 0 */
 	uint64_t min_profile_room;		/* the writer's first reserve for profiles */
 	bool leader_has_arena;
 };
