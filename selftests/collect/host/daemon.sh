@@ -112,9 +112,15 @@ KTAU_RUN=first slowly calls 1 await o &
 run ktau ctl fetch -o so-far
 read_recording so-far
 recorded "a fetch waits for a program that was started just before it" '.threads != []'
+KTAU_RUN=stepwise strace -o /dev/null -e inject=sendmsg:delay_exit=200000 subject await o >/dev/null 2>&1 &
+stepwise=$!
+run ktau ctl fetch -o so-far --run stepwise
+read_recording so-far/stepwise
+recorded "and for its first thread" '.threads != []'
 KTAU_RUN=second slowly await o calls 4 &
 check "and so does an action on one process" ktau ctl off --pid $!
 touch o
+finished $stepwise
 finished $!
 read_recording ktau.out/second
 recorded "which then holds" '.complete and calls("work") == null'

@@ -303,9 +303,23 @@ void recordings_flush(struct recordings *recordings, const struct ktaud_request 
 	}
 }
 
+/* A process hands over its own arena and its first thread's one after the other. */
+static bool is_starting(const struct collector *collector, const struct ktaud_request *request)
+{
+	pid_t pid = request->pid ? (pid_t)request->pid : collector->leader;
+
+	for (unsigned int i = 0; i < collector->arenas.images->len; i++) {
+		const struct image *image = collector->arenas.images->pdata[i];
+
+		if (image->pid == pid && !image->gone && !(image->process && image->threads->len))
+			return true;
+	}
+	return !collector->leader_has_arena;
+}
+
 /* @collector is NULL if the recording has ended. */
 static void describe(const struct listing *listing, const struct collector *collector,
-		     struct json_writer *w)
+		     const struct ktaud_request *request, struct json_writer *w)
 {
 	g_autofree char *uri = g_filename_to_uri(listing->path, NULL, NULL);
 	struct stat file = {};
@@ -316,7 +330,7 @@ static void describe(const struct listing *listing, const struct collector *coll
 	json_put_string(w, "program", listing->program);
 	json_put_number(w, "pid", listing->pid);
 	json_put_boolean(w, "running", collector);
-	json_put_boolean(w, "starting", collector && !collector->leader_has_arena);
+	json_put_boolean(w, "starting", collector && is_starting(collector, request));
 	json_put_string(w, "path", listing->path);
 	json_put_string(w, "uri", uri);
 	json_put_number(w, "bytes", file.st_size);
@@ -339,7 +353,7 @@ static void describe_ended(const struct listing *listing, void *context)
 	const struct description *description = context;
 
 	if (is_named(listing, description->request))
-		describe(listing, NULL, description->w);
+		describe(listing, NULL, description->request, description->w);
 }
 
 void recordings_describe(struct recordings *recordings, const struct ktaud_request *request,
@@ -355,7 +369,7 @@ void recordings_describe(struct recordings *recordings, const struct ktaud_reque
 	for_each_selected(recording, recordings, request) {
 		if (recording->collector)
 			list_losses(recording);
-		describe(&recording->listing, recording->collector, w);
+		describe(&recording->listing, recording->collector, request, w);
 	}
 	json_put_close(w, ']');
 }
