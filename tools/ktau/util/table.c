@@ -2,6 +2,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "shorten.h"
 #include "table.h"
 #include "text.h"
 
@@ -14,7 +15,8 @@ struct table {
 	char kinds[MAX_COLUMNS];
 	unsigned int widths[MAX_COLUMNS];	/* 0 while all of its cells are empty */
 	unsigned int nr_columns;
-	GPtrArray *cells;			/* safe strings, the headings first */
+	GPtrArray *cells;			/* the headings first; safe, but for those of names */
+	GStringChunk *strings;			/* of the cells; many may hold one long name */
 };
 
 static bool is_unit(const char *word)
@@ -83,10 +85,13 @@ struct table *table_new(const char *headings)
 	g_auto(GStrv) parts = g_strsplit(headings, "|", MAX_COLUMNS);
 	struct table *table = g_new0(struct table, 1);
 
-	table->cells = g_ptr_array_new_with_free_func(g_free);
+	table->cells = g_ptr_array_new();
+	table->strings = g_string_chunk_new(1024);
 	for (char **part = parts; *part; part++) {
+		g_autofree char *safe = text_safe(*part + 1);
+
 		table->kinds[table->nr_columns++] = **part;
-		g_ptr_array_add(table->cells, text_safe(*part + 1));
+		g_ptr_array_add(table->cells, g_string_chunk_insert(table->strings, safe));
 	}
 	return table;
 }
@@ -98,15 +103,15 @@ void table_row(struct table *table, ...)
 	va_start(args, table);
 	for (unsigned int i = 0; i < table->nr_columns; i++) {
 		const char *bytes = va_arg(args, const char *) ?: "";
-		/* No more of a name can be shown, and many rows may have one that is long. */
-		bool cut = table->kinds[i] == '<' && strlen(bytes) > TEXT_BYTES_A_COLUMN * PAGE_COLUMNS;
-		char *cell = cut ? text_cut(bytes, PAGE_COLUMNS) : text_safe(bytes);
+		bool is_name = table->kinds[i] == '<';
+		g_autofree char *cell = is_name ? text_cut(bytes, PAGE_COLUMNS) : text_safe(bytes);
 		unsigned int width = text_width(cell);
 
 		if (width)
 			table->widths[i] = MAX(MAX(table->widths[i], width),
 					       text_width(table->cells->pdata[i]));
-		g_ptr_array_add(table->cells, cell);
+		g_ptr_array_add(table->cells, is_name ? g_string_chunk_insert_const(table->strings, bytes) :
+							g_string_chunk_insert(table->strings, cell));
 	}
 	va_end(args);
 }
@@ -129,6 +134,22 @@ static void fit_page(struct table *table)
 			return;
 		(*widest)--;
 	}
+}
+
+static void shorten_column(struct table *table, unsigned int column)
+{
+	size_t count = table->cells->len / table->nr_columns;
+	struct short_name *names = g_new(struct short_name, count);
+	void **cells = table->cells->pdata + column;
+
+	for (size_t i = 0; i < count; i++)
+		names[i] = (struct short_name){ cells[i * table->nr_columns], table->widths[column], NULL };
+	shorten_apart(names, count);
+	for (size_t i = 0; i < count; i++) {
+		cells[i * table->nr_columns] = g_string_chunk_insert(table->strings, names[i].text);
+		g_free(names[i].text);
+	}
+	g_free(names);
 }
 
 static void print_row(const struct table *table, FILE *out, char **cells)
@@ -159,10 +180,14 @@ void table_print(struct table *table, FILE *out)
 {
 	if (table->cells->len > table->nr_columns) {
 		fit_page(table);
+		for (unsigned int i = 0; i < table->nr_columns; i++)
+			if (table->kinds[i] == '<' && table->widths[i])
+				shorten_column(table, i);
 		fputc('\n', out);
 		for (unsigned int i = 0; i < table->cells->len; i += table->nr_columns)
 			print_row(table, out, (char **)&table->cells->pdata[i]);
 	}
 	g_ptr_array_unref(table->cells);
+	g_string_chunk_free(table->strings);
 	g_free(table);
 }

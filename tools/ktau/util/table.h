@@ -11,8 +11,8 @@
 
 /*
  * @headings are separated by "|", and each starts with its kind: "<" is a name, which may be
- * shortened; "=" is a word, which is not; ">" is a number; "~" is a sentence, which is wrapped and
- * must come last. A column whose cells are all empty is left out.
+ * shortened as in shorten.h; "=" is a word, which is not; ">" is a number; "~" is a sentence, which
+ * is wrapped and must come last. A column whose cells are all empty is left out.
  */
 struct table *table_new(const char *headings);
 /* One string for each column. They are copied, and NULL is empty. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* ktau report --tree */
 #include "print.h"
+#include "util/shorten.h"
 #include "util/table.h"
 #include "util/text.h"
 
@@ -9,23 +10,46 @@
 #define MAX_INDENT	24
 #define WIDE_LEVELS	6	/* are indented by two */
 
-static void print_line(const struct report *r, unsigned int depth, const char *name,
-		       const struct tree_node *node, uint64_t whole)
+/* The lines are gathered first, so that their names can be shortened together. */
+struct lines {
+	GPtrArray *starts;	/* all that comes before each name */
+	GArray *names;		/* struct short_name */
+	GStringChunk *strings;
+};
+
+static void add_line(struct lines *lines, unsigned int depth, const char *name,
+		     const struct tree_node *node, uint64_t whole)
 {
 	unsigned int indent = depth + MIN(depth, WIDE_LEVELS);
 	/* Past some depth its number stands for the blanks. */
 	g_autofree char *lead = indent > MAX_INDENT ? g_strdup_printf("%*u ", MAX_INDENT, depth) :
 						      g_strnfill(indent, ' ');
-	g_autofree char *fitted = text_cut(name, NAME_COLUMNS - text_width(lead));
+	struct short_name entry = {
+		.whole = g_string_chunk_insert_const(lines->strings, name),
+		.columns = NAME_COLUMNS - text_width(lead),
+	};
 
-	fprintf(r->out, "%8s %6s %8s %8s   %s%s\n", text_duration(node->total_ns).s,
-		text_percent(node->total_ns, whole).s, text_duration(node->self_ns).s,
-		text_count(node->calls).s, lead, g_strchomp(fitted));
+	g_array_append_val(lines->names, entry);
+	g_ptr_array_add(lines->starts,
+			g_strdup_printf("%8s %6s %8s %8s   %s", text_duration(node->total_ns).s,
+					text_percent(node->total_ns, whole).s,
+					text_duration(node->self_ns).s, text_count(node->calls).s, lead));
+}
+
+static void print_lines(const struct report *r, const struct lines *lines)
+{
+	struct short_name *names = (struct short_name *)lines->names->data;
+
+	shorten_apart(names, lines->names->len);
+	for (unsigned int i = 0; i < lines->names->len; i++) {
+		fprintf(r->out, "%s%s\n", (char *)lines->starts->pdata[i], g_strchomp(names[i].text));
+		g_free(names[i].text);
+	}
 }
 
 /* One line for @node and the siblings after it, if that is worth one. Returns the last of them. */
-static const struct tree_node *print_rest(const struct report *r, const struct tree_node *node,
-					  unsigned int depth, uint64_t whole)
+static const struct tree_node *add_rest(struct lines *lines, const struct tree_node *node,
+					unsigned int depth, uint64_t whole)
 {
 	const struct tree_node *last = node;
 	struct tree_node rest = {};
@@ -39,12 +63,13 @@ static const struct tree_node *print_rest(const struct report *r, const struct t
 	rest.self_ns = rest.total_ns;
 	name = g_strdup_printf("(%u more)", count);
 	if (rest.total_ns >= whole / MIN_SHARE)
-		print_line(r, depth, name, &rest, whole);
+		add_line(lines, depth, name, &rest, whole);
 	return last;
 }
 
-/* Prints @top and all below it. */
-static void print_branch(const struct report *r, const struct tree_node *top, uint64_t whole)
+/* Adds @top and all below it. */
+static void add_branch(const struct report *r, struct lines *lines, const struct tree_node *top,
+		       uint64_t whole)
 {
 	const struct tree_node *node = top;
 
@@ -53,9 +78,9 @@ static void print_branch(const struct report *r, const struct tree_node *top, ui
 		bool small = !r->all && node != top && node->total_ns < whole / MIN_SHARE;
 
 		if (small)
-			node = print_rest(r, node, node->depth - top->depth, whole);
+			node = add_rest(lines, node, node->depth - top->depth, whole);
 		else
-			print_line(r, node->depth - top->depth, name, node, whole);
+			add_line(lines, node->depth - top->depth, name, node, whole);
 		node = tree_next(node, !small);
 	} while (node && node->depth > top->depth);
 }
@@ -63,6 +88,10 @@ static void print_branch(const struct report *r, const struct tree_node *top, ui
 void report_tree(const struct report *r)
 {
 	const struct tree_node *node = r->summary->first_program;
+	g_autoptr(GPtrArray) starts = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct short_name));
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(1024);
+	struct lines lines = { starts, names, strings };
 
 	report_header(r);
 	report_title(r, "Regions, and the kernel's call paths [k] under them");
@@ -71,9 +100,10 @@ void report_tree(const struct report *r)
 		bool wanted = !node->cell && report_wants(r, node->name);
 
 		if (wanted)
-			print_branch(r, node,
-				     r->region_glob ? node->total_ns : r->summary->total_ns);
+			add_branch(r, &lines, node,
+				   r->region_glob ? node->total_ns : r->summary->total_ns);
 		node = tree_next(node, !wanted);
 	}
+	print_lines(r, &lines);
 	report_footer(r);
 }
