@@ -3,7 +3,7 @@
 #include "tracer/memory.h"
 #include "tracer/recorder.h"
 #include "tracer/region.h"
-#include "tracer/shares.h"
+#include "tracer/suspended.h"
 #include "tracer/table.h"
 
 #define FIRST_SLOW_ROWS	4
@@ -89,9 +89,8 @@ static struct obj_slow *make_place(struct recorder *t, struct obj_region *region
 void ktau_keep_slow(struct recorder *t, uint64_t ns)
 {
 	const struct frame *frame = ktau_self.top;
-	uint32_t first = frame->first_baseline;
 	struct obj_region *region = frame->node->region;
-	uint32_t nr_rows = t->baselines_end - first;
+	uint32_t nr_rows = ktau_call_max_shares(t);
 	struct obj_slow *slow = make_place(t, region, nr_rows);
 
 	if (!slow) {
@@ -99,14 +98,16 @@ void ktau_keep_slow(struct recorder *t, uint64_t ns)
 		return;
 	}
 	slow->call = (struct rec_slow){ region->span.region, 0, frame->index, frame->start_ns, ns };
-	slow->nr_rows = nr_rows;
+	if (frame->match & FRAME_RESUMED)
+		slow->call.start_ns = ktau_call_earlier()->start_ns;
+	slow->nr_rows = 0;
 	for (uint32_t i = 0; i < nr_rows; i++) {
-		const struct call_baseline *baseline = &t->call_baselines[first + i];
-		struct ktau_reading gain = ktau_reading_sub(baseline->state->total,
-							    baseline->total);
+		struct ktau_share share = ktau_call_share(t, i);
+		struct ktau_reading gain = share.gain;
 
-		slow->rows[i] = (struct rec_row){ 0, baseline->state->cell, gain.calls,
-						  gain.incl_ns, gain.excl_ns };
+		if (gain.calls | gain.incl_ns | gain.excl_ns)
+			slow->rows[slow->nr_rows++] = (struct rec_row){ 0, share.cell, gain.calls,
+									gain.incl_ns, gain.excl_ns };
 	}
 	store_release(&slow->version, slow->version + 1);
 	if (region->nr_slowest >= ktau_config.settings.slowest)

@@ -10,6 +10,7 @@
 #include "tracer/output.h"
 #include "tracer/region.h"
 #include "tracer/shares.h"
+#include "tracer/suspended.h"
 #include "tracer/table.h"
 #include "tracer/trace.h"
 #include "tracer/watch_open.h"
@@ -265,7 +266,7 @@ struct recorder *ktau_recorder_stop(void)
 	if (t->claim > CLAIM_VFORK)
 		recover(t);
 	t->claim = ktau_stack_address();
-	ktau_close_calls(t, 0);
+	ktau_fibers_end_thread(t);
 	ktau_self.recorder = ktau_no_recorder();
 	cmm_barrier();
 	t->arena.head->end_ns = t->last_ns;
@@ -336,6 +337,7 @@ uint64_t ktau_recorder_cost(void)
 	if (ktau_arena_create(&t->arena, &identity, 16 << 10, NULL) && init_recorder(t, &on) &&
 	    ktau_node_callee(t, ktau_self.top->node, 1)) {
 		t->claim = CLAIM_FREE;
+		t->stack.bytes = UINTPTR_MAX;
 		ktau_self.recorder = t;
 		cost_ps = time_pairs();
 	}

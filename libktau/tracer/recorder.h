@@ -10,12 +10,16 @@
 #ifndef KTAU_TRACER_RECORDER_H
 #define KTAU_TRACER_RECORDER_H
 
+#include "tracer/fibers.h"
 #include "tracer/process.h"
 #include "tracer/work.h"
 
 /* An open call. The first frame is the root's. */
 struct frame {
-	/* The region, plus FRAME_IGNORED for each ignored enter of it that has yet to leave. */
+	/*
+	 * The region, plus FRAME_IGNORED for each ignored enter of it that has yet to leave, plus
+	 * FRAME_RESUMED if the call began before its fiber was last suspended.
+	 */
 	uint64_t match;
 	struct obj_node *node;
 	uint64_t start_ns;
@@ -24,6 +28,16 @@ struct frame {
 };
 
 #define FRAME_IGNORED	(1ULL << 32)
+#define FRAME_RESUMED	(1ULL << 63)
+
+struct fiber_stack {
+	struct stack_span span;
+	enum {
+		STACK_OWN,	/* the thread's */
+		STACK_GIVEN,	/* to makecontext() */
+		STACK_SEEN,	/* its bounds are unknown, and @span is what was seen in use */
+	} kind;
+};
 
 /* Objects by key. A key of 0 is a free slot. */
 struct table {
@@ -60,6 +74,7 @@ struct recorder {
 	uint64_t last_ns;		/* the nodes account for all time up to here */
 	struct ktau_clock clock;
 	uint64_t fast_limit;		/* the fast path works below this ring head */
+	struct stack_span stack;	/* and within this part of the running fiber's stack */
 	uint64_t ring_mask;
 	uint32_t baselines_end;
 	enum tracing tracing;
@@ -112,6 +127,11 @@ struct thread_state {
 	bool ended;
 	uint64_t own_since_ns;
 	uint64_t own_ns;
+
+	struct fiber_stack stack;	/* of the running fiber */
+	struct suspended *resumed;	/* the earlier parts of its calls, or NULL */
+	struct stack_span own_stack;	/* empty until it is first needed */
+	struct suspended *own_calls;	/* those on it, while another fiber runs; or NULL */
 };
 
 /* The dynamic models may call malloc() at a thread's first use, which may be in a handler. */

@@ -13,6 +13,7 @@
 #include "tracer/log.h"
 #include "tracer/region.h"
 #include "tracer/shares.h"
+#include "tracer/suspended.h"
 #include "tracer/trace.h"
 #include "tracer/work.h"
 
@@ -108,11 +109,16 @@ static struct obj_node *prepare_enter(struct recorder *t, uint32_t region)
 		node = ktau_node_callee(t, ktau_self.top->node, region);
 	if (!node) {
 		ktau_recorder_lose(t, LOST_DROPPED_CALLS);
+		if (region <= uatomic_read(&ktau_nr_regions))
+			ktau_trace_break(t);
 		ignore(region);
 		return NULL;
 	}
 	if (node->region->span.flags) {
 		node->region->span.skipped++;
+		/* It may have been throttled while a call of it was suspended. */
+		if (ktau_self.resumed)
+			ignore(region);
 		return NULL;
 	}
 	t->skipped_ns = 0;
@@ -151,12 +157,26 @@ static ALWAYS_INLINE bool is_ready(const struct recorder *t, const struct frame 
 	       !uatomic_read(t->off);
 }
 
+static ALWAYS_INLINE bool is_same_fiber(const struct recorder *t, uintptr_t sp)
+{
+	return span_holds(&t->stack, sp);
+}
+
+/* A claim is the stack pointer of the program's call. */
+static ALWAYS_INLINE void follow_fiber(struct recorder *t)
+{
+	if (caa_unlikely(!is_same_fiber(t, t->claim)))
+		ktau_fiber_follow(t, t->claim, false);
+}
+
 /* These end the claim on @t. */
 
 static OUT_OF_LINE void enter_claimed(uint32_t region, struct recorder *t)
 {
-	struct obj_node *node = cached_callee(ktau_self.top, region);
+	struct obj_node *node;
 
+	follow_fiber(t);
+	node = cached_callee(ktau_self.top, region);
 	if (!is_ready(t, ktau_self.top, node, region))
 		node = prepare_enter(t, region);
 	if (node)
@@ -186,7 +206,8 @@ void ktau_enter(ktau_region_t region)
 	}
 	top = ktau_self.top;
 	node = cached_callee(top, region);
-	if (caa_unlikely(!is_ready(t, top, node, region) || !is_fast(t, REC_ENTER)))
+	if (caa_unlikely(!is_ready(t, top, node, region) || !is_fast(t, REC_ENTER) ||
+			 !is_same_fiber(t, ktau_stack_address())))
 		return enter_claimed(region, t);
 	now = ktau_clock_cycles_ns(&t->clock);
 	if (caa_unlikely(ktau_container_changed(t) || now < t->last_ns))
@@ -251,13 +272,31 @@ static ALWAYS_INLINE bool may_throttle(const struct obj_region *region)
 	return region->entered > calls;
 }
 
+/* How long the innermost call has run, up to the last boundary. */
+static uint64_t call_ns(const struct recorder *t)
+{
+	const struct frame *frame = ktau_self.top;
+
+	return t->last_ns - frame->start_ns +
+	       (frame->match & FRAME_RESUMED ? ktau_call_earlier()->ran_ns : 0);
+}
+
+static ALWAYS_INLINE void remove_top(struct recorder *t, enum rec_record_type type)
+{
+	struct frame *frame = ktau_self.top;
+
+	trace(t, frame, t->last_ns, type, false);
+	if (t->baselines_end != frame->first_baseline)
+		ktau_baselines_merge(t);
+	set_top(t, frame - 1, frame[-1].node);
+}
+
 /* End the innermost call at the last boundary. */
 static void pop(struct recorder *t, enum rec_record_type type)
 {
-	struct frame *frame = ktau_self.top;
-	struct obj_node *node = frame->node;
+	struct obj_node *node = ktau_self.top->node;
 	struct obj_region *region = node->region;
-	uint64_t ns = t->last_ns - frame->start_ns, bucket = bucket_of(ns);
+	uint64_t ns = call_ns(t), bucket = bucket_of(ns);
 	struct obj_octave *octave = cached_octave(region, bucket) ?:
 				    ktau_octave(t, region, bucket / OCTAVE_STEPS);
 
@@ -270,10 +309,29 @@ static void pop(struct recorder *t, enum rec_record_type type)
 	if (may_throttle(region) && node->scope == node &&
 	    region->total_ns / region->entered < uatomic_read(&ktau_config.throttle_ns))
 		region->span.flags = REC_SPAN_THROTTLED;
-	trace(t, frame, t->last_ns, type, false);
-	if (t->baselines_end != frame->first_baseline)
-		ktau_baselines_merge(t);
-	set_top(t, frame - 1, frame[-1].node);
+	remove_top(t, type);
+}
+
+void ktau_call_pause(struct recorder *t)
+{
+	remove_top(t, REC_LEAVE);
+}
+
+bool ktau_call_resume(struct recorder *t, uint64_t match, uint64_t index)
+{
+	struct obj_node *node = cached_callee(ktau_self.top, match);
+	struct frame *frame;
+
+	if (node->row.region != (uint32_t)match)
+		node = ktau_node_callee(t, ktau_self.top->node, match);
+	if (!node || (ktau_self.top == ktau_self.last && !grow_frames()))
+		return false;
+	frame = ktau_self.top + 1;
+	*frame = (struct frame){ match | FRAME_RESUMED, node, t->last_ns, index, t->baselines_end };
+	if (t->tracing)
+		ktau_trace_boundary(t, frame, REC_ENTER, REC_ENTER_AGAIN);
+	set_top(t, frame, node);
+	return true;
 }
 
 static void force_close(struct recorder *t)
@@ -297,7 +355,7 @@ static bool unwind_to(struct recorder *t, uint32_t region)
 	t->skipped_ns = 0;
 	if (!frame)
 		return false;
-	if (frame->match >= FRAME_IGNORED) {
+	if ((frame->match & ~FRAME_RESUMED) >= FRAME_IGNORED) {
 		frame->match -= FRAME_IGNORED;
 		return false;
 	}
@@ -338,6 +396,7 @@ static OUT_OF_LINE void leave_stamped(uint64_t stamp, struct recorder *t)
 
 static OUT_OF_LINE void leave_claimed(uint32_t region, struct recorder *t)
 {
+	follow_fiber(t);
 	if (ktau_self.top->match == region)
 		return leave_stamped(ktau_stamp(&t->clock), t);
 	if (unwind_to(t, region))
@@ -365,7 +424,8 @@ void ktau_leave(ktau_region_t region)
 		return;
 	}
 	top = ktau_self.top;
-	if (caa_unlikely(top->match != region || !is_fast(t, REC_LEAVE)))
+	if (caa_unlikely(top->match != region || !is_fast(t, REC_LEAVE) ||
+			 !is_same_fiber(t, ktau_stack_address())))
 		return leave_claimed(region, t);
 	now = ktau_clock_cycles_ns(&t->clock);
 	if (caa_unlikely(!pop_fast(t, top, now)))
@@ -389,11 +449,13 @@ size_t ktau_leave_shares(ktau_region_t region, uint64_t *elapsed_ns, struct ktau
 			 size_t n)
 {
 	struct recorder *t = ktau_claim();
-	struct frame *top = ktau_self.top;
+	struct frame *top;
 
 	*elapsed_ns = 0;
 	if (caa_unlikely(!t))
 		return 0;
+	follow_fiber(t);
+	top = ktau_self.top;
 	if (caa_likely(top->match == region)) {
 		uint64_t now = ktau_stamp(&t->clock);
 
@@ -433,6 +495,7 @@ void ktau_reopen_calls(struct recorder *t)
 			return;
 		}
 		fill_frame(t, frame, node, t->last_ns);
+		frame->match &= ~FRAME_RESUMED;
 		if (t->tracing)
 			ktau_trace_boundary(t, frame, REC_ENTER, REC_ENTER_AGAIN);
 		set_top(t, frame, node);

@@ -10,6 +10,12 @@
 /* Close open calls until @depth are left, and count them as forced. */
 void ktau_close_calls(struct recorder *t, size_t depth);
 
+/* Take the innermost call off the stack at the last boundary, without counting it. */
+void ktau_call_pause(struct recorder *t);
+
+/* Put a call that was paused back on the stack. False if there is no memory. */
+bool ktau_call_resume(struct recorder *t, uint64_t match, uint64_t index);
+
 /* In a forked child, enter the calls that the parent had open in the new recorder @t. */
 void ktau_reopen_calls(struct recorder *t);
 

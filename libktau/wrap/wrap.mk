@@ -16,11 +16,14 @@ define link_wrapper
 		$(wrapper_ldflags) $(filter-out %.map,$^) $(LDLIBS)
 endef
 
-function_sources := $(wildcard $(wrap)/functions/*.c) libktau/libc/dso.c
+function_sources := $(wildcard $(wrap)/functions/*.c) libktau/libc/dso.c libktau/libc/objects.c
+# These need the dynamic loader.
+function_sources_shared := %/interpose.c %/bindings.c %/objects.c
 
 $(call objects,$(function_sources)): flags := $(wrap_flags)
 $(O)/lib/$(SONAME): $(call objects,$(function_sources))
-$(O)/lib/libktau.a: $(call objects,$(addprefix static/,$(filter-out %/interpose.c,$(function_sources))))
+$(O)/lib/libktau.a: $(call objects,$(addprefix static/,\
+			$(filter-out $(function_sources_shared),$(function_sources))))
 
 io_lib := $(O)/lib/libktau-io.so
 io_objects := $(call objects,$(wildcard $(wrap)/io/*.c) libktau/libc/next.c)
@@ -30,6 +33,7 @@ $(io_objects): flags := $(wrap_flags) -fexceptions
 # libktau would come after libc, and miss _exit() and exec.
 $(io_lib): private wrapper_ldflags := -Wl,--auxiliary=$(SONAME) $(libc_io_ldflags) \
 				      -Wl,--version-script=$(libc_io_versions)
+$(io_lib): $(call objects,libktau/libc/objects.c)
 $(io_lib): $(io_objects) $(shared_lib) $(libc_io_versions)
 	$(link_wrapper)
 

@@ -45,6 +45,9 @@ $(call wrapped_add,functions_static,$(CC),functions.c namesake.c,\
 	$(instrument) -DNO_PLUGINS -static $(static_lib),$(static_lib))
 $(foreach name,a b,$(call wrapped_add,plugin_$(name).so,$(CC),plugin.c,\
 	$(instrument) -shared -fPIC -DNAME=inside_$(name)))
+$(call wrapped_add,fibers,$(CC),fibers.c,$(instrument))
+$(call wrapped_add,fibers_static,$(CC),fibers.c,$(instrument) -static $(static_lib),$(static_lib))
+$(call wrapped_add,fibers_regions,$(CC),fibers.c,-DREGIONS -Iinclude $$(linked),$(shared_lib))
 $(call wrapped_add,exceptions,$(CXX),exceptions.cc,$(instrument))
 # This compiler is always the system's, and so is its libc.
 $(call wrapped_add,exceptions_clang,clang++,exceptions.cc,$(instrument))

@@ -10,10 +10,12 @@
 #include "wrap/functions/functions.h"
 
 #define FIRST_SLOTS	1024
+#define MAX_SOURCE	256
+#define MAX_SYMBOL	(KTAU_REGION_NAME_MAX - 2 * MAX_SOURCE)
 
 struct fn_table *ktau_fn_table;
 
-/* Covers changes to the table, the two counts, and all of symbols.c. */
+/* Covers changes to the table, the two counts, and all of binaries.c. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t nr_addresses;
 static unsigned int nr_unloading;	/* while not 0, the table is empty and stays so */
@@ -92,6 +94,19 @@ static bool table_make_room(void)
 	return true;
 }
 
+/* Add what tells the function from its namesakes. There is room at @end. */
+static void add_origin(char *end, const struct fn_symbol *symbol)
+{
+	if (*symbol->source || symbol->ordinal) {
+		end += sprintf(end, FN_SOURCE_PREFIX "%.*s", MAX_SOURCE, symbol->source);
+		if (symbol->ordinal)
+			end += sprintf(end, "%s#%u", *symbol->source ? " " : "", symbol->ordinal);
+		end = stpcpy(end, "]");
+	}
+	if (symbol->binary_id)
+		strcpy(stpcpy(end, FN_BINARY_PREFIX), symbol->binary_id);
+}
+
 static uint64_t function_value(uintptr_t address)
 {
 	static char name[KTAU_REGION_NAME_MAX + 1];
@@ -99,23 +114,18 @@ static uint64_t function_value(uintptr_t address)
 	ktau_region_t region = 0;
 
 	ktau_fn_symbol(address, &symbol);
-
-	/* The symbol table of a program has what it imports as NAME@VERSION. */
 	if (symbol.name)
-		snprintf(name, sizeof(name), "%.*s", (int)strcspn(symbol.name, "@"), symbol.name);
+		snprintf(name, MAX_SYMBOL, "%.*s", (int)ktau_fn_name_length(symbol.name), symbol.name);
 	else
-		snprintf(name, sizeof(name), "%s+0x%jx", symbol.object, (uintmax_t)symbol.offset);
+		snprintf(name, MAX_SYMBOL, "%s+0x%jx", symbol.binary, (uintmax_t)symbol.offset);
 
-	if (ktau_fn_selected(name)) {
-		size_t length = strlen(name);
-
-		if (symbol.source)
-			snprintf(name + length, sizeof(name) - length, FN_SOURCE_PREFIX "%s]",
-				 symbol.source);
+	if (ktau_fn_selected(symbol.name ?: name, name)) {
+		add_origin(name + strlen(name), &symbol);
 		region = ktau_region(name);
 		ktau_region_group(region, FN_GROUP);
 	}
-	return FN_RESOLVED | (symbol.by_clang ? FN_NO_UNWIND : 0) | region;
+	return FN_RESOLVED | (symbol.by_clang ? FN_NO_UNWIND : 0) | region |
+	       caa_min(symbol.size, fn_size(UINT64_MAX)) << FN_SIZE_SHIFT;
 }
 
 uint64_t ktau_fn_resolve(uintptr_t address)
@@ -131,6 +141,25 @@ uint64_t ktau_fn_resolve(uintptr_t address)
 		nr_addresses += slot_store(ktau_fn_table, address, value);
 	table_unlock(&before);
 	return value;
+}
+
+void ktau_fn_prepare(uintptr_t address)
+{
+	struct lock_state before;
+
+	table_lock(&before);
+	ktau_fn_binary_load(address);
+	table_unlock(&before);
+}
+
+uintptr_t ktau_fn_find(uintptr_t address, const char *name)
+{
+	struct lock_state before;
+
+	table_lock(&before);
+	address = ktau_fn_binary_defines(address, name);
+	table_unlock(&before);
+	return address;
 }
 
 void ktau_fn_unload_begin(void)

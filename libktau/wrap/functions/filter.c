@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/functions.h"
 #include "wrap/functions/functions.h"
 
 #define BOM	"\xef\xbb\xbf"
@@ -18,7 +19,7 @@ static char *include, *exclude;
 static bool any_asked, any_included;
 
 /* Not fnmatch(), which may allocate. */
-static bool glob_matches(const char *glob, const char *text)
+static bool glob_matches(const char *glob, const char *text, bool any_case)
 {
 	const char *after_star = NULL, *retry = NULL;
 
@@ -26,7 +27,8 @@ static bool glob_matches(const char *glob, const char *text)
 		if (*glob == '*') {
 			after_star = ++glob;
 			retry = text;
-		} else if (*glob == '?' || *glob == *text) {
+		} else if (*glob == '?' || *glob == *text ||
+			   (any_case && *glob >= 'A' && *glob <= 'Z' && *glob - 'A' + 'a' == *text)) {
 			glob++;
 			text++;
 		} else if (after_star) {
@@ -39,27 +41,48 @@ static bool glob_matches(const char *glob, const char *text)
 	return !glob[strspn(glob, "*")];
 }
 
-static bool list_matches(const char *list, const char *symbol, const char *plain)
+/* The names that a function goes by. */
+struct spellings {
+	const char *symbol;
+	const char *name;	/* without suffixes */
+	const char *plain;
+	const char *fortran;	/* a procedure without its module, or NULL */
+};
+
+static bool list_matches(const char *list, const struct spellings *all)
 {
 	for (; *list; list += strlen(list) + 1)
-		if (glob_matches(list, plain) || glob_matches(list, symbol))
+		if (glob_matches(list, all->plain, all->fortran) ||
+		    glob_matches(list, all->symbol, false) || glob_matches(list, all->name, false) ||
+		    (all->fortran && glob_matches(list, all->fortran, true)))
 			return true;
 	return false;
 }
 
-bool ktau_fn_selected(const char *symbol)
+static const char *fortran_name(const char *name, const char *plain)
+{
+	const char *infix = strstr(name, FN_FORTRAN_INFIX);
+
+	if (infix && !strncmp(name, FN_FORTRAN_PREFIX, strlen(FN_FORTRAN_PREFIX)))
+		return infix + strlen(FN_FORTRAN_INFIX);
+	return *name && name[strlen(name) - 1] == '_' ? plain : NULL;
+}
+
+bool ktau_fn_selected(const char *symbol, const char *name)
 {
 	static char plain[1024];
+	struct spellings all = { symbol, name, plain, NULL };
 
 	if (!include && !exclude)
 		return true;
 
-	ktau_fn_plain_name(symbol, plain, sizeof(plain));
+	ktau_fn_plain_name(name, plain, sizeof(plain));
+	all.fortran = fortran_name(name, plain);
 	any_asked = true;
-	if (include && !list_matches(include, symbol, plain))
+	if (include && !list_matches(include, &all))
 		return false;
 	any_included = true;
-	return !exclude || !list_matches(exclude, symbol, plain);
+	return !exclude || !list_matches(exclude, &all);
 }
 
 /* Names may be pasted from a report: what they have in brackets is left out. */

@@ -15,6 +15,12 @@
 
 #define FN_RESOLVED	(1ULL << 32)
 #define FN_NO_UNWIND	(1ULL << 33)	/* an exception leaves it without its exit hook */
+#define FN_SIZE_SHIFT	40		/* the bytes of its code, or as many as fit */
+
+static inline uintptr_t fn_size(uint64_t value)
+{
+	return value >> FN_SIZE_SHIFT;
+}
 
 struct fn_slot {
 	uintptr_t address;	/* or 0; a slot is never given to another */
@@ -63,27 +69,45 @@ uint64_t ktau_fn_resolve(uintptr_t address);
 void ktau_fn_unload_begin(void);
 void ktau_fn_unload_end(void);
 
-/* symbols.c. Its callers hold the lock of addresses.c. */
+/* Read the symbols of the binary that holds @address now, while its file is still there. */
+void ktau_fn_prepare(uintptr_t address);
 
+/* Where the binary that holds @address has the function @name, exported or not; or 0. */
+uintptr_t ktau_fn_find(uintptr_t address, const char *name);
+
+/* binaries.c. Its callers hold the lock of addresses.c. */
+
+/* The strings last while the function's binary is loaded. */
 struct fn_symbol {
-	const char *name;	/* or NULL. It lasts while the function's object is loaded. */
-	const char *source;	/* the file of a static function with an ambiguous name, or NULL */
-	const char *object;	/* the base name of its program or library */
+	const char *name;	/* or NULL */
+	const char *source;	/* its file, if that is known and it has namesakes; or "" */
+	unsigned int ordinal;	/* among its namesakes of that source; or 0 if there are none */
+	const char *binary;	/* the base name of its program or library */
+	const char *binary_id;	/* or NULL */
 	uintptr_t offset;	/* its address as that file gives it */
+	size_t size;		/* of its code, or 0 */
 	bool by_clang;
 };
 
 void ktau_fn_symbol(uintptr_t address, struct fn_symbol *symbol);
+void ktau_fn_binary_load(uintptr_t address);
+uintptr_t ktau_fn_binary_defines(uintptr_t address, const char *name);
 void ktau_fn_drop_unloaded(void);
 
-/* Zeroed pages, or NULL. */
+/* suffixes.c: how much of "f.lto_priv.0.isra.0" names the original function, and how much is "f". */
+
+size_t ktau_fn_original_length(const char *symbol);
+size_t ktau_fn_name_length(const char *symbol);
+
+/* elf_file.c: zeroed pages, or NULL. */
 void *ktau_fn_map(size_t bytes);
 
 /* filter.c */
 
 extern unsigned int ktau_fn_max_depth WRAP_HIDDEN;
 
-bool ktau_fn_selected(const char *symbol);
+/* @name is the @symbol without its suffixes. */
+bool ktau_fn_selected(const char *symbol, const char *name);
 
 /*
  * plain_name.c: the name of a function with its scopes, but without parameters and
@@ -91,7 +115,15 @@ bool ktau_fn_selected(const char *symbol);
  */
 void ktau_fn_plain_name(const char *symbol, char *name, size_t size);
 
-/* hooks.c: the thread jumps to a frame whose stack pointer is @sp. */
+/* hooks.c */
+
+typedef void fn_hook_t(void *function, void *caller);
+
+/* The program's own hooks, if libktau's have displaced them; or NULL. */
+extern fn_hook_t *ktau_fn_next_enter WRAP_HIDDEN;
+extern fn_hook_t *ktau_fn_next_exit WRAP_HIDDEN;
+
+/* The thread jumps to a frame whose stack pointer is @sp. */
 void ktau_fn_jump(uintptr_t sp);
 
 #endif /* KTAU_FUNCTIONS_H */

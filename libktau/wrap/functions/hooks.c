@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 
+#include "tracer/fibers.h"
 #include "wrap/functions/functions.h"
 
 #define NOT_MEASURED	(KTAU_STATUS_OFF | KTAU_STATUS_OWN_WORK)
@@ -21,15 +23,18 @@ struct frame {
 
 /*
  * Only this thread touches its stack. @base holds a frame of zeros, so that there is always a top.
- * The pointers are NULL until the first call.
+ * The pointers are NULL until the first call. It holds the calls of the running fiber.
  */
 static WRAP_TLS struct {
 	struct frame *base;
 	struct frame *top;
 	struct frame *last;
+	struct stack_span span;	/* a call here needs no look at fibers or other hooks */
 	size_t unstored;	/* open calls for which there was no memory */
 	bool busy;		/* in a hook: calls in a signal handler must keep out */
 } stack;
+
+fn_hook_t *ktau_fn_next_enter, *ktau_fn_next_exit;
 
 static pthread_key_t stack_key;
 
@@ -84,13 +89,43 @@ static void stack_free(void *unused)
 	ktau_own_begin();
 	munmap(stack.base, stack_bytes());
 	ktau_own_end();
+	stack.span.bytes = 0;
 	stack.base = stack.top = stack.last = NULL;
+	set_busy(false);
+}
+
+static bool stack_peek(const void **calls, size_t *bytes)
+{
+	*calls = stack.base ? stack.base + 1 : NULL;
+	*bytes = (stack.top - stack.base) * sizeof(struct frame);
+	return !stack.busy;
+}
+
+/* Frames that find no memory are like calls whose entry was missed. */
+static void stack_load(const void *calls, size_t bytes)
+{
+	size_t count = bytes / sizeof(struct frame);
+
+	set_busy(true);
+	stack.span.bytes = 0;
+	stack.unstored = 0;
+	do {
+		stack.top = stack.last;
+	} while ((size_t)(stack.last - stack.base) < count && stack_grow());
+	stack.top = stack.base;
+	if (count && count <= (size_t)(stack.last - stack.base)) {
+		memcpy(stack.base + 1, calls, bytes);
+		stack.top += count;
+	}
 	set_busy(false);
 }
 
 __attribute__((constructor(101))) static void stack_start(void)
 {
+	static const struct fiber_client client = { stack_peek, stack_load };
+
 	pthread_key_create(&stack_key, stack_free);
+	ktau_fiber_client = &client;
 }
 
 /* A function that calls setjmp() is never inlined, so frames that share its stack have ended. */
@@ -195,11 +230,10 @@ static __attribute__((noinline)) void enter_slow(uintptr_t function, uintptr_t s
 	stack_push(function, sp, caller, place, value);
 }
 
-WRAP_EXPORT void __cyg_profile_func_enter(void *function, void *caller)
+static inline __attribute__((always_inline)) void enter(uintptr_t function, uintptr_t sp,
+							uintptr_t caller, uintptr_t place)
 {
 	unsigned int status = ktau_status();
-	uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
-	uintptr_t place = (uintptr_t)__builtin_return_address(0);
 	uint64_t value;
 
 	if (!(status & KTAU_STATUS_RECORDS))
@@ -209,12 +243,76 @@ WRAP_EXPORT void __cyg_profile_func_enter(void *function, void *caller)
 		return;
 	}
 	set_busy(true);
-	value = fn_lookup((uintptr_t)function);
+	value = fn_lookup(function);
 	if (caa_unlikely(!value || (status & NOT_MEASURED) || stack.top == stack.last ||
 			 stack.top->no_unwind))
-		enter_slow((uintptr_t)function, sp, (uintptr_t)caller, place, status);
+		enter_slow(function, sp, caller, place, status);
 	else
-		stack_push((uintptr_t)function, sp, (uintptr_t)caller, place, value);
+		stack_push(function, sp, caller, place, value);
+}
+
+/* Returns whether the thread has gone to another fiber. */
+static bool follow_fiber(uintptr_t sp, bool is_related)
+{
+	struct stack_span span;
+	bool switched = ktau_fiber_notice(sp, is_related, &span);
+
+	stack.span.bytes = 0;
+	cmm_barrier();
+	stack.span.low = span.low;
+	cmm_barrier();
+	if (stack.top && !ktau_fn_next_enter && !ktau_fn_next_exit)
+		stack.span.bytes = span.bytes;
+	return switched;
+}
+
+/* Whether the return address @caller is in the innermost function, or in one that it is inlined in. */
+static bool is_from_top(uintptr_t caller)
+{
+	for (const struct frame *frame = stack.top; frame > stack.base && frame->sp == stack.top->sp;
+	     frame--)
+		if (caller - frame->function <= fn_size(fn_lookup(frame->function)))
+			return true;
+	return false;
+}
+
+/* A fiber that never returned leaves its calls behind. End them if a new one has its stack. */
+static void stack_drop_replaced(uintptr_t sp, uintptr_t caller, uintptr_t place)
+{
+	const struct frame *frame = stack.base;
+
+	set_busy(true);
+	for (; frame < stack.top; frame++) {
+		const struct frame *next = frame + 1;
+		bool is_inlined = next->sp == sp && next->caller == caller && next->place != place;
+
+		if (!is_inlined && (next->sp <= sp || (frame == stack.base && next->caller == caller)))
+			break;
+	}
+	stack_unwind_to(frame);
+	set_busy(false);
+}
+
+static __attribute__((noinline)) void enter_elsewhere(void *function, void *caller, uintptr_t sp,
+						      uintptr_t place)
+{
+	if ((ktau_status() & KTAU_STATUS_RECORDS) && !stack.busy &&
+	    follow_fiber(sp, is_from_top((uintptr_t)caller)))
+		stack_drop_replaced(sp, (uintptr_t)caller, place);
+	enter((uintptr_t)function, sp, (uintptr_t)caller, place);
+	if (ktau_fn_next_enter)
+		ktau_fn_next_enter(function, caller);
+}
+
+WRAP_EXPORT void __cyg_profile_func_enter(void *function, void *caller)
+{
+	uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+	uintptr_t place = (uintptr_t)__builtin_return_address(0);
+
+	if (caa_likely(span_holds(&stack.span, sp)))
+		enter((uintptr_t)function, sp, (uintptr_t)caller, place);
+	else
+		enter_elsewhere(function, caller, sp, place);
 }
 
 /* Pop a frame, leave the hook, and leave the function's region if it has one. */
@@ -246,7 +344,7 @@ static __attribute__((noinline)) void exit_slow(uintptr_t function)
 	stack_pop();
 }
 
-WRAP_EXPORT void __cyg_profile_func_exit(void *function, void *caller)
+static inline __attribute__((always_inline)) void leave(uintptr_t function)
 {
 	if (stack.busy)
 		return;
@@ -254,12 +352,33 @@ WRAP_EXPORT void __cyg_profile_func_exit(void *function, void *caller)
 		stack.unstored--;
 		return;
 	}
-	if (!stack.top)
-		return;
 
 	set_busy(true);
-	if (caa_likely(stack.top->function == (uintptr_t)function))
+	if (caa_likely(stack.top->function == function))
 		stack_pop();
 	else
-		exit_slow((uintptr_t)function);
+		exit_slow(function);
+}
+
+/* A function may jump to this hook when its frame is gone, and so seem to be far away. */
+static __attribute__((noinline)) void exit_elsewhere(void *function, void *caller, uintptr_t sp)
+{
+	if ((ktau_status() & KTAU_STATUS_RECORDS) && !stack.busy)
+		follow_fiber(sp, stack.top && sp > stack.top->sp &&
+				 stack.top->function == (uintptr_t)function &&
+				 stack.top->caller == (uintptr_t)caller);
+	if (stack.top || stack.unstored)
+		leave((uintptr_t)function);
+	if (ktau_fn_next_exit)
+		ktau_fn_next_exit(function, caller);
+}
+
+WRAP_EXPORT void __cyg_profile_func_exit(void *function, void *caller)
+{
+	uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();
+
+	if (caa_likely(span_holds(&stack.span, sp)))
+		leave((uintptr_t)function);
+	else
+		exit_elsewhere(function, caller, sp);
 }

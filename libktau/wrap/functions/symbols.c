@@ -1,320 +1,199 @@
 // SPDX-License-Identifier: MIT
-/*
- * The symbol tables of the program and its libraries. This runs inside any
- * function, be it malloc() or a signal handler, so libelf cannot serve.
- */
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <link.h>
-#include <stdio.h>
+/* The functions in a symbol table: finding one by its address, and telling namesakes apart. */
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/hash.h"
-#include "libc/dso.h"
+#include "wrap/functions/elf_file.h"
 #include "wrap/functions/functions.h"
 
-typedef ElfW(Ehdr) elf_header_t;
-typedef ElfW(Phdr) elf_segment_t;
-typedef ElfW(Shdr) elf_section_t;
-typedef ElfW(Sym) elf_symbol_t;
-
-/* The start of a library holds its headers and its build id, and is mapped as it is. */
-#define HEAD_BYTES	1024
-
-struct object {
-	struct object *next;
-	bool is_library;
-	void *start;			/* of a library's memory */
-	char head[HEAD_BYTES];		/* of a library's memory */
-	char name[NAME_MAX + 1];
-	bool by_clang;
-
-	/* The rest is zero if the file is gone, is not the one loaded, or has no symbols. */
-	const char *file;
-	size_t file_bytes;
-	const elf_symbol_t *symbols;
-	size_t nr_symbols;
-	const char *strings;		/* ends with a NUL */
-	size_t strings_bytes;
-	uint32_t *by_address;		/* two hash tables of symbol numbers, in one mapping */
-	uint32_t *by_name;
-	size_t nr_slots;		/* in each; a power of two */
+struct symbol_note {
+	uint32_t file;		/* the symbol that names its source file, or 0 */
+	uint32_t ordinal;	/* among the functions of its name and source, from 1; 0 for a clone */
 };
 
 /* In a slot of by_name: functions at different addresses have this name. */
 #define AMBIGUOUS	(1U << 31)
 
-/*
- * The lock of addresses.c guards this list. It is singly linked, so that one store adds or removes
- * an object, and the list is valid in a child that another thread forks meanwhile.
- */
-static struct object *objects;
-
-void *ktau_fn_map(size_t bytes)
+static const char *name_of(const struct symbol_index *index, uint32_t number)
 {
-	void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	return pages == MAP_FAILED ? NULL : pages;
+	return elf_symbol_name(index->file, number);
 }
 
-static const char *symbol_name(const struct object *object, uint32_t number)
+static uintptr_t address_of(const struct symbol_index *index, uint32_t number)
 {
-	size_t at = object->symbols[number].st_name;
-
-	return at < object->strings_bytes ? object->strings + at : "";
+	return elf_symbol(index->file, number)->st_value;
 }
 
-static uint32_t *address_slot(const struct object *object, uintptr_t offset)
+static bool is_local(const struct symbol_index *index, uint32_t number)
+{
+	return ELF64_ST_BIND(elf_symbol(index->file, number)->st_info) == STB_LOCAL;
+}
+
+/* An undefined function has a value if its stub in the program serves as its address. */
+static bool is_function(const struct symbol_index *index, uint32_t number)
+{
+	return ELF64_ST_TYPE(elf_symbol(index->file, number)->st_info) == STT_FUNC &&
+	       address_of(index, number) && *name_of(index, number);
+}
+
+/* Or "". What link-time optimization gives as a file is "<artificial>", or an object file. */
+static const char *source_of(const struct symbol_index *index, uint32_t number)
+{
+	uint32_t file = index->notes[number].file;
+	const char *name = file ? name_of(index, file) : "", *dot = strrchr(name, '.');
+
+	return *name == '<' || (dot && !strcmp(dot, ".o")) ? "" : name;
+}
+
+static bool have_one_name(const struct symbol_index *index, uint32_t a, uint32_t b,
+			  size_t (*length_of)(const char *symbol))
+{
+	size_t length = length_of(name_of(index, a));
+
+	return length == length_of(name_of(index, b)) &&
+	       !memcmp(name_of(index, a), name_of(index, b), length);
+}
+
+static uint32_t *address_slot(const struct symbol_index *index, uintptr_t offset)
 {
 	for (size_t i = hash_word(offset);; i++) {
-		uint32_t *slot = &object->by_address[i & (object->nr_slots - 1)];
+		uint32_t *slot = &index->by_address[i & (index->nr_slots - 1)];
 
-		if (!*slot || object->symbols[*slot].st_value == offset)
+		if (!*slot || address_of(index, *slot) == offset)
 			return slot;
 	}
 }
 
-static uint32_t *name_slot(const struct object *object, const char *name)
+/* The slot in by_name or by_origin for the functions that are named as @number is. */
+static uint32_t *name_slot(const struct symbol_index *index, uint32_t *table, uint32_t number)
 {
-	for (size_t i = hash_string(name);; i++) {
-		uint32_t *slot = &object->by_name[i & (object->nr_slots - 1)];
+	const char *name = name_of(index, number);
+	const char *source = table == index->by_origin ? source_of(index, number) : NULL;
+	uint64_t hash = hash_bytes(source ? hash_string(source) : 0, name, ktau_fn_name_length(name));
 
-		if (!*slot || !strcmp(symbol_name(object, *slot & ~AMBIGUOUS), name))
+	for (;; hash++) {
+		uint32_t *slot = &table[hash & (index->nr_slots - 1)], other = *slot & ~AMBIGUOUS;
+
+		if (!other || (have_one_name(index, number, other, ktau_fn_name_length) &&
+			       (!source || !strcmp(source, source_of(index, other)))))
 			return slot;
 	}
 }
 
-static bool is_local(const struct object *object, uint32_t number)
+static bool is_clone(const struct symbol_index *index, uint32_t number)
 {
-	return ELF64_ST_BIND(object->symbols[number].st_info) == STB_LOCAL;
+	const char *name = name_of(index, number);
+
+	return name[ktau_fn_original_length(name)] == '.';
 }
 
 /* Of aliases a global one is best, then the first by name: a complete constructor, say. */
-static bool is_better_alias(const struct object *object, uint32_t number, uint32_t other)
+static bool is_better_alias(const struct symbol_index *index, uint32_t number, uint32_t other)
 {
-	if (is_local(object, number) != is_local(object, other))
-		return is_local(object, other);
-	return strcmp(symbol_name(object, number), symbol_name(object, other)) < 0;
+	if (is_local(index, number) != is_local(index, other))
+		return is_local(index, other);
+	return strcmp(name_of(index, number), name_of(index, other)) < 0;
 }
 
-static void index_symbol(struct object *object, uint32_t number)
+static void add_function(struct symbol_index *index, uint32_t number)
 {
-	uintptr_t offset = object->symbols[number].st_value;
-	uint32_t *slot = address_slot(object, offset);
+	uintptr_t offset = address_of(index, number);
+	uint32_t *slot = address_slot(index, offset);
 
-	if (!*slot || is_better_alias(object, number, *slot))
+	if (!*slot || is_better_alias(index, number, *slot))
 		*slot = number;
+	if (is_clone(index, number))
+		return;
 
-	slot = name_slot(object, symbol_name(object, number));
+	slot = name_slot(index, index->by_name, number);
 	if (!*slot)
 		*slot = number;
-	else if (object->symbols[*slot & ~AMBIGUOUS].st_value != offset)
+	else if (address_of(index, *slot & ~AMBIGUOUS) != offset)
 		*slot |= AMBIGUOUS;
+
+	slot = name_slot(index, index->by_origin, number);
+	index->notes[number].ordinal = index->notes[*slot].ordinal +
+				       (!*slot || address_of(index, *slot) != offset);
+	*slot = number;
 }
 
-static void index_symbols(struct object *object)
+static size_t index_bytes(const struct symbol_index *index)
 {
-	for (object->nr_slots = 512; object->nr_slots < 2 * object->nr_symbols;)
-		object->nr_slots *= 2;
-	object->by_address = ktau_fn_map(2 * object->nr_slots * sizeof(uint32_t));
-	if (!object->by_address)
+	return elf_nr_symbols(index->file) * sizeof(*index->notes) +
+	       3 * index->nr_slots * sizeof(uint32_t);
+}
+
+void ktau_fn_index_make(struct symbol_index *index, const struct elf_file *file)
+{
+	uint32_t count = elf_nr_symbols(file), source = 0;
+
+	*index = (struct symbol_index){ .file = file, .nr_slots = 256 };
+	while (index->nr_slots < 2 * (size_t)count)
+		index->nr_slots *= 2;
+	index->notes = count ? ktau_fn_map(index_bytes(index)) : NULL;
+	if (!index->notes)
 		return;
+	index->by_address = (uint32_t *)(index->notes + count);
+	index->by_name = index->by_address + index->nr_slots;
+	index->by_origin = index->by_name + index->nr_slots;
 
-	/* An undefined function has a value if its stub in the program serves as its address. */
-	object->by_name = object->by_address + object->nr_slots;
-	for (uint32_t i = 1; i < object->nr_symbols; i++)
-		if (ELF64_ST_TYPE(object->symbols[i].st_info) == STT_FUNC &&
-		    object->symbols[i].st_value && *symbol_name(object, i))
-			index_symbol(object, i);
-}
-
-static bool fits(const struct object *object, size_t offset, size_t bytes, size_t alignment)
-{
-	return offset <= object->file_bytes && bytes <= object->file_bytes - offset &&
-	       offset % alignment == 0;
-}
-
-static void use_table(struct object *object, const elf_section_t *table,
-		      const elf_section_t *strings)
-{
-	if (!fits(object, table->sh_offset, table->sh_size, sizeof(long)) ||
-	    !fits(object, strings->sh_offset, strings->sh_size, 1) || !strings->sh_size ||
-	    object->file[strings->sh_offset + strings->sh_size - 1] ||
-	    table->sh_size / sizeof(elf_symbol_t) >= AMBIGUOUS)
-		return;
-
-	object->symbols = (const void *)(object->file + table->sh_offset);
-	object->nr_symbols = table->sh_size / sizeof(elf_symbol_t);
-	object->strings = object->file + strings->sh_offset;
-	object->strings_bytes = strings->sh_size;
-}
-
-/* Each compiler that had a part in the file leaves its name in a small section of strings. */
-static bool names_clang(const struct object *object, const elf_section_t *section)
-{
-	static const char mark[] = "clang version";
-
-	return section->sh_flags == (SHF_MERGE | SHF_STRINGS) && section->sh_size < 4096 &&
-	       fits(object, section->sh_offset, section->sh_size, 1) &&
-	       memmem(object->file + section->sh_offset, section->sh_size, mark, strlen(mark));
-}
-
-static void read_sections(struct object *object)
-{
-	const elf_header_t *header = (const void *)object->file;
-	const elf_section_t *sections;
-
-	if (!fits(object, header->e_shoff, header->e_shnum * sizeof(*sections), sizeof(long)))
-		return;
-
-	sections = (const void *)(object->file + header->e_shoff);
-	for (const elf_section_t *each = sections; each < sections + header->e_shnum; each++) {
-		if ((each->sh_type == SHT_SYMTAB ||
-		     (each->sh_type == SHT_DYNSYM && !object->symbols)) &&
-		    each->sh_link < header->e_shnum)
-			use_table(object, each, &sections[each->sh_link]);
-		object->by_clang |= names_clang(object, each);
+	/* The local symbols of a source file follow one that names it. Hidden ones need not. */
+	for (uint32_t i = 1; i < count; i++) {
+		if (ELF64_ST_TYPE(elf_symbol(file, i)->st_info) == STT_FILE)
+			source = i;
+		if (is_local(index, i) && !ELF64_ST_VISIBILITY(elf_symbol(file, i)->st_other))
+			index->notes[i].file = source;
+		if (is_function(index, i))
+			add_function(index, i);
 	}
-	if (object->symbols)
-		index_symbols(object);
+}
+
+void ktau_fn_index_free(struct symbol_index *index)
+{
+	if (index->notes)
+		munmap(index->notes, index_bytes(index));
 }
 
 /*
- * Where the kernel has the library's file: the loader's name for it may be relative. To the name of
- * one that was replaced the kernel adds a mark, so the new file is not opened.
+ * The function that @clone was made from, or else the first clone of it. *@has_namesake is set if
+ * others have its name. Hooks are nearly always given the original's address, so a search will do.
  */
-static const char *library_path(const struct ktau_dso *dso, char *path, size_t size)
+static uint32_t find_original(const struct symbol_index *index, uint32_t clone, bool *has_namesake)
 {
-	const elf_header_t *header = dso->start;
-	const elf_segment_t *first = (const void *)((const char *)header + header->e_phoff);
-	uintptr_t start = (uintptr_t)dso->start, page_mask = getpagesize() - 1;
-	ssize_t length;
-	char link[64];
+	uint32_t global = 0;
 
-	if (header->e_phoff > HEAD_BYTES)
-		return dso->path;
-	for (int i = 1; i < header->e_phnum && first->p_type != PT_LOAD; i++)
-		first++;
-	snprintf(link, sizeof(link), "/proc/self/map_files/%jx-%jx", (uintmax_t)start,
-		 (uintmax_t)((start + first->p_filesz + page_mask) & ~page_mask));
-	length = readlink(link, path, size - 1);
-	if (length <= 0)
-		return dso->path;
-	path[length] = '\0';
-	return *dso->path == '/' && strncmp(path, dso->path, strlen(dso->path)) ? dso->path : path;
-}
+	for (uint32_t i = 1; i < elf_nr_symbols(index->file); i++) {
+		bool same_file = index->notes[i].file == index->notes[clone].file;
 
-static void map_file(struct object *object, const char *path)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	void *file = MAP_FAILED;
-	struct stat status;
-
-	if (fd < 0)
-		return;
-	if (!fstat(fd, &status) && status.st_size >= HEAD_BYTES)
-		file = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	close(fd);
-	if (file != MAP_FAILED) {
-		object->file = file;
-		object->file_bytes = status.st_size;
+		if (!is_function(index, i) || !have_one_name(index, i, clone, ktau_fn_original_length))
+			continue;
+		if (!is_clone(index, i) && same_file)
+			return i;
+		if (!is_clone(index, i) && !index->notes[i].file)
+			global = i;
+		else if (!same_file)
+			*has_namesake = true;
 	}
+	return global ?: clone;
 }
 
-static struct object *object_load(const struct ktau_dso *dso)
+void ktau_fn_index_find(const struct symbol_index *index, struct fn_symbol *symbol)
 {
-	static char path[PATH_MAX];
-	struct object *object = ktau_fn_map(sizeof(*object));
+	uint32_t number = index->notes ? *address_slot(index, symbol->offset) : 0;
+	bool has_namesake = false;
 
-	if (!object)
-		return NULL;
-	object->is_library = *dso->path;
-	object->start = dso->start;
-	snprintf(object->name, sizeof(object->name), "%s",
-		 object->is_library ? basename(dso->path) : program_invocation_short_name);
-
-	if (object->is_library) {
-		memcpy(object->head, object->start, HEAD_BYTES);
-		map_file(object, library_path(dso, path, sizeof(path)));
-	} else {
-		map_file(object, "/proc/thread-self/exe");
-	}
-	if (object->file &&
-	    (!object->is_library || !memcmp(object->file, object->head, HEAD_BYTES)))
-		read_sections(object);
-
-	object->next = objects;
-	cmm_barrier();
-	objects = object;
-	return object;
-}
-
-static void object_free(struct object *object)
-{
-	if (object->by_address)
-		munmap(object->by_address, 2 * object->nr_slots * sizeof(uint32_t));
-	if (object->file)
-		munmap((void *)object->file, object->file_bytes);
-	munmap(object, sizeof(*object));
-}
-
-void ktau_fn_drop_unloaded(void)
-{
-	struct object **link = &objects, *object;
-
-	while ((object = *link)) {
-		if (!object->is_library || ktau_dso_is_loaded(object->start)) {
-			link = &object->next;
-		} else {
-			*link = object->next;
-			object_free(object);
-		}
-	}
-}
-
-/* A library that libc unloaded by itself may have left its place to another. */
-static bool object_is(const struct object *object, const struct ktau_dso *dso)
-{
-	if (!object->is_library)
-		return !*dso->path;
-	return object->start == dso->start && !memcmp(object->head, dso->start, HEAD_BYTES);
-}
-
-/* The local symbols of each source file follow one that names it. */
-static const char *symbol_source(const struct object *object, uint32_t number)
-{
-	while (--number)
-		if (ELF64_ST_TYPE(object->symbols[number].st_info) == STT_FILE)
-			return *symbol_name(object, number) ? symbol_name(object, number) : NULL;
-	return NULL;
-}
-
-void ktau_fn_symbol(uintptr_t address, struct fn_symbol *symbol)
-{
-	struct object *object = objects;
-	struct ktau_dso dso;
-	uint32_t number;
-
-	*symbol = (struct fn_symbol){ .object = "unknown", .offset = address };
-	if (!ktau_dso_find((void *)address, &dso))
-		return;
-	while (object && !object_is(object, &dso))
-		object = object->next;
-	object = object ?: object_load(&dso);
-	if (!object)
-		return;
-
-	symbol->object = object->name;
-	symbol->offset = address - dso.bias;
-	symbol->by_clang = object->by_clang;
-	number = object->by_address ? *address_slot(object, symbol->offset) : 0;
 	if (!number)
 		return;
-	symbol->name = symbol_name(object, number);
-	if (is_local(object, number) && (*name_slot(object, symbol->name) & AMBIGUOUS))
-		symbol->source = symbol_source(object, number);
+	symbol->name = name_of(index, number);
+	symbol->size = elf_symbol(index->file, number)->st_size;
+	if (is_clone(index, number))
+		number = find_original(index, number, &has_namesake);
+	if (!is_clone(index, number))
+		has_namesake = *name_slot(index, index->by_name, number) & AMBIGUOUS;
+	if (!has_namesake)
+		return;
+	symbol->source = source_of(index, number);
+	if (index->notes[*name_slot(index, index->by_origin, number)].ordinal > 1)
+		symbol->ordinal = index->notes[number].ordinal;
 }

@@ -60,12 +60,22 @@ static void set_rank(int thread)
 	pthread_mutex_unlock(&lock);
 }
 
+static bool was_called;
+
+/* A runtime may have empty entry points of its own, which win over those of a preloaded library. */
+__attribute__((destructor)) static void check_called(void)
+{
+	if (!uatomic_read(&was_called) && strstr(getenv("LD_PRELOAD") ?: "", "libktau-gasp"))
+		ktau_lose("no_gasp", 1);
+}
+
 /* Without memory the context is NULL, and every call with it does nothing. */
 struct gasp_context *gasp_init(enum gasp_model model, int *argc, char ***argv)
 {
 	int saved_errno = errno;
 	struct gasp_context *context;
 
+	uatomic_set(&was_called, true);
 	ktau_own_begin();
 	context = calloc(1, sizeof(*context));
 	if (context) {

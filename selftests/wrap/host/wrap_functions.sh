@@ -68,13 +68,14 @@ KTAU_TRACE=1 measure --exclude '*Box' -- exceptions_clang
 is "the trace of exceptions that skip the exit hooks" "$(brackets)" "((((!!!(((!!!())"
 
 measure -- functions plugins
-is "libraries that were unloaded" "$status $(calls inside_a) $(calls inside_b) $(calls plugin_entry)" "0 5 2 3"
+is "libraries that were unloaded" \
+	"$status $(calls inside_a) $(calls inside_b) $(calls 'plugin_entry [plugin_a.so]')" "0 5 2 2"
 cp "$built/plugin_a.so" old.so
 cp "$built/plugin_a.so" relative.so
 cp "$built/plugin_b.so" new.so
 measure -- functions replaced
-like "a library that was rebuilt under the program gets no wrong name" "$(short_paths)" \
-	'^old.so\+0x[0-9a-f]+:1 old.so\+0x[0-9a-f]+>old.so\+0x[0-9a-f]+:1 plugin_entry:1 plugin_entry>inside_a:2$'
+is "a library that was rebuilt under the program keeps its names" "$(short_paths)" \
+	"plugin_entry:2 plugin_entry>inside_a:3"
 
 cp "$built/functions" app
 measure -- ./app nested

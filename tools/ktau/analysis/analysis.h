@@ -20,9 +20,15 @@ GArray *job_find_unwrapped(struct rd_recording *rec);
 const char *job_unwrapped_reason(const struct job_unwrapped *unwrapped);
 char *job_describe_unwrapped(const struct job_unwrapped *unwrapped);
 
-/* demangle.c */
+/* demangle.c: the name that the source has for @symbol, or else a copy of it; for g_free(). */
+char *demangle(const char *symbol);
 
-/* Give the regions of compiled functions the names that their source has. */
-void demangle_regions(struct rd_recording *rec);
+/* function_names.c */
+
+/* Give the regions of compiled functions the names that their source has, with namesakes apart. */
+void name_functions(struct rd_recording *rec);
+
+/* Whether any call of an instrumented function reached libktau, be it filtered out. */
+bool has_functions(const struct rd_recording *rec);
 
 #endif /* KTAU_ANALYSIS_H */

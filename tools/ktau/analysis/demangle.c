@@ -74,34 +74,12 @@ static bool demangle_fortran(const char *symbol, GString *text)
 	return infix;
 }
 
-static const char *demangle(struct rd_recording *rec, const char *name)
+char *demangle(const char *symbol)
 {
-	const char *source = strstr(name, FN_SOURCE_PREFIX) ?: name + strlen(name);
-	g_autofree char *symbol = g_strndup(name, source - name);
-	g_autoptr(GString) text = g_string_new(NULL);
+	GString *text = g_string_new(NULL);
 
-	if (g_str_has_prefix(symbol, "_Z") ? demangle_cxx(symbol, text) :
-	    g_str_has_prefix(symbol, FN_FORTRAN_PREFIX) && demangle_fortran(symbol, text))
-		return rd_intern(rec, g_string_append(text, source)->str);
-	return name;
-}
-
-void demangle_regions(struct rd_recording *rec)
-{
-	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
-	const char *group = rd_intern(rec, FN_GROUP);
-	struct rd_process *process;
-
-	rd_for_each(process, rec->processes) {
-		for (uint32_t i = 0; process->details && i < process->nr_regions; i++) {
-			const char *symbol = process->regions[i];
-
-			if (process->details[i].group != group)
-				continue;
-			if (!g_hash_table_contains(done, symbol))
-				g_hash_table_insert(done, (void *)symbol,
-						    (void *)demangle(rec, symbol));
-			process->regions[i] = g_hash_table_lookup(done, symbol);
-		}
-	}
+	if (!(g_str_has_prefix(symbol, "_Z") ? demangle_cxx(symbol, text) :
+	      g_str_has_prefix(symbol, FN_FORTRAN_PREFIX) && demangle_fortran(symbol, text)))
+		g_string_assign(text, symbol);
+	return g_string_free(text, FALSE);
 }

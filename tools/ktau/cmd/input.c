@@ -24,7 +24,7 @@ struct rd_recording *input_open(char *const *paths)
 		tool_error("%s", error->message);
 		return NULL;
 	}
-	demangle_regions(rec);
+	name_functions(rec);
 	job_align(rec);
 	return rec;
 }

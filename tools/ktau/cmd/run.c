@@ -128,6 +128,8 @@ static int measure_program(struct measure *measure, struct launch *launch)
 		wall_time_only_write(&wall_time, &collector->writer);
 	}
 	collector_finish(collector, 0);
+	wrappers_check(&collector->writer);
+	run_mpi_check(&collector->writer);
 	return 0;
 }
 
@@ -151,7 +153,6 @@ static void print_results(const struct measure *measure, enum run_finish_order o
 	} else {
 		tool_note("recorded in %s, without rank 0; see ktau gather", measure->run.dir);
 	}
-	run_mpi_check(measure->collector.writer.path);
 }
 
 /* The other ranks would wait for this one, or the launcher would end them all. */

@@ -7,14 +7,16 @@
 
 #include <glib.h>
 
+struct rec_writer;
+
 /* run_mpi.c: ktau run as one rank of a job. */
 
 /* --mpi, and what it does to the program's environment. Returns an exit status. */
 extern const GOptionEntry run_mpi_options[];
 int run_mpi_prepare(const char *program);
 
-/* Print a note if --mpi was given but the recording in @file shows no sign of MPI. */
-void run_mpi_check(const char *file);
+/* Count a loss if --mpi was given but the finished recording shows no sign of MPI. */
+void run_mpi_check(struct rec_writer *writer);
 
 /* A launcher started this process, so other ranks may be waiting for its program. */
 bool run_is_rank(void);
@@ -48,12 +50,18 @@ char *find_library(const char *file);
 /* Put @file, one of KTAU's libraries, first in LD_PRELOAD. Returns an exit status. */
 int preload_library(const char *file);
 
+/* instrumented.c: whether to preload libktau for the functions of the file @program. */
+bool may_be_instrumented(const char *program);
+
 /* wrappers.c: the options of "ktau run" that give regions to a program that has none. */
 
 extern const GOptionEntry wrappers_options[];
 
 /* Set up the environment in which the file @program is to run. Returns an exit status. */
 int wrappers_prepare(const char *program);
+
+/* Count a loss if functions were asked for but the finished recording has none. */
+void wrappers_check(struct rec_writer *writer);
 
 /* Whether --io was given. */
 bool wrappers_io(void);

@@ -13,6 +13,7 @@
 #include "run.h"
 #include "settings/settings.h"
 #include "util/util.h"
+#include "writer/writer.h"
 
 static gboolean wanted;
 static char *recorders, *own_file, *first_file;
@@ -28,9 +29,10 @@ int run_mpi_prepare(const char *program)
 	return wanted ? preload_library("libktau-mpi.so.1") : 0;
 }
 
-void run_mpi_check(const char *file)
+void run_mpi_check(struct rec_writer *writer)
 {
-	struct rd_recording *rec = wanted ? rd_open((const char *[]) { file, NULL }, NULL) : NULL;
+	struct rd_recording *rec = wanted ? rd_open((const char *[]) { writer->path, NULL }, NULL) :
+					    NULL;
 	const struct rd_process *process;
 	g_autoptr(GArray) unwrapped = NULL;
 	bool seen;
@@ -42,6 +44,8 @@ void run_mpi_check(const char *file)
 	rd_for_each(process, rec->processes)
 		seen |= process->rank >= 0;
 	if (!seen)
+		ktau_writer_lose(writer, "no_mpi", 1);
+	if (!seen && run_is_first())
 		tool_note("no MPI seen: --mpi needs a program that calls MPI_Init in a shared library");
 	rd_close(rec);
 }

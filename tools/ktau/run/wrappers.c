@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include <fcntl.h>
-#include <gelf.h>
-#include <string.h>
-#include <unistd.h>
-
+#include "analysis/analysis.h"
 #include "run.h"
 #include "util/util.h"
+#include "writer/writer.h"
 
 static gboolean io, functions;
 static char **include, **exclude;
@@ -27,50 +24,6 @@ const GOptionEntry wrappers_options[] = {
 bool wrappers_io(void)
 {
 	return io;
-}
-
-static Elf_Scn *find_section(Elf *elf, GElf_Word type, GElf_Shdr *header)
-{
-	Elf_Scn *section = NULL;
-
-	while ((section = elf_nextscn(elf, section)))
-		if (gelf_getshdr(section, header) && header->sh_type == type)
-			break;
-	return section;
-}
-
-/* Only libc's empty hook has a symbol version. A program that links another hook keeps it. */
-static bool imports_empty_hook(Elf *elf)
-{
-	GElf_Shdr header = {};
-	Elf_Data *versions = elf_getdata(find_section(elf, SHT_GNU_versym, &header), NULL);
-	Elf_Data *symbols = elf_getdata(find_section(elf, SHT_DYNSYM, &header), NULL);
-	GElf_Versym version;
-	GElf_Sym symbol;
-
-	for (int i = 0; gelf_getsym(symbols, i, &symbol) &&
-	     gelf_getversym(versions, i, &version); i++)
-		if (symbol.st_shndx == SHN_UNDEF && version > VER_NDX_GLOBAL &&
-		    !g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name),
-			       "__cyg_profile_func_enter"))
-			return true;
-	return false;
-}
-
-static bool needs_hooks(const char *program)
-{
-	int fd = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	bool needs;
-	Elf *elf;
-
-	if (fd < 0)
-		return false;
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	needs = imports_empty_hook(elf);
-	elf_end(elf);
-	close(fd);
-	return needs;
 }
 
 static void export_patterns(const char *variable, char **patterns)
@@ -95,9 +48,25 @@ int wrappers_prepare(const char *program)
 	export_patterns("KTAU_INCLUDE", include);
 	export_patterns("KTAU_EXCLUDE", exclude);
 
+	functions |= include || exclude || has_depth;
+	if (functions)
+		g_setenv("KTAU_FUNCTIONS", "1", true);
+
 	if (io)
 		return preload_library("libktau-io.so");
-	if (functions || include || exclude || has_depth || needs_hooks(program))
+	if (functions || may_be_instrumented(program))
 		return preload_library("libktau.so.1");
 	return 0;
+}
+
+void wrappers_check(struct rec_writer *writer)
+{
+	struct rd_recording *rec = functions ? rd_open((const char *[]) { writer->path, NULL }, NULL) :
+					       NULL;
+
+	if (!rec)
+		return;
+	if (!has_functions(rec))
+		ktau_writer_lose(writer, "no_functions", 1);
+	rd_close(rec);
 }

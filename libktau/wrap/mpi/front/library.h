@@ -3,7 +3,7 @@
 #ifndef KTAU_MPI_LIBRARY_H
 #define KTAU_MPI_LIBRARY_H
 
-#include "objects.h"
+#include "libc/objects.h"
 
 /* Find the @library that defines @name, in any scope and without running any of its code. */
 bool library_defining(const char *name, struct dl_phdr_info *library);

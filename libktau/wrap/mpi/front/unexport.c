@@ -36,7 +36,7 @@ static int unbind_weak_references(struct dl_phdr_info *object, size_t size, void
 
 		if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
 		    !((uintptr_t)word % sizeof(*word)) && is_unexported(unexported, *word))
-			object_clear(object, word);
+			object_store(object, word, 0);
 	}
 	return 0;
 }
@@ -48,7 +48,7 @@ static void unexport(struct unexported *unexported, const struct dl_phdr_info *s
 	Elf64_Sym *symbol = object_symbol(self, name);
 
 	unexported->addresses[unexported->count++] = self->dlpi_addr + symbol->st_value;
-	object_clear(self, &symbol->st_value);
+	object_store(self, &symbol->st_value, 0);
 }
 
 void mpi_unexport_absent(void)

@@ -3,8 +3,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/atomic.h"
-#include "objects.h"
+#include "libc/objects.h"
+
+#define VERSION_HIDDEN	0x8000
+
+/* What DT_GNU_HASH points to. The filter is followed by the buckets, and those by the chains. */
+struct gnu_hash {
+	uint32_t nr_buckets;
+	uint32_t first_symbol;
+	uint32_t nr_filter_words;
+	uint32_t shift;
+	uint64_t filter[];
+};
 
 /* The first segment of a @type that holds @address, or with NULL any. */
 static const Elf64_Phdr *segment_of(const struct dl_phdr_info *object, uint32_t type,
@@ -50,10 +60,7 @@ const char *object_soname(const struct dl_phdr_info *object)
 static void candidates(const struct dl_phdr_info *object, const char *name, uint32_t *first,
 		       uint32_t *end)
 {
-	const struct {
-		uint32_t nr_buckets, first_symbol, nr_filter_words, shift;
-		uint64_t filter[];
-	} *gnu = object_table(object, DT_GNU_HASH);
+	const struct gnu_hash *gnu = object_table(object, DT_GNU_HASH);
 	const uint32_t *classic = object_table(object, DT_HASH), *buckets, *chains;
 	uint32_t hash = 5381;
 
@@ -76,12 +83,38 @@ Elf64_Sym *object_symbol(const struct dl_phdr_info *object, const char *name)
 {
 	Elf64_Sym *symbols = object_table(object, DT_SYMTAB);
 	const char *strings = object_table(object, DT_STRTAB);
+	const uint16_t *versions = object_table(object, DT_VERSYM);
 	uint32_t i, end;
 
 	for (candidates(object, name, &i, &end); i < end; i++)
-		if (symbols[i].st_shndx != SHN_UNDEF && !strcmp(strings + symbols[i].st_name, name))
+		if (symbols[i].st_shndx != SHN_UNDEF && !strcmp(strings + symbols[i].st_name, name) &&
+		    !(versions && (versions[i] & VERSION_HIDDEN)))
 			return &symbols[i];
 	return NULL;
+}
+
+bool object_visit_uses(const struct dl_phdr_info *object, const char *name,
+		       void (*visit)(const struct dl_phdr_info *object, uint64_t *word, void *data),
+		       void *data)
+{
+	static const long tags[][2] = { { DT_JMPREL, DT_PLTRELSZ }, { DT_RELA, DT_RELASZ } };
+	const Elf64_Sym *symbols = object_table(object, DT_SYMTAB);
+	const char *strings = object_table(object, DT_STRTAB);
+	bool found = false;
+
+	for (int table = 0; table < 2; table++) {
+		const Elf64_Rela *all = object_table(object, tags[table][0]);
+		size_t count = object_value(object, tags[table][1]) / sizeof(*all);
+
+		for (size_t i = table ? object_value(object, DT_RELACOUNT) : 0; i < count; i++) {
+			if (strcmp(strings + symbols[ELF64_R_SYM(all[i].r_info)].st_name, name))
+				continue;
+			found = true;
+			if (visit && !(all[i].r_offset % sizeof(uint64_t)))
+				visit(object, (uint64_t *)(object->dlpi_addr + all[i].r_offset), data);
+		}
+	}
+	return found;
 }
 
 bool object_holds(const struct dl_phdr_info *object, const void *address)
@@ -109,7 +142,7 @@ bool object_at(const void *address, struct dl_phdr_info *object)
 	return dl_iterate_phdr(take_if_holds, &(struct search){ address, object });
 }
 
-void object_clear(const struct dl_phdr_info *object, uint64_t *word)
+bool object_store(const struct dl_phdr_info *object, uint64_t *word, uint64_t value)
 {
 	const Elf64_Phdr *load = segment_of(object, PT_LOAD, word);
 	const Elf64_Phdr *relro = segment_of(object, PT_GNU_RELRO, word);
@@ -117,13 +150,14 @@ void object_clear(const struct dl_phdr_info *object, uint64_t *word)
 	bool read_only;
 
 	if (!load || load->p_flags & PF_X)
-		return;
+		return false;
 	/* The loader does not protect a last page that RELRO covers only in part. */
 	read_only = !(load->p_flags & PF_W) ||
 		    (relro && page + size <= object->dlpi_addr + relro->p_vaddr + relro->p_memsz);
 	if (read_only && mprotect((void *)page, size, PROT_READ | PROT_WRITE))
-		return;
-	uatomic_set(word, 0);
+		return false;
+	__atomic_store_n(word, value, __ATOMIC_RELAXED);
 	if (read_only)
 		mprotect((void *)page, size, PROT_READ);
+	return true;
 }

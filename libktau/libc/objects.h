@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads and changes the dynamic tables of the objects that dl_iterate_phdr() lists. */
-#ifndef KTAU_MPI_OBJECTS_H
-#define KTAU_MPI_OBJECTS_H
+#ifndef KTAU_OBJECTS_H
+#define KTAU_OBJECTS_H
 
 #include <link.h>
 #include <stdbool.h>
@@ -14,14 +14,19 @@ void *object_table(const struct dl_phdr_info *object, long tag);
 
 /* Its soname, or "". */
 const char *object_soname(const struct dl_phdr_info *object);
-/* The object's own definition of @name, or NULL. Unlike dlopen(), this runs no constructor. */
+/* The object's own default version of @name, or NULL. Unlike dlopen(), this runs no constructor. */
 Elf64_Sym *object_symbol(const struct dl_phdr_info *object, const char *name);
+
+/* Whether the loader binds any word of the object to @name. @visit, unless NULL, sees each. */
+bool object_visit_uses(const struct dl_phdr_info *object, const char *name,
+		       void (*visit)(const struct dl_phdr_info *object, uint64_t *word, void *data),
+		       void *data);
 
 bool object_holds(const struct dl_phdr_info *object, const void *address);
 /* Find the @object that holds @address. */
 bool object_at(const void *address, struct dl_phdr_info *object);
 
-/* Set a word of the object to 0, even if it is read-only. A page of code is left alone. */
-void object_clear(const struct dl_phdr_info *object, uint64_t *word);
+/* Set a word of the object, even if it is read-only. It fails for a page of code. */
+bool object_store(const struct dl_phdr_info *object, uint64_t *word, uint64_t value);
 
-#endif /* KTAU_MPI_OBJECTS_H */
+#endif /* KTAU_OBJECTS_H */
