@@ -3,6 +3,8 @@
 #ifndef KTAU_FORMAT_IO_H
 #define KTAU_FORMAT_IO_H
 
+#include <string.h>
+
 #include "causes.h"
 
 /* Every region is in this group. */
@@ -11,6 +13,35 @@
 /* A quantity of one file is named "QUANTITY <file=NAME>". */
 #define IO_FILE_PREFIX	" <file="
 #define IO_FILE_SUFFIX	">"
+
+/*
+ * NAME is a word such as "pipe", or a path from the root without links. For a regular file it goes
+ * on with "//", an enum io_identity, a hash that identifies the file on its host, and the time at
+ * which the process saw it under that path. Both numbers have 16 hexadecimal digits. In older
+ * recordings NAME is the path as the program gave it.
+ */
+#define IO_ID_PREFIX	"//"
+#define IO_ID_DIGITS	16
+#define IO_ID_BYTES	(sizeof(IO_ID_PREFIX) + 2 * IO_ID_DIGITS)
+
+enum io_identity {
+	IO_ID_SURE = 's',	/* the hash is that of this file, under whichever path */
+	IO_ID_WEAK = 'w',	/* a file that had the inode just before may have the same hash */
+	IO_ID_MANY = 'm',	/* it stands for all further files that had this path */
+};
+
+/* The length of the path or word in a NAME of @length bytes. */
+static inline size_t io_path_length(const char *name, size_t length)
+{
+	const char *id = name + length - (length > IO_ID_BYTES ? IO_ID_BYTES : 0);
+
+	return length > IO_ID_BYTES && !memcmp(id, IO_ID_PREFIX, strlen(IO_ID_PREFIX)) &&
+	       strspn(id + sizeof(IO_ID_PREFIX), "0123456789abcdef") == 2 * IO_ID_DIGITS ?
+	       length - IO_ID_BYTES : length;
+}
+
+/* A process gives the directory that it started in under this key of its metadata. */
+#define IO_DIRECTORY	"I/O directory"
 
 /* Causes of loss that begin like this count I/O whose bytes the wrapper cannot see. */
 #define IO_UNSEEN	"unseen_"

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -25,16 +26,16 @@ static struct iovec halves[] = { { data, SIZE / 2 }, { data + SIZE / 2, SIZE / 2
 static volatile size_t size = SIZE;
 static volatile int read_only = O_RDONLY;
 
-/* Before the call the file "source" has its bytes, and the name is a link to it. */
-static const char *linked(const char *name)
+/* The file is made with its bytes by a call that is not wrapped. */
+static const char *filled(const char *name)
 {
-	CHECK(!link("source", name));
+	CHECK(!mknod(name, S_IFREG | 0600, 0) && !truncate(name, SIZE));
 	return name;
 }
 
 static int in(const char *name)
 {
-	return open(linked(name), read_only);
+	return open(filled(name), read_only);
 }
 
 static int out(const char *name)
@@ -45,7 +46,7 @@ static int out(const char *name)
 static void descriptors(void)
 {
 	CHECK(read(in("r_read"), data, size) == SIZE);
-	CHECK(read(openat(AT_FDCWD, linked("r_openat"), read_only), data, size) == SIZE);
+	CHECK(read(openat(AT_FDCWD, filled("r_openat"), read_only), data, size) == SIZE);
 	CHECK(pread(in("r_pread"), data, size, 0) == SIZE);
 	CHECK(pread64(in("r_pread64"), data, size, 0) == SIZE);
 	CHECK(readv(in("r_readv"), halves, 2) == SIZE);
@@ -93,7 +94,7 @@ static void sockets(void)
 
 static FILE *stream(const char *name)
 {
-	FILE *opened = *name == 'r' ? fopen(linked(name), "r") : fopen(name, "w");
+	FILE *opened = *name == 'r' ? fopen(filled(name), "r") : fopen(name, "w");
 
 	CHECK(opened);
 	return opened;
@@ -137,7 +138,6 @@ int main(int argc, char **argv)
 		return read(in("overflow"), data, size + 1) < 0;
 
 	memset(data, 'x', SIZE);
-	CHECK(write(out("source"), data, SIZE) == SIZE);
 	descriptors();
 	copies();
 	sockets();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Recording one call, and the wrapper's start and end. */
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -10,10 +11,6 @@
 void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*handler)(void *),
 			   void *argument);
 void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
-
-/* The linker provides them. */
-extern struct io_site *__start_io_sites[] WRAP_HIDDEN;
-extern struct io_site *__stop_io_sites[] WRAP_HIDDEN;
 
 static bool ready;
 
@@ -170,14 +167,22 @@ void io_charge(const struct io_call *call, struct io_file *file, enum io_directi
 		ktau_sample(io_quantity(file, IO_TIME + direction), (int64_t)call->elapsed_ns);
 }
 
-void io_opened(const struct io_call *call, int fd, const char *name)
+void io_opened_file(const struct io_call *call, int fd, struct io_file *file)
 {
-	if (fd >= 0) {
-		struct io_file *file = io_file(name);
+	io_charge(call, file, IO_OTHER, 0);
+	io_fd_set(fd, file);
+}
 
-		io_charge(call, file, IO_OTHER, 0);
-		io_fd_set(fd, file);
-	}
+void io_opened(const struct io_call *call, int fd, const char *word)
+{
+	if (fd >= 0)
+		io_opened_file(call, fd, io_file(word));
+}
+
+void io_opened_at(const struct io_call *call, int fd, int directory, const char *path)
+{
+	if (fd >= 0)
+		io_opened_file(call, fd, io_identify(fd, directory, path));
 }
 
 void io_closing(struct io_call *call, int fd)
@@ -220,6 +225,15 @@ static void flush_streams(int status, void *unused)
 		fcloseall();
 }
 
+/* Reports give paths relative to it. */
+static void note_directory(void)
+{
+	static char path[PATH_MAX];
+
+	if (getcwd(path, sizeof(path)))
+		ktau_metadata(IO_DIRECTORY, path);
+}
+
 __attribute__((constructor)) static void io_start(void)
 {
 	int saved_errno = errno;
@@ -240,6 +254,7 @@ __attribute__((constructor)) static void io_start(void)
 			ktau_lose(IO_UNSEEN "stdio", 1);
 		note_earlier_calls();
 		ktau_metadata(IO_METADATA, "libktau-io " KTAU_RELEASE);
+		note_directory();
 		on_exit(flush_streams, NULL);
 		store_release(&ready, true);
 	}

@@ -21,6 +21,10 @@ struct io_site {
 	ktau_region_t region;
 };
 
+/* All sites. The linker provides these. */
+extern struct io_site *__start_io_sites[] WRAP_HIDDEN;
+extern struct io_site *__stop_io_sites[] WRAP_HIDDEN;
+
 struct io_call {
 	ktau_region_t region;	/* while it is open, else 0 */
 	bool measured;		/* it had a region */
@@ -58,8 +62,12 @@ void io_unwind(void *call);
 void io_charge(const struct io_call *call, struct io_file *file, enum io_direction direction,
 	       ssize_t bytes);
 
-/* The call gave the program @fd, unless that is negative. */
-void io_opened(const struct io_call *call, int fd, const char *name);
+/* The call gave the program @fd, unless that is negative. @directory may be AT_FDCWD. */
+void io_opened(const struct io_call *call, int fd, const char *word);
+void io_opened_at(const struct io_call *call, int fd, int directory, const char *path);
+
+/* Likewise, for an @fd that is valid. */
+void io_opened_file(const struct io_call *call, int fd, struct io_file *file);
 
 /* The call is about to close @fd. Its file becomes the call's. */
 void io_closing(struct io_call *call, int fd);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Which file each descriptor stands for. */
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -154,26 +153,13 @@ void io_fds_visit(void (*visit)(void *context, int fd, const struct io_file *fil
 	}
 }
 
-/* This is not inlined, so that the common case does not pay for these buffers. */
-static __attribute__((noinline)) struct io_file *fd_look_up(int fd)
-{
-	char link[48], name[1024];
-	int saved_errno = io_own_begin();
-	ssize_t length;
-
-	snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", fd);
-	length = readlink(link, name, sizeof(name) - sizeof("..."));
-	io_own_end(saved_errno);
-	if (length <= 0)
-		return io_file("unknown");
-
-	strcpy(name + length, length == sizeof(name) - sizeof("...") ? "..." : "");
-	if (!strncmp(name, "pipe:[", 6) || !strncmp(name, "socket:[", 8))
-		*strchrnul(name, ':') = '\0';
-	return io_fd_set(fd, io_file(name));
-}
-
 struct io_file *io_fd_file(int fd)
 {
-	return io_fd_peek(fd) ?: fd_look_up(fd);
+	struct io_file *file = io_fd_peek(fd);
+
+	if (file)
+		return file;
+	/* The descriptor may not be open, and its number may be given out later. */
+	file = io_identify(fd, AT_FDCWD, NULL);
+	return strcmp(file->name, "unknown") ? io_fd_set(fd, file) : file;
 }

@@ -125,7 +125,7 @@ void io_inherit(void)
 
 	for (int fd = 0; fd < 3; fd++)
 		if (!fstat(fd, &status))
-			io_fd_set(fd, io_file(standard[fd]));
+			io_fd_set(fd, io_standard_file(fd, standard[fd]));
 	list_make(&first);
 	env_append(first.text);
 }

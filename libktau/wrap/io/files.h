@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Files, and the descriptors that stand for them. A file is a name, and is never
- * freed. Nothing here takes a lock, allocates or changes errno.
+ * Files, and the descriptors that stand for them. A file is a NAME as format/io.h has it, and is
+ * never freed. Nothing here takes a lock, calls malloc() or changes errno.
  */
 #ifndef KTAU_IO_FILES_H
 #define KTAU_IO_FILES_H
@@ -10,7 +10,8 @@
 #include "wrap/wrap.h"
 
 struct io_file {
-	struct io_file *next;	/* in its hash chain */
+	struct io_file *below[4];	/* in a trie, by the hash of the path */
+	struct io_file *next;		/* that has the same path */
 	ktau_quantity_t quantities[IO_NR_QUANTITIES];	/* each is made at its first use */
 	char name[];
 };
@@ -20,6 +21,23 @@ extern struct io_file io_all_files;
 
 /* Never NULL: past the limits, names share one file, and are counted as lost. */
 struct io_file *io_file(const char *name);
+
+/* Likewise, but one that differs from an earlier name only in its time is not taken for that. */
+struct io_file *io_file_anew(const char *name);
+
+/* identity.c. None of these returns NULL, but for the last. */
+
+/*
+ * The file that @fd is open on. If the kernel cannot tell, it goes by @path, which may be NULL, and
+ * is relative to the descriptor @directory or to AT_FDCWD.
+ */
+struct io_file *io_identify(int fd, int directory, const char *path);
+
+/* A standard stream goes by its @word, unless the program also uses its file by a path. */
+struct io_file *io_standard_file(int fd, const char *word);
+
+/* The file that @path leads to, if any. @renamed says that it has just got that name. */
+struct io_file *io_file_at(int directory, const char *path, bool renamed);
 
 ktau_quantity_t io_make_quantity(struct io_file *file, enum io_quantity which);
 

@@ -4,41 +4,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "wrap/io/call.h"
-
-static void opened_within(const struct io_call *call, int fd, const char *directory,
-			  const char *path)
-{
-	char name[strlen(directory) + strlen(path) + sizeof("/")];
-	char *end = stpcpy(name, directory);
-
-	if (end[-1] != '/')
-		*end++ = '/';
-	strcpy(end, path);
-	io_opened(call, fd, name);
-}
-
-/*
- * A path that is relative to a descriptor is joined to its name, or files in different directories
- * would merge.
- */
-static void opened_at(const struct io_call *call, int fd, int directory_fd, const char *path)
-{
-	const char *directory;
-
-	if (fd < 0)
-		return;
-	directory = directory_fd == AT_FDCWD || *path == '/' ? "." : io_fd_file(directory_fd)->name;
-	if (!strcmp(directory, ".") || strlen(directory) >= PATH_MAX)
-		io_opened(call, fd, path);
-	else if (!strcmp(path, "."))
-		io_opened(call, fd, directory);
-	else
-		opened_within(call, fd, directory, path);
-}
 
 /* The body of open() and openat(), whose mode is there only if the flags call for one. */
 #define OPEN_BODY(function, directory, ...)					\
@@ -53,11 +21,11 @@ static void opened_at(const struct io_call *call, int fd, int directory_fd, cons
 		va_end(rest);							\
 		io_end(&call);							\
 		if (call.recorded)							\
-			opened_at(&call, fd, directory, path);			\
+			io_opened_at(&call, fd, directory, path);		\
 		return fd;							\
 	}
 
-#define OPENED	io_opened(&call, result, path)
+#define OPENED	io_opened_at(&call, result, AT_FDCWD, path)
 
 #define WRAP_OPENS(bits)								\
 	IO_DEFINE(int, open##bits, "open", (const char *path, int flags, ...))		\
@@ -67,7 +35,7 @@ static void opened_at(const struct io_call *call, int fd, int directory_fd, cons
 	IO_WRAP(int, __open##bits##_2, "open", (const char *path, int flags),		\
 		(path, flags), IO_NO_FD, OPENED)					\
 	IO_WRAP(int, __openat##bits##_2, "openat", (int at, const char *path, int flags), \
-		(at, path, flags), IO_NO_FD, opened_at(&call, result, at, path))	\
+		(at, path, flags), IO_NO_FD, io_opened_at(&call, result, at, path))	\
 	IO_WRAP(int, creat##bits, "creat", (const char *path, mode_t mode),		\
 		(path, mode), IO_NO_FD, OPENED)						\
 	IO_WRAP(int, mkstemp##bits, "mkstemp", (char *path), (path), IO_NO_FD, OPENED)	\
@@ -84,7 +52,7 @@ WRAP_OPENS(64)
 LIBC_EXPORT_LATE(openat2, "2.43");
 IO_DEFINE_LATE(int, openat2, "openat",
 	       (int at, const char *path, const void *how, size_t size))
-IO_BODY(int, openat2, (at, path, how, size), IO_NO_FD, opened_at(&call, result, at, path))
+IO_BODY(int, openat2, (at, path, how, size), IO_NO_FD, io_opened_at(&call, result, at, path))
 
 static void opened_pair(const struct io_call *call, int result, const int *fds, const char *name)
 {
@@ -99,6 +67,33 @@ IO_WRAP(int, pipe2, "pipe", (int *fds, int flags), (fds, flags), IO_NO_FD,
 	opened_pair(&call, result, fds, "pipe"))
 IO_WRAP(int, socketpair, "socketpair", (int domain, int type, int protocol, int *fds),
 	(domain, type, protocol, fds), IO_NO_FD, opened_pair(&call, result, fds, "socketpair"))
+
+/* The call is charged to the file under its new name, which is how a report learns of that. */
+static void renamed(const struct io_call *call, int result, int directory, const char *path)
+{
+	if (!result && call->measured)
+		io_charge(call, io_file_at(directory, path, true), IO_OTHER, 0);
+}
+
+static void renamed_or_exchanged(const struct io_call *call, int result, int from_at,
+				 const char *from, int to_at, const char *to, unsigned int flags)
+{
+	struct io_file *other;
+
+	renamed(call, result, to_at, to);
+	other = !result && (flags & RENAME_EXCHANGE) ? io_file_at(from_at, from, true) : NULL;
+	if (other)
+		ktau_sample(io_quantity(other, IO_TIME + IO_OTHER), 0);
+}
+
+IO_WRAP(int, rename, "rename", (const char *from, const char *to), (from, to), IO_NO_FD,
+	renamed(&call, result, AT_FDCWD, to))
+IO_WRAP(int, renameat, "rename", (int from_at, const char *from, int to_at, const char *to),
+	(from_at, from, to_at, to), IO_NO_FD, renamed(&call, result, to_at, to))
+IO_WRAP(int, renameat2, "rename",
+	(int from_at, const char *from, int to_at, const char *to, unsigned int flags),
+	(from_at, from, to_at, to, flags), IO_NO_FD,
+	renamed_or_exchanged(&call, result, from_at, from, to_at, to, flags))
 
 /* The rest of this file has no regions, but for close(). */
 
@@ -142,12 +137,22 @@ IO_DEFINE(int, dup3, "", (int from, int to, int flags))
 WRAP_FCNTL(fcntl)
 WRAP_FCNTL(fcntl64)
 
+/* libc replaces the standard streams itself. */
+IO_DEFINE(int, daemon, "", (int keep_directory, int keep_streams))
+{
+	int result = IO_NEXT(daemon)(keep_directory, keep_streams);
+
+	if (!keep_streams && io_is_recorded())
+		io_fds_forget(STDIN_FILENO, STDERR_FILENO);
+	return result;
+}
+
 IO_DEFINE(DIR *, opendir, "", (const char *path))
 {
 	DIR *directory = IO_NEXT(opendir)(path);
 
 	if (directory && io_is_recorded())
-		io_fd_set(dirfd(directory), io_file(path));
+		io_fd_set(dirfd(directory), io_identify(dirfd(directory), AT_FDCWD, path));
 	return directory;
 }
 

@@ -52,6 +52,7 @@ static void name_address(char *name, const void *given, socklen_t size)
 static void addressed(const struct io_call *call, int result, int fd, const void *address,
 		      socklen_t size)
 {
+	struct io_file *file = NULL;
 	char name[NAME_BYTES];
 
 	if (result && errno != EINPROGRESS) {
@@ -59,7 +60,10 @@ static void addressed(const struct io_call *call, int result, int fd, const void
 		return;
 	}
 	name_address(name, address, size);
-	io_opened(call, fd, name);
+	if (size > sizeof(sa_family_t) && ((const struct sockaddr *)address)->sa_family == AF_UNIX &&
+	    ((const struct sockaddr_un *)address)->sun_path[0])
+		file = io_file_at(AT_FDCWD, name, false);
+	io_opened_file(call, fd, file ?: io_file(name));
 }
 
 static void accepted(const struct io_call *call, int listener, int fd)

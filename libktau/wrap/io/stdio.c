@@ -14,7 +14,8 @@ static int stream_fd(FILE *stream)
 	return stream ? stream->_fileno : IO_NO_FD;
 }
 
-#define OPENED(name)	io_opened(&call, stream_fd(result), name)
+#define OPENED(word)	io_opened(&call, stream_fd(result), word)
+#define OPENED_PATH	io_opened_at(&call, stream_fd(result), AT_FDCWD, path)
 
 /* The old name must last through the call, which flushes the stream. */
 #define WRAP_FREOPEN(function)								\
@@ -29,13 +30,13 @@ static int stream_fd(FILE *stream)
 		if (call.recorded && !result)						\
 			io_fd_forget_if(fd, file);					\
 		else if (call.recorded && path)						\
-			OPENED(path);							\
+			OPENED_PATH;							\
 		return result;								\
 	}
 
 #define WRAP_WITH_OFFSETS(bits, offset_t)						\
 	IO_WRAP(FILE *, fopen##bits, "fopen", (const char *path, const char *mode),	\
-		(path, mode), IO_NO_FD, OPENED(path))					\
+		(path, mode), IO_NO_FD, OPENED_PATH)					\
 	IO_WRAP(FILE *, tmpfile##bits, "tmpfile", (void), (), IO_NO_FD, OPENED("tmpfile")) \
 	IO_WRAP(int, fseeko##bits, "fseek", (FILE *stream, offset_t at, int whence),	\
 		(stream, at, whence), IO_NO_FD, IO_NOTHING)				\

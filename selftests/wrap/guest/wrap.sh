@@ -24,6 +24,7 @@ like "the table says where the time went" "$out" 'syscall +fault +irq +blocked +
 measure --io -- io_faults bare
 json "I/O around libc is flagged" "$report" \
 	'.io.unattributed == {sys_write: 3, sys_read: 1, sys_io_uring_setup: 1, sys_io_uring_enter: 1}'
+is "and counted as lost" "$(lost unwrapped_io_calls)" 6
 run ktau run --io -- functions_static nested
 like "so is that of a static program" "$err" 'no process had the wrapper.*Unattributed I/O.*1 sys_write'
 
@@ -36,6 +37,15 @@ check_allocator libktau.so KTAU_EVENT='vfs_*'
 measure -- functions sleeper
 json "a function has its kernel breakdown" "$report" '.threads[0].regions[] | select(.name == "sleeper") |
 	.events.sys_getppid.calls == 5 and .events.sys_clock_nanosleep.incl_ns >= 4.9e7'
+
+for how in swap swap_threads; do
+	measure -- fibers $how
+	json "a fiber's system calls are its own ($how)" "$report" \
+		'[.threads[].regions[]] | group_by(.name) | INDEX(.[0].name) |
+		 [.request, .idle, .resume, .give_way | map(.events.sys_clock_nanosleep.calls // 0) | add] == [6, 9, 0, 0]'
+	json "and a call that was suspended has those of all its parts" "$report" \
+		'[.threads[].regions[] | select(.name == "serve").slowest[].events.sys_clock_nanosleep.calls] == [2, 2, 2]'
+done
 
 KTAU_GASP_KERNEL=1 measure -- gasp_gnu sleeps
 json "so has a GASP event" "$report" \

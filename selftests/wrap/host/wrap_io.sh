@@ -16,7 +16,7 @@ for program in io_forms io_forms_fortify2 io_forms_fortify3_64; do
 	cd ..
 done
 json "the totals are those of the files" "$report" '.threads[0].values |
-	.["Bytes Read"].sum == 22 * 20000 and .["Bytes Written"].sum == 22 * 20000'
+	.["Bytes Read"].sum == 22 * 20000 and .["Bytes Written"].sum == 21 * 20000'
 json "values have TAU's names" "$report" '.threads[0].values |
 	(.["Bytes Written <file=w_write>"] | [.count, .sum]) == [1, 20000] and
 	.["Bytes Read <file=r_read>"].max == 20000 and
@@ -33,7 +33,6 @@ like "the table has bytes, bandwidth and calls" "$out" $'\n +w_write +- +- +2000
 like "and says what it cannot know" "$out" 'Without kernel data'
 unlike "in 80 columns" "$(grep -v ^Run: <<<"$out")" $'[^\n]{81}'
 
-touch source
 measure --io -- io_forms_fortify2 overflow 2>/dev/null
 like "the fortify check still fires" "$status $err" '^134 .*buffer overflow detected'
 
@@ -55,7 +54,7 @@ measure --io -- io_names forks
 is "children start from zero" \
 	"$status $(query '[.threads[].values["Bytes Written <file=shared>"].sum] | join(" ")')" "0 100 7 7"
 measure --io -- io_names execs 2>/dev/null
-is "names pass vfork, posix_spawn, system and exec" "$status $(bytes handed stdout stderr)" \
+is "names pass vfork, posix_spawn, system and exec" "$status $(bytes renamed stdout stderr)" \
 	"0 0/15 0/50 0/3"
 
 echo hello >in

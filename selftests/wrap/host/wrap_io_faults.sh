@@ -64,14 +64,10 @@ json "neither _exit() nor SIGPIPE is made to look like a loss" "$report" '.lost 
 	(.problems | any(test("^dash.*_exit")) and any(test("^yes.*killed")) and all(test("figures are whole")))'
 
 measure --io -- io_faults many_files
-if [ -z "${KTAU_TORTURE+set}" ]; then
-	json "3,000 files" "$report" \
-		'.lost == {} and ([.io.files[] | select(.write.bytes == 1)] | length) == 3000'
-else
-	json "files past the limit share a name, and are counted" "$report" \
-		'([.io.files[].write.bytes] | add) == 70000 and .lost.io_file_names > 4000 and
-		 (.io.files[] | select(.name == "(other files)").write.bytes) == .lost.io_file_names'
-fi
+files=3000
+[ -z "${KTAU_TORTURE+set}" ] || files=70000
+json "$files files" "$report" \
+	".lost == {} and ([.io.files[] | select(.write.bytes == 1)] | length) == $files"
 
 measure --io -- io_faults unseen
 json "what cannot be seen is flagged" "$report" \

@@ -37,8 +37,8 @@ compare()
 	measure --io -- "${@:2}"
 	cd ..
 	is "$2: the same output and status" "$status $out $(diff -r plain measured)" "$plain "
-	is "$2: bytes by file" "$(bytes "${files[@]/#/${prefix:-}}")" "$(strace_bytes "${files[@]}")"
-	like "$2: which are not zero" "$(bytes "${files[@]/#/${prefix:-}}")" '[1-9]'
+	is "$2: bytes by file" "$(bytes "${files[@]}")" "$(strace_bytes "${files[@]}")"
+	like "$2: which are not zero" "$(bytes "${files[@]}")" '[1-9]'
 }
 
 mkdir -p inputs/tree/{a,b}
@@ -52,8 +52,7 @@ compare "in out" cp --reflink=never in out
 compare "in out" sort -r -o out in
 compare "tree/a/f tree/b/f out.tar" tar -cvf out.tar --sort=name tree
 compare "old.tar new/a/f new/b/f" tar -xf old.tar
-# SQLite makes its paths absolute.
-prefix=$(realpath .)/measured/ compare "t.db t.db-journal" sqlite3 t.db \
+compare "t.db t.db-journal" sqlite3 -cmd 'pragma journal_mode = truncate' t.db \
 	'create table t(x); insert into t select value from generate_series(1, 20000); select sum(x) from t'
 compare "in out child" python3 -c '
 import subprocess, sys

@@ -24,6 +24,15 @@ struct io_totals {
 /* Whether any process of the recording had libktau-io. */
 bool io_recorded(const struct rd_recording *rec);
 
+/* For a quantity of one file, returns the file's name for g_free() and sets *@which; else NULL. */
+char *io_parse_quantity(const char *name, enum io_quantity *which);
+
+/* Add the transfers that the kernel saw and the wrapper did not to the recording's losses. */
+void io_count_unwrapped(struct rd_recording *rec);
+
+/* io_names.c: give each file one name in all quantities, and each name one file. */
+void io_name_files(struct rd_recording *rec);
+
 void io_totals_load(struct io_totals *totals, struct rd_recording *rec, const GPtrArray *threads);
 void io_totals_clear(struct io_totals *totals);
 

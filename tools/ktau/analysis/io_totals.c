@@ -39,8 +39,7 @@ bool io_recorded(const struct rd_recording *rec)
 	return false;
 }
 
-/* For a quantity of one file, returns the file's name for g_free() and sets *@which. */
-static char *parse_name(const char *name, enum io_quantity *which)
+char *io_parse_quantity(const char *name, enum io_quantity *which)
 {
 	const char *prefix = strstr(name, IO_FILE_PREFIX), *file;
 
@@ -58,7 +57,7 @@ static void add_value(struct io_totals *totals, GHashTable *rows, const struct r
 		      const struct rd_value *value)
 {
 	enum io_quantity which;
-	g_autofree char *name = value->node ? NULL : parse_name(value->name, &which);
+	g_autofree char *name = value->node ? NULL : io_parse_quantity(value->name, &which);
 	struct io_row *row;
 
 	if (!name || !(value->sum >= 0 && value->sum < 0x1p63))
@@ -129,6 +128,35 @@ static void add_unseen(struct io_totals *totals, struct rd_recording *rec,
 	}
 	rd_usage_clear(&outside);
 	rd_usage_clear(&early);
+}
+
+static int by_cause(const void *a, const void *b)
+{
+	return strcmp(((const struct rd_loss *)a)->cause, ((const struct rd_loss *)b)->cause);
+}
+
+void io_count_unwrapped(struct rd_recording *rec)
+{
+	struct rd_loss loss = { rd_intern(rec, "unwrapped_io_calls"), 0 };
+	struct io_totals totals = {};
+	const struct rd_thread *thread;
+	const struct rd_row *row;
+
+	if (!io_recorded(rec))
+		return;
+	rd_for_each(thread, rec->threads) {
+		struct rd_profile *profile = thread->watch ? rd_profile_load_totals(rec, thread) : NULL;
+
+		if (profile) {
+			add_unseen(&totals, rec, profile);
+			rd_profile_free(profile);
+		}
+	}
+	rd_usage_for_each(row, &totals.unseen)
+		loss.count += row->calls;
+	rd_usage_clear(&totals.unseen);
+	if (loss.count)
+		g_array_sort(g_array_append_val(rec->lost, loss), by_cause);
 }
 
 static void row_free(void *row)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/analysis.h"
+#include "analysis/io.h"
 #include "analysis/job.h"
 #include "commands.h"
 #include "daemon/ktaud.h"
@@ -25,6 +26,8 @@ struct rd_recording *input_open(char *const *paths)
 		return NULL;
 	}
 	name_functions(rec);
+	io_name_files(rec);
+	io_count_unwrapped(rec);
 	job_align(rec);
 	return rec;
 }
