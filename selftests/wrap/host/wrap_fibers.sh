@@ -20,7 +20,7 @@ holds()
 	query --arg name "$1" "[.threads[].regions[1:][] | select(.name == \$name).excl_ns] | add >= $2 * 1e6"
 }
 
-expected="idle:9 resume:9 serve:3 serve>request:6 serve>request>parse:6 serve>request>give_way:6"
+expected="idle:9 resume:9 serve:3 serve>request:6 serve>request>give_way:6 serve>request>parse:6"
 for program in fibers fibers_regions; do
 	for how in swap set jump linked swap_threads hand hand_threads; do
 		measure -- $program $how
