@@ -134,9 +134,12 @@ static bool find_target(uintptr_t sp, bool is_related, struct target *to)
 /* Count the calls of a @fiber that will never go on, in a thread that has none open. */
 static void finish(struct recorder *t, struct suspended *fiber)
 {
-	ktau_calls_resume(t, fiber);
-	ktau_close_calls(t, 0);
-	ktau_self.resumed = NULL;
+	/* Those that a forked child never ran are its parent's to count. */
+	if (fiber->generation == ktau_process->generation) {
+		ktau_calls_resume(t, fiber);
+		ktau_close_calls(t, 0);
+		ktau_self.resumed = NULL;
+	}
 	ktau_fiber_free(fiber);
 }
 

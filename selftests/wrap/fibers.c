@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -252,6 +253,14 @@ static PLAIN void reused(void)
 	}
 }
 
+/* The child ends without running the fiber that it inherits. */
+static PLAIN void forked(void)
+{
+	reused();
+	if (fork())
+		CHECK(wait(NULL) > 0);
+}
+
 #ifdef __x86_64__
 SCHEDULE(hand, by_hand, NULL, false)
 SCHEDULE(hand_threads, by_hand, NULL, true)
@@ -312,7 +321,7 @@ PLAIN int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
 		MODE(swap), MODE(set), MODE(jump), MODE(linked), MODE(swap_threads), MODE(crowd),
-		MODE(reused), MODE(none),
+		MODE(reused), MODE(forked), MODE(none),
 #ifdef __x86_64__
 		MODE(hand), MODE(hand_threads), MODE(hand_reused),
 #endif

@@ -45,8 +45,10 @@ for program in fibers fibers_regions; do
 		"outermost:2 outermost>far_down:2 outermost>far_down>idle:2 {}"
 done
 
+measure -- fibers forked
+is "a forked child does not count its parent's suspended calls" "$(calls forever) $(lost forced_closes)" "5 10"
 measure -- fibers hand_reused
-is "nor after a switch by hand" "$(paths)" "forever:5 forever>give_way:5 resume:5"
+is "a stack that is reused after a switch by hand" "$(paths)" "forever:5 forever>give_way:5 resume:5"
 measure -- fibers_static swap
 is "a static program" "$(all_paths) $(holds request 30)" "$expected true"
 measure --exclude 'give_way,resume,idle,parse' -- fibers swap
