@@ -99,7 +99,7 @@ static bool has_instrumented_library(const char *interpreter, const char *progra
 	g_auto(GStrv) environment = g_environ_unsetenv(g_environ_unsetenv(g_get_environ(), "LD_AUDIT"),
 						       "LD_DEBUG");
 	g_autofree char *path = realpath(program, NULL);
-	const char *command[] = { interpreter, "--list", path, NULL };
+	const char *const command[] = { interpreter, "--list", path, NULL };
 	g_autofree char *list = NULL;
 	g_auto(GStrv) lines = NULL;
 
