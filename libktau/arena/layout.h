@@ -15,7 +15,7 @@
 #include "arena.h"
 #include "base/atomic.h"
 
-#define ARENA_MAGIC		0x31616e657261746bULL
+#define ARENA_MAGIC		0x32616e657261746bULL
 #define ARENA_HEAD_BYTES	1024
 #define ARENA_OBJECT_BYTES	(1UL << 30)	/* of all objects together */
 #define ARENA_RING_UNITS_MAX	(1U << 27)

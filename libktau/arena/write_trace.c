@@ -35,9 +35,11 @@ int ktau_arena_drain(struct ktau_arena *arena, struct rec_writer *writer,
 {
 	uint64_t head = load_acquire(&arena->head->ring_head);
 	uint64_t tail = uatomic_read(&arena->head->ring_tail);
-	uint64_t size = arena->identity.ring_units;
+	uint64_t size = arena->identity.ring_units, cap = uatomic_read(&arena->head->ring_cap);
 	int err = 0;
 
+	if (cap && cap < size && !(cap & (cap - 1)))
+		size = cap;
 	if (head - tail > size)
 		return 0;
 	/* No record lies across the ring's end, so each run is whole records. */

@@ -482,6 +482,9 @@ struct rec_loss {
 #define REC_LOST_PROFILES	"unwritten_profiles"
 #define REC_LOST_RECORDS	"trace_records"
 
+/* Errors that a file system reported at a close, after it had accepted the writes. */
+#define REC_LOST_WRITES		"write_errors"
+
 /* A writer's or process's own losses. A later chunk with its id replaces an earlier one. */
 struct rec_lost {
 	struct rec_chunk chunk;

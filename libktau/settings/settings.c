@@ -251,6 +251,7 @@ int ktau_settings_read(struct ktau_settings *settings)
 		.buffer_bytes = DEFAULT_BUFFER,
 	};
 	bad |= read_variable("KTAU_WATCH", parse_watch, &settings->watch);
+	bad |= read_variable("KTAU_COLLECTOR_KEY", parse_watch, &settings->collector_key);
 	bad |= read_variable("KTAU_SLOWEST", ktau_parse_slowest, &settings->slowest);
 	bad |= read_variable("KTAU_BUFFER", parse_buffer, &settings->buffer_bytes);
 	bad |= read_variable("KTAU_SLOWER_THAN", ktau_parse_duration, &settings->slower_than_ns);

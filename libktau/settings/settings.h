@@ -21,6 +21,7 @@ struct ktau_settings {
 	const char *dir;		/* KTAU_DIR, or the default */
 	const char *run;		/* KTAU_RUN, or NULL */
 	const char *collector;		/* KTAU_COLLECTOR, or NULL */
+	uint64_t collector_key;		/* KTAU_COLLECTOR_KEY, or 0 */
 	uint64_t watch;			/* KTAU_WATCH, or 0 */
 	uint64_t slower_than_ns;	/* KTAU_SLOWER_THAN, or 0. Implies REC_TRACE_KERNEL. */
 	enum rec_trace_mode trace;	/* KTAU_TRACE */

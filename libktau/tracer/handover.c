@@ -23,7 +23,7 @@ static int connect_to(int sock, const char *name)
 
 static int send_message(int sock, enum ktau_handover_type type, int fd)
 {
-	struct ktau_handover handover = { .type = type };
+	struct ktau_handover handover = { .type = type, .key = ktau_config.settings.collector_key };
 
 	return ktau_channel_send(sock, &handover, sizeof(handover), &fd, fd >= 0);
 }
@@ -40,6 +40,12 @@ static int deliver(enum ktau_handover_type type, int fd)
 	return err;
 }
 
+void ktau_handover_missed(void)
+{
+	if (load_acquire(&ktau_process->has_arena))
+		uatomic_set(&ktau_process->arena.head->writes_itself, 1);
+}
+
 bool ktau_handover(enum ktau_handover_type type, int fd)
 {
 	int err = uatomic_read(&ktau_process->standalone) ? -ENOENT : deliver(type, fd);
@@ -50,6 +56,8 @@ bool ktau_handover(enum ktau_handover_type type, int fd)
 	 */
 	if (err == -ECONNREFUSED || err == -ENOENT)
 		uatomic_set(&ktau_process->standalone, true);
+	if (err && type == KTAU_HANDOVER_ARENA)
+		ktau_handover_missed();
 	if (fd >= 0)
 		ktau_sys(close, fd);
 	return !err;

@@ -2,9 +2,10 @@
 /*
  * The owner's side of an arena's memory.
  *
- * All of it is faulted in when it is mapped, by a call that fails where a touch
- * would raise a signal. It grows by segments, so that objects never move, and
- * so that mlockall() and RLIMIT_AS see only what is in use.
+ * Its pages are faulted in a little ahead of their use. That is own work, so the faults are not
+ * charged to the program, and it is done by a call that fails where a touch would raise a signal.
+ * An arena grows by segments, so that objects never move, and so that mlockall() and RLIMIT_AS see
+ * only what is in use.
  */
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -18,6 +19,16 @@
 #define MIN_SEGMENT	(32 << 10)
 #define TOP_UP_BYTES	(4 << 10)
 
+/* Bytes that are faulted in at a time. */
+#define OBJECTS_STEP	(16 << 10)
+#define LARGEST_STEP	(64 << 10)
+
+#define UNITS(bytes)		((bytes) / sizeof(struct rec_record))
+#define FIRST_RING_UNITS	UNITS(2 << 10)
+#define SMALLEST_CAP		UNITS(32 << 10)
+
+#define LESSER(a, b)	((a) < (b) ? (a) : (b))
+
 static size_t whole_pages(size_t bytes)
 {
 	size_t page = getpagesize();
@@ -25,20 +36,46 @@ static size_t whole_pages(size_t bytes)
 	return (bytes + page - 1) & ~(page - 1);
 }
 
-static void *prepare(void *base, size_t bytes, int advice)
+static bool fault_in(void *start, size_t bytes)
+{
+	size_t into_page = (uintptr_t)start & (getpagesize() - 1);
+
+	return !bytes || !libc_populate((char *)start - into_page, into_page + bytes);
+}
+
+/* The same where the page before @start is in use, by others too, and must not be touched. */
+static bool fault_in_after(void *start, size_t bytes)
+{
+	size_t to_page = -(uintptr_t)start & (getpagesize() - 1);
+
+	return bytes <= to_page || fault_in((char *)start + to_page, bytes - to_page);
+}
+
+/* A sandbox may forbid madvise(). Only MADV_WIPEONFORK cannot be done without. */
+static void *advise(void *base, size_t bytes, int advice)
 {
 	if (base == MAP_FAILED)
 		return NULL;
-	if (!madvise(base, bytes, advice) && !libc_populate(base, bytes))
+	if (advice == MADV_NORMAL || !madvise(base, bytes, advice) || advice != MADV_WIPEONFORK)
 		return base;
 	munmap(base, bytes);
 	return NULL;
 }
 
+static void *map_private(size_t bytes, int advice)
+{
+	return advise(mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+		      bytes, advice);
+}
+
 void *ktau_alloc_pages(size_t bytes, int advice)
 {
-	return prepare(mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
-		       bytes, advice);
+	void *base = map_private(bytes, advice);
+
+	if (!base || fault_in(base, bytes))
+		return base;
+	munmap(base, bytes);
+	return NULL;
 }
 
 /* Make a sparse memfd of the arena's largest size. Exceeding RLIMIT_FSIZE would raise SIGXFSZ. */
@@ -57,14 +94,25 @@ static int create_file(struct ktau_arena *arena)
 		return fd;
 	if (!ktau_sys(ftruncate, fd, bytes) &&
 	    !ktau_sys(fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
-		arena->head = prepare(mmap(NULL, arena->mapped_bytes, PROT_READ | PROT_WRITE,
-					   MAP_SHARED, fd, 0), arena->mapped_bytes, MADV_DONTFORK);
+		arena->head = advise(mmap(NULL, arena->mapped_bytes, PROT_READ | PROT_WRITE,
+					  MAP_SHARED, fd, 0), arena->mapped_bytes, MADV_DONTFORK);
 	if (!arena->head) {
 		ktau_sys(close, fd);
 		return -ENOMEM;
 	}
 	arena->file_bytes = bytes;
 	return fd;
+}
+
+static bool fault_in_first(struct ktau_arena *arena)
+{
+	size_t offset = ktau_arena_objects_offset(arena);
+
+	arena->ring_ready = LESSER(arena->identity.ring_units, FIRST_RING_UNITS);
+	arena->objects_ready = LESSER(arena->mapped_bytes - offset, OBJECTS_STEP);
+	return fault_in(arena->head,
+			ARENA_HEAD_BYTES + arena->ring_ready * sizeof(struct rec_record)) &&
+	       fault_in((char *)arena->head + offset, arena->objects_ready);
 }
 
 bool ktau_arena_create(struct ktau_arena *arena, const struct ktau_arena_identity *identity,
@@ -77,10 +125,18 @@ bool ktau_arena_create(struct ktau_arena *arena, const struct ktau_arena_identit
 	arena->mapped_bytes = whole_pages(offset + bytes);
 	if (fd)
 		*fd = create_file(arena);
+	if (fd && *fd < 0)
+		ktau_handover_missed();
 	if (!arena->head)
-		arena->head = ktau_alloc_pages(arena->mapped_bytes, MADV_DONTFORK);
-	if (!arena->head)
+		arena->head = map_private(arena->mapped_bytes, MADV_DONTFORK);
+	if (!arena->head || !fault_in_first(arena)) {
+		if (fd && *fd >= 0) {
+			ktau_sys(close, *fd);
+			*fd = -1;
+		}
+		ktau_arena_unmap(arena);
 		return false;
+	}
 
 	arena->head->magic = ARENA_MAGIC;
 	arena->head->identity = *identity;
@@ -103,7 +159,7 @@ static char *map_after(const struct arena_segment *last, size_t bytes)
 	if (base == MAP_FAILED)
 		return NULL;
 	munmap(base, page);
-	return prepare(base + page, bytes, MADV_DONTFORK);
+	return advise(base + page, bytes, MADV_DONTFORK);
 }
 
 static size_t room_left(const struct ktau_arena *arena)
@@ -138,7 +194,7 @@ static bool add_segment(struct ktau_arena *arena, size_t needed)
 		bytes = most;
 	if (bytes < needed || arena->nr_segments == KTAU_ARENA_SEGMENTS)
 		return false;
-	base = arena->file_bytes ? map_after(last, bytes) : ktau_alloc_pages(bytes, MADV_DONTFORK);
+	base = arena->file_bytes ? map_after(last, bytes) : map_private(bytes, MADV_DONTFORK);
 	if (!base)
 		return false;
 
@@ -146,8 +202,27 @@ static bool add_segment(struct ktau_arena *arena, size_t needed)
 		take(arena, room_left(arena));
 	arena->segments[arena->nr_segments] = (struct arena_segment){ base, bytes };
 	arena->last_start = total;
+	arena->objects_ready = total;
 	store_release(&arena->nr_segments, arena->nr_segments + 1);
 	return true;
+}
+
+static bool fault_in_objects(struct ktau_arena *arena, size_t needed)
+{
+	const struct arena_segment *last = &arena->segments[arena->nr_segments - 1];
+	uint64_t used = arena->head->used, step = LESSER(OBJECTS_STEP + used / 8, LARGEST_STEP);
+	uint64_t end = used + LESSER(needed + step, room_left(arena));
+
+	if (!fault_in_after(last->base + (arena->objects_ready - arena->last_start),
+			    end - arena->objects_ready))
+		return false;
+	arena->objects_ready = end;
+	return true;
+}
+
+static bool is_ready(const struct ktau_arena *arena, size_t bytes)
+{
+	return bytes <= arena->objects_ready - arena->head->used;
 }
 
 /* After a failure only every 1,024th call tries again, or each would make system calls. */
@@ -161,7 +236,8 @@ static bool grow(struct ktau_arena *arena, size_t needed)
 		return false;
 	}
 	ktau_work_begin(&work);
-	grown = add_segment(arena, needed);
+	grown = (needed <= room_left(arena) || add_segment(arena, needed)) &&
+		fault_in_objects(arena, needed);
 	ktau_work_end(&work);
 	arena->refusals += !grown && needed <= MIN_SEGMENT;
 	return grown;
@@ -170,11 +246,64 @@ static bool grow(struct ktau_arena *arena, size_t needed)
 void *ktau_arena_alloc(struct ktau_arena *arena, size_t bytes)
 {
 	bytes = (bytes + 7) & ~(size_t)7;
-	return bytes <= room_left(arena) || grow(arena, bytes) ? take(arena, bytes) : NULL;
+	return is_ready(arena, bytes) || grow(arena, bytes) ? take(arena, bytes) : NULL;
 }
 
 void ktau_arena_top_up(struct ktau_arena *arena)
 {
-	if (room_left(arena) < TOP_UP_BYTES)
+	if (!is_ready(arena, TOP_UP_BYTES))
 		grow(arena, TOP_UP_BYTES);
+}
+
+void ktau_arena_reserve(struct ktau_arena *arena, size_t bytes)
+{
+	if (room_left(arena) < bytes / 2)
+		add_segment(arena, bytes);
+}
+
+/*
+ * A ring that has not wrapped yet can still be given a smaller size, since no record has to move.
+ * That is decided when half of that size is in use, which leaves time to have it emptied.
+ */
+static void cap_ring(struct ktau_arena *arena)
+{
+	uint64_t ready = arena->ring_ready, size = 2 * ready;
+
+	if ((ready & (ready - 1)) || size < SMALLEST_CAP || size >= ktau_ring_units(arena))
+		return;
+	if (!ktau_memory_can_spare(uatomic_read(&ktau_process->rings_bytes) +
+				   (2 * size - ready) * sizeof(struct rec_record)))
+		store_release(&arena->head->ring_cap, size);
+}
+
+/* The scratch ring that the cost of a region is timed on belongs to no process, and has no id. */
+static void count_ring(const struct ktau_arena *arena, int64_t units)
+{
+	if (arena->identity.id)
+		uatomic_add(&ktau_process->rings_bytes, units * sizeof(struct rec_record));
+}
+
+void ktau_ring_grow(struct ktau_arena *arena, uint64_t units)
+{
+	struct work work;
+
+	if (arena->ring_ready >= LESSER(units, ktau_ring_units(arena)))
+		return;
+	ktau_work_begin(&work);
+	while (arena->ring_ready < LESSER(units, ktau_ring_units(arena))) {
+		uint64_t step = LESSER(arena->ring_ready, UNITS(LARGEST_STEP));
+
+		cap_ring(arena);
+		if (!fault_in_after(arena->ring + arena->ring_ready, step * sizeof(*arena->ring)))
+			break;
+		arena->ring_ready += step;
+		count_ring(arena, step);
+	}
+	ktau_work_end(&work);
+}
+
+void ktau_ring_release(const struct ktau_arena *arena)
+{
+	if (arena->ring_ready)
+		count_ring(arena, FIRST_RING_UNITS - arena->ring_ready);
 }

@@ -21,6 +21,27 @@ void *ktau_arena_alloc(struct ktau_arena *arena, size_t bytes);
 /* Grow the arena now if it is nearly full, so that the next few allocations are cheap. */
 void ktau_arena_top_up(struct ktau_arena *arena);
 
+/* Map room for @bytes of objects now, because a sandbox will forbid that. Call it in own work. */
+void ktau_arena_reserve(struct ktau_arena *arena, size_t bytes);
+
+/* How many units the ring has before it wraps. */
+static inline uint64_t ktau_ring_units(const struct ktau_arena *arena)
+{
+	return arena->head->ring_cap ?: arena->identity.ring_units;
+}
+
+/*
+ * Fault in the ring's first @units, or as many as there is memory for. If a memory cgroup is tight,
+ * this lowers ktau_ring_units() for good.
+ */
+void ktau_ring_grow(struct ktau_arena *arena, uint64_t units);
+
+/* The ring is about to be unmapped. */
+void ktau_ring_release(const struct ktau_arena *arena);
+
+/* memory_limit.c: whether this process's rings may come to @rings_bytes. Call it in own work. */
+bool ktau_memory_can_spare(uint64_t rings_bytes);
+
 /* Let readers of the arena see @object, which must be filled in. */
 static inline void ktau_object_publish(struct object *object, enum object_type type)
 {

@@ -11,6 +11,7 @@
 #include "collect/watch.h"
 #include "kernel/device.h"
 #include "tracer/clone.h"
+#include "tracer/memory.h"
 #include "tracer/output.h"
 #include "tracer/recorder.h"
 #include "tracer/watch_open.h"
@@ -81,6 +82,7 @@ static int open_file(void)
 	};
 	int err = ktau_writer_open(&writer, &origin);
 
+	writer.leader = ktau_process->pid;
 	ktau_drain_init(&drain, &writer, &ktau_config.settings);
 	ktau_process->writing = true;
 	return err;
@@ -185,6 +187,7 @@ static void discard(struct recorder *t)
 {
 	cds_list_del(&t->link);
 	ktau_process->nr_exited -= t->exited;
+	ktau_ring_release(&t->arena);
 	ktau_recorder_free(t);
 }
 

@@ -67,6 +67,7 @@ struct process {
 	bool writing;			/* under @lock: this process has a file */
 	bool ended;			/* set once under @lock */
 	unsigned int spawned;		/* atomic: the threads and children started so far */
+	uint64_t rings_bytes;		/* atomic: what its trace rings have grown by */
 	unsigned int nr_exited;		/* under @lock: ended threads that are still in @threads */
 	uint64_t nr_left_to_collector;	/* under @lock: ended threads for the collector to write */
 	struct cds_list_head threads;	/* under @lock: every struct recorder */
@@ -102,6 +103,9 @@ void ktau_process_note_clock(void);
  * Returns whether it was sent. Call it in own work.
  */
 bool ktau_handover(enum ktau_handover_type type, int fd);
+
+/* The collector lacks an arena, and so must not take the figures for whole if this is killed. */
+void ktau_handover_missed(void);
 
 /* lifecycle/start.c: the library's constructor. */
 void ktau_start(int argc, char **argv);

@@ -7,6 +7,7 @@
  */
 #include <string.h>
 
+#include "tracer/memory.h"
 #include "tracer/output.h"
 #include "tracer/shares.h"
 #include "tracer/trace.h"
@@ -61,13 +62,23 @@ static void request_drain(struct recorder *t)
 	ktau_work_end(&work);
 }
 
+/* Have memory for @units more and a REC_GAP. Returns the position at which the memory ends. */
+static uint64_t grow_ring(struct recorder *t, uint64_t units)
+{
+	ktau_ring_grow(&t->arena, ring_head(t) + units + 1);
+	t->ring_mask = ktau_ring_units(&t->arena) - 1;
+	return t->arena.ring_ready > t->ring_mask ? UINT64_MAX : t->arena.ring_ready;
+}
+
 static void renew_limits(struct recorder *t, uint64_t units)
 {
-	uint64_t size = t->ring_mask + 1;
+	uint64_t memory_end = grow_ring(t, units), size = t->ring_mask + 1;
 
 	if (ring_used(t) + units >= size / 2)
 		request_drain(t);
 	t->ring_end = ring_head(t) - ring_used(t) + size - 1;
+	if (t->ring_end >= memory_end)
+		t->ring_end = memory_end - 1;
 	t->ring_limit = (ring_head(t) | (size / 8 - 1)) + 1;
 	if (t->ring_limit > t->ring_end)
 		t->ring_limit = t->ring_end;
@@ -86,13 +97,13 @@ static void begin_gap(struct recorder *t, uint64_t now)
 /* Once the ring is half empty, say what was lost and enter the first @open calls again. */
 static bool end_gap(struct recorder *t, uint64_t now, size_t open)
 {
-	uint64_t size = t->ring_mask + 1;
+	uint64_t memory_end = grow_ring(t, open + 1), size = t->ring_mask + 1;
 
 	if (t->gap_records % RECORDS_PER_WAKE == 0)
 		t->woken_tail = 0;
 	if (ring_used(t) > size / 2)
 		request_drain(t);
-	if (ring_used(t) > size / 2 || open > size / 4)
+	if (ring_used(t) > size / 2 || open > size / 4 || ring_head(t) + open + 1 >= memory_end)
 		return false;
 
 	commit(t, (struct rec_record){ now, REC_RESUME, 0, 0,

@@ -39,10 +39,8 @@ void ktau_writer_unlock(struct rec_writer *writer)
 		return;
 
 	/* A writer that was never opened is all zeros, and descriptor 0 is not its own. */
-	if (writer->fd > 0 && !writer->keep_open) {
-		ktau_sys(close, writer->fd);
-		writer->fd = -1;
-	}
+	if (writer->fd > 0 && !writer->keep_open)
+		ktau_writer_close(writer);
 	before = writer->holder_mask;
 	uatomic_set(&writer->holder, 0);
 	if (uatomic_xchg(&writer->lock, 0) == 2)

@@ -110,6 +110,7 @@ static struct file_end make_end(const struct rec_writer *writer)
 		.lost.lost = { offsetof(struct file_end, rows), 0, sizeof(struct rec_loss) },
 		.end.chunk = { REC_END, sizeof(struct rec_end) },
 		.end.flags = writer->end_flags,
+		.end.leader = writer->leader,
 	};
 
 	memcpy(end.rows, writer->lost, sizeof(end.rows));
@@ -149,6 +150,35 @@ static void warn_once(struct rec_writer *writer, int err)
 	snprintf(text, sizeof(text), "cannot write %.350s: %s; what is lost will be counted",
 		 writer->path, ktau_strerror(err));
 	ktau_warn(text);
+}
+
+static int file_close(struct rec_writer *writer)
+{
+	int err = ktau_sys(close, writer->fd);
+
+	writer->fd = -1;
+	return err;
+}
+
+/*
+ * NFS reports only now that earlier writes have failed. If the file has its end by then, that must
+ * be written again with the loss, or else be cut off.
+ */
+void ktau_writer_close(struct rec_writer *writer)
+{
+	int err = file_close(writer);
+
+	if (!err || !writer->id)
+		return;
+	add_loss(writer, REC_LOST_WRITES, 1);
+	warn_once(writer, err);
+	if (!writer->ended)
+		return;
+	if (write_end(writer) && writer->fd >= 0)
+		file_cut(writer, writer->size);
+	if (writer->fd >= 0 && file_close(writer))
+		ktau_sys(truncate, writer->path, writer->size + sizeof(struct file_end) -
+						 sizeof(struct rec_end));
 }
 
 static void lose_chunk(struct rec_writer *writer, uint32_t type, uint64_t bytes)

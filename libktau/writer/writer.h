@@ -43,6 +43,7 @@ struct rec_writer {
 	bool trace_stopped;
 	bool ended;
 	uint32_t end_flags;
+	uint32_t leader;		/* for REC_END; the owner may set it */
 	struct rec_loss lost[REC_WRITER_CAUSES];
 
 	int lock;			/* a futex: 0 free, 1 held, 2 held and waited for */
@@ -95,6 +96,9 @@ int ktau_writer_end(struct rec_writer *writer, uint32_t flags);
 /* Keep other threads and signal handlers out across several calls. It nests. */
 void ktau_writer_lock(struct rec_writer *writer);
 void ktau_writer_unlock(struct rec_writer *writer);
+
+/* For ktau_writer_unlock(): close the file, and count an error that this reports. */
+void ktau_writer_close(struct rec_writer *writer);
 
 static inline size_t rec_align(size_t bytes)
 {

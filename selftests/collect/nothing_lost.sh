@@ -23,8 +23,8 @@ test_deaths()
 		record "${death#*:}" --trace subject calls 1000 threads 2 enter 0 ${death%:*} 2>/dev/null
 		is "${death%:*}: the status and every record are kept" \
 			"$status $(traced "${death#*:}")" "${death#*:} 1020"
-		recorded "and the profile, marked incomplete" \
-			"(.complete | not) and calls(\"work\") == 1020 and $1"
+		recorded "and the profile, marked incomplete if the program was killed" \
+			".complete == (${death#*:} < 128) and calls(\"work\") == 1020 and $1"
 	done
 
 	run env KTAU_DIR=alone KTAU_TRACE=1 subject calls 50 flush 0 calls 5 raise 9 2>/dev/null

@@ -9,6 +9,7 @@
  *	threads N	N threads that are alive at once, each with 10 calls
  *	churn N		N such threads, one after the other
  *	fork N		a child that makes N writes
+ *	daemon 0	go on in a child, by daemon(), without the standard streams
  *	enter 0		leave the region "open" open
  *	names N		N new regions with long names, each made just before a thread ends
  *	flush 0		ktau_flush()
@@ -108,6 +109,12 @@ static void child(long count)
 		errx(99, "the forked process failed");
 }
 
+static void daemonize(long unused)
+{
+	if (daemon(1, 0))
+		err(99, "daemon");
+}
+
 static void enter(long unused)
 {
 	ktau_enter(ktau_region("open"));
@@ -160,7 +167,7 @@ static const struct {
 	{ "writes", writes }, { "calls", calls }, { "slow", slow }, { "sleep", nap },
 	{ "threads", threads }, { "churn", churn }, { "fork", child }, { "enter", enter },
 	{ "names", names }, { "flush", flush }, { "signals", count_signals },
-	{ "raise", signal_self }, { "_exit", leave_at_once },
+	{ "raise", signal_self }, { "_exit", leave_at_once }, { "daemon", daemonize },
 };
 
 /* Not by write(), which the tests count. */

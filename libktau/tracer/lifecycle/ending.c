@@ -41,6 +41,19 @@ void ktau_spawning(void)
 	ktau_work_end(&work);
 }
 
+/* Without a watch, only these two messages tell a collector that a daemon is left running. */
+static void announce_fork(enum ktau_handover_type type)
+{
+	struct work work;
+
+	if (!ktau_config.records || ktau_config.watch.id || !ktau_config.settings.collector ||
+	    forking.closed)
+		return;
+	ktau_work_begin(&work);
+	ktau_handover(type, -1);
+	ktau_work_end(&work);
+}
+
 void ktau_fork_prepare(void)
 {
 	bool interrupted = ktau_self.recorder->claim > CLAIM_VFORK;
@@ -53,6 +66,7 @@ void ktau_fork_prepare(void)
 		uatomic_set(&ktau_config.off, off & ARENA_OFF);
 		forking.closed = off & ARENA_CLOSED;
 	}
+	announce_fork(KTAU_HANDOVER_FORKING);
 	if (!interrupted && !writes_kernel_data())
 		return;
 	ktau_spawning();
@@ -92,6 +106,7 @@ void ktau_fork_child(void)
 	if (forking.copy)
 		ktau_fork_copy_install(forking.copy);
 	ktau_process_init();
+	announce_fork(KTAU_HANDOVER_FORKED);
 	if (forking.fd >= 0) {
 		ktau_watch_map_hints(forking.fd);
 		ktau_watch_pin(forking.fd);
@@ -164,7 +179,6 @@ static void set_process_state(enum rec_process_state state, uint64_t end_ns)
 	ktau_handover(KTAU_HANDOVER_WAKE, -1);
 }
 
-/* After _exit() a profile is incomplete: handlers and destructors had no chance to leave. */
 static enum rec_process_state exit_state(bool orderly)
 {
 	return orderly || !ktau_nr_regions ? REC_PROCESS_EXITED : REC_PROCESS_QUIT;
@@ -210,6 +224,19 @@ bool ktau_execing(const char *path)
 	}
 	ktau_work_end(&work);
 	return likely_to_work;
+}
+
+bool ktau_daemonizing(void)
+{
+	struct work work;
+
+	if (!has_recording())
+		return false;
+	ktau_work_begin(&work);
+	set_process_state(exit_state(false), ktau_clock_now(&ktau_config.clock));
+	ktau_output_all(true);
+	ktau_work_end(&work);
+	return true;
 }
 
 void ktau_exec_failed(void)

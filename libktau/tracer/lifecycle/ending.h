@@ -23,4 +23,7 @@ void ktau_exiting(bool orderly);
 bool ktau_execing(const char *path);
 void ktau_exec_failed(void);
 
+/* daemon() is about to end this process with no hook. The result is as for ktau_execing(). */
+bool ktau_daemonizing(void);
+
 #endif /* KTAU_TRACER_ENDING_H */

@@ -35,6 +35,7 @@ static typeof(execvpe) *found_execvpe;
 static typeof(_exit) *found__exit;
 static typeof(vfork) *found_vfork;
 static typeof(pthread_create) *found_pthread_create;
+static typeof(daemon) *found_daemon;
 
 /* Look these up early, because dlsym() is not safe after a fork or in a signal handler. */
 static __attribute__((constructor(101))) void find_next(void)
@@ -46,6 +47,7 @@ static __attribute__((constructor(101))) void find_next(void)
 	found__exit = libc_next("_exit");
 	found_vfork = libc_next("vfork");
 	found_pthread_create = libc_next("pthread_create");
+	found_daemon = libc_next("daemon");
 }
 
 /* Another library's constructor may call one of these before ours has run. */
@@ -170,6 +172,18 @@ INTERPOSED int pthread_create(pthread_t *thread, const pthread_attr_t *attribute
 {
 	ktau_spawning();
 	return NEXT(pthread_create)(thread, attributes, start, argument);
+}
+
+INTERPOSED int daemon(int keep_directory, int keep_streams)
+{
+	uint32_t generation = ktau_process->generation;
+	bool ended = ktau_daemonizing();
+	int result = NEXT(daemon)(keep_directory, keep_streams);
+
+	/* It returns in the parent only if the fork has failed. */
+	if (ended && ktau_process->generation == generation)
+		ktau_exec_failed();
+	return result;
 }
 
 static __attribute__((used)) void *before_vfork(void)

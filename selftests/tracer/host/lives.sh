@@ -63,7 +63,7 @@ done
 
 for program in lives lives-static; do
 	record $program dies _exit
-	expected=3 holds "$program: _exit keeps everything, marked incomplete" \
+	expected=3 holds "$program: _exit keeps everything" \
 		'all_calls.step == 1000 and states == [3] and agrees'
 done
 record lives dies kill
@@ -94,8 +94,8 @@ check_all
 
 for death in _exit:3 abort:134 term:143 kill:137; do
 	record lives dies "${death%:*}"
-	expected=${death#*:} holds "${death%:*} loses nothing, and is marked incomplete" \
-		"all_calls.step == 1000 and states == [$((${death#*:} == 3 ? 3 : 0))] and agrees"
+	expected=${death#*:} holds "${death%:*} loses nothing, and the way of the end is noted" \
+		"all_calls.step == 1000 and states == [$((${death#*:} == 3 ? 3 : 4))] and agrees"
 done
 
 record KTAU_BUFFER=16K lives loses_collector stop

@@ -60,8 +60,7 @@ measure --io -- io_faults killed 2>/dev/null
 is "SIGKILL loses nothing" "$status $(bytes last) $(query .complete)" "137 0/1000 false"
 
 measure --io -- dash -c 'env --default-signal=PIPE yes | head -n 1'
-json "neither _exit() nor SIGPIPE is made to look like a loss" "$report" '.lost == {} and (.complete | not) and
-	(.problems | any(test("^dash.*_exit")) and any(test("^yes.*killed")) and all(test("figures are whole")))'
+json "neither _exit() nor SIGPIPE is made to look like a loss" "$report" '.lost == {} and .complete'
 
 measure --io -- io_faults many_files
 files=3000

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* ktau run: start a program, collect its recording, and print the report. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -74,6 +75,16 @@ static int open_listener(char *name)
 	return -1;
 }
 
+static void export_collector(struct collector *collector, const char *name)
+{
+	char key[24];
+
+	collector->key = ktau_random_id() & INT64_MAX;
+	snprintf(key, sizeof(key), "%" PRIu64, collector->key);
+	g_setenv("KTAU_COLLECTOR", name, true);
+	g_setenv("KTAU_COLLECTOR_KEY", key, true);
+}
+
 static int start_collector(struct measure *measure, char **command)
 {
 	struct collector *collector = &measure->collector;
@@ -90,7 +101,7 @@ static int start_collector(struct measure *measure, char **command)
 		return tool_error("%s", ktau_last_error());
 	}
 	if (collector->listener >= 0)
-		g_setenv("KTAU_COLLECTOR", name, true);
+		export_collector(collector, name);
 	if (measure->settings.events && collector->list.text &&
 	    strlen(collector->list.text) < MAX_VARIABLE)
 		g_setenv("KTAU_EVENT", collector->list.text, true);
@@ -106,6 +117,8 @@ static int measure_program(struct measure *measure, struct launch *launch)
 {
 	struct collector *collector = &measure->collector;
 	struct wall_time_only wall_time = { .path = launch->path };
+	uint32_t end_flags;
+	bool all_ended;
 	int status;
 
 	launch->own_signal = measure->settings.flush_signal;
@@ -121,15 +134,17 @@ static int measure_program(struct measure *measure, struct launch *launch)
 		return status;
 	}
 
-	collector_stop(collector);
+	end_flags = WIFEXITED(launch->status) ? REC_END_LEADER_EXITED : 0;
+	all_ended = descendants_wait(collector);
 	if (measure->no_kernel && !collector->leader_has_arena) {
 		wall_time.pid = launch->pid;
 		wall_time.exited = WIFEXITED(launch->status);
 		wall_time_only_write(&wall_time, &collector->writer);
 	}
-	collector_finish(collector, 0);
-	wrappers_check(&collector->writer);
-	run_mpi_check(&collector->writer);
+	if (!all_ended)
+		measure->background = descendants_follow(measure, end_flags);
+	if (!measure->background)
+		run_finish(collector, end_flags);
 	return 0;
 }
 
@@ -195,5 +210,8 @@ int cmd_run(int argc, char **argv)
 		return status;
 	if (order != RUN_NOT_LAST)
 		print_results(&measure, order);
+	if (measure.background)
+		tool_note("%s left processes running, which are recorded until they end or until: kill %d; for their figures, run: ktau report %s",
+			  launch.argv[0], measure.background, measure.run.dir);
 	return launch_exit_as_program(&launch);
 }

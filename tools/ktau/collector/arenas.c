@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -96,7 +97,10 @@ static void end_earlier_images(struct arenas *arenas, const struct image *latest
 	for (unsigned int i = 0; arenas->images->pdata[i] != latest; i++) {
 		struct image *image = arenas->images->pdata[i];
 
-		image->gone |= image->pid == latest->pid;
+		if (image->pid == latest->pid && !image->gone) {
+			image->gone = true;
+			image->execed = true;
+		}
 	}
 }
 
@@ -122,6 +126,11 @@ int arenas_add(struct arenas *arenas, pid_t pid, int fd)
 		end_earlier_images(arenas, image);
 	}
 	return 0;
+}
+
+void arenas_expect(struct arenas *arenas, pid_t pid)
+{
+	image_get(arenas, pid, 0);
 }
 
 void arenas_container_ended(struct arenas *arenas, uint64_t container)
@@ -185,6 +194,13 @@ static void collect_threads(struct image *image)
 	}
 }
 
+static bool has_exited(const struct image *image)
+{
+	if (image->pidfd < 0)
+		return kill(image->pid, 0) && errno == ESRCH;
+	return poll(&(struct pollfd){ .fd = image->pidfd, .events = POLLIN }, 1, 0) > 0;
+}
+
 /* Returns whether the image has ended and is completely written. */
 static bool collect_image(struct image *image)
 {
@@ -192,8 +208,10 @@ static bool collect_image(struct image *image)
 	struct ktau_arena *process = image->process;
 	bool done;
 
-	if (image->pidfd < 0 && kill(image->pid, 0) && errno == ESRCH)
+	if (image->pidfd < 0 && has_exited(image))
 		image->gone = true;
+	if (process && image->gone && !image->outlives)
+		ktau_arena_owner_gone(process, image->execed);
 	collect_threads(image);
 
 	done = image->gone || (process && ktau_arena_ended(process) && !image->threads->len);
@@ -219,6 +237,7 @@ void arenas_close(struct arenas *arenas)
 	for (unsigned int i = 0; i < arenas->images->len; i++) {
 		struct image *image = arenas->images->pdata[i];
 
+		image->outlives |= !image->gone && !has_exited(image);
 		image->gone = true;
 		if (image->process)
 			ktau_arena_close(image->process);

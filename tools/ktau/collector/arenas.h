@@ -32,6 +32,8 @@ struct image {
 	int pidfd;			/* or -1 */
 	unsigned int source;		/* that waits for @pidfd, or 0 */
 	bool gone;			/* it has exited, or gone on to another image */
+	bool execed;			/* the latter */
+	bool outlives;			/* it is only taken as gone, because the recording ends */
 	bool flush;			/* it asked to be written out */
 	struct ktau_arena *process;	/* NULL until the process sends it */
 	GPtrArray *threads;		/* struct ktau_arena */
@@ -42,6 +44,9 @@ void arenas_init(struct arenas *arenas, struct rec_drain *drain, void (*on_exit)
 
 /* Map the arena that process @pid sent in @fd. Returns 0 or a negative errno value. */
 int arenas_add(struct arenas *arenas, pid_t pid, int fd);
+
+/* Process @pid has started, and counts as an image until it ends or sends an arena. */
+void arenas_expect(struct arenas *arenas, pid_t pid);
 
 /* The kernel has given this container's last snapshot. */
 void arenas_container_ended(struct arenas *arenas, uint64_t container);

@@ -28,12 +28,22 @@ static pid_t parent_of(pid_t pid)
 	return line ? atoi(line + strlen("\nPPid:")) : 0;
 }
 
-/* Anyone can reach the socket. Another user is accepted only as a descendant, as after su. */
-static bool is_ours(const struct collector *collector, const struct ucred *sender)
+static bool has_key(const struct collector *collector, const struct client_message *message)
 {
-	pid_t pid = sender->pid;
+	const struct ktau_handover *handover = message->data;
 
-	if (sender->uid == geteuid())
+	return collector->key && message->size >= sizeof(*handover) && handover->key == collector->key;
+}
+
+/*
+ * Anyone can reach the socket. Another user is accepted only as a descendant, as after su. A daemon
+ * has lost its chain of parents, but it knows the key.
+ */
+static bool is_ours(const struct collector *collector, const struct client_message *message)
+{
+	pid_t pid = message->sender.pid;
+
+	if (message->sender.uid == geteuid() || has_key(collector, message))
 		return pid > 0;
 	for (int depth = 0; pid > 0 && pid != collector->leader && depth < 1000; depth++)
 		pid = parent_of(pid);
@@ -46,15 +56,20 @@ static void on_message(void *context, struct client_message *message)
 	struct collector *collector = context;
 	pid_t pid = message->sender.pid;
 
-	if (message->size < sizeof(*handover))
+	if (message->size < sizeof(handover->type))
 		return;
 	if (handover->type == KTAU_HANDOVER_ARENA) {
-		if (!is_ours(collector, &message->sender) ||
+		if (!is_ours(collector, message) ||
 		    arenas_add(&collector->arenas, pid, message->fds[0]))
 			ktau_writer_lose(&collector->writer, "arenas", 1);
 		else if (pid == collector->leader)
 			collector->leader_has_arena = true;
-	} else if (handover->type == KTAU_HANDOVER_FLUSH && is_ours(collector, &message->sender)) {
+	} else if (handover->type == KTAU_HANDOVER_FORKING && is_ours(collector, message)) {
+		collector->forks_under_way++;
+	} else if (handover->type == KTAU_HANDOVER_FORKED && is_ours(collector, message)) {
+		collector->forks_under_way--;
+		arenas_expect(&collector->arenas, pid);
+	} else if (handover->type == KTAU_HANDOVER_FLUSH && is_ours(collector, message)) {
 		GArray *pids = collector->flushes;
 
 		arenas_request_flush(&collector->arenas, pid);
@@ -243,6 +258,8 @@ void collector_stop(struct collector *collector)
 void collector_finish(struct collector *collector, uint32_t flags)
 {
 	collector_stop(collector);
+	if (!(flags & REC_END_ATTACHED))
+		collector->writer.leader = collector->leader;
 	ktau_writer_end(&collector->writer, flags);
 	arenas_free(&collector->arenas);
 	g_array_free(collector->flushes, true);

@@ -16,10 +16,11 @@
  * it, since its caller goes on using it.
  */
 struct collector {
-	/* The owner sets these before collector_start(). It may set the last three later. */
+	/* The owner sets these before collector_start(). It may set the last four later. */
 	int device;			/* has the watch; or -1 */
 	int listener;			/* of $KTAU_COLLECTOR; or -1 */
 	struct ktau_eventlist list;	/* that made the watch */
+	uint64_t key;			/* $KTAU_COLLECTOR_KEY, or 0 */
 	pid_t leader;			/* the process that was started first */
 	/* Called after each round. It must not finish the collector. */
 	void (*after_round)(struct collector *collector);
@@ -37,6 +38,7 @@ struct collector {
 	int64_t start_us;
 	int64_t checkpoint_us;		/* of the last one, or 0 */
 	uint64_t min_profile_room;		/* the writer's first reserve for profiles */
+	int forks_under_way;		/* without a watch: children that have yet to report */
 	bool leader_has_arena;
 };
 

@@ -13,7 +13,7 @@ void wall_time_only_write(const struct wall_time_only *info, struct rec_writer *
 		.chunk = { .type = REC_PROCESS, .id = ktau_random_id() },
 		.serial = 1,
 		.pid = info->pid,
-		.state = info->exited ? REC_PROCESS_EXITED : REC_PROCESS_RUNNING,
+		.state = info->exited ? REC_PROCESS_EXITED : REC_PROCESS_GONE,
 		.rank = -1,
 	};
 	struct rec_profile profile = {

@@ -69,6 +69,7 @@ enum rd_group_kind {
 	RD_PROFILES,
 	RD_CONTAINERS,
 	RD_LOSSES,
+	RD_UNWRAPPED,
 	RD_GROUP_KINDS,
 };
 
@@ -207,6 +208,8 @@ void rd_image_load_names(struct rd_reader *r, struct rd_image *image, const stru
 void rd_image_find_ancestor(struct rd_reader *r, struct rd_image *image);
 void rd_image_add_blobs(struct rd_reader *r, const struct rd_chunk_group *group);
 void rd_align_clocks(struct rd_reader *r);
+void rd_link_execs(struct rd_reader *r);
+void rd_load_unwrapped(struct rd_reader *r);
 void rd_check_exits(struct rd_reader *r);
 
 /* cells.c */

@@ -149,6 +149,8 @@ static struct rd_reader *reader_new(void)
 	r->rec.lost = g_array_new(FALSE, FALSE, sizeof(struct rd_loss));
 	r->rec.gone = g_ptr_array_new();
 	r->rec.problems = g_ptr_array_new_with_free_func(g_free);
+	r->rec.unwrapped = g_array_new(FALSE, FALSE, sizeof(struct rd_unwrapped));
+	r->rec.notes = g_ptr_array_new_with_free_func(g_free);
 	r->rec.complete = true;
 	r->owned = g_ptr_array_new_with_free_func(g_free);
 	r->strings = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
@@ -187,6 +189,8 @@ static bool read_index(struct rd_reader *r, const char *const *paths, GError **e
 
 	rd_join(r);
 	rd_align_clocks(r);
+	rd_link_execs(r);
+	rd_load_unwrapped(r);
 	rd_check_exits(r);
 	g_array_sort(r->rec.lost, by_cause);
 	return true;
@@ -221,6 +225,8 @@ void rd_close(struct rd_recording *rec)
 	g_array_unref(rec->lost);
 	g_ptr_array_unref(rec->gone);
 	g_ptr_array_unref(rec->problems);
+	g_array_unref(rec->unwrapped);
+	g_ptr_array_unref(rec->notes);
 	g_hash_table_unref(r->event_tables);
 	g_hash_table_unref(r->cells);
 	g_hash_table_unref(r->seen);

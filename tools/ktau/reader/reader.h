@@ -39,6 +39,8 @@ struct rd_source {
 	uint64_t slower_than_ns;
 	bool ended;
 	bool attached;
+	bool leader_exited;
+	uint32_t leader;		/* as in rec_end */
 };
 
 /* Where a chunk is. A @size of 0 means that there is none. */
@@ -112,6 +114,7 @@ struct rd_blob {
 struct rd_process {
 	unsigned int index;		/* in rd_recording.processes */
 	uint64_t id;			/* of its REC_PROCESS, or 0 */
+	const struct rd_process *origin;	/* the process's first image, before any exec */
 	const struct rd_source *source;
 	const struct rd_watch *watch;	/* or NULL */
 	const char *program;
@@ -135,12 +138,21 @@ struct rd_process {
 struct rd_thread {
 	unsigned int index;		/* in rd_recording.threads: the "id" of a report */
 	uint64_t id;			/* of its REC_PROFILE, or 0 */
+	const struct rd_thread *origin;	/* the thread's first entry, before any exec */
 	struct rd_process *process;
 	const struct rd_watch *watch;	/* NULL if it has no kernel data */
 	const char *comm;
 	uint32_t tid;
 	uint64_t start_ns;
 	uint64_t end_ns;
+};
+
+/* A program that ran without the wrappers, @count times. */
+struct rd_unwrapped {
+	const char *program;
+	const char *reason;		/* a word */
+	const char *explanation;	/* a clause that follows "because" */
+	uint64_t count;
 };
 
 struct rd_loss {
@@ -160,6 +172,9 @@ struct rd_recording {
 	GPtrArray *threads;		/* struct rd_thread, by process */
 	GArray *lost;			/* struct rd_loss, by cause; no count is 0 */
 	GPtrArray *gone;		/* struct rd_cell: functions whose module was unloaded */
+	GArray *unwrapped;		/* struct rd_unwrapped */
+	GPtrArray *notes;		/* of the first few children that were killed, as sentences */
+	uint64_t nr_notes;
 
 	/* Reading a profile or a timeline may still find damage, so check these last. */
 	bool complete;
@@ -191,6 +206,14 @@ void rd_problem(struct rd_recording *rec, const char *format, ...) G_GNUC_PRINTF
 
 /* A stamp of @process on the recording's time line. It never falls as @stamp_ns rises. */
 uint64_t rd_time(const struct rd_process *process, uint64_t stamp_ns);
+
+struct rd_count {
+	unsigned int threads;
+	unsigned int processes;
+};
+
+/* How many threads and processes these entries are of. An exec makes no new one of either. */
+struct rd_count rd_count(const GPtrArray *threads);
 
 /* For g_ptr_array_sort() of threads: by their start. */
 int rd_thread_earlier(const void *a, const void *b);

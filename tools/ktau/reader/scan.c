@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/unwrapped.h"
 #include "internal.h"
 
 /* How far into a file to look for its first clock. */
@@ -179,11 +180,13 @@ static void note_blob(struct rd_reader *r, const struct rd_chunk *chunk,
 		.profile = head->profile,
 	};
 
-	if (rd_blob_fits(head))
+	if (!rd_blob_fits(head))
+		rd_damaged(r, chunk->source, chunk->offset);
+	else if (!strcmp(found.blob.type, REC_BLOB_PROGRAM))
+		rd_group_get(r, RD_UNWRAPPED, chunk->source, chunk->id + head->index)->chunk = *chunk;
+	else
 		append_to(&rd_group_get(r, RD_PROCESSES, chunk->source, chunk->id)->extents,
 			  &found, sizeof(found));
-	else
-		rd_damaged(r, chunk->source, chunk->offset);
 }
 
 static const char *intern_strings(struct rd_reader *r, const void *chunk,
@@ -263,6 +266,8 @@ static void note_chunk(struct rd_reader *r, const struct rd_chunk *chunk, const 
 		break;
 	case REC_END:
 		chunk->source->attached = head->end.flags & REC_END_ATTACHED;
+		chunk->source->leader_exited = head->end.flags & REC_END_LEADER_EXITED;
+		chunk->source->leader = head->end.leader;
 		break;
 	}
 }

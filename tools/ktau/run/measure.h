@@ -15,6 +15,7 @@ struct measure {
 	struct ktau_run run;
 	struct collector collector;
 	char *no_kernel;	/* why there is no watch, or NULL */
+	pid_t background;	/* the process that has taken @collector over, or 0 */
 	bool quiet;
 	bool nested;		/* this tool is itself being recorded */
 };
@@ -36,5 +37,19 @@ int measure_start(struct measure *measure, char *const *command);
 
 /* Finish a collector that has measured nothing, and leave no run behind. */
 void measure_discard(struct measure *measure);
+
+/* descendants.c: what outlives the program of ktau run. */
+
+/* Go on collecting until nothing is left, but only for a moment. Returns whether nothing is. */
+bool descendants_wait(struct collector *collector);
+
+/* Finish the collector, and count as lost what the options asked for and nothing recorded. */
+void run_finish(struct collector *collector, uint32_t end_flags);
+
+/*
+ * Write all out, and leave the collector to a new process, which finishes it with @end_flags when
+ * the descendants have ended. Returns its pid, or 0 if the collector is still the caller's.
+ */
+pid_t descendants_follow(struct measure *measure, uint32_t end_flags);
 
 #endif /* KTAU_MEASURE_H */

@@ -277,6 +277,21 @@ static void put_unwrapped(struct json_writer *w, struct rd_recording *rec)
 	json_put_close(w, ']');
 }
 
+static void put_unwrapped_programs(struct json_writer *w, const struct rd_recording *rec)
+{
+	json_put_open(w, "unwrapped_programs", '[');
+	for (unsigned int i = 0; i < rec->unwrapped->len; i++) {
+		const struct rd_unwrapped *u = &g_array_index(rec->unwrapped, struct rd_unwrapped, i);
+
+		json_put_open(w, NULL, '{');
+		json_put_string(w, "program", u->program);
+		json_put_string(w, "reason", u->reason);
+		json_put_number(w, "count", u->count);
+		json_put_close(w, '}');
+	}
+	json_put_close(w, ']');
+}
+
 void report_json_lost(struct json_writer *w, const struct rd_recording *rec)
 {
 	json_put_open(w, "lost", '{');
@@ -293,12 +308,17 @@ static void put_recording(struct json_writer *w, const struct rd_recording *rec)
 {
 	const struct rd_cell *gone;
 	const struct rd_run *run;
-	const char *problem;
+	const char *problem, *note;
 
 	json_put_boolean(w, "complete", rec->complete);
 	json_put_open(w, "problems", '[');
 	rd_for_each(problem, rec->problems)
 		json_put_string(w, NULL, problem);
+	json_put_close(w, ']');
+
+	json_put_open(w, "notes", '[');
+	rd_for_each(note, rec->notes)
+		json_put_string(w, NULL, note);
 	json_put_close(w, ']');
 
 	report_json_lost(w, rec);
@@ -317,8 +337,11 @@ static void put_recording(struct json_writer *w, const struct rd_recording *rec)
 void report_json(const struct report *r)
 {
 	struct json_writer *w = json_begin(r->out);
+	struct rd_count count = rd_count(r->threads);
 	const struct rd_thread *thread;
 
+	json_put_number(w, "nr_threads", count.threads);
+	json_put_number(w, "nr_processes", count.processes);
 	json_put_open(w, "threads", '[');
 	rd_for_each(thread, r->threads)
 		put_thread(w, r, thread);
@@ -328,6 +351,7 @@ void report_json(const struct report *r)
 	report_json_io(w, r);
 	report_json_job(w, r->job);
 	put_unwrapped(w, r->rec);
+	put_unwrapped_programs(w, r->rec);
 	/* This comes last, because each of the steps above may still find damage. */
 	put_recording(w, r->rec);
 	json_end(w);

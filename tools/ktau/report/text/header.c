@@ -7,6 +7,7 @@
 #include "util/table.h"
 
 #define RUNS_SHOWN	4
+#define PROGRAMS_SHOWN	5
 #define COMMAND_SHOWN	200	/* columns */
 
 static void print_runs(const struct report *r)
@@ -31,22 +32,21 @@ static void print_runs(const struct report *r)
 
 static void print_extent(const struct report *r)
 {
-	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
 	g_autoptr(GString) text = g_string_new(NULL);
+	struct rd_count count = rd_count(r->threads);
 	const struct rd_thread *thread;
 	const char *host = "";
 
 	rd_for_each(thread, r->threads) {
 		host = thread->process->source->host;
-		g_hash_table_add(processes, thread->process);
 		g_hash_table_add(hosts, (void *)host);
 	}
 	g_string_printf(text, "%s, %u thread%s",
-			text_duration(r->summary->end_ns - r->summary->start_ns).s, r->threads->len,
-			PLURAL(r->threads->len));
-	if (g_hash_table_size(processes) > 1)
-		g_string_append_printf(text, " in %u processes", g_hash_table_size(processes));
+			text_duration(r->summary->end_ns - r->summary->start_ns).s, count.threads,
+			PLURAL(count.threads));
+	if (count.processes > 1)
+		g_string_append_printf(text, " in %u processes", count.processes);
 	if (g_hash_table_size(hosts) > 1)
 		g_string_append_printf(text, " on %u hosts", g_hash_table_size(hosts));
 	else if (*host)
@@ -56,16 +56,19 @@ static void print_extent(const struct report *r)
 
 static void print_absence(const struct report *r)
 {
+	g_autoptr(GPtrArray) absent = g_ptr_array_new();
 	const struct rd_thread *thread;
 	const char *why = "";
 
 	rd_for_each(thread, r->threads) {
+		if (!thread->watch)
+			g_ptr_array_add(absent, (void *)thread);
 		if (!thread->watch && !*why)
 			why = thread->process->source->no_kernel;
 	}
 	if (r->summary->nr_absent < r->threads->len)
 		paragraph(r->out, 0, 2, "Kernel time is absent for %u of the threads%s%s",
-			  r->summary->nr_absent, *why ? ": " : ".", why);
+			  rd_count(absent).threads, *why ? ": " : ".", why);
 	else
 		paragraph(r->out, 0, 2, "Kernel time is absent%s%s", *why ? ": " : ".", why);
 }
@@ -78,6 +81,32 @@ static void print_unwrapped(const struct report *r, const GArray *all)
 
 		paragraph(r->out, 0, 2, "%s", text);
 	}
+}
+
+static void print_unwrapped_programs(const struct report *r)
+{
+	const GArray *all = r->rec->unwrapped;
+	unsigned int shown = report_limit(r, all->len, PROGRAMS_SHOWN);
+
+	for (unsigned int i = 0; i < shown; i++) {
+		const struct rd_unwrapped *u = &g_array_index(all, struct rd_unwrapped, i);
+		g_autofree char *times = g_strdup_printf(" %" PRIu64 " times", u->count);
+
+		paragraph(r->out, 0, 2, "%s ran unwrapped%s, because %s.", u->program,
+			  u->count > 1 ? times : "", u->explanation);
+	}
+	report_more(r, all->len, shown, "unwrapped programs");
+}
+
+static void print_notes(const struct report *r)
+{
+	const char *note;
+
+	rd_for_each(note, r->rec->notes)
+		paragraph(r->out, 0, 2, "%s.", note);
+	if (r->rec->nr_notes > r->rec->notes->len)
+		fprintf(r->out, "... and %" PRIu64 " more were killed\n",
+			r->rec->nr_notes - r->rec->notes->len);
 }
 
 void report_header(const struct report *r)
@@ -94,7 +123,7 @@ void report_header(const struct report *r)
 	rd_for_each(process, rec->processes)
 		switched_off += process->switched_off;
 	if (!rec->complete || r->summary->nr_absent || rec->gone->len || switched_off ||
-	    unwrapped->len)
+	    unwrapped->len || rec->unwrapped->len || rec->nr_notes)
 		fputc('\n', r->out);
 
 	if (!rec->complete)
@@ -106,6 +135,8 @@ void report_header(const struct report *r)
 			rec->nr_problems - rec->problems->len);
 	if (r->summary->nr_absent)
 		print_absence(r);
+	print_notes(r);
+	print_unwrapped_programs(r);
 	print_unwrapped(r, unwrapped);
 	gone = rec->gone->len ? rec->gone->pdata[0] : NULL;
 	if (gone)
