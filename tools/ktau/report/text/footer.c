@@ -38,6 +38,7 @@ static const struct {
 	{ "profile_rows", "rows of a profile that found no memory" },
 	{ "region_names", "region names that were too long or found no memory" },
 	{ "silent_switches", "stack switches seen only at the next region call; the time before it is in no region" },
+	{ "sandboxed_processes", "children whose seccomp filter left no way to record regions" },
 	{ "slices", "kernel slice records that found the ring full; raise KTAU_BUFFER" },
 	{ "slow_calls_cut", "slow calls with more kernel slices than could be held back" },
 	{ "threads", "threads that could not be measured" },
@@ -53,10 +54,12 @@ static const struct {
 	{ "unseen_reflinks", "copies that share their blocks, and so move no bytes" },
 	{ "unseen_stdio", "processes whose streams could not be followed in this libc" },
 	{ "unwrapped_io_calls", "transfers that went around the wrapper, whose bytes are not counted" },
+	{ "unwrapped_programs", "programs that ran without the wrappers; see the top" },
 	{ "unwritten_kernel_slices", "kernel slice records that could not be written" },
 	{ "unwritten_profiles", "profiles that could not be written" },
 	{ "unwritten_trace_bytes", "bytes of the timeline that could not be written" },
 	{ "values", "values that were not finite or found no memory" },
+	{ "write_errors", "errors at the close of a file, which may lack data" },
 };
 
 static const char *loss_meaning(const char *cause)
