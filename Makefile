@@ -131,7 +131,7 @@ $(O)/obj/%.o: %.cc Makefile
 
 # The library. Sanitizers cannot be linked statically, so libktau.a never has them.
 
-lib_flags := -fPIC -fvisibility=hidden
+lib_flags := -fPIC -fvisibility=hidden -include libktau/libc/own_calls.h
 version_script := $(wildcard libktau/libktau.map)
 
 $(call objects,$(lib_sources)): flags := $(lib_flags)
@@ -141,12 +141,12 @@ $(O)/obj/static/%.o: %.c Makefile
 	$(compile)
 
 # A vfork child that execs would leave the sanitizer's marks on its parent's stack.
-$(call objects,libktau/tracer/lifecycle/interpose.c libktau/wrap/io/exec.c): sanitize += \
+$(call objects,$(wildcard libktau/tracer/lifecycle/interpose*.c) libktau/wrap/io/exec.c): sanitize += \
 	$(if $(filter 1,$(SANITIZE)),--param asan-stack=0 --param asan-instrument-allocas=0)
 
 # nodelete: thread destructors and exit handlers outlive a dlclose().
 # now: lazy binding is not safe in a signal handler.
-$(O)/lib/$(SONAME): $(call objects,$(lib_sources)) $(version_script)
+$(O)/lib/$(SONAME): $(call objects,$(lib_sources) libktau/libc/next.c) $(version_script)
 	$(call step,LD)
 	$(Q)$(link) -shared -Wl,-soname,$(SONAME) -Wl,-z,nodelete,-z,now,-z,defs \
 		$(version_script:%=-Wl,--version-script=%) $(filter %.o,$^) $(LDLIBS)

@@ -226,6 +226,13 @@ const char *ktau_run_directory(void);
 void ktau_own_begin(void);
 void ktau_own_end(void);
 
+/*
+ * Whether the program's seccomp filters let a tool make system call @number with
+ * these six @arguments. A call that they refuse may kill the program. Ask and call
+ * within one bracket of own work.
+ */
+int ktau_may_call(long number, const long *arguments);
+
 #define KTAU_WORD_MAX	31	/* bytes of a cause of loss, or of a blob's type */
 
 /* Add @count to this thread's losses. @cause is a word such as "io_calls". */

@@ -49,14 +49,26 @@ struct ktau_clock ktau_clock_calibrate(uint64_t ns)
 	return clock;
 }
 
+/* Whether the kernel's clock source is one of these @names, each between newlines. */
+static bool source_is_one_of(const char *names)
+{
+	char name[40] = "\n";
+
+	ktau_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", name + 1,
+		       sizeof(name) - 2);
+	return name[1] && strstr(names, name);
+}
+
 /* The kernel keeps time by the counter only if it is steady and equal on all CPUs. */
 static bool kernel_trusts_cycles(void)
 {
-	char name[32] = "";
+	return source_is_one_of("\ntsc\narch_sys_counter\n");
+}
 
-	ktau_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", name,
-		       sizeof(name) - 1);
-	return !strcmp(name, "tsc\n") || !strcmp(name, "arch_sys_counter\n");
+/* If the source cannot be read any more, it is most likely the usual kind. */
+bool ktau_clock_is_in_vdso(void)
+{
+	return !source_is_one_of("\nhpet\nacpi_pm\njiffies\nrefined-jiffies\nhyperv_clocksource_msr\n");
 }
 
 struct ktau_clock ktau_own_clock(void)

@@ -3,6 +3,7 @@
 #ifndef KTAU_CLOCK_H
 #define KTAU_CLOCK_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -53,6 +54,9 @@ static inline uint64_t ktau_clock_now(const struct ktau_clock *clock)
 
 /* The cycle counter as CLOCK_MONOTONIC, from spinning for @ns. */
 struct ktau_clock ktau_clock_calibrate(uint64_t ns);
+
+/* Whether clock_gettime() makes no system call. */
+bool ktau_clock_is_in_vdso(void);
 
 /* The best clock for a process that has no watch. */
 struct ktau_clock ktau_own_clock(void);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * System calls that keep errno, are not cancellation points, and bypass libc's functions for them.
+ * One that the program's seccomp filter would refuse gives -EPERM.
  */
 #ifndef KTAU_SYS_H
 #define KTAU_SYS_H
@@ -11,12 +12,14 @@
 #include <unistd.h>
 
 #include "libc/libc.h"
+#include "libc/own_calls.h"
 
 /* ktau_sys(close, fd) gives the call's result, or a negative errno value. */
 #define ktau_sys(name, ...)						\
 ({									\
 	int saved_ = errno;						\
-	long result_ = syscall(SYS_##name, ##__VA_ARGS__);		\
+	long result_ = own_syscall(SYS_##name,				\
+				   OWN_SIX(0, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)); \
 									\
 	if (result_ == -1)						\
 		result_ = -errno;					\

@@ -16,7 +16,8 @@ libs: $(classic_lib)
 $(O)/obj/classic.o: $(call objects,$(addprefix static/,$(classic_sources) $(classic_needs)))
 	$(call step,LD)
 	$(Q)$(CC) -r -nostdlib -o $@ $^
-	$(Q)$(OBJCOPY) --localize-hidden --wildcard -L 'ktau_counters_*' -L ktau_last_error $@
+	$(Q)$(OBJCOPY) --localize-hidden --wildcard -L 'ktau_counters_*' -L ktau_last_error \
+		-L ktau_may_call $@
 
 $(classic_lib): $(O)/obj/classic.o
 	$(archive)

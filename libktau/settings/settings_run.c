@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/seccomp.h"
 #include "base/sys.h"
 #include "settings.h"
 
@@ -144,7 +145,7 @@ int ktau_run_export(const struct ktau_run *run, uint64_t watch)
 
 	snprintf(id, sizeof(id), "%" PRIu64, watch);
 	failed = setenv("KTAU_DIR", run->base, 1) || setenv("KTAU_RUN", run->name, 1) ||
-		 setenv("KTAU_WATCH", id, 1);
+		 setenv("KTAU_WATCH", id, 1) || ktau_filters_export();
 	errno = saved;
 	return failed ? ktau_fail(-ENOMEM, "no memory to pass the run on to child processes") : 0;
 }

@@ -23,7 +23,9 @@ int ktau_run_in_clone(int (*function)(void *argument), void *argument, int flags
 
 	if (!stack)
 		return -ENOMEM;
-	child = clone(function, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | flags, argument);
+	flags |= CLONE_VM | CLONE_VFORK;
+	child = OWN_MAY(clone, flags, stack) ? clone(function, stack + STACK_BYTES, flags, argument) :
+					       -1;
 	err = child < 0 ? -errno : 0;
 	if (!err && !(flags & CLONE_THREAD))
 		ktau_sys(wait4, child, NULL, __WALL, NULL);

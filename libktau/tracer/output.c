@@ -11,6 +11,7 @@
 #include "collect/watch.h"
 #include "kernel/device.h"
 #include "tracer/clone.h"
+#include "tracer/held.h"
 #include "tracer/memory.h"
 #include "tracer/output.h"
 #include "tracer/recorder.h"
@@ -27,6 +28,9 @@
  */
 static struct rec_writer writer;
 static struct rec_drain drain;
+
+/* Several processes may be appending to the held file. This does hold in a forked child. */
+static bool file_is_shared;
 
 static bool is_self_written(bool handed_over)
 {
@@ -71,6 +75,11 @@ static void describe_watch(int fd)
 	ktau_clock_write(&ktau_config.clock, ktau_config.watch.id, &writer);
 }
 
+static int held_file(void)
+{
+	return ktau_held_get(HELD_FILE);
+}
+
 /* A file that cannot be opened leaves a writer that refuses everything, so rings still empty. */
 static int open_file(void)
 {
@@ -80,18 +89,34 @@ static int open_file(void)
 		.command = ktau_config.command,
 		.no_kernel = ktau_config.watch.id ? NULL : ktau_config.no_kernel,
 	};
-	int err = ktau_writer_open(&writer, &origin);
+	int err = 0;
 
+	if (file_is_shared && held_file() >= 0) {
+		ktau_writer_join(&writer);
+	} else {
+		ktau_held_release(HELD_FILE);
+		file_is_shared = false;
+		err = ktau_writer_open(&writer, &origin);
+	}
+	writer.borrow = held_file;
 	writer.leader = ktau_process->pid;
 	ktau_drain_init(&drain, &writer, &ktau_config.settings);
 	ktau_process->writing = true;
 	return err;
 }
 
+/* Under a collector a failure needs no warning, because what it costs can be counted. */
 static void need_file(void)
 {
-	if (!ktau_process->writing && open_file())
+	if (!ktau_process->writing && open_file() && is_self_written(ktau_process->handed_over))
 		ktau_warn(ktau_last_error());
+}
+
+static int write_thread(struct recorder *t, bool last)
+{
+	if (last && !writer.id)
+		ktau_process_lose(LOST_PROFILES);
+	return ktau_arena_write(&t->arena, &writer);
 }
 
 /* If the collector has gone, the arenas that it had not yet written are lost. */
@@ -203,7 +228,7 @@ static void write_exited(void)
 		if (!t->exited)
 			continue;
 		ktau_drain_arena(&drain, &t->arena);
-		ktau_arena_write(&t->arena, &writer);
+		write_thread(t, true);
 		discard(t);
 	}
 	write_new_names();
@@ -243,14 +268,14 @@ static bool has_output(void)
 	return ktau_process->writing || is_self_written(ktau_process->handed_over);
 }
 
-static int write_arenas(void)
+static int write_arenas(bool last)
 {
 	int err = drain_threads();
 	struct recorder *t;
 
 	cds_list_for_each_entry(t, &ktau_process->threads, link) {
 		if (is_self_written(t->handed_over))
-			err = ktau_arena_write(&t->arena, &writer) ?: err;
+			err = write_thread(t, last) ?: err;
 	}
 	if (is_self_written(ktau_process->handed_over))
 		err = write_process() ?: err;
@@ -268,7 +293,7 @@ static int write_everything(bool last)
 
 	need_file();
 	drain_kernel(fd);
-	err = write_arenas();
+	err = write_arenas(last);
 	if (fd >= 0)
 		err = ktau_drain_snapshot(&drain, fd,
 					  ktau_config.made_watch ? 0 : ktau_process->pid) ?: err;
@@ -279,6 +304,8 @@ static int write_everything(bool last)
 		ktau_drain_filter(&drain);
 		return err;
 	}
+	if (fd < 0 && ktau_config.watch.id && !ktau_config.settings.collector)
+		ktau_writer_lose(&writer, "totals", 1);
 	ktau_drain_finish(&drain);
 	return ktau_writer_end(&writer, 0) ?: err;
 }
@@ -317,6 +344,59 @@ static int write_last(void)
 		err = write_everything(true);
 	setrlimit(RLIMIT_NOFILE, &old);
 	return err;
+}
+
+static int open_for_appending(void)
+{
+	return ktau_sys(openat, AT_FDCWD, writer.path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW);
+}
+
+/* Whether @fd is a descriptor, which is closed. */
+static bool was_opened(int fd)
+{
+	ktau_device_close(fd);
+	return fd >= 0;
+}
+
+static void share_file(void)
+{
+	file_is_shared = true;
+	writer.appends = true;
+}
+
+void ktau_output_hold(bool append)
+{
+	bool has_file = uatomic_read(&ktau_process->standalone) && ktau_process_open();
+
+	pthread_mutex_lock(&ktau_process->lock);
+	if (has_file)
+		need_file();
+	if (has_file && writer.id && held_file() < 0)
+		ktau_held_take(HELD_FILE, open_for_appending());
+	if (has_file && append && held_file() >= 0)
+		share_file();
+	if (ktau_held_get(HELD_DEVICE) < 0)
+		ktau_held_take(HELD_DEVICE, ktau_watch_open_anew());
+	pthread_mutex_unlock(&ktau_process->lock);
+}
+
+void ktau_output_release(void)
+{
+	pthread_mutex_lock(&ktau_process->lock);
+	if (held_file() >= 0 && !file_is_shared && was_opened(open_for_appending()))
+		ktau_held_release(HELD_FILE);
+	if (ktau_held_get(HELD_DEVICE) >= 0 && was_opened(ktau_watch_open_anew()))
+		ktau_held_release(HELD_DEVICE);
+	pthread_mutex_unlock(&ktau_process->lock);
+}
+
+void ktau_output_share(void)
+{
+	pthread_mutex_lock(&ktau_process->lock);
+	if (ktau_process->writing && !file_is_shared && held_file() >= 0 &&
+	    !was_opened(open_for_appending()))
+		share_file();
+	pthread_mutex_unlock(&ktau_process->lock);
 }
 
 int ktau_output_all(bool last)

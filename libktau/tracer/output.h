@@ -22,4 +22,14 @@ void ktau_output_thread(struct recorder *t);
 /* Write everything. With @last, also end the file. */
 int ktau_output_all(bool last);
 
+/*
+ * Hold the file and the device open: see held.h. With @append, write the file by write() alone from
+ * now on. ktau_output_release() lets go of whatever can still be opened by path.
+ */
+void ktau_output_hold(bool append);
+void ktau_output_release(void);
+
+/* A child is about to be forked. If it could make no file, let it append to this process's. */
+void ktau_output_share(void);
+
 #endif /* KTAU_TRACER_OUTPUT_H */

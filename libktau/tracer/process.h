@@ -56,6 +56,9 @@ struct process {
 	pthread_mutex_t lock;		/* guards the fields that say so, and all writing */
 	pthread_mutex_t names_lock;	/* guards the log of names, and appending to @arena */
 
+	pthread_mutex_t filters_lock;	/* held, outside own work, while a filter is installed */
+	int in_own_work;		/* atomic: not 0 while a thread is in own work */
+
 	/* ktau_process_init() sets these once under @lock, and releases @generation last. */
 	uint32_t generation;		/* 0 until then; it differs from every ancestor's */
 	pid_t pid;
@@ -108,6 +111,6 @@ bool ktau_handover(enum ktau_handover_type type, int fd);
 void ktau_handover_missed(void);
 
 /* lifecycle/start.c: the library's constructor. */
-void ktau_start(int argc, char **argv);
+__attribute__((constructor(101))) void ktau_start(int argc, char **argv);
 
 #endif /* KTAU_TRACER_PROCESS_H */

@@ -6,8 +6,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/sys.h"
 #include "collect/watch.h"
 #include "kernel/device.h"
+#include "tracer/held.h"
 #include "tracer/recorder.h"
 #include "tracer/watch_open.h"
 
@@ -22,9 +24,19 @@ static int open_joined(uint64_t watch)
 	return err;
 }
 
-int ktau_watch_open(void)
+int ktau_watch_open_anew(void)
 {
 	return ktau_config.watch.id ? open_joined(ktau_config.watch.id) : -ENOENT;
+}
+
+int ktau_watch_open(void)
+{
+	int held = ktau_held_get(HELD_DEVICE);
+	struct ktau_watch_info info;
+
+	if (held < 0 || ktau_device_describe(held, &info))
+		return ktau_watch_open_anew();
+	return ktau_sys(fcntl, held, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
 int ktau_watch_map_hints(int fd)

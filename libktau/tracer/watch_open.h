@@ -13,6 +13,9 @@ void ktau_watch_start(void);
 /* Returns a device that has joined the watch, or a negative errno value. */
 int ktau_watch_open(void);
 
+/* The same, but never a copy of the one in held.h. */
+int ktau_watch_open_anew(void);
+
 /* Map this thread's control page, unless that is done. */
 int ktau_watch_map_hints(int fd);
 

@@ -28,6 +28,7 @@ void ktau_own_begin(void)
 {
 	if (ktau_self.own_depth++)
 		return;
+	uatomic_add_return(&ktau_process->in_own_work, 1);
 	set_quiet(true);
 	ktau_self.own_since_ns = ktau_config.records ? ktau_clock_now(&ktau_config.clock) : 0;
 }
@@ -47,8 +48,10 @@ void ktau_own_end(void)
 		if (self->recorder->claim != CLAIM_ABSENT)
 			self->recorder->arena.head->own_ns = self->own_ns;
 	}
-	if (!--self->own_depth)
-		set_quiet(false);
+	if (--self->own_depth)
+		return;
+	uatomic_dec(&ktau_process->in_own_work);
+	set_quiet(false);
 }
 
 void ktau_work_begin(struct work *work)
@@ -60,6 +63,7 @@ void ktau_work_begin(struct work *work)
 	 * handler.
 	 */
 	if (!ktau_self.working) {
+		uatomic_add_return(&ktau_process->in_own_work, 1);
 		set_quiet(true);
 		work->signals = ktau_signals_block();
 	}
@@ -89,6 +93,8 @@ void ktau_work_end(const struct work *work)
 	if (ktau_self.working)
 		return;
 	set_quiet(ktau_self.own_depth || !(pending & ~work->signals));
+	/* A handler may jump out of the next call, so this cannot come after it. */
+	uatomic_dec(&ktau_process->in_own_work);
 	ktau_signals_restore(work->signals);
 	set_quiet(ktau_self.own_depth);
 }

@@ -8,6 +8,18 @@
 
 #define FIRST_ROOM	4096
 
+/* A sandbox may allow mmap() but not mremap(). */
+static void *move_to_new_pages(const struct rec_buffer *buffer, size_t room)
+{
+	void *data = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (data != MAP_FAILED && buffer->data) {
+		memcpy(data, buffer->data, buffer->room);
+		munmap(buffer->data, buffer->room);
+	}
+	return data;
+}
+
 static bool buffer_enlarge(struct rec_buffer *buffer, size_t needed)
 {
 	size_t room = buffer->room ?: FIRST_ROOM;
@@ -16,10 +28,9 @@ static bool buffer_enlarge(struct rec_buffer *buffer, size_t needed)
 
 	while (room < needed)
 		room *= 2;
-	if (buffer->data)
-		data = mremap(buffer->data, buffer->room, room, MREMAP_MAYMOVE);
-	else
-		data = mmap(NULL, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	data = buffer->data ? mremap(buffer->data, buffer->room, room, MREMAP_MAYMOVE) : MAP_FAILED;
+	if (data == MAP_FAILED)
+		data = move_to_new_pages(buffer, room);
 	errno = saved;
 	if (data == MAP_FAILED)
 		return false;

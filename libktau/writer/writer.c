@@ -33,8 +33,12 @@ static int file_open(struct rec_writer *writer, int flags)
 
 	if (writer->fd >= 0)
 		return 0;
-	fd = ktau_sys(openat, AT_FDCWD, writer->path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | flags,
-		      0666);
+	writer->fd = writer->borrow ? writer->borrow() : -1;
+	writer->borrowed = writer->fd >= 0;
+	if (writer->borrowed)
+		return 0;
+	flags |= O_WRONLY | O_CLOEXEC | O_NOFOLLOW | (writer->appends ? O_APPEND : 0);
+	fd = ktau_sys(openat, AT_FDCWD, writer->path, flags, 0666);
 	if (fd >= 0 && fd <= STDERR_FILENO) {
 		int low = fd;
 
@@ -50,6 +54,8 @@ static int file_open(struct rec_writer *writer, int flags)
 /* This also gives back the blocks that were reserved beyond @size. */
 static int file_cut(struct rec_writer *writer, uint64_t size)
 {
+	if (writer->appends)
+		return 0;
 	writer->reserved = size;
 	return ktau_sys(ftruncate, writer->fd, size);
 }
@@ -60,11 +66,15 @@ static int file_cut(struct rec_writer *writer, uint64_t size)
 static int file_reserve(struct rec_writer *writer, uint64_t bytes)
 {
 	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
-	uint64_t end = writer->size + bytes;
 	int err = file_open(writer, 0);
+	struct stat status = {};
+	uint64_t end;
 
 	if (err)
 		return err;
+	if (writer->appends && !ktau_sys(newfstatat, writer->fd, "", &status, AT_EMPTY_PATH))
+		writer->size = status.st_size;
+	end = writer->size + bytes;
 	ktau_sys(prlimit64, 0, RLIMIT_FSIZE, NULL, &limit);
 	if (end > limit.rlim_cur)
 		return -EFBIG;
@@ -80,11 +90,35 @@ static int file_reserve(struct rec_writer *writer, uint64_t bytes)
 	return 0;
 }
 
+/* One write keeps the chunks of several processes apart, and is what most sandboxes allow. */
+static int file_append(struct rec_writer *writer, const struct iovec *parts, int nr_parts)
+{
+	struct rec_buffer whole = {};
+	size_t bytes = 0;
+	long done;
+	char *end;
+
+	for (int i = 0; i < nr_parts; i++)
+		bytes += parts[i].iov_len;
+	end = ktau_buffer_grow(&whole, bytes);
+	if (!end)
+		return -ENOMEM;
+	for (int i = 0; i < nr_parts; i++) {
+		if (parts[i].iov_len)
+			end = mempcpy(end, parts[i].iov_base, parts[i].iov_len);
+	}
+	done = ktau_sys(write, writer->fd, whole.data, bytes);
+	ktau_buffer_free(&whole);
+	return done < 0 ? done : (size_t)done < bytes ? -ENOSPC : 0;
+}
+
 /* Write all of @parts at the end of the file, or nothing. This changes @parts. */
 static int file_write(struct rec_writer *writer, struct iovec *parts, int nr_parts)
 {
 	uint64_t offset = writer->size;
 
+	if (writer->appends)
+		return file_append(writer, parts, nr_parts);
 	while (nr_parts) {
 		long done = ktau_sys(pwritev, writer->fd, parts, nr_parts, offset, 0L);
 
@@ -124,6 +158,9 @@ static int write_end(struct rec_writer *writer)
 	struct file_end end = make_end(writer);
 	int err = file_reserve(writer, sizeof(end));
 
+	/* With O_APPEND, an earlier end would not be overwritten. */
+	if (!err && writer->borrowed)
+		err = file_cut(writer, writer->size);
 	if (!err)
 		err = file_write(writer, &(struct iovec){ &end, sizeof(end) }, 1);
 	return err ?: file_cut(writer, writer->size + sizeof(end));
@@ -152,12 +189,16 @@ static void warn_once(struct rec_writer *writer, int err)
 	ktau_warn(text);
 }
 
+/* Closing a copy of a borrowed descriptor reports errors just as well. -EPERM is a sandbox's. */
 static int file_close(struct rec_writer *writer)
 {
-	int err = ktau_sys(close, writer->fd);
+	int fd = writer->fd, err;
 
+	if (writer->borrowed)
+		fd = writer->ended ? ktau_sys(fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+	err = fd < 0 ? 0 : ktau_sys(close, fd);
 	writer->fd = -1;
-	return err;
+	return err == -EPERM ? 0 : err;
 }
 
 /*
@@ -176,7 +217,7 @@ void ktau_writer_close(struct rec_writer *writer)
 		return;
 	if (write_end(writer) && writer->fd >= 0)
 		file_cut(writer, writer->size);
-	if (writer->fd >= 0 && file_close(writer))
+	if (writer->fd >= 0 && file_close(writer) && !writer->appends)
 		ktau_sys(truncate, writer->path, writer->size + sizeof(struct file_end) -
 						 sizeof(struct rec_end));
 }
@@ -354,6 +395,15 @@ static int write_start(struct rec_writer *writer, const struct rec_origin *origi
 	}
 	writer->size = sizeof(header);
 	return ktau_build_end(&b, writer);
+}
+
+void ktau_writer_join(struct rec_writer *writer)
+{
+	memset(&writer->id, 0, sizeof(*writer) - offsetof(struct rec_writer, id));
+	writer->id = ktau_random_id();
+	writer->fd = -1;
+	writer->profile_room = PROFILE_ROOM;
+	writer->appends = true;
 }
 
 int ktau_writer_open(struct rec_writer *writer, const struct rec_origin *origin)

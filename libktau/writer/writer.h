@@ -38,6 +38,9 @@ struct rec_writer {
 	uint64_t profile_room;		/* that trace data must leave; the owner may raise it */
 	int64_t *budget;		/* NULL, or the owner's: chunks lower it, trace data needs it */
 	int fd;				/* -1 while the lock is free, unless @keep_open */
+	int (*borrow)(void);		/* NULL, or the owner's: the file with O_APPEND, or -1 */
+	bool borrowed;			/* @fd came from there, and stays open */
+	bool appends;			/* others may write too, so nothing is ever cut off */
 	bool keep_open;
 	bool warned;
 	bool trace_stopped;
@@ -70,6 +73,12 @@ struct rec_origin {
  * writer that silently refuses everything.
  */
 int ktau_writer_open(struct rec_writer *writer, const struct rec_origin *origin);
+
+/*
+ * In a forked child, make its copy of @writer a new writer of the same file. The parent must have
+ * set @appends, and the file must be there to borrow.
+ */
+void ktau_writer_join(struct rec_writer *writer);
 
 /*
  * Append one chunk, given in at most REC_WRITER_PARTS pieces. The first starts

@@ -2,11 +2,8 @@
 /* The ways in which threads and processes start, stray and end, with regions open. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <setjmp.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -378,28 +375,6 @@ static void no_descriptors(void)
 	fputs("kept", unflushed);
 }
 
-static void count_trap(int signal)
-{
-	handled++;
-}
-
-/* As a sandbox does that answers some system calls itself. The writer makes this one. */
-static void sandboxed(void)
-{
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prlimit64, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-
-	signal(SIGSYS, count_trap);
-	must(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	must(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, code }));
-	work(3);
-	must(!ktau_flush() && handled);
-}
-
 static void no_memory(void)
 {
 	struct rlimit old, limit;
@@ -451,7 +426,7 @@ int main(int argc, char **argv)
 		SCENARIO(signals), SCENARIO(signal_jumps), SCENARIO(signal_forks),
 		SCENARIO(teardown), SCENARIO(live_threads), SCENARIO(short_threads),
 		SCENARIO(thread_memory), SCENARIO(closes_all), SCENARIO(no_descriptors),
-		SCENARIO(sandboxed), SCENARIO(no_memory), SCENARIO(loses_collector), {},
+		SCENARIO(no_memory), SCENARIO(loses_collector), {},
 	};
 
 	return run_scenario(scenarios, argc, argv);

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* How a recording follows its process through fork, exec and exit. */
 #include <fcntl.h>
+#include <stdio.h>
 
-#include "base/sys.h"
+#include "base/seccomp.h"
+#include "base/signals.h"
 #include "kernel/device.h"
+#include "tracer/held.h"
+#include "tracer/lifecycle/child.h"
 #include "tracer/lifecycle/ending.h"
 #include "tracer/lifecycle/internal.h"
+#include "tracer/lifecycle/sandbox.h"
 #include "tracer/log.h"
 #include "tracer/output.h"
 #include "tracer/trace.h"
@@ -18,7 +23,7 @@
 /* The forking thread's state, from the first handler of fork() to the last. */
 static __thread struct {
 	int fd;		/* with no collector, keeps the watch alive until the child holds it */
-	bool closed;	/* by the collector, so that the child has nothing to record for */
+	bool closed;	/* the collector or a sandbox leaves the child nothing to record for */
 	struct fork_copy *copy;
 } forking __attribute__((tls_model("initial-exec"))) = { .fd = -1 };
 
@@ -54,6 +59,23 @@ static void announce_fork(enum ktau_handover_type type)
 	ktau_work_end(&work);
 }
 
+static void prepare_confined_child(void)
+{
+	struct work work;
+	bool can_record;
+
+	if (!ktau_config.records || forking.closed || !(ktau_held_any() || ktau_filters_entry()))
+		return;
+	ktau_work_begin(&work);
+	ktau_output_share();
+	can_record = ktau_sandbox_lets_child_record();
+	ktau_work_end(&work);
+	if (!can_record) {
+		ktau_lose("sandboxed_processes", 1);
+		forking.closed = true;
+	}
+}
+
 void ktau_fork_prepare(void)
 {
 	bool interrupted = ktau_self.recorder->claim > CLAIM_VFORK;
@@ -66,6 +88,7 @@ void ktau_fork_prepare(void)
 		uatomic_set(&ktau_config.off, off & ARENA_OFF);
 		forking.closed = off & ARENA_CLOSED;
 	}
+	prepare_confined_child();
 	announce_fork(KTAU_HANDOVER_FORKING);
 	if (!interrupted && !writes_kernel_data())
 		return;
@@ -121,12 +144,17 @@ void ktau_fork_child(void)
 
 void ktau_vforking(void)
 {
-	struct recorder *t = ktau_self.recorder;
+	struct recorder *t;
 	struct work work;
 
 	if (!ktau_config.records)
 		return;
 	ktau_spawning();
+	/* The child notes in this process's arena if its program runs unwrapped. */
+	t = ktau_is_preloaded() ? ktau_claim() : NULL;
+	if (t)
+		ktau_release(t);
+	t = ktau_self.recorder;
 	if (!load_acquire(&ktau_process->generation)) {
 		ktau_work_begin(&work);
 		ktau_process_init();
@@ -155,7 +183,8 @@ static bool has_recording(void)
 	if (!load_acquire(&ktau_process->has_arena))
 		return false;
 	ktau_own_begin();
-	ours = ktau_process->pid == getpid();
+	ours = ktau_process->pid == getpid() &&
+	       (ktau_self.recorder->claim != CLAIM_VFORK || ktau_may_call(SYS_getpid, (long[6]){}));
 	ktau_own_end();
 	return ours && !ktau_process->ended;
 }
@@ -206,6 +235,26 @@ void ktau_exiting(bool orderly)
 	store_release(&process->arena.head->ended, orderly);
 	ktau_tau_finish();
 	ktau_work_end(&work);
+}
+
+/*
+ * exit() flushes the streams last of all, and glibc's fcloseall() is that very step. A signal that
+ * it raises waits until the recording is written.
+ */
+void ktau_exiting_last(void)
+{
+	const uint64_t from_writes = KTAU_SIGNAL_BIT(SIGPIPE) | KTAU_SIGNAL_BIT(SIGXFSZ);
+	uint64_t before = KTAU_SIGNALS_UNCHANGED;
+
+	if (ktau_config.records && writes_kernel_data()) {
+		ktau_own_begin();
+		if (own_may_mask_signals())
+			ktau_sys(rt_sigprocmask, SIG_BLOCK, &from_writes, &before, sizeof(before));
+		ktau_own_end();
+		fcloseall();
+	}
+	ktau_exiting(true);
+	ktau_signals_restore(before);
 }
 
 bool ktau_execing(const char *path)

@@ -16,6 +16,8 @@ void ktau_vforking(void);
 
 /* The process is ending, through exit() if @orderly and through _exit() if not. */
 void ktau_exiting(bool orderly);
+/* The same from exit(), when none of the program's code is left to run. */
+void ktau_exiting_last(void);
 
 /*
  * @path is the program, if it is known. If this returns true, a failure needs ktau_exec_failed().

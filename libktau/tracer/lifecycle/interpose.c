@@ -1,65 +1,66 @@
 // SPDX-License-Identifier: MIT
 /*
- * libc's functions that end a program, or start another, with no hook of their own.
- *
- * In the shared library each goes on to the next definition. The static one
- * makes the system call itself, and leaves execvpe() to libc so that it can
- * search PATH through that. All are weak there: the program's own win.
+ * libc's functions that end a program, or start another, with no hook of their own. The static
+ * library leaves execvpe() to libc, so that it can search PATH through that.
  */
 #include <fcntl.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
 #include "base/sys.h"
+#include "tracer/lifecycle/child.h"
 #include "tracer/lifecycle/ending.h"
+#include "tracer/lifecycle/interpose.h"
 #include "tracer/process.h"
 
 #ifdef KTAU_STATIC
 
-#define INTERPOSED	__attribute__((visibility("default"), weak))
+/* glibc's own name for it. */
+pid_t __vfork(void);
 
 #define next_execve(...)	syscall(SYS_execve, __VA_ARGS__)
 #define next_execveat		libc_execveat
 #define next_fexecve(fd, ...)	libc_execveat(fd, "", __VA_ARGS__, AT_EMPTY_PATH)
 #define next_execvpe		execvpe
 #define next__exit(status)	syscall(SYS_exit_group, status)
+#define next_vfork		__vfork
+#define VFORK_BINDING		".weak"
 
 #else
 
-#define INTERPOSED	__attribute__((visibility("default")))
-
-static typeof(execve) *found_execve;
-static typeof(execveat) *found_execveat;
-static typeof(fexecve) *found_fexecve;
-static typeof(execvpe) *found_execvpe;
-static typeof(_exit) *found__exit;
-static typeof(vfork) *found_vfork;
-static typeof(pthread_create) *found_pthread_create;
-static typeof(daemon) *found_daemon;
-
-/* Look these up early, because dlsym() is not safe after a fork or in a signal handler. */
-static __attribute__((constructor(101))) void find_next(void)
-{
-	found_execve = libc_next("execve");
-	found_execveat = libc_next("execveat") ?: libc_execveat;
-	found_fexecve = libc_next("fexecve");
-	found_execvpe = libc_next("execvpe");
-	found__exit = libc_next("_exit");
-	found_vfork = libc_next("vfork");
-	found_pthread_create = libc_next("pthread_create");
-	found_daemon = libc_next("daemon");
-}
-
-/* Another library's constructor may call one of these before ours has run. */
-#define NEXT(name)	(found_##name ?: (find_next(), found_##name))
+HAS_NEXT(execve);
+HAS_NEXT(execveat);
+HAS_NEXT(fexecve);
+HAS_NEXT(execvpe);
+HAS_NEXT(_exit);
+HAS_NEXT(vfork);
+HAS_NEXT(pthread_create);
+HAS_NEXT(daemon);
+HAS_NEXT(posix_spawn);
+HAS_NEXT(posix_spawnp);
+HAS_NEXT(system);
+HAS_NEXT(popen);
 
 #define next_execve	NEXT(execve)
-#define next_execveat	NEXT(execveat)
+#define next_execveat	((typeof(&execveat))(found_execveat ?: libc_execveat))
 #define next_fexecve	NEXT(fexecve)
 #define next_execvpe	NEXT(execvpe)
 #define next__exit	NEXT(_exit)
+#define next_vfork	NEXT(vfork)
+#define VFORK_BINDING	".globl"
 
 #endif
+
+/* The value of @call, for which the variable "envp" is fit for that struct child_program. */
+#define SPAWN(call, ...)								\
+({											\
+	size_t size_ = ktau_child_room(envp);						\
+	char *room_[size_];								\
+											\
+	envp = ktau_child_environment((struct child_program){ __VA_ARGS__ }, envp, room_, size_); \
+	call;										\
+})
 
 /* The value of @call, which returns only if it fails. */
 #define EXEC(path, call)			\
@@ -74,12 +75,12 @@ static __attribute__((constructor(101))) void find_next(void)
 
 static int exec_path(const char *path, char *const argv[], char *const envp[])
 {
-	return EXEC(path, next_execve(path, argv, envp));
+	return SPAWN(EXEC(path, next_execve(path, argv, envp)), AT_FDCWD, path, false);
 }
 
 static int exec_search(const char *file, char *const argv[], char *const envp[])
 {
-	return EXEC(NULL, next_execvpe(file, argv, envp));
+	return SPAWN(EXEC(NULL, next_execvpe(file, argv, envp)), AT_FDCWD, file, true);
 }
 
 INTERPOSED int execve(const char *path, char *const argv[], char *const envp[])
@@ -100,12 +101,12 @@ INTERPOSED int execvp(const char *file, char *const argv[])
 INTERPOSED int execveat(int dir, const char *path, char *const argv[], char *const envp[],
 			int flags)
 {
-	return EXEC(NULL, next_execveat(dir, path, argv, envp, flags));
+	return SPAWN(EXEC(NULL, next_execveat(dir, path, argv, envp, flags)), dir, path, false);
 }
 
 INTERPOSED int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	return EXEC(NULL, next_fexecve(fd, argv, envp));
+	return SPAWN(EXEC(NULL, next_fexecve(fd, argv, envp)), fd, "", false);
 }
 
 static size_t count_arguments(const char *first, va_list rest)
@@ -186,15 +187,40 @@ INTERPOSED int daemon(int keep_directory, int keep_streams)
 	return result;
 }
 
+#define DEFINE_SPAWN(name, search)								\
+INTERPOSED int name(pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,	\
+		    const posix_spawnattr_t *attributes, char *const argv[], char *const envp[]) \
+{												\
+	return SPAWN(NEXT(name)(child, path, actions, attributes, argv, envp), AT_FDCWD, path,	\
+		     search);									\
+}
+
+DEFINE_SPAWN(posix_spawn, false)
+DEFINE_SPAWN(posix_spawnp, true)
+
+INTERPOSED int system(const char *command)
+{
+	ktau_child_shell();
+	return NEXT(system)(command);
+}
+
+INTERPOSED FILE *popen(const char *command, const char *mode)
+{
+	ktau_child_shell();
+	return NEXT(popen)(command, mode);
+}
+
+#endif
+
 static __attribute__((used)) void *before_vfork(void)
 {
 	ktau_vforking();
-	return NEXT(vfork);
+	return next_vfork;
 }
 
 /* The child runs on the caller's stack, so no frame of ours may be on it: jump to libc's. */
 asm(".pushsection .text\n"
-	".globl vfork\n"
+	VFORK_BINDING " vfork\n"
 	".type vfork, %function\n"
 	".p2align 2\n"
 	"vfork:\n"
@@ -214,5 +240,3 @@ asm(".pushsection .text\n"
 #endif
 	".size vfork, . - vfork\n"
 	".popsection");
-
-#endif

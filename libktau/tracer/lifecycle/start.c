@@ -8,9 +8,13 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "base/seccomp.h"
+#include "base/sys.h"
 #include "settings/settings_tau.h"
+#include "tracer/lifecycle/child.h"
 #include "tracer/lifecycle/ending.h"
 #include "tracer/lifecycle/internal.h"
+#include "tracer/lifecycle/sandbox.h"
 #include "tracer/memory.h"
 #include "tracer/output.h"
 #include "tracer/recorder.h"
@@ -100,21 +104,38 @@ static void print_run_directory(void)
 #ifdef KTAU_STATIC
 static __attribute__((destructor(101))) void finish(void)
 {
-	ktau_exiting(true);
+	ktau_exiting_last();
+}
+
+static bool stands_in_for_libc(void)
+{
+	return false;
 }
 
 static void register_exit_handler(void)
 {
 }
 #else
-static void finish(int status, void *unused)
+/* It does not if it was loaded after libc, by dlopen() or only for another library. */
+static bool stands_in_for_libc(void)
 {
-	ktau_exiting(true);
+	Dl_info first = {}, ours = {};
+
+	return dladdr(dlsym(RTLD_DEFAULT, "chroot"), &first) && dladdr(&ktau_config, &ours) &&
+	       first.dli_fbase == ours.dli_fbase;
+}
+
+static void finish(int status, void *is_last)
+{
+	if (is_last)
+		ktau_exiting_last();
+	else
+		ktau_exiting(true);
 }
 
 static void register_exit_handler(void)
 {
-	on_exit(finish, NULL);
+	on_exit(finish, stands_in_for_libc() ? &ktau_config : NULL);
 }
 #endif
 
@@ -191,18 +212,47 @@ static int start_recording(void)
 	return ktau_process->standalone ? start_standalone() : 0;
 }
 
+/*
+ * An unknown filter might kill the program at any call that the dynamic loader has not made. So the
+ * warning is written by the one call that nearly every filter allows.
+ */
+static bool knows_filters(void)
+{
+	static const char warning[] =
+		"ktau: a program's regions are not recorded, because it inherits a seccomp filter that KTAU did not see; if that kills at no call, unset " KTAU_FILTERS_VARIABLE " for it\n";
+	const char *known = ktau_getenv(KTAU_FILTERS_VARIABLE);
+
+	if (!known || ktau_filters_inherit(known))
+		return true;
+	ktau_sys(write, STDERR_FILENO, warning, sizeof(warning) - 1);
+	ktau_filters_refuse_all();
+	return false;
+}
+
+/* A program that does not record makes no system call here, unless a variable is bad. */
+static bool is_asked_to_record(void)
+{
+	struct ktau_settings settings;
+
+	return (ktau_settings_read(&settings) || settings.record) && knows_filters();
+}
+
 /* glibc gives constructors the arguments of main(). */
 __attribute__((constructor(101))) void ktau_start(int argc, char **argv)
 {
+	int saved_errno = errno;
 	struct process *process;
 	struct work work;
+	bool is_exposed;
 
+	process = is_asked_to_record() ? ktau_alloc_pages(sizeof(*process), MADV_WIPEONFORK) : NULL;
+	errno = saved_errno;
+	if (!process)
+		return;
+	ktau_process = process;
 	ktau_work_begin(&work);
-	process = ktau_alloc_pages(sizeof(*process), MADV_WIPEONFORK);
-	if (process) {
-		ktau_process = process;
-		read_settings();
-	}
+	read_settings();
+	ktau_child_init();
 	if (ktau_config.settings.record) {
 		name_program(argv);
 		if (start_recording()) {
@@ -211,5 +261,10 @@ __attribute__((constructor(101))) void ktau_start(int argc, char **argv)
 			ktau_warn(ktau_last_error());
 		}
 	}
+	is_exposed = ktau_config.records && process->standalone && !stands_in_for_libc() &&
+		     !ktau_sys(geteuid);
 	ktau_work_end(&work);
+	/* Root may change its user at any time, and no hook would tell. */
+	if (is_exposed)
+		ktau_confining_later();
 }

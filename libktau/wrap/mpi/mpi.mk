@@ -38,11 +38,12 @@ $(O)/obj/mpi/wrappers.o: $(O)/generated/mpi-wrappers.c
 	$(compile)
 
 # separate-code: unexport.c writes to the symbol table, which must share no page with code.
+# auxiliary: as for libktau-io, libktau must come before libc.
 $(mpi_lib).1: $(call objects,libktau/libc/objects.c)
 $(mpi_lib).1: $(mpi_front_objects) $(shared_lib)
 	$(call step,LD)
 	$(Q)$(link) -shared -Wl,-soname,$(@F) -Wl,-z,nodelete,-z,now,-z,defs,-z,separate-code \
-		-Wl,-rpath,'$$ORIGIN' $^ -ldl
+		-Wl,-rpath,'$$ORIGIN' -Wl,--auxiliary=$(SONAME) $^ -ldl
 
 $(mpi_lib): $(mpi_lib).1
 	$(Q)ln -sf $(<F) $@

@@ -73,9 +73,6 @@ expected=137 holds "after SIGKILL, what was flushed is readable" \
 record loader-plain "$KTAU_BUILD/lib/libktau.so"
 holds "the library may be loaded late, and unloaded" 'all_calls == {loaded: 1} and states == [1]'
 
-record lives sandboxed
-holds "a seccomp trap during a write reaches the program's handler" 'all_calls.work == 3 and states == [1]'
-
 record lives no_memory
 holds "without memory, calls are dropped and counted" 'nests and
 	.lost.dropped_calls > 0 and total(all_calls[]) + .lost.dropped_calls == 2201'

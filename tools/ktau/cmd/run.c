@@ -61,6 +61,7 @@ static int prepare_extensions(const char *program)
 	for (const struct extension *extension = extensions; extension->options && !status;
 	     extension++)
 		status = extension->prepare(program);
+	preload_check(program);
 	return status;
 }
 
@@ -134,6 +135,7 @@ static int measure_program(struct measure *measure, struct launch *launch)
 		return status;
 	}
 
+	preload_write_note(&collector->writer);
 	end_flags = WIFEXITED(launch->status) ? REC_END_LEADER_EXITED : 0;
 	all_ended = descendants_wait(collector);
 	if (measure->no_kernel && !collector->leader_has_arena) {

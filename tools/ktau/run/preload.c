@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: MIT
 /* Finding KTAU's libraries, and having a program load them. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "run.h"
+#include "settings/preload.h"
 #include "util/util.h"
+#include "writer/writer.h"
 
 /* The compiler's name for its directory of libraries, on systems that have one. */
 #ifndef MULTIARCH
 #define MULTIARCH ""
 #endif
+
+static struct rec_program note;
 
 static void prepend(const char *variable, const char *item)
 {
@@ -36,14 +41,17 @@ char *find_library(const char *file)
 	return NULL;
 }
 
-int preload_library(const char *file)
+int preload_library(const char *library, const char *stub)
 {
-	g_autofree char *path = find_library(file);
+	g_autofree char *file = g_strconcat(KTAU_STUB_PREFIX, stub, ".so", NULL);
+	g_autofree char *below = g_build_filename("ktau", file, NULL);
+	g_autofree char *real = find_library(library);
+	g_autofree char *path = real ? find_library(below) : NULL;
 	g_autofree char *directory = path ? g_path_get_dirname(path) : NULL;
 
 	if (!path)
 		return tool_error("%s is not installed beside this program; preload it with LD_PRELOAD",
-				  file);
+				  real ? below : library);
 	if (strpbrk(path, ":;"))
 		return tool_error("cannot preload %s: the loader splits it at : and ; so move KTAU",
 				  path);
@@ -56,4 +64,34 @@ int preload_library(const char *file)
 	/* Else a program built with AddressSanitizer would refuse to start. */
 	prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 	return 0;
+}
+
+void preload_check(const char *program)
+{
+	const char *list = g_getenv("LD_PRELOAD");
+	g_autofree char *rest = g_strdup(list);
+
+	if (!ktau_preload_has_ours(list))
+		return;
+	ktau_preload_init();
+	note = ktau_preload_note(list, program, ktau_program_inspect(AT_FDCWD, program));
+	if (!ktau_preload_strip(rest, list, note.reason))
+		return;
+	if (*rest)
+		g_setenv("LD_PRELOAD", rest, true);
+	else
+		g_unsetenv("LD_PRELOAD");
+}
+
+void preload_write_note(struct rec_writer *writer)
+{
+	struct rec_blob blob = { .chunk = { .type = REC_BLOB, .id = writer->id }, .type = REC_BLOB_PROGRAM };
+	struct rec_builder b;
+
+	if (!note.reason)
+		return;
+	ktau_build_begin(&b, &blob.chunk, sizeof(blob));
+	ktau_build_table(&b, &blob.data, 1);
+	ktau_build_rows(&b, &note, sizeof(note));
+	ktau_build_end(&b, writer);
 }

@@ -47,8 +47,15 @@ void inherited_fds_close(void);
 /* The path of @file in KTAU's library directory, for g_free(); or NULL. */
 char *find_library(const char *file);
 
-/* Put @file, one of KTAU's libraries, first in LD_PRELOAD. Returns an exit status. */
-int preload_library(const char *file);
+/* Put @file, one of KTAU's libraries, first in LD_PRELOAD, by its stub. Returns an exit status. */
+int preload_library(const char *file, const char *stub);
+
+/* Take KTAU's libraries out again if they would harm @program. Call it after the last of them. */
+void preload_check(const char *program);
+
+/* Note in the recording if the program ran unwrapped. */
+struct rec_writer;
+void preload_write_note(struct rec_writer *writer);
 
 /* instrumented.c: whether to preload libktau for the functions of the file @program. */
 bool may_be_instrumented(const char *program);

@@ -26,7 +26,7 @@ const GOptionEntry run_mpi_options[] = {
 
 int run_mpi_prepare(const char *program)
 {
-	return wanted ? preload_library("libktau-mpi.so.1") : 0;
+	return wanted ? preload_library("libktau-mpi.so.1", "mpi") : 0;
 }
 
 void run_mpi_check(struct rec_writer *writer)
@@ -40,7 +40,7 @@ void run_mpi_check(struct rec_writer *writer)
 	if (!rec)
 		return;
 	unwrapped = job_find_unwrapped(rec);
-	seen = unwrapped->len;
+	seen = unwrapped->len || rec->unwrapped->len;
 	rd_for_each(process, rec->processes)
 		seen |= process->rank >= 0;
 	if (!seen)

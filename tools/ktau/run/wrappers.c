@@ -53,9 +53,9 @@ int wrappers_prepare(const char *program)
 		g_setenv("KTAU_FUNCTIONS", "1", true);
 
 	if (io)
-		return preload_library("libktau-io.so");
+		return preload_library("libktau-io.so", "io");
 	if (functions || may_be_instrumented(program))
-		return preload_library("libktau.so.1");
+		return preload_library("libktau.so.1", "functions");
 	return 0;
 }
 

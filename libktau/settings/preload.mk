@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: MIT
+#
+# The empty libraries that ktau run preloads: see KTAU_STUB_PREFIX in preload.h.
+
+stub := $(O)/lib/ktau/libktau-preload
+stubs := $(stub)-functions.so $(stub)-io.so $(stub)-mpi.so
+
+$(stub)-functions.so: auxiliary := $(SONAME)
+$(stub)-io.so: auxiliary := libktau-io.so
+$(stub)-mpi.so: auxiliary := libktau-mpi.so.1
+
+$(stubs): libktau/settings/preload.mk
+	$(call step,LD)
+	$(Q)$(CC) $(LDFLAGS) -shared -nostdlib -Wl,--auxiliary='$$ORIGIN/../$(auxiliary)' -o $@ \
+		-x c /dev/null
+
+libs: $(stubs)
+installs += $(addprefix LIBDIR/ktau:,$(stubs))
