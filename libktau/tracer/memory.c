@@ -72,7 +72,8 @@ void *ktau_alloc_pages(size_t bytes, int advice)
 {
 	void *base = map_private(bytes, advice);
 
-	if (!base || fault_in(base, bytes))
+	/* Faults matter only while they are recorded. */
+	if (!base || !ktau_config.records || fault_in(base, bytes))
 		return base;
 	munmap(base, bytes);
 	return NULL;

@@ -86,7 +86,7 @@ void ktau_work_end(const struct work *work)
 
 	if (work->claimed && work->claimed == ktau_self.recorder)
 		ktau_release(work->claimed);
-	if (!--ktau_self.working)
+	if (!--ktau_self.working && ktau_hints())
 		pending = ktau_signals_pending();
 	ktau_own_end();
 	errno = work->saved_errno;

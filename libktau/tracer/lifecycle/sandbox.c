@@ -158,8 +158,6 @@ void ktau_stop_for_sandbox(void)
 {
 	struct rec_program note;
 
-	if (!ktau_config.records)
-		return;
 	note = ktau_preload_note(NULL, ktau_config.program, REC_PROGRAM_STOPPED);
 	ktau_blob(REC_BLOB_PROGRAM, &note, sizeof(note), 0);
 	ktau_exiting(true);
@@ -224,17 +222,16 @@ static void wait_for_own_work(void)
 bool ktau_filtering(const struct sock_fprog *filter, bool all_threads)
 {
 	/* A library such as libseccomp tries invalid calls, to learn what the kernel supports. */
-	if (!ktau_config.records || !filter || !filter->filter || !filter->len ||
-	    filter->len > BPF_MAXINSNS)
+	if (!filter || !filter->filter || !filter->len || filter->len > BPF_MAXINSNS)
 		return false;
 	prepare_memory(filter);
-	if (!prepare_output(filter) || !can_read_clock(filter)) {
+	if (ktau_config.records && (!prepare_output(filter) || !can_read_clock(filter))) {
 		ktau_stop_for_sandbox();
 		return false;
 	}
 	pthread_mutex_lock(&ktau_process->filters_lock);
 	ktau_filters_add(filter);
-	if (all_threads)
+	if (all_threads && ktau_config.records)
 		wait_for_own_work();
 	return true;
 }

@@ -64,7 +64,9 @@ survives_alone "which children share" "$whole"' and calls("work") == 7' \
 	confined-static rules isolated install prctl work 1 thread 2 fork 4
 survives_alone "no way to write" "$stopped" confined work 2 rules mute install prctl work 5
 
+run confined rules bare install prctl work 1
+is "a program that does not record is safe too" "$status $out$err" "0 done"
 run confined rules isolated install prctl rules harmless install prctl exec confined work 1
-is "a program that does not record makes no call of its own" "$status $out$err" "0 done"
+is "and so is one that inherits its filters" "$status $out$err" "0 done"
 
 finish

@@ -25,10 +25,10 @@ read_recording idle
 is "200 traced threads run in 128 MB" "$status" 0
 recorded "and are recorded" '.complete and .lost == {} and calls("work") == 200'
 
-# These would fill 40 MB of rings. The file is limited, since here it takes memory too.
-ulimit -f 4096
-limited 32M -o busy -t 1 crowd 40 33000
-read_recording busy
+# These would fill 40 MB of rings. The collector stays outside, since here its file takes memory too.
+echo 32M >$cgroups/small/memory.max
+# shellcheck disable=SC2016 # The inner shell expands it.
+record busy -t 1 sh -c 'echo $$ >$0/cgroup.procs && exec crowd 40 33000' $cgroups/small/inner
 is "busy threads run in less memory than their rings would take" "$status" 0
 recorded "with whole profiles" '.complete and calls("work") == 1320000'
 

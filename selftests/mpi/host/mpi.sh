@@ -120,6 +120,16 @@ test_unknown "under Open MPI's name" libmpi.so.40 unknown "$mpi_helpers/impostor
 test_unknown "called through its handle" libmadeup.so.3 no_calls \
 	"$mpi_helpers/load" handle "$mpi_helpers/libmadeup.so.3"
 
+# Without mpirun, Open MPI forks a helper, which execs, and which ends just after the program.
+if [ -x "$mpi_programs/barriers-openmpi" ]; then
+	run env OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_pml=ob1 OMPI_MCA_btl=self \
+		ktau run -q --mpi -o alone "$mpi_programs/barriers-openmpi"
+	ktau report --json alone >alone.json
+	json "a program without a launcher is complete, and its helper has no part in MPI_Init" alone.json '
+		.complete and .notes == [] and .threads[0].regions[0].incl_ns >
+		([.threads[].regions[] | select(.name | startswith("MPI_Init")).incl_ns] | add)'
+fi
+
 run "${traced[@]}" true
 like "a program without MPI is told so" "$status $err" '^0 .*no MPI seen'
 

@@ -27,4 +27,7 @@ for writer in env 'ktau run -q'; do
 	[ -n "${SANITIZE:-}" ] || check "which leave no memory behind ($out KiB)" test "$out" -lt 1024
 done
 
+run env KTAU_TRACE=1 KTAU_BUFFER=16M crowd 50 1
+[ -n "${SANITIZE:-}" ] || check "rings take memory as they are used ($out KiB)" test "$out" -lt 16384
+
 finish

@@ -91,11 +91,20 @@ static void take_slowest(struct rd_region *sum, struct rd_region *more)
 	}
 }
 
-static void add_region(struct summary_region *to, struct rd_region *region, bool has_kernel)
+static void count_thread(struct summary_region *to, const struct rd_thread *thread)
+{
+	if (thread->execs && !to->execing)
+		to->execing = g_hash_table_new(NULL, NULL);
+	to->nr_threads += !thread->execs || g_hash_table_add(to->execing, (void *)thread->origin);
+}
+
+static void add_region(struct summary_region *to, struct rd_region *region,
+		       const struct rd_thread *thread)
 {
 	struct rd_region *sum = &to->sum;
+	bool has_kernel = thread->watch;
 
-	to->nr_threads++;
+	count_thread(to, thread);
 	to->absent_ns += has_kernel ? 0 : region->incl_ns;
 	to->absent_self_ns += has_kernel ? 0 : region->excl_ns;
 	sum->name = region->name;
@@ -207,7 +216,7 @@ static void add_profile(struct summary *s, struct indexes *index, struct rd_prof
 
 	for (struct rd_region *region = p->regions; region < p->regions + p->nr_regions; region++)
 		add_region(get(index->regions[region->root], s->regions, region->name,
-			       sizeof(struct summary_region)), region, thread->watch);
+			       sizeof(struct summary_region)), region, thread);
 	add_values(s, index, p);
 	for (uint32_t i = 0; i < p->nr_marks; i++)
 		add_mark(s, index, thread->process, &p->marks[i]);
@@ -237,9 +246,12 @@ static int by_activity(const void *left, const void *right)
 	return rd_descending(a->ns - a->shares.blocked_ns, b->ns - b->shares.blocked_ns);
 }
 
-static void region_free(void *region)
+static void region_free(void *data)
 {
-	rd_region_clear(region);
+	struct summary_region *region = data;
+
+	g_clear_pointer(&region->execing, g_hash_table_unref);
+	rd_region_clear(&region->sum);
 	g_free(region);
 }
 

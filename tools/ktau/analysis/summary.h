@@ -9,6 +9,7 @@
 struct summary_region {
 	struct rd_region sum;
 	unsigned int nr_threads;
+	GHashTable *execing;		/* the origins of those that have several entries; or NULL */
 	uint64_t absent_ns;		/* of sum.incl_ns, in threads without kernel data */
 	uint64_t absent_self_ns;	/* likewise of sum.excl_ns */
 };

@@ -245,11 +245,12 @@ static void print_text(const struct diff *d)
 
 	for (int side = 0; side < 2; side++) {
 		const struct summary *run = d->runs[side];
+		unsigned int count = rd_count(run->rec->threads).threads;
 
 		elapsed[side] = run->end_ns - run->start_ns;
 		paragraph(stdout, 0, 8, "%s %s: %s, %u thread%s%s", side ? "After: " : "Before:",
 			  directory_of(run), text_duration(elapsed[side]).s,
-			  run->threads->len, PLURAL(run->threads->len),
+			  count, PLURAL(count),
 			  run->rec->complete ? "" : ", incomplete");
 	}
 	/* More threads may take more time together, and still end sooner. */

@@ -64,6 +64,7 @@ struct top_view {
 	GArray *threads;			/* private rows */
 	struct ktau_event_row *totals;		/* of all threads, by cell */
 	uint64_t thread_ns;			/* that all threads were measured for */
+	unsigned int nr_execs;		/* rows whose thread goes on in another */
 	unsigned int nr_ended;
 };
 

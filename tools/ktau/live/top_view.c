@@ -76,7 +76,8 @@ void top_view_add(struct top_view *view, const struct ktau_thread *before,
 	if (before)
 		add_events(view, &row, before, -1);
 	view->thread_ns += row.measured_ns;
-	view->nr_ended += now->state != KTAU_THREAD_LIVE;
+	view->nr_execs += now->state == KTAU_THREAD_EXECED;
+	view->nr_ended += now->state != KTAU_THREAD_LIVE && now->state != KTAU_THREAD_EXECED;
 	g_array_append_val(view->threads, row);
 }
 
@@ -138,7 +139,7 @@ void top_view_print(struct top_view *view, uint64_t interval_ns, const uint64_t 
 
 	g_array_sort(view->threads, by_activity);
 	printf("%u threads in the last %s, of which %u ended. Percent of that time:\n\n",
-	       view->threads->len, text_duration(interval_ns).s, view->nr_ended);
+	       view->threads->len - view->nr_execs, text_duration(interval_ns).s, view->nr_ended);
 	printf("%7s %-15s %5s %5s %5s %5s %5s  %-15s %7s\n", "thread", "name", "user", "kern",
 	       "irq", "wait", "sleep", "now in", "for");
 	for (unsigned int i = 0; i < shown; i++)

@@ -21,9 +21,9 @@ static gboolean key_equal(const void *a, const void *b)
 }
 
 /* The thread that ended @p by an exec, or NULL. Without kernel data, the main one stands for it. */
-static const struct rd_thread *execing_thread(const struct rd_process *p)
+static struct rd_thread *execing_thread(const struct rd_process *p)
 {
-	const struct rd_thread_priv *priv;
+	struct rd_thread_priv *priv;
 
 	rd_for_each(priv, p->threads) {
 		if (priv->snapshot.size && priv->state == KTAU_THREAD_EXECED)
@@ -51,15 +51,18 @@ void rd_link_execs(struct rd_reader *r)
 
 	rd_for_each(p, in_order) {
 		struct process_key key = { rd_file_of(p->source)->scope, p->watch, p->pid };
-		const struct rd_thread *before = g_hash_table_lookup(execed, &key);
-		const struct rd_thread *last = execing_thread(p);
+		struct rd_thread *before = g_hash_table_lookup(execed, &key);
+		struct rd_thread *last = execing_thread(p);
 
 		thread = p->threads->pdata[0];
 		p->origin = before ? before->process->origin : p;
-		if (before && thread->tid == p->pid)
+		if (before && thread->tid == p->pid) {
 			thread->origin = before->origin;
+			thread->execs = true;
+			before->execs = true;
+		}
 		if (last)
-			g_hash_table_insert(execed, g_memdup(&key, sizeof(key)), (void *)last);
+			g_hash_table_insert(execed, g_memdup(&key, sizeof(key)), last);
 		else
 			g_hash_table_remove(execed, &key);
 	}

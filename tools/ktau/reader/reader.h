@@ -139,6 +139,7 @@ struct rd_thread {
 	unsigned int index;		/* in rd_recording.threads: the "id" of a report */
 	uint64_t id;			/* of its REC_PROFILE, or 0 */
 	const struct rd_thread *origin;	/* the thread's first entry, before any exec */
+	bool execs;			/* the thread has other entries too */
 	struct rd_process *process;
 	const struct rd_watch *watch;	/* NULL if it has no kernel data */
 	const char *comm;

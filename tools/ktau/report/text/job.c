@@ -15,7 +15,7 @@
 
 static void note_other_threads(const struct report *r, const struct job *job, GPtrArray *notes)
 {
-	unsigned int left_out = r->rec->threads->len - r->threads->len;
+	unsigned int left_out = rd_count(r->rec->threads).threads - rd_count(r->threads).threads;
 
 	if (job->nr_analysed && job->worker_ns > JOB_NOTABLE * job->span_ns)
 		add_note(notes,

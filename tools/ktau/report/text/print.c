@@ -35,6 +35,12 @@ static void print_culprits(const struct report *r)
 	report_more(r, rows->len, shown, "culprits");
 }
 
+/* A thread has a row for each program that it ran. */
+static const char *more_threads(const struct report *r)
+{
+	return rd_count(r->threads).threads == r->threads->len ? "threads" : "rows";
+}
+
 static void print_threads(const struct report *r)
 {
 	const GArray *threads = r->summary->threads;
@@ -61,7 +67,7 @@ static void print_threads(const struct report *r)
 				  text_percent(line->shares.queued_ns, whole).s);
 	}
 	table_print(table, r->out);
-	report_more(r, threads->len, shown, "threads");
+	report_more(r, threads->len, shown, more_threads(r));
 }
 
 /* Returns whether the thread has any. */
@@ -105,7 +111,7 @@ static void print_syscalls(const struct report *r)
 		titled |= print_thread_syscalls(r, line->thread, titled);
 	}
 	if (titled)
-		report_more(r, threads->len, shown, "threads");
+		report_more(r, threads->len, shown, more_threads(r));
 }
 
 void report_text(const struct report *r)
