@@ -33,7 +33,7 @@ unwrapped()
 {
 	record run$((++count)) "${@:4}"
 	is "$1: it runs as it does alone" \
-		"$status ${out//$'\n'/ } $(matches -vE 'recorded in|time is missing' <<<"$err")" "0 $2 "
+		"$status ${out//$'\n'/ } $(matches -vE 'recorded in|time is missing|no MPI seen' <<<"$err")" "0 $2 "
 	recorded "and the report says how" "
 		([.unwrapped_programs[] | .program + \":\" + .reason] | sort | join(\" \")) == \"$3\" and
 		.complete and (.lost.unwrapped_programs // 0) == ([.unwrapped_programs[].count] | add // 0)"

@@ -77,6 +77,10 @@ for library in bound hidden; do
 	is "and so do a library's $library hooks" "${out#*$'\n'} $(lost unreached_functions)" "3 entries 1"
 done
 
+gcc -static -o static main.o work.o
+measure -- ./static
+is "a static program without libktau" "$(lost unwrapped_programs)" 1
+
 measure --functions -- true
 is "--functions where nothing is instrumented" "$(query -c .lost)" '{"no_functions":1}'
 measure --mpi -- true

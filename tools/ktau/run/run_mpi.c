@@ -40,7 +40,7 @@ void run_mpi_check(struct rec_writer *writer)
 	if (!rec)
 		return;
 	unwrapped = job_find_unwrapped(rec);
-	seen = unwrapped->len || rec->unwrapped->len;
+	seen = unwrapped->len;
 	rd_for_each(process, rec->processes)
 		seen |= process->rank >= 0;
 	if (!seen)
