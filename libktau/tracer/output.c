@@ -9,6 +9,7 @@
 
 #include "base/sys.h"
 #include "collect/watch.h"
+#include "format/losses.h"
 #include "kernel/device.h"
 #include "tracer/clone.h"
 #include "tracer/held.h"
@@ -305,7 +306,7 @@ static int write_everything(bool last)
 		return err;
 	}
 	if (fd < 0 && ktau_config.watch.id && !ktau_config.settings.collector)
-		ktau_writer_lose(&writer, "totals", 1);
+		ktau_writer_lose(&writer, ktau_loss_name(KTAU_LOST_TOTALS), 1);
 	ktau_drain_finish(&drain);
 	return ktau_writer_end(&writer, 0) ?: err;
 }

@@ -134,6 +134,7 @@ test_build()
 	mkdir -p "$own"/{bin,lib/ktau}
 	cp "$KTAU_BUILD/bin/ktau" "$own/bin"
 	cp -P "$KTAU_BUILD"/lib/libktau{,-mpi}.so* "$own/lib"
+	cp "$KTAU_BUILD"/lib/ktau/libktau-preload-mpi.so "$own/lib/ktau"
 	need "$flavour: KTAU's parts build from its headers" env -u MAKEFLAGS make -s -C "$KTAU_SOURCE" \
 		O="$own" WERROR=1 -o "$own/lib/libktau.so" "${@:2}" "$own/lib/ktau/"{"mpi-$1.so","gather-$1"}
 	like "$flavour: against its library" "$(ldd "$own/lib/ktau/gather-$1")" "$mpi_prefix/lib/libmpi"

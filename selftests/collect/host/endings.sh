@@ -9,6 +9,17 @@ test_counts
 test_killed_children
 test_daemon
 
+# Without mpirun, Open MPI forks a helper, which execs, and which ends just after the program.
+echo 'int MPI_Init(void *, void *), MPI_Finalize(void);
+	int main(void) { return MPI_Init(0, 0) || MPI_Finalize(); }' >singleton.c
+if [ -z "${SANITIZE:-}" ] && mpicc.openmpi singleton.c -o singleton; then
+	OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_pml=ob1 OMPI_MCA_btl=self record mpi --mpi ./singleton
+	check "an MPI program without a launcher is complete" wait_for has_recorded mpi '.complete'
+	read_recording mpi
+	recorded "and its helper has no part in MPI_Init" '.notes == [] and .threads[0].regions[0].incl_ns >
+		([.threads[] | region("MPI_Init").incl_ns] | add)'
+fi
+
 # The leak checker does not work under strace.
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 

@@ -73,7 +73,7 @@ chmod 700 closed
 mkdir -p alone/bin 'a:b'/{bin,lib}
 cp "$KTAU_BUILD/bin/ktau" alone/bin
 cp "$KTAU_BUILD/bin/ktau" a:b/bin
-cp -P "$KTAU_BUILD"/lib/libktau*.so* a:b/lib
+cp -a "$KTAU_BUILD"/lib/{libktau*.so*,ktau} a:b/lib
 refuses 1 'is not installed beside this program' alone/bin/ktau run --io -- echo ran
 refuses 1 'the loader splits it' a:b/bin/ktau run --io -- echo ran
 

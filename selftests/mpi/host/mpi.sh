@@ -29,9 +29,10 @@ test_opaque_status()
 
 test_no_back_end()
 {
-	mkdir -p no-back-end/{bin,lib}
+	mkdir -p no-back-end/{bin,lib/ktau}
 	cp "$KTAU_BUILD/bin/ktau" no-back-end/bin
 	cp -P "$KTAU_BUILD"/lib/libktau{,-mpi}.so* no-back-end/lib
+	cp "$KTAU_BUILD"/lib/ktau/libktau-preload-mpi.so no-back-end/lib/ktau
 	job -np 2 no-back-end/bin/ktau run --mpi -- "$mpi_helpers/load" local "$barriers.so"
 	is "$flavour: without its back end, it runs unwrapped" \
 		"$status:$(calls MPI_Barrier):$(jq -c '.unwrapped_mpi[] | [.reason, .processes]' report.json)" \
@@ -119,16 +120,6 @@ done
 test_unknown "under Open MPI's name" libmpi.so.40 unknown "$mpi_helpers/impostor_user"
 test_unknown "called through its handle" libmadeup.so.3 no_calls \
 	"$mpi_helpers/load" handle "$mpi_helpers/libmadeup.so.3"
-
-# Without mpirun, Open MPI forks a helper, which execs, and which ends just after the program.
-if [ -x "$mpi_programs/barriers-openmpi" ]; then
-	run env OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_pml=ob1 OMPI_MCA_btl=self \
-		ktau run -q --mpi -o alone "$mpi_programs/barriers-openmpi"
-	ktau report --json alone >alone.json
-	json "a program without a launcher is complete, and its helper has no part in MPI_Init" alone.json '
-		.complete and .notes == [] and .threads[0].regions[0].incl_ns >
-		([.threads[].regions[] | select(.name | startswith("MPI_Init")).incl_ns] | add)'
-fi
 
 run "${traced[@]}" true
 like "a program without MPI is told so" "$status $err" '^0 .*no MPI seen'
