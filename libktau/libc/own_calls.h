@@ -92,7 +92,7 @@ static inline pid_t own_getpid(void)
 {
 	pid_t last = __atomic_load_n(&ktau_last_pid, __ATOMIC_RELAXED), pid;
 
-	if (!ktau_may_call(SYS_getpid, (const long[6]){}))
+	if (!ktau_may_call(SYS_getpid, OWN_SIX(0, 0, 0, 0, 0, 0, 0, 0)))
 		return last;
 	pid = getpid();
 	if (pid != last)
@@ -103,7 +103,7 @@ static inline pid_t own_getpid(void)
 /* Versions of glibc differ in the call that they make for this, and so do filters. */
 static inline int own_fstat(int fd, struct stat *status)
 {
-	if (ktau_may_call(SYS_fstat, (const long[6]){ fd, (long)status }))
+	if (ktau_may_call(SYS_fstat, OWN_SIX(0, fd, status, 0, 0, 0, 0, 0)))
 		return OWN_SYSCALL(fstat, fd, status);
 	return OWN_SYSCALL(newfstatat, fd, "", status, AT_EMPTY_PATH);
 }

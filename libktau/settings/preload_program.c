@@ -101,7 +101,7 @@ static bool is_set_id(int dir, const char *path, const struct stat *status)
 	if (user[0] != user[1] || group[0] != group[1])
 		return true;
 	if (((status->st_mode & S_ISUID) && status->st_uid != user[0]) ||
-	    ((status->st_mode & S_ISGID) && (status->st_mode & S_IXGRP) &&
+	    ((status->st_mode & S_ISGID) && (status->st_mode & 0010) &&
 	     status->st_gid != group[0]) ||
 	    (user[0] && dir == AT_FDCWD && ktau_sys(getxattr, path, "security.capability") > 0))
 		return honours_set_id(dir, path);

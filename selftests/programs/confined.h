@@ -164,7 +164,7 @@ static void reap(void)
 
 static void start_program(const char *how, char *program)
 {
-	char *argv[] = { program, NULL };
+	char *argv[2] = { program };
 	pid_t child;
 
 	if (!strcmp(how, "spawn")) {

@@ -10,11 +10,15 @@
 static pthread_barrier_t all_done;
 static int calls;
 
+static void work(void)
+{
+	KTAU_SCOPE("work");
+}
+
 static void *thread_main(void *unused)
 {
-	for (int i = 0; i < calls; i++) {
-		KTAU_SCOPE("work");
-	}
+	for (int i = 0; i < calls; i++)
+		work();
 	pthread_barrier_wait(&all_done);
 	return NULL;
 }

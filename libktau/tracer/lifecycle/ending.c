@@ -184,7 +184,7 @@ static bool has_recording(void)
 		return false;
 	ktau_own_begin();
 	ours = ktau_process->pid == getpid() &&
-	       (ktau_self.recorder->claim != CLAIM_VFORK || ktau_may_call(SYS_getpid, (long[6]){}));
+	       (ktau_self.recorder->claim != CLAIM_VFORK || ktau_sys(getpid) > 0);
 	ktau_own_end();
 	return ours && !ktau_process->ended;
 }

@@ -2,6 +2,7 @@
 /* libc's functions by which a program confines itself. */
 #include <linux/seccomp.h>
 #include <stdarg.h>
+#include <sys/prctl.h>
 
 #include "tracer/lifecycle/descriptors.h"
 #include "tracer/lifecycle/ending.h"
@@ -118,7 +119,9 @@ static long follow_seccomp(const long *a)
 
 static int close_piece(unsigned int first, unsigned int last, int flags)
 {
-	return next_syscall(SYS_close_range, (const long[6]){ first, last, flags });
+	const long arguments[6] = { first, last, flags };
+
+	return next_syscall(SYS_close_range, arguments);
 }
 
 static long follow_syscall(long number, const long *a)
