@@ -63,7 +63,8 @@ static uintptr_t target_sp(const uintptr_t *env)
 	return (env[6] >> 17 | env[6] << 47) ^ guard;
 }
 
-static void jump(uintptr_t from_sp, uintptr_t to_sp)
+/* Inlined, it would leave the marks of AddressSanitizer on the stack that the jump abandons. */
+static __attribute__((noinline)) void jump(uintptr_t from_sp, uintptr_t to_sp)
 {
 	ktau_fiber_switch(&(struct fiber_switch){ .from_sp = from_sp, .to_sp = to_sp });
 	ktau_fn_jump(to_sp);
