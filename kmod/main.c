@@ -2,35 +2,23 @@
 /* Kernel time for each thread, in memory that it shares. See Documentation/architecture.md. */
 
 #include <linux/module.h>
-#include <linux/suspend.h>
 #include <linux/tracepoint.h>
 
 #include "control/control.h"
 #include "event/event.h"
 #include "probe/engine.h"
 
-/* A suspend resets the cycle counter, and runs code that does not return as it was called. */
-static int ktau_power_notify(struct notifier_block *nb, unsigned long event, void *unused)
-{
-	if (event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE)
-		ktau_watches_stop();
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block ktau_power_notifier = { .notifier_call = ktau_power_notify };
-
 static int __init ktau_interfaces_init(void)
 {
 	int err;
 
 	ktau_watches_init();
+	ktau_workers_init();
 	ktau_allow_init();
-	err = register_pm_notifier(&ktau_power_notifier);
-	if (err)
-		goto err_free_allow;
+	ktau_suspend_init();
 	err = ktau_netlink_init();
 	if (err)
-		goto err_unregister_power;
+		goto err_unregister_suspend;
 	err = ktau_device_init();	/* Last: users can reach us now. */
 	if (err)
 		goto err_unregister_netlink;
@@ -38,9 +26,8 @@ static int __init ktau_interfaces_init(void)
 
 err_unregister_netlink:
 	ktau_netlink_exit();
-err_unregister_power:
-	unregister_pm_notifier(&ktau_power_notifier);
-err_free_allow:
+err_unregister_suspend:
+	ktau_suspend_exit();
 	ktau_allow_exit();
 	return err;
 }
@@ -56,22 +43,26 @@ static int __init ktau_init(void)
 	err = ktau_engine_choose() ?: ktau_task_work_check() ?: ktau_tasks_init();
 	if (err)
 		return err;
-	err = ktau_sched_init();
+	err = ktau_history_init();
 	if (err)
 		goto err_free_tasks;
+	err = ktau_throttle_init();
+	if (err)
+		goto err_free_history;
 	err = ktau_probes_init();
 	if (err)
-		goto err_free_sched;
-	err = ktau_vectors_init() ?: ktau_tracepoints_init(!ktau_probes_see_syscalls()) ?:
-	      ktau_interfaces_init();
+		goto err_free_throttle;
+	err = ktau_vectors_init() ?: ktau_tracepoints_init() ?: ktau_interfaces_init();
 	if (err)
 		goto err_free_probes;
 	return 0;
 
 err_free_probes:
 	ktau_probes_exit();
-err_free_sched:
-	ktau_sched_exit();
+err_free_throttle:
+	ktau_throttle_exit();
+err_free_history:
+	ktau_history_exit();
 err_free_tasks:
 	ktau_tasks_exit();
 	return err;
@@ -81,14 +72,16 @@ static void __exit ktau_exit(void)
 {
 	ktau_device_exit();
 	ktau_netlink_exit();
-	unregister_pm_notifier(&ktau_power_notifier);
+	ktau_suspend_exit();
 	ktau_allow_exit();
+	ktau_tracepoints_exit();
 	ktau_probes_exit();
 
 	/* Hooks may still be running, and tasks be preempted in the trampoline or a task work. */
 	tracepoint_synchronize_unregister();
 	synchronize_rcu_tasks();
-	ktau_sched_exit();
+	ktau_throttle_exit();
+	ktau_history_exit();
 	ktau_tasks_exit();
 }
 

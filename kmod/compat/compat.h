@@ -18,6 +18,7 @@
 #error "KTAU needs a kernel with CONFIG_KPROBES and CONFIG_FTRACE_SYSCALLS"
 #endif
 
+#include "arch.h"
 #include "lib.h"
 #include "mm.h"
 #include "sched.h"

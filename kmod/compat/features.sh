@@ -48,8 +48,11 @@ fi
 feature HAVE_EXEC_STATE linux/sched/exec_state.h '(void)current->exec_state->dumpable;' "$@"
 feature HAVE_FTRACE_REGS linux/ftrace.h '(void)ftrace_get_regs(NULL);' "$@"
 feature HAVE_GET_KRETPROBE linux/kprobes.h '(void)get_kretprobe(NULL);' "$@"
+feature HAVE_NEWTASK_U64 trace/events/task.h \
+	'void (*probe)(void *, struct task_struct *, u64) = 0; check_trace_callback_type_task_newtask(probe);' "$@"
 feature HAVE_RB_ADD linux/rbtree.h '(void)rb_add;' "$@"
 feature HAVE_SWITCH_PREV_STATE trace/events/sched.h 'trace_sched_switch(0, NULL, NULL, 0);' "$@"
+feature HAVE_SYSCORE linux/syscore_ops.h 'register_syscore(NULL);' "$@"
 feature HAVE_TASK_STATE linux/sched.h '(void)current->__state;' "$@"
 feature HAVE_VM_FLAGS_MOD linux/mm.h 'vm_flags_mod(NULL, 0, 0);' "$@"
 

@@ -6,6 +6,7 @@
 #include <linux/ktime.h>
 #include <linux/rbtree.h>
 #include <linux/string.h>
+#include <linux/syscore_ops.h>
 #include <linux/workqueue.h>
 
 #ifndef HAVE_RB_ADD
@@ -31,6 +32,19 @@ static inline void rb_add(struct rb_node *node, struct rb_root *tree,
 
 #ifndef HAVE_DFL_WQ
 #define system_dfl_wq system_unbound_wq
+#endif
+
+#ifdef HAVE_SYSCORE
+#define KTAU_SYSCORE_PARAMETERS void *unused
+#define KTAU_DEFINE_SYSCORE(name, on_suspend, on_resume)					\
+	static const struct syscore_ops name##_ops = { .suspend = on_suspend, .resume = on_resume }; \
+	static struct syscore name = { .ops = &name##_ops }
+#else
+#define KTAU_SYSCORE_PARAMETERS void
+#define KTAU_DEFINE_SYSCORE(name, on_suspend, on_resume) \
+	static struct syscore_ops name = { .suspend = on_suspend, .resume = on_resume }
+#define register_syscore register_syscore_ops
+#define unregister_syscore unregister_syscore_ops
 #endif
 
 #endif /* KTAU_COMPAT_LIB_H */

@@ -4,6 +4,7 @@
 #define KTAU_COMPAT_MM_H
 
 #include <linux/log2.h>
+#include <linux/memcontrol.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -20,9 +21,30 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, vm_f
 #define kmalloc_size_roundup(size) roundup_pow_of_two(size)
 #endif
 
-/* The kernel's version also serves interrupts, through a variable that it does not export. */
+/*
+ * The kernel's version also serves interrupts, through a variable that older kernels do
+ * not export. There, what an interrupt allocates is charged to no cgroup.
+ */
+static inline struct mem_cgroup *ktau_set_active_memcg(struct mem_cgroup *memcg)
+{
 #if defined(CONFIG_MEMCG) && !defined(HAVE_SET_ACTIVE_MEMCG)
-#define set_active_memcg(memcg) xchg(&current->active_memcg, memcg)
+	return in_task() ? xchg(&current->active_memcg, memcg) : NULL;
+#else
+	return set_active_memcg(memcg);
 #endif
+}
+
+/* The tightest limit on the memory of @memcg, in pages. */
+static inline unsigned long ktau_memcg_limit(const struct mem_cgroup *memcg)
+{
+	unsigned long pages = PAGE_COUNTER_MAX;
+#ifdef CONFIG_MEMCG
+	const struct page_counter *counter;
+
+	for (counter = memcg ? &memcg->memory : NULL; counter; counter = counter->parent)
+		pages = min(pages, READ_ONCE(counter->max));
+#endif
+	return pages;
+}
 
 #endif /* KTAU_COMPAT_MM_H */

@@ -35,6 +35,26 @@
 #define KTAU_SWITCH_PARAMETERS(...) __VA_ARGS__
 #endif
 
+#ifdef HAVE_NEWTASK_U64
+#define KTAU_CLONE_FLAGS u64
+#else
+#define KTAU_CLONE_FLAGS unsigned long
+#endif
+
+/* A thread that the kernel has added to a process, for io_uring or vhost. */
+static inline bool ktau_task_is_worker(const struct task_struct *task)
+{
+	return task->flags & (PF_IO_WORKER | PF_USER_WORKER) && !(task->flags & PF_KTHREAD);
+}
+
+#ifdef CONFIG_CFS_BANDWIDTH
+/* A struct task_group is private, but begins with its css. That is checked at load. */
+static inline struct cgroup_subsys_state *ktau_task_cpu_css(const struct task_struct *task)
+{
+	return (void *)READ_ONCE(task->sched_task_group);
+}
+#endif
+
 /* Whether its owner may debug @task. The caller keeps @task->mm, which is not NULL, in place. */
 static inline bool ktau_task_dumpable(struct task_struct *task)
 {

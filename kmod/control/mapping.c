@@ -18,7 +18,7 @@ static struct page *ktau_mapping_page(const struct ktau_cover *cover, pgoff_t in
 		return virt_to_page(cover->hints);
 	if (offset < shared_bytes)
 		return vmalloc_to_page((void *)a->shared + offset);
-	return vmalloc_to_page((void *)a->ring.slices + (offset - shared_bytes));
+	return virt_to_page(a->ring.pages[(offset - shared_bytes) >> PAGE_SHIFT]);
 }
 
 static void ktau_mapping_open(struct vm_area_struct *vma)

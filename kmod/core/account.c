@@ -23,6 +23,7 @@ int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths)
 	struct ktau_layout *l = &plan->layout;
 	bool fill = !nr_paths;
 
+	plan->first_extra = plan->nr_fixed - KTAU_NR_EXTRA;
 	l->nr_events = plan->nr_fixed + nr_functions;
 	l->first_path = l->nr_events;
 	l->nr_cells = l->nr_events;
@@ -113,23 +114,31 @@ void ktau_account_forget_changes(struct ktau_account *a)
 	s->head.changed = KTAU_EV_SUM_KERNEL;
 }
 
-static bool ktau_cell_is_syscall(const struct ktau_account *a, u32 cell)
-{
-	return cell >= KTAU_EV_FIRST_SYSCALL && cell < a->plan->nr_fixed;
-}
-
 static void ktau_account_pop_frame(struct ktau_account *a, bool counts, u32 culprit, u64 now)
 {
 	ktau_account_pop(a, counts, false, culprit, now);
 }
 
+/* Count the innermost frame towards the system call around it, in case that is a slow one. */
 static void ktau_account_note(struct ktau_account *a, u64 now)
 {
-	if (ktau_account_profiles(a))
-		ktau_slowest_note(&a->profile.slowest, a->top->cell, ktau_account_excl(a, now));
+	struct ktau_slow_row *call = &a->profile.slowest.open;
+	u64 ns = ktau_account_excl(a, now);
+	u32 cell = a->top->cell;
+
+	if (!ktau_account_profiles(a))
+		return;
+	a->profile.slowest.busy = true;
+	call->faults += cell == KTAU_EV_FAULT;
+	if (cell <= KTAU_EV_FAULT)
+		call->excl_ns[cell] += ns;
+	else if (cell == ktau_extra_cell(a, KTAU_EXTRA_THROTTLED))
+		call->throttled_ns += ns;
+	else if (cell == ktau_extra_cell(a, KTAU_EXTRA_RECLAIM))
+		call->reclaim_ns += ns;
 }
 
-static void ktau_account_pop_fault(struct ktau_account *a, u64 now)
+static void ktau_account_pop_builtin(struct ktau_account *a, u64 now)
 {
 	ktau_account_note(a, now);
 	ktau_account_pop_frame(a, true, KTAU_CELL_NONE, now);
@@ -165,7 +174,7 @@ static void ktau_account_abort(struct ktau_account *a, u64 now)
 {
 	u32 cell = a->top->cell;
 
-	if (cell <= KTAU_EV_PREEMPTED)
+	if (cell <= KTAU_EV_PREEMPTED || cell == ktau_extra_cell(a, KTAU_EXTRA_THROTTLED))
 		ktau_account_pop_wait(a, false, KTAU_CELL_NONE, now);
 	else if (cell <= KTAU_EV_SOFTIRQ)
 		ktau_account_pop_interrupt(a, ktau_irq_source(cell), false, now);
@@ -233,30 +242,48 @@ void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 	do {
 		unsigned long role = a->top->tag - tag;
 
-		if (role == KTAU_TAG_SYSCALL)
-			ktau_account_pop_syscall(a, true, now);
-		else if (role == KTAU_TAG_FAULT)
-			ktau_account_pop_fault(a, now);
+		if (role == KTAU_TAG_BUILTIN)
+			ktau_account_pop_builtin(a, now);
 		else if (!role)
 			ktau_account_pop_frame(a, true, KTAU_CELL_NONE, now);
 		else
 			ktau_account_abort_within(a, a->top - 1, now);
 	} while (a->top->tag >= tag);
 	if (syscall)
-		ktau_account_enter_syscall(a, syscall, a->top->tag | KTAU_TAG_UNMATCHED, now);
+		ktau_account_enter_syscall(a, syscall, now);
 }
 
-/* From the tracepoint, which also fires for calls that were never entered. */
-void ktau_account_leave_syscall(struct ktau_account *a, u64 now)
+static const struct ktau_frame *ktau_account_find_syscall(const struct ktau_account *a)
 {
-	const struct ktau_frame *f;
+	return ktau_account_find(a, KTAU_EV_FIRST_SYSCALL, a->plan->first_extra - 1);
+}
 
-	f = ktau_account_find(a, KTAU_EV_FIRST_SYSCALL, a->plan->nr_fixed - 1);
+bool ktau_account_in_syscall(const struct ktau_account *a)
+{
+	return ktau_account_find_syscall(a);
+}
+
+static bool ktau_account_close_syscall(struct ktau_account *a, bool counts, u64 now)
+{
+	const struct ktau_frame *f = ktau_account_find_syscall(a);
+
 	if (!f)
-		return;
+		return false;
 	now = ktau_account_stamp(a, now);
 	ktau_account_abort_within(a, f, now);
-	ktau_account_pop_syscall(a, true, now);
+	ktau_account_pop_syscall(a, counts, now);
+	return true;
+}
+
+/* The thread is known to be in no system call, although it may have seemed so at the attach. */
+void ktau_account_drop_syscall(struct ktau_account *a, u64 now)
+{
+	ktau_account_close_syscall(a, false, now);
+}
+
+bool ktau_account_leave_syscall_slowly(struct ktau_account *a, u64 now)
+{
+	return ktau_account_close_syscall(a, true, now);
 }
 
 void ktau_account_enter_interrupt(struct ktau_account *a, u32 event, u64 now)
@@ -283,6 +310,8 @@ void ktau_account_enter_wait(struct ktau_account *a, u32 event, int cpu, u64 now
 {
 	ktau_account_admit(a, KTAU_DEPTH, false);
 	ktau_account_push(a, event, a->top->path, a->top->tag | KTAU_TAG_UNMATCHED, cpu, now);
+	a->queued.blamed_ns = a->top->start_ns;
+	a->queued.culprits.count = 0;
 	ktau_account_wake_reader(a);
 }
 

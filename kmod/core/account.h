@@ -21,13 +21,12 @@
 
 /*
  * Frames are closed by identity. An engine gives each probed call a tag, which is
- * greater than those of the calls around it by at least the stride. The call's
- * frames add to it what they are. A tracepoint's frame has its parent's tag with
- * KTAU_TAG_UNMATCHED, which no return matches.
+ * greater than those of the calls around it by at least the stride. The frame of
+ * a built-in event that the call marks adds KTAU_TAG_BUILTIN. Any other frame has
+ * its parent's tag with KTAU_TAG_UNMATCHED, which no return matches.
  */
 #define KTAU_TAG_UNMATCHED	1
-#define KTAU_TAG_SYSCALL	2
-#define KTAU_TAG_FAULT		4
+#define KTAU_TAG_BUILTIN	2
 #define KTAU_TAG_STRIDE		16
 
 #define KTAU_CALL_CACHE_BITS	6
@@ -73,14 +72,35 @@ struct ktau_shared {
 
 /* The writing side of a ring, guarded as its account is. ring.c says who reads it. */
 struct ktau_ring {
-	struct ktau_slice *slices;	/* NULL without a ring */
+	struct ktau_slice *slices;	/* the page that the head is in; NULL without a ring */
 	u64 stop;			/* the head at which there is more to do than write */
-	u32 mask;
+	u32 page_mask;			/* the slices in a page, less one */
+	u32 page_shift;
+	u32 max_pages;			/* a power of two */
+	u32 nr_pages;
+	u64 first_page;			/* the number of the oldest of @nr_pages */
+	struct ktau_slice **pages;	/* page number N is at index N % @max_pages */
 	u32 dropped;			/* in the gap that is open; else 0 */
 	bool wake;			/* the reader has yet to be told that it is half full */
 };
 
+/* The wait for a CPU that is under way. */
+struct ktau_queued {
+	u32 event;			/* runnable or preempted: what it is while not throttled */
+	u64 blamed_ns;			/* until when its culprits have their shares */
+	struct ktau_tally culprits;	/* of its innermost frame */
+};
+
+/* Where the scheduler's ticks found the thread while it had no event open. */
+struct ktau_ticks {
+	u64 utime;			/* the task's, when the latest interrupt began */
+	u64 stime;
+	u32 user;
+	u32 entry;
+};
+
 struct ktau_profile {
+	struct ktau_ticks ticks;
 	struct ktau_slowest slowest;
 	struct ktau_culprits culprits;
 	u32 next_path;
@@ -101,7 +121,9 @@ struct ktau_account {
 	const struct ktau_hints *hints;
 	u32 path_shift;			/* 0 without a profile */
 	u32 nr_open;			/* frames, when it was finished */
+	bool attaching;			/* the thread is in the system call that attaches it */
 	struct ktau_ring ring;
+	struct ktau_queued queued;
 	u64 lost[KTAU_LOST_MAX];
 	struct ktau_frame frames[KTAU_DEPTH + 1];	/* the first stands for user */
 	struct ktau_call_cache call_cache[1 << KTAU_CALL_CACHE_BITS];
@@ -115,7 +137,9 @@ void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from)
 void ktau_account_start(struct ktau_account *a, u64 now);
 void ktau_account_finish(struct ktau_account *a, bool interrupted, u64 now);
 void ktau_account_forget_changes(struct ktau_account *a);
-void ktau_account_leave_syscall(struct ktau_account *a, u64 now);
+void ktau_account_drop_syscall(struct ktau_account *a, u64 now);
+bool ktau_account_leave_syscall_slowly(struct ktau_account *a, u64 now);
+bool ktau_account_in_syscall(const struct ktau_account *a);
 void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now);
 void ktau_account_enter_interrupt(struct ktau_account *a, u32 event, u64 now);
 void ktau_account_leave_interrupt(struct ktau_account *a, u32 event, const struct ktau_who *who,
@@ -128,7 +152,8 @@ void ktau_paths_init(struct ktau_account *a);
 u32 ktau_path_find(struct ktau_account *a, u64 key);
 
 /* ring.c */
-void ktau_ring_init(struct ktau_account *a, struct ktau_slice *slices, u32 count);
+void ktau_ring_init(struct ktau_account *a, struct ktau_slice **pages, u32 nr_pages, u32 max_pages,
+		    u32 page_slices);
 void ktau_ring_log_stopped(struct ktau_account *a, u64 now, u32 what, u32 arg);
 u64 ktau_ring_unread(const struct ktau_account *a);
 void ktau_ring_take(struct ktau_account *a, struct ktau_slice *to, u32 count);
@@ -136,6 +161,16 @@ void ktau_ring_take(struct ktau_account *a, struct ktau_slice *to, u32 count);
 static __always_inline bool ktau_account_profiles(const struct ktau_account *a)
 {
 	return a->path_shift;
+}
+
+static __always_inline u32 ktau_extra_cell(const struct ktau_account *a, enum ktau_extra_event event)
+{
+	return a->plan->first_extra + event;
+}
+
+static __always_inline bool ktau_cell_is_syscall(const struct ktau_account *a, u32 cell)
+{
+	return cell >= KTAU_EV_FIRST_SYSCALL && cell < a->plan->first_extra;
 }
 
 /* Put a cell on the change list. */
@@ -169,7 +204,7 @@ static __always_inline void ktau_ring_put(struct ktau_account *a, u64 now, u32 w
 	struct ktau_container *c = &a->shared->head;
 	u64 head = c->ring_head;
 
-	a->ring.slices[head & a->ring.mask] = (struct ktau_slice){ now, what, arg };
+	a->ring.slices[head & a->ring.page_mask] = (struct ktau_slice){ now, what, arg };
 	/* Pairs with the acquire in ktau_ring_unread(). */
 	smp_store_release(&c->ring_head, head + 1);
 }
@@ -292,7 +327,7 @@ static __always_inline void ktau_account_pop(struct ktau_account *a, bool counts
 		ktau_ring_log(a, now, KTAU_SLICE_LEAVE << 28 | f->cell, culprit);
 }
 
-/* Open a function or a fault. Returns whether it did. */
+/* Open a function, or a built-in event that is no wait or interrupt. Returns whether it did. */
 static __always_inline bool ktau_account_enter(struct ktau_account *a, u32 cell, u32 depth,
 					       unsigned long tag, u64 now)
 {
@@ -302,12 +337,14 @@ static __always_inline bool ktau_account_enter(struct ktau_account *a, u32 cell,
 	return true;
 }
 
-static __always_inline bool ktau_account_enter_syscall(struct ktau_account *a, u32 cell,
-						       unsigned long tag, u64 now)
+static __always_inline bool ktau_account_enter_syscall(struct ktau_account *a, u32 cell, u64 now)
 {
+	if (unlikely(a->top != a->frames))
+		ktau_account_drop_syscall(a, now);
 	if (ktau_account_profiles(a) && a->profile.slowest.busy)
 		ktau_slowest_forget(&a->profile.slowest);
-	return ktau_account_enter(a, cell, KTAU_DEPTH_BUILTIN, tag, now);
+	return ktau_account_enter(a, cell, KTAU_DEPTH_BUILTIN, a->top->tag | KTAU_TAG_UNMATCHED,
+				  now);
 }
 
 /* A probe may fire inside the code that wakes the reader, so only built-in events do this. */
@@ -331,14 +368,21 @@ static __always_inline void ktau_account_pop_syscall(struct ktau_account *a, boo
 	ktau_account_wake_reader(a);
 }
 
+/* A system call ends. Returns whether it had been entered. */
+static __always_inline bool ktau_account_leave_syscall(struct ktau_account *a, u64 now)
+{
+	if (unlikely(!ktau_cell_is_syscall(a, a->top->cell)))
+		return ktau_account_leave_syscall_slowly(a, now);
+	ktau_account_pop_syscall(a, true, ktau_account_stamp(a, now));
+	return true;
+}
+
 /* The probed call @tag returns. */
 static __always_inline void ktau_account_leave(struct ktau_account *a, unsigned long tag, u64 now)
 {
 	const struct ktau_frame *f = a->top;
 
-	if (f->tag == tag + KTAU_TAG_SYSCALL && likely(f[-1].tag < tag))
-		ktau_account_pop_syscall(a, true, ktau_account_stamp(a, now));
-	else if (f->tag == tag)
+	if (f->tag == tag)
 		ktau_account_pop(a, true, false, KTAU_CELL_NONE, ktau_account_stamp(a, now));
 	else if (f->tag > tag)
 		ktau_account_unwind(a, tag, now);

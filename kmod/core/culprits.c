@@ -35,6 +35,7 @@ static noinline u32 ktau_culprit_add(struct ktau_account *a, u32 event, struct k
 {
 	struct ktau_culprits *table = &a->profile.culprits;
 	bool ended = false;
+	u32 shown_id;
 	u8 *bucket;
 	int i;
 
@@ -52,9 +53,10 @@ static noinline u32 ktau_culprit_add(struct ktau_account *a, u32 event, struct k
 	}
 	if (i >= 0)
 		return i;
-	if (table->count == KTAU_CULPRITS) {
+	shown_id = table->count < KTAU_CULPRITS ? ktau_culprit_shown_id(a, &who) : 0;
+	if (table->count == KTAU_CULPRITS || (who.kind == KTAU_CULPRIT_CGROUP && !shown_id)) {
 		a->lost[KTAU_LOST_CULPRITS]++;
-		return event - KTAU_EV_BLOCKED;
+		return ktau_culprit_lookup(table, event, &ktau_unknown);
 	}
 	bucket = ktau_culprit_bucket(table, event, &who);
 	table->list[table->count] = (struct ktau_culprit){
@@ -62,7 +64,7 @@ static noinline u32 ktau_culprit_add(struct ktau_account *a, u32 event, struct k
 		.kind = who.kind,
 		.next = *bucket,
 		.id = who.id,
-		.shown_id = who.kind == KTAU_CULPRIT_TASK ? ktau_pid_for_watch(a, who.id) : who.id,
+		.shown_id = shown_id,
 		.name = who.name,
 	};
 	*bucket = ++table->count;
@@ -83,6 +85,7 @@ void ktau_culprits_init(struct ktau_account *a)
 
 	for (event = KTAU_EV_BLOCKED; event <= KTAU_EV_SOFTIRQ; event++)
 		ktau_culprit_find(a, event, &ktau_unknown);
+	ktau_culprit_find(a, ktau_extra_cell(a, KTAU_EXTRA_THROTTLED), &ktau_unknown);
 }
 
 /* Give @who a share of @event. Returns its cell, or KTAU_CELL_NONE without a profile. */
@@ -123,12 +126,15 @@ void ktau_tally_add(struct ktau_tally *tally, u32 cell, u64 ns)
 	tally->ns[least] = ns;
 }
 
-u32 ktau_tally_main(const struct ktau_tally *tally)
+/* The cell with most time, which is stored in *@ns unless that is NULL. */
+u32 ktau_tally_main(const struct ktau_tally *tally, u64 *ns)
 {
 	u32 i, most = 0;
 
 	for (i = 1; i < tally->count; i++)
 		if (tally->ns[i] > tally->ns[most])
 			most = i;
+	if (ns)
+		*ns = tally->count ? tally->ns[most] : 0;
 	return tally->count ? tally->cells[most] : KTAU_CELL_NONE;
 }

@@ -20,18 +20,18 @@ union ktau_name {
 struct ktau_who {
 	u8 kind;		/* enum ktau_culprit_kind, but never hidden */
 	bool public;		/* anyone may see it */
-	u32 id;			/* of a task: in the first namespace */
+	u32 id;			/* of a task, in the first namespace; of a cgroup, its serial */
 	u32 uid;		/* of a task, in the first namespace; or KTAU_UID_MIXED */
 	union ktau_name name;
 };
 
 /* A culprit of one account. Its counters are in the cell of the same index. */
 struct ktau_culprit {
-	u8 event;
+	u16 event;
 	u8 kind;
 	u8 next;		/* in its bucket: an index plus one, or 0 */
 	u32 id;			/* as in struct ktau_who */
-	u32 shown_id;		/* in the watch's namespace */
+	u32 shown_id;		/* see ktau_culprit_shown_id() */
 	union ktau_name name;
 };
 
@@ -54,6 +54,6 @@ void ktau_culprits_init(struct ktau_account *a);
 u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who *who, u64 ns,
 		       bool counts);
 void ktau_tally_add(struct ktau_tally *tally, u32 cell, u64 ns);
-u32 ktau_tally_main(const struct ktau_tally *tally);
+u32 ktau_tally_main(const struct ktau_tally *tally, u64 *ns);
 
 #endif /* KTAU_CULPRITS_H */

@@ -22,6 +22,7 @@ struct ktau_layout {
  * @layout: of each account
  * @flags: KTAU_WATCH_*
  * @nr_fixed: the events that are always measured; the cells of functions follow theirs
+ * @first_extra: the cell of the first of the extra events, which end the fixed ones
  * @uid: its creator's effective id; tasks of that user may be named as culprits
  * @privileged: any task may be named, and any function selected
  *
@@ -32,6 +33,7 @@ struct ktau_plan {
 	struct ktau_layout layout;
 	u32 flags;
 	u32 nr_fixed;
+	u32 first_extra;
 	u32 uid;
 	bool privileged;
 };

@@ -49,10 +49,14 @@ struct ktau_who;
 /* The interrupt that this CPU is serving; @event says of which kind. */
 const struct ktau_who *ktau_irq_source(u32 event);
 
-/* The id that a task has in the namespace of the watch; 0 if it is outside it, or is gone. */
-u32 ktau_pid_for_watch(const struct ktau_account *a, u32 pid);
+/* The id by which the snapshots of @a are to know a new culprit; 0 if it has none. */
+u32 ktau_culprit_shown_id(struct ktau_account *a, const struct ktau_who *who);
 
 /* Clear the ring's @wake, and tell its reader that it is half full. */
 void ktau_ring_wake(struct ktau_account *a);
+
+/* Ask for more pages for the ring. ktau_ring_spare() gives them once they are there, else NULL. */
+void ktau_ring_grow(struct ktau_account *a);
+struct ktau_slice *ktau_ring_spare(struct ktau_account *a);
 
 #endif /* KTAU_PORT_H */

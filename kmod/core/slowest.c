@@ -5,9 +5,8 @@
 void ktau_slowest_forget(struct ktau_slowest *s)
 {
 	s->busy = false;
-	s->faults = 0;
 	s->culprits.count = 0;
-	memset(s->excl_ns, 0, sizeof(s->excl_ns));
+	s->open = (struct ktau_slow_row){};
 }
 
 /* Insert a call that took longer than the floor. */
@@ -20,13 +19,12 @@ void ktau_slowest_keep(struct ktau_slowest *s, u32 cell, u64 index, u64 start_ns
 	for (row = &s->rows[s->count - 1]; row > s->rows && row[-1].incl_ns < incl_ns; row--)
 		row[0] = row[-1];
 
+	*row = s->open;
 	row->cell = cell;
-	row->culprit = ktau_tally_main(&s->culprits);
+	row->culprit = ktau_tally_main(&s->culprits, &row->culprit_ns);
 	row->index = index;
 	row->start_ns = start_ns;
 	row->incl_ns = incl_ns;
-	row->faults = s->faults;
-	memcpy(row->excl_ns, s->excl_ns, sizeof(row->excl_ns));
 
 	s->floor_ns = s->rows[KTAU_SLOW_CALLS - 1].incl_ns;
 }

@@ -11,8 +11,7 @@ struct ktau_slowest {
 
 	/* What has ended since the latest system call began. Mostly nothing has. */
 	bool busy;
-	u64 faults;
-	u64 excl_ns[KTAU_EV_FAULT + 1];
+	struct ktau_slow_row open;
 	struct ktau_tally culprits;
 
 	struct ktau_slow_row rows[KTAU_SLOW_CALLS];
@@ -20,13 +19,6 @@ struct ktau_slowest {
 
 void ktau_slowest_forget(struct ktau_slowest *s);
 void ktau_slowest_keep(struct ktau_slowest *s, u32 cell, u64 index, u64 start_ns, u64 incl_ns);
-
-static inline void ktau_slowest_note(struct ktau_slowest *s, u32 event, u64 excl_ns)
-{
-	s->busy = true;
-	s->faults += event == KTAU_EV_FAULT;
-	s->excl_ns[event] += excl_ns;
-}
 
 static inline void ktau_slowest_blame(struct ktau_slowest *s, u32 culprit, u64 ns)
 {

@@ -7,19 +7,66 @@
 
 #include "task/task.h"
 
-/* sched.c: context switches, and the events blocked, runnable and preempted. */
-int ktau_sched_init(void);
-void ktau_sched_exit(void);
-void ktau_sched_reset(void);
+/* history.c: who has lately had each CPU. */
+int ktau_history_init(void);
+void ktau_history_exit(void);
+void ktau_history_reset(void);
+void ktau_history_add(struct task_struct *prev, struct task_struct *next, u64 now);
+u64 ktau_history_latest(void);
+void ktau_history_blame(const struct task_struct *task, struct ktau_account *a, int nr, u64 from,
+			u64 until);
+void ktau_who_from_task(struct ktau_who *who, struct task_struct *task);
 
-/* Both are called through ktau_task_call(). */
-void ktau_sched_start(struct ktau_task *t, struct ktau_account *a, u64 now);
-void ktau_sched_finish(struct ktau_task *t, struct ktau_account *a, u64 now);
+/* throttle.c: when a cgroup's CPU quota was spent. It is hooked with the tracepoints. */
+struct ktau_throttle {
+	u64 start_ns;
+	u64 end_ns;	/* U64_MAX while it lasts */
+	u32 serial;	/* of the cgroup's css */
+};
+
+/* No cgroup has been throttled on the CPU since then. */
+DECLARE_PER_CPU(u64, ktau_throttled_until);
+
+#ifdef CONFIG_CFS_BANDWIDTH
+int ktau_throttle_init(void);
+void ktau_throttle_exit(void);
+int ktau_throttle_rehook(void);
+void ktau_throttle_unhook(void);
+void ktau_throttle_search(struct task_struct *task, int cpu, u64 from, struct ktau_throttle *first);
+#else
+static inline int ktau_throttle_init(void) { return 0; }
+static inline void ktau_throttle_exit(void) {}
+static inline int ktau_throttle_rehook(void) { return 0; }
+static inline void ktau_throttle_unhook(void) {}
+static inline void ktau_throttle_search(struct task_struct *task, int cpu, u64 from,
+					struct ktau_throttle *first) {}
+#endif
+
+/* queue.c: the events runnable, preempted and throttled. */
+void ktau_queue_enter(const struct ktau_task *t, struct ktau_account *a, u32 event, int cpu, u64 now);
+void ktau_queue_blame(struct ktau_account *a, const struct ktau_who *who, u64 ns);
+void ktau_queue_catch_up(const struct ktau_task *t, struct ktau_account *a, int cpu, u64 now);
+void ktau_queue_leave(struct ktau_account *a, u64 now);
+
+/* sched.c: context switches, and the event blocked. */
+void ktau_sched_catch_up(struct ktau_task *t, struct ktau_account *a, u64 now);
 
 void ktau_on_sched_switch(void *data, bool preempt,
 			  KTAU_SWITCH_PARAMETERS(struct task_struct *prev, struct task_struct *next));
 void ktau_on_sched_waking(void *data, struct task_struct *task);
 void ktau_on_sched_migrate_task(void *data, struct task_struct *task, int cpu);
+
+/* start.c: the start of an account. Both ways are called through ktau_task_call(). */
+struct ktau_birth {
+	u64 fork_ns;
+	u64 run_ns;	/* when the thread first got a CPU */
+	int cpu;	/* which */
+};
+
+void ktau_birth_note(struct ktau_birth *birth);
+void ktau_start_attached(struct ktau_task *t, struct ktau_account *a, u64 now);
+void ktau_start_forked(struct ktau_task *t, struct ktau_account *a, const struct ktau_birth *birth,
+		       u64 now);
 
 /* irq.c: the events irq and softirq, and which interrupt a CPU is serving. */
 void ktau_irq_reset(int cpu);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <asm/irq_regs.h>
+
 #include "event.h"
 
 /* What a CPU is serving. Only that CPU touches it, with preemption off. */
@@ -50,14 +52,51 @@ const struct ktau_who *ktau_irq_source(u32 event)
 	return (event == KTAU_EV_SOFTIRQ ? s->softirq : s->irq) ?: &ktau_unknown;
 }
 
+static void ktau_irq_enter_account(struct ktau_account *a, u32 event, u64 now)
+{
+	/* See ktau_start_syscall(). */
+	if (a->top != a->frames && get_irq_regs() && user_mode(get_irq_regs()))
+		ktau_account_drop_syscall(a, now);
+	ktau_account_enter_interrupt(a, event, now);
+	if (event == KTAU_EV_IRQ && a->top == a->outermost && ktau_account_profiles(a)) {
+		a->profile.ticks.utime = current->utime;
+		a->profile.ticks.stime = current->stime;
+	}
+}
+
+/* If the interrupt was a tick, the kernel has just charged it to user or to system time. */
+static void ktau_irq_count_tick(struct ktau_account *a)
+{
+	struct ktau_ticks *ticks = &a->profile.ticks;
+
+	if (a->top != a->outermost || a->top->cell != KTAU_EV_IRQ || !ktau_account_profiles(a))
+		return;
+	/* The tool's own work counts as user, whatever it is. */
+	if (current->utime != ticks->utime || (current->stime != ticks->stime && a->hints->quiet))
+		ticks->user++;
+	else if (current->stime != ticks->stime)
+		ticks->entry++;
+	if (ticks->user == U32_MAX || ticks->entry == U32_MAX) {
+		ticks->user /= 2;
+		ticks->entry /= 2;
+	}
+}
+
+static void ktau_irq_leave_account(struct ktau_account *a, u32 event, const struct ktau_who *who,
+				   bool counts, u64 now)
+{
+	ktau_irq_count_tick(a);
+	ktau_account_leave_interrupt(a, event, who, counts, now);
+}
+
 static void ktau_irq_enter(u32 event)
 {
-	ktau_task_step(a, now, ktau_account_enter_interrupt(a, event, now));
+	ktau_task_step(a, now, ktau_irq_enter_account(a, event, now));
 }
 
 static void ktau_irq_leave(u32 event, const struct ktau_who *who, bool counts)
 {
-	ktau_task_step(a, now, ktau_account_leave_interrupt(a, event, who, counts, now));
+	ktau_task_step(a, now, ktau_irq_leave_account(a, event, who, counts, now));
 }
 
 void ktau_on_irq_handler_entry(void *data, int irq, struct irqaction *action)

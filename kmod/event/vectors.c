@@ -49,8 +49,12 @@ static int ktau_vector_leave(struct kretprobe_instance *instance, struct pt_regs
 
 static void ktau_vectors_disarm(unsigned int count)
 {
-	while (count--)
-		unregister_kretprobe(&ktau_vectors[count].probe);
+	struct kretprobe *probes[KTAU_MAX_VECTORS];
+	unsigned int i;
+
+	for (i = 0; i < count; i++)
+		probes[i] = &ktau_vectors[i].probe;
+	unregister_kretprobes(probes, count);
 }
 
 void ktau_vectors_unhook(void)

@@ -30,21 +30,36 @@ void ktau_shortcuts_reset(void)
 	ktau_tasks_call_all(ktau_shortcut_reset_one, NULL);
 }
 
-/* A function that marks a built-in event. If it is selected too, it is the outer one. */
-bool ktau_call_enter_builtin(struct ktau_account *a, u32 action, u32 arg, unsigned long tag,
-			     u64 now)
+/* The event that a call of a hooked function begins, or KTAU_EV_USER for none. */
+static u32 ktau_hook_event(const struct ktau_account *a, enum ktau_hook hook)
 {
-	u32 hook = action >> KTAU_ACTION_SHIFT, cell = action & KTAU_ACTION_CELL;
-	bool wanted = false;
+	switch (hook) {
+	case KTAU_HOOK_TASK_WORK:
+		/* What a system call does for itself was not put off. */
+		return ktau_account_in_syscall(a) ? KTAU_EV_USER :
+						    ktau_extra_cell(a, KTAU_EXTRA_TASK_WORK);
+	case KTAU_HOOK_SIGNAL:
+		/* The function is also the way to urgent task work. */
+		return test_thread_flag(TIF_SIGPENDING) ? ktau_extra_cell(a, KTAU_EXTRA_SIGNAL) :
+							  KTAU_EV_USER;
+	case KTAU_HOOK_RECLAIM:
+		return ktau_extra_cell(a, KTAU_EXTRA_RECLAIM);
+	default:
+		return KTAU_EV_FAULT;
+	}
+}
 
-	if (unlikely(cell))
-		wanted = ktau_account_enter(a, cell, KTAU_DEPTH_FUNCTION, tag, now);
+/* A function that marks a built-in event. If it is selected too, it is the outer one. */
+u32 ktau_call_enter_builtin(struct ktau_account *a, u32 action, unsigned long tag, u64 now)
+{
+	u32 event = ktau_hook_event(a, action >> KTAU_ACTION_SHIFT);
+	u32 cell = action & KTAU_ACTION_CELL, wanted = 0;
 
-	if (hook == KTAU_HOOK_FAULT)
-		return ktau_account_enter(a, KTAU_EV_FAULT, KTAU_DEPTH_BUILTIN,
-					  tag + KTAU_TAG_FAULT, now) || wanted;
-	return ktau_account_enter_syscall(a, ktau_syscall_event(hook - KTAU_HOOK_SYSCALL, arg),
-					  tag + KTAU_TAG_SYSCALL, now) || wanted;
+	if (unlikely(cell) && ktau_account_enter(a, cell, KTAU_DEPTH_FUNCTION, tag, now))
+		wanted = KTAU_WANTED_FUNCTION;
+	if (event && ktau_account_enter(a, event, KTAU_DEPTH_BUILTIN, tag + KTAU_TAG_BUILTIN, now))
+		wanted |= KTAU_WANTED_BUILTIN;
+	return wanted;
 }
 
 /* The engine has no room to see this call return. */

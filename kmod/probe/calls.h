@@ -13,34 +13,33 @@ DECLARE_STATIC_KEY_FALSE(ktau_dropping_exits);
 #define ktau_drops_exits() false
 #endif
 
+/* Why the return of a call is wanted. */
+#define KTAU_WANTED_FUNCTION	1
+#define KTAU_WANTED_BUILTIN	2
+
 void ktau_shortcut_reset(struct ktau_task *t);
 void ktau_shortcuts_reset(void);
-bool ktau_call_enter_builtin(struct ktau_account *a, u32 action, u32 arg, unsigned long tag,
-			     u64 now);
+u32 ktau_call_enter_builtin(struct ktau_account *a, u32 action, unsigned long tag, u64 now);
 void ktau_call_overflow(struct ktau_task *t, unsigned long ip);
 bool ktau_call_drop_exit(struct ktau_task *t, unsigned long tag);
 
-/* @arg points to the function's second argument. Returns whether its return is wanted. */
-static __always_inline bool ktau_call_enter(struct ktau_task *t, unsigned long ip,
-					    const unsigned long *arg, unsigned long tag)
+/* Returns KTAU_WANTED_*, or 0. */
+static __always_inline u32 ktau_call_enter(struct ktau_task *t, unsigned long ip, unsigned long tag)
 {
 	u64 now = ktau_clock_now();
 	struct ktau_account *a;
-	bool wanted = false;
+	u32 wanted = 0;
 
 	ktau_for_each_account(a, t) {
 		u32 action = ktau_probes_action(a->plan, ip);
 
-		if (likely(action == KTAU_HOOK_SYSCALL << KTAU_ACTION_SHIFT)) {
-			wanted |= ktau_account_enter_syscall(a, ktau_syscall_native(*arg),
-							     tag + KTAU_TAG_SYSCALL, now);
-		} else if (action > KTAU_ACTION_CELL) {
-			wanted |= ktau_call_enter_builtin(a, action, *arg, tag, now);
+		if (action > KTAU_ACTION_CELL) {
+			wanted |= ktau_call_enter_builtin(a, action, tag, now);
 		} else if (action &&
 			   ktau_account_enter(a, action, KTAU_DEPTH_FUNCTION, tag, now)) {
 			if (a == t->fast_account)
 				ktau_shortcut_remember(a, ip);
-			wanted = true;
+			wanted |= KTAU_WANTED_FUNCTION;
 		}
 	}
 	return wanted;

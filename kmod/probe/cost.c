@@ -46,7 +46,10 @@ static u64 ktau_cost_round(struct ktau_task *scratch)
 	return ns;
 }
 
-/* Time real probed calls, in picoseconds each. The best round has warm caches. */
+/*
+ * Time real probed calls, in picoseconds each. The best round has warm caches. Returns 0
+ * if no probe fired, as when an administrator has switched ftrace or kprobes off.
+ */
 u64 ktau_cost_measure(struct ktau_task *scratch)
 {
 	u64 best = U64_MAX;
@@ -54,5 +57,7 @@ u64 ktau_cost_measure(struct ktau_task *scratch)
 
 	for (i = 0; i < KTAU_COST_ROUNDS; i++)
 		best = min(best, ktau_cost_round(scratch));
-	return best * 1000 / KTAU_COST_CALLS;
+	if (!scratch->accounts->shared->cells[KTAU_EV_FAULT].calls)
+		return 0;
+	return max(best * 1000 / KTAU_COST_CALLS, 1ULL);
 }

@@ -13,7 +13,11 @@
 
 #ifdef KTAU_FTRACE_ENGINE
 
+#include "trampoline.h"
+
+/* Flags in a return's slot: the address is put back for a sleep; the trampoline is the event's. */
 #define KTAU_SLOT_RESTORED	1UL
+#define KTAU_SLOT_EVENT		2UL
 
 /* A call's tag is the address of its entry in the stack of returns. */
 static_assert(sizeof(struct ktau_return) == KTAU_TAG_STRIDE);
@@ -27,6 +31,28 @@ static __always_inline void ktau_ftrace_hook(struct ktau_task *t, struct ktau_re
 	r->original = *slot;
 	*slot = (unsigned long)ktau_trampoline;
 	t->next_return = r + 1;
+}
+
+/* Let unwinders see through the hook of @r, if the stack has room: see trampoline.h. */
+static __no_sanitize_address void ktau_ftrace_hook_event(struct ktau_return *r)
+{
+	unsigned long *slot = (unsigned long *)r->slot;
+	unsigned long *copy = (void *)slot - KTAU_UNWIND_DISTANCE;
+
+	if (!IS_ENABLED(CONFIG_UNWINDER_ORC) ||
+	    (unsigned long)((void *)copy - current->stack - L1_CACHE_BYTES) >=
+	    THREAD_SIZE - KTAU_UNWIND_DISTANCE - L1_CACHE_BYTES)
+		return;
+	/* Each frame is ip, cs, flags and sp. */
+	copy[0] = (unsigned long)ktau_event_unwind;
+	copy[1] = __KERNEL_CS;
+	copy[3] = (unsigned long)(copy + 4) - KTAU_UNWIND_DETOUR;
+	copy[4] = r->original;
+	copy[5] = __KERNEL_CS;
+	copy[7] = (unsigned long)(slot + 1);
+	barrier();
+	*slot = (unsigned long)ktau_event_return;
+	r->slot |= KTAU_SLOT_EVENT;
 }
 
 /* Bare instructions clobber no register, unlike the kernel's paravirtual ones. */
@@ -50,11 +76,16 @@ static noinline void ktau_ftrace_enter(unsigned long ip, struct ktau_task *t, un
 				       struct pt_regs *regs)
 {
 	struct ktau_return *r = t->next_return;
+	u32 wanted = 0;
 
 	if (unlikely(r == t->end_of_returns))
 		ktau_call_overflow(t, ip);
-	else if (ktau_call_enter(t, ip, &regs->si, (unsigned long)r))
+	else
+		wanted = ktau_call_enter(t, ip, (unsigned long)r);
+	if (wanted)
 		ktau_ftrace_hook(t, r, regs);
+	if (wanted & KTAU_WANTED_BUILTIN)
+		ktau_ftrace_hook_event(r);
 	ktau_irqs_restore(flags);
 }
 
@@ -159,6 +190,16 @@ __noendbr unsigned long ktau_ftrace_return(void)
 	return ktau_ftrace_try_leave(raw_cpu_read(ktau_current), flags, false);
 }
 
+static unsigned long *ktau_return_slot(const struct ktau_return *r)
+{
+	return (unsigned long *)(r->slot & ~(KTAU_SLOT_RESTORED | KTAU_SLOT_EVENT));
+}
+
+static unsigned long ktau_return_trampoline(const struct ktau_return *r)
+{
+	return (unsigned long)(r->slot & KTAU_SLOT_EVENT ? ktau_event_return : ktau_trampoline);
+}
+
 /*
  * Put the return addresses back while @t sleeps, so that its stack trace is whole
  * and it can be detached. A slot that another tracer has swapped since must stay.
@@ -169,9 +210,9 @@ void ktau_ftrace_unhook(struct ktau_task *t)
 
 	t->unhooked = true;
 	while (r-- > t->returns) {
-		unsigned long *slot = (unsigned long *)r->slot;
+		unsigned long *slot = ktau_return_slot(r);
 
-		if (READ_ONCE_NOCHECK(*slot) != (unsigned long)ktau_trampoline) {
+		if (READ_ONCE_NOCHECK(*slot) != ktau_return_trampoline(r)) {
 			t->unhooked = false;
 			continue;
 		}
@@ -188,16 +229,12 @@ void ktau_ftrace_rehook(struct ktau_task *t)
 	for (r = t->returns; r < t->next_return; r++) {
 		if (r->slot & KTAU_SLOT_RESTORED) {
 			r->slot &= ~KTAU_SLOT_RESTORED;
-			*(unsigned long *)r->slot = (unsigned long)ktau_trampoline;
+			*ktau_return_slot(r) = ktau_return_trampoline(r);
 		}
 	}
 }
 
-/* Permanent, or kernel.ftrace_enabled=0 would silently stop the counting. */
-static struct ftrace_ops ktau_ftrace_ops = {
-	.func = ktau_ftrace_callback,
-	.flags = FTRACE_OPS_FL_PERMANENT,
-};
+static struct ftrace_ops ktau_ftrace_ops = { .func = ktau_ftrace_callback };
 
 static int ktau_ftrace_set_filter(u32 count)
 {
@@ -215,28 +252,14 @@ static int ktau_ftrace_set_filter(u32 count)
 	return err;
 }
 
-/* An empty filter means every function, so the callback is never armed with one. */
 static int ktau_ftrace_sync(struct ktau_symbol **refused)
 {
-	static bool armed;
 	u32 i, count = 0;
-	int err;
 
 	for (i = 0; i < ktau_nr_symbols; i++)
 		count += ktau_symbol_wanted(ktau_symbols[i]);
-	if (!count) {
-		if (armed)
-			unregister_ftrace_function(&ktau_ftrace_ops);
-		armed = false;
-		return ftrace_set_filter(&ktau_ftrace_ops, NULL, 0, 1);
-	}
-
-	err = ktau_ftrace_set_filter(count);
-	if (!err && !armed) {
-		err = register_ftrace_function(&ktau_ftrace_ops);
-		armed = !err;
-	}
-	return err;
+	ktau_ops_set_permanent(&ktau_ftrace_ops, count);
+	return count ? ktau_ftrace_set_filter(count) : ktau_ops_park(&ktau_ftrace_ops);
 }
 
 static size_t ktau_ftrace_bytes(u32 count)
@@ -244,16 +267,21 @@ static size_t ktau_ftrace_bytes(u32 count)
 	return count * sizeof(struct ftrace_func_entry);
 }
 
+static int ktau_ftrace_init(void)
+{
+	return ktau_ops_init(&ktau_ftrace_ops);
+}
+
 static void ktau_ftrace_exit(void)
 {
-	ftrace_free_filter(&ktau_ftrace_ops);
+	ktau_ops_exit(&ktau_ftrace_ops);
 }
 
 const struct ktau_engine ktau_ftrace_engine = {
 	.name = "ftrace",
 	.kind = KTAU_ENGINE_FTRACE,
 	.max_functions = KTAU_MAX_FUNCTIONS,
-	.hooks_syscalls = true,
+	.init = ktau_ftrace_init,
 	.sync = ktau_ftrace_sync,
 	.bytes = ktau_ftrace_bytes,
 	.exit = ktau_ftrace_exit,

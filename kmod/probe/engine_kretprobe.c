@@ -19,18 +19,23 @@ static ushort kretprobe_pool;
 module_param(kretprobe_pool, ushort, 0644);
 MODULE_PARM_DESC(kretprobe_pool, "Calls that each new kretprobe can have open (default: 256-8192)");
 
-/* Its symbol owns it, under ktau_mutex. The handlers read only @ip, which never changes. */
+/* Its symbol owns it, under ktau_mutex, until it is retired. The handlers read only @ip. */
 struct ktau_kretprobe {
 	struct kretprobe rp;
-	unsigned long ip;
-	struct ktau_symbol *symbol;
+	unsigned long ip;	/* 0 once it is retired, which no watch cares for */
+	struct llist_node retired;
 };
+
+/* To unregister a probe waits for a grace period, so a worker does it, with no lock held. */
+static LLIST_HEAD(ktau_retired);
+static void ktau_kretprobe_remove_retired(struct work_struct *work);
+static DECLARE_WORK(ktau_retired_work, ktau_kretprobe_remove_retired);
 
 /* An instance's data is its call's tag. Returning 1 gives the instance back. */
 static int ktau_kretprobe_enter(struct kretprobe_instance *ri, struct pt_regs *regs)
 {
 	struct kretprobe *rp = get_kretprobe(ri);
-	unsigned long flags, arg = 0;
+	unsigned long flags;
 	bool wanted = false;
 	struct ktau_task *t;
 
@@ -39,7 +44,7 @@ static int ktau_kretprobe_enter(struct kretprobe_instance *ri, struct pt_regs *r
 	if (t && rp) {
 		t->serial += KTAU_TAG_STRIDE;
 		*(unsigned long *)ri->data = t->serial;
-		wanted = ktau_call_enter(t, container_of(rp, struct ktau_kretprobe, rp)->ip, &arg,
+		wanted = ktau_call_enter(t, READ_ONCE(container_of(rp, struct ktau_kretprobe, rp)->ip),
 					 t->serial);
 	}
 	raw_local_irq_restore(flags);
@@ -81,7 +86,6 @@ static int ktau_kretprobe_arm(struct ktau_symbol *s, u32 pool)
 	if (!p)
 		return -ENOMEM;
 	p->ip = s->ip;
-	p->symbol = s;
 	p->rp.kp.addr = (kprobe_opcode_t *)(s->ip - s->offset);
 	p->rp.entry_handler = ktau_kretprobe_enter;
 	p->rp.handler = ktau_kretprobe_leave;
@@ -96,39 +100,50 @@ static int ktau_kretprobe_arm(struct ktau_symbol *s, u32 pool)
 	return 0;
 }
 
-static void ktau_kretprobe_disarm(struct kretprobe **batch, int count)
+static void ktau_kretprobe_remove_retired(struct work_struct *work)
 {
-	unregister_kretprobes(batch, count);
-	while (count--) {
-		struct ktau_kretprobe *p = container_of(batch[count], struct ktau_kretprobe, rp);
+	struct llist_node *node = llist_del_all(&ktau_retired);
+	struct kretprobe *batch[KTAU_DISARM_BATCH];
+	int count;
 
-		p->symbol->missed = ktau_kretprobe_missed(p->symbol);
-		p->symbol->probe = NULL;
-		kfree(p);
+	while (node) {
+		for (count = 0; node && count < ARRAY_SIZE(batch); node = node->next)
+			batch[count++] = &llist_entry(node, struct ktau_kretprobe, retired)->rp;
+		unregister_kretprobes(batch, count);
+		while (count--)
+			kfree(container_of(batch[count], struct ktau_kretprobe, rp));
 	}
 }
 
-/* Returns how many are wanted but not armed. */
-static u32 ktau_kretprobe_disarm_unwanted(void)
+static void ktau_kretprobe_retire(struct ktau_symbol *s)
 {
-	struct kretprobe *batch[KTAU_DISARM_BATCH];
-	u32 i, count = 0, missing = 0;
+	s->missed = ktau_kretprobe_missed(s);
+	WRITE_ONCE(s->probe->ip, 0);
+	llist_add(&s->probe->retired, &ktau_retired);
+	s->probe = NULL;
+}
+
+/* Returns how many are wanted but not armed. */
+static u32 ktau_kretprobe_retire_unwanted(void)
+{
+	u32 i, missing = 0;
 
 	for (i = 0; i < ktau_nr_symbols; i++) {
 		struct ktau_symbol *s = ktau_symbols[i];
 		bool keep = ktau_symbol_wanted(s) && s->probe && s->probe->ip == s->ip;
 
 		missing += ktau_symbol_wanted(s) && !keep;
-		if (!s->probe || keep)
-			continue;
-		batch[count++] = &s->probe->rp;
-		if (count == ARRAY_SIZE(batch)) {
-			ktau_kretprobe_disarm(batch, count);
-			count = 0;
-		}
+		if (s->probe && !keep)
+			ktau_kretprobe_retire(s);
 	}
-	ktau_kretprobe_disarm(batch, count);
+	if (!llist_empty(&ktau_retired))
+		queue_work(system_dfl_wq, &ktau_retired_work);
 	return missing;
+}
+
+static void ktau_kretprobe_flush(void)
+{
+	flush_work(&ktau_retired_work);
 }
 
 static void ktau_kretprobe_ignore(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
@@ -136,36 +151,13 @@ static void ktau_kretprobe_ignore(unsigned long ip, unsigned long parent_ip, str
 {
 }
 
-static struct ftrace_ops ktau_pin_ops = {
-	.func = ktau_kretprobe_ignore,
-	.flags = FTRACE_OPS_FL_PERMANENT,
-};
-
-/*
- * Where kprobes ride on ftrace, kernel.ftrace_enabled=0 would silently stop them.
- * A permanent callback, on a function that nothing calls, makes ftrace refuse that.
- */
-static int ktau_kretprobe_pin_ftrace(bool wanted)
-{
-	unsigned long ip = (unsigned long)ktau_never_called;
-	static bool pinned;
-	int err = 0;
-
-	if (!IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) || wanted == pinned)
-		return 0;
-	if (wanted)
-		err = ftrace_set_filter_ip(&ktau_pin_ops, ip, 0, 1) ?:
-		      register_ftrace_function(&ktau_pin_ops);
-	else
-		unregister_ftrace_function(&ktau_pin_ops);
-	pinned = wanted && !err;
-	return err;
-}
+/* Where kprobes ride on ftrace, this callback keeps it from being switched off under them. */
+static struct ftrace_ops ktau_pin_ops = { .func = ktau_kretprobe_ignore };
 
 /* It learns of all the functions that kprobes refuse in one go, so one retry is enough. */
 static int ktau_kretprobe_sync(struct ktau_symbol **refused)
 {
-	u32 i, pool = ktau_kretprobe_pool(ktau_kretprobe_disarm_unwanted());
+	u32 i, pool = ktau_kretprobe_pool(ktau_kretprobe_retire_unwanted());
 	bool any = false;
 	int err;
 
@@ -175,12 +167,10 @@ static int ktau_kretprobe_sync(struct ktau_symbol **refused)
 		if (!ktau_symbol_wanted(s))
 			continue;
 		any = true;
-		err = ktau_kretprobe_pin_ftrace(true);
-		if (err)
-			return err;
+		ktau_ops_set_permanent(&ktau_pin_ops, true);
 		if (s->probe)
 			continue;
-		/* Any thread may sleep in a fault. Only one at a time times the cost. */
+		/* Any thread may sleep in a built-in event. Only one at a time times the cost. */
 		if (s->hook)
 			err = ktau_kretprobe_arm(s, s->unsafe ? 1 : ktau_kretprobe_pool(1));
 		else
@@ -193,7 +183,7 @@ static int ktau_kretprobe_sync(struct ktau_symbol **refused)
 		}
 		cond_resched();
 	}
-	ktau_kretprobe_pin_ftrace(any);
+	ktau_ops_set_permanent(&ktau_pin_ops, any);
 	return *refused ? -EOPNOTSUPP : 0;
 }
 
@@ -203,16 +193,24 @@ static size_t ktau_kretprobe_bytes(u32 count)
 	       roundup_pow_of_two(sizeof(struct kretprobe_instance) + sizeof(unsigned long));
 }
 
+static int ktau_kretprobe_init(void)
+{
+	return IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) ? ktau_ops_init(&ktau_pin_ops) : 0;
+}
+
 static void ktau_kretprobe_exit(void)
 {
-	ftrace_free_filter(&ktau_pin_ops);
+	ktau_kretprobe_flush();
+	ktau_ops_exit(&ktau_pin_ops);
 }
 
 const struct ktau_engine ktau_kretprobe_engine = {
 	.name = "kretprobe",
 	.kind = KTAU_ENGINE_KRETPROBE,
 	.max_functions = 1000,
+	.init = ktau_kretprobe_init,
 	.sync = ktau_kretprobe_sync,
+	.flush = ktau_kretprobe_flush,
 	.missed = ktau_kretprobe_missed,
 	.bytes = ktau_kretprobe_bytes,
 	.exit = ktau_kretprobe_exit,

@@ -6,7 +6,7 @@
 #include "calls.h"
 #include "engine.h"
 
-#define KTAU_MAX_BUILTINS	8
+#define KTAU_MAX_BUILTINS	12
 
 DEFINE_MUTEX(ktau_mutex);	/* see probes.h */
 static LIST_HEAD(ktau_selections);
@@ -15,7 +15,6 @@ static LIST_HEAD(ktau_selections);
 static struct ktau_symbol *ktau_builtins[KTAU_MAX_BUILTINS];
 static u32 ktau_nr_builtins;
 static unsigned int ktau_nr_watches;
-static bool ktau_syscalls_probed;
 
 static u32 ktau_table_bits(u32 nr_functions)
 {
@@ -230,6 +229,9 @@ static int ktau_probes_notify(struct notifier_block *nb, unsigned long state, vo
 	else
 		ktau_probes_module_going(mod);
 	mutex_unlock(&ktau_mutex);
+	/* The next module may get the same addresses. */
+	if (state == MODULE_STATE_GOING && ktau_engine->flush)
+		ktau_engine->flush();
 	return NOTIFY_OK;
 }
 
@@ -255,42 +257,53 @@ static void __init ktau_symbols_deny(const char *prefix)
 		ktau_symbols[i]->unsafe = true;
 }
 
-/* The dispatchers cost other tasks half of what the tracepoints do, but older kernels lack them. */
-static void __init ktau_builtins_add_syscalls(void)
+/*
+ * These begin or end within a system call, but not both. One that this list misses
+ * leaves the counts of system calls right: see ktau_account_unwind().
+ */
+static void __init ktau_symbols_deny_syscall_edges(void)
 {
-	const u8 hook = KTAU_HOOK_SYSCALL;
-
-	ktau_syscalls_probed = ktau_engine->hooks_syscalls &&
-			       ktau_builtin_add("vmlinux", "x64_sys_call", hook + KTAU_ABI_NATIVE);
-	if (ktau_syscalls_probed) {
-		ktau_builtin_add("vmlinux", "ia32_sys_call", hook + KTAU_ABI_IA32);
-		ktau_builtin_add("vmlinux", "x32_sys_call", hook + KTAU_ABI_X32);
-		return;
-	}
-
-	/*
-	 * These begin or end within a system call, but not both. One that this list misses
-	 * leaves the counts of system calls right: see ktau_account_unwind().
-	 */
 	ktau_symbols_deny("syscall_enter_");
 	ktau_symbols_deny("syscall_exit_");
 	ktau_symbols_deny("syscall_trace_");
 	ktau_symbols_deny("trace_syscall_");
 }
 
-bool ktau_probes_see_syscalls(void)
-{
-	return ktau_syscalls_probed;
-}
+/* Each line lists what one function is called, in one kernel or another. */
+static const struct {
+	u8 hook;
+	bool optional;		/* it depends on the kernel's configuration */
+	const char *names[4];
+} ktau_builtin_functions[] __initconst = {
+	{ KTAU_HOOK_FAULT, false, { "handle_mm_fault" } },
+	{ KTAU_HOOK_TASK_WORK, false, { "task_work_run" } },
+	{ KTAU_HOOK_SIGNAL, false,
+	  { "arch_do_signal_or_restart", "arch_do_signal", "do_signal", "get_signal" } },
+	{ KTAU_HOOK_RECLAIM, false, { "try_to_free_pages" } },
+	{ KTAU_HOOK_RECLAIM, true, { "try_to_free_mem_cgroup_pages" } },
+	{ KTAU_HOOK_RECLAIM, true, { "try_to_compact_pages" } },
+};
 
 static int __init ktau_builtins_find(void)
 {
-	if (!ktau_builtin_add("vmlinux", "handle_mm_fault", KTAU_HOOK_FAULT) ||
-	    !ktau_builtin_add(KBUILD_MODNAME, "ktau_cost_target", KTAU_HOOK_FAULT)) {
-		pr_err("ftrace does not offer handle_mm_fault, or this module's own functions\n");
+	size_t i, j;
+
+	if (!ktau_builtin_add(KBUILD_MODNAME, "ktau_cost_target", KTAU_HOOK_FAULT)) {
+		pr_err("ftrace does not offer this module's own functions\n");
 		return -ENODEV;
 	}
-	ktau_builtins_add_syscalls();
+	for (i = 0; i < ARRAY_SIZE(ktau_builtin_functions); i++) {
+		const typeof(*ktau_builtin_functions) *f = &ktau_builtin_functions[i];
+		bool found = false;
+
+		for (j = 0; j < ARRAY_SIZE(f->names) && f->names[j] && !found; j++)
+			found = ktau_builtin_add("vmlinux", f->names[j], f->hook);
+		if (!found && !f->optional) {
+			pr_err("ftrace does not offer %s\n", f->names[0]);
+			return -ENODEV;
+		}
+	}
+	ktau_symbols_deny_syscall_edges();
 	return 0;
 }
 
@@ -301,7 +314,7 @@ int __init ktau_probes_init(void)
 	if (err)
 		return err;
 	mutex_lock(&ktau_mutex);
-	err = ktau_symbols_init() ?: ktau_builtins_find();
+	err = ktau_symbols_init() ?: ktau_builtins_find() ?: ktau_engine->init();
 	mutex_unlock(&ktau_mutex);
 	if (err)
 		ktau_probes_exit();

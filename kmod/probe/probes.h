@@ -32,7 +32,9 @@ struct ktau_selection {
 enum ktau_hook {
 	KTAU_HOOK_NONE,
 	KTAU_HOOK_FAULT,
-	KTAU_HOOK_SYSCALL,	/* plus an enum ktau_abi */
+	KTAU_HOOK_TASK_WORK,
+	KTAU_HOOK_SIGNAL,
+	KTAU_HOOK_RECLAIM,
 };
 
 /* An action is an enum ktau_hook, and the function's cell or 0 if it is not selected. */
@@ -72,7 +74,6 @@ static __always_inline u32 ktau_probes_action(const struct ktau_plan *plan, unsi
 /* probes.c */
 int ktau_probes_init(void);
 void ktau_probes_exit(void);
-bool ktau_probes_see_syscalls(void);
 struct ktau_probe_table *ktau_table_alloc(u32 nr_functions, gfp_t gfp);
 size_t ktau_probes_bytes(u32 nr_functions);
 int ktau_probes_get(struct ktau_selection *sel, u32 *refused);
@@ -89,22 +90,20 @@ struct ktau_task *ktau_scratch_task_alloc(struct ktau_plan *plan);
 void ktau_scratch_task_free(struct ktau_task *scratch);
 u64 ktau_cost_measure(struct ktau_task *scratch);
 
+/* ftrace_ops.c: an engine's ftrace callback. */
+int ktau_ops_init(struct ftrace_ops *ops);
+void ktau_ops_exit(struct ftrace_ops *ops);
+int ktau_ops_park(struct ftrace_ops *ops);
+void ktau_ops_set_permanent(struct ftrace_ops *ops, bool permanent);
+
 /* ftrace_filter.c: the places from which ftrace can call. */
 unsigned long *ktau_ftrace_call_sites(size_t *count);
 
 /* syscalls.c: the events that are always measured, and which of them a system call is. */
-enum ktau_abi {
-	KTAU_ABI_NATIVE,
-	KTAU_ABI_IA32,
-	KTAU_ABI_X32,
-	KTAU_ABI_UNKNOWN,
-};
-
 extern const u32 ktau_nr_fixed;
 
 const char *ktau_fixed_name(u32 id);
-u32 ktau_syscall_event(enum ktau_abi abi, u32 nr);
-u32 ktau_syscall_native(u32 nr);
+u32 ktau_syscall_of(struct task_struct *task, u32 nr);
 
 void ktau_on_sys_enter(void *data, struct pt_regs *regs, long nr);
 void ktau_on_sys_exit(void *data, struct pt_regs *regs, long result);

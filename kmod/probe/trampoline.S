@@ -11,13 +11,12 @@
 #include <asm/nospec-branch.h>
 
 #include "compat/unwind.inc"
+#include "probe/trampoline.h"
 
-	.text
-SYM_CODE_START_LOCAL(ktau_trampoline_area)
+.macro TRAMPOLINE name
 	/* An unwinder looks up the byte before a return address. */
-	UNWIND_HINT_UNDEFINED
 	nop
-SYM_INNER_LABEL(ktau_trampoline, SYM_L_GLOBAL)
+SYM_INNER_LABEL(\name, SYM_L_GLOBAL)
 	ANNOTATE_NOENDBR
 	/*
 	 * This call makes the slot that the final return takes its address from. A jump
@@ -40,6 +39,29 @@ SYM_INNER_LABEL(ktau_trampoline, SYM_L_GLOBAL)
 #else
 	RET
 #endif
+.endm
+
+	.set .Lfirst_frame, -KTAU_UNWIND_DISTANCE - 8
+	.set .Lsecond_frame, KTAU_UNWIND_DETOUR
+
+	.text
+SYM_CODE_START_LOCAL(ktau_trampoline_area)
+	UNWIND_HINT_UNDEFINED
+	TRAMPOLINE ktau_trampoline
 SYM_CODE_END(ktau_trampoline_area)
+
+SYM_CODE_START_LOCAL(ktau_event_return_area)
+	UNWIND_HINT_IRET_REGS offset=.Lfirst_frame
+	TRAMPOLINE ktau_event_return
+SYM_CODE_END(ktau_event_return_area)
+
+/* This is never run. */
+SYM_CODE_START_LOCAL(ktau_event_unwind_area)
+	UNWIND_HINT_IRET_REGS offset=.Lsecond_frame
+	nop
+SYM_INNER_LABEL(ktau_event_unwind, SYM_L_GLOBAL)
+	ANNOTATE_NOENDBR
+	ud2
+SYM_CODE_END(ktau_event_unwind_area)
 
 #endif /* KTAU_FTRACE_ENGINE */

@@ -108,6 +108,17 @@ void ktau_tasks_call_all(ktau_task_fn *fn, void *arg)
 	mutex_unlock(&ktau_tasks_mutex);
 }
 
+/* The same while one CPU is online, with interrupts off. */
+void ktau_tasks_call_stopped(ktau_task_fn *fn, void *arg)
+{
+	struct ktau_task *t;
+	int i;
+
+	for (i = 0; i < 1 << KTAU_TASK_TABLE_BITS; i++)
+		hlist_for_each_entry_rcu_notrace(t, &ktau_task_table[i], node)
+			fn(t, arg);
+}
+
 static void ktau_task_locate_here(void *info)
 {
 	struct ktau_task *mine = ktau_task_hide();
@@ -145,7 +156,7 @@ static void ktau_task_locate(struct ktau_task *t)
 /* A state that is in no table yet. kfree() frees it. */
 struct ktau_task *ktau_task_alloc(struct task_struct *task)
 {
-	struct ktau_task *t = kzalloc(sizeof(*t), GFP_KERNEL_ACCOUNT);
+	struct ktau_task *t = kzalloc(sizeof(*t), KTAU_GFP);
 
 	if (!t)
 		return NULL;

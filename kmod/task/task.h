@@ -13,13 +13,13 @@
 
 #define KTAU_RETURNS	192
 
-/* For what a user asks for: charged to the caller's cgroup, and quiet about failure. */
-#define KTAU_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+/* For what a user asks for: charged to the caller's cgroup. It fails quietly, and kills nobody. */
+#define KTAU_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
 #define KTAU_GFP_ZERO	(KTAU_GFP | __GFP_ZERO)
 
 /* A return address that the ftrace engine has swapped for its trampoline. */
 struct ktau_return {
-	unsigned long slot;		/* where on the stack; bit 0: put back for a sleep */
+	unsigned long slot;		/* where on the stack, with flags in the lowest bits */
 	unsigned long original;
 };
 
@@ -42,8 +42,6 @@ struct ktau_return {
  * @waker: see @woken_ns
  * @asleep_ns: a snapshot has shown it asleep at this time
  * @seen_ns: a snapshot was taken at this time, so no wait may end before it
- * @moved_ns: when it last left the queue of a CPU that @moved_from was using
- * @moved_from: see @moved_ns
  * @users: covers, under the table's mutex like @node and @orphan
  * @node: in the table, which hooks read with preemption off
  * @orphan: on the list of those that have no user but still have swapped return addresses
@@ -74,8 +72,6 @@ struct ktau_task {
 	struct ktau_who waker;
 	u64 asleep_ns;
 	u64 seen_ns;
-	u64 moved_ns;
-	struct ktau_who moved_from;
 
 	unsigned int users;
 	struct hlist_node node;
@@ -165,12 +161,17 @@ void ktau_task_put(struct ktau_task *t);
 void ktau_task_call(struct ktau_task *t, ktau_task_fn *fn, void *arg);
 void ktau_task_call_current(ktau_task_fn *fn, void *arg);
 void ktau_tasks_call_all(ktau_task_fn *fn, void *arg);
+void ktau_tasks_call_stopped(ktau_task_fn *fn, void *arg);
 
 /* memory.c */
 int ktau_account_create(struct ktau_account *a, struct ktau_plan *plan);
 void ktau_account_destroy(struct ktau_account *a);
 struct ktau_account *ktau_account_alloc(struct ktau_plan *plan);
 void ktau_account_free(struct ktau_account *a);
+
+/* suspend.c */
+void ktau_suspend_init(void);
+void ktau_suspend_exit(void);
 
 /* task_work.c: work that a task does on its next way out of the kernel. */
 int ktau_task_work_check(void);

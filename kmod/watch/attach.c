@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -22,40 +21,13 @@ struct ktau_pass {
 	unsigned int lost;
 };
 
-bool ktau_task_is_kernel_side(const struct task_struct *task)
-{
-	return task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER);
-}
-
-/* The lock keeps the file from being replaced and freed. */
-static int ktau_program_of(struct task_struct *task, struct ktau_program *program)
-{
-	struct mm_struct *mm = get_task_mm(task);
-	struct file *file;
-	int err;
-
-	if (!mm)
-		return -ESRCH;
-	err = mmap_read_lock_killable(mm);
-	if (!err) {
-		rcu_read_lock();
-		file = rcu_dereference(mm->exe_file);
-		if (file)
-			snprintf(program->name, sizeof(program->name), "%pD", file);
-		rcu_read_unlock();
-		mmap_read_unlock(mm);
-	}
-	mmput(mm);
-	return err;
-}
-
 /* The lock holds off an exec that gains privilege, until its hook can see the new cover. */
 static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, u32 flags)
 {
 	struct ktau_program program = {};
 	int err;
 
-	if (ktau_task_is_kernel_side(task))
+	if (task->flags & PF_KTHREAD)
 		return -EPERM;
 	err = down_read_killable(&task->signal->exec_update_lock);
 	if (err)
@@ -65,14 +37,14 @@ static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, 
 	err = err ?: ktau_program_of(task, &program);
 	err = err ?: ktau_cover_add(watch, task, &program,
 				    flags & KTAU_ATTACH_LAUNCH ? KTAU_COVER_LAUNCH :
-								 KTAU_COVER_ATTACH);
+								 KTAU_COVER_ATTACH, NULL);
 	up_read(&task->signal->exec_update_lock);
 	return err;
 }
 
 static void ktau_task_list_add(struct ktau_task_list *list, struct task_struct *task)
 {
-	if (ktau_task_is_kernel_side(task))
+	if (task->flags & PF_KTHREAD)
 		return;
 	if (list->count < list->room)
 		list->tasks[list->count] = get_task_struct(task);

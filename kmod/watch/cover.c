@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <linux/slab.h>
-#include <linux/vmalloc.h>
 
 #include "cover.h"
-#include "event/event.h"
 #include "probe/calls.h"
 
 struct ktau_start {
 	struct ktau_cover *cover;
-	bool replace;
+	enum ktau_cover_reason reason;
+	const struct ktau_birth *birth;		/* after a fork */
 	int err;
 };
 
@@ -18,11 +17,12 @@ static size_t ktau_cover_own_bytes(const struct ktau_watch *watch)
 	return offsetof(struct ktau_cover, account) + watch->plan.layout.account_bytes;
 }
 
-/* All that a covered thread takes. Its state is counted in each of its watches. */
+/* All that a covered thread takes at first. Its state is counted in each of its watches. */
 static size_t ktau_cover_bytes(const struct ktau_watch *watch)
 {
 	return kmalloc_size_roundup(ktau_cover_own_bytes(watch)) +
-	       kmalloc_size_roundup(sizeof(struct ktau_task)) + watch->map_bytes +
+	       kmalloc_size_roundup(sizeof(struct ktau_task)) + watch->plan.layout.shared_bytes +
+	       ktau_ring_first_bytes(watch) +
 	       (watch->plan.flags & KTAU_WATCH_PROFILE ? PAGE_SIZE : 0);
 }
 
@@ -31,7 +31,8 @@ static void ktau_cover_free(struct kref *refs)
 	struct ktau_cover *cover = container_of(refs, struct ktau_cover, refs);
 	struct ktau_watch *watch = ktau_watch_of(&cover->account);
 
-	vfree(cover->account.ring.slices);
+	ktau_ring_destroy(cover);
+	ktau_cgroups_put(cover);
 	free_page((unsigned long)cover->hints);
 	ktau_account_destroy(&cover->account);
 	put_pid(cover->tid);
@@ -48,7 +49,6 @@ void ktau_cover_put(struct ktau_cover *cover)
 static int ktau_cover_alloc_pages(struct ktau_cover *cover, struct ktau_watch *watch)
 {
 	struct ktau_account *a = &cover->account;
-	struct ktau_slice *slices;
 
 	if (ktau_account_create(a, &watch->plan))
 		return -ENOMEM;
@@ -59,21 +59,14 @@ static int ktau_cover_alloc_pages(struct ktau_cover *cover, struct ktau_watch *w
 	if (!cover->hints)
 		return -ENOMEM;
 	a->hints = cover->hints;
-	if (!watch->ring_bytes)
-		return 0;
-
-	slices = __vmalloc(PAGE_ALIGN(watch->ring_bytes), KTAU_GFP_ZERO);
-	if (!slices)
-		return -ENOMEM;
-	ktau_ring_init(a, slices, watch->ring_bytes / sizeof(*slices));
-	return 0;
+	return watch->ring_bytes ? ktau_ring_create(cover) : 0;
 }
 
 static struct ktau_cover *ktau_cover_alloc(struct ktau_watch *watch)
 {
 	struct ktau_cover *cover;
 
-	if (ktau_quota_charge(watch, ktau_cover_bytes(watch)))
+	if (!ktau_quota_allows_thread(watch) || ktau_quota_charge(watch, ktau_cover_bytes(watch)))
 		return ERR_PTR(-EDQUOT);
 	cover = kvmalloc(ktau_cover_own_bytes(watch), KTAU_GFP_ZERO);
 	if (!cover) {
@@ -140,7 +133,8 @@ void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 
 	*link = a->next;
 	ktau_shortcut_reset(t);
 
-	ktau_sched_finish(t, a, now);
+	ktau_sched_catch_up(t, a, now);
+	ktau_account_finish(a, in_hardirq(), now);
 	ktau_cover_refresh(cover);
 	cover->identity.state = state;
 	if (state == KTAU_THREAD_EXITED)
@@ -162,7 +156,7 @@ static void ktau_cover_start(struct ktau_task *t, void *arg)
 	/* A task that passes here has its last switch still to come. */
 	if (t->task->flags & PF_EXITING)
 		start->err = -ESRCH;
-	else if (!other == start->replace)
+	else if (!other == (start->reason == KTAU_COVER_EXEC))
 		start->err = -EEXIST;
 	if (start->err)
 		return;
@@ -175,7 +169,14 @@ static void ktau_cover_start(struct ktau_task *t, void *arg)
 		start->err = -EBUSY;
 		return;
 	}
-	ktau_sched_start(t, a, now);
+	if (start->reason == KTAU_COVER_FORK) {
+		ktau_start_forked(t, a, start->birth, now);
+		start->cover->setup_ns = max(now, start->birth->run_ns) - start->birth->run_ns;
+	} else if (start->reason == KTAU_COVER_EXEC) {
+		ktau_account_start(a, now);
+	} else {
+		ktau_start_attached(t, a, now);
+	}
 	a->next = t->accounts;
 	t->accounts = a;
 	ktau_shortcut_reset(t);
@@ -187,9 +188,9 @@ static bool ktau_cover_less(struct rb_node *a, const struct rb_node *b)
 	       ktau_cover_id(rb_entry(b, struct ktau_cover, node));
 }
 
-static int ktau_cover_insert(struct ktau_cover *cover, struct task_struct *task, bool replace)
+static int ktau_cover_insert(struct ktau_start start, struct task_struct *task)
 {
-	struct ktau_start start = { .cover = cover, .replace = replace };
+	struct ktau_cover *cover = start.cover;
 	struct ktau_watch *watch = ktau_watch_of(&cover->account);
 
 	cover->account.shared->head.id = ktau_next_id();
@@ -207,9 +208,10 @@ static int ktau_cover_insert(struct ktau_cover *cover, struct task_struct *task,
 	return 0;
 }
 
-/* -EEXIST means that there was nothing to do. */
+/* -EEXIST means that there was nothing to do. Only a fork has a @birth. */
 int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
-		   const struct ktau_program *program, enum ktau_cover_reason reason)
+		   const struct ktau_program *program, enum ktau_cover_reason reason,
+		   const struct ktau_birth *birth)
 {
 	bool replace = reason == KTAU_COVER_EXEC;
 	struct ktau_cover *cover;
@@ -228,7 +230,7 @@ int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
 	/* A pending cover can outlive the watch's last file, and with it the hooks. */
 	mutex_lock(&watch->mutex);
 	if (reason < KTAU_COVER_FORK || !watch->stopped)
-		err = ktau_cover_insert(cover, task, replace);
+		err = ktau_cover_insert((struct ktau_start){ cover, reason, birth }, task);
 	mutex_unlock(&watch->mutex);
 	if (err)
 		ktau_cover_put(cover);

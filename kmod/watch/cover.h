@@ -5,7 +5,10 @@
 
 #include <linux/poll.h>
 
+#include "event/event.h"
 #include "watch.h"
+
+#define KTAU_COVER_CGROUPS	8
 
 struct ktau_program {
 	char name[sizeof_field(struct ktau_thread, program)];
@@ -19,11 +22,21 @@ struct ktau_identity {
 	u32 status;
 };
 
+/* Pages that a lazy ring has asked for. Until they are used, they are linked through their start. */
+struct ktau_ring_pages {
+	struct irq_work irq_work;
+	struct work_struct work;
+	atomic_t added;			/* since the start */
+	struct llist_head spare;
+	struct llist_node *taken;	/* off @spare, under the rules of the account */
+};
+
 /**
  * struct ktau_cover - an account, and whose it is
  * @refs: one while it is in the watch's tree, and one for each mapping
  * @node: in that tree, under the watch's mutex like @snapshot_sent and @task
  * @ended: on the watch's list, from its end until it is reaped
+ * @unsent: on the watch's list, with a reference, while its last messages lack memory
  * @task: the thread's state, of which it is a user until it is reaped
  * @pid: the process
  * @tid: the thread
@@ -32,12 +45,17 @@ struct ktau_identity {
  * @launch: the next exec does not end it. Like the rest, under the rules of @task.
  * @execing: the thread has the name of its next program, so @identity keeps the old one
  * @identity: as of its end, or of the latest snapshot
+ * @setup_ns: as in struct ktau_thread
+ * @nr_cgroups: how many of @cgroups it holds
+ * @cgroups: those that are its culprits
+ * @ring: more memory for the account's ring
  * @account: must be last
  */
 struct ktau_cover {
 	struct kref refs;
 	struct rb_node node;
 	struct llist_node ended;
+	struct list_head unsent;
 	struct ktau_task *task;
 	struct pid *pid;
 	struct pid *tid;
@@ -46,6 +64,10 @@ struct ktau_cover {
 	bool launch;
 	bool execing;
 	struct ktau_identity identity;
+	u64 setup_ns;
+	u32 nr_cgroups;
+	struct cgroup_subsys_state *cgroups[KTAU_COVER_CGROUPS];
+	struct ktau_ring_pages ring;
 	struct ktau_account account;
 };
 
@@ -68,7 +90,8 @@ static inline u64 ktau_cover_id(const struct ktau_cover *cover)
 
 /* cover.c */
 int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
-		   const struct ktau_program *program, enum ktau_cover_reason reason);
+		   const struct ktau_program *program, enum ktau_cover_reason reason,
+		   const struct ktau_birth *birth);
 void ktau_cover_put(struct ktau_cover *cover);
 struct ktau_cover *ktau_cover_own(const struct ktau_watch *watch);
 
@@ -80,6 +103,15 @@ void ktau_cover_refresh(struct ktau_cover *cover);
 struct ktau_cover *ktau_cover_after(struct ktau_watch *watch, u64 id);
 void ktau_cover_detach(struct ktau_cover *cover);
 void ktau_covers_reap(struct ktau_watch *watch);
+
+/* culprit_ids.c */
+void ktau_cgroups_put(struct ktau_cover *cover);
+void ktau_cgroup_path(const struct ktau_cover *cover, u32 id, char *path, size_t size);
+
+/* ring_pages.c */
+size_t ktau_ring_first_bytes(const struct ktau_watch *watch);
+int ktau_ring_create(struct ktau_cover *cover);
+void ktau_ring_destroy(struct ktau_cover *cover);
 
 /* snapshot.c: KTAU_MSG_THREAD: a thread's counters at one instant. */
 /* What a message is written from: a finished account, and whose it is. */
@@ -101,5 +133,8 @@ void ktau_stream_add_last(struct ktau_cover *cover);
 void ktau_stream_close(struct ktau_watch *watch);
 ssize_t ktau_stream_read(struct ktau_watch *watch, char __user *buf, size_t room);
 __poll_t ktau_stream_poll(struct ktau_watch *watch, struct file *file, poll_table *wait);
+
+/* program.c: name the program of a task that runs already, as its exec would have. */
+int ktau_program_of(struct task_struct *task, struct ktau_program *program);
 
 #endif /* KTAU_COVER_H */

@@ -2,7 +2,8 @@
 /*
  * A tracepoint cannot sleep, and a container is too large to allocate without.
  * So the hook lists the watches, and the task covers itself in a task work, before
- * it runs any of its own code and at the cost of its own cgroup.
+ * it runs any of its own code and at the cost of its own cgroup. A worker of io_uring
+ * or vhost would run its task works too late, so it is made to start here instead.
  */
 
 #include <linux/module.h>
@@ -18,6 +19,9 @@
 struct ktau_pending_covers {
 	struct callback_head work;
 	enum ktau_cover_reason reason;
+	struct ktau_birth birth;		/* of a fork */
+	int (*worker_fn)(void *arg);		/* what a worker is to run afterwards */
+	void *worker_arg;
 	unsigned int count;
 	struct ktau_watch *watches[KTAU_THREAD_WATCHES];
 	struct ktau_program programs[KTAU_THREAD_WATCHES];
@@ -29,6 +33,7 @@ struct ktau_inherit_args {
 	u32 flag;			/* of a fork: what a watch needs in order to follow */
 	struct ktau_program program;	/* of an exec */
 	bool gains_privilege;
+	bool cannot_follow;
 };
 
 static void ktau_inherit_end_old(struct ktau_task *t, void *watch)
@@ -39,14 +44,19 @@ static void ktau_inherit_end_old(struct ktau_task *t, void *watch)
 		ktau_cover_end(t, a, KTAU_THREAD_EXECED, ktau_clock_now());
 }
 
-static void ktau_inherit_work(struct callback_head *work)
+/* The functions that workers start in, or 0. They are set at load. */
+static unsigned long ktau_worker_functions[3];
+
+static void ktau_inherit_cover(struct ktau_pending_covers *pending)
 {
-	struct ktau_pending_covers *pending = container_of(work, struct ktau_pending_covers, work);
 	unsigned int i;
 
+	if (pending->reason == KTAU_COVER_FORK)
+		ktau_birth_note(&pending->birth);
 	for (i = 0; i < pending->count; i++) {
 		struct ktau_watch *watch = pending->watches[i];
-		int err = ktau_cover_add(watch, current, &pending->programs[i], pending->reason);
+		int err = ktau_cover_add(watch, current, &pending->programs[i], pending->reason,
+					 &pending->birth);
 
 		if (err && err != -EEXIST) {
 			/* Killed before its first instruction, it has nothing to show. */
@@ -60,6 +70,28 @@ static void ktau_inherit_work(struct callback_head *work)
 	kfree(pending);
 	/* Unloading waits for tasks that are preempted after this. */
 	module_put(THIS_MODULE);
+}
+
+static void ktau_inherit_work(struct callback_head *work)
+{
+	struct ktau_pending_covers *pending = container_of(work, struct ktau_pending_covers, work);
+
+	/* The latest work runs first. What an exec has put off belongs to the old container. */
+	if (pending->reason == KTAU_COVER_EXEC && work->next)
+		ktau_task_work_add(current, work, ktau_inherit_work);
+	else
+		ktau_inherit_cover(pending);
+}
+
+/* A worker's function ends in do_exit(), so it never returns to a module that has gone. */
+static int ktau_inherit_worker(void *arg)
+{
+	struct ktau_pending_covers *pending = arg;
+	int (*fn)(void *) = pending->worker_fn;
+
+	arg = pending->worker_arg;
+	ktau_inherit_cover(pending);
+	return fn(arg);
 }
 
 static bool ktau_inherit_add(struct ktau_pending_covers *pending, struct ktau_watch *watch,
@@ -76,21 +108,33 @@ static bool ktau_inherit_add(struct ktau_pending_covers *pending, struct ktau_wa
 	return true;
 }
 
-/* Let @fn list the watches that are to cover @task, and queue that work for it. */
-static void ktau_inherit_queue(struct task_struct *task, enum ktau_cover_reason reason,
-			       ktau_task_fn *fn, struct ktau_inherit_args *args)
+/* Let @fn list the watches that are to cover a task. Returns them, or NULL if there are none. */
+static struct ktau_pending_covers *ktau_inherit_list(enum ktau_cover_reason reason, ktau_task_fn *fn,
+						     struct ktau_inherit_args *args)
 {
-	struct ktau_pending_covers *pending = kzalloc(sizeof(*pending), GFP_ATOMIC | __GFP_NOWARN);
+	struct ktau_pending_covers *pending = NULL;
 
+	if (!args->cannot_follow)
+		pending = kzalloc(sizeof(*pending), GFP_ATOMIC | __GFP_NOWARN);
 	args->pending = pending;
 	ktau_task_call_current(fn, args);
 	if (!pending || !pending->count) {
 		kfree(pending);
-		return;
+		return NULL;
 	}
 	pending->reason = reason;
+	pending->birth.fork_ns = ktau_clock_now();
 	__module_get(THIS_MODULE);
-	ktau_task_work_add(task, &pending->work, ktau_inherit_work);
+	return pending;
+}
+
+static void ktau_inherit_queue(struct task_struct *task, enum ktau_cover_reason reason,
+			       ktau_task_fn *fn, struct ktau_inherit_args *args)
+{
+	struct ktau_pending_covers *pending = ktau_inherit_list(reason, fn, args);
+
+	if (pending)
+		ktau_task_work_add(task, &pending->work, ktau_inherit_work);
 }
 
 static void ktau_inherit_fork(struct ktau_task *t, void *arg)
@@ -110,8 +154,47 @@ void ktau_on_sched_process_fork(void *data, struct task_struct *parent, struct t
 		.flag = same_thread_group(parent, child) ? KTAU_WATCH_THREADS : KTAU_WATCH_CHILDREN,
 	};
 
-	if (ktau_task_is_measured() && !ktau_task_is_kernel_side(child))
+	if (ktau_task_is_measured() && !(child->flags & PF_KTHREAD) && !ktau_task_is_worker(child))
 		ktau_inherit_queue(child, KTAU_COVER_FORK, ktau_inherit_fork, &args);
+}
+
+/* A worker passes no other tracepoint before it is woken. One of an unknown kind counts as lost. */
+void ktau_on_task_newtask(void *data, struct task_struct *task, KTAU_CLONE_FLAGS flags)
+{
+	struct ktau_inherit_args args = { .flag = KTAU_WATCH_THREADS, .cannot_follow = true };
+	struct ktau_pending_covers *pending;
+	struct ktau_thread_start start;
+	size_t i;
+
+	if (!ktau_task_is_measured() || !ktau_task_is_worker(task))
+		return;
+	start = ktau_thread_start_of(task);
+	for (i = 0; i < ARRAY_SIZE(ktau_worker_functions); i++)
+		if (*start.function && *start.function == ktau_worker_functions[i])
+			args.cannot_follow = false;
+
+	pending = ktau_inherit_list(KTAU_COVER_FORK, ktau_inherit_fork, &args);
+	if (!pending)
+		return;
+	pending->worker_fn = (void *)*start.function;
+	pending->worker_arg = (void *)*start.argument;
+	*start.function = (unsigned long)ktau_inherit_worker;
+	*start.argument = (unsigned long)pending;
+}
+
+void __init ktau_workers_init(void)
+{
+	static const char * const names[] = { "io_wq_worker", "io_sq_thread", "vhost_task_fn" };
+	size_t i;
+
+	static_assert(ARRAY_SIZE(names) == ARRAY_SIZE(ktau_worker_functions));
+	mutex_lock(&ktau_mutex);
+	for (i = 0; i < ARRAY_SIZE(names); i++) {
+		const struct ktau_symbol *s = ktau_symbol_by_name("vmlinux", names[i]);
+
+		ktau_worker_functions[i] = s ? s->ip - s->offset : 0;
+	}
+	mutex_unlock(&ktau_mutex);
 }
 
 static void ktau_inherit_exec(struct ktau_task *t, void *arg)

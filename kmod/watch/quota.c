@@ -95,6 +95,23 @@ int ktau_quota_charge(struct ktau_watch *watch, size_t bytes)
 	return 0;
 }
 
+static bool ktau_quota_within(const struct ktau_watch *watch, unsigned int parts)
+{
+	return atomic_long_read(&watch->bytes) >> PAGE_SHIFT < ktau_memcg_limit(watch->memcg) / parts;
+}
+
+/* In a small cgroup, a watch leaves half of the memory to the program. */
+bool ktau_quota_allows_thread(const struct ktau_watch *watch)
+{
+	return ktau_quota_within(watch, 2);
+}
+
+/* Rings stop growing sooner, so that there is room for more threads. */
+bool ktau_quota_allows_growth(const struct ktau_watch *watch)
+{
+	return ktau_quota_within(watch, 4);
+}
+
 /* For the little that it takes to read data out, which is how a user gets under the limit. */
 void ktau_quota_force(struct ktau_watch *watch, size_t bytes)
 {

@@ -4,7 +4,6 @@
 #include <linux/uaccess.h>
 
 #include "cover.h"
-#include "event/event.h"
 
 /* Writes a message, or with no buffer only finds its size. */
 struct ktau_writer {
@@ -24,6 +23,7 @@ u32 ktau_snapshot_max_bytes(const struct ktau_layout *l)
 	return sizeof(struct ktau_thread) + l->nr_events * sizeof(struct ktau_event_row) +
 	       (l->first_path - l->nr_events) * sizeof(struct ktau_culprit_row) +
 	       (l->nr_cells - l->first_path) * sizeof(struct ktau_path_row) +
+	       (KTAU_COVER_CGROUPS + 1) * sizeof(struct ktau_cgroup_row) +
 	       KTAU_DEPTH * sizeof(struct ktau_frame_row) +
 	       KTAU_SLOW_CALLS * sizeof(struct ktau_slow_row);
 }
@@ -34,9 +34,12 @@ static void ktau_snapshot_capture(struct ktau_task *t, void *arg)
 	struct ktau_cover *cover = capture->cover;
 
 	if (cover->identity.state == KTAU_THREAD_LIVE) {
+		u64 now = ktau_clock_now();
+
 		ktau_cover_refresh(cover);
+		ktau_sched_catch_up(t, &cover->account, now);
 		ktau_account_copy(capture->spare, &cover->account);
-		ktau_sched_finish(t, capture->spare, ktau_clock_now());
+		ktau_account_finish(capture->spare, in_hardirq(), now);
 		capture->view->account = capture->spare;
 	}
 	capture->view->identity = cover->identity;
@@ -128,14 +131,37 @@ static void ktau_write_culprits(struct ktau_writer *out, const struct ktau_accou
 		};
 
 		strscpy(row.name, who->name.text, sizeof(row.name));
-		if (row.calls || row.excl_ns || who->kind != KTAU_CULPRIT_UNKNOWN)
+		if (who->event <= KTAU_EV_SOFTIRQ &&
+		    (row.calls || row.excl_ns || who->kind != KTAU_CULPRIT_UNKNOWN))
 			ktau_writer_row(out, &row);
 	}
 }
 
-static void ktau_write_tables(struct ktau_writer *out, struct ktau_thread *head,
-			      const struct ktau_account *a)
+static void ktau_write_cgroups(struct ktau_writer *out, const struct ktau_view *view)
 {
+	const struct ktau_account *a = view->account;
+	u32 i;
+
+	for (i = 0; i < a->profile.culprits.count; i++) {
+		const struct ktau_culprit *who = &a->profile.culprits.list[i];
+		u32 cell = a->plan->layout.nr_events + i;
+		const struct ktau_cell *share = &a->shared->cells[cell];
+
+		if (who->event > KTAU_EV_SOFTIRQ && share->calls) {
+			struct ktau_cgroup_row row = { cell, 0, share->calls, share->excl_ns };
+
+			if (out->buf)
+				ktau_cgroup_path(view->cover, who->shown_id, row.path,
+						 sizeof(row.path));
+			ktau_writer_row(out, &row);
+		}
+	}
+}
+
+static void ktau_write_tables(struct ktau_writer *out, struct ktau_thread *head,
+			      const struct ktau_view *view)
+{
+	const struct ktau_account *a = view->account;
 	bool profile = ktau_account_profiles(a);
 	u32 i;
 
@@ -154,6 +180,9 @@ static void ktau_write_tables(struct ktau_writer *out, struct ktau_thread *head,
 	ktau_writer_table(out, &head->slow, sizeof(struct ktau_slow_row));
 	for (i = 0; profile && i < a->profile.slowest.count; i++)
 		ktau_writer_row(out, &a->profile.slowest.rows[i]);
+	ktau_writer_table(out, &head->cgroups, sizeof(struct ktau_cgroup_row));
+	if (profile)
+		ktau_write_cgroups(out, view);
 }
 
 /* Returns the size of the message. @buf may be NULL. */
@@ -171,13 +200,18 @@ u32 ktau_snapshot_write(const struct ktau_view *view, struct pid_namespace *ns, 
 		.tid = pid_nr_ns(view->cover->tid, ns),
 		.state = view->identity.state,
 		.status = view->identity.status,
+		.setup_ns = view->cover->setup_ns,
 	};
 	struct ktau_writer out = { .buf = buf, .size = sizeof(head) };
 
 	strscpy(head.comm, view->identity.comm, sizeof(head.comm));
 	strscpy(head.program, view->identity.program.name, sizeof(head.program));
 	memcpy(head.lost, a->lost, sizeof(head.lost));
-	ktau_write_tables(&out, &head, a);
+	ktau_write_tables(&out, &head, view);
+	if (ktau_account_profiles(a)) {
+		head.user_ticks = a->profile.ticks.user;
+		head.entry_ticks = a->profile.ticks.entry;
+	}
 	head.msg.size = out.size;
 	if (buf)
 		memcpy(buf, &head, sizeof(head));

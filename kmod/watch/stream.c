@@ -2,7 +2,8 @@
 /*
  * All that read() gives passes through one queue, which keeps each thread's
  * messages in order. A thread that ends is turned into messages at once, so
- * it holds only as much memory as it has data.
+ * it holds only as much memory as it has data. If there is no memory for them,
+ * its cover waits for the reader instead.
  */
 
 #include <linux/slab.h>
@@ -83,28 +84,50 @@ static bool ktau_stream_add_slices(struct ktau_cover *cover, bool forced)
 	return true;
 }
 
+/* Returns whether all that the cover has left to say is in the queue. */
+static bool ktau_stream_add_rest(struct ktau_cover *cover, bool forced)
+{
+	struct ktau_view view;
+
+	while (ktau_ring_unread(&cover->account)) {
+		if (!cover->snapshot_sent && !ktau_stream_add_first(cover, NULL, forced))
+			return false;
+		if (!ktau_stream_add_slices(cover, forced))
+			return false;
+	}
+	ktau_snapshot_view(&view, cover, NULL);
+	return ktau_stream_add_view(&view, forced);
+}
+
 /*
  * Unless it is mapped, the cover is about to give back as much as its messages
  * take, so they pass the quota. It is the next cover that finds no room.
  */
 void ktau_stream_add_last(struct ktau_cover *cover)
 {
-	bool forced = kref_read(&cover->refs) == 1;
-	struct ktau_account *a = &cover->account;
-	struct ktau_watch *watch = ktau_watch_of(a);
-	struct ktau_view view;
+	struct ktau_watch *watch = ktau_watch_of(&cover->account);
 
-	if (!(watch->plan.flags & KTAU_WATCH_COLLECT) || watch->closed)
+	if (!(watch->plan.flags & KTAU_WATCH_COLLECT) || watch->closed ||
+	    ktau_stream_add_rest(cover, kref_read(&cover->refs) == 1))
 		return;
-	while (ktau_ring_unread(a) &&
-	       (cover->snapshot_sent || ktau_stream_add_first(cover, NULL, forced)) &&
-	       ktau_stream_add_slices(cover, forced))
-		;
-	a->lost[KTAU_LOST_SLICES] += ktau_ring_unread(a);
+	kref_get(&cover->refs);
+	list_add_tail(&cover->unsent, &watch->unsent);
+}
 
-	ktau_snapshot_view(&view, cover, NULL);
-	if (!ktau_stream_add_view(&view, forced))
-		ktau_watch_lose(watch, KTAU_LOST_TOTALS, 1);
+static void ktau_stream_drop_unsent(struct ktau_cover *cover)
+{
+	list_del(&cover->unsent);
+	ktau_cover_put(cover);
+}
+
+static int ktau_stream_retry(struct ktau_watch *watch)
+{
+	struct ktau_cover *cover = list_first_entry(&watch->unsent, struct ktau_cover, unsent);
+
+	if (!ktau_stream_add_rest(cover, true))
+		return -ENOMEM;
+	ktau_stream_drop_unsent(cover);
+	return 0;
 }
 
 void ktau_ring_wake(struct ktau_account *a)
@@ -112,10 +135,9 @@ void ktau_ring_wake(struct ktau_account *a)
 	struct ktau_task *mine = ktau_task_hide();
 
 	a->ring.wake = false;
-	if (a->ring.slices) {
-		WRITE_ONCE(ktau_watch_of(a)->filling, true);
+	/* Pairs with the smp_store_mb() in ktau_stream_refill(). */
+	if (a->ring.slices && !xchg(&ktau_watch_of(a)->filling, true))
 		irq_work_queue(&ktau_watch_of(a)->kick);
-	}
 	ktau_task_show(mine);
 }
 
@@ -142,7 +164,7 @@ static int ktau_stream_refill(struct ktau_watch *watch)
 	struct ktau_account *spare;
 	struct ktau_cover *cover;
 
-	/* Pairs with irq_work_queue() in ktau_ring_wake(): a ring that fills after this says so. */
+	/* Pairs with the xchg() in ktau_ring_wake(): a ring that fills after this says so. */
 	smp_store_mb(watch->filling, false);
 	cover = ktau_stream_next_ring(watch);
 	if (!cover)
@@ -170,7 +192,8 @@ static struct ktau_message *ktau_stream_peek(struct ktau_watch *watch, struct kt
 		ktau_stream_remove(watch, taken);
 	ktau_covers_reap(watch);
 	if (list_empty(&watch->messages))
-		err = ktau_stream_refill(watch);
+		err = list_empty(&watch->unsent) ? ktau_stream_refill(watch) :
+						   ktau_stream_retry(watch);
 	m = list_first_entry_or_null(&watch->messages, struct ktau_message, node);
 	mutex_unlock(&watch->mutex);
 	return m ?: ERR_PTR(err);
@@ -205,7 +228,8 @@ ssize_t ktau_stream_read(struct ktau_watch *watch, char __user *buf, size_t room
 __poll_t ktau_stream_poll(struct ktau_watch *watch, struct file *file, poll_table *wait)
 {
 	poll_wait(file, &watch->poll, wait);
-	if (READ_ONCE(watch->filling) || !list_empty(&watch->messages))
+	if (READ_ONCE(watch->filling) || !list_empty(&watch->messages) ||
+	    !list_empty(&watch->unsent))
 		return EPOLLIN | EPOLLRDNORM;
 	return 0;
 }
@@ -213,10 +237,13 @@ __poll_t ktau_stream_poll(struct ktau_watch *watch, struct file *file, poll_tabl
 /* The last file is gone, so nothing will be read any more. */
 void ktau_stream_close(struct ktau_watch *watch)
 {
+	struct ktau_cover *cover, *after;
 	struct ktau_message *m, *next;
 
 	mutex_lock(&watch->mutex);
 	watch->closed = true;
+	list_for_each_entry_safe(cover, after, &watch->unsent, unsent)
+		ktau_stream_drop_unsent(cover);
 	list_for_each_entry_safe(m, next, &watch->messages, node)
 		ktau_stream_remove(watch, m);
 	mutex_unlock(&watch->mutex);

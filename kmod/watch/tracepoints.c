@@ -19,7 +19,6 @@ struct ktau_tracepoint {
 	void *probe;
 	const void *data;
 	bool optional;			/* it depends on the kernel's configuration */
-	bool for_syscalls;
 	struct tracepoint *tp;		/* NULL if it is not used */
 };
 
@@ -27,7 +26,7 @@ struct ktau_tracepoint {
 #define CHECKED(name, probe) \
 	(sizeof(check_trace_callback_type_##name(probe), 0) ? (void *)(probe) : NULL)
 
-#define HOOK(name, ...)	{ #name, CHECKED(name, ktau_on_##name), __VA_ARGS__ }
+#define HOOK(name)	{ #name, CHECKED(name, ktau_on_##name) }
 
 #define VECTOR_EDGE(edge, vector)							\
 	{ #vector "_" #edge, CHECKED(local_timer_##edge, ktau_on_vector_##edge),	\
@@ -41,13 +40,14 @@ static struct ktau_tracepoint ktau_tracepoints[] = {
 	HOOK(sched_migrate_task),
 	HOOK(sched_process_fork),
 	HOOK(sched_process_exec),
+	HOOK(task_newtask),
 	HOOK(task_rename),
 	HOOK(irq_handler_exit),
 	HOOK(irq_handler_entry),
 	HOOK(softirq_exit),
 	HOOK(softirq_entry),
-	HOOK(sys_exit, .for_syscalls = true),
-	HOOK(sys_enter, .for_syscalls = true),
+	HOOK(sys_exit),
+	HOOK(sys_enter),
 #ifdef CONFIG_X86_64
 	VECTOR_EDGE(exit, local_timer), VECTOR_EDGE(entry, local_timer),
 	VECTOR_EDGE(exit, reschedule), VECTOR_EDGE(entry, reschedule),
@@ -63,9 +63,14 @@ static struct ktau_tracepoint ktau_tracepoints[] = {
 #endif
 };
 
-/* The count leaves and reaches zero only under the mutex. */
+/*
+ * The count leaves zero only under the mutex, which guards the rest. To unhook may wait
+ * for a grace period, so a worker does it. Only those who would hook again wait for that.
+ */
 static DEFINE_MUTEX(ktau_tracepoints_mutex);
 static atomic_t ktau_tracepoints_users;
+static bool ktau_tracepoints_hooked;
+static unsigned long ktau_tracepoints_unhooked_at;	/* a state of RCU */
 
 static void ktau_tracepoints_unhook(size_t count)
 {
@@ -75,6 +80,7 @@ static void ktau_tracepoints_unhook(size_t count)
 		if (hook->tp)
 			tracepoint_probe_unregister(hook->tp, hook->probe, (void *)hook->data);
 	}
+	ktau_throttle_unhook();
 	ktau_vectors_unhook();
 }
 
@@ -87,6 +93,11 @@ static int ktau_tracepoints_hook(void)
 	err = ktau_vectors_hook();
 	if (err)
 		return err;
+	err = ktau_throttle_rehook();
+	if (err) {
+		ktau_vectors_unhook();
+		return err;
+	}
 	for (i = 0; i < ARRAY_SIZE(ktau_tracepoints); i++) {
 		const struct ktau_tracepoint *hook = &ktau_tracepoints[i];
 
@@ -98,18 +109,37 @@ static int ktau_tracepoints_hook(void)
 			return err;
 		}
 	}
-	ktau_sched_reset();
+	ktau_history_reset();
+	ktau_tracepoints_hooked = true;
 	return 0;
 }
 
+static void ktau_tracepoints_release(struct work_struct *work)
+{
+	mutex_lock(&ktau_tracepoints_mutex);
+	if (ktau_tracepoints_hooked && !atomic_read(&ktau_tracepoints_users)) {
+		ktau_tracepoints_unhook(ARRAY_SIZE(ktau_tracepoints));
+		ktau_tracepoints_hooked = false;
+		WRITE_ONCE(ktau_tracepoints_unhooked_at, get_state_synchronize_rcu());
+	}
+	mutex_unlock(&ktau_tracepoints_mutex);
+}
+
+static DECLARE_WORK(ktau_tracepoints_work, ktau_tracepoints_release);
+
+/* The caller holds no lock but its file's. */
 int ktau_tracepoints_get(void)
 {
 	int err = 0;
 
 	if (atomic_inc_not_zero(&ktau_tracepoints_users))
 		return 0;
+	flush_work(&ktau_tracepoints_work);
+	/* Or the kernel would wait for this under the mutex of all tracepoints. */
+	cond_synchronize_rcu(READ_ONCE(ktau_tracepoints_unhooked_at));
+
 	mutex_lock(&ktau_tracepoints_mutex);
-	if (!atomic_read(&ktau_tracepoints_users))
+	if (!ktau_tracepoints_hooked)
 		err = ktau_tracepoints_hook();
 	if (!err)
 		atomic_inc_return(&ktau_tracepoints_users);
@@ -124,10 +154,8 @@ void ktau_tracepoints_hold(void)
 
 void ktau_tracepoints_put(void)
 {
-	if (!atomic_dec_and_mutex_lock(&ktau_tracepoints_users, &ktau_tracepoints_mutex))
-		return;
-	ktau_tracepoints_unhook(ARRAY_SIZE(ktau_tracepoints));
-	mutex_unlock(&ktau_tracepoints_mutex);
+	if (atomic_dec_and_test(&ktau_tracepoints_users))
+		queue_work(system_dfl_wq, &ktau_tracepoints_work);
 }
 
 static void __init ktau_tracepoint_match(struct tracepoint *tp, void *unused)
@@ -140,20 +168,24 @@ static void __init ktau_tracepoint_match(struct tracepoint *tp, void *unused)
 }
 
 /* Most tracepoints are not exported, so they are found by name. */
-int __init ktau_tracepoints_init(bool syscalls)
+int __init ktau_tracepoints_init(void)
 {
 	size_t i;
 
+	ktau_tracepoints_unhooked_at = get_state_synchronize_rcu();
 	for_each_kernel_tracepoint(ktau_tracepoint_match, NULL);
 	for (i = 0; i < ARRAY_SIZE(ktau_tracepoints); i++) {
 		struct ktau_tracepoint *hook = &ktau_tracepoints[i];
 
-		if (hook->for_syscalls && !syscalls) {
-			hook->tp = NULL;
-		} else if (!hook->tp && !hook->optional) {
+		if (!hook->tp && !hook->optional) {
 			pr_err("this kernel has no tracepoint %s\n", hook->name);
 			return -ENODEV;
 		}
 	}
 	return 0;
+}
+
+void ktau_tracepoints_exit(void)
+{
+	flush_work(&ktau_tracepoints_work);
 }

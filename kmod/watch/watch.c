@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/cgroup.h>
 #include <linux/memcontrol.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
@@ -10,7 +11,7 @@
 #include "probe/engine.h"
 
 #define KTAU_WATCH_FLAGS	(KTAU_WATCH_THREADS | KTAU_WATCH_CHILDREN | KTAU_WATCH_PROFILE | \
-				 KTAU_WATCH_COLLECT | KTAU_WATCH_SHARED)
+				 KTAU_WATCH_COLLECT | KTAU_WATCH_SHARED | KTAU_WATCH_LAZY_RING)
 #define KTAU_RING_NEEDS		(KTAU_WATCH_PROFILE | KTAU_WATCH_COLLECT)
 #define KTAU_MIN_RING_BYTES	SZ_16K
 
@@ -27,21 +28,6 @@ u64 ktau_next_id(void)
 	return atomic64_inc_return(&ktau_last_id);
 }
 
-u32 ktau_pid_for_watch(const struct ktau_account *a, u32 pid)
-{
-	struct pid_namespace *ns = ktau_watch_of(a)->pid_ns;
-	struct ktau_task *mine;
-
-	if (!pid || ns == &init_pid_ns)
-		return pid;
-	mine = ktau_task_hide();
-	rcu_read_lock();
-	pid = pid_nr_ns(find_pid_ns(pid, &init_pid_ns), ns);
-	rcu_read_unlock();
-	ktau_task_show(mine);
-	return pid;
-}
-
 static void ktau_watch_kicked(struct irq_work *kick)
 {
 	struct ktau_watch *watch = container_of(kick, struct ktau_watch, kick);
@@ -56,12 +42,12 @@ static void ktau_watch_kicked(struct irq_work *kick)
 static void ktau_watch_reap(struct work_struct *work)
 {
 	struct ktau_watch *watch = container_of(work, struct ktau_watch, reaper);
-	struct mem_cgroup *own = set_active_memcg(watch->memcg);
+	struct mem_cgroup *own = ktau_set_active_memcg(watch->memcg);
 
 	mutex_lock(&watch->mutex);
 	ktau_covers_reap(watch);
 	mutex_unlock(&watch->mutex);
-	set_active_memcg(own);
+	ktau_set_active_memcg(own);
 }
 
 static int ktau_create_check(const struct ktau_create *req)
@@ -86,6 +72,7 @@ static void ktau_watch_free(struct kref *refs)
 	kvfree(rcu_access_pointer(watch->plan.table));
 	kvfree(watch->selection.functions);
 	mem_cgroup_put(watch->memcg);
+	put_cgroup_ns(watch->cgroup_ns);
 	put_pid_ns(watch->pid_ns);
 	put_pid(watch->creator);
 	put_cred(watch->cred);
@@ -117,11 +104,14 @@ static struct ktau_watch *ktau_watch_alloc(const struct ktau_create *req)
 	watch->cred = get_current_cred();
 	watch->creator = get_pid(task_tgid(current));
 	watch->pid_ns = get_pid_ns(task_active_pid_ns(current));
+	watch->cgroup_ns = current->nsproxy->cgroup_ns;
+	get_cgroup_ns(watch->cgroup_ns);
 	watch->memcg = get_mem_cgroup_from_mm(current->mm);
 	kref_init(&watch->refs);
 	mutex_init(&watch->mutex);
 	mutex_init(&watch->reader);
 	INIT_LIST_HEAD(&watch->messages);
+	INIT_LIST_HEAD(&watch->unsent);
 	init_irq_work(&watch->kick, ktau_watch_kicked);
 	INIT_WORK(&watch->reaper, ktau_watch_reap);
 	init_waitqueue_head(&watch->poll);
@@ -139,7 +129,9 @@ static int ktau_watch_alloc_tables(struct ktau_watch *watch, u32 nr_paths)
 				       ktau_probes_bytes(n));
 	if (err)
 		return err;
-	watch->map_bytes = watch->plan.layout.shared_bytes + PAGE_ALIGN(watch->ring_bytes);
+	watch->map_bytes = watch->plan.layout.shared_bytes;
+	if (!(watch->plan.flags & KTAU_WATCH_LAZY_RING))
+		watch->map_bytes += PAGE_ALIGN(watch->ring_bytes);
 	watch->max_message = ktau_snapshot_max_bytes(&watch->plan.layout);
 	watch->selection.functions = kvcalloc(n, sizeof(*watch->selection.functions), KTAU_GFP);
 	RCU_INIT_POINTER(watch->plan.table, ktau_table_alloc(n, KTAU_GFP));
@@ -178,34 +170,40 @@ static int ktau_watch_select(struct ktau_watch *watch, const u32 *ids, u32 *refu
 	return err;
 }
 
-static int ktau_watch_arm(struct ktau_watch *watch, const u32 *ids, u32 *refused)
+/* Under ktau_mutex. */
+static int ktau_watch_arm(struct ktau_watch *watch, const u32 *ids, u32 *refused,
+			  struct ktau_task *scratch)
 {
-	int err;
+	int err = ktau_watch_select(watch, ids, refused) ?:
+		  ktau_probes_get(&watch->selection, refused);
 
-	err = ktau_watch_select(watch, ids, refused) ?: ktau_tracepoints_get();
 	if (err)
 		return err;
-	err = ktau_probes_get(&watch->selection, refused);
-	if (err)
-		ktau_tracepoints_put();
-	return err;
+	watch->cost_ps = ktau_cost_measure(scratch);
+	if (!watch->cost_ps) {
+		ktau_probes_put(&watch->selection);
+		return -EBUSY;
+	}
+	watch->missed_before = ktau_probes_missed(&watch->selection);
+	watch->id = ktau_next_id();
+	list_add_tail(&watch->node, &ktau_watches);
+	return 0;
 }
 
 static int ktau_watch_open(struct ktau_watch *watch, const u32 *ids, u32 *refused)
 {
 	struct ktau_task *scratch = ktau_scratch_task_alloc(&watch->plan);
-	int err = scratch ? mutex_lock_killable(&ktau_mutex) : -ENOMEM;
+	int err = scratch ? ktau_tracepoints_get() : -ENOMEM;
 
 	if (err)
 		goto out_free;
-	err = ktau_watch_arm(watch, ids, refused);
+	err = mutex_lock_killable(&ktau_mutex);
 	if (!err) {
-		watch->cost_ps = ktau_cost_measure(scratch);
-		watch->missed_before = ktau_probes_missed(&watch->selection);
-		watch->id = ktau_next_id();
-		list_add_tail(&watch->node, &ktau_watches);
+		err = ktau_watch_arm(watch, ids, refused, scratch);
+		mutex_unlock(&ktau_mutex);
 	}
-	mutex_unlock(&ktau_mutex);
+	if (err)
+		ktau_tracepoints_put();
 out_free:
 	ktau_scratch_task_free(scratch);
 	return err;
@@ -257,7 +255,7 @@ struct ktau_watch *ktau_watch_join(u64 id, bool *owner)
 	return joined;
 }
 
-/* A file is released. After the last one, nothing is left that the watch hooked. */
+/* A file is released. After the last one, all that the watch hooked is soon gone. */
 void ktau_watch_close(struct ktau_watch *watch)
 {
 	u64 lost[KTAU_LOST_MAX];
@@ -336,17 +334,6 @@ void ktau_watches_lost(u64 lost[KTAU_LOST_MAX])
 		for (i = 0; i < KTAU_LOST_MAX; i++)
 			lost[i] += one[i];
 	}
-}
-
-/* End every measurement. */
-void ktau_watches_stop(void)
-{
-	struct ktau_watch *watch;
-
-	mutex_lock(&ktau_mutex);
-	list_for_each_entry(watch, &ktau_watches, node)
-		ktau_detach_all(watch);
-	mutex_unlock(&ktau_mutex);
 }
 
 /* Recordings of two loads within one boot must not share ids. */

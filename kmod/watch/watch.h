@@ -6,7 +6,8 @@
  * exec_update_lock or mmap_lock, ktau_mutex, a watch's mutex, the table of tasks,
  * a queue of the scheduler, a task's state. User memory is touched under the
  * first two only, so a user who stalls a fault stalls nobody else. Nor does one
- * whose cgroup is throttled: nothing is charged to it under ktau_mutex.
+ * whose cgroup is throttled: nothing is charged to it under ktau_mutex. No grace
+ * period is waited for under any of them but the first, or when a file is closed.
  */
 #ifndef KTAU_WATCH_H
 #define KTAU_WATCH_H
@@ -44,12 +45,13 @@ struct ktau_watch {
 	u64 id;
 	bool undumpable;		/* as its creator was */
 	u32 ring_bytes;
-	u32 map_bytes;			/* of a container: its cells and its ring, in whole pages */
+	u32 map_bytes;			/* of a container, with its ring unless that is lazy */
 	u32 max_message;
 	u64 cost_ps;
 	const struct cred *cred;
 	struct pid *creator;
 	struct pid_namespace *pid_ns;
+	struct cgroup_namespace *cgroup_ns;
 	struct mem_cgroup *memcg;	/* its creator's */
 	struct ktau_user *user;
 
@@ -63,13 +65,14 @@ struct ktau_watch {
 	bool stopped;			/* new threads are no longer covered */
 	bool closed;			/* it has no file left */
 	struct list_head messages;	/* that read() has yet to take */
+	struct list_head unsent;	/* covers that have ended, and found no memory for theirs */
 	u64 drained_id;			/* the cover whose ring was read last */
 
 	struct mutex reader;		/* of read() and snapshots */
 
 	/* A hook cannot wake anyone, so it sets these and queues @kick. */
 	struct llist_head ended;
-	bool filling;			/* a ring is half full */
+	u32 filling;			/* a ring is half full, or cannot grow */
 	struct irq_work kick;
 	struct work_struct reaper;
 	wait_queue_head_t poll;
@@ -82,7 +85,6 @@ static inline struct ktau_watch *ktau_watch_of(const struct ktau_account *a)
 
 /* watch.c */
 void ktau_watches_init(void);
-void ktau_watches_stop(void);
 void ktau_watches_lost(u64 lost[KTAU_LOST_MAX]);
 u64 ktau_next_id(void);
 
@@ -118,14 +120,13 @@ const char *ktau_allow_text(void);
 bool ktau_allow_has(struct ktau_symbol *symbol);
 
 /* attach.c: starting and ending cover on request. */
-/* Kernel threads, and the kernel's workers within a process, never run the program. */
-bool ktau_task_is_kernel_side(const struct task_struct *task);
-
 int ktau_attach(struct ktau_watch *watch, const struct ktau_target *target);
 int ktau_detach(struct ktau_watch *watch, const struct ktau_target *target);
 void ktau_detach_all(struct ktau_watch *watch);
 
 /* inherit.c: cover that passes to new threads, children and programs. */
+void ktau_workers_init(void);
+void ktau_on_task_newtask(void *data, struct task_struct *task, KTAU_CLONE_FLAGS flags);
 void ktau_on_sched_process_fork(void *data, struct task_struct *parent, struct task_struct *child);
 void ktau_on_sched_process_exec(void *data, struct task_struct *task, pid_t old_pid,
 				struct linux_binprm *bprm);
@@ -138,11 +139,14 @@ u64 ktau_quota_max_bytes(void);
 int ktau_quota_open(struct ktau_watch *watch);
 void ktau_quota_close(struct ktau_watch *watch);
 int ktau_quota_charge(struct ktau_watch *watch, size_t bytes);
+bool ktau_quota_allows_thread(const struct ktau_watch *watch);
+bool ktau_quota_allows_growth(const struct ktau_watch *watch);
 void ktau_quota_force(struct ktau_watch *watch, size_t bytes);
 void ktau_quota_refund(struct ktau_watch *watch, size_t bytes);
 
 /* tracepoints.c: the tracepoints are hooked only while a watch, or an orphaned task, holds them. */
-int ktau_tracepoints_init(bool syscalls);
+int ktau_tracepoints_init(void);
+void ktau_tracepoints_exit(void);
 int ktau_tracepoints_get(void);
 
 #endif /* KTAU_WATCH_H */

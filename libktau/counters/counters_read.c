@@ -37,10 +37,10 @@ static inline uint64_t early_time(const struct ktau_counters *c, size_t n)
 	return c->first_user < n && c->clock.kind != KTAU_CLOCK_CYCLES ? ktau_clock_now(&c->clock) : 0;
 }
 
-/* Call this inside the retry loop. */
+/* Call this inside the retry loop. A suspend can change the offset of the clock. */
 static inline uint64_t user_time(const struct ktau_counters *c, uint64_t early)
 {
-	uint64_t now = early ?: ktau_clock_cycles_ns(&c->clock);
+	uint64_t now = early ?: ktau_clock_cycles_ns((const struct ktau_clock *)&c->container->clock);
 	uint64_t last = c->container->last_ns;
 
 	return (now > last ? now : last) - c->container->user_base_ns;

@@ -40,7 +40,9 @@ static const char *watch_refused(int err)
 	case -EDQUOT:
 		return KTAU_QUOTA_CAUSE;
 	case -EBUSY:
-		return "ftrace is switched off; try: sudo sysctl kernel.ftrace_enabled=1";
+		return "ftrace or kprobes are switched off; try: sudo sysctl kernel.ftrace_enabled=1";
+	case -EINVAL:
+		return "the loaded ktau.ko is older than this program; try: sudo modprobe -r ktau && sudo modprobe ktau";
 	default:
 		return ktau_strerror(err);
 	}

@@ -40,9 +40,14 @@ static bool has_syscall_prefix(const char *name)
 static bool is_reserved(const char *name)
 {
 	static const char words[][sizeof("preempted")] = KTAU_EV_NAMES;
+	static const char extras[][sizeof("throttled")] = KTAU_EXTRA_NAMES;
 
 	for (size_t i = 0; i < KTAU_EV_FIRST_SYSCALL; i++) {
 		if (*name == *words[i] && !strcmp(name, words[i]))
+			return true;
+	}
+	for (size_t i = 0; i < KTAU_NR_EXTRA; i++) {
+		if (*name == *extras[i] && !strcmp(name, extras[i]))
 			return true;
 	}
 	return has_syscall_prefix(name);

@@ -64,7 +64,7 @@ static void consider(struct suggestions *s, const struct ktau_event_desc *event)
 	unsigned int d;
 
 	/* "write" for sys_write. */
-	if (event->id < KTAU_EV_FIRST_FUNCTION && event->id >= KTAU_EV_FIRST_SYSCALL &&
+	if (event->id < KTAU_EV_FIRST_FUNCTION && !strncmp(name, "sys_", strlen("sys_")) &&
 	    !strcasecmp(name + strlen("sys_"), s->item->name))
 		d = 0;
 	else

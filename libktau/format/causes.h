@@ -12,7 +12,7 @@ enum wrap_cause {
 	WRAP_IRQ,		/* hard or soft */
 	WRAP_BLOCKED,
 	WRAP_RUNNABLE,
-	WRAP_PREEMPTED,
+	WRAP_PREEMPTED,		/* or throttled */
 	WRAP_NR_CAUSES,
 };
 
@@ -27,6 +27,15 @@ static inline const char *wrap_cause_name(enum wrap_cause cause)
 
 /* The shares that wrap_causes() needs come first, and are no more than this. */
 #define WRAP_SHARES	KTAU_EV_FIRST_SYSCALL
+
+/* The time that was preempted or throttled. The cell of the second is not the same everywhere. */
+static inline uint64_t wrap_pushed_off_ns(const struct ktau_reading gain[KTAU_EV_FIRST_SYSCALL])
+{
+	uint64_t others = gain[KTAU_EV_BLOCKED].excl_ns + gain[KTAU_EV_RUNNABLE].excl_ns;
+
+	return gain[KTAU_EV_SUM_SCHEDULE].excl_ns > others ?
+	       gain[KTAU_EV_SUM_SCHEDULE].excl_ns - others : gain[KTAU_EV_PREEMPTED].excl_ns;
+}
 
 /* From the @count that libktau returned with room for WRAP_SHARES @shares. */
 static inline void wrap_causes(const struct ktau_share *shares, size_t count,
@@ -43,7 +52,7 @@ static inline void wrap_causes(const struct ktau_share *shares, size_t count,
 	cause_ns[WRAP_IRQ] = gain[KTAU_EV_IRQ].excl_ns + gain[KTAU_EV_SOFTIRQ].excl_ns;
 	cause_ns[WRAP_BLOCKED] = gain[KTAU_EV_BLOCKED].excl_ns;
 	cause_ns[WRAP_RUNNABLE] = gain[KTAU_EV_RUNNABLE].excl_ns;
-	cause_ns[WRAP_PREEMPTED] = gain[KTAU_EV_PREEMPTED].excl_ns;
+	cause_ns[WRAP_PREEMPTED] = wrap_pushed_off_ns(gain);
 
 	/* From the sum, which also holds the kernel functions that were selected. */
 	elsewhere = cause_ns[WRAP_FAULT] + cause_ns[WRAP_IRQ];

@@ -58,6 +58,7 @@ enum rec_type {
 	REC_BLOB,
 	REC_NAMES,
 	REC_UPDATE,
+	REC_COLLECTOR = 0x10c,	/* only a struct rec_chunk; the id is the pid of the file's collector */
 };
 
 /* The same layout as struct ktau_msg. */

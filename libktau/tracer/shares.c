@@ -181,6 +181,18 @@ static void charge_changed_cells(struct recorder *t)
 	}
 }
 
+/* Returns whether a suspend has moved the clock. Stamps of the old one are too early. */
+static bool follow_clock(struct recorder *t)
+{
+	uint64_t offset = uatomic_read(&t->container->clock.offset);
+
+	if (caa_likely(offset == t->clock.offset))
+		return false;
+	t->clock.offset = offset;
+	uatomic_set(&ktau_config.clock.offset, offset);
+	return true;
+}
+
 uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late)
 {
 	const struct ktau_container *c = t->container;
@@ -193,7 +205,7 @@ uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late)
 
 		cmm_barrier();
 		charge_changed_cells(t);
-		if (cycles && late)
+		if (cycles && (follow_clock(t) || late))
 			now = ktau_clock_cycles_ns(&t->clock);
 		kernel_ns = uatomic_read(&c->last_ns);
 		if (now < kernel_ns)

@@ -104,9 +104,7 @@ bool raw_inside(const struct ktau_thread *thread, uint32_t cell);
 
 /* raw_check.c: the rules. These give up at the first that is broken. */
 
-/* A thread's last slices may then be dropped: they are counted, but no gap marks them. */
-extern bool raw_memory_may_fail;
-
+uint32_t raw_extra(const struct ktau_watch_info *info, enum ktau_extra_event event);
 void raw_check_thread(const struct ktau_watch_info *info, const struct ktau_thread *thread);
 void raw_check_progress(const struct ktau_thread *earlier, const struct ktau_thread *later);
 void raw_check_slices(const struct ktau_watch_info *info, const struct raw_history *history);

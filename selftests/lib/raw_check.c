@@ -33,6 +33,11 @@ static bool is_sum(uint32_t cell)
 	return cell >= KTAU_EV_SUM_SYSCALL && cell <= KTAU_EV_SUM_KERNEL;
 }
 
+uint32_t raw_extra(const struct ktau_watch_info *info, enum ktau_extra_event event)
+{
+	return info->nr_fixed - KTAU_NR_EXTRA + event;
+}
+
 static void check_table(const struct ktau_thread *thread, const struct ktau_array *table,
 			size_t row_size)
 {
@@ -59,6 +64,9 @@ static void check_header(const struct ktau_watch_info *info, const struct ktau_t
 	check_table(thread, &thread->culprits, sizeof(struct ktau_culprit_row));
 	check_table(thread, &thread->frames, sizeof(struct ktau_frame_row));
 	check_table(thread, &thread->slow, sizeof(struct ktau_slow_row));
+	check_table(thread, &thread->cgroups, sizeof(struct ktau_cgroup_row));
+	RULE(thread->events.offset, ==, sizeof(*thread));
+	RULE(thread->setup_ns, <=, raw_totals(thread, raw_extra(info, KTAU_EXTRA_TASK_WORK)).incl_ns);
 }
 
 static void check_events(const struct ktau_watch_info *info, const struct ktau_thread *thread)
@@ -82,11 +90,14 @@ static void check_events(const struct ktau_watch_info *info, const struct ktau_t
 
 static bool in_sum(const struct ktau_watch_info *info, uint32_t sum, uint32_t cell)
 {
+	bool waits = (cell >= KTAU_EV_BLOCKED && cell <= KTAU_EV_PREEMPTED) ||
+		     cell == raw_extra(info, KTAU_EXTRA_THROTTLED);
+
 	if (sum == KTAU_EV_SUM_SYSCALL)
-		return cell >= KTAU_EV_FIRST_SYSCALL && cell < info->nr_fixed;
+		return cell >= KTAU_EV_FIRST_SYSCALL && cell < raw_extra(info, 0);
 	if (sum == KTAU_EV_SUM_SCHEDULE)
-		return cell >= KTAU_EV_BLOCKED && cell <= KTAU_EV_PREEMPTED;
-	return cell > KTAU_EV_PREEMPTED && !is_sum(cell);
+		return waits;
+	return cell != KTAU_EV_USER && !waits && !is_sum(cell);
 }
 
 static void check_sum(const struct ktau_watch_info *info, const struct ktau_thread *thread,
@@ -169,9 +180,23 @@ static void check_culprits(const struct ktau_watch_info *info, const struct ktau
 	}
 	for (uint32_t cell = KTAU_EV_BLOCKED; cell <= KTAU_EV_SOFTIRQ; cell++) {
 		RULE_OF(cell, blamed[cell], <=, raw_totals(thread, cell).excl_ns);
-		if (!thread->frames.count)
+		if (!thread->frames.count || cell == KTAU_EV_RUNNABLE || cell == KTAU_EV_PREEMPTED)
 			RULE_OF(cell, blamed[cell], ==, raw_totals(thread, cell).excl_ns);
 	}
+}
+
+static void check_cgroups(const struct ktau_watch_info *info, const struct ktau_thread *thread)
+{
+	const struct ktau_cgroup_row *cgroup;
+	uint64_t blamed = 0;
+
+	for_each_row(cgroup, thread, cgroups) {
+		RULE(cgroup->cell, >=, info->nr_events);
+		RULE(cgroup->cell, <, info->nr_cells);
+		RULE(strnlen(cgroup->path, sizeof(cgroup->path)), <, sizeof(cgroup->path));
+		blamed += cgroup->excl_ns;
+	}
+	RULE(blamed, ==, raw_totals(thread, raw_extra(info, KTAU_EXTRA_THROTTLED)).excl_ns);
 }
 
 static void check_frames(const struct ktau_watch_info *info, const struct ktau_thread *thread)
@@ -195,7 +220,7 @@ static void check_slow_calls(const struct ktau_watch_info *info, const struct kt
 
 	RULE(thread->slow.count, <=, KTAU_SLOW_CALLS);
 	for_each_row(call, thread, slow) {
-		uint64_t exclusive = 0;
+		uint64_t exclusive = call->throttled_ns + call->reclaim_ns;
 
 		RULE_OF(call->cell, in_sum(info, KTAU_EV_SUM_SYSCALL, call->cell), ==, true);
 		RULE_OF(call->cell, call->index, <, raw_totals(thread, call->cell).calls);
@@ -206,6 +231,7 @@ static void check_slow_calls(const struct ktau_watch_info *info, const struct kt
 		for (size_t i = 0; i < COUNT_OF(call->excl_ns); i++)
 			exclusive += call->excl_ns[i];
 		RULE_OF(call->cell, exclusive, <=, call->incl_ns);
+		RULE_OF(call->cell, call->culprit_ns, <=, exclusive);
 		longer_ns = call->incl_ns;
 	}
 }
@@ -221,6 +247,7 @@ void raw_check_thread(const struct ktau_watch_info *info, const struct ktau_thre
 		return;
 	check_paths(info, thread);
 	check_culprits(info, thread);
+	check_cgroups(info, thread);
 	check_slow_calls(info, thread);
 }
 
@@ -271,8 +298,6 @@ static void play(const struct ktau_watch_info *info, const struct ktau_thread *t
 	}
 }
 
-bool raw_memory_may_fail;
-
 /* The slices nest, and if none was lost they give each event's exclusive time to the nanosecond. */
 void raw_check_slices(const struct ktau_watch_info *info, const struct raw_history *history)
 {
@@ -293,7 +318,7 @@ void raw_check_slices(const struct ktau_watch_info *info, const struct raw_histo
 	}
 	RULE(last_ns, <=, thread->end_ns);
 	RULE(state.lost, <=, thread->lost[KTAU_LOST_SLICES]);
-	if (!state.in_gap && !raw_memory_may_fail)
+	if (!state.in_gap)
 		RULE(state.lost, ==, thread->lost[KTAU_LOST_SLICES]);
 	if (!thread->lost[KTAU_LOST_SLICES]) {
 		RULE(state.depth, ==, 0);

@@ -194,7 +194,6 @@ static void prepare(void)
 	MUST(chdir(g_get_tmp_dir()));
 	MUST(module_load("stale_int3", ""));
 	prepare_fault_injection();
-	raw_memory_may_fail = true;
 }
 
 int main(int argc, char **argv)

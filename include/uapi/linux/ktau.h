@@ -37,9 +37,9 @@
 
 /*
  * Events. Those below ktau_info.nr_fixed are always measured: first these, then
- * the system calls sorted by name, sys_unknown among them. Only the ids named
- * here are the same on every kernel. Ids of functions start at
- * KTAU_EV_FIRST_FUNCTION and stay valid until ktau.ko is unloaded.
+ * the system calls sorted by name, sys_unknown among them, and then the extra
+ * events. Only the ids named here are the same on every kernel. Ids of functions
+ * start at KTAU_EV_FIRST_FUNCTION and stay valid until ktau.ko is unloaded.
  */
 enum ktau_event_id {
 	KTAU_EV_USER,
@@ -60,6 +60,21 @@ enum ktau_event_id {
 #define KTAU_EV_NAMES { "user", "blocked", "runnable", "preempted", "irq", "softirq", "fault", \
 			"syscall", "schedule", "kernel" }
 
+/*
+ * The fixed events after the system calls, whose names all begin with "sys_". Their
+ * ids are that of the first plus these numbers. Later modules may add more.
+ */
+enum ktau_extra_event {
+	KTAU_EXTRA_THROTTLED,	/* a wait, and part of KTAU_EV_SUM_SCHEDULE */
+	KTAU_EXTRA_TASK_WORK,	/* this and the rest are part of KTAU_EV_SUM_KERNEL */
+	KTAU_EXTRA_SIGNAL,
+	KTAU_EXTRA_RECLAIM,
+	KTAU_EXTRA_WORKER,
+	KTAU_NR_EXTRA,
+};
+
+#define KTAU_EXTRA_NAMES { "throttled", "task_work", "signal", "reclaim", "worker" }
+
 enum ktau_clock_kind {
 	KTAU_CLOCK_CYCLES,	/* RDTSC on x86-64, CNTVCT_EL0 on arm64 */
 	KTAU_CLOCK_MONOTONIC,	/* the cycle counter is not fit for use */
@@ -74,7 +89,9 @@ enum ktau_clock_kind {
  *	undoes the time namespace of the thread that is told
  *
  * All watches that live at one time have the same clock. It is set to
- * CLOCK_MONOTONIC whenever the first of them is created, and then runs free.
+ * CLOCK_MONOTONIC whenever the first of them is created, and then runs free. If a
+ * suspend resets the cycle counter, @offset rises so that the clock goes on, in
+ * every container too.
  */
 struct ktau_clock {
 	__u32 kind;
@@ -174,6 +191,8 @@ struct ktau_events {
 #define KTAU_WATCH_COLLECT	(1U << 3)
 /* Any covered thread may join, if only to map its own container. */
 #define KTAU_WATCH_SHARED	(1U << 4)
+/* A ring takes only the memory that its unread slices need, and is in no mapping. */
+#define KTAU_WATCH_LAZY_RING	(1U << 5)
 
 /**
  * struct ktau_create - KTAU_IOC_CREATE: make this file's watch, covering nobody
@@ -190,7 +209,7 @@ struct ktau_events {
  * Errors: EEXIST, the file has a watch; EINVAL, an unknown or repeated id;
  * ENOENT, the function is gone; EOPNOTSUPP, it cannot be probed; EACCES, it is
  * not allowed; EPERM, lockdown; E2BIG, too many; EMFILE, too many watches;
- * EDQUOT, past the memory limit; EBUSY, kernel.ftrace_enabled is 0.
+ * EDQUOT, past the memory limit; EBUSY, ftrace or kprobes are switched off.
  */
 struct ktau_create {
 	__u32 size;
@@ -228,7 +247,7 @@ enum ktau_loss {
 	KTAU_LOST_EXITS,	/* calls whose exit was not seen: closed late, not counted */
 	KTAU_LOST_PATHS,	/* calls whose path found no room */
 	KTAU_LOST_CULPRITS,	/* waits and interrupts whose culprit found no room */
-	KTAU_LOST_SLICES,	/* slice records that found the ring full */
+	KTAU_LOST_SLICES,	/* slice records that found no room in the ring */
 	KTAU_LOST_MAX = 12,
 };
 
@@ -279,10 +298,12 @@ enum ktau_target_scope {
  * @scope: an enum ktau_target_scope
  * @pid: in the caller's namespace
  *
- * Counters start at zero, and a call that is under way then is not seen. A
- * thread that is covered already is left as it is. When a detach returns, the
- * last snapshots can be read, also of threads that were dying. To detach all
- * also stops the watch from covering new threads, for good.
+ * Counters start at zero. A system call that another thread has under way counts
+ * from then on; a function that is under way is not seen. A thread that is covered
+ * already is left as it is. The workers of io_uring and vhost are threads of their
+ * process. When a detach returns, the last snapshots can be read, also of threads
+ * that were dying. To detach all also stops the watch from covering new threads,
+ * for good.
  *
  * Errors: ESRCH, no such thread; EPERM, it is not the caller's to watch, or is a
  * kernel thread; EBUSY, it is in KTAU_THREAD_WATCHES watches; EDQUOT, past the
@@ -370,7 +391,7 @@ struct ktau_cell {
  * @id: the container's id, as in its messages
  * @changed: the first cell of the change list, or KTAU_CELL_NONE
  * @cells_offset: of nr_cells struct ktau_cell
- * @ring_offset: of the ring of struct ktau_slice
+ * @ring_offset: of the ring of struct ktau_slice; 0 under KTAU_WATCH_LAZY_RING
  * @ring_slices: its capacity, a power of two, or 0
  * @ring_head: slices written; number N is at index N % @ring_slices
  * @ring_tail: slices that read() has taken
@@ -426,7 +447,8 @@ struct ktau_hints {
 /*
  * read() takes whole messages out of a KTAU_WATCH_COLLECT watch, and needs room
  * for max_message bytes (EMSGSIZE). It never waits: 0 means that there is none
- * now. poll() reports POLLIN when a thread has ended or a ring is half full.
+ * now. After ENOMEM nothing is lost, and it may be tried again. poll() reports
+ * POLLIN when a thread has ended, or a ring is half full or cannot grow.
  * A thread's slices come in order, after a snapshot that introduces the thread
  * and before its last one. Pids are in the namespace of the watch's creator.
  */
@@ -450,7 +472,7 @@ struct ktau_msg {
 enum ktau_slice_type {
 	KTAU_SLICE_ENTER,	/* @arg is the CPU: for a wait, the one that it left */
 	KTAU_SLICE_LEAVE,	/* @arg is the cell of the main culprit, or KTAU_CELL_NONE */
-	KTAU_SLICE_GAP,		/* the ring is full: end all open slices here */
+	KTAU_SLICE_GAP,		/* the ring has no room: end all open slices here */
 	KTAU_SLICE_RESUME,	/* @arg records were lost; open events are entered again */
 };
 
@@ -464,8 +486,9 @@ enum ktau_slice_type {
  * @arg: depends on the type
  *
  * KTAU_EV_BLOCKED is left at the moment of the wake-up, where KTAU_EV_RUNNABLE
- * is entered with the CPU that the thread then got. Slices that are open when
- * cover ends are left then, if there is room.
+ * is entered with the CPU that the thread then got. A stretch in which it is
+ * throttled takes the place of that part of a wait for a CPU. Slices that are open
+ * when cover ends are left then, if there is room.
  */
 struct ktau_slice {
 	__aligned_u64 time_ns;
@@ -477,7 +500,7 @@ struct ktau_slice {
  * struct ktau_array - a table within a message
  * @offset: from the start of the message, a multiple of 8
  * @count: rows
- * @stride: bytes from one row to the next, at least the size published here
+ * @stride: bytes from one row to the next. Fields past it are not there.
  * @pad: zero
  */
 struct ktau_array {
@@ -526,6 +549,7 @@ enum ktau_culprit_kind {
 	KTAU_CULPRIT_IRQ,	/* @id is the line's number; @name its first handler's */
 	KTAU_CULPRIT_VECTOR,	/* an interrupt of the CPU itself, such as local_timer */
 	KTAU_CULPRIT_SOFTIRQ,	/* @name is as in /proc/softirqs */
+	KTAU_CULPRIT_CGROUP,	/* only in a struct ktau_cgroup_row */
 };
 
 /**
@@ -551,6 +575,23 @@ struct ktau_culprit_row {
 	char name[24];
 };
 
+/**
+ * struct ktau_cgroup_row - a culprit of the event throttled: a cgroup whose CPU quota was spent
+ * @cell: its own
+ * @pad: zero
+ * @calls: the times that it was to blame
+ * @excl_ns: its share of the event's time
+ * @path: in the cgroup namespace of the watch's creator, with a NUL. One that is too
+ *	long begins with "...". It is empty if the thread has had too many.
+ */
+struct ktau_cgroup_row {
+	__u32 cell;
+	__u32 pad;
+	__aligned_u64 calls;
+	__aligned_u64 excl_ns;
+	char path[256];
+};
+
 /* An event that is open at the snapshot; the outermost comes first. */
 struct ktau_frame_row {
 	__u32 cell;
@@ -567,6 +608,9 @@ struct ktau_frame_row {
  * @incl_ns: how long
  * @faults: page faults within it
  * @excl_ns: exclusive time within it, by id up to KTAU_EV_FAULT; user is 0
+ * @throttled_ns: likewise of the event throttled
+ * @reclaim_ns: likewise of the event reclaim
+ * @culprit_ns: the share of @culprit
  */
 struct ktau_slow_row {
 	__u32 cell;
@@ -576,6 +620,9 @@ struct ktau_slow_row {
 	__aligned_u64 incl_ns;
 	__aligned_u64 faults;
 	__aligned_u64 excl_ns[KTAU_EV_FAULT + 1];
+	__aligned_u64 throttled_ns;
+	__aligned_u64 reclaim_ns;
+	__aligned_u64 culprit_ns;
 };
 
 enum ktau_thread_state {
@@ -602,9 +649,17 @@ enum ktau_thread_state {
  * @lost: by enum ktau_loss
  * @events: struct ktau_event_row, by cell
  * @paths: struct ktau_path_row
- * @culprits: struct ktau_culprit_row; a wait that is under way has none yet
+ * @culprits: struct ktau_culprit_row; a sleep that is under way has none yet
  * @frames: struct ktau_frame_row
  * @slow: struct ktau_slow_row
+ * @setup_ns: what it took the thread to allocate its container, as part of task_work
+ * @user_ticks: ticks of the scheduler that found it in KTAU_EV_USER, and in user mode
+ * @entry_ticks: those that found it in KTAU_EV_USER, but in the kernel: on its way to
+ *	the first hook or from the last, or in a trap. Only a profile counts ticks.
+ * @cgroups: struct ktau_cgroup_row
+ *
+ * The first table follows this structure at once, so @events.offset is the size
+ * that the structure had for the module that wrote it.
  */
 struct ktau_thread {
 	struct ktau_msg msg;
@@ -624,6 +679,10 @@ struct ktau_thread {
 	struct ktau_array culprits;
 	struct ktau_array frames;
 	struct ktau_array slow;
+	__aligned_u64 setup_ns;
+	__u32 user_ticks;
+	__u32 entry_ticks;
+	struct ktau_array cgroups;
 };
 
 /*
@@ -643,8 +702,10 @@ struct ktau_thread {
  *
  * The allow list is text: patterns apart by commas or white space, where #
  * starts a comment. A pattern is a glob for "name", which takes in its clones
- * ("name.*"), or for "MODULE:name". The module reads the first list from the
- * file that its parameter allow_file names.
+ * ("name.*"), or for "MODULE:name", and has two letters or digits outside
+ * brackets. The word all-functions allows every function. A list with any other
+ * word is EINVAL and changes nothing; the kernel's log names its line. The module
+ * reads the first list from the file that its parameter allow_file names.
  */
 #define KTAU_GENL_NAME		"ktau"
 #define KTAU_GENL_VERSION	1

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "call.h"
 #include "fault_cost.h"
+#include "format/causes.h"
 #include "reservoir.h"
 
 #define MAX_NAMES	64
@@ -93,7 +94,7 @@ static void add_shares(size_t count, bool in_mpi, uint64_t *noise_ns)
 	}
 	not_calls = gains[KTAU_EV_IRQ].excl_ns + gains[KTAU_EV_SOFTIRQ].excl_ns +
 		    gains[KTAU_EV_FAULT].excl_ns;
-	noise_ns[REC_NOISE_PREEMPTED] += gains[KTAU_EV_PREEMPTED].excl_ns;
+	noise_ns[REC_NOISE_PREEMPTED] += wrap_pushed_off_ns(gains);
 	noise_ns[REC_NOISE_IRQ] += gains[KTAU_EV_IRQ].excl_ns;
 	noise_ns[REC_NOISE_SOFTIRQ] += gains[KTAU_EV_SOFTIRQ].excl_ns;
 	noise_ns[REC_NOISE_FAULT] += gains[KTAU_EV_FAULT].excl_ns + fault_cost_of(gains);

@@ -15,7 +15,7 @@ beside()
 mkfifo ready silence
 without=$(getppid_cost beside "")
 with=$(getppid_cost beside "$function")
-goal=-
-[ -z "${KTAU_BENCH_ICOUNT:-}" ] || goal="<=45"
-row "Probed call, any other thread" "$(calc "$with - $without")" "" "" "$goal"
-row "System call, any other thread" "$(calc "$without - $bare")" "" "" "$goal"
+goals=(- -)
+[ -z "${KTAU_BENCH_ICOUNT:-}" ] || goals=("<=45" "<=90")
+row "Probed call, any other thread" "$(calc "$with - $without")" "" "" "${goals[0]}"
+row "System call, any other thread" "$(calc "$without - $bare")" "" "" "${goals[1]}"

@@ -41,7 +41,8 @@ like "a process that has ended gets a line, and the others are measured" "$statu
 read_recording tree
 recorded "with every child, also of those forked during the attach" \
 	"[$children] - [.threads[].pid] == [] and .lost == {}"
-recorded "and deeper descendants" 'any(.threads[]; .comm == "a-link-with-a-l")'
+recorded "and deeper descendants, named as they were started" \
+	'any(.threads[]; .regions[0].name == "a-link-with-a-long-name")'
 run ktau top -n 1 -i 0.1 $ended $tree
 like "top does the same" "$status $err $out" "^0 ktau: .*$ended.* a-link-with-a-l "
 pkill -P $tree

@@ -40,7 +40,11 @@ TEST(the_fixed_events_have_their_names_and_order)
 		"user", "blocked", "runnable", "preempted", "irq", "softirq", "fault",
 		"syscall", "schedule", "kernel",
 	};
+	static const char *const extra[KTAU_NR_EXTRA] = {
+		"throttled", "task_work", "signal", "reclaim", "worker",
+	};
 	GPtrArray *events = raw_query(raw_open(), KTAU_QUERY_FIXED, NULL);
+	unsigned int first_extra = events->len - KTAU_NR_EXTRA;
 	const char *previous = "";
 
 	ASSERT_EQ(raw_info().nr_fixed, events->len);
@@ -50,8 +54,8 @@ TEST(the_fixed_events_have_their_names_and_order)
 
 		EXPECT_EQ(id, event->id);
 		EXPECT_STREQ("", raw_module_of(event));
-		if (id < KTAU_EV_FIRST_SYSCALL) {
-			EXPECT_STREQ(named[id], event->text);
+		if (id < KTAU_EV_FIRST_SYSCALL || id >= first_extra) {
+			EXPECT_STREQ(id < first_extra ? named[id] : extra[id - first_extra], event->text);
 			continue;
 		}
 		EXPECT_TRUE(g_str_has_prefix(event->text, "sys_"));
@@ -86,16 +90,13 @@ TEST_F(builtin, a_hole_in_the_table_is_sys_unknown)
 	EXPECT_EQ(1, calls_of("sys_unknown"));
 }
 
-/* The kernel refuses these before its dispatcher, which is what the ftrace engine hooks. */
-TEST_F(builtin, numbers_past_the_table_are_sys_unknown_or_user)
+TEST_F(builtin, numbers_past_the_table_are_sys_unknown)
 {
-	static const long numbers[] = { 1023, 100000, 0x3fffffff, -2, INT_MIN };
-	uint64_t expected = on_kretprobes() ? COUNT_OF(numbers) : 0, before = calls_of("syscall");
+	static const long numbers[] = { 1023, 100000, 0x3fffffff, -1, -2, INT_MIN };
 
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		EXPECT_EQ(-1, syscall(numbers[i]));
-	EXPECT_GE(calls_of("sys_unknown"), expected);
-	EXPECT_EQ(calls_of("sys_unknown"), calls_of("syscall") - before);
+	EXPECT_EQ(COUNT_OF(numbers), calls_of("sys_unknown"));
 }
 
 #ifdef __x86_64__
@@ -136,10 +137,11 @@ TEST_F(builtin, calls_in_and_out_of_signal_handlers_count)
 		raise(SIGUSR1);
 	EXPECT_EQ(10, calls_of("sys_getppid"));
 	EXPECT_EQ(10, calls_of("sys_rt_sigreturn"));
+	EXPECT_EQ(10, calls_of("signal"));
 	EXPECT_EQ(0, calls_of("sys_unknown"));
 }
 
-TEST_F(builtin, a_call_that_seccomp_denies_never_starts)
+TEST_F(builtin, a_call_that_seccomp_refuses_counts)
 {
 	struct sock_filter deny_getppid[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -148,14 +150,30 @@ TEST_F(builtin, a_call_that_seccomp_denies_never_starts)
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog program = { COUNT_OF(deny_getppid), deny_getppid };
+	const struct ktau_thread *thread;
+	volatile struct ktau_hints *hints;
+	struct raw_watch *other;
 	uint64_t before;
 
 	MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
 	before = calls_of("syscall");
-	EXPECT_EQ(-EXDEV, or_errno(syscall(SYS_getppid)));
+	for (int i = 0; i < 100; i++)
+		EXPECT_EQ(-EXDEV, or_errno(syscall(SYS_getppid)));
 	syscall(SYS_getpgid, 0);
-	EXPECT_EQ(1, calls_of("syscall") - before);
+	EXPECT_EQ(101, calls_of("syscall") - before);
+	EXPECT_EQ(100, calls_of("sys_getppid"));
 	EXPECT_EQ(1, calls_of("sys_getpgid"));
+
+	/* Neither the tool's own calls nor the one that attaches look like refused ones. */
+	other = raw_watch_self(WATCH_RECORD, NULL);
+	hints = raw_map_hints(other);
+	hints->quiet = 1;
+	syscall(SYS_getpgid, 0);
+	syscall(SYS_getppid);
+	thread = raw_snapshot(other, 0);
+	EXPECT_CALLS(0, other, thread, "sys_getpgid");
+	EXPECT_CALLS(0, other, thread, "sys_getppid");
+	EXPECT_CALLS(0, other, thread, "sys_ioctl");
 }
 
 static struct rusage usage(void)

@@ -51,7 +51,10 @@ static void job(int rounds)
 		job_round(page, null);
 }
 
-/* The job's counts as text. Those that depend on timing are checked here, against the kernel's. */
+/*
+ * The job's counts as text. Of those that depend on timing, the sleeps are checked here against
+ * the kernel's count. The tick adds task works at will.
+ */
 static char *count_job(struct __test_metadata *_metadata, struct raw_watch *watch)
 {
 	uint32_t count = watch->info.nr_fixed;
@@ -77,6 +80,7 @@ static char *count_job(struct __test_metadata *_metadata, struct raw_watch *watc
 
 	for (uint32_t cell = KTAU_EV_FAULT; cell < count; cell++) {
 		if (cell != KTAU_EV_SUM_KERNEL && cell != KTAU_EV_SUM_SCHEDULE &&
+		    cell != raw_extra(&watch->info, KTAU_EXTRA_TASK_WORK) &&
 		    after[cell].calls != before[cell].calls)
 			g_string_append_printf(text, "%s=%llu ", raw_name(watch, cell),
 					       after[cell].calls - before[cell].calls);
@@ -193,7 +197,7 @@ TEST_F_TIMEOUT(everything, built_in_counts_are_the_same_with_every_function_sele
 	alone = count_job(_metadata, raw_create(WATCH_RECORD, NULL));
 	EXPECT_NE(NULL, strstr(alone, "fault=5 "));
 	EXPECT_NE(NULL, strstr(alone, "sys_rt_sigreturn=5 "));
-	EXPECT_NE(NULL, strstr(alone, "sys_write=5 irq=6 "));
+	EXPECT_NE(NULL, strstr(alone, "sys_write=5 signal=5 irq=6 "));
 
 	if (on_kretprobes())
 		expect_same_on_kretprobes(_metadata, alone);

@@ -4,6 +4,7 @@
 #include <linux/netlink.h>
 #include <sys/stat.h>
 
+#include "cgroup.h"
 #include "expect.h"
 
 #define MIB (1 << 20)
@@ -134,18 +135,15 @@ TEST(a_thread_takes_at_most_64_kib)
 	EXPECT_GE(raw_stats().number[KTAU_A_BYTES] - before, 8 * watch->info.map_bytes);
 }
 
-#define CGROUPS "/sys/fs/cgroup/"
-
 static void enter_new_cgroup(void)
 {
-	MUST(write_text(CGROUPS "cgroup.subtree_control", "+memory"));
-	MUST(mkdir(CGROUPS "limits", 0755));
-	MUST(write_number(CGROUPS "limits/cgroup.procs", 0));
+	cgroup_make("limits");
+	cgroup_enter("limits", 0);
 }
 
 static long cgroup_bytes(void)
 {
-	return read_number(CGROUPS "limits/memory.current");
+	return cgroup_get("limits", "memory.current", NULL);
 }
 
 TEST(memory_is_charged_to_the_callers_cgroup)
@@ -157,8 +155,8 @@ TEST(memory_is_charged_to_the_callers_cgroup)
 	MUST(job_create(16 * MIB));
 	MUST(job_attach(0));
 	EXPECT_GE(cgroup_bytes() - before, 15 * MIB);
-	MUST(write_number(CGROUPS "cgroup.procs", 0));
-	MUST(rmdir(CGROUPS "limits"));
+	cgroup_enter("", 0);
+	cgroup_remove("limits");
 }
 
 /* Only the watch is made in the cgroup. Charges are batched, hence the slack. */
@@ -169,13 +167,13 @@ TEST(what_a_dead_thread_leaves_is_charged_to_the_watchs_cgroup)
 
 	enter_new_cgroup();
 	MUST(job_create(4 * MIB));
-	MUST(write_number(CGROUPS "cgroup.procs", 0));
+	cgroup_enter("", 0);
 	MUST(raw_attach(watch, KTAU_TARGET_THREAD, child->tid));
 	before = cgroup_bytes();
 	actor_do(child, job_getppid, MIB / sizeof(struct ktau_slice) * 3 / 4);
 	actor_end(child);
 	WAIT_UNTIL(cgroup_bytes() - before >= MIB / 2);
-	MUST(rmdir(CGROUPS "limits"));
+	cgroup_remove("limits");
 }
 
 static void create_most_paths(void)
@@ -210,15 +208,14 @@ TEST(a_throttled_cgroup_stalls_nobody_else)
 	/* Older kernels throttle only on the way out. So do later ones, for vmalloc(). */
 	if (kernel_before(5, 18) || !kernel_before(6, 19))
 		SKIP(return, "missing kernel feature: memory.high throttling within a system call");
-	MUST(write_text(CGROUPS "cgroup.subtree_control", "+memory"));
-	MUST(mkdir(CGROUPS "throttled", 0755));
-	MUST(write_text(CGROUPS "throttled/memory.high", "4K"));
+	cgroup_make("throttled");
+	cgroup_set("throttled", "memory.high", "4K");
 	for (size_t i = 0; i < COUNT_OF(requests); i++) {
 		pid_t pid = fork_child();
 
 		if (!pid) {
 			requests[i]();
-			MUST(write_number(CGROUPS "throttled/cgroup.procs", 0));
+			cgroup_enter("throttled", 0);
 			requests[i]();
 			_exit(0);
 		}
@@ -227,7 +224,7 @@ TEST(a_throttled_cgroup_stalls_nobody_else)
 		WAIT_UNTIL(throttled_in_ioctl(pid));
 		kill_and_reap(pid);
 	}
-	MUST(rmdir(CGROUPS "throttled"));
+	cgroup_remove("throttled");
 }
 
 static struct raw_reply *reply_at(GArray *replies, unsigned int index)

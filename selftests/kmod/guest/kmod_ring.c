@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include "cgroup.h"
 #include "expect.h"
 
 #define SMALL_RING	(16 << 10)
@@ -257,6 +258,61 @@ TEST(the_thread_sees_its_ring_in_its_mapping)
 	EXPECT_EQ(0, container->ring_tail);
 	MUST(raw_drain(watch));
 	EXPECT_GE(container->ring_tail, head);
+}
+
+static long module_bytes(void)
+{
+	return raw_stats().number[KTAU_A_BYTES];
+}
+
+static void trace_lazily(uint32_t ring_bytes)
+{
+	watch = raw_create_ring(WATCH_RECORD | KTAU_WATCH_LAZY_RING, NULL, ring_bytes);
+	MUST(raw_attach(watch, KTAU_TARGET_THREAD, 0));
+}
+
+TEST(a_lazy_ring_takes_what_its_unread_slices_need)
+{
+	const long calls = (1 << 20) / (2 * sizeof(struct ktau_slice));
+	long before = module_bytes();
+	struct raw_history *history;
+
+	trace_lazily(4 * LARGE_RING);
+	EXPECT_LT(watch->info.map_bytes, 1 << 19);
+	for (int i = 0; i < 500; i++) {
+		job_getppid(calls / 500);
+		MUST(raw_drain(watch));
+	}
+	EXPECT_LT(module_bytes() - before, 1 << 19);
+
+	job_getppid(calls);
+	EXPECT_BETWEEN(1 << 20, module_bytes() - before, 2 << 20);
+	history = raw_finish(watch, 0);
+	EXPECT_CALLS(calls / 500 * 500 + calls, watch, history->thread, "sys_getppid");
+	EXPECT_NO_LOSS(history->thread);
+	raw_close(watch);
+	EXPECT_EQ(before, module_bytes());
+}
+
+TEST(a_lazy_ring_that_may_not_grow_leaves_a_gap_and_the_memory_to_the_program)
+{
+	struct raw_history *history;
+
+	cgroup_make("small");
+	cgroup_set("small", "memory.max", "4M");
+	cgroup_enter("small", 0);
+	trace_lazily(4 * LARGE_RING);
+	job_getppid((2 << 20) / (2 * sizeof(struct ktau_slice)));
+	EXPECT_TRUE(readable(0));
+	EXPECT_EQ(0, cgroup_get("small", "memory.events", "max"));
+	cgroup_enter("", 0);
+	MUST(raw_drain(watch));
+	job_getppid(1);
+
+	history = raw_finish(watch, 0);
+	EXPECT_EQ(1, count_type(history, KTAU_SLICE_GAP));
+	EXPECT_EQ(1, count_type(history, KTAU_SLICE_RESUME));
+	cgroup_remove("small");
 }
 
 TEST_HARNESS_MAIN

@@ -257,7 +257,7 @@ TEST(attaching_all_covers_every_process_and_no_kernel_thread)
 	EXPECT_FALSE(covered(2));
 }
 
-TEST(a_call_that_is_under_way_at_the_attach_is_not_seen)
+TEST(a_system_call_that_is_under_way_at_the_attach_is_seen_but_no_function)
 {
 	struct actor *child = actor_fork();
 	const struct ktau_thread *last;
@@ -271,7 +271,8 @@ TEST(a_call_that_is_under_way_at_the_attach_is_not_seen)
 
 	last = raw_ended(watch, child->tid, 0)->thread;
 	EXPECT_EQ(0, raw_named(watch, last, "ktau_fx_sleep").incl_ns);
-	EXPECT_EQ(0, raw_named(watch, last, "sys_ioctl").incl_ns);
+	EXPECT_BETWEEN(20 * MS, raw_named(watch, last, "sys_ioctl").incl_ns, HANG_NS);
+	EXPECT_CALLS(1, watch, last, "sys_ioctl");
 	EXPECT_BETWEEN(20 * MS, raw_totals(last, KTAU_EV_BLOCKED).excl_ns, HANG_NS);
 	EXPECT_NO_LOSS(last);
 }

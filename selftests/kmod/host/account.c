@@ -12,9 +12,12 @@
 
 #define SYSCALLS	4
 #define FUNCTIONS	6
-#define NR_FIXED	(KTAU_EV_FIRST_SYSCALL + SYSCALLS)
+#define NR_FIXED	(KTAU_EV_FIRST_SYSCALL + SYSCALLS + KTAU_NR_EXTRA)
 #define NR_EVENTS	(NR_FIXED + FUNCTIONS)
-#define RING_SLICES	1024
+#define EXTRA(event)	(NR_FIXED - KTAU_NR_EXTRA + KTAU_EXTRA_##event)
+#define PAGE_SLICES	256
+#define RING_PAGES	8
+#define RING_SLICES	(RING_PAGES * PAGE_SLICES)
 #define SEEDS		40
 #define STEPS		10000
 
@@ -40,6 +43,8 @@ struct history {
 	struct ktau_account *general, *fast;
 	struct model model;
 	u64 shortcuts;
+	u64 slice_ns;
+	u32 open_slices[KTAU_DEPTH], nr_open_slices;
 };
 
 u64 made_up_time;
@@ -51,9 +56,9 @@ const struct ktau_who *ktau_irq_source(u32 event)
 	return &timer;
 }
 
-u32 ktau_pid_for_watch(const struct ktau_account *a, u32 pid)
+u32 ktau_culprit_shown_id(struct ktau_account *a, const struct ktau_who *who)
 {
-	return pid;
+	return who->id;
 }
 
 void ktau_ring_wake(struct ktau_account *a)
@@ -71,22 +76,46 @@ static void *zeros(size_t bytes)
 	return memset(aligned_alloc(64, PAGE_ALIGN(bytes)), 0, bytes);
 }
 
-static struct ktau_account *start_account(struct history *h, bool traced)
+/* A lazy ring finds a page at some times, and asks in vain at others. */
+void ktau_ring_grow(struct ktau_account *a)
+{
+}
+
+struct ktau_slice *ktau_ring_spare(struct ktau_account *a)
+{
+	u64 head = a->shared->head.ring_head;
+
+	return (head / PAGE_SLICES + 1) % 8 || head / PAGE_SLICES / 8 < a->ring.nr_pages - 2 ? NULL :
+	       zeros(PAGE_SLICES * sizeof(struct ktau_slice));
+}
+
+static void start_ring(struct ktau_account *a, u32 nr_pages)
+{
+	struct ktau_slice **pages = zeros(RING_PAGES * sizeof(*pages));
+
+	for (u32 i = 0; i < nr_pages; i++)
+		pages[i] = zeros(PAGE_SLICES * sizeof(**pages));
+	ktau_ring_init(a, pages, nr_pages, RING_PAGES, PAGE_SLICES);
+}
+
+static struct ktau_account *start_account(struct history *h, u32 ring_pages)
 {
 	struct ktau_account *a = zeros(max(h->plan.layout.account_bytes, sizeof(*a)));
 
 	ktau_account_init(a, &h->plan, zeros(h->plan.layout.shared_bytes));
 	if (h->plan.flags & KTAU_WATCH_PROFILE)
 		a->hints = &h->hints;
-	if (traced)
-		ktau_ring_init(a, zeros(RING_SLICES * sizeof(struct ktau_slice)), RING_SLICES);
+	if (ring_pages)
+		start_ring(a, ring_pages);
 	ktau_account_start(a, made_up_time);
 	return a;
 }
 
 static void free_account(struct ktau_account *a)
 {
-	free(a->ring.slices);
+	for (u32 i = 0; i < a->ring.max_pages; i++)
+		free(a->ring.pages[i]);
+	free(a->ring.pages);
 	free(a->shared);
 	free(a);
 }
@@ -190,12 +219,11 @@ static void enter_builtin(struct history *h, u32 cell)
 	for_both(a, h) {
 		if (interrupt)
 			ktau_account_enter_interrupt(a, cell, made_up_time);
-		else if (cell == KTAU_EV_FAULT)
-			ktau_account_enter(a, cell, KTAU_DEPTH_BUILTIN, tag_of(h) + KTAU_TAG_FAULT,
-					   made_up_time);
+		else if (ktau_cell_is_syscall(a, cell))
+			ktau_account_enter_syscall(a, cell, made_up_time);
 		else
-			ktau_account_enter_syscall(a, cell, tag_of(h) + KTAU_TAG_SYSCALL,
-						   made_up_time);
+			ktau_account_enter(a, cell, KTAU_DEPTH_BUILTIN, tag_of(h) + KTAU_TAG_BUILTIN,
+					   made_up_time);
 	}
 }
 
@@ -206,6 +234,9 @@ static void leave(struct history *h)
 	if (event->cell == KTAU_EV_IRQ || event->cell == KTAU_EV_SOFTIRQ) {
 		for_both(a, h)
 			ktau_account_leave_interrupt(a, event->cell, &timer, true, made_up_time);
+	} else if (ktau_cell_is_syscall(h->fast, event->cell)) {
+		for_both(a, h)
+			ktau_account_leave_syscall(a, made_up_time);
 	} else if (event->measured) {
 		leave_call(h);
 	}
@@ -239,9 +270,9 @@ static void step(struct history *h, u32 bias)
 	else if (choice % 20 == 0 && !is_open(m, KTAU_EV_IRQ, interrupt))
 		enter_builtin(h, interrupt);
 	else if (choice % 20 == 1 && !is_open(m, KTAU_EV_IRQ, KTAU_EV_SOFTIRQ))
-		wait_once(h, KTAU_EV_BLOCKED + below(h, 3));
+		wait_once(h, below(h, 4) ? KTAU_EV_BLOCKED + below(h, 3) : EXTRA(THROTTLED));
 	else if (choice % 20 == 2)
-		enter_builtin(h, KTAU_EV_FAULT);
+		enter_builtin(h, below(h, 2) ? KTAU_EV_FAULT : EXTRA(TASK_WORK) + below(h, 3));
 	else
 		enter_function(h, NR_FIXED + below(h, below(h, 4) ? 2 : FUNCTIONS));
 }
@@ -255,6 +286,20 @@ static void expect_same_slices(struct __test_metadata *_metadata, struct history
 	ktau_ring_take(h->general, general, count);
 	ktau_ring_take(h->fast, fast, count);
 	ASSERT_EQ(0, memcmp(general, fast, count * sizeof(*fast)));
+
+	/* A page that is lost or used twice shows as a stamp that falls, or as a bad nesting. */
+	for (const struct ktau_slice *slice = fast; slice < fast + count; slice++) {
+		u32 type = KTAU_SLICE_TYPE(slice->what), cell = KTAU_SLICE_CELL(slice->what);
+
+		ASSERT_GE(slice->time_ns, h->slice_ns);
+		h->slice_ns = slice->time_ns;
+		if (type == KTAU_SLICE_ENTER)
+			h->open_slices[h->nr_open_slices++] = cell;
+		else if (type != KTAU_SLICE_LEAVE)
+			h->nr_open_slices = 0;
+		else
+			ASSERT_EQ(cell, h->open_slices[--h->nr_open_slices]);
+	}
 }
 
 static void expect_totals(struct __test_metadata *_metadata, const struct history *h,
@@ -291,12 +336,13 @@ static void play(struct __test_metadata *_metadata, u64 seed, u32 flags, bool tr
 {
 	struct history h = { .random = seed, .plan = { .flags = flags, .nr_fixed = NR_FIXED } };
 	u32 bias = seed % 8 ? 42 : 52, nr_paths = flags && seed % 2 ? 20000 : 0;
+	u32 ring_pages = !traced ? 0 : seed % 3 ? 2 : RING_PAGES;
 
 	made_up_time = 1000000;
 	h.model.now = made_up_time;
 	ASSERT_EQ(0, ktau_account_lay_out(&h.plan, FUNCTIONS, nr_paths));
-	h.general = start_account(&h, traced);
-	h.fast = start_account(&h, traced);
+	h.general = start_account(&h, ring_pages);
+	h.fast = start_account(&h, ring_pages);
 
 	/* The reader is slow enough for the ring to fill at times. */
 	for (int i = 0; i < STEPS || h.model.depth; i++) {

@@ -4,10 +4,8 @@
 #include "cause.h"
 #include "util/text.h"
 
-static bool is_builtin(const struct rd_cell *cell, enum ktau_event_id id)
-{
-	return cell->kind == RD_BUILTIN && cell->id == id;
-}
+/* A culprit with at least this share of an event stands for all of it. */
+#define SOLE_CULPRIT	0.9
 
 /* The innermost event of a path that is not a function, or NULL. */
 static const struct rd_cell *owner_of(const struct rd_cell *path)
@@ -96,15 +94,33 @@ static void find_context(const struct rd_call *call, struct cause *cause)
  */
 static bool explains_user(const struct rd_row *first, const struct rd_row *second)
 {
-	return is_builtin(first->cell, KTAU_EV_USER) && second->excl_ns > first->excl_ns / 2 &&
+	return rd_is_builtin(first->cell, KTAU_EV_USER) && second->excl_ns > first->excl_ns / 2 &&
 	       second->calls >= 100 &&
-	       (second->cell->kind == RD_SYSCALL || is_builtin(second->cell, KTAU_EV_FAULT));
+	       (second->cell->kind == RD_SYSCALL || rd_is_builtin(second->cell, KTAU_EV_FAULT));
+}
+
+static void find_culprits(const struct rd_call *call, struct cause *cause)
+{
+	const struct rd_row *row;
+
+	if (call->culprit && call->culprit->event == cause->event && call->syscall)
+		cause->culprits[0] = (struct rd_row){ call->culprit, 0, 0, call->culprit_ns };
+	rd_usage_for_each(row, &call->usage) {
+		if (row->cell->kind != RD_CULPRIT || row->cell->event != cause->event)
+			continue;
+		if (!cause->culprits[0].cell || row->excl_ns > cause->culprits[0].excl_ns) {
+			cause->culprits[1] = cause->culprits[0];
+			cause->culprits[0] = *row;
+		} else if (row->excl_ns > cause->culprits[1].excl_ns) {
+			cause->culprits[1] = *row;
+		}
+	}
+	cause->culprit = cause->culprits[0].cell;
 }
 
 struct cause cause_find(const struct rd_call *call)
 {
 	struct rd_usage causes = {};
-	const struct rd_row *culprit;
 	struct rd_row first, second;
 	struct cause cause = {};
 
@@ -126,11 +142,7 @@ struct cause cause_find(const struct rd_call *call)
 		cause.second_ns = second.excl_ns;
 	}
 
-	culprit = rd_usage_culprit(&call->usage, cause.event);
-	if (culprit)
-		cause.culprit = culprit->cell;
-	else if (call->culprit && call->culprit->event == cause.event)
-		cause.culprit = call->culprit;
+	find_culprits(call, &cause);
 	find_context(call, &cause);
 	return cause;
 }
@@ -145,8 +157,8 @@ static const char *short_name(const struct rd_cell *event)
 /* A preemption or an interrupt can come anywhere, so the event around it explains nothing. */
 static bool is_asynchronous(const struct rd_cell *event)
 {
-	return event->kind == RD_BUILTIN && event->id >= KTAU_EV_PREEMPTED &&
-	       event->id <= KTAU_EV_SOFTIRQ;
+	return rd_is_builtin(event, KTAU_EV_PREEMPTED) || rd_is_builtin(event, KTAU_EV_IRQ) ||
+	       rd_is_builtin(event, KTAU_EV_SOFTIRQ) || rd_is_builtin(event, RD_EXTRA(THROTTLED));
 }
 
 /* Append the strings up to a NULL. This is several times quicker than a format. */
@@ -159,6 +171,24 @@ static void append(GString *text, ...)
 	while ((word = va_arg(words, const char *)))
 		g_string_append(text, word);
 	va_end(words);
+}
+
+static bool has_several_culprits(const struct cause *cause)
+{
+	uint64_t ns = cause->culprits[0].excl_ns;
+
+	return ns && ns < SOLE_CULPRIT * cause->ns;
+}
+
+static void append_shares(GString *text, const struct cause *cause)
+{
+	append(text, cause->event->name, " ", text_duration(cause->ns).s, ", of which", NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(cause->culprits) && cause->culprits[i].cell; i++) {
+		g_autofree char *phrase = culprit_phrase(cause->culprits[i].cell);
+
+		append(text, i ? " and " : " ", text_duration(cause->culprits[i].excl_ns).s, " ",
+		       phrase, NULL);
+	}
 }
 
 static void append_event(GString *text, const struct rd_call *call, const struct cause *cause)
@@ -176,8 +206,10 @@ static void append_event(GString *text, const struct rd_call *call, const struct
 	else if (cause->event->id == KTAU_EV_FAULT)
 		append(text, text_index(cause->calls).s, " fault", PLURAL(cause->calls),
 		       cause->function ? NULL : ", ", time.s, NULL);
-	else if (cause->event->id == KTAU_EV_PREEMPTED && phrase)
-		append(text, "preempted ", phrase, " for ", time.s, NULL);
+	else if (has_several_culprits(cause))
+		append_shares(text, cause);
+	else if (rd_is_queued(cause->event) && cause->event->id != KTAU_EV_RUNNABLE && phrase)
+		append(text, cause->event->name, " ", phrase, " for ", time.s, NULL);
 	else
 		append(text, cause->event->name, " ", time.s, phrase ? ", " : NULL, phrase, NULL);
 }
@@ -214,6 +246,8 @@ char *culprit_text(const struct rd_cell *culprit)
 		return g_strconcat(culprit->name, "[", text_index(culprit->id).s, "]", NULL);
 	if (culprit->culprit == KTAU_CULPRIT_IRQ)
 		return g_strdup_printf("%s (irq %u)", culprit->name, culprit->id);
+	if (culprit->culprit == KTAU_CULPRIT_CGROUP)
+		return g_strdup_printf("the CPU quota of %s", culprit->name);
 	if (culprit->culprit == KTAU_CULPRIT_SOFTIRQ && culprit->event->id != KTAU_EV_SOFTIRQ)
 		return g_strdup_printf("%s (softirq)", culprit->name);
 	return g_strdup(culprit->name);
@@ -227,6 +261,7 @@ char *culprit_phrase(const struct rd_cell *culprit)
 		[KTAU_EV_PREEMPTED] = "by",
 		[KTAU_EV_IRQ] = "from",
 		[KTAU_EV_SOFTIRQ] = "from",
+		[RD_EXTRA(THROTTLED)] = "by",
 	};
 	g_autofree char *text = culprit_text(culprit);
 
@@ -245,6 +280,7 @@ const char *culprit_kind(const struct rd_cell *culprit)
 		[KTAU_CULPRIT_IRQ] = "irq",
 		[KTAU_CULPRIT_VECTOR] = "vector",
 		[KTAU_CULPRIT_SOFTIRQ] = "softirq",
+		[KTAU_CULPRIT_CGROUP] = "cgroup",
 	};
 
 	return kinds[culprit->culprit];

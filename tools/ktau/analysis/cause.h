@@ -11,6 +11,7 @@ struct cause {
 	uint64_t ns;
 	uint64_t calls;
 	const struct rd_cell *culprit;	/* or NULL */
+	struct rd_row culprits[2];	/* it and the next, with their shares if those are known */
 	const struct rd_cell *within;	/* the system call or fault around it, or NULL */
 	const struct rd_cell *function;	/* with most time in it, or NULL */
 	uint64_t function_ns;

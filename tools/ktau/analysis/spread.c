@@ -21,7 +21,7 @@ const char *const job_cause_names[JOB_CAUSES] = {
 	[JOB_USER] = "user",
 };
 
-static const uint8_t causes_of_builtins[KTAU_EV_FAULT + 1] = {
+static const uint8_t causes_of_builtins[RD_NR_BUILTINS] = {
 	[KTAU_EV_USER] = JOB_USER,
 	[KTAU_EV_BLOCKED] = REC_NOISE_BLOCKED,
 	[KTAU_EV_RUNNABLE] = REC_NOISE_RUNNABLE,
@@ -29,6 +29,12 @@ static const uint8_t causes_of_builtins[KTAU_EV_FAULT + 1] = {
 	[KTAU_EV_IRQ] = REC_NOISE_IRQ,
 	[KTAU_EV_SOFTIRQ] = REC_NOISE_SOFTIRQ,
 	[KTAU_EV_FAULT] = REC_NOISE_FAULT,
+	[RD_ENTRY] = JOB_USER,
+	[RD_EXTRA(THROTTLED)] = REC_NOISE_PREEMPTED,
+	[RD_EXTRA(TASK_WORK)] = REC_NOISE_CALLS,
+	[RD_EXTRA(SIGNAL)] = REC_NOISE_CALLS,
+	[RD_EXTRA(RECLAIM)] = REC_NOISE_CALLS,
+	[RD_EXTRA(WORKER)] = REC_NOISE_CALLS,
 };
 
 unsigned int job_cause_of(const struct rd_cell *event)

@@ -23,13 +23,11 @@ struct summary_shares summary_shares(const struct rd_usage *usage)
 	const struct rd_row *row;
 
 	rd_usage_for_each(row, usage) {
-		uint32_t id = row->cell->kind == RD_BUILTIN ? row->cell->id : KTAU_EV_SUM_KERNEL;
-
-		if (id == KTAU_EV_USER)
+		if (rd_is_builtin(row->cell, KTAU_EV_USER))
 			shares.user_ns += row->excl_ns;
-		else if (id == KTAU_EV_BLOCKED)
+		else if (rd_is_builtin(row->cell, KTAU_EV_BLOCKED))
 			shares.blocked_ns += row->excl_ns;
-		else if (id == KTAU_EV_RUNNABLE || id == KTAU_EV_PREEMPTED)
+		else if (rd_is_queued(row->cell))
 			shares.queued_ns += row->excl_ns;
 		else if (RD_KIND(row->cell->kind) & RD_EVENTS)
 			shares.kernel_ns += row->excl_ns;
@@ -210,6 +208,7 @@ static void add_profile(struct summary *s, struct indexes *index, struct rd_prof
 	s->total_ns += root->incl_ns;
 	s->cost_ns += p->cost_ns;
 	s->own_ns += p->own_ns;
+	s->collector_ns += p->collector_ns;
 	s->start_ns = MIN(s->start_ns, rd_time(thread->process, thread->start_ns));
 	s->end_ns = MAX(s->end_ns, rd_time(thread->process, thread->end_ns));
 	s->nr_absent += !thread->watch;

@@ -19,7 +19,7 @@ struct summary_shares {
 	uint64_t user_ns;
 	uint64_t kernel_ns;
 	uint64_t blocked_ns;
-	uint64_t queued_ns;		/* runnable or preempted */
+	uint64_t queued_ns;		/* runnable, preempted or throttled */
 };
 
 struct summary_thread {
@@ -40,6 +40,7 @@ struct summary {
 	uint64_t total_ns;		/* likewise */
 	uint64_t cost_ns;
 	uint64_t own_ns;		/* of that, setting up and writing */
+	uint64_t collector_ns;		/* of that, waiting for a CPU that the collector had */
 	uint64_t start_ns, end_ns;	/* on the time line */
 	unsigned int nr_absent;		/* threads without kernel data */
 

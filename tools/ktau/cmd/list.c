@@ -33,8 +33,17 @@ static const char *const descriptions[KTAU_EV_FIRST_SYSCALL] = {
 	[KTAU_EV_SOFTIRQ] = "in a software interrupt",
 	[KTAU_EV_FAULT] = "in a page fault",
 	[KTAU_EV_SUM_SYSCALL] = "sum: every system call",
-	[KTAU_EV_SUM_SCHEDULE] = "sum: blocked, runnable and preempted",
+	[KTAU_EV_SUM_SCHEDULE] = "sum: blocked, runnable, preempted and throttled",
 	[KTAU_EV_SUM_KERNEL] = "sum: all but user and schedule",
+};
+
+static const char *const extra_names[] = KTAU_EXTRA_NAMES;
+static const char *const extra_descriptions[KTAU_NR_EXTRA] = {
+	[KTAU_EXTRA_THROTTLED] = "off the CPU, because a cgroup's CPU quota is spent",
+	[KTAU_EXTRA_TASK_WORK] = "in work that was put off until the return to user mode",
+	[KTAU_EXTRA_SIGNAL] = "taking a signal",
+	[KTAU_EXTRA_RECLAIM] = "reclaiming or compacting memory",
+	[KTAU_EXTRA_WORKER] = "a worker of io_uring or vhost, in no other event",
 };
 
 static bool is_forbidden(const struct listing *listing, const struct ktau_event_desc *event)
@@ -53,6 +62,10 @@ static const char *comment_on(const struct listing *listing, const struct ktau_e
 		return listing->lockdown ? "not permitted under lockdown" : "not permitted";
 	if (event->id < KTAU_EV_FIRST_SYSCALL)
 		return descriptions[event->id];
+	for (size_t i = 0; i < KTAU_NR_EXTRA && !*module; i++) {
+		if (!strcmp(event->text, extra_names[i]))
+			return extra_descriptions[i];
+	}
 	return *module && strcmp(module, "vmlinux") ? module : NULL;
 }
 

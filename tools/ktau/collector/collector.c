@@ -128,6 +128,9 @@ static void run_round(void *context)
 
 static void write_watch(struct collector *collector)
 {
+	struct rec_chunk self = { REC_COLLECTOR, sizeof(self), getpid() };
+
+	ktau_writer_put(&collector->writer, &(struct iovec){ &self, sizeof(self) }, 1);
 	memcpy(collector->written_lost, collector->watch.lost, sizeof(collector->written_lost));
 	ktau_watch_write(collector->device, &collector->list, &collector->writer);
 	ktau_clock_write(&collector->watch.clock, collector->watch.id, &collector->writer);

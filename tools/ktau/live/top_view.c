@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
+#include <string.h>
 
 #include "live.h"
 #include "util/text.h"
@@ -15,7 +16,7 @@ struct row {
 	uint64_t ns[SHARES];
 };
 
-static enum share share_of(uint32_t cell)
+static enum share share_of(const struct top_view *view, uint32_t cell)
 {
 	switch (cell) {
 	case KTAU_EV_USER:
@@ -29,7 +30,7 @@ static enum share share_of(uint32_t cell)
 	case KTAU_EV_SOFTIRQ:
 		return IRQ;
 	default:
-		return KERNEL;
+		return strcmp(view->events->names[cell], "throttled") ? KERNEL : WAITING;
 	}
 }
 
@@ -61,7 +62,7 @@ static void add_events(struct top_view *view, struct row *row, const struct ktau
 		total->calls += sign * event->calls;
 		total->incl_ns += sign * event->incl_ns;
 		total->excl_ns += sign * event->excl_ns;
-		row->ns[share_of(event->cell)] += sign * event->excl_ns;
+		row->ns[share_of(view, event->cell)] += sign * event->excl_ns;
 	}
 }
 

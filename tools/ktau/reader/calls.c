@@ -189,6 +189,7 @@ static void load_slowest(const struct rd_loader *l)
 		call.incl_ns = rd_charge_user(l, &call.usage, slow->incl_ns);
 		culprit = rd_usage_culprit(&call.usage, NULL);
 		call.culprit = culprit ? culprit->cell : NULL;
+		call.culprit_ns = culprit ? culprit->excl_ns : 0;
 		if (region)
 			add_slow_call(region, &call);
 		else
@@ -202,21 +203,47 @@ static void load_slowest(const struct rd_loader *l)
 	g_free(usages);
 }
 
+/* Move @ns of the system call's own time, which is *@own_ns, to the built-in event @id. */
+static void explain_part(const struct rd_loader *l, struct rd_call *call, uint32_t id,
+			 uint64_t calls, uint64_t ns, uint64_t *own_ns)
+{
+	ns = MIN(ns, *own_ns);
+	rd_usage_add_row(&call->usage, &(struct rd_row){ l->reader->rec.builtin[id], calls, ns, ns });
+	*own_ns -= ns;
+}
+
 /* The kernel does not say how many waits and interrupts there were, only for how long. */
 static void explain_syscall(const struct rd_loader *l, struct rd_call *call,
 			    const struct ktau_slow_row *slow)
 {
 	uint64_t own_ns = slow->incl_ns;
 
-	for (int id = KTAU_EV_BLOCKED; id <= KTAU_EV_FAULT; id++) {
-		uint64_t ns = MIN(slow->excl_ns[id], own_ns);
-
-		rd_usage_add_row(&call->usage, &(struct rd_row){
-			l->reader->rec.builtin[id], id == KTAU_EV_FAULT ? slow->faults : 0, ns, ns
-		});
-		own_ns -= ns;
-	}
+	for (int id = KTAU_EV_BLOCKED; id <= KTAU_EV_FAULT; id++)
+		explain_part(l, call, id, id == KTAU_EV_FAULT ? slow->faults : 0, slow->excl_ns[id],
+			     &own_ns);
+	explain_part(l, call, RD_EXTRA(THROTTLED), 0, slow->throttled_ns, &own_ns);
+	explain_part(l, call, RD_EXTRA(RECLAIM), 0, slow->reclaim_ns, &own_ns);
 	rd_usage_add_row(&call->usage, &(struct rd_row){ call->syscall, 1, slow->incl_ns, own_ns });
+}
+
+static void add_syscall(const struct rd_loader *l, const struct ktau_slow_row *slow)
+{
+	struct rd_profile *p = l->profile;
+	const struct rd_cell *culprit = rd_profile_cell(p, slow->culprit);
+	struct rd_call call = {
+		.thread = p->thread,
+		.syscall = rd_profile_cell(p, slow->cell),
+		.index = slow->index,
+		.start_ns = slow->start_ns,
+		.incl_ns = slow->incl_ns,
+		.culprit = culprit && culprit->kind == RD_CULPRIT ? culprit : NULL,
+		.culprit_ns = slow->culprit_ns,
+	};
+
+	if (!call.syscall || call.syscall->kind != RD_SYSCALL)
+		return;
+	explain_syscall(l, &call, slow);
+	p->syscalls[p->nr_syscalls++] = call;
 }
 
 static void load_syscalls(const struct rd_loader *l)
@@ -229,20 +256,11 @@ static void load_syscalls(const struct rd_loader *l)
 		return;
 	p->syscalls = g_new0(struct rd_call, c->slow.count);
 	rd_each_row(slow, c, c->slow) {
-		const struct rd_cell *culprit = rd_profile_cell(p, slow->culprit);
-		struct rd_call call = {
-			.thread = p->thread,
-			.syscall = rd_profile_cell(p, slow->cell),
-			.index = slow->index,
-			.start_ns = slow->start_ns,
-			.incl_ns = slow->incl_ns,
-			.culprit = culprit && culprit->kind == RD_CULPRIT ? culprit : NULL,
-		};
+		struct ktau_slow_row row = {};
 
-		if (!call.syscall || call.syscall->kind != RD_SYSCALL)
-			continue;
-		explain_syscall(l, &call, slow);
-		p->syscalls[p->nr_syscalls++] = call;
+		/* An older module's rows are shorter. */
+		memcpy(&row, slow, MIN(c->slow.stride, sizeof(row)));
+		add_syscall(l, &row);
 	}
 	sort(p->syscalls, p->nr_syscalls, sizeof(*p->syscalls), rd_call_slower);
 }

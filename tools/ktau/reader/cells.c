@@ -5,6 +5,7 @@
 #include "internal.h"
 
 static const char *const builtin_names[] = KTAU_EV_NAMES;
+static const char *const extra_names[] = KTAU_EXTRA_NAMES;
 
 static unsigned int cell_hash(const void *data)
 {
@@ -48,15 +49,34 @@ void rd_cells_init(struct rd_reader *r)
 	r->cells = g_hash_table_new_full(cell_hash, cell_equal, g_free, NULL);
 	r->event_tables = g_hash_table_new_full(hash_bytes, g_bytes_equal,
 						(GDestroyNotify)g_bytes_unref, NULL);
-	for (uint32_t id = 0; id < KTAU_EV_FIRST_SYSCALL; id++) {
+	for (uint32_t id = 0; id < RD_ENTRY; id++) {
+		bool extra = id >= KTAU_EV_FIRST_SYSCALL;
 		struct rd_cell like = {
-			.kind = id <= KTAU_EV_FAULT ? RD_BUILTIN : RD_SUM,
+			.kind = id <= KTAU_EV_FAULT || extra ? RD_BUILTIN : RD_SUM,
 			.id = id,
-			.name = builtin_names[id],
+			.name = extra ? extra_names[id - KTAU_EV_FIRST_SYSCALL] : builtin_names[id],
 		};
 
 		r->rec.builtin[id] = intern_cell(r, &like);
 	}
+	r->rec.builtin[RD_ENTRY] =
+		intern_cell(r, &(struct rd_cell){ .kind = RD_BUILTIN, .id = RD_ENTRY, .name = "entry" });
+	r->entry_path = intern_cell(r, &(struct rd_cell){ .kind = RD_PATH, .name = "entry",
+							  .event = r->rec.builtin[RD_ENTRY] });
+}
+
+static const struct rd_cell *event_cell(struct rd_reader *r, uint32_t number, bool fixed,
+					const char *name)
+{
+	struct rd_cell like = { .kind = fixed ? RD_SYSCALL : RD_FUNCTION, .name = name };
+
+	if (number < KTAU_EV_FIRST_SYSCALL)
+		return r->rec.builtin[number];
+	for (size_t i = 0; fixed && i < KTAU_NR_EXTRA; i++) {
+		if (!strcmp(name, extra_names[i]))
+			return r->rec.builtin[KTAU_EV_FIRST_SYSCALL + i];
+	}
+	return intern_cell(r, &like);
 }
 
 static void name_events(struct rd_reader *r, struct rd_events *events, const struct rec_watch *c)
@@ -64,15 +84,8 @@ static void name_events(struct rd_reader *r, struct rd_events *events, const str
 	const char *name = rd_strings(c, &c->names), *end = name + c->names.count;
 
 	events->cells = rd_alloc(r, c->nr_events, sizeof(*events->cells));
-	for (uint32_t i = 0; i < c->nr_events && name < end; i++, name += strlen(name) + 1) {
-		struct rd_cell like = {
-			.kind = i < c->nr_fixed ? RD_SYSCALL : RD_FUNCTION,
-			.name = name,
-		};
-
-		events->cells[events->nr_cells++] =
-			i < KTAU_EV_FIRST_SYSCALL ? r->rec.builtin[i] : intern_cell(r, &like);
-	}
+	for (uint32_t i = 0; i < c->nr_events && name < end; i++, name += strlen(name) + 1)
+		events->cells[events->nr_cells++] = event_cell(r, i, i < c->nr_fixed, name);
 }
 
 static void list_series(struct rd_reader *r, struct rd_events *events, const struct rec_watch *c)
@@ -200,6 +213,20 @@ static void define_culprit(struct rd_reader *r, struct rd_snapshot *snapshot,
 	define(r, snapshot, row->cell, &like);
 }
 
+static void define_cgroup(struct rd_reader *r, struct rd_snapshot *snapshot,
+			  const struct ktau_cgroup_row *row, const char *host)
+{
+	struct rd_cell like = {
+		.kind = RD_CULPRIT,
+		.culprit = *row->path ? KTAU_CULPRIT_CGROUP : KTAU_CULPRIT_UNKNOWN,
+		.name = *row->path ? rd_intern_fixed(r, row->path, sizeof(row->path)) : "unknown",
+		.event = r->rec.builtin[RD_EXTRA(THROTTLED)],
+		.host = host,
+	};
+
+	define(r, snapshot, row->cell, &like);
+}
+
 static void define_path(struct rd_reader *r, struct rd_snapshot *snapshot,
 			const struct ktau_path_row *row)
 {
@@ -226,6 +253,7 @@ struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_thread
 {
 	struct rd_snapshot *snapshot = g_new0(struct rd_snapshot, 1);
 	const struct ktau_culprit_row *culprit;
+	const struct ktau_cgroup_row *cgroup;
 	const struct ktau_path_row *path;
 	struct ktau_thread *c;
 
@@ -239,6 +267,8 @@ struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_thread
 	if (c && (kinds & RD_KIND(RD_CULPRIT))) {
 		rd_each_row(culprit, c, c->culprits)
 			define_culprit(r, snapshot, culprit, priv->snapshot.source->host);
+		rd_each_row(cgroup, c, c->cgroups)
+			define_cgroup(r, snapshot, cgroup, priv->snapshot.source->host);
 	}
 	if (c && (kinds & RD_KIND(RD_PATH))) {
 		rd_each_row(path, c, c->paths)

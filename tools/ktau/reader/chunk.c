@@ -184,7 +184,8 @@ static bool check_snapshot(const struct ktau_thread *c)
 	uint64_t total = 0;
 
 	if (!fits(c, events, *row) || !fits(c, paths, struct ktau_path_row) ||
-	    !fits(c, culprits, struct ktau_culprit_row) || !fits(c, slow, struct ktau_slow_row))
+	    !fits(c, culprits, struct ktau_culprit_row) || !fits(c, cgroups, struct ktau_cgroup_row) ||
+	    !table_fits(c, &c->slow, offsetof(struct ktau_slow_row, throttled_ns), sizeof(uint64_t)))
 		return false;
 	rd_each_row(row, c, c->events) {
 		if (!adds(&total, row->excl_ns))
@@ -233,16 +234,46 @@ static bool check_chunk(const struct rec_chunk *head)
 	}
 }
 
+/*
+ * A snapshot's fixed part ends at its first table. Give that of an older module today's size.
+ * The memory of @c has room for that.
+ */
+static void widen_snapshot(struct ktau_thread *c)
+{
+	struct ktau_array *tables[] = { &c->events, &c->paths, &c->culprits, &c->frames, &c->slow };
+	const size_t first_size = offsetof(struct ktau_thread, setup_ns);
+	size_t size = c->msg.size, fixed = size, added;
+
+	if (size < first_size || size > UINT32_MAX - sizeof(*c))
+		return;
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+		fixed = tables[i]->count ? MIN(fixed, tables[i]->offset) : fixed;
+	if (fixed >= sizeof(*c) || fixed < first_size || fixed % 8)
+		return;
+
+	added = sizeof(*c) - fixed;
+	memmove(c + 1, (char *)c + fixed, size - fixed);
+	memset((char *)c + fixed, 0, added);
+	c->msg.size += added;
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+		tables[i]->offset += added;
+}
+
 void *rd_chunk_load_stored(struct rd_reader *r, const struct rd_chunk *chunk)
 {
-	g_autofree struct rec_chunk *head = g_try_malloc(chunk->size);
+	size_t spare = chunk->type == REC_KERNEL_THREAD ? sizeof(struct ktau_thread) : 0;
+	g_autofree struct rec_chunk *head = g_try_malloc(chunk->size + spare);
 
 	if (!chunk->size)
 		return NULL;
 	/* The file may have changed since it was scanned. */
 	if (head && rd_read(r, chunk->source, head, chunk->size, chunk->offset) &&
-	    head->type == chunk->type && head->size == chunk->size && check_chunk(head))
-		return g_steal_pointer(&head);
+	    head->type == chunk->type && head->size == chunk->size) {
+		if (head->type == REC_KERNEL_THREAD)
+			widen_snapshot((struct ktau_thread *)head);
+		if (check_chunk(head))
+			return g_steal_pointer(&head);
+	}
 	rd_damaged(r, chunk->source, chunk->offset);
 	return NULL;
 }

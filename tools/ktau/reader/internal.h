@@ -83,6 +83,7 @@ struct rd_file {
 	const char *scope;	/* of ids: the run and the boot */
 	uint64_t size;
 	uint64_t last_extent;	/* its offset */
+	uint32_t collectors[2];	/* the pids of its first and its last collector, or zeros */
 	bool trace_stopped;	/* its writer lost trace data, and wrote no more */
 	bool damaged;		/* and that has been reported */
 };
@@ -134,6 +135,7 @@ struct rd_reader {
 	GPtrArray *owned;		/* for g_free() */
 	GHashTable *strings;
 	GHashTable *cells;
+	const struct rd_cell *entry_path;
 	GHashTable *event_tables;	/* GBytes of a watch's names and list -> struct rd_events */
 	GHashTable *losses;		/* cause -> its place in rec.lost + 1 */
 	GHashTable *seen;		/* runs, files and gone cells that are listed */
@@ -239,6 +241,7 @@ struct rd_loader {
 	struct rd_profile *profile;
 	const struct rec_profile *chunk;	/* just a root if the files have none */
 	GHashTable *regions;			/* number -> struct rd_region */
+	double entry_price_ns;
 };
 
 static inline struct rd_region *rd_find_region(const struct rd_loader *l, uint32_t number)
@@ -265,6 +268,10 @@ void rd_load_row(const struct rd_loader *l, struct rd_usage *usage, const struct
  * time if that is more.
  */
 uint64_t rd_charge_user(const struct rd_loader *l, struct rd_usage *usage, uint64_t ns);
+/* What it took the thread, on average, to enter and leave the kernel; 0 if that is not known. */
+double rd_entry_price(const struct rd_profile *profile);
+/* Charge the event entry for the calls in @usage, but no more than @user_ns. Returns how much. */
+uint64_t rd_charge_entry(const struct rd_loader *l, struct rd_usage *usage, uint64_t user_ns);
 void rd_load_calls(const struct rd_loader *l);
 void rd_load_values(const struct rd_loader *l);
 

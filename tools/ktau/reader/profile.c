@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A thread's tree of regions: what the kernel did at each node, and the sums by region. */
+#include <string.h>
+
 #include "internal.h"
 
 #define REGION_KINDS	(~RD_KIND(RD_PATH))
@@ -49,6 +51,7 @@ uint64_t rd_charge_user(const struct rd_loader *l, struct rd_usage *usage, uint6
 			taken += row->excl_ns;
 	}
 	user.excl_ns = rd_minus(ns, taken);
+	user.excl_ns -= rd_charge_entry(l, usage, user.excl_ns);
 	user.incl_ns = user.excl_ns;
 	rd_usage_add_row(usage, &user);
 	return MAX(ns, taken);
@@ -99,6 +102,7 @@ static void load_container(const struct rd_loader *l, struct rd_usage *totals)
 {
 	const struct ktau_thread *c = l->profile->snapshot->message;
 	const struct ktau_culprit_row *culprit;
+	const struct ktau_cgroup_row *cgroup;
 	const struct ktau_event_row *event;
 	const struct ktau_path_row *path;
 
@@ -112,6 +116,11 @@ static void load_container(const struct rd_loader *l, struct rd_usage *totals)
 		if (culprit->cell >= l->profile->snapshot->events->nr_cells)
 			rd_load_row(l, totals, &(struct rec_row){ 0, culprit->cell, culprit->calls,
 								  0, culprit->excl_ns });
+	}
+	rd_each_row(cgroup, c, c->cgroups) {
+		if (cgroup->cell >= l->profile->snapshot->events->nr_cells)
+			rd_load_row(l, totals, &(struct rec_row){ 0, cgroup->cell, cgroup->calls, 0,
+								  cgroup->excl_ns });
 	}
 	rd_each_row(path, c, c->paths) {
 		if (path->cell >= l->profile->snapshot->events->nr_cells)
@@ -217,6 +226,19 @@ static bool sum_regions(const struct rd_loader *l)
 	return work <= limit;
 }
 
+/* A thread with many culprits knows the later ones only by name. */
+static bool is_collector(const struct rd_thread *thread, const struct rd_cell *culprit)
+{
+	const struct rd_source *source = rd_thread_priv_of(thread)->snapshot.source;
+	const uint32_t *pids = source ? rd_file_of(source)->collectors : NULL;
+
+	if (!pids || !pids[0] || culprit->culprit != KTAU_CULPRIT_TASK)
+		return false;
+	if (!culprit->id)
+		return !strcmp(culprit->name, "ktau") || !strcmp(culprit->name, "ktaud");
+	return culprit->id == pids[0] || culprit->id == pids[1];
+}
+
 static void estimate_cost(const struct rd_loader *l)
 {
 	struct rd_profile *p = l->profile;
@@ -228,19 +250,26 @@ static void estimate_cost(const struct rd_loader *l)
 	rd_usage_for_each(row, &p->regions[0].usage) {
 		if (RD_KIND(row->cell->kind) & RD_EVENTS)
 			ps += (double)row->calls * p->thread->watch->cost_ps;
+		else if (row->cell->kind == RD_CULPRIT && rd_is_queued(row->cell->event) &&
+			 is_collector(p->thread, row->cell))
+			p->collector_ns += row->excl_ns;
 	}
 	p->own_ns = MIN(l->chunk->own_ns, p->regions[0].incl_ns);
-	p->cost_ns = MIN(p->own_ns + ps / 1000, p->regions[0].incl_ns);
+	if (p->snapshot->message)
+		p->own_ns += MIN(p->snapshot->message->setup_ns, p->regions[0].incl_ns - p->own_ns);
+	p->collector_ns = MIN(p->collector_ns, p->regions[0].incl_ns - p->own_ns);
+	p->cost_ns = MIN(p->own_ns + p->collector_ns + ps / 1000, p->regions[0].incl_ns);
 }
 
 static struct rd_profile *build(struct rd_reader *r, const struct rd_thread_priv *priv,
 				const struct rec_profile *chunk, bool with_calls)
 {
 	g_autoptr(GHashTable) regions = g_hash_table_new(rd_hash_pointer, NULL);
-	struct rd_loader l = { r, g_new0(struct rd_profile, 1), chunk, regions };
+	struct rd_loader l = { r, g_new0(struct rd_profile, 1), chunk, regions, 0 };
 
 	l.profile->thread = &priv->thread;
 	l.profile->snapshot = rd_snapshot_load(r, priv, ~0U);
+	l.entry_price_ns = rd_entry_price(l.profile);
 	load_nodes(&l);
 	charge_the_rest(&l);
 	find_recursion(l.profile);

@@ -32,6 +32,7 @@ struct rd_call {
 	uint64_t incl_ns;
 	struct rd_usage usage;		/* a system call's has only itself and RD_BUILTIN rows */
 	const struct rd_cell *culprit;	/* with most time in it, or NULL */
+	uint64_t culprit_ns;		/* its share, or 0 if that was not recorded */
 };
 
 /* For qsort(). */
@@ -112,7 +113,8 @@ struct rd_profile {
 	struct rd_call *syscalls;	/* the longest first */
 	uint32_t nr_syscalls;
 	uint64_t own_ns;		/* that KTAU spent setting up and writing */
-	uint64_t cost_ns;		/* that, and an estimate for all calls measured */
+	uint64_t collector_ns;		/* that the thread waited for a CPU that the collector had */
+	uint64_t cost_ns;		/* those, and an estimate for all calls measured */
 	struct rd_snapshot *snapshot;	/* the reader's own */
 };
 

@@ -182,7 +182,7 @@ struct rd_recording {
 	GPtrArray *problems;		/* the first few reasons why not, as sentences */
 	uint64_t nr_problems;
 
-	const struct rd_cell *builtin[KTAU_EV_FIRST_SYSCALL];	/* by enum ktau_event_id */
+	const struct rd_cell *builtin[RD_NR_BUILTINS];	/* by id */
 	uint64_t bytes;			/* in all files */
 	uint64_t trace_bytes;		/* of those, in timelines */
 	int64_t epoch_ns;		/* from the time line to Unix time */

@@ -264,6 +264,9 @@ static void note_chunk(struct rd_reader *r, const struct rd_chunk *chunk, const 
 	case REC_LOST:
 		update_latest(r, RD_LOSSES, chunk, 0);
 		break;
+	case REC_COLLECTOR:
+		rd_file_of(chunk->source)->collectors[!!*rd_file_of(chunk->source)->collectors] = chunk->id;
+		break;
 	case REC_END:
 		chunk->source->attached = head->end.flags & REC_END_ATTACHED;
 		chunk->source->leader_exited = head->end.flags & REC_END_LEADER_EXITED;

@@ -78,7 +78,7 @@ static struct group group_of(struct rd_replay *replay, uint32_t cell)
 	struct group group = {};
 	size_t count = 0;
 
-	if (cell >= KTAU_EV_BLOCKED && cell <= KTAU_EV_PREEMPTED)
+	if (cell != KTAU_CELL_NONE && rd_is_off_cpu(replay->events->cells[cell]))
 		cells[1] = KTAU_EV_SUM_SCHEDULE;
 	else if (cell != KTAU_EV_USER && cell != KTAU_CELL_NONE)
 		cells[1] = KTAU_EV_SUM_KERNEL;

@@ -11,13 +11,19 @@
 #include "format/format.h"
 
 enum rd_cell_kind {
-	RD_BUILTIN,	/* user, the waits, the interrupts and fault */
+	RD_BUILTIN,	/* user, the waits, the interrupts, fault and the extra events */
 	RD_SYSCALL,
 	RD_FUNCTION,
 	RD_SUM,
 	RD_CULPRIT,
 	RD_PATH,
 };
+
+/* The id of a built-in cell is an enum ktau_event_id, or for an extra event this. */
+#define RD_EXTRA(event)		(KTAU_EV_FIRST_SYSCALL + KTAU_EXTRA_##event)
+/* This one is the reader's own: see entry.c. */
+#define RD_ENTRY		(KTAU_EV_FIRST_SYSCALL + KTAU_NR_EXTRA)
+#define RD_NR_BUILTINS		(RD_ENTRY + 1)
 
 #define RD_MAX_PATH_DEPTH	255
 
@@ -31,16 +37,34 @@ enum rd_cell_kind {
  */
 struct rd_cell {
 	enum rd_cell_kind kind;
-	/* RD_BUILTIN, RD_SUM: an enum ktau_event_id. A culprit's tid or line. A path's depth. */
+	/* RD_BUILTIN, RD_SUM: see RD_EXTRA(). A culprit's tid or line. A path's depth. */
 	uint32_t id;
-	/* Never empty. A culprit's is its command or interrupt, or words such as "idle". */
+	/* Never empty. A culprit's is its command, interrupt or cgroup, or words such as "idle". */
 	const char *name;
 	/* What a culprit explains, or a path's last event: NULL for paths that found no room. */
 	const struct rd_cell *event;
 	const struct rd_cell *parent;	/* of a path, or NULL */
 	enum ktau_culprit_kind culprit;
-	const char *host;		/* of a culprit that is a task */
+	const char *host;		/* of a culprit that is a task or a cgroup */
 };
+
+static inline bool rd_is_builtin(const struct rd_cell *cell, uint32_t id)
+{
+	return cell->kind == RD_BUILTIN && cell->id == id;
+}
+
+/* Whether a thread in this event wants a CPU and has none. */
+static inline bool rd_is_queued(const struct rd_cell *cell)
+{
+	return rd_is_builtin(cell, KTAU_EV_RUNNABLE) || rd_is_builtin(cell, KTAU_EV_PREEMPTED) ||
+	       rd_is_builtin(cell, RD_EXTRA(THROTTLED));
+}
+
+/* Whether it is one of the events that the sum schedule holds. */
+static inline bool rd_is_off_cpu(const struct rd_cell *cell)
+{
+	return rd_is_builtin(cell, KTAU_EV_BLOCKED) || rd_is_queued(cell);
+}
 
 struct rd_row {
 	const struct rd_cell *cell;

@@ -101,9 +101,9 @@ static const char *category(const struct rd_cell *event)
 {
 	if (event->kind != RD_BUILTIN)
 		return event->kind == RD_SYSCALL ? "syscall" : "function";
-	if (event->id == KTAU_EV_FAULT)
-		return "fault";
-	return event->id <= KTAU_EV_PREEMPTED ? "wait" : "interrupt";
+	if (rd_is_off_cpu(event))
+		return "wait";
+	return event->id == KTAU_EV_IRQ || event->id == KTAU_EV_SOFTIRQ ? "interrupt" : event->name;
 }
 
 static void emit_kernel_enter(struct thread_writer *t, const struct rd_step *step)
@@ -144,7 +144,7 @@ static void emit_leave(struct thread_writer *t, const struct rd_step *step)
 		add_argument(t, "forced", NULL, 1);
 	if (culprit)
 		add_argument(t, event == KTAU_EV_BLOCKED ? "waker" :
-				event >= KTAU_EV_IRQ ? "source" : "culprit", valid, 0);
+				rd_is_queued(culprit->event) ? "culprit" : "source", valid, 0);
 	perfetto_event(t->p, step->time_ns, &t->event);
 	if (event == KTAU_EV_BLOCKED && culprit->culprit != KTAU_CULPRIT_UNKNOWN)
 		emit_wake(t, step);

@@ -39,9 +39,9 @@ static const struct {
 	{ "region_names", "region names that were too long or found no memory" },
 	{ "silent_switches", "stack switches seen only at the next region call; the time before it is in no region" },
 	{ "sandboxed_processes", "children whose seccomp filter left no way to record regions" },
-	{ "slices", "kernel slice records that found the ring full; raise KTAU_BUFFER" },
+	{ "slices", "kernel slice records that found no room; raise KTAU_BUFFER, or the memory limit" },
 	{ "slow_calls_cut", "slow calls with more kernel slices than could be held back" },
-	{ "threads", "threads that could not be measured" },
+	{ "threads", "threads that could not be measured, for lack of memory or of permission" },
 	{ "totals", "threads whose last totals could not be kept" },
 	{ "trace_records", "timeline records that found the disk full, or the buffer (KTAU_BUFFER)" },
 	{ "unreached_functions", "programs or libraries whose functions call hooks of their own" },
@@ -76,7 +76,7 @@ void report_footer(const struct report *r)
 	struct table *table = table_new("<cause|>count|~meaning");
 	const struct summary *s = r->summary;
 	const GArray *lost = r->rec->lost;
-	g_autofree char *setup = NULL;
+	g_autoptr(GString) parts = g_string_new(NULL);
 
 	if (lost->len)
 		report_title(r, "Lost:");
@@ -92,9 +92,12 @@ void report_footer(const struct report *r)
 	if (lost->len)
 		fputc('\n', r->out);
 	if (s->own_ns > s->cost_ns / 10)
-		setup = g_strdup_printf(", of which %s in setting up and writing",
-					text_duration(s->own_ns).s);
+		g_string_printf(parts, ", of which %s in setting up and writing",
+				text_duration(s->own_ns).s);
+	if (s->collector_ns > s->cost_ns / 10)
+		g_string_append_printf(parts, "%s %s while its collector had the CPU",
+				       parts->len ? " and" : ", of which",
+				       text_duration(s->collector_ns).s);
 	paragraph(r->out, 0, 2, "KTAU's own cost: an estimated %s (%s of the time measured)%s.",
-		  text_duration(s->cost_ns).s, text_percent(s->cost_ns, s->total_ns).s,
-		  setup ?: "");
+		  text_duration(s->cost_ns).s, text_percent(s->cost_ns, s->total_ns).s, parts->str);
 }

@@ -11,7 +11,7 @@
 static void print_culprits(const struct report *r)
 {
 	g_autoptr(GPtrArray) rows = rd_usage_ranked(&r->summary->usage, RD_KIND(RD_CULPRIT));
-	unsigned int of_event[KTAU_EV_FIRST_SYSCALL] = {}, shown = 0;
+	unsigned int of_event[RD_NR_BUILTINS] = {}, shown = 0;
 	struct table *table;
 	const struct rd_row *row;
 

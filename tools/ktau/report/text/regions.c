@@ -18,7 +18,7 @@
 
 /* The lines of a budget: the built-in events by id, and then these. */
 enum {
-	LINE_SYSCALLS = KTAU_EV_FAULT + 1,
+	LINE_SYSCALLS = RD_NR_BUILTINS,
 	LINE_FUNCTIONS,
 	LINE_ABSENT,
 	NR_LINES,
@@ -32,11 +32,17 @@ static const struct {
 	{ LINE_SYSCALLS, "system calls" },
 	{ LINE_FUNCTIONS, "functions" },
 	{ KTAU_EV_FAULT, "fault" },
+	{ RD_EXTRA(RECLAIM), "reclaim" },
+	{ RD_EXTRA(TASK_WORK), "task_work" },
+	{ RD_EXTRA(SIGNAL), "signal" },
+	{ RD_EXTRA(WORKER), "worker" },
+	{ RD_ENTRY, "entry" },
 	{ KTAU_EV_IRQ, "irq" },
 	{ KTAU_EV_SOFTIRQ, "softirq" },
 	{ KTAU_EV_BLOCKED, "blocked" },
 	{ KTAU_EV_RUNNABLE, "runnable" },
 	{ KTAU_EV_PREEMPTED, "preempted" },
+	{ RD_EXTRA(THROTTLED), "throttled" },
 	{ LINE_ABSENT, "no kernel data" },
 };
 
