@@ -68,10 +68,35 @@ static void *map_private(size_t bytes, int advice)
 		      bytes, advice);
 }
 
+/* Pages for when a sandbox forbids mmap(). Each is given out once. */
+static struct {
+	char *base;		/* released after @bytes */
+	size_t bytes;
+	size_t used;		/* atomic */
+} spare;
+
+void ktau_pages_reserve(size_t bytes)
+{
+	if (spare.base)
+		return;
+	spare.bytes = bytes;
+	store_release(&spare.base, map_private(bytes, MADV_NORMAL));
+}
+
+static void *take_spare_pages(size_t bytes)
+{
+	char *base = load_acquire(&spare.base);
+	size_t end = base ? uatomic_add_return(&spare.used, bytes) : 0;
+
+	return base && end <= spare.bytes ? base + end - bytes : NULL;
+}
+
 void *ktau_alloc_pages(size_t bytes, int advice)
 {
 	void *base = map_private(bytes, advice);
 
+	if (!base && advice == MADV_NORMAL)
+		base = take_spare_pages(whole_pages(bytes));
 	/* Faults matter only while they are recorded. */
 	if (!base || !ktau_config.records || fault_in(base, bytes))
 		return base;

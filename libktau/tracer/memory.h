@@ -8,6 +8,9 @@
 /* Private, zeroed and pre-faulted pages, or NULL. @advice is for madvise(). Call it in own work. */
 void *ktau_alloc_pages(size_t bytes, int advice);
 
+/* Map @bytes now for later calls with MADV_NORMAL, once. Call it under the names' lock. */
+void ktau_pages_reserve(size_t bytes);
+
 /*
  * Make an arena that starts with room for @bytes of objects. If @fd is not NULL, try to back it
  * with a memfd, which the caller closes; *@fd is negative if that failed. Call it in own work.

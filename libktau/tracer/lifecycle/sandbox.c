@@ -177,6 +177,7 @@ static void prepare_memory(const struct sock_fprog *filter)
 		ktau_log_lock(&work);
 		ktau_arena_reserve(&ktau_process->arena, RESERVE_BYTES);
 		ktau_arena_reserve(&t->arena, RESERVE_BYTES);
+		ktau_pages_reserve(RESERVE_BYTES);
 		ktau_log_unlock(&work);
 	}
 	ktau_release(t);

@@ -33,7 +33,8 @@ survives "--io, with nothing but write()" "$whole"' and calls("write()") == 6' \
 	--io confined-plain rules bare install prctl work 5
 survives "--functions and a trace" '.complete and ([.threads[].regions[].calls] | max) >= 3000' \
 	-t --functions confined-plain rules bare install seccomp work 3000
-survives "new files, and no memory" '.complete and (.io.files | length) > 10' \
+survives "new files, and no mmap()" '.complete and .lost.region_names == null and
+	([.io.files[].write.bytes] | add) == 205' \
 	--io confined-plain rules files install prctl files 200
 survives "a static program" "$whole"' and calls("work") == 5' \
 	confined-static rules usual install seccomp work 5
