@@ -20,7 +20,7 @@ limited()
 	run sh -c 'echo $$ >$0/cgroup.procs && exec "$@"' $cgroups/small/inner ktau run -q "${@:2}"
 }
 
-limited 128M -o idle -t 1 --io crowd 200 1
+limited 128M -o idle -t kernel --io crowd 200 1
 read_recording idle
 is "200 traced threads run in 128 MB" "$status" 0
 recorded "and are recorded" '.complete and .lost == {} and calls("work") == 200'
