@@ -36,7 +36,8 @@ enum ktau_need {
 
 struct ktau_command {
 	int (*run)(struct ktau_file *f, union ktau_request *req);
-	u32 size;		/* as first published; a request that grows keeps this one too */
+	u32 size;
+	u32 first_size;		/* as first published */
 	enum ktau_need need;
 	bool answers;		/* the request is copied back, even after a failure */
 };
@@ -126,13 +127,15 @@ static int ktau_ioctl_snapshot(struct ktau_file *f, union ktau_request *req)
 	return ktau_snapshot_read(f->watch, &req->snapshot);
 }
 
-#define COMMAND(name, run, type, need, answers) \
-	[KTAU_IOC_##name - KTAU_IOC_INFO] = { run, sizeof(struct type), KTAU_NEED_##need, answers }
+#define GROWN(name, run, type, first_size, need, answers) \
+	[KTAU_IOC_##name - KTAU_IOC_INFO] = { run, sizeof(struct type), first_size, KTAU_NEED_##need, answers }
+#define COMMAND(name, run, type, need, answers) GROWN(name, run, type, sizeof(struct type), need, answers)
 
 static const struct ktau_command ktau_commands[] = {
 	COMMAND(INFO, ktau_ioctl_info, ktau_info, NOTHING, true),
 	COMMAND(EVENTS, ktau_ioctl_events, ktau_events, NOTHING, true),
-	COMMAND(CREATE, ktau_ioctl_create, ktau_create, NOTHING, true),
+	GROWN(CREATE, ktau_ioctl_create, ktau_create, offsetof(struct ktau_create, sample_hz),
+	      NOTHING, true),
 	COMMAND(JOIN, ktau_ioctl_join, ktau_join, NOTHING, false),
 	COMMAND(WATCH, ktau_ioctl_watch, ktau_watch_info, WATCH, true),
 	COMMAND(ATTACH, ktau_ioctl_attach, ktau_target, OWNER, false),
@@ -148,7 +151,7 @@ static int ktau_request_get(union ktau_request *req, const struct ktau_command *
 
 	if (get_user(size, arg))
 		return -EFAULT;
-	if (size < command->size)
+	if (size < command->first_size)
 		return -EINVAL;
 	if (size > PAGE_SIZE)
 		return -E2BIG;
@@ -156,7 +159,7 @@ static int ktau_request_get(union ktau_request *req, const struct ktau_command *
 	req->size = size;
 
 	/* If the answer has nowhere to go, fail before anything is done. */
-	if (!err && command->answers && copy_to_user(arg, req, command->size))
+	if (!err && command->answers && copy_to_user(arg, req, min(size, command->size)))
 		return -EFAULT;
 	return err;
 }
@@ -177,7 +180,9 @@ static long ktau_device_ioctl(struct file *file, unsigned int nr, unsigned long 
 	if (err)
 		return err;
 	err = command->run(f, &req);
-	return command->answers && copy_to_user(user, &req, command->size) ? -EFAULT : err;
+	if (command->answers && copy_to_user(user, &req, min(req.size, command->size)))
+		return -EFAULT;
+	return err;
 }
 
 static int ktau_device_mmap(struct file *file, struct vm_area_struct *vma)

@@ -11,7 +11,9 @@
 #include "probe/engine.h"
 
 #define KTAU_WATCH_FLAGS	(KTAU_WATCH_THREADS | KTAU_WATCH_CHILDREN | KTAU_WATCH_PROFILE | \
-				 KTAU_WATCH_COLLECT | KTAU_WATCH_SHARED | KTAU_WATCH_LAZY_RING)
+				 KTAU_WATCH_COLLECT | KTAU_WATCH_SHARED | KTAU_WATCH_LAZY_RING | \
+				 KTAU_WATCH_WAITS | KTAU_WATCH_STACKS)
+#define KTAU_STACKS_NEED	(KTAU_WATCH_WAITS | KTAU_WATCH_COLLECT)
 #define KTAU_RING_NEEDS		(KTAU_WATCH_PROFILE | KTAU_WATCH_COLLECT)
 #define KTAU_MIN_RING_BYTES	SZ_16K
 
@@ -52,7 +54,11 @@ static void ktau_watch_reap(struct work_struct *work)
 
 static int ktau_create_check(const struct ktau_create *req)
 {
-	if (req->flags & ~KTAU_WATCH_FLAGS)
+	if (req->flags & ~KTAU_WATCH_FLAGS || req->pad || req->sample_hz > KTAU_MAX_SAMPLE_HZ)
+		return -EINVAL;
+	if ((req->flags & KTAU_WATCH_WAITS && !(req->flags & KTAU_WATCH_PROFILE)) ||
+	    (req->flags & KTAU_WATCH_STACKS && ~req->flags & KTAU_STACKS_NEED) ||
+	    (req->sample_hz && !(req->flags & KTAU_WATCH_STACKS)))
 		return -EINVAL;
 	if (req->nr_functions > ktau_engine->max_functions)
 		return -E2BIG;

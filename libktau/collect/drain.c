@@ -40,6 +40,11 @@ static int write_message(void *context, const struct ktau_msg *message)
 	struct rec_drain *drain = context;
 	bool filtered = drain->flight.threshold_ns;
 
+	if (message->type == KTAU_MSG_SAMPLE) {
+		if (drain->on_sample)
+			drain->on_sample(drain->context, (const void *)message);
+		return 0;
+	}
 	if (message->type == KTAU_MSG_SLICES && filtered) {
 		ktau_flight_hold(drain, message);
 		return 0;

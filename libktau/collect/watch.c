@@ -14,7 +14,8 @@ int ktau_watch_create(int fd, const struct ktau_settings *settings,
 {
 	struct ktau_create request = {
 		.flags = KTAU_WATCH_THREADS | KTAU_WATCH_CHILDREN | KTAU_WATCH_PROFILE |
-			 KTAU_WATCH_COLLECT | KTAU_WATCH_SHARED | KTAU_WATCH_LAZY_RING,
+			 KTAU_WATCH_COLLECT | KTAU_WATCH_SHARED | KTAU_WATCH_LAZY_RING |
+			 KTAU_WATCH_WAITS,
 		.ring_bytes = settings->trace == REC_TRACE_KERNEL ? settings->ring_bytes : 0,
 	};
 

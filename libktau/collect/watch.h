@@ -55,6 +55,8 @@ struct rec_drain {
 	} flight;
 	/* If set, sees each snapshot that is written. */
 	void (*on_thread)(void *context, const struct ktau_thread *thread);
+	/* If set, gets each sample. It holds raw stack bytes, so it is never written as it is. */
+	void (*on_sample)(void *context, const struct ktau_sample *sample);
 	void *context;
 };
 

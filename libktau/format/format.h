@@ -249,7 +249,8 @@ struct rec_node {
 /*
  * What one cell of the container gained: an event, a sum, a culprit or a kernel
  * path, as the container's snapshot defines it. The cell of user is never
- * stored: it is the time that the other events leave over.
+ * stored: it is the time that the other events leave over. In a node's row of
+ * a wait, @incl_ns is the longest sleep.
  */
 struct rec_row {
 	uint32_t owner;		/* the index of a node, or of a slow call */

@@ -16,6 +16,9 @@ static inline const char *ktau_loss_name(unsigned int cause)
 		[KTAU_LOST_PATHS] = "paths",
 		[KTAU_LOST_CULPRITS] = "culprits",
 		[KTAU_LOST_SLICES] = "slices",
+		[KTAU_LOST_WAITS] = "waits",
+		[KTAU_LOST_STACKS] = "stacks",
+		[KTAU_LOST_LATENCIES] = "latencies",
 	};
 
 	return cause < KTAU_LOST_MAX && names[cause] ? names[cause] : "other";

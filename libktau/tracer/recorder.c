@@ -147,7 +147,10 @@ static struct recorder *create(void)
 		ktau_recorder_free(t);
 		return NULL;
 	}
-	if (ktau_config.watch.id && !t->has_kernel)
+	/* A sample of the stack then says in which node it was taken. */
+	if (t->has_kernel)
+		uatomic_set(&ktau_self.hints->context, (uintptr_t)&t->arena.head->current);
+	else if (ktau_config.watch.id)
 		ktau_recorder_lose(t, LOST_KERNEL_THREADS);
 	prctl(PR_GET_NAME, t->arena.head->comm);
 	t->handed_over = fd >= 0 && ktau_handover(KTAU_HANDOVER_ARENA, fd);

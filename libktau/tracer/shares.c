@@ -126,7 +126,9 @@ static void note_counters(struct recorder *t, struct cell_state *state, struct k
 	state->dirty |= changed;
 }
 
-static bool charge_cell(struct recorder *t, uint32_t cell, struct ktau_reading total)
+/* A wait's row keeps its longest sleep in place of an inclusive time; else @longest_ns is 0. */
+static bool charge_cell(struct recorder *t, uint32_t cell, struct ktau_reading total,
+			uint64_t longest_ns)
 {
 	uint64_t key = ktau_object_key(OBJ_CELL_STATE, 0, cell);
 	struct cell_state *state = ktau_object_find(t, key) ?: add_cell_state(t, key, cell);
@@ -157,6 +159,8 @@ static bool charge_cell(struct recorder *t, uint32_t cell, struct ktau_reading t
 	row->row.calls += gain.calls;
 	row->row.incl_ns += gain.incl_ns;
 	row->row.excl_ns += gain.excl_ns;
+	if (longest_ns > row->row.incl_ns && gain.excl_ns > row->row.incl_ns)
+		row->row.incl_ns = longest_ns < gain.excl_ns ? longest_ns : gain.excl_ns;
 	return true;
 }
 
@@ -173,10 +177,13 @@ static void charge_changed_cells(struct recorder *t)
 			.calls = uatomic_read(&cells[i].calls),
 			.excl_ns = uatomic_read(&cells[i].excl_ns),
 		};
+		uint64_t longest_ns = 0;
 
 		if (i < ktau_config.watch.nr_events)
 			total.incl_ns = uatomic_read(&cells[i].incl_ns);
-		if (!charge_cell(t, i, total))
+		else if (i - c->first_wait < c->nr_waits)
+			longest_ns = uatomic_read(&cells[i].incl_ns);
+		if (!charge_cell(t, i, total, longest_ns))
 			ktau_recorder_lose(t, LOST_PROFILE_ROWS);
 	}
 }

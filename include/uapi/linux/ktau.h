@@ -34,6 +34,9 @@
 #define KTAU_MAX_RING_BYTES	(256 << 20)
 #define KTAU_NAME_MAX		512	/* of an event, with the NUL */
 #define KTAU_SLOW_CALLS		10
+#define KTAU_MAX_SAMPLE_HZ	1000
+#define KTAU_MAX_STACK_BYTES	32768	/* in one sample */
+#define KTAU_MAX_ARGUMENT_BYTES	4096
 
 /*
  * Events. Those below ktau_info.nr_fixed are always measured: first these, then
@@ -193,6 +196,10 @@ struct ktau_events {
 #define KTAU_WATCH_SHARED	(1U << 4)
 /* A ring takes only the memory that its unread slices need, and is in no mapping. */
 #define KTAU_WATCH_LAZY_RING	(1U << 5)
+/* Keep waits, stalls, the latencies of system calls, and arguments. Needs KTAU_WATCH_PROFILE. */
+#define KTAU_WATCH_WAITS	(1U << 6)
+/* Send samples of the program's stack. Needs KTAU_WATCH_WAITS and KTAU_WATCH_COLLECT. */
+#define KTAU_WATCH_STACKS	(1U << 7)
 
 /**
  * struct ktau_create - KTAU_IOC_CREATE: make this file's watch, covering nobody
@@ -205,6 +212,10 @@ struct ktau_events {
  * @ring_bytes: of each thread's ring of slices: 0 for none, or a power of two
  *	from 16 KiB. Needs KTAU_WATCH_PROFILE and KTAU_WATCH_COLLECT.
  * @refused: out: the index in @functions that was refused, else ~0
+ * @sample_hz: samples for each second in KTAU_EV_USER, up to KTAU_MAX_SAMPLE_HZ; or 0.
+ *	Only an interrupt takes one, so the scheduler's tick limits the rate. Needs
+ *	KTAU_WATCH_STACKS.
+ * @pad: zero
  *
  * Errors: EEXIST, the file has a watch; EINVAL, an unknown or repeated id;
  * ENOENT, the function is gone; EOPNOTSUPP, it cannot be probed; EACCES, it is
@@ -219,6 +230,8 @@ struct ktau_create {
 	__u32 nr_paths;
 	__u32 ring_bytes;
 	__u32 refused;
+	__u32 sample_hz;
+	__u32 pad;
 };
 
 /**
@@ -248,6 +261,9 @@ enum ktau_loss {
 	KTAU_LOST_PATHS,	/* calls whose path found no room */
 	KTAU_LOST_CULPRITS,	/* waits and interrupts whose culprit found no room */
 	KTAU_LOST_SLICES,	/* slice records that found no room in the ring */
+	KTAU_LOST_WAITS,	/* waits that found no room for their place, object or waker */
+	KTAU_LOST_STACKS,	/* samples that found no memory, or too many still unread */
+	KTAU_LOST_LATENCIES,	/* system calls whose time is in no histogram */
 	KTAU_LOST_MAX = 12,
 };
 
@@ -260,7 +276,7 @@ enum ktau_loss {
  * @clock: the clock
  * @nr_fixed: cells [0, @nr_fixed) are the fixed events, by id
  * @nr_events: cells up to here are the functions, in ktau_create's order
- * @nr_cells: cells up to here are a thread's own culprits and call paths
+ * @nr_cells: cells up to here are a thread's own culprits, waits and call paths
  * @nr_threads: that are covered now
  * @map_bytes: the size of a container
  * @max_message: no message is longer
@@ -363,14 +379,16 @@ struct ktau_snapshot {
 /**
  * struct ktau_cell - one counter
  * @calls: completed exits
- * @incl_ns: inclusive time. Only events have it: ignore it in other cells.
+ * @incl_ns: of an event, its inclusive time. Of a wait, the longest one since the cell
+ *	came onto the change list. Ignore it in other cells.
  * @excl_ns: exclusive time
  * @next: the next cell of the change list, or KTAU_CELL_NONE at its end
  * @own: the kernel's own
  *
  * The cell of KTAU_EV_USER stays zero. The cells of events other than the sums
  * add up to the time outside user; so do those of paths. The cells of culprits
- * add up to the exclusive time of the events that they explain.
+ * add up to the exclusive time of the events that they explain, and those of waits
+ * to KTAU_EV_BLOCKED.
  */
 struct ktau_cell {
 	__aligned_u64 calls;
@@ -395,6 +413,8 @@ struct ktau_cell {
  * @ring_slices: its capacity, a power of two, or 0
  * @ring_head: slices written; number N is at index N % @ring_slices
  * @ring_tail: slices that read() has taken
+ * @first_wait: the first cell of a wait
+ * @nr_waits: how many such cells there are
  *
  * Only the thread itself may rely on the mapping. The kernel writes it only
  * while that thread is not running user code, and has no event open when it
@@ -429,6 +449,8 @@ struct ktau_container {
 	__u32 ring_slices;
 	__aligned_u64 ring_head;
 	__aligned_u64 ring_tail;
+	__u32 first_wait;
+	__u32 nr_waits;
 };
 
 /**
@@ -437,11 +459,13 @@ struct ktau_container {
  * @quiet: not zero while it does the tool's own work. System calls, faults and
  *	functions that start then count as KTAU_EV_USER in this container.
  * @pad: zero
+ * @context: 0, or the address of a __u32 that each sample is to carry
  */
 struct ktau_hints {
 	__aligned_u64 ack;
 	__u32 quiet;
 	__u32 pad;
+	__aligned_u64 context;
 };
 
 /*
@@ -455,6 +479,7 @@ struct ktau_hints {
 enum ktau_msg_type {
 	KTAU_MSG_THREAD = 1,	/* struct ktau_thread */
 	KTAU_MSG_SLICES,	/* the header, then a run of struct ktau_slice */
+	KTAU_MSG_SAMPLE,	/* struct ktau_sample */
 };
 
 /**
@@ -592,6 +617,109 @@ struct ktau_cgroup_row {
 	char path[256];
 };
 
+enum ktau_wait_reason {
+	KTAU_WAIT_OTHER,
+	KTAU_WAIT_DISK,
+	KTAU_WAIT_NETWORK,
+	KTAU_WAIT_PIPE,
+	KTAU_WAIT_TERMINAL,
+	KTAU_WAIT_LOCK,
+	KTAU_WAIT_CONDITION,
+	KTAU_WAIT_KERNEL_LOCK,
+	KTAU_WAIT_MEMORY,
+	KTAU_WAIT_CHILD,
+	KTAU_WAIT_SLEEP,
+	KTAU_WAIT_POLL,
+	KTAU_WAIT_STOPPED,
+	KTAU_NR_WAIT_REASONS,
+};
+
+#define KTAU_WAIT_REASON_NAMES { "other", "disk", "network", "pipe", "terminal", "lock", \
+				 "condition", "kernel-lock", "memory", "child", "sleep", "poll", \
+				 "stopped" }
+
+/* The thread polled, accepted, slept, or waited for a condition, a child or a terminal. */
+#define KTAU_WAIT_IDLE		(1U << 0)
+/* The reason was told from the arguments of futex(). The program's stack may know better. */
+#define KTAU_WAIT_FUTEX		(1U << 1)
+
+/**
+ * struct ktau_wait_row - the sleeps of one place, object and waker
+ * @cell: its own
+ * @place: rows of one thread with the same number differ only in @waker. They have the
+ *	same instruction and stack pointers, so mostly the same stack.
+ * @reason: an enum ktau_wait_reason
+ * @flags: KTAU_WAIT_*
+ * @call: the cell of the system call or other built-in event around it, or KTAU_CELL_NONE
+ * @waker: the cell of a culprit of KTAU_EV_BLOCKED; that of the unknown one has no row
+ *	until it is blamed
+ * @site: a string: the kernel function that slept, as /proc/PID/wchan names it
+ * @object: a string: a path as the thread sees it, a socket's peer, or a cgroup's path
+ * @address: of a futex, else 0
+ * @calls: completed sleeps
+ * @excl_ns: their time, with that of a sleep that is under way
+ * @max_ns: the longest
+ *
+ * The rows add up to KTAU_EV_BLOCKED. When room runs short, new rows lose their object
+ * and place, and at last all but their reason. A string is empty if it is not known.
+ */
+struct ktau_wait_row {
+	__u32 cell;
+	__u32 place;
+	__u32 reason;
+	__u32 flags;
+	__u32 call;
+	__u32 waker;
+	__u32 site;
+	__u32 object;
+	__aligned_u64 address;
+	__aligned_u64 calls;
+	__aligned_u64 excl_ns;
+	__aligned_u64 max_ns;
+};
+
+/* What one cell gained within a slow call or a stall. */
+struct ktau_part {
+	__u32 cell;
+	__u32 calls;
+	__aligned_u64 excl_ns;
+};
+
+/**
+ * struct ktau_stall_row - one of the longest stretches between two idle waits, longest first
+ * @index: stretches before this one
+ * @start_ns: when the first of the two waits ended
+ * @incl_ns: how long
+ * @first_part: in the table of parts
+ * @nr_parts: the built-in events and the sum KTAU_EV_SUM_KERNEL, and of the system calls,
+ *	the waits and the culprits those with most time. KTAU_EV_USER is the remainder.
+ */
+struct ktau_stall_row {
+	__aligned_u64 index;
+	__aligned_u64 start_ns;
+	__aligned_u64 incl_ns;
+	__u32 first_part;
+	__u32 nr_parts;
+};
+
+/* Bucket number N holds the calls that took from this time on, up to that of the next. */
+#define KTAU_BUCKET_FROM_NS(n)	((4ULL + (n) % 4) << ((n) / 4))
+#define KTAU_NR_BUCKETS		248
+
+struct ktau_bucket {
+	__u32 number;
+	__u32 count;	/* all of one system call are halved when one would overflow */
+};
+
+/* The inclusive times of one system call. Its buckets are in order. */
+struct ktau_latency_row {
+	__u32 cell;
+	__u32 first_bucket;
+	__u32 nr_buckets;
+	__u32 pad;
+	__aligned_u64 max_ns;
+};
+
 /* An event that is open at the snapshot; the outermost comes first. */
 struct ktau_frame_row {
 	__u32 cell;
@@ -611,6 +739,8 @@ struct ktau_frame_row {
  * @throttled_ns: likewise of the event throttled
  * @reclaim_ns: likewise of the event reclaim
  * @culprit_ns: the share of @culprit
+ * @first_part: in the table of parts
+ * @nr_parts: the waits with most time in it
  */
 struct ktau_slow_row {
 	__u32 cell;
@@ -623,6 +753,8 @@ struct ktau_slow_row {
 	__aligned_u64 throttled_ns;
 	__aligned_u64 reclaim_ns;
 	__aligned_u64 culprit_ns;
+	__u32 first_part;
+	__u32 nr_parts;
 };
 
 enum ktau_thread_state {
@@ -652,11 +784,22 @@ enum ktau_thread_state {
  * @culprits: struct ktau_culprit_row; a sleep that is under way has none yet
  * @frames: struct ktau_frame_row
  * @slow: struct ktau_slow_row
- * @setup_ns: what it took the thread to allocate its container, as part of task_work
+ * @setup_ns: what it took the thread to allocate its container, and to take samples
  * @user_ticks: ticks of the scheduler that found it in KTAU_EV_USER, and in user mode
  * @entry_ticks: those that found it in KTAU_EV_USER, but in the kernel: on its way to
  *	the first hook or from the last, or in a trap. Only a profile counts ticks.
  * @cgroups: struct ktau_cgroup_row
+ * @ppid: the parent of its process when cover began. This and the rest need KTAU_WATCH_WAITS.
+ * @cgroup: a string: the path of its cgroup in the unified hierarchy
+ * @waits: struct ktau_wait_row
+ * @stalls: struct ktau_stall_row
+ * @parts: struct ktau_part
+ * @latencies: struct ktau_latency_row
+ * @buckets: struct ktau_bucket
+ * @arguments: bytes: in a main thread, those of its program when cover began, each with a NUL;
+ *	cut after KTAU_MAX_ARGUMENT_BYTES
+ * @strings: bytes: texts with a NUL each, which the fields above give by offset. The first is
+ *	empty, and any other bytes may occur.
  *
  * The first table follows this structure at once, so @events.offset is the size
  * that the structure had for the module that wrote it.
@@ -683,6 +826,85 @@ struct ktau_thread {
 	__u32 user_ticks;
 	__u32 entry_ticks;
 	struct ktau_array cgroups;
+	__u32 ppid;
+	__u32 cgroup;
+	struct ktau_array waits;
+	struct ktau_array stalls;
+	struct ktau_array parts;
+	struct ktau_array latencies;
+	struct ktau_array buckets;
+	struct ktau_array arguments;
+	struct ktau_array strings;
+};
+
+/**
+ * struct ktau_weight - time for which a sample stands
+ * @cell: of a wait; or of the event in which the thread was running: KTAU_EV_USER, a
+ *	system call, or another built-in event
+ * @pad: zero
+ * @ns: the time of that wait's place since its last sample; else the thread's time in
+ *	KTAU_EV_USER, or in the kernel, since its last such sample
+ * @waker: the @wake of the waker's sample, which may come before or after this one; or 0
+ * @address: of a futex, else 0
+ */
+struct ktau_weight {
+	__u32 cell;
+	__u32 pad;
+	__aligned_u64 ns;
+	__aligned_u64 waker;
+	__aligned_u64 address;
+};
+
+/* An executable mapping. @path is a string: as the thread sees it, "[vdso]", or empty. */
+struct ktau_map_row {
+	__aligned_u64 start;
+	__aligned_u64 end;
+	__aligned_u64 offset;
+	__aligned_u64 inode;
+	__aligned_u64 file_bytes;
+	__u32 path;
+	__u32 pad;
+};
+
+#define KTAU_SAMPLE_REGS	33
+#define KTAU_SAMPLE_MAPS	(1U << 0)	/* @maps replaces those of the thread's last sample */
+
+/**
+ * struct ktau_sample - a thread's registers and the top of its stack, to be unwound
+ * @msg: the header
+ * @pid: the process
+ * @tid: the thread
+ * @own_pid: the process in its own namespace
+ * @flags: KTAU_SAMPLE_*
+ * @context: see struct ktau_hints; KTAU_CELL_NONE without one
+ * @pad: zero
+ * @wake: not 0 if the thread woke others from here, by a system call
+ * @regs: by DWARF number, and then the instruction pointer: 16 on x86-64, 32 on arm64
+ * @weights: struct ktau_weight
+ * @maps: struct ktau_map_row, by address; as many as fit a message
+ * @strings: as in struct ktau_thread
+ * @stack: bytes, from the stack pointer up. Pages that are not in memory are zeros.
+ *
+ * A place is first sampled when its waits reach a millisecond, and then whenever their
+ * time has grown by a sixteenth, or by half if they are idle. Time in the kernel is sampled
+ * likewise. A sleep that is under way is sampled at a snapshot or a detach. There are no
+ * samples of 32-bit programs, nor, without privilege, of a thread that is not dumpable.
+ * A thread's samples come in order, but not in order with its other messages.
+ */
+struct ktau_sample {
+	struct ktau_msg msg;
+	__u32 pid;
+	__u32 tid;
+	__u32 own_pid;
+	__u32 flags;
+	__u32 context;
+	__u32 pad;
+	__aligned_u64 wake;
+	__aligned_u64 regs[KTAU_SAMPLE_REGS];
+	struct ktau_array weights;
+	struct ktau_array maps;
+	struct ktau_array strings;
+	struct ktau_array stack;
 };
 
 /*

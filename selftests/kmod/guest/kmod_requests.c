@@ -156,7 +156,7 @@ TEST_F(request, events)
 TEST_F(request, create)
 {
 	EXPECT_EQ(-EEXIST, REQUEST(self->watch->fd, CREATE, create));
-	EXPECT_EQ(-EINVAL, CREATE(.flags = KTAU_WATCH_LAZY_RING << 1));
+	EXPECT_EQ(-EINVAL, CREATE(.flags = KTAU_WATCH_STACKS << 1));
 	EXPECT_EQ(-EINVAL, CREATE(.flags = 1U << 31));
 	EXPECT_EQ(-EINVAL, CREATE(.nr_paths = 100));
 	EXPECT_EQ(-E2BIG, CREATE(.flags = WATCH_RECORD, .nr_paths = KTAU_MAX_PATHS + 1));

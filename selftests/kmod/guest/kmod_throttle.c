@@ -122,6 +122,7 @@ TEST(another_cgroups_quota_throttles_nobody_else)
 {
 	struct actor *limited, *free;
 	const struct ktau_thread *thread;
+	long before;
 
 	pin_to(0);
 	cgroup_make("limited");
@@ -130,7 +131,8 @@ TEST(another_cgroups_quota_throttles_nobody_else)
 	free = start_in("", job_spin, HANG_NS);
 	watch = raw_create(WATCH_RECORD, NULL);
 	MUST(raw_attach(watch, KTAU_TARGET_THREAD, free->tid));
-	WAIT_UNTIL(cgroup_get("limited", "cpu.stat", "nr_throttled") > 5);
+	before = cgroup_get("limited", "cpu.stat", "nr_throttled");
+	WAIT_UNTIL(cgroup_get("limited", "cpu.stat", "nr_throttled") > before + 5);
 	thread = raw_finish(watch, free->tid)->thread;
 
 	EXPECT_EQ(0, raw_named(watch, thread, "throttled").excl_ns);

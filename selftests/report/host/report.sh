@@ -92,7 +92,7 @@ ktau report --json lossy >lossy.json
 json "every loss is in the JSON, once" lossy.json --rawfile causes causes '
 	($causes / "\n")[:-1] as $all | ($all | length) > 25 and .lost == ($all | map({(.): 11}) | add) +
 	{threads: 100, totals: 101, probes: 102, depth: 103, exits: 104, paths: 105, culprits: 106,
-	 slices: 107, other: (108 + 109 + 110 + 111)}'
+	 slices: 107, waits: 108, stacks: 109, latencies: 110, other: 111}'
 for form in --all --tree --io --html; do
 	is "and in the report $form, with its meaning" \
 		"$(ktau report $form lossy | sed -nE '/Lost:/,$ s/^  ([a-z_]+) +([0-9]+)  [a-zA-Z].*/\1 \2/p')" \

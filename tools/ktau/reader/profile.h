@@ -23,7 +23,7 @@ struct rd_latency {
 void rd_latency_add(struct rd_latency *latency, const struct rd_latency *more);
 void rd_latency_clear(struct rd_latency *latency);
 
-/* One of the slowest calls of a region, or one of a thread's longest system calls. */
+/* One of the slowest calls of a region, or one of a thread's longest system calls or stalls. */
 struct rd_call {
 	const struct rd_thread *thread;
 	const struct rd_cell *syscall;	/* or NULL */
@@ -97,6 +97,12 @@ struct rd_mark {
 	uint64_t last_ns;
 };
 
+/* How long a thread's calls of one system call took. */
+struct rd_syscall_latency {
+	const struct rd_cell *syscall;
+	struct rd_latency latency;
+};
+
 /* The caller of rd_profile_load() owns it and its arrays. Names and cells are the recording's. */
 struct rd_profile {
 	const struct rd_thread *thread;
@@ -112,6 +118,11 @@ struct rd_profile {
 	uint32_t nr_traffic;
 	struct rd_call *syscalls;	/* the longest first */
 	uint32_t nr_syscalls;
+	struct rd_call *stalls;		/* the longest first */
+	uint32_t nr_stalls;
+	struct rd_syscall_latency *latencies;
+	uint32_t nr_latencies;
+	uint64_t idle_ns;		/* of its idle waits */
 	uint64_t own_ns;		/* that KTAU spent setting up and writing */
 	uint64_t collector_ns;		/* that the thread waited for a CPU that the collector had */
 	uint64_t cost_ns;		/* those, and an estimate for all calls measured */

@@ -115,6 +115,9 @@ struct rd_process {
 	unsigned int index;		/* in rd_recording.processes */
 	uint64_t id;			/* of its REC_PROCESS, or 0 */
 	const struct rd_process *origin;	/* the process's first image, before any exec */
+	const struct rd_process *parent;	/* the image that forked the process, or NULL */
+	uint32_t ppid;			/* or 0 */
+	const char *const *argv;	/* up to a NULL; NULL if they are not known */
 	const struct rd_source *source;
 	const struct rd_watch *watch;	/* or NULL */
 	const char *program;
@@ -143,6 +146,7 @@ struct rd_thread {
 	struct rd_process *process;
 	const struct rd_watch *watch;	/* NULL if it has no kernel data */
 	const char *comm;
+	const char *cgroup;		/* its path, or NULL */
 	uint32_t tid;
 	uint64_t start_ns;
 	uint64_t end_ns;

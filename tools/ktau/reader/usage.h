@@ -17,6 +17,8 @@ enum rd_cell_kind {
 	RD_SUM,
 	RD_CULPRIT,
 	RD_PATH,
+	RD_WAIT,	/* a share of blocked; a usage's rows of this kind add up to that */
+	RD_SAMPLE,	/* the estimated share of an event on the CPU that one stack has */
 };
 
 /* The id of a built-in cell is an enum ktau_event_id, or for an extra event this. */
@@ -30,6 +32,31 @@ enum rd_cell_kind {
 /* Sets of kinds. The exclusive times of RD_EVENTS add up to the whole stretch. */
 #define RD_KIND(kind)	(1U << (kind))
 #define RD_EVENTS	(RD_KIND(RD_BUILTIN) | RD_KIND(RD_SYSCALL) | RD_KIND(RD_FUNCTION))
+
+/*
+ * The program's frames, innermost first. The recording owns them, and equal stacks are one pointer.
+ * An inlined call is a frame too.
+ */
+struct rd_stack {
+	const struct rd_stack *caller;	/* or NULL */
+	const char *function;		/* demangled; without a symbol, "MODULE+0xOFFSET" */
+	const char *file;		/* NULL without debug data */
+	uint32_t line;			/* 0 likewise */
+	const char *module;		/* the base name of the binary */
+	bool library;			/* in the C library, a language's runtime or their headers */
+};
+
+/* Why, where and on what a thread slept. The recording owns it. */
+struct rd_wait {
+	enum ktau_wait_reason reason;
+	bool idle;
+	const char *site;		/* or NULL */
+	const struct rd_cell *call;	/* the system call or other event around it, or NULL */
+	const char *object;		/* or NULL */
+	const struct rd_stack *stack;	/* or NULL */
+	const struct rd_cell *waker;	/* a culprit of blocked; never NULL */
+	const struct rd_stack *waker_stack;	/* or NULL */
+};
 
 /*
  * What a row counts. The recording owns the cells and has one for each event, culprit and path,
@@ -46,6 +73,8 @@ struct rd_cell {
 	const struct rd_cell *parent;	/* of a path, or NULL */
 	enum ktau_culprit_kind culprit;
 	const char *host;		/* of a culprit that is a task or a cgroup */
+	const struct rd_wait *wait;	/* of RD_WAIT */
+	const struct rd_stack *stack;	/* of RD_SAMPLE, whose @event is what it is a share of */
 };
 
 static inline bool rd_is_builtin(const struct rd_cell *cell, uint32_t id)
@@ -69,7 +98,7 @@ static inline bool rd_is_off_cpu(const struct rd_cell *cell)
 struct rd_row {
 	const struct rd_cell *cell;
 	uint64_t calls;
-	uint64_t incl_ns;	/* 0 for culprits and paths */
+	uint64_t incl_ns;	/* of a wait, the longest one; 0 for culprits, paths and samples */
 	uint64_t excl_ns;
 };
 

@@ -25,6 +25,7 @@ static const struct {
 	{ "io_file_names", "files past the limit; shown together as (other files)" },
 	{ "io_file_paths", "files that the kernel would not identify; named as they were spelt" },
 	{ "kernel_threads", "threads that have regions but no kernel data" },
+	{ "latencies", "system calls that are in no percentile, for lack of memory" },
 	{ "mark_text", "marks whose text was cut" },
 	{ "mpi_communicators", "communicators that found no memory; their messages are missing" },
 	{ "mpi_messages", "messages whose peer or end was not seen, as with a freed request" },
@@ -41,6 +42,7 @@ static const struct {
 	{ "sandboxed_processes", "children whose seccomp filter left no way to record regions" },
 	{ "slices", "kernel slice records that found no room; raise KTAU_BUFFER, or the memory limit" },
 	{ "slow_calls_cut", "slow calls with more kernel slices than could be held back" },
+	{ "stacks", "samples of a stack that found no memory; the others stand for their time" },
 	{ "threads", "threads that could not be measured, for lack of memory or of permission" },
 	{ "totals", "threads whose last totals could not be kept" },
 	{ "trace_records", "timeline records that found the disk full, or the buffer (KTAU_BUFFER)" },
@@ -59,6 +61,7 @@ static const struct {
 	{ "unwritten_profiles", "profiles that could not be written" },
 	{ "unwritten_trace_bytes", "bytes of the timeline that could not be written" },
 	{ "values", "values that were not finite or found no memory" },
+	{ "waits", "waits whose place, object or waker found no room; their reason is right" },
 	{ "write_errors", "errors at the close of a file, which may lack data" },
 };
 
