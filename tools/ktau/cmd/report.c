@@ -56,6 +56,7 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 		.io_expected = c->io_expected,
 	};
 	g_autoptr(GPtrArray) threads = NULL;
+	g_autoptr(GPtrArray) findings = NULL;
 	struct job *job = NULL;
 	int status = 0;
 
@@ -66,6 +67,8 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	if (c->thread == ANY && c->rank == ANY && !c->tree && (!c->io || c->json))
 		job = job_analyse(r.rec);
 	r.job = job;
+	findings = findings_find(r.rec, threads, job);
+	r.findings = findings;
 	if (job && !c->json && !c->all)
 		job_drop_idle_threads(job, threads);
 	if (!threads->len && (c->thread != ANY || c->rank != ANY)) {

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "analysis/job.h"
+#include "analysis/findings.h"
 #include "analysis/summary.h"
 #include "util/json_writer.h"
 
@@ -19,6 +19,7 @@ struct report {
 	bool io_expected;		/* show the I/O section even if no I/O was recorded */
 	struct summary *summary;	/* of @threads; NULL for JSON */
 	const struct job *job;		/* NULL without ranks, or if some threads were chosen */
+	const GPtrArray *findings;	/* struct finding, of @threads */
 };
 
 void report_text(const struct report *r);

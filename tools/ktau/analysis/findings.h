@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* The main causes of a recording's time, with which every report opens. */
+#ifndef KTAU_ANALYSIS_FINDINGS_H
+#define KTAU_ANALYSIS_FINDINGS_H
+
+#include "job.h"
+
+#define FINDINGS_MAX	5
+
+enum finding_kind {
+	FINDING_CPU_QUOTA,
+	FINDING_NEIGHBOUR,
+	FINDING_OVERSUBSCRIBED,
+	FINDING_INTERRUPTS,
+	FINDING_MEMORY,
+	FINDING_FAULTS,
+	FINDING_DISK,
+	FINDING_NETWORK,
+	FINDING_PIPE,
+	FINDING_LOCK,
+	FINDING_KERNEL_LOCK,
+	FINDING_SLEEP,
+	FINDING_SYSCALLS,
+	FINDING_IMBALANCE,
+	FINDING_COMPUTE,
+	FINDING_NR_KINDS,
+};
+
+/* Its strings may hold any bytes. @object and @where are the recording's. */
+struct finding {
+	enum finding_kind kind;
+	uint64_t ns;
+	const char *object;		/* a path, a peer, a lock, a cgroup, a program...; or NULL */
+	const struct rd_stack *where;	/* the program's own first frame, or NULL */
+	char *text;			/* a few sentences on one line, without a number in front */
+};
+
+/* "cpu-quota", "neighbour"...: the "kind" of the JSON. */
+const char *finding_kind_name(enum finding_kind kind);
+
+/*
+ * At most FINDINGS_MAX struct finding for @threads, the costliest first; none without kernel data.
+ * @job may be NULL. Call g_ptr_array_unref() before rd_close().
+ */
+GPtrArray *findings_find(struct rd_recording *rec, const GPtrArray *threads, const struct job *job);
+
+#endif /* KTAU_ANALYSIS_FINDINGS_H */
