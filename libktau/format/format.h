@@ -59,6 +59,8 @@ enum rec_type {
 	REC_NAMES,
 	REC_UPDATE,
 	REC_COLLECTOR = 0x10c,	/* only a struct rec_chunk; the id is the pid of the file's collector */
+	REC_FRAMES,		/* this and the next are in stacks.h */
+	REC_WEIGHTS,
 };
 
 /* The same layout as struct ktau_msg. */

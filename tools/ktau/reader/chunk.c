@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "format/stacks.h"
 #include "internal.h"
 
 int rd_source_fd(struct rd_reader *r, const struct rd_source *source)
@@ -199,6 +200,17 @@ static bool check_lost(const struct rec_lost *c)
 	return fits(c, lost, struct rec_loss);
 }
 
+/* stacks.c checks the numbers in the rows of these two. */
+static bool check_frames(const struct rec_frames *c)
+{
+	return fits(c, frames, struct rec_frame) && strings_fit(c, &c->texts);
+}
+
+static bool check_weights(const struct rec_weights *c)
+{
+	return fits(c, weights, struct rec_weight);
+}
+
 bool rd_blob_fits(const struct rec_blob *c)
 {
 	return c->chunk.size >= sizeof(*c) && fits(c, data, char);
@@ -227,6 +239,10 @@ static bool check_chunk(const struct rec_chunk *head)
 		return checks(check_update, struct rec_update);
 	case REC_LOST:
 		return checks(check_lost, struct rec_lost);
+	case REC_FRAMES:
+		return checks(check_frames, struct rec_frames);
+	case REC_WEIGHTS:
+		return checks(check_weights, struct rec_weights);
 	case REC_BLOB:
 		return rd_blob_fits((const struct rec_blob *)head);
 	default:

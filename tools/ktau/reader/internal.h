@@ -70,6 +70,8 @@ enum rd_group_kind {
 	RD_CONTAINERS,
 	RD_LOSSES,
 	RD_UNWRAPPED,
+	RD_FRAMES,	/* the extents of this kind and the next are struct rd_chunk */
+	RD_WEIGHTS,
 	RD_GROUP_KINDS,
 };
 
@@ -135,6 +137,7 @@ struct rd_reader {
 	GPtrArray *owned;		/* for g_free() */
 	GHashTable *strings;
 	GHashTable *cells;
+	GHashTable *stacks;		/* or NULL */
 	const struct rd_cell *entry_path;
 	GHashTable *event_tables;	/* GBytes of a watch's names and list -> struct rd_events */
 	GHashTable *losses;		/* cause -> its place in rec.lost + 1 */

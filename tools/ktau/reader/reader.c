@@ -229,6 +229,7 @@ void rd_close(struct rd_recording *rec)
 	g_ptr_array_unref(rec->notes);
 	g_hash_table_unref(r->event_tables);
 	g_hash_table_unref(r->cells);
+	g_clear_pointer(&r->stacks, g_hash_table_unref);
 	g_hash_table_unref(r->seen);
 	g_hash_table_unref(r->losses);
 	g_hash_table_unref(r->strings);

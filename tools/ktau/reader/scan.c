@@ -261,6 +261,11 @@ static void note_chunk(struct rd_reader *r, const struct rd_chunk *chunk, const 
 	case REC_TRACE:
 		note_trace(r, chunk, head);
 		break;
+	case REC_FRAMES:
+	case REC_WEIGHTS:
+		append_to(&rd_group_get(r, chunk->type == REC_FRAMES ? RD_FRAMES : RD_WEIGHTS,
+					chunk->source, chunk->id)->extents, chunk, sizeof(*chunk));
+		break;
 	case REC_LOST:
 		update_latest(r, RD_LOSSES, chunk, 0);
 		break;
