@@ -3,6 +3,7 @@
 #ifndef KTAU_REPORT_SUMMARY_H
 #define KTAU_REPORT_SUMMARY_H
 
+#include "processes.h"
 #include "tree.h"
 
 /* The regions of one name, or the roots of one program. */
@@ -26,6 +27,8 @@ struct summary_thread {
 	const struct rd_thread *thread;
 	uint64_t ns;
 	struct summary_shares shares;
+	uint64_t idle_ns;		/* of shares.blocked_ns */
+	bool idle;			/* it did next to nothing, beside the busiest thread too */
 };
 
 /*
@@ -38,11 +41,18 @@ struct summary {
 	GArray *threads;		/* struct summary_thread, the busiest first */
 	struct rd_usage usage;		/* of all threads */
 	uint64_t total_ns;		/* likewise */
+	uint64_t idle_ns;		/* of that, in idle waits */
 	uint64_t cost_ns;
 	uint64_t own_ns;		/* of that, setting up and writing */
 	uint64_t collector_ns;		/* of that, waiting for a CPU that the collector had */
 	uint64_t start_ns, end_ns;	/* on the time line */
 	unsigned int nr_absent;		/* threads without kernel data */
+	unsigned int nr_idle;		/* idle threads, which come last in @threads */
+
+	struct processes *processes;
+	GPtrArray *latencies;		/* struct rd_syscall_latency, in no order */
+	struct rd_call *stalls;		/* the longest of all threads, longest first */
+	uint32_t nr_stalls;
 
 	GPtrArray *values;		/* struct rd_value; a path is part of the name */
 	GPtrArray *marks;		/* struct rd_mark, with stamps on the time line */
@@ -56,6 +66,10 @@ struct summary {
 struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, bool with_tree,
 			    void (*on_progress)(unsigned int done, unsigned int total));
 void summary_free(struct summary *summary);
+
+/* How long the calls of @syscall took in all threads; NULL if that was not recorded. */
+const struct rd_latency *summary_latency(const struct summary *summary,
+					 const struct rd_cell *syscall);
 
 struct summary_shares summary_shares(const struct rd_usage *usage);
 /* Returns the names from the outermost region to @node, joined by " => ", for g_free(). */

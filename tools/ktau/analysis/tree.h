@@ -9,10 +9,11 @@ struct tree_node {
 	struct tree_node *parent;	/* NULL for a program */
 	const void *key;		/* among its siblings */
 	const char *name;
-	const struct rd_cell *cell;	/* a kernel path or event; NULL for a region */
+	const struct rd_cell *cell;	/* a kernel path, event or RD_WAIT; else NULL */
+	const struct rd_stack *frame;	/* one of the program's frames; else NULL. A region has neither. */
 	unsigned int depth;
 	uint64_t calls;
-	uint64_t self_ns;		/* of a region: in user code */
+	uint64_t self_ns;		/* of a region or a frame: in user code */
 
 	/* After tree_finish(). Siblings are in order, most time first. */
 	uint64_t total_ns;

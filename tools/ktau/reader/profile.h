@@ -21,6 +21,8 @@ struct rd_latency {
 };
 
 void rd_latency_add(struct rd_latency *latency, const struct rd_latency *more);
+/* The time that @percent of the calls did not exceed, at worst to the width of a bucket. */
+uint64_t rd_latency_percentile(const struct rd_latency *latency, unsigned int percent);
 void rd_latency_clear(struct rd_latency *latency);
 
 /* One of the slowest calls of a region, or one of a thread's longest system calls or stalls. */
@@ -30,7 +32,7 @@ struct rd_call {
 	uint64_t index;			/* from 0, among that thread's calls of the same thing */
 	uint64_t start_ns;
 	uint64_t incl_ns;
-	struct rd_usage usage;		/* a system call's has only itself and RD_BUILTIN rows */
+	struct rd_usage usage;		/* a system call's has itself, RD_BUILTIN and RD_WAIT */
 	const struct rd_cell *culprit;	/* with most time in it, or NULL */
 	uint64_t culprit_ns;		/* its share, or 0 if that was not recorded */
 };
@@ -42,6 +44,7 @@ int rd_call_slower(const void *a, const void *b);
 struct rd_region {
 	const char *name;
 	bool root;
+	bool own;			/* the program made it through the API; no wrapper did */
 	struct rd_detail detail;
 	bool throttled;
 	uint64_t skipped;		/* calls since then, which were only counted */
@@ -131,7 +134,7 @@ struct rd_profile {
 
 /* Never NULL. What it points to, other than its own arrays, lasts until rd_close(). */
 struct rd_profile *rd_profile_load(struct rd_recording *rec, const struct rd_thread *thread);
-/* Several times quicker, as it leaves out latencies, slowest calls and longest system calls. */
+/* Several times quicker, as it leaves out latencies, and single calls and stalls. */
 struct rd_profile *rd_profile_load_totals(struct rd_recording *rec, const struct rd_thread *thread);
 void rd_profile_free(struct rd_profile *profile);
 

@@ -147,6 +147,7 @@ struct rd_thread {
 	const struct rd_watch *watch;	/* NULL if it has no kernel data */
 	const char *comm;
 	const char *cgroup;		/* its path, or NULL */
+	bool has_waits;			/* its waits have reasons, which older recordings lack */
 	uint32_t tid;
 	uint64_t start_ns;
 	uint64_t end_ns;

@@ -51,7 +51,8 @@ void rd_usage_add_row(struct rd_usage *usage, const struct rd_row *row)
 		return;
 	}
 	sum->calls += row->calls;
-	sum->incl_ns += row->incl_ns;
+	sum->incl_ns = row->cell->kind == RD_WAIT ? MAX(sum->incl_ns, row->incl_ns) :
+						    sum->incl_ns + row->incl_ns;
 	sum->excl_ns += row->excl_ns;
 }
 
@@ -105,6 +106,16 @@ const struct rd_row *rd_usage_culprit(const struct rd_usage *usage, const struct
 			best = row;
 	}
 	return best;
+}
+
+uint64_t rd_usage_idle_ns(const struct rd_usage *usage)
+{
+	const struct rd_row *row;
+	uint64_t ns = 0;
+
+	rd_usage_for_each(row, usage)
+		ns += row->cell->kind == RD_WAIT && row->cell->wait->idle ? row->excl_ns : 0;
+	return ns;
 }
 
 void rd_usage_clear(struct rd_usage *usage)

@@ -46,6 +46,16 @@ struct rd_stack {
 	bool library;			/* in the C library, a language's runtime or their headers */
 };
 
+/* The innermost frame that is the program's own, or else the innermost; NULL without a stack. */
+static inline const struct rd_stack *rd_own_frame(const struct rd_stack *stack)
+{
+	const struct rd_stack *frame = stack;
+
+	while (frame && frame->library)
+		frame = frame->caller;
+	return frame ?: stack;
+}
+
 /* Why, where and on what a thread slept. The recording owns it. */
 struct rd_wait {
 	enum ktau_wait_reason reason;
@@ -66,15 +76,20 @@ struct rd_cell {
 	enum rd_cell_kind kind;
 	/* RD_BUILTIN, RD_SUM: see RD_EXTRA(). A culprit's tid or line. A path's depth. */
 	uint32_t id;
-	/* Never empty. A culprit's is its command, interrupt or cgroup, or words such as "idle". */
+	/*
+	 * Never empty. A culprit's is its command, interrupt or cgroup, or words such as "idle". A
+	 * wait's is its reason, and a sample's that of its event.
+	 */
 	const char *name;
 	/* What a culprit explains, or a path's last event: NULL for paths that found no room. */
 	const struct rd_cell *event;
-	const struct rd_cell *parent;	/* of a path, or NULL */
+	/* A path's caller, or NULL. Of RD_SAMPLE, the outermost event: often @event itself. */
+	const struct rd_cell *parent;
 	enum ktau_culprit_kind culprit;
 	const char *host;		/* of a culprit that is a task or a cgroup */
-	const struct rd_wait *wait;	/* of RD_WAIT */
-	const struct rd_stack *stack;	/* of RD_SAMPLE, whose @event is what it is a share of */
+	const struct rd_wait *wait;	/* of RD_WAIT, whose @event is blocked */
+	/* Of RD_SAMPLE: a share of @event, with the kernel functions that it called. Never NULL. */
+	const struct rd_stack *stack;
 };
 
 static inline bool rd_is_builtin(const struct rd_cell *cell, uint32_t id)
@@ -123,6 +138,8 @@ int rd_row_compare(const struct rd_row *a, const struct rd_row *b);
 GPtrArray *rd_usage_ranked(const struct rd_usage *usage, unsigned int kinds);
 /* The culprit of @event, or with NULL of any event, that has most time; or NULL. */
 const struct rd_row *rd_usage_culprit(const struct rd_usage *usage, const struct rd_cell *event);
+/* The time of its idle waits. */
+uint64_t rd_usage_idle_ns(const struct rd_usage *usage);
 void rd_usage_clear(struct rd_usage *usage);
 
 /* For sorting: below zero if @a is the larger. */
