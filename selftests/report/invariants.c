@@ -1,14 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "analysis/processes.h"
+#include "analysis/wall_time.h"
 #include "invariants.h"
 #include "reader/timeline.h"
 
+static void check_waits(const struct rd_usage *usage)
+{
+	uint64_t waits_ns = 0, blocked_ns = 0;
+	const struct rd_row *row;
+
+	rd_usage_for_each(row, usage) {
+		if (rd_is_builtin(row->cell, KTAU_EV_BLOCKED))
+			blocked_ns += row->excl_ns;
+		if (row->cell->kind != RD_WAIT)
+			continue;
+		g_assert(row->cell->wait->waker && row->incl_ns <= row->excl_ns);
+		waits_ns += row->excl_ns;
+	}
+	g_assert(waits_ns == blocked_ns);
+}
+
+/* Also checks the waits. */
 static uint64_t events_ns(const struct rd_usage *usage)
 {
 	const struct rd_row *row;
 	uint64_t ns = 0;
 
+	check_waits(usage);
 	rd_usage_for_each(row, usage) {
 		g_assert(row->cell && *row->cell->name);
 		ns += RD_KIND(row->cell->kind) & RD_EVENTS ? row->excl_ns : 0;
@@ -29,7 +49,19 @@ static void check_region(const struct rd_region *region, bool has_kernel)
 	}
 }
 
-static void check_profile(struct rd_recording *rec, const struct rd_thread *thread)
+static void check_wall_time(struct rd_recording *rec, const struct rd_profile *p)
+{
+	for (int idle = 0; idle < 2; idle++) {
+		struct tree *tree = tree_new();
+
+		wall_time_add(tree, rec, p, idle ? WALL_TIME_IDLE : WALL_TIME_LINES);
+		g_assert(tree_finish(tree)->total_ns + (idle ? 0 : p->idle_ns) == p->regions[0].incl_ns);
+		tree_free(tree);
+	}
+}
+
+static void check_profile(struct rd_recording *rec, const struct rd_thread *thread,
+			  struct processes *processes)
 {
 	struct rd_profile *p = rd_profile_load(rec, thread);
 	uint64_t own_ns = 0;
@@ -43,7 +75,23 @@ static void check_profile(struct rd_recording *rec, const struct rd_thread *thre
 	g_assert(own_ns >= thread->end_ns - thread->start_ns);
 	for (uint32_t i = 0; i < p->nr_syscalls; i++)
 		g_assert(events_ns(&p->syscalls[i].usage) == p->syscalls[i].incl_ns);
+	for (uint32_t i = 0; i < p->nr_stalls; i++)
+		g_assert(events_ns(&p->stalls[i].usage) == p->stalls[i].incl_ns);
+	g_assert(p->idle_ns <= own_ns);
+	check_wall_time(rec, p);
+	processes_add(processes, p);
 	rd_profile_free(p);
+}
+
+static void check_chain(struct processes *processes)
+{
+	const struct process_node *node;
+	uint64_t ns = 0;
+
+	processes_finish(processes);
+	rd_for_each(node, processes->chain)
+		ns += node->chain_ns;
+	g_assert(ns == processes->chain_ns);
 }
 
 static void check_timeline(struct rd_recording *rec, const struct rd_thread *thread)
@@ -77,11 +125,15 @@ static void check_timeline(struct rd_recording *rec, const struct rd_thread *thr
 
 void check_recording(struct rd_recording *rec)
 {
+	struct processes *processes = processes_new(rec);
 	const struct rd_thread *thread;
 
 	rd_for_each(thread, rec->threads) {
-		check_profile(rec, thread);
+		check_profile(rec, thread, processes);
 		check_timeline(rec, thread);
 	}
+	check_chain(processes);
+	g_assert(processes->nodes->len == rd_count(rec->threads).processes);
+	processes_free(processes);
 	g_assert(rec->complete == !rec->nr_problems);
 }

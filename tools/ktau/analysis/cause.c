@@ -7,14 +7,6 @@
 /* A culprit with at least this share of an event stands for all of it. */
 #define SOLE_CULPRIT	0.9
 
-/* The innermost event of a path that is not a function, or NULL. */
-static const struct rd_cell *owner_of(const struct rd_cell *path)
-{
-	while (path && path->event && path->event->kind == RD_FUNCTION)
-		path = path->parent;
-	return path ? path->event : NULL;
-}
-
 static bool is_function_path(const struct rd_cell *cell)
 {
 	return cell->kind == RD_PATH && cell->event && cell->event->kind == RD_FUNCTION;
@@ -31,8 +23,8 @@ static void sum_causes(const struct rd_call *call, struct rd_usage *causes)
 	const struct rd_row *row;
 
 	rd_usage_for_each(row, &call->usage) {
-		const struct rd_cell *owner = is_function_path(row->cell) ? owner_of(row->cell) :
-									    NULL;
+		const struct rd_cell *owner =
+			is_function_path(row->cell) ? rd_path_owner(row->cell) : NULL;
 
 		if (owner) {
 			charge(causes, owner, row->excl_ns);
@@ -70,7 +62,7 @@ static void find_context(const struct rd_call *call, struct cause *cause)
 	rd_usage_for_each(row, &call->usage) {
 		const struct rd_cell *outer = row->cell;
 
-		if (outer->kind != RD_PATH || owner_of(outer) != cause->event)
+		if (outer->kind != RD_PATH || rd_path_owner(outer) != cause->event)
 			continue;
 		if (is_function_path(outer))
 			charge(&functions, outer->event, row->excl_ns);

@@ -9,8 +9,11 @@
 #define MAX_PATH_BYTES	4096
 /* The limit on a value's name with its path. Only tables show such names. */
 #define MAX_NAME_COLUMNS	120
+/* An idle thread is busy for less than this share of its time, and of the busiest thread's work. */
+#define IDLE_SHARE	0.05
 
 struct indexes {
+	GHashTable *latencies;	/* system call -> struct rd_syscall_latency */
 	GHashTable *values;	/* name and path -> struct rd_value */
 	GHashTable *marks;	/* text and position -> struct rd_mark */
 	GHashTable *traffic;	/* kind and peer -> struct rec_traffic */
@@ -64,26 +67,27 @@ static void *get(GHashTable *index, GPtrArray *list, const void *key, size_t siz
 }
 
 /*
- * Merge the slowest calls of @more into @sum, and take over their rows. Keep as many calls as the
- * thread that kept most.
+ * Merge the @nr_more calls at @more into the *@count at *@sum, and take over their rows. Keep as
+ * many calls as the thread that kept most.
  */
-static void take_slowest(struct rd_region *sum, struct rd_region *more)
+static void take_slowest(struct rd_call **sum, uint32_t *count, struct rd_call *more,
+			 uint32_t nr_more)
 {
-	uint32_t i = sum->nr_slowest, j = MIN(more->nr_slowest, KTAU_SLOWEST_MAX);
+	uint32_t i = *count, j = MIN(nr_more, KTAU_SLOWEST_MAX);
 	uint32_t kept = MAX(MAX(i, j), MIN(i + j, KTAU_SLOW_CALLS));
 
 	if (kept > i)
-		sum->slowest = g_renew(struct rd_call, sum->slowest, kept);
-	sum->nr_slowest = kept;
+		*sum = g_renew(struct rd_call, *sum, kept);
+	*count = kept;
 	/* Merge from the quickest up. */
 	while (j) {
-		bool ours = i && rd_call_slower(&sum->slowest[i - 1], &more->slowest[j - 1]) > 0;
-		struct rd_call *from = ours ? &sum->slowest[--i] : &more->slowest[--j];
+		bool ours = i && rd_call_slower(&(*sum)[i - 1], &more[j - 1]) > 0;
+		struct rd_call *from = ours ? &(*sum)[--i] : &more[--j];
 
 		if (i + j >= kept) {
 			rd_usage_clear(&from->usage);
 		} else {
-			sum->slowest[i + j] = *from;
+			(*sum)[i + j] = *from;
 			from->usage = (struct rd_usage){};
 		}
 	}
@@ -96,6 +100,18 @@ static void count_thread(struct summary_region *to, const struct rd_thread *thre
 	to->nr_threads += !thread->execs || g_hash_table_add(to->execing, (void *)thread->origin);
 }
 
+/*
+ * A shell that waits for its child is not the program of interest. An older recording does not say
+ * which waits were idle.
+ */
+static uint64_t rank_ns(const struct rd_region *region, const struct rd_thread *thread)
+{
+	if (!region->root)
+		return region->incl_ns;
+	return region->incl_ns - (thread->has_waits ? rd_usage_idle_ns(&region->usage) :
+						      summary_shares(&region->usage).blocked_ns);
+}
+
 static void add_region(struct summary_region *to, struct rd_region *region,
 		       const struct rd_thread *thread)
 {
@@ -105,7 +121,9 @@ static void add_region(struct summary_region *to, struct rd_region *region,
 	count_thread(to, thread);
 	to->absent_ns += has_kernel ? 0 : region->incl_ns;
 	to->absent_self_ns += has_kernel ? 0 : region->excl_ns;
+	to->rank_ns += rank_ns(region, thread);
 	sum->name = region->name;
+	sum->own |= region->own;
 	sum->root = region->root;
 	sum->detail = sum->detail.group || sum->detail.file ? sum->detail : region->detail;
 	sum->throttled |= region->throttled;
@@ -117,7 +135,7 @@ static void add_region(struct summary_region *to, struct rd_region *region,
 	rd_usage_add(&sum->usage, &region->usage, ~0U);
 	rd_usage_add(&sum->self, &region->self, RD_EVENTS);
 	rd_latency_add(&sum->latency, &region->latency);
-	take_slowest(sum, region);
+	take_slowest(&sum->slowest, &sum->nr_slowest, region->slowest, region->nr_slowest);
 }
 
 /* A string of the recording that stands for a pair of pointers. */
@@ -197,15 +215,41 @@ static void add_traffic(struct summary *s, struct indexes *index, const struct r
 	sum->bytes += traffic->bytes;
 }
 
+static void add_latency(struct summary *s, struct indexes *index,
+			const struct rd_syscall_latency *more)
+{
+	struct rd_syscall_latency *sum =
+		get(index->latencies, s->latencies, more->syscall, sizeof(*sum));
+
+	sum->syscall = more->syscall;
+	rd_latency_add(&sum->latency, &more->latency);
+}
+
+const struct rd_latency *summary_latency(const struct summary *summary,
+					 const struct rd_cell *syscall)
+{
+	const struct rd_syscall_latency *known;
+
+	rd_for_each(known, summary->latencies) {
+		if (known->syscall == syscall)
+			return &known->latency;
+	}
+	return NULL;
+}
+
 static void add_profile(struct summary *s, struct indexes *index, struct rd_profile *p)
 {
 	const struct rd_thread *thread = p->thread;
 	const struct rd_region *root = &p->regions[0];
-	struct summary_thread line = { thread, root->incl_ns, summary_shares(&root->usage) };
+	struct summary_thread line = {
+		.thread = thread, .ns = root->incl_ns, .shares = summary_shares(&root->usage),
+		.idle_ns = p->idle_ns,
+	};
 
 	g_array_append_val(s->threads, line);
 	rd_usage_add(&s->usage, &root->usage, ~0U);
 	s->total_ns += root->incl_ns;
+	s->idle_ns += p->idle_ns;
 	s->cost_ns += p->cost_ns;
 	s->own_ns += p->own_ns;
 	s->collector_ns += p->collector_ns;
@@ -221,28 +265,52 @@ static void add_profile(struct summary *s, struct indexes *index, struct rd_prof
 		add_mark(s, index, thread->process, &p->marks[i]);
 	for (uint32_t i = 0; i < p->nr_traffic; i++)
 		add_traffic(s, index, &p->traffic[i]);
+	for (uint32_t i = 0; i < p->nr_latencies; i++)
+		add_latency(s, index, &p->latencies[i]);
+	take_slowest(&s->stalls, &s->nr_stalls, p->stalls, p->nr_stalls);
+	processes_add(s->processes, p);
 	if (s->tree)
 		tree_add(s->tree, p);
 }
 
-/* A shell that waits for its child is not the program of interest. */
-static uint64_t weight(const struct rd_region *region)
-{
-	return region->incl_ns - (region->root ? summary_shares(&region->usage).blocked_ns : 0);
-}
-
 static int by_time(const void *left, const void *right)
 {
-	const struct rd_region *a = *(struct rd_region **)left, *b = *(struct rd_region **)right;
+	const struct summary_region *a = *(struct summary_region **)left;
+	const struct summary_region *b = *(struct summary_region **)right;
 
-	return b->root - a->root ?: rd_descending(weight(a), weight(b)) ?: strcmp(a->name, b->name);
+	return b->sum.root - a->sum.root ?: rd_descending(a->rank_ns, b->rank_ns) ?:
+	       strcmp(a->sum.name, b->sum.name);
+}
+
+static uint64_t active_ns(const struct summary_thread *line)
+{
+	return line->ns - (line->thread->has_waits ? line->idle_ns : line->shares.blocked_ns);
 }
 
 static int by_activity(const void *left, const void *right)
 {
 	const struct summary_thread *a = left, *b = right;
 
-	return rd_descending(a->ns - a->shares.blocked_ns, b->ns - b->shares.blocked_ns);
+	return a->idle - b->idle ?: rd_descending(active_ns(a), active_ns(b));
+}
+
+static void find_idle_threads(struct summary *s)
+{
+	struct summary_thread *lines = (struct summary_thread *)s->threads->data;
+	uint64_t most_ns = 0;
+
+	for (unsigned int i = 0; i < s->threads->len; i++)
+		most_ns = MAX(most_ns, active_ns(&lines[i]));
+	for (unsigned int i = 0; i < s->threads->len; i++) {
+		lines[i].idle = lines[i].ns - lines[i].idle_ns < IDLE_SHARE * MIN(lines[i].ns, most_ns);
+		s->nr_idle += lines[i].idle;
+	}
+}
+
+static void latency_free(void *data)
+{
+	rd_latency_clear(&((struct rd_syscall_latency *)data)->latency);
+	g_free(data);
 }
 
 static void region_free(void *data)
@@ -263,7 +331,8 @@ struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, 
 	const struct rd_thread *thread;
 	struct indexes index;
 	GHashTable **all[] = {
-		&index.regions[0], &index.regions[1], &index.values, &index.marks, &index.traffic
+		&index.regions[0], &index.regions[1], &index.values, &index.marks, &index.traffic,
+		&index.latencies,
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
@@ -274,6 +343,8 @@ struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, 
 	s->values = g_ptr_array_new_with_free_func(g_free);
 	s->marks = g_ptr_array_new_with_free_func(g_free);
 	s->traffic = g_ptr_array_new_with_free_func(g_free);
+	s->latencies = g_ptr_array_new_with_free_func(latency_free);
+	s->processes = processes_new(rec);
 	s->tree = with_tree ? tree_new() : NULL;
 	s->start_ns = UINT64_MAX;
 
@@ -288,7 +359,9 @@ struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, 
 
 	s->start_ns = MIN(s->start_ns, s->end_ns);
 	g_ptr_array_sort(s->regions, by_time);
+	find_idle_threads(s);
 	g_array_sort(s->threads, by_activity);
+	processes_finish(s->processes);
 	s->first_program = s->tree ? tree_finish(s->tree) : NULL;
 	return s;
 }
@@ -301,6 +374,11 @@ void summary_free(struct summary *s)
 	g_ptr_array_unref(s->values);
 	g_ptr_array_unref(s->marks);
 	g_ptr_array_unref(s->traffic);
+	g_ptr_array_unref(s->latencies);
+	for (uint32_t i = 0; i < s->nr_stalls; i++)
+		rd_usage_clear(&s->stalls[i].usage);
+	g_free(s->stalls);
+	processes_free(s->processes);
 	tree_free(s->tree);
 	g_free(s);
 }

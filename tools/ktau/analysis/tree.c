@@ -19,7 +19,7 @@ static gboolean node_equal(const void *left, const void *right)
 {
 	const struct tree_node *a = left, *b = right;
 
-	return a->parent == b->parent && a->key == b->key;
+	return a->parent == b->parent && a->key == b->key && !a->frame == !b->frame;
 }
 
 struct tree *tree_new(void)
@@ -40,37 +40,38 @@ void tree_free(struct tree *tree)
 	g_free(tree);
 }
 
-static struct tree_node *get_child(struct tree *tree, struct tree_node *parent, const char *name,
-				   const struct rd_cell *cell)
+struct tree_node *tree_get(struct tree *tree, const struct tree_node *like)
 {
-	struct tree_node like = {
-		.parent = parent,
-		.key = cell ? (const void *)(cell->event ?: cell) : name,
-		.name = name,
-		.cell = cell,
-		.depth = parent ? parent->depth + 1 : 0,
-	};
-	struct tree_node *node = g_hash_table_lookup(tree->index, &like);
+	struct tree_node *node = g_hash_table_lookup(tree->index, like);
 
 	if (!node) {
-		node = g_memdup(&like, sizeof(like));
+		node = g_memdup(like, sizeof(*like));
+		node->depth = like->parent ? like->parent->depth + 1 : 0;
 		g_hash_table_add(tree->index, node);
 		g_ptr_array_add(tree->nodes, node);
 	}
 	return node;
 }
 
-static struct tree_node *get_path(struct tree *tree, struct tree_node *region,
-				  const struct rd_cell *path)
+struct tree_node *tree_get_region(struct tree *tree, struct tree_node *parent,
+				  const struct rd_node *node)
 {
-	return get_child(tree, path->parent ? get_path(tree, region, path->parent) : region,
-			 path->name, path);
+	const char *name = node->region->name;
+	struct tree_node *region =
+		tree_get(tree, &(struct tree_node){ .parent = parent, .key = name, .name = name });
+
+	region->calls += node->calls;
+	return region;
 }
 
-static bool is_kernel(const struct rd_cell *cell, unsigned int kinds)
+struct tree_node *tree_get_path(struct tree *tree, struct tree_node *base, const struct rd_cell *path)
 {
-	return (RD_KIND(cell->kind) & kinds) &&
-	       !(cell->kind == RD_BUILTIN && cell->id == KTAU_EV_USER);
+	return tree_get(tree, &(struct tree_node){
+		.parent = path->parent ? tree_get_path(tree, base, path->parent) : base,
+		.key = path->event ?: path,
+		.name = path->name,
+		.cell = path,
+	});
 }
 
 static uint64_t kernel_ns(const struct rd_usage *usage, unsigned int kinds)
@@ -79,25 +80,31 @@ static uint64_t kernel_ns(const struct rd_usage *usage, unsigned int kinds)
 	uint64_t ns = 0;
 
 	rd_usage_for_each(row, usage)
-		ns += is_kernel(row->cell, kinds) ? row->excl_ns : 0;
+		ns += tree_is_kernel(row->cell, kinds) ? row->excl_ns : 0;
 	return ns;
 }
 
-/* A cut recording may lack the paths. The events then stand side by side. */
-static void add_kernel(struct tree *tree, struct tree_node *region, const struct rd_node *node)
+unsigned int tree_kernel_kinds(const struct rd_node *node)
 {
 	uint64_t paths_ns = kernel_ns(&node->self, RD_KIND(RD_PATH));
 	bool has_paths = paths_ns <= node->self_ns &&
 			 paths_ns > kernel_ns(&node->self, RD_EVENTS) / 2;
+
+	return has_paths ? RD_KIND(RD_PATH) : RD_EVENTS;
+}
+
+static void add_kernel(struct tree *tree, struct tree_node *region, const struct rd_node *node)
+{
+	unsigned int kinds = tree_kernel_kinds(node);
 	const struct rd_row *row;
 
 	region->self_ns += node->self_ns;
 	rd_usage_for_each(row, &node->self) {
 		struct tree_node *leaf;
 
-		if (!is_kernel(row->cell, has_paths ? RD_KIND(RD_PATH) : RD_EVENTS))
+		if (!tree_is_kernel(row->cell, kinds))
 			continue;
-		leaf = get_path(tree, region, row->cell);
+		leaf = tree_get_path(tree, region, row->cell);
 		leaf->calls += row->calls;
 		leaf->self_ns += row->excl_ns;
 		region->self_ns -= row->excl_ns;
@@ -111,9 +118,7 @@ void tree_add(struct tree *tree, const struct rd_profile *profile)
 	for (uint32_t i = 0; i < profile->nr_nodes; i++) {
 		const struct rd_node *node = &profile->nodes[i];
 
-		made[i] = get_child(tree, i ? made[node->parent - profile->nodes] : NULL,
-				    node->region->name, NULL);
-		made[i]->calls += node->calls;
+		made[i] = tree_get_region(tree, i ? made[node->parent - profile->nodes] : NULL, node);
 		add_kernel(tree, made[i], node);
 	}
 	g_free(made);

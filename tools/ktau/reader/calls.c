@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "internal.h"
+#include "waits.h"
 
 /* No writer has this many buckets. Beyond it, neighbouring buckets are merged. */
 #define MAX_BUCKETS	4096
@@ -74,16 +74,11 @@ void rd_latency_clear(struct rd_latency *latency)
 	*latency = (struct rd_latency){};
 }
 
-uint64_t rd_region_percentile(const struct rd_region *region, unsigned int percent)
+/* The time of the call that has @slower calls above it, and that took at most @limit. */
+static uint64_t time_below(const struct rd_latency *latency, uint64_t slower, uint64_t limit)
 {
-	const struct rd_latency *latency = &region->latency;
-	uint64_t slower = (__uint128_t)latency->count * (100 - percent) / 100, passed = 0;
-	uint64_t limit = latency->max_ns;
+	uint64_t passed = 0;
 
-	if (slower < region->nr_slowest)
-		return region->slowest[slower].incl_ns;
-	if (region->nr_slowest)
-		limit = region->slowest[region->nr_slowest - 1].incl_ns;
 	for (size_t i = slower && latency->buckets ? latency->buckets->len : 0; i--;) {
 		const struct rd_bucket *bucket = bucket_at(latency->buckets, i);
 
@@ -93,6 +88,22 @@ uint64_t rd_region_percentile(const struct rd_region *region, unsigned int perce
 				     limit);
 	}
 	return latency->max_ns;
+}
+
+uint64_t rd_latency_percentile(const struct rd_latency *latency, unsigned int percent)
+{
+	return time_below(latency, rd_share(latency->count, 100 - percent, 100), latency->max_ns);
+}
+
+uint64_t rd_region_percentile(const struct rd_region *region, unsigned int percent)
+{
+	uint64_t slower = rd_share(region->latency.count, 100 - percent, 100);
+	uint32_t kept = region->nr_slowest;
+
+	if (slower < kept)
+		return region->slowest[slower].incl_ns;
+	return time_below(&region->latency, slower,
+			  kept ? region->slowest[kept - 1].incl_ns : region->latency.max_ns);
 }
 
 /* Most tables are in order already. */
@@ -167,11 +178,22 @@ static void add_slow_call(struct rd_region *region, const struct rd_call *call)
 	region->slowest[count] = *call;
 }
 
+void rd_finish_call(const struct rd_loader *l, struct rd_call *call, uint64_t ns,
+		    const struct rd_region *region)
+{
+	const struct rd_row *culprit;
+
+	call->incl_ns = rd_charge_user(l, &call->usage, ns);
+	rd_split_waits(l, &call->usage, region);
+	culprit = rd_usage_culprit(&call->usage, NULL);
+	call->culprit = culprit ? culprit->cell : NULL;
+	call->culprit_ns = culprit ? culprit->excl_ns : 0;
+}
+
 static void load_slowest(const struct rd_loader *l)
 {
 	struct rd_usage *usages = g_new0(struct rd_usage, l->chunk->slow.count + 1);
 	struct rd_usage *usage = usages;
-	const struct rd_row *culprit;
 	const struct rec_slow *slow;
 	const struct rec_row *row;
 
@@ -186,10 +208,7 @@ static void load_slowest(const struct rd_loader *l)
 			.usage = *usage++,
 		};
 
-		call.incl_ns = rd_charge_user(l, &call.usage, slow->incl_ns);
-		culprit = rd_usage_culprit(&call.usage, NULL);
-		call.culprit = culprit ? culprit->cell : NULL;
-		call.culprit_ns = culprit ? culprit->excl_ns : 0;
+		rd_finish_call(l, &call, slow->incl_ns, region);
 		if (region)
 			add_slow_call(region, &call);
 		else
@@ -224,6 +243,8 @@ static void explain_syscall(const struct rd_loader *l, struct rd_call *call,
 	explain_part(l, call, RD_EXTRA(THROTTLED), 0, slow->throttled_ns, &own_ns);
 	explain_part(l, call, RD_EXTRA(RECLAIM), 0, slow->reclaim_ns, &own_ns);
 	rd_usage_add_row(&call->usage, &(struct rd_row){ call->syscall, 1, slow->incl_ns, own_ns });
+	rd_load_parts(l, &call->usage, slow->first_part, slow->nr_parts, RD_KIND(RD_WAIT));
+	rd_split_waits(l, &call->usage, NULL);
 }
 
 static void add_syscall(const struct rd_loader *l, const struct ktau_slow_row *slow)
@@ -256,10 +277,8 @@ static void load_syscalls(const struct rd_loader *l)
 		return;
 	p->syscalls = g_new0(struct rd_call, c->slow.count);
 	rd_each_row(slow, c, c->slow) {
-		struct ktau_slow_row row = {};
+		struct ktau_slow_row row = rd_slow_row(c, slow);
 
-		/* An older module's rows are shorter. */
-		memcpy(&row, slow, MIN(c->slow.stride, sizeof(row)));
 		add_syscall(l, &row);
 	}
 	sort(p->syscalls, p->nr_syscalls, sizeof(*p->syscalls), rd_call_slower);
@@ -270,4 +289,6 @@ void rd_load_calls(const struct rd_loader *l)
 	load_latencies(l);
 	load_slowest(l);
 	load_syscalls(l);
+	rd_load_stalls(l);
+	rd_load_syscall_latencies(l);
 }

@@ -1,29 +1,57 @@
 // SPDX-License-Identifier: MIT
 /* Map the cell numbers of each watch and thread to one set of cells for the whole recording. */
+#include <limits.h>
 #include <string.h>
 
 #include "internal.h"
 
 static const char *const builtin_names[] = KTAU_EV_NAMES;
 static const char *const extra_names[] = KTAU_EXTRA_NAMES;
+static const char *const reason_names[] = KTAU_WAIT_REASON_NAMES;
+
+struct wait_cell {
+	struct rd_cell cell;
+	struct rd_wait wait;
+};
+
+static unsigned int wait_hash(const struct rd_wait *wait)
+{
+	const uintptr_t words[] = {
+		wait->reason << 1 | wait->idle, (uintptr_t)wait->site, (uintptr_t)wait->call,
+		(uintptr_t)wait->object, (uintptr_t)wait->stack, (uintptr_t)wait->waker,
+		(uintptr_t)wait->waker_stack,
+	};
+
+	return rd_hash(words, sizeof(words));
+}
+
+static bool wait_equal(const struct rd_wait *a, const struct rd_wait *b)
+{
+	return a->reason == b->reason && a->idle == b->idle && a->site == b->site &&
+	       a->call == b->call && a->object == b->object && a->stack == b->stack &&
+	       a->waker == b->waker && a->waker_stack == b->waker_stack;
+}
 
 static unsigned int cell_hash(const void *data)
 {
 	const struct rd_cell *cell = data;
 	const uintptr_t words[] = {
 		(uintptr_t)cell->name, (uintptr_t)cell->event, (uintptr_t)cell->parent,
-		(uintptr_t)cell->host, cell->id,
+		(uintptr_t)cell->host, (uintptr_t)cell->stack, cell->id,
 	};
 
-	return rd_hash(words, sizeof(words));
+	return cell->wait ? wait_hash(cell->wait) : rd_hash(words, sizeof(words));
 }
 
 static gboolean cell_equal(const void *left, const void *right)
 {
 	const struct rd_cell *a = left, *b = right;
 
+	if (a->wait && b->wait)
+		return wait_equal(a->wait, b->wait);
 	return a->kind == b->kind && a->id == b->id && a->name == b->name && a->event == b->event &&
-	       a->parent == b->parent && a->culprit == b->culprit && a->host == b->host;
+	       a->parent == b->parent && a->culprit == b->culprit && a->host == b->host &&
+	       a->stack == b->stack;
 }
 
 static const struct rd_cell *intern_cell(struct rd_reader *r, struct rd_cell *like)
@@ -37,6 +65,32 @@ static const struct rd_cell *intern_cell(struct rd_reader *r, struct rd_cell *li
 		g_hash_table_add(r->cells, cell);
 	}
 	return cell;
+}
+
+const struct rd_cell *rd_wait_cell(struct rd_reader *r, const struct rd_wait *wait)
+{
+	struct rd_cell like = {
+		.kind = RD_WAIT, .event = r->rec.builtin[KTAU_EV_BLOCKED], .wait = wait
+	};
+	struct wait_cell *made = g_hash_table_lookup(r->cells, &like);
+
+	if (!made) {
+		made = g_new(struct wait_cell, 1);
+		*made = (struct wait_cell){ like, *wait };
+		made->cell.name = rd_intern(&r->rec, reason_names[wait->reason]);
+		made->cell.wait = &made->wait;
+		g_hash_table_add(r->cells, made);
+	}
+	return &made->cell;
+}
+
+const struct rd_cell *rd_sample_cell(struct rd_reader *r, const struct rd_cell *outermost,
+				     const struct rd_cell *event, const struct rd_stack *stack)
+{
+	return intern_cell(r, &(struct rd_cell){
+		.kind = RD_SAMPLE, .name = event->name, .event = event, .parent = outermost,
+		.stack = stack,
+	});
 }
 
 static unsigned int hash_bytes(const void *bytes)
@@ -63,6 +117,11 @@ void rd_cells_init(struct rd_reader *r)
 		intern_cell(r, &(struct rd_cell){ .kind = RD_BUILTIN, .id = RD_ENTRY, .name = "entry" });
 	r->entry_path = intern_cell(r, &(struct rd_cell){ .kind = RD_PATH, .name = "entry",
 							  .event = r->rec.builtin[RD_ENTRY] });
+	r->unknown_waker = intern_cell(r, &(struct rd_cell){
+		.kind = RD_CULPRIT, .name = "unknown", .event = r->rec.builtin[KTAU_EV_BLOCKED]
+	});
+	r->other_wait = rd_wait_cell(r, &(struct rd_wait){ .waker = r->unknown_waker });
+	r->other_calls = intern_cell(r, &(struct rd_cell){ .kind = RD_SYSCALL, .name = "(other calls)" });
 }
 
 static const struct rd_cell *event_cell(struct rd_reader *r, uint32_t number, bool fixed,
@@ -275,6 +334,14 @@ struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_thread
 			define_path(r, snapshot, path);
 	}
 	return snapshot;
+}
+
+const char *rd_snapshot_string(struct rd_reader *r, const struct ktau_thread *c, uint32_t offset)
+{
+	const char *text = rd_strings(c, &c->strings) + offset;
+
+	/* The limit keeps many offsets into one long string from costing quadratic memory. */
+	return *text ? rd_intern_fixed(r, text, strnlen(text, PATH_MAX)) : NULL;
 }
 
 void rd_snapshot_free(struct rd_snapshot *snapshot)

@@ -179,6 +179,72 @@ static bool check_update(const struct rec_update *c)
 	return fits(c, edits, struct rec_edit);
 }
 
+struct ktau_slow_row rd_slow_row(const struct ktau_thread *c, const struct ktau_slow_row *stored)
+{
+	struct ktau_slow_row row = {};
+
+	memcpy(&row, stored, MIN(c->slow.stride, sizeof(row)));
+	return row;
+}
+
+static bool check_waits(const struct ktau_thread *c)
+{
+	const struct ktau_wait_row *row;
+	uint64_t total = 0;
+
+	if (!fits(c, waits, *row))
+		return false;
+	rd_each_row(row, c, c->waits) {
+		if (!adds(&total, row->excl_ns) || !is_string(&c->strings, row->site) ||
+		    !is_string(&c->strings, row->object))
+			return false;
+	}
+	return true;
+}
+
+/* Whether a run of rows is in @table. Runs that overlap could take quadratic time. */
+static bool takes(const struct ktau_array *table, uint64_t *taken, uint64_t first, uint64_t count)
+{
+	*taken += count;
+	return !count || (first + count <= table->count && *taken <= table->count);
+}
+
+static bool check_parts(const struct ktau_thread *c)
+{
+	const struct ktau_stall_row *stall;
+	const struct ktau_slow_row *slow;
+	const struct ktau_part *part;
+	uint64_t total = 0, taken = 0;
+	bool ok = true;
+
+	if (!fits(c, parts, *part) || !fits(c, stalls, *stall))
+		return false;
+	rd_each_row(part, c, c->parts)
+		ok &= adds(&total, part->excl_ns);
+	rd_each_row(stall, c, c->stalls)
+		ok &= takes(&c->parts, &taken, stall->first_part, stall->nr_parts) &&
+		      stall->incl_ns <= RD_MAX_NS;
+	rd_each_row(slow, c, c->slow) {
+		struct ktau_slow_row row = rd_slow_row(c, slow);
+
+		ok &= takes(&c->parts, &taken, row.first_part, row.nr_parts);
+	}
+	return ok;
+}
+
+static bool check_latencies(const struct ktau_thread *c)
+{
+	const struct ktau_latency_row *row;
+	uint64_t taken = 0;
+	bool ok = true;
+
+	if (!fits(c, latencies, *row) || !fits(c, buckets, struct ktau_bucket))
+		return false;
+	rd_each_row(row, c, c->latencies)
+		ok &= takes(&c->buckets, &taken, row->first_bucket, row->nr_buckets);
+	return ok;
+}
+
 static bool check_snapshot(const struct ktau_thread *c)
 {
 	const struct ktau_event_row *row;
@@ -192,7 +258,9 @@ static bool check_snapshot(const struct ktau_thread *c)
 		if (!adds(&total, row->excl_ns))
 			return false;
 	}
-	return c->start_ns <= c->end_ns && c->end_ns <= RD_MAX_NS;
+	return c->start_ns <= c->end_ns && c->end_ns <= RD_MAX_NS && fits(c, arguments, char) &&
+	       strings_fit(c, &c->strings) && is_string(&c->strings, c->cgroup) && check_waits(c) &&
+	       check_parts(c) && check_latencies(c);
 }
 
 static bool check_lost(const struct rec_lost *c)
@@ -257,6 +325,10 @@ static bool check_chunk(const struct rec_chunk *head)
 static void widen_snapshot(struct ktau_thread *c)
 {
 	struct ktau_array *tables[] = { &c->events, &c->paths, &c->culprits, &c->frames, &c->slow };
+	struct ktau_array *later_tables[] = {
+		&c->cgroups, &c->waits, &c->stalls, &c->parts, &c->latencies, &c->buckets,
+		&c->arguments, &c->strings,
+	};
 	const size_t first_size = offsetof(struct ktau_thread, setup_ns);
 	size_t size = c->msg.size, fixed = size, added;
 
@@ -273,6 +345,8 @@ static void widen_snapshot(struct ktau_thread *c)
 	c->msg.size += added;
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		tables[i]->offset += added;
+	for (size_t i = 0; i < G_N_ELEMENTS(later_tables); i++)
+		later_tables[i]->offset += added;
 }
 
 void *rd_chunk_load_stored(struct rd_reader *r, const struct rd_chunk *chunk)

@@ -66,6 +66,7 @@ void rd_link_execs(struct rd_reader *r)
 		else
 			g_hash_table_remove(execed, &key);
 	}
+	rd_link_parents(r, in_order);
 }
 
 struct rd_count rd_count(const GPtrArray *threads)

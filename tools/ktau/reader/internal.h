@@ -126,6 +126,8 @@ struct rd_thread_priv {
 	enum ktau_thread_state state;
 	uint32_t status;
 	uint64_t last_ns;	/* of a transition */
+	uint32_t ppid;
+	const char *const *argv;
 };
 
 /*
@@ -139,6 +141,11 @@ struct rd_reader {
 	GHashTable *cells;
 	GHashTable *stacks;		/* or NULL */
 	const struct rd_cell *entry_path;
+	const struct rd_cell *unknown_waker;
+	const struct rd_cell *other_wait;	/* for blocked time that no wait explains */
+	const struct rd_cell *other_calls;	/* for the kernel's time that a stall does not list */
+	GHashTable *futexes;		/* struct rd_process -> a table of what it knows by address */
+	GHashTable *futex_rules;	/* struct rd_stack -> the rule that it matches */
 	GHashTable *event_tables;	/* GBytes of a watch's names and list -> struct rd_events */
 	GHashTable *losses;		/* cause -> its place in rec.lost + 1 */
 	GHashTable *seen;		/* runs, files and gone cells that are listed */
@@ -187,6 +194,9 @@ struct rec_chunk *rd_update_load(struct rd_reader *r, const struct rd_chunk *chu
 /* rd_chunk_load() that leaves a REC_UPDATE as it is. */
 void *rd_chunk_load_stored(struct rd_reader *r, const struct rd_chunk *chunk);
 
+/* A row of a snapshot's longest system calls, with zeros for what an older module's rows lack. */
+struct ktau_slow_row rd_slow_row(const struct ktau_thread *c, const struct ktau_slow_row *stored);
+
 static inline const char *rd_strings(const void *chunk, const struct ktau_array *table)
 {
 	return table->count ? (const char *)chunk + table->offset : "";
@@ -214,12 +224,20 @@ void rd_image_find_ancestor(struct rd_reader *r, struct rd_image *image);
 void rd_image_add_blobs(struct rd_reader *r, const struct rd_chunk_group *group);
 void rd_align_clocks(struct rd_reader *r);
 void rd_link_execs(struct rd_reader *r);
+/* @in_order has all processes by their start. Each has its origin by now. */
+void rd_link_parents(struct rd_reader *r, const GPtrArray *in_order);
+/* As rd_process.argv. */
+const char *const *rd_load_arguments(struct rd_reader *r, const struct ktau_thread *c);
 void rd_load_unwrapped(struct rd_reader *r);
 void rd_check_exits(struct rd_reader *r);
 
 /* cells.c */
 
 void rd_cells_init(struct rd_reader *r);
+/* The recording's cells of the kinds RD_WAIT and RD_SAMPLE. */
+const struct rd_cell *rd_wait_cell(struct rd_reader *r, const struct rd_wait *wait);
+const struct rd_cell *rd_sample_cell(struct rd_reader *r, const struct rd_cell *outermost,
+				     const struct rd_cell *event, const struct rd_stack *stack);
 void rd_watch_load(struct rd_reader *r, struct rd_chunk_group *group);
 /* The watch of that id, or NULL. */
 const struct rd_watch *rd_watch_find(struct rd_reader *r, const struct rd_source *source,
@@ -235,6 +253,8 @@ struct rd_snapshot {
 struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_thread_priv *priv,
 				     unsigned int kinds);
 const struct rd_cell *rd_snapshot_cell(const struct rd_snapshot *snapshot, uint32_t number);
+/* The string at @offset of a snapshot, interned; NULL if it is empty. */
+const char *rd_snapshot_string(struct rd_reader *r, const struct ktau_thread *c, uint32_t offset);
 void rd_snapshot_free(struct rd_snapshot *snapshot);
 
 /* The parts of rd_profile_load(). */
@@ -245,6 +265,8 @@ struct rd_loader {
 	const struct rec_profile *chunk;	/* just a root if the files have none */
 	GHashTable *regions;			/* number -> struct rd_region */
 	double entry_price_ns;
+	GHashTable *waits;			/* number -> struct rd_stored_wait; or NULL */
+	GHashTable *samples;			/* see samples.c; or NULL */
 };
 
 static inline struct rd_region *rd_find_region(const struct rd_loader *l, uint32_t number)
@@ -264,6 +286,8 @@ uint32_t rd_region_place(const struct rd_process *process, uint32_t number);
 const char *rd_region_name(struct rd_reader *r, const struct rd_process *process, uint32_t number);
 struct rd_quantity rd_quantity(struct rd_reader *r, const struct rd_process *process,
 			       uint32_t number);
+/* As rd_profile_cell(), but also for the number of a wait. */
+const struct rd_cell *rd_stored_cell(const struct rd_loader *l, uint32_t number);
 /* Add a stored row to @usage, unless its cell number is unknown. */
 void rd_load_row(const struct rd_loader *l, struct rd_usage *usage, const struct rec_row *row);
 /*
@@ -275,6 +299,14 @@ uint64_t rd_charge_user(const struct rd_loader *l, struct rd_usage *usage, uint6
 double rd_entry_price(const struct rd_profile *profile);
 /* Charge the event entry for the calls in @usage, but no more than @user_ns. Returns how much. */
 uint64_t rd_charge_entry(const struct rd_loader *l, struct rd_usage *usage, uint64_t user_ns);
+/* Add those of a run of the snapshot's parts whose kinds are in the set @kinds. */
+void rd_load_parts(const struct rd_loader *l, struct rd_usage *usage, uint32_t first, uint32_t count,
+		   unsigned int kinds);
+/* Complete a stall, or a call of @region, that has its stored rows and took @ns. */
+void rd_finish_call(const struct rd_loader *l, struct rd_call *call, uint64_t ns,
+		    const struct rd_region *region);
+void rd_load_stalls(const struct rd_loader *l);
+void rd_load_syscall_latencies(const struct rd_loader *l);
 void rd_load_calls(const struct rd_loader *l);
 void rd_load_values(const struct rd_loader *l);
 

@@ -110,6 +110,10 @@ static struct rd_thread_priv *thread_from_snapshot(struct rd_reader *r,
 	priv->pid = c->pid;
 	priv->state = c->state;
 	priv->status = c->status;
+	priv->ppid = c->ppid;
+	priv->argv = rd_load_arguments(r, c);
+	priv->thread.cgroup = rd_snapshot_string(r, c, c->cgroup);
+	priv->thread.has_waits = c->waits.count || c->strings.count;
 	for (int i = KTAU_LOST_DEPTH; i < KTAU_LOST_MAX; i++)
 		rd_add_loss(r, ktau_loss_name(i), c->lost[i]);
 	if (!priv->thread.watch)
@@ -126,6 +130,10 @@ static void add_thread(struct rd_reader *r, struct rd_image *image, struct rd_th
 	/* The kernel's ids are those of the namespace that the user started from. */
 	p->pid = priv->pid ?: p->pid ?: thread->tid;
 	p->watch = p->watch ?: thread->watch;
+	p->argv = p->argv ?: priv->argv;
+	/* A process gets another parent when its first one ends. */
+	if (!p->ppid || (priv->ppid && thread->tid == p->pid))
+		p->ppid = priv->ppid;
 	if (!*p->program)
 		p->program = priv->program && *priv->program ? priv->program : thread->comm;
 	if (!*thread->comm)

@@ -2,15 +2,18 @@
 /* A thread's tree of regions: what the kernel did at each node, and the sums by region. */
 #include <string.h>
 
-#include "internal.h"
+#include "format/functions.h"
+#include "format/io.h"
+#include "waits.h"
 
 #define REGION_KINDS	(~RD_KIND(RD_PATH))
 
 /*
  * Each row is added to all regions above it, so a crafted tree could take quadratic time. Real
- * trees stay far below this limit.
+ * trees stay far below this limit. Rows that have stacks do not merge on their way up, as others do.
  */
-#define WORK_LIMIT(rows)	((1 << 20) + 64 * (uint64_t)(rows))
+#define WORK_LIMIT(rows, with_stacks)	\
+	((1 << 20) + 64 * (uint64_t)(rows) + 512 * (uint64_t)(with_stacks))
 
 static const struct {
 	struct rec_profile head;
@@ -24,11 +27,18 @@ const struct rd_cell *rd_profile_cell(const struct rd_profile *profile, uint32_t
 	return rd_snapshot_cell(profile->snapshot, number);
 }
 
+const struct rd_cell *rd_stored_cell(const struct rd_loader *l, uint32_t number)
+{
+	const struct rd_cell *cell = rd_profile_cell(l->profile, number);
+	const struct rd_stored_wait *wait = cell ? NULL : rd_find_wait(l, number);
+
+	return wait ? &wait->cell : cell;
+}
+
 void rd_load_row(const struct rd_loader *l, struct rd_usage *usage, const struct rec_row *stored)
 {
 	struct rd_row row = {
-		rd_profile_cell(l->profile, stored->cell), stored->calls, stored->incl_ns,
-		stored->excl_ns
+		rd_stored_cell(l, stored->cell), stored->calls, stored->incl_ns, stored->excl_ns
 	};
 
 	if (!row.cell || stored->cell == KTAU_EV_USER)
@@ -57,6 +67,13 @@ uint64_t rd_charge_user(const struct rd_loader *l, struct rd_usage *usage, uint6
 	return MAX(ns, taken);
 }
 
+static bool is_wrapped(const struct rd_region *region)
+{
+	static const char *const groups[] = { FN_GROUP, IO_GROUP, "MPI", "GASP", NULL };
+
+	return region->detail.group && g_strv_contains(groups, region->detail.group);
+}
+
 static struct rd_region *get_region(struct rd_loader *l, GHashTable *by_name, uint32_t number)
 {
 	const struct rd_process *process = l->profile->thread->process;
@@ -70,6 +87,7 @@ static struct rd_region *get_region(struct rd_loader *l, GHashTable *by_name, ui
 		region->root = !number;
 		if (process->details && place - 1 < process->nr_regions)
 			region->detail = process->details[place - 1];
+		region->own = number && !is_wrapped(region);
 		if (number)
 			g_hash_table_insert(by_name, (void *)name, region);
 	}
@@ -91,6 +109,7 @@ static void load_nodes(struct rd_loader *l)
 
 		node->region = get_region(l, by_name, stored->region);
 		node->parent = stored->region ? &p->nodes[stored->parent] : NULL;
+		node->in_own = node->region->own || (node->parent && node->parent->in_own);
 		node->calls = stored->region ? stored->calls : 1;
 		node->self_ns = stored->self_ns;
 	}
@@ -105,6 +124,7 @@ static void load_container(const struct rd_loader *l, struct rd_usage *totals)
 	const struct ktau_cgroup_row *cgroup;
 	const struct ktau_event_row *event;
 	const struct ktau_path_row *path;
+	const struct ktau_wait_row *wait;
 
 	if (!c)
 		return;
@@ -128,6 +148,11 @@ static void load_container(const struct rd_loader *l, struct rd_usage *totals)
 				    &(struct rec_row){ 0, path->cell, path->calls, 0,
 						       path->excl_ns });
 	}
+	rd_each_row(wait, c, c->waits) {
+		if (rd_find_wait(l, wait->cell))
+			rd_load_row(l, totals, &(struct rec_row){ 0, wait->cell, wait->calls,
+								  wait->max_ns, wait->excl_ns });
+	}
 }
 
 /* What happened since the profile was last changed belongs to the node that was current. */
@@ -149,12 +174,15 @@ static void charge_the_rest(const struct rd_loader *l)
 	}
 	rd_usage_for_each(total, &totals) {
 		const struct rd_row *done = rd_usage_get(&charged, total->cell);
-
-		rd_usage_add_row(&current->self, &(struct rd_row){
+		struct rd_row rest = {
 			total->cell, rd_minus(total->calls, done->calls),
 			rd_minus(total->incl_ns, done->incl_ns),
 			rd_minus(total->excl_ns, done->excl_ns)
-		});
+		};
+
+		if (total->cell->kind == RD_WAIT)
+			rest.incl_ns = MIN(total->incl_ns, rest.excl_ns);
+		rd_usage_add_row(&current->self, &rest);
 	}
 	rest_ns = rd_minus(p->thread->end_ns - p->thread->start_ns, others_ns);
 	current->self_ns = rd_charge_user(l, &current->self, MAX(current->self_ns, rest_ns));
@@ -193,12 +221,25 @@ static void find_recursion(struct rd_profile *p)
 	g_free(size);
 }
 
+static uint64_t count_rows_with_stacks(const struct rd_profile *p)
+{
+	const struct rd_row *row;
+	uint64_t count = 0;
+
+	for (uint32_t i = 0; i < p->nr_nodes; i++) {
+		rd_usage_for_each(row, &p->nodes[i].self)
+			count += row->cell->stack || (row->cell->wait && row->cell->wait->stack);
+	}
+	return count;
+}
+
 static bool sum_regions(const struct rd_loader *l)
 {
 	struct rd_profile *p = l->profile;
 	struct rd_usage *below = g_new0(struct rd_usage, p->nr_nodes);
 	uint64_t work = 0, limit = WORK_LIMIT(l->chunk->rows.count + p->nr_nodes +
-					      p->nodes[l->chunk->current].self.count);
+					      p->nodes[l->chunk->current].self.count,
+					      l->samples ? count_rows_with_stacks(p) : 0);
 
 	for (uint32_t i = p->nr_nodes; i--; rd_usage_clear(&below[i])) {
 		struct rd_node *node = &p->nodes[i], *parent = (struct rd_node *)node->parent;
@@ -265,23 +306,32 @@ static struct rd_profile *build(struct rd_reader *r, const struct rd_thread_priv
 				const struct rec_profile *chunk, bool with_calls)
 {
 	g_autoptr(GHashTable) regions = g_hash_table_new(rd_hash_pointer, NULL);
-	struct rd_loader l = { r, g_new0(struct rd_profile, 1), chunk, regions, 0 };
+	struct rd_loader l = {
+		.reader = r, .profile = g_new0(struct rd_profile, 1), .chunk = chunk,
+		.regions = regions,
+	};
 
 	l.profile->thread = &priv->thread;
 	l.profile->snapshot = rd_snapshot_load(r, priv, ~0U);
 	l.entry_price_ns = rd_entry_price(l.profile);
+	rd_waits_begin(&l);
 	load_nodes(&l);
 	charge_the_rest(&l);
+	rd_samples_index(&l);
+	rd_split_nodes(&l);
 	find_recursion(l.profile);
 	if (!sum_regions(&l)) {
 		rd_problem(&r->rec,
 			   "the regions of %s[%u] nest too deeply to be summed, and are left out",
 			   priv->thread.comm, priv->thread.tid);
+		rd_waits_end(&l);
 		rd_profile_free(l.profile);
 		return NULL;
 	}
 	if (with_calls)
 		rd_load_calls(&l);
+	rd_waits_end(&l);
+	l.profile->idle_ns = rd_usage_idle_ns(&l.profile->regions[0].usage);
 	rd_load_values(&l);
 	estimate_cost(&l);
 	return l.profile;
@@ -331,6 +381,10 @@ void rd_profile_free(struct rd_profile *profile)
 	for (uint32_t i = 0; i < profile->nr_nodes; i++)
 		rd_usage_clear(&profile->nodes[i].self);
 	free_calls(profile->syscalls, profile->nr_syscalls);
+	free_calls(profile->stalls, profile->nr_stalls);
+	for (uint32_t i = 0; i < profile->nr_latencies; i++)
+		rd_latency_clear(&profile->latencies[i].latency);
+	g_free(profile->latencies);
 	rd_snapshot_free(profile->snapshot);
 	g_free(profile->regions);
 	g_free(profile->nodes);

@@ -68,6 +68,7 @@ void rd_region_clear(struct rd_region *region);
 struct rd_node {
 	const struct rd_node *parent;	/* NULL for the root */
 	struct rd_region *region;
+	bool in_own;			/* its region, or one further up, is the program's own */
 	bool recursive;			/* its region is open further up */
 	uint64_t calls;
 	uint64_t incl_ns;
@@ -138,7 +139,7 @@ struct rd_profile *rd_profile_load(struct rd_recording *rec, const struct rd_thr
 struct rd_profile *rd_profile_load_totals(struct rd_recording *rec, const struct rd_thread *thread);
 void rd_profile_free(struct rd_profile *profile);
 
-/* What a cell number of that thread means, as in a struct ktau_share; or NULL. */
+/* What a cell number of that thread means, as in a struct ktau_share; NULL also for a wait. */
 const struct rd_cell *rd_profile_cell(const struct rd_profile *profile, uint32_t number);
 
 #endif /* KTAU_READ_PROFILE_H */

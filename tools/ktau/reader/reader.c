@@ -156,6 +156,8 @@ static struct rd_reader *reader_new(void)
 	r->strings = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	r->losses = g_hash_table_new(NULL, NULL);
 	r->seen = g_hash_table_new(NULL, NULL);
+	r->futexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+	r->futex_rules = g_hash_table_new(NULL, NULL);
 	r->open_fd = -1;
 	for (int kind = 0; kind < RD_GROUP_KINDS; kind++)
 		rd_groups_init(&r->groups[kind]);
@@ -230,6 +232,8 @@ void rd_close(struct rd_recording *rec)
 	g_hash_table_unref(r->event_tables);
 	g_hash_table_unref(r->cells);
 	g_clear_pointer(&r->stacks, g_hash_table_unref);
+	g_hash_table_unref(r->futexes);
+	g_hash_table_unref(r->futex_rules);
 	g_hash_table_unref(r->seen);
 	g_hash_table_unref(r->losses);
 	g_hash_table_unref(r->strings);

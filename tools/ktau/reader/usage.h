@@ -110,6 +110,29 @@ static inline bool rd_is_off_cpu(const struct rd_cell *cell)
 	return rd_is_builtin(cell, KTAU_EV_BLOCKED) || rd_is_queued(cell);
 }
 
+/* Whether samples stand for @event, which may be NULL. An interrupt is not the thread's doing. */
+static inline bool rd_is_own_work(const struct rd_cell *event)
+{
+	return event && !rd_is_off_cpu(event) && !rd_is_builtin(event, KTAU_EV_IRQ) &&
+	       !rd_is_builtin(event, KTAU_EV_SOFTIRQ);
+}
+
+/* The first event of a path. NULL for the paths that found no room. */
+static inline const struct rd_cell *rd_path_outermost(const struct rd_cell *path)
+{
+	while (path->parent)
+		path = path->parent;
+	return path->event;
+}
+
+/* The innermost event of @path that is not a function, or NULL. @path may be NULL. */
+static inline const struct rd_cell *rd_path_owner(const struct rd_cell *path)
+{
+	while (path && path->event && path->event->kind == RD_FUNCTION)
+		path = path->parent;
+	return path ? path->event : NULL;
+}
+
 struct rd_row {
 	const struct rd_cell *cell;
 	uint64_t calls;
@@ -151,6 +174,15 @@ static inline int rd_descending(uint64_t a, uint64_t b)
 static inline int rd_ascending(uint64_t a, uint64_t b)
 {
 	return rd_descending(b, a);
+}
+
+/*
+ * The share @part / @whole of @total, rounded down. To split a total exactly, take each share from
+ * what is left of it and of @whole.
+ */
+static inline uint64_t rd_share(uint64_t total, uint64_t part, uint64_t whole)
+{
+	return whole ? (__uint128_t)total * part / whole : 0;
 }
 
 /* Subtract, but stop at 0. */

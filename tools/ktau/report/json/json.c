@@ -4,7 +4,8 @@
 
 #include "analysis/analysis.h"
 #include "analysis/cause.h"
-#include "report/report.h"
+#include "analysis/findings.h"
+#include "parts.h"
 
 static void put_readings(struct json_writer *w, const char *key, const struct rd_thread *thread,
 			 const struct rd_usage *usage, unsigned int kinds)
@@ -27,9 +28,7 @@ static void put_culprit(struct json_writer *w, const struct rd_row *row)
 
 	json_put_open(w, NULL, '{');
 	json_put_string(w, "event", cell->event->name);
-	json_put_string(w, "kind", culprit_kind(cell));
-	json_put_string(w, "name", cell->name);
-	json_put_number_if(w, "id", cell->id || cell->culprit == KTAU_CULPRIT_IRQ, cell->id);
+	report_json_culprit(w, cell);
 	json_put_number(w, "calls", row->calls);
 	json_put_number(w, "excl_ns", row->excl_ns);
 	json_put_close(w, '}');
@@ -67,6 +66,7 @@ static void put_call(struct json_writer *w, const struct rd_call *call, GString 
 		json_put_string(w, "name", call->syscall->name);
 	else
 		put_culprits(w, call->thread, &call->usage);
+	report_json_waits(w, call->thread, &call->usage);
 	json_put_close(w, '}');
 }
 
@@ -107,6 +107,8 @@ static void put_region(struct json_writer *w, const struct rd_thread *thread,
 	put_readings(w, "self_events", thread, &region->self, RD_EVENTS);
 	put_readings(w, "sums", thread, &region->usage, RD_KIND(RD_SUM));
 	put_culprits(w, thread, &region->usage);
+	report_json_waits(w, thread, &region->usage);
+	report_json_samples(w, thread, &region->self);
 	put_latency(w, region);
 	put_calls(w, "slowest", region->slowest, region->nr_slowest);
 	json_put_string(w, "group", region->detail.group);
@@ -228,6 +230,8 @@ static void put_identity(struct json_writer *w, const struct rd_thread *thread)
 	json_put_number(w, "pid", process->pid);
 	json_put_number(w, "tid", thread->tid);
 	json_put_string(w, "comm", thread->comm);
+	report_json_command(w, process);
+	json_put_string(w, "cgroup", thread->cgroup);
 	json_put_string(w, "run", process->source->run->name);
 	json_put_number(w, "start_ns", rd_time(process, thread->start_ns));
 	json_put_number(w, "end_ns", rd_time(process, thread->end_ns));
@@ -237,7 +241,7 @@ static void put_identity(struct json_writer *w, const struct rd_thread *thread)
 }
 
 static void put_thread(struct json_writer *w, const struct report *r,
-		       const struct rd_thread *thread)
+		       const struct rd_thread *thread, struct processes *processes)
 {
 	struct rd_profile *p = rd_profile_load(r->rec, thread);
 
@@ -245,6 +249,7 @@ static void put_thread(struct json_writer *w, const struct report *r,
 	json_put_open(w, NULL, '{');
 	put_identity(w, thread);
 	json_put_number(w, "cost_ns", p->cost_ns);
+	json_put_number_if(w, "idle_ns", thread->has_waits, p->idle_ns);
 	json_put_open(w, "regions", '[');
 	for (uint32_t i = 0; i < p->nr_regions; i++) {
 		if (!i || report_wants(r, p->regions[i].name))
@@ -253,11 +258,34 @@ static void put_thread(struct json_writer *w, const struct report *r,
 	json_put_close(w, ']');
 	put_paths(w, p);
 	put_calls(w, "longest_syscalls", p->syscalls, p->nr_syscalls);
+	report_json_syscall_latencies(w, p);
+	put_calls(w, "stalls", p->stalls, p->nr_stalls);
 	put_values(w, p);
 	put_marks(w, p);
 	put_messages(w, p);
 	json_put_close(w, '}');
+	processes_add(processes, p);
 	rd_profile_free(p);
+}
+
+static void put_findings(struct json_writer *w, const GPtrArray *findings)
+{
+	const struct finding *finding;
+
+	json_put_open(w, "findings", '[');
+	rd_for_each(finding, findings) {
+		json_put_open(w, NULL, '{');
+		json_put_string(w, "kind", finding_kind_name(finding->kind));
+		json_put_number(w, "ns", finding->ns);
+		json_put_string(w, "object", finding->object);
+		if (json_put_open_if(w, "where", finding->where, '{')) {
+			report_json_frame(w, finding->where);
+			json_put_close(w, '}');
+		}
+		json_put_string(w, "text", finding->text);
+		json_put_close(w, '}');
+	}
+	json_put_close(w, ']');
 }
 
 static void put_unwrapped(struct json_writer *w, struct rd_recording *rec)
@@ -338,16 +366,21 @@ void report_json(const struct report *r)
 {
 	struct json_writer *w = json_begin(r->out);
 	struct rd_count count = rd_count(r->threads);
+	struct processes *processes = processes_new(r->rec);
 	const struct rd_thread *thread;
 
+	put_findings(w, r->findings);
 	json_put_number(w, "nr_threads", count.threads);
 	json_put_number(w, "nr_processes", count.processes);
 	json_put_open(w, "threads", '[');
 	rd_for_each(thread, r->threads)
-		put_thread(w, r, thread);
+		put_thread(w, r, thread, processes);
 	json_put_line(w, false);
 	json_put_close(w, ']');
 
+	processes_finish(processes);
+	report_json_processes(w, processes);
+	processes_free(processes);
 	report_json_io(w, r);
 	report_json_job(w, r->job);
 	put_unwrapped(w, r->rec);

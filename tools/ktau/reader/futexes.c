@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What a futex is, and its name. The kernel can only guess the reason from the arguments of
+ * futex(). The program's stack says which kind of object a library or a runtime has built on it.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "waits.h"
+
+/* The function that tells is among this many innermost frames. */
+#define MAX_FRAMES	10
+
+struct rule {
+	const char *part;	/* of a function's name, to which glibc's versions add much */
+	enum ktau_wait_reason reason;
+	const char *object;	/* what users call the futex, if not by its symbol */
+};
+
+#define LOCK(part)	{ part, KTAU_WAIT_LOCK, NULL }
+#define CONDITION(part)	{ part, KTAU_WAIT_CONDITION, NULL }
+#define JOIN(part)	{ part, KTAU_WAIT_CHILD, NULL }
+
+/* Locks that are built on conditions or on the parking of threads. These overrule inner frames. */
+static const struct rule outer_rules[] = {
+	/* Python */
+	{ "take_gil", KTAU_WAIT_LOCK, "GIL" },
+	{ "PyEval_RestoreThread", KTAU_WAIT_LOCK, "GIL" },
+	{ "PyEval_AcquireThread", KTAU_WAIT_LOCK, "GIL" },
+	/* Java, Rust's parking_lot, LLVM's OpenMP, Go and Abseil */
+	LOCK("ObjectMonitor::enter"), LOCK("ObjectMonitor::EnterI"),
+	LOCK("RawMutex::lock_slow"), LOCK("RawRwLock::lock_"),
+	LOCK("__kmpc_critical"), LOCK("__kmp_acquire_"),
+	LOCK("runtime.lock2"),
+	LOCK("absl::Mutex::Lock"),
+};
+
+/* The innermost frame that any rule matches decides. */
+static const struct rule rules[] = {
+	/* glibc and musl. A thread that wakes from a condition may then wait for its mutex. */
+	LOCK("lll_lock_wait"), LOCK("pthread_mutex_"), LOCK("pthread_rwlock_"), LOCK("pthread_once"),
+	LOCK("sem_wait"), LOCK("sem_timedwait"), LOCK("sem_clockwait"),
+	LOCK("mtx_lock"), LOCK("mtx_timedlock"),
+	CONDITION("pthread_cond_"), CONDITION("pthread_barrier_"),
+	CONDITION("cnd_wait"), CONDITION("cnd_timedwait"),
+	JOIN("pthread_join"), JOIN("pthread_clockjoin"), JOIN("pthread_timedjoin"), JOIN("thrd_join"),
+	/* libstdc++ and libc++ */
+	LOCK("__cxa_guard_acquire"), LOCK("__atomic_semaphore"), LOCK("counting_semaphore"),
+	LOCK("mutex::lock"),
+	CONDITION("condition_variable"), CONDITION("__atomic_futex_unsigned"),
+	CONDITION("std::latch::"), CONDITION("__tree_barrier"), CONDITION("__atomic_base"),
+	JOIN("thread::join"),
+	/* GNU OpenMP */
+	LOCK("gomp_mutex_lock"), LOCK("GOMP_critical"), LOCK("GOMP_atomic"), LOCK("omp_set_lock"),
+	LOCK("omp_set_nest_lock"),
+	CONDITION("barrier_wait"), CONDITION("gomp_team_end"), CONDITION("gomp_thread_start"),
+	/* Go, whose threads sleep when no goroutine can run */
+	CONDITION("runtime.notesleep"), CONDITION("runtime.notetsleep"),
+	/* Rust */
+	LOCK("lock_contended"), LOCK("read_contended"), LOCK("write_contended"), LOCK("Once::call"),
+	CONDITION("Condvar::wait"), CONDITION("wait_optional_timeout"), CONDITION("Parker::park"),
+	CONDITION("thread::park"), CONDITION("std::sync::mpmc::"),
+	/* GLib */
+	LOCK("g_mutex_lock"), CONDITION("g_cond_wait"),
+};
+
+/* What a process's threads know of one address. */
+struct known {
+	uint64_t address;
+	const char *symbol;
+	const struct rule *rule;	/* or NULL */
+	uint64_t rule_ns;		/* of the sample that it matched */
+};
+
+static const struct rule *match(const struct rule *table, size_t count, const struct rd_stack *frame)
+{
+	for (int depth = 0; frame && depth < MAX_FRAMES; depth++, frame = frame->caller) {
+		for (const struct rule *rule = table; rule < table + count; rule++) {
+			if (strstr(frame->function, rule->part))
+				return rule;
+		}
+	}
+	return NULL;
+}
+
+static const struct rule *rule_of(struct rd_reader *r, const struct rd_stack *stack)
+{
+	const struct rule *rule;
+
+	if (g_hash_table_lookup_extended(r->futex_rules, stack, NULL, (void **)&rule))
+		return rule;
+	rule = match(outer_rules, G_N_ELEMENTS(outer_rules), stack) ?:
+	       match(rules, G_N_ELEMENTS(rules), stack);
+	g_hash_table_insert(r->futex_rules, (void *)stack, (void *)rule);
+	return rule;
+}
+
+static unsigned int address_hash(const void *address)
+{
+	return rd_hash(address, sizeof(uint64_t));
+}
+
+static void learn(struct rd_reader *r, GHashTable *futexes, uint64_t address,
+		  const struct rd_sample *sample)
+{
+	const struct rule *rule = rule_of(r, sample->stack);
+	struct known *known = g_hash_table_lookup(futexes, &address);
+
+	if (!known) {
+		known = g_new0(struct known, 1);
+		known->address = address;
+		g_hash_table_add(futexes, known);
+	}
+	known->symbol = known->symbol ?: sample->symbol;
+	if (rule && sample->ns > known->rule_ns) {
+		known->rule = rule;
+		known->rule_ns = sample->ns;
+	}
+}
+
+static void learn_from_thread(struct rd_reader *r, GHashTable *futexes,
+			      const struct rd_thread_priv *priv)
+{
+	g_autoptr(GHashTable) rows = g_hash_table_new(rd_hash_pointer, NULL);
+	g_autoptr(GArray) samples = rd_samples_load(r, priv);
+	g_autofree struct ktau_thread *c = samples->len ? rd_chunk_load(r, &priv->snapshot) : NULL;
+	const struct ktau_wait_row *row;
+
+	if (!c)
+		return;
+	rd_each_row(row, c, c->waits) {
+		if ((row->flags & KTAU_WAIT_FUTEX) && row->address)
+			g_hash_table_insert(rows, GUINT_TO_POINTER(row->cell), (void *)row);
+	}
+	for (unsigned int i = 0; i < samples->len; i++) {
+		row = g_hash_table_lookup(rows, GUINT_TO_POINTER(rd_sample_at(samples, i)->cell));
+		if (row)
+			learn(r, futexes, row->address, rd_sample_at(samples, i));
+	}
+}
+
+/* A thread whose sleeps were too short for a sample gets the names that the others have found. */
+static const struct known *find_known(struct rd_reader *r, const struct rd_process *process,
+				      uint64_t address)
+{
+	GHashTable *futexes = g_hash_table_lookup(r->futexes, process);
+	const struct rd_thread_priv *priv;
+
+	if (!futexes) {
+		futexes = g_hash_table_new_full(address_hash, g_int64_equal, g_free, NULL);
+		g_hash_table_insert(r->futexes, (void *)process, futexes);
+		rd_for_each(priv, process->threads)
+			learn_from_thread(r, futexes, priv);
+	}
+	return g_hash_table_lookup(futexes, &address);
+}
+
+void rd_identify_futex(struct rd_reader *r, const struct rd_process *process, uint64_t address,
+		       struct rd_wait *wait)
+{
+	const struct known *known = find_known(r, process, address);
+	const struct rule *rule = rule_of(r, wait->stack) ?: known ? known->rule : NULL;
+	char digits[sizeof("0x") + 16];
+
+	if (rule)
+		wait->reason = rule->reason;
+	if (rule && rule->object) {
+		wait->object = rd_intern(&r->rec, rule->object);
+	} else if (known && known->symbol) {
+		wait->object = known->symbol;
+	} else if (address) {
+		g_snprintf(digits, sizeof(digits), "%#" PRIx64, address);
+		wait->object = rd_intern(&r->rec, digits);
+	}
+}

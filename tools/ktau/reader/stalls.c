@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+/* What a snapshot says of a thread that has no regions: its stalls, and its system calls' times. */
+#include <stdlib.h>
+
+#include "waits.h"
+
+/* The kernel has no stacks, so it can miss that a futex was idle. Past this share it is no stall. */
+#define MAX_IDLE_SHARE	0.1
+
+static const void *row_at(const struct ktau_thread *c, const struct ktau_array *table, size_t index)
+{
+	return (const char *)c + table->offset + index * table->stride;
+}
+
+void rd_load_parts(const struct rd_loader *l, struct rd_usage *usage, uint32_t first, uint32_t count,
+		   unsigned int kinds)
+{
+	const struct ktau_thread *c = l->profile->snapshot->message;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct ktau_part *part = row_at(c, &c->parts, (size_t)first + i);
+		const struct rd_cell *cell = rd_stored_cell(l, part->cell);
+
+		if (cell && (RD_KIND(cell->kind) & kinds))
+			rd_load_row(l, usage, &(struct rec_row){
+				0, part->cell, part->calls,
+				cell->kind == RD_WAIT ? 0 : part->excl_ns, part->excl_ns
+			});
+	}
+}
+
+/* Only the main system calls are listed. The rest of the kernel's time is not the program's. */
+static void charge_unlisted(const struct rd_loader *l, struct rd_usage *usage)
+{
+	uint64_t ns = rd_usage_get(usage, l->reader->rec.builtin[KTAU_EV_SUM_KERNEL])->excl_ns;
+	const struct rd_row *row;
+
+	rd_usage_for_each(row, usage) {
+		if ((RD_KIND(row->cell->kind) & RD_EVENTS) && !rd_is_off_cpu(row->cell))
+			ns = rd_minus(ns, row->excl_ns);
+	}
+	rd_usage_add_row(usage, &(struct rd_row){ l->reader->other_calls, 0, ns, ns });
+}
+
+/* A part has no inclusive time. That of a system call is taken to be its own and its sleeps'. */
+static void include_waits(struct rd_usage *usage)
+{
+	const struct rd_row *row;
+
+	rd_usage_for_each(row, usage) {
+		const struct rd_cell *call = row->cell->kind == RD_WAIT ? row->cell->wait->call : NULL;
+
+		if (call && !rd_is_off_cpu(call) && rd_usage_get(usage, call)->cell)
+			rd_usage_add_row(usage, &(struct rd_row){ call, 0, row->excl_ns, 0 });
+	}
+}
+
+static void add_stall(const struct rd_loader *l, const struct ktau_stall_row *row)
+{
+	struct rd_profile *p = l->profile;
+	struct rd_call call = { .thread = p->thread, .index = row->index, .start_ns = row->start_ns };
+
+	rd_load_parts(l, &call.usage, row->first_part, row->nr_parts, ~RD_KIND(RD_PATH));
+	charge_unlisted(l, &call.usage);
+	rd_finish_call(l, &call, row->incl_ns, NULL);
+	include_waits(&call.usage);
+	if (rd_usage_idle_ns(&call.usage) > MAX_IDLE_SHARE * call.incl_ns)
+		rd_usage_clear(&call.usage);
+	else
+		p->stalls[p->nr_stalls++] = call;
+}
+
+void rd_load_stalls(const struct rd_loader *l)
+{
+	const struct ktau_thread *c = l->profile->snapshot->message;
+	struct rd_profile *p = l->profile;
+	const struct ktau_stall_row *row;
+
+	if (!c || !c->stalls.count)
+		return;
+	p->stalls = g_new(struct rd_call, c->stalls.count);
+	rd_each_row(row, c, c->stalls)
+		add_stall(l, row);
+	qsort(p->stalls, p->nr_stalls, sizeof(*p->stalls), rd_call_slower);
+}
+
+static struct rd_latency load_latency(const struct ktau_thread *c, const struct ktau_latency_row *row)
+{
+	struct rd_latency latency = { .max_ns = row->max_ns };
+	uint32_t next = 0;
+
+	for (uint32_t i = 0; i < row->nr_buckets; i++) {
+		const struct ktau_bucket *stored = row_at(c, &c->buckets, (size_t)row->first_bucket + i);
+		struct rd_bucket bucket = { .count = stored->count };
+
+		if (!stored->count || stored->number < next || stored->number >= KTAU_NR_BUCKETS)
+			continue;
+		next = stored->number + 1;
+		bucket.from_ns = KTAU_BUCKET_FROM_NS(stored->number);
+		bucket.width_ns = 1ULL << stored->number / 4;
+		if (!latency.buckets) {
+			latency.buckets = g_array_sized_new(FALSE, FALSE, sizeof(bucket),
+							    row->nr_buckets);
+			latency.min_ns = MIN(bucket.from_ns, latency.max_ns);
+		}
+		g_array_append_val(latency.buckets, bucket);
+		latency.count += bucket.count;
+	}
+	return latency;
+}
+
+void rd_load_syscall_latencies(const struct rd_loader *l)
+{
+	const struct ktau_thread *c = l->profile->snapshot->message;
+	g_autoptr(GHashTable) seen = NULL;
+	struct rd_profile *p = l->profile;
+	const struct ktau_latency_row *row;
+
+	if (!c || !c->latencies.count)
+		return;
+	seen = g_hash_table_new(NULL, NULL);
+	p->latencies = g_new(struct rd_syscall_latency, c->latencies.count);
+	rd_each_row(row, c, c->latencies) {
+		const struct rd_cell *cell = rd_profile_cell(p, row->cell);
+		struct rd_syscall_latency *next = &p->latencies[p->nr_latencies];
+
+		if (!cell || cell->kind != RD_SYSCALL || !g_hash_table_add(seen, (void *)cell))
+			continue;
+		*next = (struct rd_syscall_latency){ cell, load_latency(c, row) };
+		p->nr_latencies += !!next->latency.count;
+	}
+}
