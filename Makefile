@@ -66,7 +66,7 @@ without_otf2 := the export to OTF2: pkg-config finds no otf2
 without_libiberty := the demangling of C++ names: there is no libiberty/demangle.h
 left_out := $(if $(have_otf2),,without_otf2) $(if $(have_libiberty),,without_libiberty)
 
-packages := glib-2.0 json-c libnl-genl-3.0 libprotobuf-c $(if $(have_otf2),otf2)
+packages := glib-2.0 json-c libnl-genl-3.0 libprotobuf-c zlib $(if $(have_otf2),otf2)
 package_cflags := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(packages)))
 package_libs := $(shell $(PKG_CONFIG) --silence-errors --libs $(packages)) -lm
 tool_libs := -lelf $(if $(have_libiberty),-liberty)
@@ -98,8 +98,9 @@ otf2_sources := $(wildcard tools/ktau/export/otf2/*.c)
 tool_sources := $(filter-out $(otf2_sources) $(reader_sources),\
 			     $(wildcard tools/ktau/*.c tools/ktau/*/*.c tools/ktau/*/*/*.c)) \
 		$(call $(if $(have_otf2),filter-out,filter),%_absent.c,$(otf2_sources))
-protos := $(patsubst tools/ktau/export/perfetto/%.proto,$(O)/generated/%.pb-c,\
-		     $(wildcard tools/ktau/export/perfetto/*.proto))
+proto_sources := $(wildcard tools/ktau/export/*/*.proto)
+protos := $(patsubst %.proto,$(O)/generated/%.pb-c,$(notdir $(proto_sources)))
+vpath %.proto $(dir $(proto_sources))
 
 shared_lib := $(if $(lib_sources),$(O)/lib/libktau.so)
 static_lib := $(if $(lib_sources),$(O)/lib/libktau.a)
@@ -178,7 +179,7 @@ $(call objects,$(otf2_sources) tools/ktau/analysis/demangle.c): $(found)
 $(found):
 	$(Q)mkdir -p $(@D) && rm -f $(@D)/found-* && touch $@
 
-$(O)/generated/%.pb-c.c $(O)/generated/%.pb-c.h: tools/ktau/export/perfetto/%.proto | packages
+$(O)/generated/%.pb-c.c $(O)/generated/%.pb-c.h: %.proto | packages
 	$(call step,PROTOC)
 	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 

@@ -19,6 +19,7 @@ static const char *const lines[] = {
 	"report --html", "report --html --all", "report --region *e*", "report --tree --rank 1",
 	"diff --all", "diff --json",
 	"export -f perfetto -o -", "export -f folded", "export -f csv", "export -f otf2 -o DIR",
+	"export -f pprof -o -", "export -f folded --all",
 	"export -f tau-trace -o DIR", "export -f tau-trace --merge -o DIR",
 	"export -f tau-profile --callpath 3 -o DIR",
 };
@@ -139,7 +140,7 @@ int run_line(const char *line)
 	check_text(err, err_size);
 	if (!status && strstr(line, "--json"))
 		check_json(out, out_size);
-	else if (!strstr(line, "perfetto"))
+	else if (!strstr(line, "-o -"))
 		check_text(out, out_size);
 	free(out);
 	free(err);

@@ -36,6 +36,7 @@ BuildRequires:  pkgconfig(libelf)
 BuildRequires:  pkgconfig(libnl-genl-3.0)
 BuildRequires:  pkgconfig(libprotobuf-c)
 BuildRequires:  pkgconfig(liburcu-cds)
+BuildRequires:  pkgconfig(zlib)
 BuildRequires:  /usr/bin/protoc-c
 Requires:       libktau1%{?_isa} = %{version}
 Recommends:     ktau-dkms

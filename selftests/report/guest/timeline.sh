@@ -60,7 +60,7 @@ tid=$(jq '.threads[] | select(.comm == "cat").tid' "$recording")
 is "without regions, a track rises with each call" \
 	"$(awk -v track="$tid/NUM_syscall" '$2 == track { print $4 }' events.txt | uniq | tail -n 20)" \
 	"$(jq '.threads[] | select(.comm == "cat").regions[0].sums.syscall.calls | range(. - 19; . + 1)' "$recording")"
-ktau export -o real.folded real 2>/dev/null
+ktau export --all -o real.folded real 2>/dev/null
 is "folded stacks hold all the time" \
 	"$(awk '{ ns += $NF } END { printf "%.0f]", ns }' real.folded)" "${totals[all]#*,}"
 like "and the kernel's paths under regions" "$(<real.folded)" \

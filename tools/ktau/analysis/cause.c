@@ -110,6 +110,35 @@ static void find_culprits(const struct rd_call *call, struct cause *cause)
 	cause->culprit = cause->culprits[0].cell;
 }
 
+static bool is_same_cause(const struct rd_wait *a, const struct rd_wait *b)
+{
+	return a->reason == b->reason && a->object == b->object && a->call == b->call;
+}
+
+/* The longest wait stands for all of its reason, object and call, if those are most of blocked. */
+static void find_wait(const struct rd_call *call, struct cause *cause)
+{
+	const struct rd_row *row, *longest = NULL;
+	uint64_t ns = 0;
+
+	rd_usage_for_each(row, &call->usage) {
+		if (row->cell->kind == RD_WAIT && (!longest || row->excl_ns > longest->excl_ns))
+			longest = row;
+	}
+	if (!longest || longest->cell->wait->reason == KTAU_WAIT_OTHER)
+		return;
+	rd_usage_for_each(row, &call->usage) {
+		if (row->cell->kind == RD_WAIT && is_same_cause(row->cell->wait, longest->cell->wait))
+			ns += row->excl_ns;
+	}
+	if (ns <= cause->ns / 2)
+		return;
+	cause->wait = longest->cell;
+	/* A stall has no paths to say what was around its wait. */
+	if (!cause->within && !call->syscall)
+		cause->within = longest->cell->wait->call;
+}
+
 struct cause cause_find(const struct rd_call *call)
 {
 	struct rd_usage causes = {};
@@ -136,6 +165,8 @@ struct cause cause_find(const struct rd_call *call)
 
 	find_culprits(call, &cause);
 	find_context(call, &cause);
+	if (rd_is_builtin(cause.event, KTAU_EV_BLOCKED))
+		find_wait(call, &cause);
 	return cause;
 }
 
@@ -190,6 +221,8 @@ static void append_event(GString *text, const struct rd_call *call, const struct
 
 	if (cause->event == call->syscall)
 		append(text, "work in the kernel ", time.s, NULL);
+	else if (cause->event->kind != RD_BUILTIN && !cause->calls)
+		append(text, short_name(cause->event), ": ", time.s, " in the kernel", NULL);
 	else if (cause->event->kind != RD_BUILTIN)
 		append(text, short_name(cause->event), ": ", text_index(cause->calls).s, " call",
 		       PLURAL(cause->calls), ", ", time.s, " in the kernel", NULL);
@@ -212,6 +245,11 @@ void cause_append(GString *text, const struct rd_call *call, const struct cause 
 		append(text, short_name(cause->within), ": ", NULL);
 	if (cause->event)
 		append_event(text, call, cause);
+	if (cause->wait) {
+		const char *object = cause->wait->wait->object;
+
+		append(text, " (", cause->wait->name, object ? ": " : "", object ?: "", ")", NULL);
+	}
 	if (cause->function)
 		append(text, " (", cause->function->name, " ", text_duration(cause->function_ns).s,
 		       ")", NULL);

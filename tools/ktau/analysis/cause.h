@@ -12,6 +12,7 @@ struct cause {
 	uint64_t calls;
 	const struct rd_cell *culprit;	/* or NULL */
 	struct rd_row culprits[2];	/* it and the next, with their shares if those are known */
+	const struct rd_cell *wait;	/* that has most of blocked, if that is the event; or NULL */
 	const struct rd_cell *within;	/* the system call or fault around it, or NULL */
 	const struct rd_cell *function;	/* with most time in it, or NULL */
 	uint64_t function_ns;
@@ -20,7 +21,7 @@ struct cause {
 };
 
 struct cause cause_find(const struct rd_call *call);
-/* "fsync: blocked 4.90 ms, woken by jbd2/loop0[88]" */
+/* "fsync: blocked 4.90 ms, woken by jbd2/loop0[88] (disk: /data/log)" */
 void cause_append(GString *text, const struct rd_call *call, const struct cause *cause);
 /* As cause_find() and then cause_append(). */
 char *cause_text(const struct rd_call *call);

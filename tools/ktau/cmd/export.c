@@ -9,22 +9,27 @@
 #include "export/fileset.h"
 #include "util/util.h"
 
+#define TIMELINE	(1U << 0)
+#define STACKS		(1U << 1)	/* of wall time, which leave idle waits out */
+#define BINARY		(1U << 2)	/* one file that is not for a terminal */
+
 static const struct format {
 	const char *name;
 	int (*write)(const struct export *e);
 	const char *suffix;	/* of a format that is one file; else it is a directory */
-	bool timeline;		/* and binary */
+	unsigned int flags;
 	const struct fileset *set;	/* of a directory that may hold an earlier export */
 } formats[] = {
-	{ "perfetto", export_perfetto, ".pftrace", true, NULL },
-	{ "folded", export_folded, ".folded", false, NULL },
-	{ "csv", export_csv, ".csv", false, NULL },
-	{ "tau-trace", export_tau_trace, NULL, true, &fileset_traces },
-	{ "tau-profile", export_tau_profile, NULL, false, &fileset_profiles },
-	{ "otf2", export_otf2, NULL, true, NULL },
+	{ "perfetto", export_perfetto, ".pftrace", TIMELINE | BINARY, NULL },
+	{ "pprof", export_pprof, ".pb.gz", STACKS | BINARY, NULL },
+	{ "folded", export_folded, ".folded", STACKS, NULL },
+	{ "csv", export_csv, ".csv", 0, NULL },
+	{ "tau-trace", export_tau_trace, NULL, TIMELINE, &fileset_traces },
+	{ "tau-profile", export_tau_profile, NULL, 0, &fileset_profiles },
+	{ "otf2", export_otf2, NULL, TIMELINE, NULL },
 };
 
-#define FORMAT_NAMES	"perfetto, folded, csv, tau-trace, tau-profile or otf2"
+#define FORMAT_NAMES	"perfetto, pprof, folded, csv, tau-trace, tau-profile or otf2"
 
 /* By @name, or without one by the suffix of @path. */
 static const struct format *find_format(const char *name, const char *path)
@@ -43,7 +48,7 @@ static char *file_path(const struct format *format, const struct export *e)
 	g_autofree char *name = g_strconcat(run->name, format->suffix, NULL);
 
 	if (!e->path)
-		return g_strdup(format->timeline ? name : "-");
+		return g_strdup(format->flags & BINARY ? name : "-");
 	if (strcmp(e->path, "-") &&
 	    (g_str_has_suffix(e->path, "/") || g_file_test(e->path, G_FILE_TEST_IS_DIR)))
 		return output_directory(e->path) ? g_build_filename(e->path, name, NULL) : NULL;
@@ -59,8 +64,8 @@ static int write_file(const struct format *format, struct export *e)
 	if (!path || !output_open(&output, path))
 		return EXIT_FAILURE;
 	e->out = output.file;
-	if (format->timeline && isatty(fileno(e->out)))
-		status = tool_error("a timeline is not for a terminal; name a file with -o");
+	if ((format->flags & BINARY) && isatty(fileno(e->out)))
+		status = tool_error("%s is not for a terminal; name a file with -o", format->name);
 	else
 		status = format->write(e);
 	progress_end();
@@ -104,7 +109,7 @@ static int export(const struct format *format, struct export *e, char **paths)
 	if (!e->rec)
 		return EXIT_FAILURE;
 	input_name_runs(e->rec);
-	if (format->timeline && !e->rec->trace_bytes)
+	if ((format->flags & TIMELINE) && !e->rec->trace_bytes)
 		explain_empty_timeline(e->rec->sources->pdata[0]);
 	if (format->suffix)
 		status = write_file(format, e);
@@ -134,6 +139,8 @@ static int check_and_export(const char *name, struct export *e, char **paths)
 		return tool_usage("%s is several files; name a directory with -o", format->name);
 	if (e->merge && format->write != export_tau_trace)
 		return tool_usage("--merge is for -f tau-trace; other formats need no merging");
+	if (e->all && !(format->flags & STACKS))
+		return tool_usage("--all is for -f pprof and -f folded; other formats leave nothing out");
 	if (e->callpath && (e->callpath < 0 || format->write != export_tau_profile))
 		return tool_usage("--callpath takes a depth such as 2, and is for -f tau-profile");
 	return export(format, e, paths);
@@ -143,12 +150,13 @@ int cmd_export(int argc, char **argv)
 {
 	g_autofree char *name = NULL;
 	g_autofree char *path = NULL;
-	gboolean merge = FALSE;
+	gboolean all = FALSE, merge = FALSE;
 	int callpath = 0;
 	const GOptionEntry options[] = {
 		{ "format", 'f', 0, G_OPTION_ARG_FILENAME, &name, FORMAT_NAMES, "FORMAT" },
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
 		  "The file or directory to write; - is standard output", "PATH" },
+		{ "all", 'a', 0, G_OPTION_ARG_NONE, &all, "pprof, folded: keep idle waits", NULL },
 		{ "merge", 0, 0, G_OPTION_ARG_NONE, &merge,
 		  "tau-trace: write one tau.trc, ordered by time", NULL },
 		{ "callpath", 0, 0, G_OPTION_ARG_INT, &callpath,
@@ -161,12 +169,13 @@ int cmd_export(int argc, char **argv)
 			   "DIR is a run, or means its newest run; by default $KTAU_DIR.\n"
 			   "Several runs are merged.",
 		.example = "  ktau export -f perfetto -o t.pftrace\n"
+			   "  ktau export -f pprof -o t.pb.gz && go tool pprof -top t.pb.gz\n"
 			   "  ktau export -f folded | flamegraph.pl --countname ns >t.svg",
 		.options = options,
 	};
 	struct export e;
 
 	tool_parse(&syntax, argc, argv);
-	e = (struct export){ .path = path, .merge = merge, .callpath = callpath };
+	e = (struct export){ .path = path, .all = all, .merge = merge, .callpath = callpath };
 	return check_and_export(name, &e, argv + 1);
 }

@@ -16,6 +16,13 @@ const struct rd_step *export_next(const struct export *e, struct rd_timeline *ti
 	return rd_timeline_next(timeline);
 }
 
+void export_note_idle(uint64_t ns)
+{
+	progress_end();
+	if (ns)
+		tool_note("%s of idle waits are left out; --all keeps them", text_duration(ns).s);
+}
+
 char *export_series_name(const struct rd_series *series)
 {
 	static const char *const prefixes[] = {

@@ -12,6 +12,7 @@ struct export {
 	struct rd_recording *rec;
 	const char *path;	/* of the output */
 	FILE *out;		/* open, for a format that is one file */
+	bool all;		/* folded and pprof: with idle waits */
 	bool merge;		/* tau-trace: into one file */
 	int callpath;		/* tau-profile: timers in a path; 0 for no paths */
 };
@@ -19,6 +20,7 @@ struct export {
 /* Each returns an exit status, and prints the reason for a failure. */
 int export_perfetto(const struct export *e);
 int export_folded(const struct export *e);
+int export_pprof(const struct export *e);
 int export_csv(const struct export *e);
 int export_tau_trace(const struct export *e);
 int export_tau_profile(const struct export *e);
@@ -26,6 +28,9 @@ int export_otf2(const struct export *e);
 
 /* The next step, with progress on a terminal. */
 const struct rd_step *export_next(const struct export *e, struct rd_timeline *timeline);
+
+/* Say that @ns of idle waits were left out, unless it is 0. */
+void export_note_idle(uint64_t ns);
 
 /* If a watch has more series than this, a timeline shows only those that occur. */
 #define EXPORT_FEW_SERIES	32

@@ -2,15 +2,16 @@
 /* Folded stacks for flame graph tools: frames joined by ";", a space, and nanoseconds. */
 #include <inttypes.h>
 
-#include "analysis/summary.h"
+#include "analysis/wall_time.h"
 #include "export.h"
 #include "util/util.h"
 
 int export_folded(const struct export *e)
 {
 	g_autoptr(GArray) ends = g_array_new(FALSE, TRUE, sizeof(size_t));
-	struct summary *summary = summary_new(e->rec, NULL, true, progress_profiles);
-	const struct tree_node *node = summary->first_program;
+	struct wall_time time =
+		wall_time_load(e->rec, NULL, e->all ? WALL_TIME_IDLE : 0, progress_profiles);
+	const struct tree_node *node = time.first;
 	g_autoptr(GString) stack = g_string_new(NULL);
 
 	for (; node; node = tree_next(node, true)) {
@@ -25,6 +26,7 @@ int export_folded(const struct export *e)
 		if (node->self_ns)
 			fprintf(e->out, "%s %" PRIu64 "\n", stack->str, node->self_ns);
 	}
-	summary_free(summary);
+	export_note_idle(time.left_out_ns);
+	tree_free(time.tree);
 	return 0;
 }
