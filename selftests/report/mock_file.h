@@ -14,7 +14,7 @@ enum { ITER = 1, SOLVE, ODD, SAME_AS_PROGRAM, NR_REGIONS = 20 };
 
 static const char event_names[] =
 	"user\0blocked\0runnable\0preempted\0irq\0softirq\0fault\0syscall\0schedule\0kernel\0"
-	"sys_fsync\0sys_read\0sys_write\0vfs_write\0clear_page_erms";
+	"sys_fsync\0sys_read\0sys_write\0sys_futex\0sys_epoll_wait\0vfs_write\0clear_page_erms";
 static const char region_names[] =
 	"iter\0solve\0=a \"b\";c,\n\033[31m<&>\xff\xe6\x97\xa5 => d\0app\0"
 	"r5\0r6\0r7\0r8\0r9\0r10\0r11\0r12\0r13\0r14\0r15\0r16\0r17\0r18\0r19\0r20";

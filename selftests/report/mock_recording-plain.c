@@ -10,6 +10,7 @@
 
 #include "mock_file.h"
 #include "mock_increments.h"
+#include "mock_waits.h"
 #include "format/job.h"
 
 #define US		1000ULL
@@ -421,7 +422,8 @@ int main(int argc, char **argv)
 		{ "plain", scene_plain }, { "tracer", scene_tracer }, { "ranks", scene_ranks },
 		{ "long", scene_long }, { "full", scene_full }, { "lossy", scene_lossy },
 		{ "no-regions", scene_no_regions }, { "nested", scene_nested }, { "job", scene_job },
-		{ "increments", scene_increments },
+		{ "increments", scene_increments }, { "waits", scene_waits },
+		{ "futexes", scene_futexes }, { "processes", scene_processes },
 	};
 
 	for (int i = 3; i < argc && i < 5; i++)

@@ -15,9 +15,9 @@
 #define LENGTH(array)	(sizeof(array) / sizeof((array)[0]))
 
 enum {
-	SYS_FSYNC = KTAU_EV_FIRST_SYSCALL, SYS_READ, SYS_WRITE, NR_FIXED,
+	SYS_FSYNC = KTAU_EV_FIRST_SYSCALL, SYS_READ, SYS_WRITE, SYS_FUTEX, SYS_EPOLL_WAIT, NR_FIXED,
 	VFS_WRITE = NR_FIXED, CLEAR_PAGE, NR_EVENTS,
-	NR_CELLS = 40,
+	NR_CELLS = 48,
 };
 
 #define MAX_NODES	24
@@ -47,6 +47,16 @@ struct mock {
 	struct ktau_slow_row syscalls[KTAU_SLOW_CALLS], syscall;
 	struct { uint32_t path, cell; uint64_t start; } frames[MAX_DEPTH];
 	uint32_t nr_paths, nr_culprits, nr_syscalls, nr_frames;
+
+	/* mock_waits.h fills these. */
+	struct ktau_wait_row waits[NR_CELLS];
+	struct ktau_stall_row stalls[2];
+	struct ktau_part parts[NR_CELLS];
+	struct ktau_latency_row latency;
+	struct ktau_bucket buckets_of_calls[2];
+	char strings[256];
+	const char *arguments;
+	uint32_t nr_waits, nr_stalls, nr_parts, nr_string_bytes, nr_argument_bytes;
 
 	struct rec_node nodes[MAX_NODES];
 	struct call open[MAX_DEPTH], slowest[MAX_NODES][KTAU_SLOW_CALLS];
@@ -138,7 +148,7 @@ static void spend(struct mock *m, uint64_t ns)
 
 static uint32_t new_cell(const struct mock *m)
 {
-	return NR_EVENTS + m->nr_paths + m->nr_culprits;
+	return NR_EVENTS + m->nr_paths + m->nr_culprits + m->nr_waits;
 }
 
 static void kernel_enter(struct mock *m, uint32_t cell)
@@ -354,6 +364,15 @@ static void put_snapshot(struct mock *m, enum ktau_thread_state state)
 	t->paths = ROWS(*t, m->paths, m->nr_paths);
 	t->culprits = ROWS(*t, m->culprits, m->nr_culprits);
 	t->slow = ROWS(*t, m->syscalls, m->nr_syscalls);
+	if (m->nr_string_bytes) {
+		t->waits = ROWS(*t, m->waits, m->nr_waits);
+		t->stalls = ROWS(*t, m->stalls, m->nr_stalls);
+		t->parts = ROWS(*t, m->parts, m->nr_parts);
+		t->latencies = ROWS(*t, &m->latency, !!m->latency.nr_buckets);
+		t->buckets = ROWS(*t, m->buckets_of_calls, m->latency.nr_buckets);
+		t->arguments = ROWS(*t, m->arguments ?: "", m->nr_argument_bytes);
+		t->strings = ROWS(*t, m->strings, m->nr_string_bytes);
+	}
 	put_chunk(m->file, REC_KERNEL_THREAD, m->profile.container, t, sizeof(*t));
 }
 

@@ -22,7 +22,7 @@ $(timeline_count): $(O)/%: $(O)/obj/%.o $(internal_lib)
 fuzzed_tool_parts := $(wildcard $(patsubst %,tools/ktau/%.c,analysis/* report/* report/*/* \
 				  export/* export/*/* cmd/diff util/json_* util/table util/text))
 fuzzed_sources := selftests/report/fuzz_reader.c $(reader_checks) $(reader_sources) $(fuzzed_tool_parts)
-fuzz_scenes := small killed plain tracer full no-regions job
+fuzz_scenes := small killed plain tracer full no-regions job waits
 
 # What the harness compares would only mislead the fuzzer.
 $(O)/fuzz/obj/%.o: guidance := fuzzer-no-link,
@@ -47,7 +47,7 @@ $(O)/fuzz/reader-corpus/%.seed: $(O)/selftests/report/mock_recording-plain
 fuzz-reader: $(O)/fuzz/reader $(fuzz_scenes:%=$(O)/fuzz/reader-corpus/%.seed)
 	TMPDIR=/dev/shm G_SLICE=always-malloc G_DEBUG=fatal-criticals \
 	ASAN_OPTIONS=malloc_context_size=0:quarantine_size_mb=2:allocator_release_to_os_interval_ms=-1 \
-	$< -max_total_time=$(FUZZ_SECONDS) -max_len=12288 -timeout=20 -malloc_limit_mb=32 \
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=20480 -timeout=20 -malloc_limit_mb=32 \
 		-entropic=0 -print_final_stats=1 -artifact_prefix=$(abspath $<)- $<-corpus
 
 -include $(shell find $(O)/fuzz/obj -name '*.d' 2>/dev/null)

@@ -53,6 +53,7 @@ FIXTURE_VARIANT_ADD(recording, killed) { "killed" };
 FIXTURE_VARIANT_ADD(recording, tracer) { "tracer" };
 FIXTURE_VARIANT_ADD(recording, job) { "job" };
 FIXTURE_VARIANT_ADD(recording, increments) { "increments" };
+FIXTURE_VARIANT_ADD(recording, waits) { "waits" };
 
 FIXTURE_SETUP(recording)
 {
@@ -154,6 +155,11 @@ TEST(no_claim_of_a_job_costs_time_or_memory)
 TEST(no_claim_of_an_increment_costs_time_or_memory)
 {
 	claim_much(_metadata, "increments");
+}
+
+TEST(no_claim_of_a_wait_costs_time_or_memory)
+{
+	claim_much(_metadata, "waits");
 }
 
 /* The file has 250 kB, and the paths of its values would take 7 GB if they were spelled out. */

@@ -24,21 +24,33 @@ static bool is_below(const struct process_node *node, const struct process_node 
 	       node->index - ancestor->index <= process_priv_of(ancestor)->nr_below;
 }
 
+static struct process_node *note_waker(const struct processes *processes,
+				       const struct process_node *node, const struct rd_cell *culprit)
+{
+	struct process_node *waker = processes_find_waker(processes, node, culprit);
+
+	if (waker && waker->parent == node)
+		process_priv_of(waker)->woke_parent = true;
+	return waker;
+}
+
 /* How long @node waited for its descendants. Marks the children that woke it. */
 static uint64_t waited_for_children(const struct processes *processes, struct process_node *node)
 {
-	uint64_t ns = process_priv_of(node)->child_wait_ns;
 	const struct rd_row *row;
+	uint64_t ns = 0;
 
+	rd_usage_for_each(row, &process_priv_of(node)->child_wakers) {
+		note_waker(processes, node, row->cell);
+		ns += row->excl_ns;
+	}
 	rd_usage_for_each(row, &process_priv_of(node)->wakers) {
-		struct process_node *waker = processes_find_waker(processes, node, row->cell);
+		const struct process_node *waker = note_waker(processes, node, row->cell);
 		bool nameless = row->cell->culprit == KTAU_CULPRIT_UNKNOWN ||
 				(row->cell->culprit == KTAU_CULPRIT_TASK && !row->cell->id);
 
 		if (waker ? is_below(waker, node) : nameless && node->children->len > MANY_CHILDREN)
 			ns += row->excl_ns;
-		if (waker && waker->parent == node)
-			process_priv_of(waker)->woke_parent = true;
 	}
 	return ns;
 }

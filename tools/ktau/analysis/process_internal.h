@@ -11,8 +11,8 @@ struct process_priv {
 	unsigned int nr_below;		/* descendants, which follow it in processes.nodes */
 	uint64_t named_ns;		/* the life of the image that names it */
 	uint64_t busiest_ns;		/* the most that one of its threads was not blocked */
-	uint64_t child_wait_ns;		/* in waits for a child process */
-	struct rd_usage wakers;		/* of its polls, sleeps and pipes, by culprit */
+	struct rd_usage child_wakers;	/* the culprits of its waits for a child process */
+	struct rd_usage wakers;		/* of its polls, sleeps and pipes */
 	struct rd_usage pipe_wakers;	/* of its pipes alone */
 
 	/* For chain.c. */

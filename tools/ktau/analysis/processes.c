@@ -46,6 +46,7 @@ static void node_free(void *data)
 	struct process_priv *priv = data;
 
 	g_ptr_array_unref(priv->node.children);
+	rd_usage_clear(&priv->child_wakers);
 	rd_usage_clear(&priv->wakers);
 	rd_usage_clear(&priv->pipe_wakers);
 	g_free(priv);
@@ -118,7 +119,7 @@ static void add_wait(struct process_priv *priv, const struct rd_wait *wait, uint
 	if (wait->call && g_str_has_prefix(wait->call->name, "sys_futex"))
 		return;
 	if (wait->reason == KTAU_WAIT_CHILD)
-		priv->child_wait_ns += ns;
+		rd_usage_add_row(&priv->child_wakers, &row);
 	if (wait->reason == KTAU_WAIT_PIPE)
 		rd_usage_add_row(&priv->pipe_wakers, &row);
 	if (wait->reason == KTAU_WAIT_PIPE || wait->reason == KTAU_WAIT_POLL ||

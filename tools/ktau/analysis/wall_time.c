@@ -234,11 +234,11 @@ static uint64_t group_rows(struct adder *a, const struct rd_node *node)
 			g_array_append_vals(get_group(a, cell->parent)->samples, row, 1);
 		if (!tree_is_kernel(cell, kinds))
 			continue;
-		if (is_blocked(cell)) {
-			g_array_append_vals(get_group(a, rd_path_owner(cell->parent))->blocked, row, 1);
+		cell = cell->kind == RD_PATH ? rd_path_outermost(cell) : cell;
+		if (is_blocked(row->cell)) {
+			g_array_append_vals(get_group(a, row->cell->parent ? cell : NULL)->blocked, row, 1);
 			continue;
 		}
-		cell = cell->kind == RD_PATH ? rd_path_outermost(cell) : cell;
 		g_array_append_val(get_group(a, cell)->paths, path);
 		user_ns -= path.excl_ns;
 	}

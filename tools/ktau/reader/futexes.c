@@ -54,6 +54,7 @@ static const struct rule rules[] = {
 	LOCK("gomp_mutex_lock"), LOCK("GOMP_critical"), LOCK("GOMP_atomic"), LOCK("omp_set_lock"),
 	LOCK("omp_set_nest_lock"),
 	CONDITION("barrier_wait"), CONDITION("gomp_team_end"), CONDITION("gomp_thread_start"),
+	CONDITION("GOMP_taskwait"), CONDITION("GOMP_taskgroup_end"),
 	/* Go, whose threads sleep when no goroutine can run */
 	CONDITION("runtime.notesleep"), CONDITION("runtime.notetsleep"),
 	/* Rust */
@@ -63,6 +64,13 @@ static const struct rule rules[] = {
 	/* GLib */
 	LOCK("g_mutex_lock"), CONDITION("g_cond_wait"),
 };
+
+/*
+ * A stripped library has no names for its static functions, and the exported function may have left
+ * no frame because it jumped to one. See reason_of() for what these two still tell.
+ */
+static const struct rule in_libgomp = LOCK("libgomp.so");
+static const struct rule in_libc = LOCK("libc.so");
 
 /* What a process's threads know of one address. */
 struct known {
@@ -83,6 +91,25 @@ static const struct rule *match(const struct rule *table, size_t count, const st
 	return NULL;
 }
 
+static bool has_no_symbol(const struct rd_stack *frame)
+{
+	return g_str_has_prefix(frame->function, frame->module) &&
+	       frame->function[strlen(frame->module)] == '+';
+}
+
+static const struct rule *match_stripped(const struct rd_stack *stack)
+{
+	const struct rd_stack *frame = stack;
+
+	if (!stack)
+		return NULL;
+	if (g_str_has_prefix(stack->module, in_libgomp.part))
+		return &in_libgomp;
+	while (frame && g_str_has_prefix(frame->module, in_libc.part) && has_no_symbol(frame))
+		frame = frame->caller;
+	return frame && frame != stack && frame->module != stack->module ? &in_libc : NULL;
+}
+
 static const struct rule *rule_of(struct rd_reader *r, const struct rd_stack *stack)
 {
 	const struct rule *rule;
@@ -90,7 +117,7 @@ static const struct rule *rule_of(struct rd_reader *r, const struct rd_stack *st
 	if (g_hash_table_lookup_extended(r->futex_rules, stack, NULL, (void **)&rule))
 		return rule;
 	rule = match(outer_rules, G_N_ELEMENTS(outer_rules), stack) ?:
-	       match(rules, G_N_ELEMENTS(rules), stack);
+	       match(rules, G_N_ELEMENTS(rules), stack) ?: match_stripped(stack);
 	g_hash_table_insert(r->futex_rules, (void *)stack, (void *)rule);
 	return rule;
 }
@@ -155,6 +182,18 @@ static const struct known *find_known(struct rd_reader *r, const struct rd_proce
 	return g_hash_table_lookup(futexes, &address);
 }
 
+static enum ktau_wait_reason reason_of(const struct rule *rule, enum ktau_wait_reason guess,
+				       uint64_t address, bool has_symbol)
+{
+	/* A barrier of libgomp is on the heap, and its futex is the second word of an aligned block. */
+	if (rule == &in_libgomp)
+		return address % 16 == 4 && !has_symbol ? KTAU_WAIT_CONDITION : KTAU_WAIT_LOCK;
+	/* glibc's conditions and barriers keep a named frame. Its semaphores and once do not. */
+	if (rule == &in_libc)
+		return guess == KTAU_WAIT_CONDITION ? KTAU_WAIT_LOCK : guess;
+	return rule ? rule->reason : guess;
+}
+
 void rd_identify_futex(struct rd_reader *r, const struct rd_process *process, uint64_t address,
 		       struct rd_wait *wait)
 {
@@ -162,8 +201,7 @@ void rd_identify_futex(struct rd_reader *r, const struct rd_process *process, ui
 	const struct rule *rule = rule_of(r, wait->stack) ?: known ? known->rule : NULL;
 	char digits[sizeof("0x") + 16];
 
-	if (rule)
-		wait->reason = rule->reason;
+	wait->reason = reason_of(rule, wait->reason, address, known && known->symbol);
 	if (rule && rule->object) {
 		wait->object = rd_intern(&r->rec, rule->object);
 	} else if (known && known->symbol) {
