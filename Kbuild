@@ -5,13 +5,16 @@
 obj-m := ktau.o
 
 # A folder may use only those above it in this list.
-ktau-y := $(addprefix kmod/core/,account.o culprits.o paths.o ring.o slowest.o)
+ktau-y := $(addprefix kmod/core/,account.o culprits.o paths.o ring.o slowest.o stalls.o \
+	  tally.o waits.o)
 ktau-y += $(addprefix kmod/task/,clock.o memory.o suspend.o task.o task_work.o)
 ktau-y += $(addprefix kmod/probe/,calls.o cost.o cost_target.o engine.o engine_kretprobe.o \
 	  ftrace_filter.o ftrace_ops.o probes.o symbols.o syscalls.o)
-ktau-y += $(addprefix kmod/event/,history.o irq.o queue.o sched.o start.o throttle.o)
-ktau-y += $(addprefix kmod/watch/,access.o allow.o attach.o cover.o culprit_ids.o inherit.o \
-	  program.o quota.o ring_pages.o snapshot.o stream.o tracepoints.o watch.o)
+ktau-y += $(addprefix kmod/event/,history.o irq.o objects.o queue.o requests.o sched.o \
+	  sites.o sleep.o start.o throttle.o)
+ktau-y += $(addprefix kmod/watch/,access.o allow.o attach.o cover.o describe.o ids.o inherit.o \
+	  names.o program.o quota.o ring_pages.o sample.o snapshot.o snapshot_waits.o stream.o \
+	  tracepoints.o watch.o)
 ktau-y += $(addprefix kmod/control/,device.o mapping.o netlink.o query.o)
 ktau-y += kmod/main.o
 ktau-$(CONFIG_X86_64) += kmod/probe/engine_ftrace.o kmod/probe/trampoline.o kmod/event/vectors.o

@@ -49,16 +49,22 @@ static int __init ktau_init(void)
 	err = ktau_throttle_init();
 	if (err)
 		goto err_free_history;
-	err = ktau_probes_init();
+	err = ktau_sites_init();
 	if (err)
 		goto err_free_throttle;
-	err = ktau_vectors_init() ?: ktau_tracepoints_init() ?: ktau_interfaces_init();
+	err = ktau_probes_init();
+	if (err)
+		goto err_free_sites;
+	err = ktau_sleep_init() ?: ktau_vectors_init() ?: ktau_tracepoints_init() ?:
+	      ktau_interfaces_init();
 	if (err)
 		goto err_free_probes;
 	return 0;
 
 err_free_probes:
 	ktau_probes_exit();
+err_free_sites:
+	ktau_sites_exit();
 err_free_throttle:
 	ktau_throttle_exit();
 err_free_history:
@@ -80,6 +86,7 @@ static void __exit ktau_exit(void)
 	/* Hooks may still be running, and tasks be preempted in the trampoline or a task work. */
 	tracepoint_synchronize_unregister();
 	synchronize_rcu_tasks();
+	ktau_sites_exit();
 	ktau_throttle_exit();
 	ktau_history_exit();
 	ktau_tasks_exit();

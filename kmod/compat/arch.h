@@ -21,6 +21,19 @@ static inline bool ktau_syscall_unfinished(const struct pt_regs *regs)
 	return (long)regs->ax == -ENOSYS;
 }
 
+static inline bool ktau_regs_are_native(struct pt_regs *regs)
+{
+	return user_64bit_mode(regs);
+}
+
+static inline void ktau_regs_to_dwarf(const struct pt_regs *r, u64 *to)
+{
+	const u64 all[] = { r->ax, r->dx, r->cx, r->bx, r->si, r->di, r->bp, r->sp, r->r8, r->r9,
+			    r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->ip };
+
+	memcpy(to, all, sizeof(all));
+}
+
 /* See kthread_frame_init(). */
 static inline struct ktau_thread_start ktau_thread_start_of(struct task_struct *task)
 {
@@ -34,6 +47,18 @@ static inline struct ktau_thread_start ktau_thread_start_of(struct task_struct *
 static inline bool ktau_syscall_unfinished(const struct pt_regs *regs)
 {
 	return regs->regs[0] == regs->orig_x0;
+}
+
+static inline bool ktau_regs_are_native(struct pt_regs *regs)
+{
+	return !compat_user_mode(regs);
+}
+
+static inline void ktau_regs_to_dwarf(const struct pt_regs *r, u64 *to)
+{
+	memcpy(to, r->regs, sizeof(r->regs));
+	to[31] = r->sp;
+	to[32] = r->pc;
 }
 
 /* See copy_thread(). */

@@ -22,6 +22,7 @@
 #include "lib.h"
 #include "mm.h"
 #include "sched.h"
+#include "stack.h"
 #include "tracing.h"
 
 #endif /* KTAU_COMPAT_H */

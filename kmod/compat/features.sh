@@ -46,14 +46,17 @@ if ! compiles linux/sched.h 'schedule();' "$@" || [ ! -s "$symvers" ]; then
 fi
 
 feature HAVE_EXEC_STATE linux/sched/exec_state.h '(void)current->exec_state->dumpable;' "$@"
+feature HAVE_FILE_USER_PATH linux/fs.h '(void)file_user_path(NULL);' "$@"
 feature HAVE_FTRACE_REGS linux/ftrace.h '(void)ftrace_get_regs(NULL);' "$@"
 feature HAVE_GET_KRETPROBE linux/kprobes.h '(void)get_kretprobe(NULL);' "$@"
+feature HAVE_INODE_GET_MTIME linux/fs.h '(void)inode_get_mtime(NULL);' "$@"
 feature HAVE_NEWTASK_U64 trace/events/task.h \
 	'void (*probe)(void *, struct task_struct *, u64) = 0; check_trace_callback_type_task_newtask(probe);' "$@"
 feature HAVE_RB_ADD linux/rbtree.h '(void)rb_add;' "$@"
 feature HAVE_SWITCH_PREV_STATE trace/events/sched.h 'trace_sched_switch(0, NULL, NULL, 0);' "$@"
 feature HAVE_SYSCORE linux/syscore_ops.h 'register_syscore(NULL);' "$@"
 feature HAVE_TASK_STATE linux/sched.h '(void)current->__state;' "$@"
+feature HAVE_VMA_ITERATOR linux/mm.h '(void)vma_next(NULL);' "$@"
 feature HAVE_VM_FLAGS_MOD linux/mm.h 'vm_flags_mod(NULL, 0, 0);' "$@"
 
 exported HAVE_DFL_WQ system_dfl_wq
@@ -61,6 +64,7 @@ exported HAVE_FTRACE_FREE_FILTER ftrace_free_filter
 exported HAVE_KMALLOC_SIZE_ROUNDUP kmalloc_size_roundup
 exported HAVE_KTIME_GET_SNAPSHOT_ID ktime_get_snapshot_id
 exported HAVE_SET_ACTIVE_MEMCG int_active_memcg
+exported HAVE_STACK_TRACE_SAVE_TSK stack_trace_save_tsk
 
 # The ftrace engine needs x86's hints for IBT, a function's arguments, and many filters set at once.
 if compiles asm/ibt.h '(void)CONFIG_HAVE_DYNAMIC_FTRACE_WITH_ARGS;' "$@" 2>/dev/null; then

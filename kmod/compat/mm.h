@@ -16,6 +16,32 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, vm_flags_t set, vm_f
 }
 #endif
 
+#ifdef HAVE_VMA_ITERATOR
+#define KTAU_VMA_ITERATOR(name, mm)	VMA_ITERATOR(name, mm, 0)
+#define ktau_for_each_vma(name, vma)	for_each_vma(name, vma)
+#else
+#define KTAU_VMA_ITERATOR(name, mm)	struct vm_area_struct *name = (mm)->mmap
+#define ktau_for_each_vma(name, vma)	for (vma = name; vma; vma = vma->vm_next)
+#endif
+
+/* On an overlay, a mapping has the file beneath. Older kernels give that the overlay's path. */
+#ifdef HAVE_FILE_USER_PATH
+#define ktau_file_user_path(file)	file_user_path(file)
+#else
+#define ktau_file_user_path(file)	(&(file)->f_path)
+#endif
+
+static inline u64 ktau_inode_mtime_ns(const struct inode *inode)
+{
+#ifdef HAVE_INODE_GET_MTIME
+	struct timespec64 mtime = inode_get_mtime(inode);
+#else
+	struct timespec64 mtime = inode->i_mtime;
+#endif
+
+	return mtime.tv_sec * NSEC_PER_SEC + mtime.tv_nsec;
+}
+
 /* Above 192 bytes, which is all that is asked here, kmalloc() deals in powers of two. */
 #ifndef HAVE_KMALLOC_SIZE_ROUNDUP
 #define kmalloc_size_roundup(size) roundup_pow_of_two(size)

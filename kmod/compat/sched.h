@@ -35,6 +35,12 @@
 #define KTAU_SWITCH_PARAMETERS(...) __VA_ARGS__
 #endif
 
+#ifdef CONFIG_PSI
+#define ktau_task_in_memstall(task) ((task)->in_memstall)
+#else
+#define ktau_task_in_memstall(task) false
+#endif
+
 #ifdef HAVE_NEWTASK_U64
 #define KTAU_CLONE_FLAGS u64
 #else

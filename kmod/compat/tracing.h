@@ -23,6 +23,8 @@ static __always_inline struct pt_regs *ktau_ftrace_regs(struct ftrace_regs *freg
 }
 #endif
 
+#define KTAU_PROBES_NEED_FTRACE (IS_ENABLED(CONFIG_X86_64) || IS_ENABLED(CONFIG_KPROBES_ON_FTRACE))
+
 /* An empty filter takes no memory. */
 #ifndef HAVE_FTRACE_FREE_FILTER
 #define ftrace_free_filter(ops) ((void)ftrace_set_filter(ops, NULL, 0, 1))

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/kprobes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -68,21 +67,12 @@ static void ktau_answer_prefix(struct ktau_answer *answer, const char *prefix)
 	answer->count = end - first;
 }
 
-/* kallsyms shows one name for each address. A kprobe that is never armed knows the others. */
+/* kallsyms shows one name for each address, but knows the others. */
 static unsigned long ktau_alias_address(const char *name)
 {
-	/* kallsyms has no name for the kernel proper, but looks there first. */
-	struct kprobe kp = {
-		.symbol_name = name + str_has_prefix(name, "vmlinux:"),
-		.flags = KPROBE_FLAG_DISABLED,
-	};
-	unsigned long address;
-
-	if (ktau_access_locked_down() || register_kprobe(&kp))
-		return 0;
-	address = (unsigned long)kp.addr;
-	unregister_kprobe(&kp);
-	return address;
+	/* It has no name for the kernel proper, but looks there first. */
+	return ktau_access_locked_down() ? 0 :
+	       ktau_kernel_address(name + str_has_prefix(name, "vmlinux:"));
 }
 
 /* Sets the answer's count and length, and writes it to @buf if that has @room. */

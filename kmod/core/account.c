@@ -25,6 +25,7 @@ int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths)
 
 	plan->first_extra = plan->nr_fixed - KTAU_NR_EXTRA;
 	l->nr_events = plan->nr_fixed + nr_functions;
+	l->first_wait = l->nr_events;
 	l->first_path = l->nr_events;
 	l->nr_cells = l->nr_events;
 	l->account_bytes = offsetof(struct ktau_account, profile);
@@ -39,7 +40,12 @@ int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths)
 		nr_paths = KTAU_PATHS_BASE +
 			   min(nr_functions * KTAU_PATHS_PER_FUNCTION, KTAU_PATHS_EXTRA_MAX);
 	nr_paths += KTAU_PATHS_RESERVED;
-	l->first_path += KTAU_CULPRITS;
+	l->first_wait += KTAU_CULPRITS;
+	l->first_path = l->first_wait;
+	if (plan->flags & KTAU_WATCH_WAITS) {
+		l->first_path += KTAU_WAITS;
+		l->waits_bytes = sizeof(struct ktau_waits) + plan->nr_fixed * sizeof(void *);
+	}
 	l->nr_cells = l->first_path + nr_paths;
 	l->shared_bytes = PAGE_ALIGN(ktau_shared_bytes(l->nr_cells));
 	if (fill)
@@ -58,10 +64,14 @@ static void ktau_account_list_sums(struct ktau_account *a)
 	a->shared->cells[KTAU_EV_SUM_SYSCALL].next = KTAU_CELL_NONE;
 }
 
-/* @a and @shared are zeros, of the sizes that the layout gives. It gets no hints or ring here. */
-void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct ktau_shared *shared)
+/* @a, @shared and any @waits are zeros, of the layout's sizes. It gets no hints or ring here. */
+void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct ktau_shared *shared,
+		       struct ktau_waits *waits)
 {
 	a->shared = shared;
+	a->waits = waits;
+	shared->head.first_wait = plan->layout.first_wait;
+	shared->head.nr_waits = waits ? KTAU_WAITS : 0;
 	a->top = a->frames;
 	a->outermost = a->frames + 1;
 	a->deepest = a->frames + KTAU_DEPTH_FUNCTION;
@@ -78,16 +88,20 @@ void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct kt
 	}
 }
 
-/* @to has the same plan. It can then be finished while @from goes on. */
+/* @to has the same plan. It can then be finished while @from goes on, and shares its histograms. */
 void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from)
 {
 	const struct ktau_layout *layout = &from->plan->layout;
 	u32 used = ktau_account_profiles(from) ? from->profile.next_path : layout->nr_events;
 	struct ktau_shared *shared = to->shared;
+	struct ktau_waits *waits = to->waits;
 
 	unsafe_memcpy(to, from, layout->account_bytes, "sized by the layout");
 	unsafe_memcpy(shared, from->shared, ktau_shared_bytes(used), "sized by the layout");
+	if (waits)
+		unsafe_memcpy(waits, from->waits, layout->waits_bytes, "sized by the layout");
 	to->shared = shared;
+	to->waits = waits;
 	to->top = to->frames + (from->top - from->frames);
 	to->hints = &ktau_no_hints;
 	to->ring.slices = NULL;
@@ -174,7 +188,9 @@ static void ktau_account_abort(struct ktau_account *a, u64 now)
 {
 	u32 cell = a->top->cell;
 
-	if (cell <= KTAU_EV_PREEMPTED || cell == ktau_extra_cell(a, KTAU_EXTRA_THROTTLED))
+	if (cell == KTAU_EV_BLOCKED && a->waits)
+		ktau_waits_end(a, a->plan->layout.nr_events, 0, false, ktau_account_excl(a, now));
+	if (ktau_cell_is_wait(a, cell))
 		ktau_account_pop_wait(a, false, KTAU_CELL_NONE, now);
 	else if (cell <= KTAU_EV_SOFTIRQ)
 		ktau_account_pop_interrupt(a, ktau_irq_source(cell), false, now);
@@ -251,6 +267,32 @@ void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 	} while (a->top->tag >= tag);
 	if (syscall)
 		ktau_account_enter_syscall(a, syscall, now);
+}
+
+/* The slow side of ktau_account_time_syscall(). */
+struct ktau_histogram *ktau_histogram_get(struct ktau_account *a, u32 cell)
+{
+	struct ktau_waits *w = a->waits;
+	struct ktau_histogram *h = w->nr_histograms < KTAU_HISTOGRAMS ? ktau_histogram_alloc(a) : NULL;
+
+	if (!h) {
+		a->lost[KTAU_LOST_LATENCIES]++;
+		return NULL;
+	}
+	h->epoch = U64_MAX;
+	w->histograms[cell] = h;
+	w->nr_histograms++;
+	return h;
+}
+
+/* The count of the bucket @full has just overflowed. */
+void ktau_histogram_halve(struct ktau_histogram *h, u32 full)
+{
+	u32 i;
+
+	for (i = 0; i < KTAU_NR_BUCKETS; i++)
+		h->counts[i] -= h->counts[i] / 2;
+	h->counts[full] = 1U << 31;
 }
 
 static const struct ktau_frame *ktau_account_find_syscall(const struct ktau_account *a)

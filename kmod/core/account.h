@@ -12,6 +12,7 @@
 
 #include "plan.h"
 #include "slowest.h"
+#include "waits.h"
 
 /* How deep each kind of event may nest: those that are always measured find room. */
 #define KTAU_DEPTH_FUNCTION	112
@@ -119,6 +120,7 @@ struct ktau_account {
 	struct ktau_shared *shared;
 	struct ktau_plan *plan;
 	const struct ktau_hints *hints;
+	struct ktau_waits *waits;	/* or NULL */
 	u32 path_shift;			/* 0 without a profile */
 	u32 nr_open;			/* frames, when it was finished */
 	bool attaching;			/* the thread is in the system call that attaches it */
@@ -132,13 +134,16 @@ struct ktau_account {
 
 /* account.c */
 int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths);
-void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct ktau_shared *shared);
+void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct ktau_shared *shared,
+		       struct ktau_waits *waits);
 void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from);
 void ktau_account_start(struct ktau_account *a, u64 now);
 void ktau_account_finish(struct ktau_account *a, bool interrupted, u64 now);
 void ktau_account_forget_changes(struct ktau_account *a);
 void ktau_account_drop_syscall(struct ktau_account *a, u64 now);
 bool ktau_account_leave_syscall_slowly(struct ktau_account *a, u64 now);
+struct ktau_histogram *ktau_histogram_get(struct ktau_account *a, u32 cell);
+void ktau_histogram_halve(struct ktau_histogram *h, u32 full);
 bool ktau_account_in_syscall(const struct ktau_account *a);
 void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now);
 void ktau_account_enter_interrupt(struct ktau_account *a, u32 event, u64 now);
@@ -171,6 +176,31 @@ static __always_inline u32 ktau_extra_cell(const struct ktau_account *a, enum kt
 static __always_inline bool ktau_cell_is_syscall(const struct ktau_account *a, u32 cell)
 {
 	return cell >= KTAU_EV_FIRST_SYSCALL && cell < a->plan->first_extra;
+}
+
+/* Whether @cell is a part of the sum schedule. */
+static __always_inline bool ktau_cell_is_wait(const struct ktau_account *a, u32 cell)
+{
+	return (cell >= KTAU_EV_BLOCKED && cell <= KTAU_EV_PREEMPTED) ||
+	       cell == ktau_extra_cell(a, KTAU_EXTRA_THROTTLED);
+}
+
+/* The outermost open event that is no function, or KTAU_EV_USER. */
+static __always_inline u32 ktau_account_outer_event(const struct ktau_account *a)
+{
+	const struct ktau_frame *f;
+
+	for (f = a->frames + 1; f <= a->top; f++)
+		if (likely(f->cell < a->plan->nr_fixed))
+			return f->cell;
+	return KTAU_EV_USER;
+}
+
+/* The sum "kernel" at @now, with its open frames. No wait is open, unless it began at @now. */
+static __always_inline u64 ktau_account_kernel_ns(const struct ktau_account *a, u64 now)
+{
+	return a->shared->cells[KTAU_EV_SUM_KERNEL].excl_ns +
+	       (a->top == a->frames ? 0 : now - a->frames[1].start_ns);
 }
 
 /* Put a cell on the change list. */
@@ -354,6 +384,29 @@ static __always_inline void ktau_account_wake_reader(struct ktau_account *a)
 		ktau_ring_wake(a);
 }
 
+/* A system call has taken @ns, and is about to be charged to its @cell. */
+static __always_inline void ktau_account_time_syscall(struct ktau_account *a, u32 cell, u64 ns)
+{
+	struct ktau_waits *w = a->waits;
+	struct ktau_histogram *h = w->histograms[cell];
+	unsigned long octave = __fls(ns | 4) - 2, bucket = 4 * octave + ((ns | 4) >> octave) - 4;
+
+	if (unlikely(!h)) {
+		h = ktau_histogram_get(a, cell);
+		if (!h)
+			return;
+	}
+	if (unlikely(!++h->counts[bucket]))
+		ktau_histogram_halve(h, bucket);
+	if (unlikely(ns > h->max_ns))
+		h->max_ns = ns;
+	if (h->epoch != w->stalls.epoch) {
+		h->epoch = w->stalls.epoch;
+		h->calls_before = a->shared->cells[cell].calls;
+		h->ns_before = a->shared->cells[cell].excl_ns;
+	}
+}
+
 static __always_inline void ktau_account_pop_syscall(struct ktau_account *a, bool counts, u64 now)
 {
 	const struct ktau_frame *f = a->top;
@@ -363,6 +416,8 @@ static __always_inline void ktau_account_pop_syscall(struct ktau_account *a, boo
 	if (counts && ktau_account_profiles(a) && unlikely(incl > a->profile.slowest.floor_ns))
 		ktau_slowest_keep(&a->profile.slowest, f->cell, cells[f->cell].calls, f->start_ns,
 				  incl);
+	if (counts && a->waits)
+		ktau_account_time_syscall(a, f->cell, incl);
 	ktau_cell_add(&cells[KTAU_EV_SUM_SYSCALL], counts, incl, ktau_account_excl(a, now));
 	ktau_account_pop(a, counts, false, KTAU_CELL_NONE, now);
 	ktau_account_wake_reader(a);

@@ -2,6 +2,9 @@
 
 #include "account.h"
 
+/* A stall does not note a culprit with less time. */
+#define KTAU_STALL_CULPRIT_NS	20000
+
 static_assert(KTAU_CULPRITS < U8_MAX);
 
 const struct ktau_who ktau_unknown = { .kind = KTAU_CULPRIT_UNKNOWN, .public = true };
@@ -105,36 +108,7 @@ u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who 
 	a->shared->cells[cell].excl_ns += ns;
 	ktau_account_mark_changed(a, cell);
 	ktau_slowest_blame(&a->profile.slowest, cell, ns);
+	if (ns >= KTAU_STALL_CULPRIT_NS && a->waits)
+		ktau_tally_add(&a->waits->stalls.culprits, cell, ns);
 	return cell;
-}
-
-void ktau_tally_add(struct ktau_tally *tally, u32 cell, u64 ns)
-{
-	u32 i, least = 0;
-
-	for (i = 0; i < tally->count; i++) {
-		if (tally->cells[i] == cell) {
-			tally->ns[i] += ns;
-			return;
-		}
-		if (tally->ns[i] < tally->ns[least])
-			least = i;
-	}
-	if (tally->count < KTAU_TALLY_SIZE)
-		least = tally->count++;
-	tally->cells[least] = cell;
-	tally->ns[least] = ns;
-}
-
-/* The cell with most time, which is stored in *@ns unless that is NULL. */
-u32 ktau_tally_main(const struct ktau_tally *tally, u64 *ns)
-{
-	u32 i, most = 0;
-
-	for (i = 1; i < tally->count; i++)
-		if (tally->ns[i] > tally->ns[most])
-			most = i;
-	if (ns)
-		*ns = tally->count ? tally->ns[most] : 0;
-	return tally->count ? tally->cells[most] : KTAU_CELL_NONE;
 }

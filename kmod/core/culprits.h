@@ -3,12 +3,11 @@
 #ifndef KTAU_CULPRITS_H
 #define KTAU_CULPRITS_H
 
-#include "port.h"
+#include "tally.h"
 
 #define KTAU_CULPRITS		160
 #define KTAU_CULPRITS_BY_ID	80	/* from then on, new tasks of one name share a row */
 #define KTAU_CULPRIT_BITS	8
-#define KTAU_TALLY_SIZE		8
 #define KTAU_UID_MIXED		(~0U)	/* the real and the effective id differ */
 
 union ktau_name {
@@ -41,19 +40,10 @@ struct ktau_culprits {
 	struct ktau_culprit list[KTAU_CULPRITS];
 };
 
-/* Finds the main culprit of one wait or call. When full, it forgets the smallest share. */
-struct ktau_tally {
-	u32 count;
-	u32 cells[KTAU_TALLY_SIZE];
-	u64 ns[KTAU_TALLY_SIZE];
-};
-
 extern const struct ktau_who ktau_unknown;
 
 void ktau_culprits_init(struct ktau_account *a);
 u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who *who, u64 ns,
 		       bool counts);
-void ktau_tally_add(struct ktau_tally *tally, u32 cell, u64 ns);
-u32 ktau_tally_main(const struct ktau_tally *tally, u64 *ns);
 
 #endif /* KTAU_CULPRITS_H */

@@ -5,14 +5,16 @@
 
 #include "port.h"
 
-/* The shape of each account. Cells are events, then culprits, then paths. */
+/* The shape of each account. Cells are events, then culprits, then waits, then paths. */
 struct ktau_layout {
 	u32 nr_events;
+	u32 first_wait;
 	u32 first_path;
 	u32 nr_cells;
 	u32 path_bits;
 	u32 shared_bytes;
 	u32 account_bytes;
+	u32 waits_bytes;	/* of its struct ktau_waits; 0 if it has none */
 };
 
 /**
@@ -23,6 +25,7 @@ struct ktau_layout {
  * @flags: KTAU_WATCH_*
  * @nr_fixed: the events that are always measured; the cells of functions follow theirs
  * @first_extra: the cell of the first of the extra events, which end the fixed ones
+ * @sample_ns: the time in user between two samples, or 0
  * @uid: its creator's effective id; tasks of that user may be named as culprits
  * @privileged: any task may be named, and any function selected
  *
@@ -34,6 +37,7 @@ struct ktau_plan {
 	u32 flags;
 	u32 nr_fixed;
 	u32 first_extra;
+	u32 sample_ns;
 	u32 uid;
 	bool privileged;
 };

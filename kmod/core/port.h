@@ -42,6 +42,7 @@ static __always_inline u64 ktau_clock_from_cycles(void)
 #endif /* __KERNEL__ */
 
 struct ktau_account;
+struct ktau_histogram;
 struct ktau_who;
 
 /* The folders above define these. Each is called with interrupts off, and fires no probe. */
@@ -51,6 +52,9 @@ const struct ktau_who *ktau_irq_source(u32 event);
 
 /* The id by which the snapshots of @a are to know a new culprit; 0 if it has none. */
 u32 ktau_culprit_shown_id(struct ktau_account *a, const struct ktau_who *who);
+
+/* Zeros that the owner of @a will free, or NULL. The thread is at the end of a system call. */
+struct ktau_histogram *ktau_histogram_alloc(struct ktau_account *a);
 
 /* Clear the ring's @wake, and tell its reader that it is half full. */
 void ktau_ring_wake(struct ktau_account *a);

@@ -5,6 +5,8 @@
 
 #include "culprits.h"
 
+#define KTAU_SLOW_WAITS	4
+
 struct ktau_slowest {
 	u64 floor_ns;		/* a call must take longer than this to be kept */
 	u32 count;
@@ -13,8 +15,10 @@ struct ktau_slowest {
 	bool busy;
 	struct ktau_slow_row open;
 	struct ktau_tally culprits;
+	struct ktau_tally waits;
 
 	struct ktau_slow_row rows[KTAU_SLOW_CALLS];
+	struct ktau_part parts[KTAU_SLOW_CALLS][KTAU_SLOW_WAITS];
 };
 
 void ktau_slowest_forget(struct ktau_slowest *s);

@@ -48,7 +48,34 @@ void ktau_queue_blame(struct ktau_account *a, const struct ktau_who *who, u64 ns
 void ktau_queue_catch_up(const struct ktau_task *t, struct ktau_account *a, int cpu, u64 now);
 void ktau_queue_leave(struct ktau_account *a, u64 now);
 
+/* sites.c: the kernel function in which a task sleeps. */
+#define KTAU_SITE_BYTES	52
+
+int ktau_sites_init(void);
+void ktau_sites_exit(void);
+u32 ktau_site_find(struct task_struct *task, unsigned long *slot, u8 *reason);
+const char *ktau_site_name(u32 site);
+
+/* objects.c: what it sleeps on. A longer path is not kept. */
+#define KTAU_PATH_BYTES	256
+
+struct inode *ktau_fd_inode(struct task_struct *task, int fd);
+u64 ktau_file_key(struct inode *inode);
+u8 ktau_inode_reason(const struct inode *inode);
+u64 ktau_path_key(u64 address, int fd, char text[KTAU_PATH_BYTES]);
+
+/* sleep.c: why it sleeps. */
+int ktau_sleep_init(void);
+void ktau_sleep_identify(const struct ktau_task *t, struct ktau_account *a, unsigned long *slot);
+
+/* requests.c: having the requests of an account served. */
+void ktau_requests_note_registers(const struct ktau_task *t, struct ktau_account *a);
+void ktau_requests_queue(struct ktau_task *t, struct ktau_account *a);
+u64 ktau_requests_sample_waker(void);
+
 /* sched.c: context switches, and the event blocked. */
+void ktau_sched_block(struct ktau_task *t, struct ktau_account *a, unsigned long *slot, int cpu,
+		      u64 now);
 void ktau_sched_catch_up(struct ktau_task *t, struct ktau_account *a, u64 now);
 
 void ktau_on_sched_switch(void *data, bool preempt,
@@ -70,9 +97,11 @@ void ktau_start_forked(struct ktau_task *t, struct ktau_account *a, const struct
 
 /* irq.c: the events irq and softirq, and which interrupt a CPU is serving. */
 void ktau_irq_reset(int cpu);
+bool ktau_irq_serves_current(void);
 
 void ktau_on_irq_handler_entry(void *data, int irq, struct irqaction *action);
 void ktau_on_irq_handler_exit(void *data, int irq, struct irqaction *action, int result);
+void ktau_on_softirq_raise(void *data, unsigned int nr);
 void ktau_on_softirq_entry(void *data, unsigned int nr);
 void ktau_on_softirq_exit(void *data, unsigned int nr);
 

@@ -10,6 +10,7 @@ struct ktau_irq_state {
 	const struct ktau_who *softirq;
 	struct ktau_who line;			/* the latest, named for its first handler */
 	const struct irqaction *next_handler;	/* of that line; only ever compared */
+	const struct task_struct *sender;	/* that has last raised NET_RX, or NULL; likewise */
 };
 
 static DEFINE_PER_CPU(struct ktau_irq_state, ktau_irq_state);
@@ -57,6 +58,9 @@ static void ktau_irq_enter_account(struct ktau_account *a, u32 event, u64 now)
 	/* See ktau_start_syscall(). */
 	if (a->top != a->frames && get_irq_regs() && user_mode(get_irq_regs()))
 		ktau_account_drop_syscall(a, now);
+	if (event == KTAU_EV_IRQ && a->plan->flags & KTAU_WATCH_STACKS && !a->hints->quiet &&
+	    ktau_waits_request_running(a, now))
+		ktau_requests_queue(raw_cpu_read(ktau_current), a);
 	ktau_account_enter_interrupt(a, event, now);
 	if (event == KTAU_EV_IRQ && a->top == a->outermost && ktau_account_profiles(a)) {
 		a->profile.ticks.utime = current->utime;
@@ -136,6 +140,21 @@ void ktau_on_vector_exit(void *data, int vector)
 {
 	ktau_irq_leave(KTAU_EV_IRQ, data, true);
 	raw_cpu_write(ktau_irq_state.irq, NULL);
+}
+
+/* A packet to this machine is received in a softirq that its sender runs. */
+void ktau_on_softirq_raise(void *data, unsigned int nr)
+{
+	if (nr == NET_RX_SOFTIRQ && (in_hardirq() || !in_serving_softirq()))
+		raw_cpu_write(ktau_irq_state.sender, in_task() ? current : NULL);
+}
+
+/* Whether the interrupt that the caller is in does the current task's own work. */
+bool ktau_irq_serves_current(void)
+{
+	const struct ktau_irq_state *s = raw_cpu_ptr(&ktau_irq_state);
+
+	return !in_hardirq() && s->softirq == &ktau_softirqs[NET_RX_SOFTIRQ] && s->sender == current;
 }
 
 void ktau_on_softirq_entry(void *data, unsigned int nr)

@@ -68,5 +68,5 @@ void ktau_queue_catch_up(const struct ktau_task *t, struct ktau_account *a, int 
 /* End the wait, which has been caught up with. */
 void ktau_queue_leave(struct ktau_account *a, u64 now)
 {
-	ktau_account_leave_wait(a, ktau_tally_main(&a->queued.culprits, NULL), now);
+	ktau_account_leave_wait(a, ktau_tally_main(&a->queued.culprits).cell, now);
 }

@@ -5,18 +5,37 @@
 #include "probe/engine.h"
 #include "task/upcalls.h"
 
+/* The task begins to sleep, or is found asleep. @slot is as for ktau_site_find(). */
+void ktau_sched_block(struct ktau_task *t, struct ktau_account *a, unsigned long *slot, int cpu,
+		      u64 now)
+{
+	if (!a->waits) {
+		ktau_account_enter_wait(a, KTAU_EV_BLOCKED, cpu, now);
+		return;
+	}
+	ktau_sleep_identify(t, a, slot);
+	t->sample_at_ns = min(t->sample_at_ns, now + ktau_waits_begin(a));
+	ktau_account_enter_wait(a, KTAU_EV_BLOCKED, cpu, now);
+	if (a->waits->open.key.flags & KTAU_WAIT_IDLE)
+		ktau_stall_end(a);
+}
+
 /* The task has been woken: turn the rest of its sleep into a wait for @cpu. */
-static void ktau_sched_wake(const struct ktau_task *t, struct ktau_account *a, int cpu, u64 now)
+static void ktau_sched_wake(struct ktau_task *t, struct ktau_account *a, int cpu, u64 now)
 {
 	u64 woken = ktau_account_stamp(a, min(max(t->woken_ns, t->asleep_ns), now));
-	u32 waker = ktau_culprit_blame(a, KTAU_EV_BLOCKED, &t->waker, ktau_account_excl(a, woken),
-				       true);
+	u64 ns = ktau_account_excl(a, woken);
+	u32 waker = ktau_culprit_blame(a, KTAU_EV_BLOCKED, &t->waker, ns, true);
 
+	if (a->waits && unlikely(ktau_waits_end(a, waker, t->waker_sample, true, ns)))
+		ktau_requests_queue(t, a);
 	ktau_account_leave_wait(a, waker, woken);
+	if (a->waits && a->waits->open.key.flags & KTAU_WAIT_IDLE)
+		ktau_stall_begin(a, woken);
 	ktau_queue_enter(t, a, KTAU_EV_RUNNABLE, cpu, woken);
 }
 
-static void ktau_sched_out(struct ktau_task *t, bool preempt, u64 now)
+static void ktau_sched_out(struct ktau_task *t, bool preempt, unsigned long *slot, u64 now)
 {
 	unsigned int state = preempt ? TASK_RUNNING : ktau_task_state(t->task);
 	struct ktau_account *a;
@@ -27,15 +46,15 @@ static void ktau_sched_out(struct ktau_task *t, bool preempt, u64 now)
 		while (t->accounts)
 			ktau_cover_end(t, t->accounts, KTAU_THREAD_EXITED, now);
 	} else {
-		ktau_for_each_account(a, t) {
-			if (state)
-				ktau_account_enter_wait(a, KTAU_EV_BLOCKED, t->cpu, now);
-			else
-				ktau_queue_enter(t, a, KTAU_EV_PREEMPTED, t->cpu, now);
-		}
 		/* A preempted task may be inside the trampoline. */
 		if (!preempt)
 			ktau_ftrace_unhook(t);
+		ktau_for_each_account(a, t) {
+			if (state)
+				ktau_sched_block(t, a, slot, t->cpu, now);
+			else
+				ktau_queue_enter(t, a, KTAU_EV_PREEMPTED, t->cpu, now);
+		}
 	}
 	t->running = false;
 	raw_spin_unlock(&t->lock);
@@ -51,6 +70,7 @@ static bool ktau_sched_in(struct ktau_task *t, u64 now)
 	measured = !t->gone;
 	if (measured) {
 		now = max(now, t->seen_ns);
+		t->sample_at_ns = U64_MAX;
 		t->located = true;
 		t->running = true;
 		t->cpu = raw_smp_processor_id();
@@ -74,7 +94,7 @@ void ktau_on_sched_switch(void *data, bool preempt,
 
 	ktau_history_add(prev, next, now);
 	if (t)
-		ktau_sched_out(t, preempt, now);
+		ktau_sched_out(t, preempt, ktau_return_slot_of_caller(), now);
 	t = ktau_task_find(next);
 	if (t && ktau_sched_in(t, now))
 		ktau_task_show(t);
@@ -91,10 +111,14 @@ void ktau_on_sched_waking(void *data, struct task_struct *task)
 	if (!t || task == current)
 		return;
 	t->woken_ns = ktau_clock_now();
-	if (in_task())
-		ktau_who_from_task(&t->waker, current);
-	else
+	t->waker_sample = 0;
+	if (!in_task() && !ktau_irq_serves_current()) {
 		t->waker = *ktau_irq_source(in_hardirq() ? KTAU_EV_IRQ : KTAU_EV_SOFTIRQ);
+		return;
+	}
+	ktau_who_from_task(&t->waker, current);
+	if (unlikely(t->woken_ns >= READ_ONCE(t->sample_at_ns)))
+		t->waker_sample = ktau_requests_sample_waker();
 }
 
 /* Account for the wait that @t is in, if any, until @now. No later reading contradicts that. */

@@ -45,7 +45,7 @@ void ktau_start_attached(struct ktau_task *t, struct ktau_account *a, u64 now)
 	if (task_is_running(t->task))
 		ktau_queue_enter(t, a, KTAU_EV_PREEMPTED, cpu, now);
 	else
-		ktau_account_enter_wait(a, KTAU_EV_BLOCKED, cpu, now);
+		ktau_sched_block(t, a, NULL, cpu, now);
 }
 
 /* The caller is a new thread that has just begun to run. */

@@ -30,14 +30,30 @@ void ktau_shortcuts_reset(void)
 	ktau_tasks_call_all(ktau_shortcut_reset_one, NULL);
 }
 
+/* If the fault sleeps, its mapping may be gone by then. */
+static void ktau_fault_note(struct ktau_task *t, struct pt_regs *regs)
+{
+	const struct vm_area_struct *vma = (void *)regs_get_kernel_argument(regs, 0);
+
+	t->fault_object = vma->vm_file ? ktau_inode_key(file_inode(vma->vm_file)) : 0;
+	t->fault_address = regs_get_kernel_argument(regs, 1);
+}
+
+/* What a system call does for itself was not put off, and KTAU's own work is not the program's. */
+static bool ktau_task_work_counts(const struct ktau_task *t, const struct ktau_account *a)
+{
+	return !ktau_account_in_syscall(a) &&
+	       (READ_ONCE(t->task->task_works) != &t->work || t->work.next);
+}
+
 /* The event that a call of a hooked function begins, or KTAU_EV_USER for none. */
-static u32 ktau_hook_event(const struct ktau_account *a, enum ktau_hook hook)
+static u32 ktau_hook_event(struct ktau_task *t, const struct ktau_account *a, enum ktau_hook hook,
+			   struct pt_regs *regs)
 {
 	switch (hook) {
 	case KTAU_HOOK_TASK_WORK:
-		/* What a system call does for itself was not put off. */
-		return ktau_account_in_syscall(a) ? KTAU_EV_USER :
-						    ktau_extra_cell(a, KTAU_EXTRA_TASK_WORK);
+		return ktau_task_work_counts(t, a) ? ktau_extra_cell(a, KTAU_EXTRA_TASK_WORK) :
+						     KTAU_EV_USER;
 	case KTAU_HOOK_SIGNAL:
 		/* The function is also the way to urgent task work. */
 		return test_thread_flag(TIF_SIGPENDING) ? ktau_extra_cell(a, KTAU_EXTRA_SIGNAL) :
@@ -45,14 +61,16 @@ static u32 ktau_hook_event(const struct ktau_account *a, enum ktau_hook hook)
 	case KTAU_HOOK_RECLAIM:
 		return ktau_extra_cell(a, KTAU_EXTRA_RECLAIM);
 	default:
+		ktau_fault_note(t, regs);
 		return KTAU_EV_FAULT;
 	}
 }
 
 /* A function that marks a built-in event. If it is selected too, it is the outer one. */
-u32 ktau_call_enter_builtin(struct ktau_account *a, u32 action, unsigned long tag, u64 now)
+u32 ktau_call_enter_builtin(struct ktau_task *t, struct ktau_account *a, u32 action,
+			    struct pt_regs *regs, unsigned long tag, u64 now)
 {
-	u32 event = ktau_hook_event(a, action >> KTAU_ACTION_SHIFT);
+	u32 event = ktau_hook_event(t, a, action >> KTAU_ACTION_SHIFT, regs);
 	u32 cell = action & KTAU_ACTION_CELL, wanted = 0;
 
 	if (unlikely(cell) && ktau_account_enter(a, cell, KTAU_DEPTH_FUNCTION, tag, now))

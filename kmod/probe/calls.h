@@ -19,12 +19,14 @@ DECLARE_STATIC_KEY_FALSE(ktau_dropping_exits);
 
 void ktau_shortcut_reset(struct ktau_task *t);
 void ktau_shortcuts_reset(void);
-u32 ktau_call_enter_builtin(struct ktau_account *a, u32 action, unsigned long tag, u64 now);
+u32 ktau_call_enter_builtin(struct ktau_task *t, struct ktau_account *a, u32 action,
+			    struct pt_regs *regs, unsigned long tag, u64 now);
 void ktau_call_overflow(struct ktau_task *t, unsigned long ip);
 bool ktau_call_drop_exit(struct ktau_task *t, unsigned long tag);
 
-/* Returns KTAU_WANTED_*, or 0. */
-static __always_inline u32 ktau_call_enter(struct ktau_task *t, unsigned long ip, unsigned long tag)
+/* @regs has the arguments. Returns KTAU_WANTED_*, or 0. */
+static __always_inline u32 ktau_call_enter(struct ktau_task *t, unsigned long ip,
+					   struct pt_regs *regs, unsigned long tag)
 {
 	u64 now = ktau_clock_now();
 	struct ktau_account *a;
@@ -34,7 +36,7 @@ static __always_inline u32 ktau_call_enter(struct ktau_task *t, unsigned long ip
 		u32 action = ktau_probes_action(a->plan, ip);
 
 		if (action > KTAU_ACTION_CELL) {
-			wanted |= ktau_call_enter_builtin(a, action, tag, now);
+			wanted |= ktau_call_enter_builtin(t, a, action, regs, tag, now);
 		} else if (action &&
 			   ktau_account_enter(a, action, KTAU_DEPTH_FUNCTION, tag, now)) {
 			if (a == t->fast_account)

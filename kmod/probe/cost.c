@@ -30,6 +30,7 @@ void ktau_scratch_task_free(struct ktau_task *scratch)
 
 static u64 ktau_cost_round(struct ktau_task *scratch)
 {
+	static const struct vm_area_struct anonymous;
 	struct ktau_task *mine;
 	u64 start, ns;
 	int i;
@@ -39,7 +40,7 @@ static u64 ktau_cost_round(struct ktau_task *scratch)
 	ktau_task_show(scratch);
 	start = ktau_clock_now();
 	for (i = 0; i < KTAU_COST_CALLS; i++)
-		ktau_cost_target();
+		ktau_cost_target(&anonymous, 0);
 	ns = ktau_clock_now() - start;
 	ktau_task_show(mine);
 	local_irq_enable();
@@ -48,7 +49,7 @@ static u64 ktau_cost_round(struct ktau_task *scratch)
 
 /*
  * Time real probed calls, in picoseconds each. The best round has warm caches. Returns 0
- * if no probe fired, as when an administrator has switched ftrace or kprobes off.
+ * if no probe fired, as when an administrator has switched kprobes off.
  */
 u64 ktau_cost_measure(struct ktau_task *scratch)
 {

@@ -5,12 +5,13 @@
 
 #include "probes.h"
 
-noinline void ktau_cost_target(void)
+/* It is hooked as handle_mm_fault() is, so its arguments are the same, and must stay. */
+noinline void ktau_cost_target(const struct vm_area_struct *vma, unsigned long address)
 {
-	barrier();
+	asm volatile("" : : "r" (vma), "r" (address) : "memory");
 }
 
-noinline void ktau_never_called(void)
+noinline void ktau_spare_target(void)
 {
 	/* Unlike the other, or the compiler would fold the two. */
 	asm volatile("nop");

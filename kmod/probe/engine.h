@@ -11,7 +11,7 @@
  * @name: for the module's parameter
  * @kind: an enum ktau_engine_kind
  * @max_functions: in one watch
- * @init: at load
+ * @init: at load; optional
  * @sync: probe exactly the wanted symbols. After an error the caller wants fewer,
  *	and calls again; *@refused then names the symbol at fault, if one is.
  *	It waits for no grace period.

@@ -81,7 +81,7 @@ static noinline void ktau_ftrace_enter(unsigned long ip, struct ktau_task *t, un
 	if (unlikely(r == t->end_of_returns))
 		ktau_call_overflow(t, ip);
 	else
-		wanted = ktau_call_enter(t, ip, (unsigned long)r);
+		wanted = ktau_call_enter(t, ip, regs, (unsigned long)r);
 	if (wanted)
 		ktau_ftrace_hook(t, r, regs);
 	if (wanted & KTAU_WANTED_BUILTIN)
@@ -258,7 +258,6 @@ static int ktau_ftrace_sync(struct ktau_symbol **refused)
 
 	for (i = 0; i < ktau_nr_symbols; i++)
 		count += ktau_symbol_wanted(ktau_symbols[i]);
-	ktau_ops_set_permanent(&ktau_ftrace_ops, count);
 	return count ? ktau_ftrace_set_filter(count) : ktau_ops_park(&ktau_ftrace_ops);
 }
 

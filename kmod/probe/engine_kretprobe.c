@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The portable engine: a kretprobe on each function. */
 
-#include <linux/ftrace.h>
 #include <linux/kprobes.h>
 #include <linux/slab.h>
 
@@ -45,7 +44,7 @@ static int ktau_kretprobe_enter(struct kretprobe_instance *ri, struct pt_regs *r
 		t->serial += KTAU_TAG_STRIDE;
 		*(unsigned long *)ri->data = t->serial;
 		wanted = ktau_call_enter(t, READ_ONCE(container_of(rp, struct ktau_kretprobe, rp)->ip),
-					 t->serial);
+					 regs, t->serial);
 	}
 	raw_local_irq_restore(flags);
 	return !wanted;
@@ -110,14 +109,18 @@ static void ktau_kretprobe_remove_retired(struct work_struct *work)
 		for (count = 0; node && count < ARRAY_SIZE(batch); node = node->next)
 			batch[count++] = &llist_entry(node, struct ktau_kretprobe, retired)->rp;
 		unregister_kretprobes(batch, count);
-		while (count--)
+		while (count--) {
 			kfree(container_of(batch[count], struct ktau_kretprobe, rp));
+			ktau_ftrace_unpin();
+		}
 	}
 }
 
 static void ktau_kretprobe_retire(struct ktau_symbol *s)
 {
 	s->missed = ktau_kretprobe_missed(s);
+	/* The watch that had it still pins ftrace, so this cannot fail. */
+	ktau_ftrace_pin();
 	WRITE_ONCE(s->probe->ip, 0);
 	llist_add(&s->probe->retired, &ktau_retired);
 	s->probe = NULL;
@@ -146,29 +149,16 @@ static void ktau_kretprobe_flush(void)
 	flush_work(&ktau_retired_work);
 }
 
-static void ktau_kretprobe_ignore(unsigned long ip, unsigned long parent_ip, struct ftrace_ops *ops,
-				  struct ftrace_regs *fregs)
-{
-}
-
-/* Where kprobes ride on ftrace, this callback keeps it from being switched off under them. */
-static struct ftrace_ops ktau_pin_ops = { .func = ktau_kretprobe_ignore };
-
 /* It learns of all the functions that kprobes refuse in one go, so one retry is enough. */
 static int ktau_kretprobe_sync(struct ktau_symbol **refused)
 {
 	u32 i, pool = ktau_kretprobe_pool(ktau_kretprobe_retire_unwanted());
-	bool any = false;
 	int err;
 
 	for (i = 0; i < ktau_nr_symbols; i++) {
 		struct ktau_symbol *s = ktau_symbols[i];
 
-		if (!ktau_symbol_wanted(s))
-			continue;
-		any = true;
-		ktau_ops_set_permanent(&ktau_pin_ops, true);
-		if (s->probe)
+		if (!ktau_symbol_wanted(s) || s->probe)
 			continue;
 		/* Any thread may sleep in a built-in event. Only one at a time times the cost. */
 		if (s->hook)
@@ -183,7 +173,6 @@ static int ktau_kretprobe_sync(struct ktau_symbol **refused)
 		}
 		cond_resched();
 	}
-	ktau_ops_set_permanent(&ktau_pin_ops, any);
 	return *refused ? -EOPNOTSUPP : 0;
 }
 
@@ -193,25 +182,13 @@ static size_t ktau_kretprobe_bytes(u32 count)
 	       roundup_pow_of_two(sizeof(struct kretprobe_instance) + sizeof(unsigned long));
 }
 
-static int ktau_kretprobe_init(void)
-{
-	return IS_ENABLED(CONFIG_KPROBES_ON_FTRACE) ? ktau_ops_init(&ktau_pin_ops) : 0;
-}
-
-static void ktau_kretprobe_exit(void)
-{
-	ktau_kretprobe_flush();
-	ktau_ops_exit(&ktau_pin_ops);
-}
-
 const struct ktau_engine ktau_kretprobe_engine = {
 	.name = "kretprobe",
 	.kind = KTAU_ENGINE_KRETPROBE,
 	.max_functions = 1000,
-	.init = ktau_kretprobe_init,
 	.sync = ktau_kretprobe_sync,
 	.flush = ktau_kretprobe_flush,
 	.missed = ktau_kretprobe_missed,
 	.bytes = ktau_kretprobe_bytes,
-	.exit = ktau_kretprobe_exit,
+	.exit = ktau_kretprobe_flush,
 };

@@ -80,7 +80,7 @@ static bool __init ktau_is_site_of(unsigned long site, unsigned long function)
 
 static int __init ktau_filter_check(struct ftrace_ops *ops)
 {
-	unsigned long a = (unsigned long)ktau_cost_target, b = (unsigned long)ktau_never_called;
+	unsigned long a = (unsigned long)ktau_cost_target, b = (unsigned long)ktau_spare_target;
 	int err = ktau_filter_add(ops, a) ?: ktau_filter_add(ops, b);
 	unsigned long *sites;
 	size_t count;

@@ -314,7 +314,9 @@ int __init ktau_probes_init(void)
 	if (err)
 		return err;
 	mutex_lock(&ktau_mutex);
-	err = ktau_symbols_init() ?: ktau_builtins_find() ?: ktau_engine->init();
+	err = ktau_symbols_init() ?: ktau_builtins_find() ?: ktau_pin_init();
+	if (!err && ktau_engine->init)
+		err = ktau_engine->init();
 	mutex_unlock(&ktau_mutex);
 	if (err)
 		ktau_probes_exit();
@@ -325,5 +327,6 @@ void ktau_probes_exit(void)
 {
 	unregister_module_notifier(&ktau_module_notifier);
 	ktau_engine->exit();
+	ktau_pin_exit();
 	ktau_symbols_exit();
 }

@@ -83,18 +83,21 @@ u32 ktau_probes_count(void);
 
 /* cost.c: what measuring a call costs on this machine. */
 /* The only functions of this module that can be probed. Every watch takes the first for a fault. */
-void ktau_cost_target(void);
-void ktau_never_called(void);
+void ktau_cost_target(const struct vm_area_struct *vma, unsigned long address);
+void ktau_spare_target(void);
 
 struct ktau_task *ktau_scratch_task_alloc(struct ktau_plan *plan);
 void ktau_scratch_task_free(struct ktau_task *scratch);
 u64 ktau_cost_measure(struct ktau_task *scratch);
 
-/* ftrace_ops.c: an engine's ftrace callback. */
+/* ftrace_ops.c: the module's ftrace callbacks. */
 int ktau_ops_init(struct ftrace_ops *ops);
 void ktau_ops_exit(struct ftrace_ops *ops);
 int ktau_ops_park(struct ftrace_ops *ops);
-void ktau_ops_set_permanent(struct ftrace_ops *ops, bool permanent);
+int ktau_pin_init(void);
+void ktau_pin_exit(void);
+int ktau_ftrace_pin(void);
+void ktau_ftrace_unpin(void);
 
 /* ftrace_filter.c: the places from which ftrace can call. */
 unsigned long *ktau_ftrace_call_sites(size_t *count);

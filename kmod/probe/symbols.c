@@ -113,6 +113,18 @@ struct ktau_symbol *ktau_symbol_by_address(unsigned long address)
 	return NULL;
 }
 
+/* No export looks up a name, but a kprobe gets its address even if it is then refused. 0 for none. */
+unsigned long ktau_kernel_address(const char *name)
+{
+	struct kprobe kp = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
+	int err = register_kprobe(&kp);
+	unsigned long address = (unsigned long)kp.addr;
+
+	if (!err)
+		unregister_kprobe(&kp);
+	return address;
+}
+
 /* Symbols of one name are neighbours, and sorted by module. */
 static void ktau_symbols_mark_namesakes(void)
 {

@@ -56,6 +56,9 @@ struct ktau_symbol *ktau_symbol_by_id(u32 id);
 struct ktau_symbol *ktau_symbol_by_name(const char *module, const char *name);
 struct ktau_symbol *ktau_symbol_by_address(unsigned long address);
 
+/* This one is called without the mutex. */
+unsigned long ktau_kernel_address(const char *name);
+
 static inline bool ktau_symbol_wanted(const struct ktau_symbol *symbol)
 {
 	return symbol->users && symbol->ip;

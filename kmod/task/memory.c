@@ -6,14 +6,17 @@
 
 #include "task.h"
 
-/* Give @a, which is layout.account_bytes of zeros, the pages that its thread can map. */
+/* Give @a, which is layout.account_bytes of zeros, the pages that its thread can map, and its waits. */
 int ktau_account_create(struct ktau_account *a, struct ktau_plan *plan)
 {
-	struct ktau_shared *shared = __vmalloc(plan->layout.shared_bytes, KTAU_GFP_ZERO);
+	const struct ktau_layout *layout = &plan->layout;
+	struct ktau_shared *shared = __vmalloc(layout->shared_bytes + PAGE_ALIGN(layout->waits_bytes),
+					       KTAU_GFP_ZERO);
 
 	if (!shared)
 		return -ENOMEM;
-	ktau_account_init(a, plan, shared);
+	ktau_account_init(a, plan, shared,
+			  layout->waits_bytes ? (void *)shared + layout->shared_bytes : NULL);
 	return 0;
 }
 

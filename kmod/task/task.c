@@ -165,6 +165,7 @@ struct ktau_task *ktau_task_alloc(struct task_struct *task)
 	t->end_of_returns = t->returns + KTAU_RETURNS;
 	/* Above the tags of any calls left open from an earlier state of this task. */
 	t->serial = ktime_get_ns() * KTAU_TAG_STRIDE;
+	t->sample_at_ns = U64_MAX;
 	raw_spin_lock_init(&t->lock);
 	INIT_LIST_HEAD(&t->orphan);
 	return t;
@@ -205,12 +206,14 @@ static void ktau_task_free(struct rcu_head *rcu)
 
 static void ktau_task_check_gone(struct ktau_task *t, void *unused)
 {
-	t->gone = t->next_return == t->returns || t->unhooked;
+	t->gone = (t->next_return == t->returns || t->unhooked) && !t->work_queued;
 }
 
-/* Remove a state that has no user, unless the task may still reach the trampoline. */
+/* Remove a state that has no user, unless the task may still reach the trampoline or its work. */
 static bool ktau_task_remove(struct ktau_task *t)
 {
+	if (READ_ONCE(t->work_queued) && ktau_task_work_cancel(t->task, &t->work))
+		WRITE_ONCE(t->work_queued, false);
 	ktau_task_call(t, ktau_task_check_gone, NULL);
 	if (!t->gone)
 		return false;

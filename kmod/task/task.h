@@ -3,6 +3,7 @@
 #ifndef KTAU_TASK_H
 #define KTAU_TASK_H
 
+#include <linux/fs.h>
 #include <linux/percpu.h>
 #include <linux/sched.h>
 #include <linux/spinlock.h>
@@ -40,6 +41,12 @@ struct ktau_return {
  * @gone: it has left the table, and is freed after a grace period
  * @woken_ns: when @waker last woke it; the scheduler's locks order both
  * @waker: see @woken_ns
+ * @waker_sample: the sample of that waker's stack, or 0
+ * @sample_at_ns: a wake-up from then on is to be sampled; U64_MAX unless it sleeps
+ * @fault_object: the key of the file of its latest fault, or 0
+ * @fault_address: where that fault was
+ * @work: serves the requests of its accounts
+ * @work_queued: @work has yet to begin
  * @asleep_ns: a snapshot has shown it asleep at this time
  * @seen_ns: a snapshot was taken at this time, so no wait may end before it
  * @users: covers, under the table's mutex like @node and @orphan
@@ -70,6 +77,12 @@ struct ktau_task {
 
 	u64 woken_ns;
 	struct ktau_who waker;
+	u64 waker_sample;
+	u64 sample_at_ns;
+	u64 fault_object;
+	unsigned long fault_address;
+	struct callback_head work;
+	bool work_queued;
 	u64 asleep_ns;
 	u64 seen_ns;
 
@@ -148,6 +161,12 @@ static __always_inline void ktau_task_show(struct ktau_task *t)
 	raw_cpu_write(ktau_fast_task, fast_task);
 }
 
+/* Equal for one file, and hardly ever for another that has got its memory. */
+static __always_inline u64 ktau_inode_key(const struct inode *inode)
+{
+	return (unsigned long)inode + ((u64)inode->i_ino << 40);
+}
+
 typedef void ktau_task_fn(struct ktau_task *t, void *arg);
 
 /* task.c */
@@ -176,5 +195,6 @@ void ktau_suspend_exit(void);
 /* task_work.c: work that a task does on its next way out of the kernel. */
 int ktau_task_work_check(void);
 void ktau_task_work_add(struct task_struct *task, struct callback_head *work, task_work_func_t fn);
+bool ktau_task_work_cancel(struct task_struct *task, struct callback_head *work);
 
 #endif /* KTAU_TASK_H */

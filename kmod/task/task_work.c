@@ -10,8 +10,8 @@
 #include "task.h"
 
 /*
- * @task is the caller, or its child that has yet to run. Neither can have closed
- * its list in do_exit(), and neither needs an interrupt to notice the flag.
+ * @task is the caller or cannot run, and is not exiting. So it has not closed its
+ * list in do_exit(), and needs no interrupt to notice the flag.
  */
 void ktau_task_work_add(struct task_struct *task, struct callback_head *work, task_work_func_t fn)
 {
@@ -20,6 +20,22 @@ void ktau_task_work_add(struct task_struct *task, struct callback_head *work, ta
 		work->next = READ_ONCE(task->task_works);
 	} while (cmpxchg(&task->task_works, work->next, work) != work->next);
 	set_tsk_thread_flag(task, TIF_NOTIFY_RESUME);
+}
+
+/* Returns whether @work was still on the list. The lock is that of task_work_cancel(). */
+bool ktau_task_work_cancel(struct task_struct *task, struct callback_head *work)
+{
+	struct callback_head **link = &task->task_works, *next;
+
+	raw_spin_lock_irq(&task->pi_lock);
+	while ((next = READ_ONCE(*link))) {
+		if (next != work)
+			link = &next->next;
+		else if (cmpxchg(link, work, work->next) == work)
+			break;
+	}
+	raw_spin_unlock_irq(&task->pi_lock);
+	return next;
 }
 
 /* The last fput() of a file adds a task work. It must leave what the function above would. */

@@ -8,6 +8,9 @@
 /* Take @a from @t, whose lock is held, and end it as the enum ktau_thread_state @state. */
 void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 now);
 
+/* The work of a struct ktau_task. */
+void ktau_describe_work(struct callback_head *work);
+
 /* Add a reference to the tracepoints while the caller has one. It does not sleep. */
 void ktau_tracepoints_hold(void);
 void ktau_tracepoints_put(void);

@@ -35,6 +35,7 @@ static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, 
 	if (!ktau_access_may_watch(task) && !ktau_access_privileged())
 		err = task->flags & PF_EXITING ? -ESRCH : -EPERM;
 	err = err ?: ktau_program_of(task, &program);
+	program.ppid = task_ppid_nr_ns(task, watch->pid_ns);
 	err = err ?: ktau_cover_add(watch, task, &program,
 				    flags & KTAU_ATTACH_LAUNCH ? KTAU_COVER_LAUNCH :
 								 KTAU_COVER_ATTACH, NULL);
@@ -196,6 +197,7 @@ int ktau_detach(struct ktau_watch *watch, const struct ktau_target *target)
 	if (err)
 		return err;
 	if (target->scope == KTAU_TARGET_ALL) {
+		ktau_describe_sleepers(watch, NULL);
 		ktau_detach_all(watch);
 		return 0;
 	}
@@ -206,8 +208,10 @@ int ktau_detach(struct ktau_watch *watch, const struct ktau_target *target)
 		pid = get_task_pid(task, PIDTYPE_TGID);
 		put_task_struct(task);
 	}
-	if (pid)
+	if (pid) {
+		ktau_describe_sleepers(watch, pid);
 		ktau_detach_covers(watch, target->scope == KTAU_TARGET_THREAD ? tid : NULL, pid);
+	}
 	put_pid(pid);
 	put_pid(tid);
 	return pid ? 0 : -ESRCH;

@@ -22,8 +22,36 @@ static size_t ktau_cover_bytes(const struct ktau_watch *watch)
 {
 	return kmalloc_size_roundup(ktau_cover_own_bytes(watch)) +
 	       kmalloc_size_roundup(sizeof(struct ktau_task)) + watch->plan.layout.shared_bytes +
-	       ktau_ring_first_bytes(watch) +
+	       PAGE_ALIGN(watch->plan.layout.waits_bytes) + ktau_ring_first_bytes(watch) +
 	       (watch->plan.flags & KTAU_WATCH_PROFILE ? PAGE_SIZE : 0);
+}
+
+/* It may dip into the reserves: a kilobyte, a few dozen times in a thread's life. */
+struct ktau_histogram *ktau_histogram_alloc(struct ktau_account *a)
+{
+	struct ktau_task *mine = ktau_task_hide();
+	struct ktau_histogram *h = kzalloc(sizeof(*h), GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
+
+	if (h)
+		ktau_quota_force(ktau_watch_of(a), sizeof(*h));
+	ktau_task_show(mine);
+	return h;
+}
+
+static void ktau_cover_free_waits(struct ktau_cover *cover, struct ktau_watch *watch)
+{
+	struct ktau_waits *w = cover->account.waits;
+	u32 i;
+
+	if (!w)
+		return;
+	for (i = 0; i < w->nr_places; i++)
+		ktau_text_free(watch, w->places[i].name);
+	for (i = 0; i < watch->plan.nr_fixed; i++)
+		kfree(w->histograms[i]);
+	ktau_quota_refund(watch, w->nr_histograms * sizeof(struct ktau_histogram));
+	ktau_arguments_free(watch, cover->identity.arguments);
+	ktau_text_free(watch, cover->cgroup);
 }
 
 static void ktau_cover_free(struct kref *refs)
@@ -33,6 +61,7 @@ static void ktau_cover_free(struct kref *refs)
 
 	ktau_ring_destroy(cover);
 	ktau_cgroups_put(cover);
+	ktau_cover_free_waits(cover, watch);
 	free_page((unsigned long)cover->hints);
 	ktau_account_destroy(&cover->account);
 	put_pid(cover->tid);
@@ -224,6 +253,8 @@ int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
 		return PTR_ERR(cover);
 	cover->launch = reason == KTAU_COVER_LAUNCH;
 	cover->identity.program = *program;
+	if (cover->account.waits && !cover->launch && thread_group_leader(task))
+		cover->identity.arguments = ktau_arguments_read(watch, task);
 	cover->tid = get_task_pid(task, PIDTYPE_PID);
 	cover->pid = get_task_pid(task, PIDTYPE_TGID);
 
@@ -281,6 +312,7 @@ static void ktau_cover_reap(struct ktau_cover *cover)
 	/* Whoever ended it may still be queueing the kick, which must not outlive the watch. */
 	raw_spin_lock_irq(&cover->task->lock);
 	raw_spin_unlock_irq(&cover->task->lock);
+	ktau_cover_find_cgroup(cover);
 	ktau_task_put(cover->task);
 	cover->task = NULL;
 	rb_erase(&cover->node, &watch->covers);

@@ -9,15 +9,24 @@
 #include "watch.h"
 
 #define KTAU_COVER_CGROUPS	8
+#define KTAU_OBJECT_BYTES	512
+#define KTAU_SAMPLE_MAX_BYTES	(132 << 10)
 
 struct ktau_program {
 	char name[sizeof_field(struct ktau_thread, program)];
+	u32 ppid;		/* in the watch's namespace */
+};
+
+struct ktau_arguments {
+	u32 bytes;
+	char text[];
 };
 
 /* How the thread appears in its snapshots. */
 struct ktau_identity {
 	char comm[TASK_COMM_LEN];
 	struct ktau_program program;
+	const struct ktau_arguments *arguments;	/* set at most once; the cover frees them */
 	u32 state;		/* enum ktau_thread_state */
 	u32 status;
 };
@@ -46,6 +55,10 @@ struct ktau_ring_pages {
  * @execing: the thread has the name of its next program, so @identity keeps the old one
  * @identity: as of its end, or of the latest snapshot
  * @setup_ns: as in struct ktau_thread
+ * @describing: someone is serving its requests, and owns @maps_hash
+ * @maps_hash: of the mappings that its samples have told of, or 0
+ * @cgroup: the path of the thread's cgroup, or NULL; under the watch's mutex like @cgroup_id
+ * @cgroup_id: which that is
  * @nr_cgroups: how many of @cgroups it holds
  * @cgroups: those that are its culprits
  * @ring: more memory for the account's ring
@@ -65,6 +78,10 @@ struct ktau_cover {
 	bool execing;
 	struct ktau_identity identity;
 	u64 setup_ns;
+	bool describing;
+	u64 maps_hash;
+	const char *cgroup;
+	u64 cgroup_id;
 	u32 nr_cgroups;
 	struct cgroup_subsys_state *cgroups[KTAU_COVER_CGROUPS];
 	struct ktau_ring_pages ring;
@@ -104,7 +121,32 @@ struct ktau_cover *ktau_cover_after(struct ktau_watch *watch, u64 id);
 void ktau_cover_detach(struct ktau_cover *cover);
 void ktau_covers_reap(struct ktau_watch *watch);
 
-/* culprit_ids.c */
+/* describe.c */
+void ktau_describe_sleepers(struct ktau_watch *watch, struct pid *pid);
+
+/* names.c */
+const char *ktau_text_copy(struct ktau_watch *watch, const char *text, size_t size);
+void ktau_text_free(struct ktau_watch *watch, const char *text);
+char *ktau_file_path(struct file *file, char *buf);
+const char *ktau_object_name(struct ktau_watch *watch, struct task_struct *task,
+			     const struct ktau_sleep *s);
+
+/* sample.c */
+struct ktau_queued_sample {
+	struct llist_node node;
+	size_t bytes;
+	u64 maps_hash;
+	struct ktau_sample message;	/* its tables follow */
+};
+
+struct ktau_queued_sample *ktau_sample_take(struct ktau_cover *cover, struct task_struct *task,
+					    struct pt_regs *regs, const struct ktau_requests *r);
+void ktau_sample_send(struct ktau_cover *cover, struct ktau_queued_sample *sample, bool wanted);
+void ktau_sample_free(struct ktau_watch *watch, struct ktau_queued_sample *sample);
+
+/* ids.c */
+char *ktau_cgroup_name(const struct ktau_watch *watch, struct cgroup *cgroup, char *buf);
+void ktau_cover_find_cgroup(struct ktau_cover *cover);
 void ktau_cgroups_put(struct ktau_cover *cover);
 void ktau_cgroup_path(const struct ktau_cover *cover, u32 id, char *path, size_t size);
 
@@ -119,6 +161,7 @@ struct ktau_view {
 	const struct ktau_cover *cover;
 	const struct ktau_account *account;
 	struct ktau_identity identity;
+	bool without_latencies;		/* they may change between two writes */
 };
 
 u32 ktau_snapshot_max_bytes(const struct ktau_layout *layout);
@@ -130,11 +173,14 @@ int ktau_snapshot_read(struct ktau_watch *watch, struct ktau_snapshot *req);
 /* stream.c: the messages that read() takes out of a watch. */
 /* Keep what a cover that has ended still has to say. Under the watch's mutex. */
 void ktau_stream_add_last(struct ktau_cover *cover);
+void ktau_stream_drop_samples(struct ktau_watch *watch);
 void ktau_stream_close(struct ktau_watch *watch);
 ssize_t ktau_stream_read(struct ktau_watch *watch, char __user *buf, size_t room);
 __poll_t ktau_stream_poll(struct ktau_watch *watch, struct file *file, poll_table *wait);
 
 /* program.c: name the program of a task that runs already, as its exec would have. */
 int ktau_program_of(struct task_struct *task, struct ktau_program *program);
+const struct ktau_arguments *ktau_arguments_read(struct ktau_watch *watch, struct task_struct *task);
+void ktau_arguments_free(struct ktau_watch *watch, const struct ktau_arguments *arguments);
 
 #endif /* KTAU_COVER_H */

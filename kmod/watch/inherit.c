@@ -30,6 +30,7 @@ struct ktau_pending_covers {
 /* What a hook knows. Nothing is allocated or woken under the task's lock. */
 struct ktau_inherit_args {
 	struct ktau_pending_covers *pending;		/* NULL if memory was short */
+	struct task_struct *child;	/* of a fork that makes a process */
 	u32 flag;			/* of a fork: what a watch needs in order to follow */
 	struct ktau_program program;	/* of an exec */
 	bool gains_privilege;
@@ -45,7 +46,7 @@ static void ktau_inherit_end_old(struct ktau_task *t, void *watch)
 }
 
 /* The functions that workers start in, or 0. They are set at load. */
-static unsigned long ktau_worker_functions[3];
+static unsigned long ktau_worker_functions[4];
 
 static void ktau_inherit_cover(struct ktau_pending_covers *pending)
 {
@@ -142,15 +143,20 @@ static void ktau_inherit_fork(struct ktau_task *t, void *arg)
 	struct ktau_inherit_args *args = arg;
 	struct ktau_account *a;
 
-	ktau_for_each_account(a, t)
+	ktau_for_each_account(a, t) {
+		struct ktau_program program = ktau_cover_of(a)->identity.program;
+
+		if (args->child)
+			program.ppid = task_ppid_nr_ns(args->child, ktau_watch_of(a)->pid_ns);
 		if (a->plan->flags & args->flag)
-			ktau_inherit_add(args->pending, ktau_watch_of(a),
-					 &ktau_cover_of(a)->identity.program);
+			ktau_inherit_add(args->pending, ktau_watch_of(a), &program);
+	}
 }
 
 void ktau_on_sched_process_fork(void *data, struct task_struct *parent, struct task_struct *child)
 {
 	struct ktau_inherit_args args = {
+		.child = same_thread_group(parent, child) ? NULL : child,
 		.flag = same_thread_group(parent, child) ? KTAU_WATCH_THREADS : KTAU_WATCH_CHILDREN,
 	};
 
@@ -184,7 +190,8 @@ void ktau_on_task_newtask(void *data, struct task_struct *task, KTAU_CLONE_FLAGS
 
 void __init ktau_workers_init(void)
 {
-	static const char * const names[] = { "io_wq_worker", "io_sq_thread", "vhost_task_fn" };
+	static const char * const names[] = { "io_wq_worker", "io_wqe_worker", "io_sq_thread",
+					      "vhost_task_fn" };
 	size_t i;
 
 	static_assert(ARRAY_SIZE(names) == ARRAY_SIZE(ktau_worker_functions));
@@ -206,12 +213,17 @@ static void ktau_inherit_exec(struct ktau_task *t, void *arg)
 		struct ktau_cover *cover = ktau_cover_of(a);
 
 		next = a->next;
+		args->program.ppid = cover->identity.program.ppid;
 		if (args->gains_privilege && !a->plan->privileged) {
 			ktau_cover_end(t, a, KTAU_THREAD_PRIVILEGED, ktau_clock_now());
 		} else if (cover->launch) {
 			cover->launch = false;
 			cover->execing = false;
 			cover->identity.program = args->program;
+			if (a->waits) {
+				a->waits->requests = (struct ktau_requests){ .arguments = true };
+				ktau_requests_queue(t, a);
+			}
 		} else if (!ktau_inherit_add(args->pending, ktau_watch_of(a), &args->program)) {
 			ktau_cover_end(t, a, KTAU_THREAD_EXECED, ktau_clock_now());
 		}

@@ -60,3 +60,35 @@ int ktau_program_of(struct task_struct *task, struct ktau_program *program)
 	mmput(mm);
 	return err;
 }
+
+/* For ktau_arguments_free(), or NULL. They are those that /proc/PID/cmdline shows to anyone. */
+const struct ktau_arguments *ktau_arguments_read(struct ktau_watch *watch, struct task_struct *task)
+{
+	struct ktau_arguments *arguments = NULL;
+	struct mm_struct *mm = get_task_mm(task);
+	unsigned long start, bytes;
+
+	if (!mm)
+		return NULL;
+	start = READ_ONCE(mm->arg_start);
+	bytes = min(READ_ONCE(mm->arg_end) - start, (unsigned long)KTAU_MAX_ARGUMENT_BYTES);
+	mmput(mm);
+	if (!bytes || ktau_quota_charge(watch, bytes))
+		return NULL;
+	arguments = kmalloc(struct_size(arguments, text, bytes), KTAU_GFP);
+	if (!arguments || access_process_vm(task, start, arguments->text, bytes, FOLL_ANON) != bytes) {
+		ktau_quota_refund(watch, bytes);
+		kfree(arguments);
+		return NULL;
+	}
+	arguments->bytes = bytes;
+	arguments->text[bytes - 1] = '\0';
+	return arguments;
+}
+
+void ktau_arguments_free(struct ktau_watch *watch, const struct ktau_arguments *arguments)
+{
+	if (arguments)
+		ktau_quota_refund(watch, arguments->bytes);
+	kfree(arguments);
+}

@@ -3,14 +3,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "cover.h"
-
-/* Writes a message, or with no buffer only finds its size. */
-struct ktau_writer {
-	void *buf;
-	u32 size;
-	struct ktau_array *table;
-};
+#include "writer.h"
 
 struct ktau_capture {
 	struct ktau_view *view;
@@ -21,7 +14,8 @@ struct ktau_capture {
 u32 ktau_snapshot_max_bytes(const struct ktau_layout *l)
 {
 	return sizeof(struct ktau_thread) + l->nr_events * sizeof(struct ktau_event_row) +
-	       (l->first_path - l->nr_events) * sizeof(struct ktau_culprit_row) +
+	       (l->first_wait - l->nr_events) * sizeof(struct ktau_culprit_row) +
+	       (l->waits_bytes ? ktau_waits_max_bytes() : 0) +
 	       (l->nr_cells - l->first_path) * sizeof(struct ktau_path_row) +
 	       (KTAU_COVER_CGROUPS + 1) * sizeof(struct ktau_cgroup_row) +
 	       KTAU_DEPTH * sizeof(struct ktau_frame_row) +
@@ -52,24 +46,12 @@ void ktau_snapshot_view(struct ktau_view *view, struct ktau_cover *cover,
 	struct ktau_capture capture = { view, cover, spare };
 
 	*view = (struct ktau_view){ cover, &cover->account };
-	if (cover->task)
+	if (cover->task) {
+		ktau_cover_find_cgroup(cover);
 		ktau_task_call(cover->task, ktau_snapshot_capture, &capture);
-	else
+	} else {
 		view->identity = cover->identity;
-}
-
-static void ktau_writer_table(struct ktau_writer *out, struct ktau_array *table, u32 stride)
-{
-	*table = (struct ktau_array){ .offset = out->size, .stride = stride };
-	out->table = table;
-}
-
-static void ktau_writer_row(struct ktau_writer *out, const void *row)
-{
-	if (out->buf)
-		memcpy(out->buf + out->size, row, out->table->stride);
-	out->size += out->table->stride;
-	out->table->count++;
+	}
 }
 
 static void ktau_write_events(struct ktau_writer *out, const struct ktau_account *a)
@@ -158,6 +140,19 @@ static void ktau_write_cgroups(struct ktau_writer *out, const struct ktau_view *
 	}
 }
 
+static void ktau_write_slow(struct ktau_writer *out, const struct ktau_slowest *slowest)
+{
+	u32 i, first = 0;
+
+	for (i = 0; i < slowest->count; i++) {
+		struct ktau_slow_row row = slowest->rows[i];
+
+		row.first_part = first;
+		first += row.nr_parts;
+		ktau_writer_row(out, &row);
+	}
+}
+
 static void ktau_write_tables(struct ktau_writer *out, struct ktau_thread *head,
 			      const struct ktau_view *view)
 {
@@ -178,11 +173,13 @@ static void ktau_write_tables(struct ktau_writer *out, struct ktau_thread *head,
 		ktau_writer_row(out, &(struct ktau_frame_row){ .cell = a->frames[i].cell,
 							    .start_ns = a->frames[i].start_ns });
 	ktau_writer_table(out, &head->slow, sizeof(struct ktau_slow_row));
-	for (i = 0; profile && i < a->profile.slowest.count; i++)
-		ktau_writer_row(out, &a->profile.slowest.rows[i]);
+	if (profile)
+		ktau_write_slow(out, &a->profile.slowest);
 	ktau_writer_table(out, &head->cgroups, sizeof(struct ktau_cgroup_row));
 	if (profile)
 		ktau_write_cgroups(out, view);
+	if (a->waits)
+		ktau_write_wait_tables(out, head, view);
 }
 
 /* Returns the size of the message. @buf may be NULL. */
@@ -263,6 +260,15 @@ static int ktau_snapshot_fill(struct ktau_watch *watch, struct ktau_snapshot *re
 	return 0;
 }
 
+static void ktau_snapshot_describe(struct ktau_watch *watch, u32 nr)
+{
+	struct pid *pid = nr ? find_get_pid(nr) : NULL;
+
+	if (pid || !nr)
+		ktau_describe_sleepers(watch, pid);
+	put_pid(pid);
+}
+
 /* KTAU_IOC_SNAPSHOT. One reader at a time bounds the memory that it borrows. */
 int ktau_snapshot_read(struct ktau_watch *watch, struct ktau_snapshot *req)
 {
@@ -274,6 +280,8 @@ int ktau_snapshot_read(struct ktau_watch *watch, struct ktau_snapshot *req)
 		return -EINVAL;
 	if (req->len < watch->max_message)
 		return -EMSGSIZE;
+	if (!req->cursor)
+		ktau_snapshot_describe(watch, req->pid);
 	if (mutex_lock_killable(&watch->reader))
 		return -EINTR;
 	spare = ktau_account_alloc(&watch->plan);

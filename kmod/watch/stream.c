@@ -62,6 +62,7 @@ static bool ktau_stream_add_first(struct ktau_cover *cover, struct ktau_account 
 	ktau_snapshot_view(&view, cover, spare);
 	view.identity.state = KTAU_THREAD_LIVE;
 	view.identity.status = 0;
+	view.without_latencies = true;
 	cover->snapshot_sent = ktau_stream_add_view(&view, forced);
 	return cover->snapshot_sent;
 }
@@ -199,10 +200,52 @@ static struct ktau_message *ktau_stream_peek(struct ktau_watch *watch, struct kt
 	return m ?: ERR_PTR(err);
 }
 
+/* The oldest sample, which stays queued; or NULL. */
+static struct ktau_queued_sample *ktau_stream_first_sample(struct ktau_watch *watch)
+{
+	if (!watch->taken_samples)
+		watch->taken_samples = llist_reverse_order(llist_del_all(&watch->samples));
+	return watch->taken_samples ?
+	       llist_entry(watch->taken_samples, struct ktau_queued_sample, node) : NULL;
+}
+
+static void ktau_stream_remove_sample(struct ktau_watch *watch, struct ktau_queued_sample *sample)
+{
+	watch->taken_samples = sample->node.next;
+	ktau_sample_free(watch, sample);
+}
+
+/* Nobody reads or adds any more. */
+void ktau_stream_drop_samples(struct ktau_watch *watch)
+{
+	struct ktau_queued_sample *sample;
+
+	while ((sample = ktau_stream_first_sample(watch)))
+		ktau_stream_remove_sample(watch, sample);
+}
+
+/* Returns the bytes that it has copied, or an error if none. */
+static ssize_t ktau_stream_read_samples(struct ktau_watch *watch, char __user *buf, size_t room)
+{
+	struct ktau_queued_sample *sample;
+	size_t used = 0;
+
+	while ((sample = ktau_stream_first_sample(watch)) && sample->message.msg.size <= room - used) {
+		const void *message = (void *)sample + offsetof(struct ktau_queued_sample, message);
+
+		if (copy_to_user(buf + used, message, sample->message.msg.size))
+			return used ?: -EFAULT;
+		used += sample->message.msg.size;
+		ktau_stream_remove_sample(watch, sample);
+		cond_resched();
+	}
+	return used;
+}
+
 ssize_t ktau_stream_read(struct ktau_watch *watch, char __user *buf, size_t room)
 {
 	struct ktau_message *m = NULL;
-	size_t used = 0;
+	ssize_t used = 0, sampled;
 
 	if (!(watch->plan.flags & KTAU_WATCH_COLLECT))
 		return -EINVAL;
@@ -221,15 +264,16 @@ ssize_t ktau_stream_read(struct ktau_watch *watch, char __user *buf, size_t room
 		used += m->size;
 		cond_resched();
 	}
+	sampled = IS_ERR(m) ? PTR_ERR(m) : ktau_stream_read_samples(watch, buf + used, room - used);
 	mutex_unlock(&watch->reader);
-	return used ?: PTR_ERR_OR_ZERO(m);
+	return sampled < 0 ? used ?: sampled : used + sampled;
 }
 
 __poll_t ktau_stream_poll(struct ktau_watch *watch, struct file *file, poll_table *wait)
 {
 	poll_wait(file, &watch->poll, wait);
 	if (READ_ONCE(watch->filling) || !list_empty(&watch->messages) ||
-	    !list_empty(&watch->unsent))
+	    !list_empty(&watch->unsent) || READ_ONCE(watch->taken_samples))
 		return EPOLLIN | EPOLLRDNORM;
 	return 0;
 }

@@ -44,6 +44,7 @@ static struct ktau_tracepoint ktau_tracepoints[] = {
 	HOOK(task_rename),
 	HOOK(irq_handler_exit),
 	HOOK(irq_handler_entry),
+	HOOK(softirq_raise),
 	HOOK(softirq_exit),
 	HOOK(softirq_entry),
 	HOOK(sys_exit),
@@ -110,8 +111,20 @@ static int ktau_tracepoints_hook(void)
 		}
 	}
 	ktau_history_reset();
-	ktau_tracepoints_hooked = true;
 	return 0;
+}
+
+static int ktau_tracepoints_pin_and_hook(void)
+{
+	int err = ktau_ftrace_pin();
+
+	if (err)
+		return err;
+	err = ktau_tracepoints_hook();
+	if (err)
+		ktau_ftrace_unpin();
+	ktau_tracepoints_hooked = !err;
+	return err;
 }
 
 static void ktau_tracepoints_release(struct work_struct *work)
@@ -119,6 +132,7 @@ static void ktau_tracepoints_release(struct work_struct *work)
 	mutex_lock(&ktau_tracepoints_mutex);
 	if (ktau_tracepoints_hooked && !atomic_read(&ktau_tracepoints_users)) {
 		ktau_tracepoints_unhook(ARRAY_SIZE(ktau_tracepoints));
+		ktau_ftrace_unpin();
 		ktau_tracepoints_hooked = false;
 		WRITE_ONCE(ktau_tracepoints_unhooked_at, get_state_synchronize_rcu());
 	}
@@ -140,7 +154,7 @@ int ktau_tracepoints_get(void)
 
 	mutex_lock(&ktau_tracepoints_mutex);
 	if (!ktau_tracepoints_hooked)
-		err = ktau_tracepoints_hook();
+		err = ktau_tracepoints_pin_and_hook();
 	if (!err)
 		atomic_inc_return(&ktau_tracepoints_users);
 	mutex_unlock(&ktau_tracepoints_mutex);

@@ -74,6 +74,7 @@ static void ktau_watch_free(struct kref *refs)
 {
 	struct ktau_watch *watch = container_of(refs, struct ktau_watch, refs);
 
+	ktau_stream_drop_samples(watch);
 	ktau_quota_close(watch);
 	kvfree(rcu_access_pointer(watch->plan.table));
 	kvfree(watch->selection.functions);
@@ -100,6 +101,7 @@ static struct ktau_watch *ktau_watch_alloc(const struct ktau_create *req)
 	watch->plan = (struct ktau_plan){
 		.flags = req->flags,
 		.nr_fixed = ktau_nr_fixed,
+		.sample_ns = req->sample_hz ? NSEC_PER_SEC / req->sample_hz : 0,
 		.uid = __kuid_val(current_euid()),
 		.privileged = ktau_access_privileged(),
 	};
@@ -139,6 +141,8 @@ static int ktau_watch_alloc_tables(struct ktau_watch *watch, u32 nr_paths)
 	if (!(watch->plan.flags & KTAU_WATCH_LAZY_RING))
 		watch->map_bytes += PAGE_ALIGN(watch->ring_bytes);
 	watch->max_message = ktau_snapshot_max_bytes(&watch->plan.layout);
+	if (watch->plan.flags & KTAU_WATCH_STACKS)
+		watch->max_message = max_t(u32, watch->max_message, KTAU_SAMPLE_MAX_BYTES);
 	watch->selection.functions = kvcalloc(n, sizeof(*watch->selection.functions), KTAU_GFP);
 	RCU_INIT_POINTER(watch->plan.table, ktau_table_alloc(n, KTAU_GFP));
 	return watch->selection.functions && rcu_access_pointer(watch->plan.table) ? 0 : -ENOMEM;

@@ -68,11 +68,16 @@ struct ktau_watch {
 	struct list_head unsent;	/* covers that have ended, and found no memory for theirs */
 	u64 drained_id;			/* the cover whose ring was read last */
 
+	/* Threads add samples with no lock. The reader takes them over, oldest first. */
+	struct llist_head samples;
+	struct llist_node *taken_samples;	/* under @reader */
+	atomic_long_t sample_bytes;
+
 	struct mutex reader;		/* of read() and snapshots */
 
 	/* A hook cannot wake anyone, so it sets these and queues @kick. */
 	struct llist_head ended;
-	u32 filling;			/* a ring is half full, or cannot grow */
+	u32 filling;			/* there is something to read that should not wait */
 	struct irq_work kick;
 	struct work_struct reaper;
 	wait_queue_head_t poll;

@@ -138,6 +138,7 @@ static int open_watch(unsigned long command, void *request, struct raw_watch **o
 	}
 	watch = g_new0(struct raw_watch, 1);
 	watch->fd = fd;
+	watch->samples = g_ptr_array_new_with_free_func(g_free);
 	watch->histories = g_ptr_array_new_with_free_func(free_history);
 	watch->history_by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
 	raw_describe(watch);
@@ -194,6 +195,7 @@ void raw_close(struct raw_watch *watch)
 	if (watch->events)
 		g_ptr_array_unref(watch->events);
 	g_hash_table_unref(watch->history_by_id);
+	g_ptr_array_unref(watch->samples);
 	g_ptr_array_unref(watch->histories);
 	g_free(watch);
 }

@@ -13,7 +13,7 @@
 #include "support.h"
 
 #define WATCH_FAMILY	(KTAU_WATCH_THREADS | KTAU_WATCH_CHILDREN)
-#define WATCH_RECORD	(KTAU_WATCH_PROFILE | KTAU_WATCH_COLLECT)
+#define WATCH_RECORD	(KTAU_WATCH_PROFILE | KTAU_WATCH_COLLECT | KTAU_WATCH_WAITS | KTAU_WATCH_STACKS)
 
 struct raw_watch {
 	int fd;
@@ -21,6 +21,7 @@ struct raw_watch {
 	GPtrArray *events;		/* struct ktau_event_desc, by cell; read when first needed */
 	GPtrArray *histories;		/* struct raw_history, as raw_drain() met them */
 	GHashTable *history_by_id;
+	GPtrArray *samples;		/* struct ktau_sample, likewise */
 };
 
 /* What read() has told about one container. */
@@ -105,7 +106,9 @@ bool raw_inside(const struct ktau_thread *thread, uint32_t cell);
 /* raw_check.c: the rules. These give up at the first that is broken. */
 
 uint32_t raw_extra(const struct ktau_watch_info *info, enum ktau_extra_event event);
+const char *raw_string(const struct ktau_thread *thread, uint32_t offset);
 void raw_check_thread(const struct ktau_watch_info *info, const struct ktau_thread *thread);
+void raw_check_sample(const struct ktau_watch_info *info, const struct ktau_sample *sample);
 void raw_check_progress(const struct ktau_thread *earlier, const struct ktau_thread *later);
 void raw_check_slices(const struct ktau_watch_info *info, const struct raw_history *history);
 

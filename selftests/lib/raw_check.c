@@ -66,7 +66,14 @@ static void check_header(const struct ktau_watch_info *info, const struct ktau_t
 	check_table(thread, &thread->slow, sizeof(struct ktau_slow_row));
 	check_table(thread, &thread->cgroups, sizeof(struct ktau_cgroup_row));
 	RULE(thread->events.offset, ==, sizeof(*thread));
-	RULE(thread->setup_ns, <=, raw_totals(thread, raw_extra(info, KTAU_EXTRA_TASK_WORK)).incl_ns);
+	RULE(thread->setup_ns, <=, elapsed(thread));
+	check_table(thread, &thread->waits, sizeof(struct ktau_wait_row));
+	check_table(thread, &thread->stalls, sizeof(struct ktau_stall_row));
+	check_table(thread, &thread->parts, sizeof(struct ktau_part));
+	check_table(thread, &thread->latencies, sizeof(struct ktau_latency_row));
+	check_table(thread, &thread->buckets, sizeof(struct ktau_bucket));
+	check_table(thread, &thread->arguments, 1);
+	check_table(thread, &thread->strings, 1);
 }
 
 static void check_events(const struct ktau_watch_info *info, const struct ktau_thread *thread)
@@ -236,6 +243,92 @@ static void check_slow_calls(const struct ktau_watch_info *info, const struct kt
 	}
 }
 
+const char *raw_string(const struct ktau_thread *thread, uint32_t offset)
+{
+	RULE(offset, <, thread->strings.count);
+	RULE(*(const char *)raw_row(thread, &thread->strings, thread->strings.count - 1), ==, 0);
+	return raw_row(thread, &thread->strings, offset);
+}
+
+static void check_waits(const struct ktau_watch_info *info, const struct ktau_thread *thread)
+{
+	struct ktau_event_row blocked = raw_totals(thread, KTAU_EV_BLOCKED);
+	const struct ktau_wait_row *wait;
+
+	for_each_row(wait, thread, waits) {
+		RULE(wait->cell, >=, info->nr_events);
+		RULE(wait->cell, <, info->nr_cells);
+		RULE_OF(wait->cell, wait->reason, <, KTAU_NR_WAIT_REASONS);
+		RULE_OF(wait->cell, wait->call < info->nr_fixed || wait->call == KTAU_CELL_NONE, ==, 1);
+		RULE_OF(wait->cell, wait->max_ns, <=, wait->excl_ns);
+		RULE_OF(wait->cell, wait->max_ns * (wait->calls + 1), >=, wait->excl_ns);
+		RULE_OF(wait->cell, strncmp(raw_string(thread, wait->site), "0x", 2), !=, 0);
+		raw_string(thread, wait->object);
+		blocked.calls -= wait->calls;
+		blocked.excl_ns -= wait->excl_ns;
+	}
+	RULE(blocked.calls, ==, 0);
+	RULE(blocked.excl_ns, ==, 0);
+}
+
+/* The time of those of the parts that are events, and not sums. */
+static uint64_t check_parts_of(const struct ktau_watch_info *info, const struct ktau_thread *thread,
+			       uint32_t first, uint32_t count, uint64_t incl_ns)
+{
+	uint64_t ns = 0;
+
+	RULE(first + count, <=, thread->parts.count);
+	for (uint32_t i = first; i < first + count; i++) {
+		const struct ktau_part *part = raw_row(thread, &thread->parts, i);
+
+		RULE(part->cell, <, info->nr_cells);
+		RULE_OF(part->cell, part->excl_ns, <=, incl_ns);
+		ns += part->cell < info->nr_events && !is_sum(part->cell) ? part->excl_ns : 0;
+	}
+	return ns;
+}
+
+static void check_stalls(const struct ktau_watch_info *info, const struct ktau_thread *thread)
+{
+	const struct ktau_stall_row *stall;
+	const struct ktau_slow_row *call;
+	uint64_t longer_ns = UINT64_MAX;
+
+	for_each_row(call, thread, slow)
+		check_parts_of(info, thread, call->first_part, call->nr_parts,
+			       call->excl_ns[KTAU_EV_BLOCKED]);
+	for_each_row(stall, thread, stalls) {
+		RULE(stall->incl_ns, <=, longer_ns);
+		RULE(stall->start_ns, >=, thread->start_ns);
+		RULE(stall->start_ns + stall->incl_ns, <=, thread->end_ns);
+		RULE(check_parts_of(info, thread, stall->first_part, stall->nr_parts, stall->incl_ns),
+		     <=, stall->incl_ns);
+		longer_ns = stall->incl_ns;
+	}
+}
+
+/* A living thread's histograms may be ahead of its snapshot. */
+static void check_latencies(const struct ktau_thread *thread)
+{
+	const struct ktau_latency_row *row;
+
+	for_each_row(row, thread, latencies) {
+		const struct ktau_bucket *bucket = NULL;
+		uint64_t calls = 0;
+
+		RULE(row->first_bucket + row->nr_buckets, <=, thread->buckets.count);
+		for (uint32_t i = 0; i < row->nr_buckets; i++) {
+			bucket = raw_row(thread, &thread->buckets, row->first_bucket + i);
+			calls += bucket->count;
+		}
+		if (thread->state == KTAU_THREAD_LIVE || thread->lost[KTAU_LOST_LATENCIES])
+			continue;
+		RULE_OF(row->cell, calls, ==, raw_totals(thread, row->cell).calls);
+		RULE_OF(row->cell, MAX(row->max_ns, 4), >=, KTAU_BUCKET_FROM_NS(bucket->number));
+		RULE_OF(row->cell, row->max_ns, <, KTAU_BUCKET_FROM_NS(bucket->number + 1));
+	}
+}
+
 void raw_check_thread(const struct ktau_watch_info *info, const struct ktau_thread *thread)
 {
 	check_header(info, thread);
@@ -249,6 +342,28 @@ void raw_check_thread(const struct ktau_watch_info *info, const struct ktau_thre
 	check_culprits(info, thread);
 	check_cgroups(info, thread);
 	check_slow_calls(info, thread);
+	if (!(info->flags & KTAU_WATCH_WAITS))
+		return;
+	check_waits(info, thread);
+	check_stalls(info, thread);
+	check_latencies(thread);
+}
+
+void raw_check_sample(const struct ktau_watch_info *info, const struct ktau_sample *sample)
+{
+	const struct ktau_array *tables[] = {
+		&sample->weights, &sample->maps, &sample->strings, &sample->stack
+	};
+	const struct ktau_weight *weights = (const void *)sample + sample->weights.offset;
+
+	REQUIRE(sample->msg.size >= sizeof(*sample));
+	for (size_t i = 0; i < COUNT_OF(tables); i++)
+		REQUIRE(tables[i]->offset + (uint64_t)tables[i]->count * tables[i]->stride <=
+			sample->msg.size);
+	REQUIRE(sample->stack.count <= KTAU_MAX_STACK_BYTES);
+	REQUIRE(sample->weights.count || sample->wake);
+	for (uint32_t i = 0; i < sample->weights.count; i++)
+		REQUIRE(weights[i].cell < info->nr_cells && weights[i].ns < 100 * HANG_NS);
 }
 
 /* No reading runs backwards. */

@@ -75,6 +75,12 @@ static struct raw_history *history_of(struct raw_watch *watch, const struct ktau
 	return history;
 }
 
+static void take_sample(struct raw_watch *watch, const struct ktau_msg *message)
+{
+	raw_check_sample(&watch->info, (const void *)message);
+	g_ptr_array_add(watch->samples, memcpy(g_malloc(message->size), message, message->size));
+}
+
 static void take_message(struct raw_watch *watch, const struct ktau_msg *message)
 {
 	struct raw_history *history = history_of(watch, message);
@@ -106,7 +112,10 @@ int raw_drain(struct raw_watch *watch)
 		got = or_errno(read(watch->fd, buffer, room));
 		for (ssize_t at = 0; at < got; at += message->size) {
 			message = message_at(watch, buffer, at, got);
-			take_message(watch, message);
+			if (message->type == KTAU_MSG_SAMPLE)
+				take_sample(watch, message);
+			else
+				take_message(watch, message);
 		}
 	} while (got > (ssize_t)watch->info.max_message);
 	return MIN(got, 0);

@@ -159,6 +159,10 @@ static void read_some(struct raw_watch *watch)
 
 	for (ssize_t at = 0; at < got; at += message->size) {
 		message = (const void *)(buffer + at);
+		if (message->type == KTAU_MSG_SAMPLE) {
+			raw_check_sample(&watch->info, (const void *)message);
+			continue;
+		}
 		REQUIRE(message->type == KTAU_MSG_THREAD);
 		raw_check_thread(&watch->info, (const void *)message);
 		tally(ENDINGS);

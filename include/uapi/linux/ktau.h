@@ -472,7 +472,8 @@ struct ktau_hints {
  * read() takes whole messages out of a KTAU_WATCH_COLLECT watch, and needs room
  * for max_message bytes (EMSGSIZE). It never waits: 0 means that there is none
  * now. After ENOMEM nothing is lost, and it may be tried again. poll() reports
- * POLLIN when a thread has ended, or a ring is half full or cannot grow.
+ * POLLIN when a thread has ended, a ring is half full or cannot grow, a sample has new
+ * mappings, or samples have reached a megabyte.
  * A thread's slices come in order, after a snapshot that introduces the thread
  * and before its last one. Pids are in the namespace of the watch's creator.
  */
@@ -862,6 +863,7 @@ struct ktau_map_row {
 	__aligned_u64 offset;
 	__aligned_u64 inode;
 	__aligned_u64 file_bytes;
+	__aligned_u64 mtime_ns;
 	__u32 path;
 	__u32 pad;
 };

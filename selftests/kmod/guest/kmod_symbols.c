@@ -193,10 +193,13 @@ TEST(probes_stay_while_any_watch_needs_them_and_no_longer)
 	unsigned int none, built_in;
 
 	raw_wait_idle();
+	WAIT_UNTIL(!file_has(HOOKED_FUNCTIONS, "handle_mm_fault") &&
+		   !file_has(HOOKED_FUNCTIONS, "try_to_") && !file_has(HOOKED_FUNCTIONS, "task_work_run") &&
+		   !file_has(HOOKED_FUNCTIONS, "tg_unthrottle_up ("));
 	none = hooked_functions();
 	plain = raw_watch_self(0, NULL);
 	built_in = hooked_functions();
-	EXPECT_LE(built_in, none + 8);
+	EXPECT_LE(built_in, none + 10);
 
 	one = raw_watch_self(0, "ktau_fx_leaf");
 	two = raw_watch_self(0, "ktau_fx_leaf");
@@ -224,7 +227,7 @@ TEST(turning_ftrace_off_never_stops_the_count_in_silence)
 	raw_wait_idle();
 
 	/* Later kernels no longer let anyone turn it off. */
-	err = write_number(knob, 0);
+	WAIT_UNTIL((err = write_number(knob, 0)) != -EBUSY);
 	if (err == -EOPNOTSUPP)
 		return;
 	ASSERT_EQ(0, err);

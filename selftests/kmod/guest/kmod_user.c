@@ -230,11 +230,10 @@ static uint64_t calls_in_workers(struct __test_metadata *_metadata, const char *
 			continue;
 		nr_workers++;
 		calls += raw_named(watch, thread, function).calls;
-		EXPECT_EQ(0, time_in(thread, "user"));
-		EXPECT_TRUE(raw_inside(thread, raw_cell(watch, "worker")));
+		ASSERT_EQ(0, time_in(thread, "user"));
+		ASSERT_TRUE(raw_inside(thread, raw_cell(watch, "worker")));
 	}
-	EXPECT_GT(nr_workers, 0);
-	EXPECT_NO_LOSS(raw_describe(watch));
+	ASSERT_GT(nr_workers, 0);
 	return calls;
 }
 
@@ -251,6 +250,7 @@ TEST(io_urings_workers_are_measured_from_their_first_request)
 	write_through_workers(WRITES, IORING_SETUP_SQPOLL);
 	WAIT_UNTIL(calls_in_workers(_metadata, "io_wq_submit_work") >= 2L * WRITES);
 	EXPECT_EQ(2 * WRITES, calls_in_workers(_metadata, "io_wq_submit_work"));
+	EXPECT_NO_LOSS(raw_describe(watch));
 
 	watch = raw_create(WATCH_RECORD, "io_wq_submit_work");
 	MUST(raw_attach(watch, KTAU_TARGET_PROCESS, 0));

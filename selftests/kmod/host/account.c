@@ -32,7 +32,7 @@ struct open_event {
 struct model {
 	struct open_event stack[2 * KTAU_DEPTH];
 	u32 depth, nr_measured;
-	u64 now, too_deep;
+	u64 now, too_deep, by_reason[KTAU_NR_WAIT_REASONS];
 	struct ktau_event_row totals[NR_EVENTS];
 };
 
@@ -76,6 +76,11 @@ static void *zeros(size_t bytes)
 	return memset(aligned_alloc(64, PAGE_ALIGN(bytes)), 0, bytes);
 }
 
+struct ktau_histogram *ktau_histogram_alloc(struct ktau_account *a)
+{
+	return calloc(1, sizeof(struct ktau_histogram));
+}
+
 /* A lazy ring finds a page at some times, and asks in vain at others. */
 void ktau_ring_grow(struct ktau_account *a)
 {
@@ -102,7 +107,8 @@ static struct ktau_account *start_account(struct history *h, u32 ring_pages)
 {
 	struct ktau_account *a = zeros(max(h->plan.layout.account_bytes, sizeof(*a)));
 
-	ktau_account_init(a, &h->plan, zeros(h->plan.layout.shared_bytes));
+	ktau_account_init(a, &h->plan, zeros(h->plan.layout.shared_bytes),
+			  h->plan.layout.waits_bytes ? zeros(h->plan.layout.waits_bytes) : NULL);
 	if (h->plan.flags & KTAU_WATCH_PROFILE)
 		a->hints = &h->hints;
 	if (ring_pages)
@@ -116,6 +122,9 @@ static void free_account(struct ktau_account *a)
 	for (u32 i = 0; i < a->ring.max_pages; i++)
 		free(a->ring.pages[i]);
 	free(a->ring.pages);
+	for (u32 i = 0; a->waits && i < NR_FIXED; i++)
+		free(a->waits->histograms[i]);
+	free(a->waits);
 	free(a->shared);
 	free(a);
 }
@@ -243,15 +252,45 @@ static void leave(struct history *h)
 	model_leave(&h->model);
 }
 
+/* Some sleeps come again and again, and the others fill the tables. */
+static union ktau_place_key random_place(struct history *h)
+{
+	union ktau_place_key key = { .reason = below(h, KTAU_NR_WAIT_REASONS) };
+
+	key.flags = key.reason >= KTAU_WAIT_CHILD ? KTAU_WAIT_IDLE : 0;
+	if (below(h, 2)) {
+		key.object = below(h, 1000);
+		key.site = below(h, 100);
+	}
+	return key;
+}
+
 static void wait_once(struct history *h, u32 cell)
 {
+	bool described = cell == KTAU_EV_BLOCKED && h->general->waits;
+	struct ktau_who waker = { KTAU_CULPRIT_TASK, true, .id = below(h, 5) };
+	union ktau_place_key key = random_place(h);
+	u64 before_ns = h->model.totals[cell].excl_ns;
+
 	model_enter(&h->model, cell, KTAU_DEPTH);
-	for_both(a, h)
+	for_both(a, h) {
+		if (described) {
+			a->waits->open.key = key;
+			ktau_waits_begin(a);
+		}
 		ktau_account_enter_wait(a, cell, 0, made_up_time);
+	}
 	tick(h);
-	for_both(a, h)
+	for_both(a, h) {
+		u64 ns = ktau_account_excl(a, ktau_account_stamp(a, made_up_time));
+
+		if (described)
+			ktau_waits_end(a, ktau_culprit_blame(a, cell, &waker, ns, true), 0, true, ns);
 		ktau_account_leave_wait(a, KTAU_CELL_NONE, made_up_time);
+	}
 	model_leave(&h->model);
+	if (described)
+		h->model.by_reason[key.reason] += h->model.totals[cell].excl_ns - before_ns;
 }
 
 /* With a @bias of 50 the stack stays shallow, and with more it meets the limits of depth. */
@@ -269,7 +308,8 @@ static void step(struct history *h, u32 bias)
 		enter_builtin(h, KTAU_EV_FIRST_SYSCALL + below(h, SYSCALLS));
 	else if (choice % 20 == 0 && !is_open(m, KTAU_EV_IRQ, interrupt))
 		enter_builtin(h, interrupt);
-	else if (choice % 20 == 1 && !is_open(m, KTAU_EV_IRQ, KTAU_EV_SOFTIRQ))
+	else if ((choice % 20 == 1 || (h->general->waits && choice % 20 > 11)) &&
+		 !is_open(m, KTAU_EV_IRQ, KTAU_EV_SOFTIRQ))
 		wait_once(h, below(h, 4) ? KTAU_EV_BLOCKED + below(h, 3) : EXTRA(THROTTLED));
 	else if (choice % 20 == 2)
 		enter_builtin(h, below(h, 2) ? KTAU_EV_FAULT : EXTRA(TASK_WORK) + below(h, 3));
@@ -302,6 +342,19 @@ static void expect_same_slices(struct __test_metadata *_metadata, struct history
 	}
 }
 
+/* However full the tables are, each nanosecond of sleep has its reason. */
+static void expect_reasons(struct __test_metadata *_metadata, const struct history *h,
+			   const struct ktau_account *a)
+{
+	u64 by_reason[KTAU_NR_WAIT_REASONS] = {};
+	const struct ktau_waits *w = a->waits;
+
+	for (u32 i = 0; i < w->nr_waits; i++)
+		by_reason[w->places[w->list[i].place].key.reason] +=
+			a->shared->cells[h->plan.layout.first_wait + i].excl_ns;
+	ASSERT_EQ(0, memcmp(by_reason, h->model.by_reason, sizeof(by_reason)));
+}
+
 static void expect_totals(struct __test_metadata *_metadata, const struct history *h,
 			  const struct ktau_account *a)
 {
@@ -330,6 +383,8 @@ static void expect_totals(struct __test_metadata *_metadata, const struct histor
 	for (u32 path = h->plan.layout.first_path; path < a->profile.next_path; path++)
 		paths += cells[path].excl_ns;
 	ASSERT_EQ(elapsed, paths);
+	if (a->waits)
+		expect_reasons(_metadata, h, a);
 }
 
 static void play(struct __test_metadata *_metadata, u64 seed, u32 flags, bool traced)
@@ -357,7 +412,7 @@ static void play(struct __test_metadata *_metadata, u64 seed, u32 flags, bool tr
 	}
 	ASSERT_EQ(0, memcmp(h.general->shared, h.fast->shared, h.plan.layout.shared_bytes));
 	ASSERT_EQ(0, memcmp(h.general->lost, h.fast->lost, sizeof(h.fast->lost)));
-	if (bias < 50)
+	if (bias < 50 && !h.fast->waits)
 		ASSERT_GT(h.shortcuts, STEPS / 100);
 	free_account(h.general);
 	free_account(h.fast);
@@ -376,7 +431,7 @@ TEST(counters_agree_and_add_up)
 
 TEST(profiles_agree_and_add_up)
 {
-	play_all(_metadata, KTAU_WATCH_PROFILE, false);
+	play_all(_metadata, KTAU_WATCH_PROFILE | KTAU_WATCH_WAITS, false);
 }
 
 TEST(traces_agree_and_add_up)

@@ -39,6 +39,8 @@ typedef __u64 u64;
 #define min(a, b)			((a) < (b) ? (a) : (b))
 #define max(a, b)			((a) > (b) ? (a) : (b))
 #define sizeof_field(type, field)	sizeof(((type *)0)->field)
+#define ARRAY_SIZE(array)		(sizeof(array) / sizeof((array)[0]))
+#define __fls(n)			(63 - __builtin_clzl(n))
 #define lower_32_bits(n)		((u32)(n))
 #define order_base_2(n)			(32 - __builtin_clz((n) - 1))
 #define hash_64(n, bits)		((n) * GOLDEN_RATIO_64 >> (64 - (bits)))

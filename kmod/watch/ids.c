@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How a watch's namespaces know a culprit: a task by its pid, a cgroup by its path. */
+/* How a watch's namespaces know things: a task by its pid, a cgroup by its path. */
 
 #include <linux/cgroup.h>
 
@@ -10,6 +10,43 @@ static u32 ktau_pid_for_watch(const struct ktau_watch *watch, u32 pid)
 	if (!pid || watch->pid_ns == &init_pid_ns)
 		return pid;
 	return pid_nr_ns(find_pid_ns(pid, &init_pid_ns), watch->pid_ns);
+}
+
+/* The path of @cgroup in @buf, which has PATH_MAX bytes; or NULL. */
+char *ktau_cgroup_name(const struct ktau_watch *watch, struct cgroup *cgroup, char *buf)
+{
+	const struct css_set *root = watch->cgroup_ns->root_cset;
+	struct cgroup *from = root->dfl_cgrp;
+	int i, length;
+
+	for (i = 0; i < CGROUP_SUBSYS_COUNT && from->root != cgroup->root; i++)
+		from = root->subsys[i]->cgroup;
+	if (from->root != cgroup->root)
+		return NULL;
+	length = kernfs_path_from_node(cgroup->kn, from->kn, buf, PATH_MAX);
+	return length > 0 && length < PATH_MAX ? buf : NULL;
+}
+
+/* Bring the path of the thread's cgroup up to date. Under the watch's mutex, while it has a task. */
+void ktau_cover_find_cgroup(struct ktau_cover *cover)
+{
+	struct ktau_watch *watch = ktau_watch_of(&cover->account);
+	char *buf = cover->account.waits ? kmalloc(PATH_MAX, GFP_KERNEL) : NULL, *path = NULL;
+	struct cgroup *cgroup;
+
+	if (!buf)
+		return;
+	rcu_read_lock();
+	cgroup = task_dfl_cgroup(cover->task->task);
+	if (cgroup_id(cgroup) != cover->cgroup_id)
+		path = ktau_cgroup_name(watch, cgroup, buf);
+	cover->cgroup_id = cgroup_id(cgroup);
+	rcu_read_unlock();
+	if (path) {
+		ktau_text_free(watch, cover->cgroup);
+		cover->cgroup = ktau_text_copy(watch, path, KTAU_OBJECT_BYTES);
+	}
+	kfree(buf);
 }
 
 #ifdef CONFIG_CFS_BANDWIDTH
@@ -36,21 +73,15 @@ void ktau_cgroups_put(struct ktau_cover *cover)
 /* @id is from ktau_culprit_shown_id(). The end of a long path says most. */
 void ktau_cgroup_path(const struct ktau_cover *cover, u32 id, char *path, size_t size)
 {
-	const struct css_set *root = ktau_watch_of(&cover->account)->cgroup_ns->root_cset;
-	struct cgroup *cgroup, *from;
 	char *whole = id ? kmalloc(PATH_MAX, GFP_KERNEL) : NULL;
-	int length;
 
-	if (!whole)
-		return;
-	cgroup = cover->cgroups[id - 1]->cgroup;
-	from = cgroup->root == root->dfl_cgrp->root ? root->dfl_cgrp :
-						      root->subsys[cpu_cgrp_id]->cgroup;
-	length = kernfs_path_from_node(cgroup->kn, from->kn, whole, PATH_MAX);
-	if (length > 0 && length < size)
-		strscpy(path, whole, size);
-	else if (length > 0 && length < PATH_MAX)
-		snprintf(path, size, "...%s", whole + length - (size - sizeof("...")));
+	if (whole && ktau_cgroup_name(ktau_watch_of(&cover->account), cover->cgroups[id - 1]->cgroup,
+				      whole)) {
+		if (strlen(whole) < size)
+			strscpy(path, whole, size);
+		else
+			snprintf(path, size, "...%s", whole + strlen(whole) - (size - sizeof("...")));
+	}
 	kfree(whole);
 }
 

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The tables that KTAU_WATCH_WAITS adds to a snapshot. */
+
+#include "writer.h"
+
+u32 ktau_waits_max_bytes(void)
+{
+	return KTAU_WAITS * sizeof(struct ktau_wait_row) + KTAU_STALLS * sizeof(struct ktau_stall) +
+	       sizeof_field(struct ktau_slowest, parts) +
+	       KTAU_HISTOGRAMS * (sizeof(struct ktau_latency_row) +
+				  KTAU_NR_BUCKETS * sizeof(struct ktau_bucket)) +
+	       KTAU_MAX_ARGUMENT_BYTES + (KTAU_PLACES + 1) * (KTAU_OBJECT_BYTES + KTAU_SITE_BYTES);
+}
+
+static u32 ktau_text_bytes(const char *text)
+{
+	return text && *text ? strlen(text) + 1 : 0;
+}
+
+/* The strings are the empty one, the cgroup's path, and then each place's site and object. */
+static void ktau_write_waits(struct ktau_writer *out, const struct ktau_account *a, u32 string)
+{
+	const struct ktau_layout *layout = &a->plan->layout;
+	const struct ktau_waits *w = a->waits;
+	u32 i, link;
+
+	for (i = 0; i < w->nr_places; i++) {
+		const struct ktau_place *place = &w->places[i];
+		u32 site_bytes = ktau_text_bytes(ktau_site_name(place->key.site));
+		struct ktau_wait_row row = {
+			.place = i,
+			.reason = place->key.reason,
+			.flags = place->key.flags,
+			.call = place->key.call ?: KTAU_CELL_NONE,
+			.site = site_bytes ? string : 0,
+			.object = ktau_text_bytes(place->name) ? string + site_bytes : 0,
+			.address = place->key.flags & KTAU_WAIT_FUTEX ? place->key.object : 0,
+		};
+
+		string += site_bytes + ktau_text_bytes(place->name);
+		for (link = place->waits; link; link = w->list[link - 1].next) {
+			row.cell = layout->first_wait + link - 1;
+			row.waker = layout->nr_events + w->list[link - 1].waker;
+			row.calls = a->shared->cells[row.cell].calls;
+			row.excl_ns = a->shared->cells[row.cell].excl_ns;
+			row.max_ns = w->list[link - 1].max_ns;
+			ktau_writer_row(out, &row);
+		}
+	}
+}
+
+static void ktau_write_text(struct ktau_writer *out, const char *text)
+{
+	ktau_writer_rows(out, text, ktau_text_bytes(text));
+}
+
+static void ktau_write_strings(struct ktau_writer *out, const struct ktau_view *view)
+{
+	const struct ktau_waits *w = view->account->waits;
+	u32 i;
+
+	ktau_writer_row(out, "");
+	ktau_write_text(out, view->cover->cgroup);
+	for (i = 0; i < w->nr_places; i++) {
+		ktau_write_text(out, ktau_site_name(w->places[i].key.site));
+		ktau_write_text(out, w->places[i].name);
+	}
+}
+
+/* The parts of the slow calls come first. */
+static void ktau_write_stalls(struct ktau_writer *out, struct ktau_thread *head,
+			      const struct ktau_account *a)
+{
+	const struct ktau_slowest *slowest = &a->profile.slowest;
+	const struct ktau_stalls *s = &a->waits->stalls;
+	u32 i, first;
+
+	ktau_writer_table(out, &head->parts, sizeof(struct ktau_part));
+	for (i = 0; i < slowest->count; i++)
+		ktau_writer_rows(out, slowest->parts[i], slowest->rows[i].nr_parts);
+	first = head->parts.count;
+	for (i = 0; i < s->count; i++)
+		ktau_writer_rows(out, s->longest[i].parts, s->longest[i].row.nr_parts);
+
+	ktau_writer_table(out, &head->stalls, sizeof(struct ktau_stall_row));
+	for (i = 0; i < s->count; i++) {
+		struct ktau_stall_row row = s->longest[i].row;
+
+		row.first_part = first;
+		first += row.nr_parts;
+		ktau_writer_row(out, &row);
+	}
+}
+
+/* A living thread's histograms are read as they change, so each row is written after its buckets. */
+static void ktau_write_latencies(struct ktau_writer *out, struct ktau_thread *head,
+				 const struct ktau_account *a)
+{
+	struct ktau_latency_row *row = out->buf ? out->buf + out->size : NULL;
+	u32 cell, i;
+
+	ktau_writer_table(out, &head->latencies, sizeof(*row));
+	head->latencies.count = a->waits->nr_histograms;
+	out->size += a->waits->nr_histograms * sizeof(*row);
+
+	ktau_writer_table(out, &head->buckets, sizeof(struct ktau_bucket));
+	for (cell = KTAU_EV_FIRST_SYSCALL; cell < a->plan->first_extra; cell++) {
+		const struct ktau_histogram *h = a->waits->histograms[cell];
+		u32 first = head->buckets.count;
+
+		for (i = 0; h && i < KTAU_NR_BUCKETS; i++) {
+			struct ktau_bucket bucket = { i, READ_ONCE(h->counts[i]) };
+
+			if (bucket.count)
+				ktau_writer_row(out, &bucket);
+		}
+		if (h && row)
+			*row++ = (struct ktau_latency_row){ cell, first, head->buckets.count - first, 0,
+							    READ_ONCE(h->max_ns) };
+	}
+}
+
+void ktau_write_wait_tables(struct ktau_writer *out, struct ktau_thread *head,
+			    const struct ktau_view *view)
+{
+	const struct ktau_arguments *arguments = view->identity.arguments;
+	const struct ktau_account *a = view->account;
+
+	head->ppid = view->identity.program.ppid;
+	head->cgroup = !!ktau_text_bytes(view->cover->cgroup);
+	ktau_writer_table(out, &head->waits, sizeof(struct ktau_wait_row));
+	ktau_write_waits(out, a, 1 + ktau_text_bytes(view->cover->cgroup));
+	ktau_write_stalls(out, head, a);
+	if (!view->without_latencies)
+		ktau_write_latencies(out, head, a);
+	ktau_writer_table(out, &head->arguments, 1);
+	if (arguments)
+		ktau_writer_rows(out, arguments->text, arguments->bytes);
+	ktau_writer_table(out, &head->strings, 1);
+	ktau_write_strings(out, view);
+	ktau_writer_align(out);
+}
