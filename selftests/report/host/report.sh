@@ -119,7 +119,7 @@ json "marks, messages, groups and throttling" tracer.json '.threads[1] |
 	[.messages[] | [.kind, .peer, .count, .bytes]] == [["receive", 0, 2, 44814831]] and
 	[.regions[1:][] | [.group, .throttled, .skipped_calls]] ==
 	[["solver|hot", false, 0], [null, true, 9]]'
-run ktau report tracer
+run ktau report --regions tracer
 has_lines "values are summed over threads" "queue 6 10 30 60 21.602"
 has_lines "throttling is told" "throttled region calls measured calls only counted
 iter 2 18"

@@ -33,6 +33,7 @@ struct finding {
 	const char *object;		/* a path, a peer, a lock, a cgroup, a program...; or NULL */
 	const struct rd_stack *where;	/* the program's own first frame, or NULL */
 	char *text;			/* a few sentences on one line, without a number in front */
+	uint64_t before_ns, after_ns;	/* in a comparison, where @ns is the distance between them */
 };
 
 /* "cpu-quota", "neighbour"...: the "kind" of the JSON. */
@@ -43,5 +44,10 @@ const char *finding_kind_name(enum finding_kind kind);
  * @job may be NULL. Call g_ptr_array_unref() before rd_close().
  */
 GPtrArray *findings_find(struct rd_recording *rec, const GPtrArray *threads, const struct job *job);
+/* The same for what changed most between two runs; none unless both have all their waits. */
+GPtrArray *findings_compare(struct rd_recording *before, struct rd_recording *after);
+
+/* "lookup (app.c:7)" for the own first frame of @stack, for g_free(); NULL without a stack. */
+char *finding_place_text(const struct rd_stack *stack);
 
 #endif /* KTAU_ANALYSIS_FINDINGS_H */

@@ -29,6 +29,7 @@ struct diff {
 	GHashTable *index;	/* a key made of names -> struct change */
 	GPtrArray *regions, *events;
 	GHashTable *functions[2];	/* that each run measured, by the first run's strings */
+	GPtrArray *findings;	/* struct finding */
 	bool pair_programs;	/* each run has one, so their names need not agree */
 	bool by_event;
 	bool all;
@@ -257,6 +258,10 @@ static void print_text(const struct diff *d)
 	printf("Change: %s (%s) elapsed, %s (%s) summed over all threads\n", signed_duration(elapsed).s,
 	       text_percent(distance(elapsed), elapsed[0]).s, signed_duration(totals).s,
 	       text_percent(distance(totals), totals[0]).s);
+	if (d->findings->len) {
+		putchar('\n');
+		report_list_findings(stdout, d->findings);
+	}
 	if (d->by_event)
 		print_changes(d, d->events, "By region and event, in each region's own time");
 	else
@@ -305,6 +310,7 @@ static void print_json(const struct diff *d)
 
 	put_run(w, "before", d->runs[0]);
 	put_run(w, "after", d->runs[1]);
+	report_json_findings(w, d->findings, true);
 	put_changes(w, "regions", d->regions);
 	if (d->by_event)
 		put_changes(w, "events", d->events);
@@ -327,12 +333,14 @@ static void compare(struct rd_recording *const *recs, bool json, bool all)
 	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) functions_before = list_functions(recs[0], recs[0]);
 	g_autoptr(GHashTable) functions_after = list_functions(recs[1], recs[0]);
+	g_autoptr(GPtrArray) findings = findings_compare(recs[0], recs[1]);
 	struct diff d = {
 		.runs = { before, after },
 		.index = index,
 		.regions = regions,
 		.events = events,
 		.functions = { functions_before, functions_after },
+		.findings = findings,
 		.pair_programs = has_one_program(before) && has_one_program(after),
 		.by_event = !before->nr_absent && !after->nr_absent,
 		.all = all,
@@ -372,7 +380,7 @@ int cmd_diff(int argc, char **argv)
 	};
 	const struct tool_syntax syntax = {
 		.operands = "BEFORE AFTER",
-		.summary = "Rank what changed between two runs, by region and event.\n"
+		.summary = "Rank what changed between two runs, by cause, region and event.\n"
 			   "Each is a run's directory, or holds runs and means the newest.",
 		.example = "  ktau diff ktau.out/old ktau.out/new",
 		.options = options,

@@ -11,10 +11,17 @@
 
 struct choices {
 	gboolean json, tree, io, html, all;
+	gboolean waits, syscalls, threads, processes, regions, ranks;
 	char *region;
 	int thread, rank;
 	bool io_expected;
 };
+
+static unsigned int sections_of(const struct choices *c)
+{
+	return c->waits * REPORT_WAITS | c->syscalls * REPORT_SYSCALLS | c->threads * REPORT_THREADS |
+	       c->processes * REPORT_PROCESSES | c->regions * REPORT_REGIONS | c->ranks * REPORT_RANKS;
+}
 
 static GPtrArray *choose_threads(const struct rd_recording *rec, const struct choices *c)
 {
@@ -53,7 +60,7 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 {
 	struct report r = {
 		.out = out, .rec = input_open(paths), .region_glob = c->region, .all = c->all,
-		.io_expected = c->io_expected,
+		.sections = sections_of(c), .io_expected = c->io_expected,
 	};
 	g_autoptr(GPtrArray) threads = NULL;
 	g_autoptr(GPtrArray) findings = NULL;
@@ -67,7 +74,8 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	if (c->thread == ANY && c->rank == ANY && !c->tree && (!c->io || c->json))
 		job = job_analyse(r.rec);
 	r.job = job;
-	findings = findings_find(r.rec, threads, job);
+	if (c->json || c->html || !(c->tree || c->io || c->region || r.sections))
+		findings = findings_find(r.rec, threads, job);
 	r.findings = findings;
 	if (job && !c->json && !c->all)
 		job_drop_idle_threads(job, threads);
@@ -94,13 +102,23 @@ int cmd_report(int argc, char **argv)
 {
 	struct choices c = { .thread = ANY, .rank = ANY };
 	const GOptionEntry options[] = {
+		{ "waits", 0, 0, G_OPTION_ARG_NONE, &c.waits,
+		  "Show the waits, culprits and stalls", NULL },
+		{ "syscalls", 0, 0, G_OPTION_ARG_NONE, &c.syscalls,
+		  "Show the system calls and kernel functions", NULL },
+		{ "threads", 0, 0, G_OPTION_ARG_NONE, &c.threads, "Show the threads", NULL },
+		{ "processes", 0, 0, G_OPTION_ARG_NONE, &c.processes,
+		  "Show the tree of processes, with their arguments", NULL },
+		{ "regions", 0, 0, G_OPTION_ARG_NONE, &c.regions,
+		  "Show each program and region, and their values", NULL },
+		{ "ranks", 0, 0, G_OPTION_ARG_NONE, &c.ranks, "Compare the ranks of a job", NULL },
 		{ "json", 'j', 0, G_OPTION_ARG_NONE, &c.json, "Print it all as JSON", NULL },
 		{ "tree", 0, 0, G_OPTION_ARG_NONE, &c.tree,
 		  "Show regions and kernel call paths as one tree", NULL },
 		{ "io", 0, 0, G_OPTION_ARG_NONE, &c.io, "Show only the I/O, by file", NULL },
 		{ "html", 0, 0, G_OPTION_ARG_NONE, &c.html,
 		  "Print one self-contained web page", NULL },
-		{ "all", 'a', 0, G_OPTION_ARG_NONE, &c.all, "Leave no row out", NULL },
+		{ "all", 'a', 0, G_OPTION_ARG_NONE, &c.all, "Leave no section and no row out", NULL },
 		{ "region", 'r', 0, G_OPTION_ARG_FILENAME, &c.region,
 		  "Only these regions", "GLOB" },
 		{ "thread", 't', 0, G_OPTION_ARG_INT, &c.thread, "Only this thread", "TID" },
@@ -109,7 +127,7 @@ int cmd_report(int argc, char **argv)
 	};
 	const struct tool_syntax syntax = {
 		.operands = "[DIR...]",
-		.summary = "Show where the time of regions went, and why calls were slow.\n"
+		.summary = "Name the main causes of a run's time, and show where it went.\n"
 			   "DIR is a run, or means its newest run; by default $KTAU_DIR.\n"
 			   "Several runs are merged.",
 		.example = "  ktau report\n  ktau report --tree --region solve ktau.out/first",
@@ -120,6 +138,8 @@ int cmd_report(int argc, char **argv)
 	tool_parse(&syntax, argc, argv);
 	if (c.json + c.tree + c.html > 1)
 		status = tool_usage("give only one of --json, --tree and --html");
+	else if (sections_of(&c) && (c.json || c.tree || c.html || c.io))
+		status = tool_usage("--json, --tree, --html and --io have no sections to choose from");
 	else if (c.html && isatty(STDOUT_FILENO))
 		status = tool_usage("send the page to a file: ktau report --html >report.html");
 	else if (c.io && (c.tree || c.html || c.region))

@@ -7,6 +7,7 @@
 
 unsigned int report_limit(const struct report *r, unsigned int count, unsigned int usual)
 {
+	usual = MIN(usual, r->rows ?: usual);
 	/* A line that says "1 more" might as well show it. */
 	return r->all || count <= usual + 1 ? count : usual;
 }

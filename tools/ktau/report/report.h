@@ -9,6 +9,16 @@
 #include "analysis/summary.h"
 #include "util/json_writer.h"
 
+/* The sections of the text that an option asks for. */
+enum report_section {
+	REPORT_WAITS = 1 << 0,
+	REPORT_SYSCALLS = 1 << 1,
+	REPORT_THREADS = 1 << 2,
+	REPORT_PROCESSES = 1 << 3,
+	REPORT_REGIONS = 1 << 4,
+	REPORT_RANKS = 1 << 5,
+};
+
 /* What to print. The command that fills it in owns everything that it points to. */
 struct report {
 	FILE *out;
@@ -16,6 +26,8 @@ struct report {
 	const GPtrArray *threads;	/* the threads to report on */
 	const char *region_glob;	/* or NULL */
 	bool all;			/* leave nothing out */
+	unsigned int sections;		/* enum report_section; 0 for the overview, or for all */
+	unsigned int rows;		/* within the overview, the most that a table has; else 0 */
 	bool io_expected;		/* show the I/O section even if no I/O was recorded */
 	struct summary *summary;	/* of @threads; NULL for JSON */
 	const struct job *job;		/* NULL without ranks, or if some threads were chosen */
@@ -28,6 +40,9 @@ void report_io_alone(const struct report *r);
 void report_json(const struct report *r);
 void report_html(const struct report *r);
 
+/* Print @findings as numbered paragraphs. */
+void report_list_findings(FILE *out, const GPtrArray *findings);
+
 /* How many of @count rows to show in a table that has @usual rows without --all. */
 unsigned int report_limit(const struct report *r, unsigned int count, unsigned int usual);
 /* Whether --region selects this region. */
@@ -37,5 +52,7 @@ bool report_wants(const struct report *r, const char *region_name);
 void report_json_lost(struct json_writer *w, const struct rd_recording *rec);
 void report_json_io(struct json_writer *w, const struct report *r);
 void report_json_job(struct json_writer *w, const struct job *job);
+/* The member "findings", with the times before and after if they are @changes. */
+void report_json_findings(struct json_writer *w, const GPtrArray *findings, bool changes);
 
 #endif /* KTAU_REPORT_H */

@@ -27,21 +27,21 @@ static bool is_unit(const char *word)
 	       (length == 2 && strchr("num", *word) && word[1] == 's');
 }
 
-/* Where to end a line that starts at @text: after a clause if that is late enough, or a word. */
-static const char *find_break(const char *text, unsigned int columns)
+/* Where to end a line that starts at @text: after a word, or in a table after a late clause. */
+static const char *find_break(const char *text, unsigned int columns, bool in_table)
 {
 	const char *end = text, *word = NULL, *clause = NULL;
 
 	for (unsigned int used = 0; *end; end = g_utf8_next_char(end)) {
 		char one[8] = "";
 
-		if (*end == ' ' && end > text && !is_unit(end + 1))
+		if (*end == ' ' && end > text && !is_unit(end + 1) && (in_table || end[1] != '('))
 			word = end;
 		if (word == end && used > columns / 3 && (strchr(",;", end[-1]) || end[1] == '('))
 			clause = end;
 		used += text_width(g_utf8_strncpy(one, end, 1));
 		if (used > columns && end > text)
-			return clause ?: word ?: end;
+			return (in_table ? clause : NULL) ?: word ?: end;
 	}
 	return end;
 }
@@ -53,11 +53,11 @@ static void pad(GString *line, unsigned int columns)
 }
 
 /* Print what @line holds and then @safe, with further lines indented by @indent. */
-static void wrap(FILE *out, GString *line, const char *safe, unsigned int indent)
+static void wrap(FILE *out, GString *line, const char *safe, unsigned int indent, bool in_table)
 {
 	do {
 		unsigned int used = text_width(line->str);
-		const char *end = find_break(safe, PAGE_COLUMNS - MIN(used, PAGE_COLUMNS));
+		const char *end = find_break(safe, PAGE_COLUMNS - MIN(used, PAGE_COLUMNS), in_table);
 
 		g_string_append_len(line, safe, end - safe);
 		fprintf(out, "%s\n", g_strchomp(line->str));
@@ -77,7 +77,7 @@ void paragraph(FILE *out, unsigned int first, unsigned int rest, const char *for
 	va_end(args);
 	safe = text_safe(line->str);
 	pad(g_string_truncate(line, 0), first);
-	wrap(out, line, safe, rest);
+	wrap(out, line, safe, rest, false);
 }
 
 struct table *table_new(const char *headings)
@@ -173,7 +173,7 @@ static void print_row(const struct table *table, FILE *out, char **cells)
 			g_string_append(line, cells[i]);
 		}
 	}
-	wrap(out, line, sentence, text_width(line->str) + GAP);
+	wrap(out, line, sentence, text_width(line->str) + GAP, true);
 }
 
 void table_print(struct table *table, FILE *out)

@@ -268,7 +268,7 @@ static void put_thread(struct json_writer *w, const struct report *r,
 	rd_profile_free(p);
 }
 
-static void put_findings(struct json_writer *w, const GPtrArray *findings)
+void report_json_findings(struct json_writer *w, const GPtrArray *findings, bool changes)
 {
 	const struct finding *finding;
 
@@ -283,6 +283,11 @@ static void put_findings(struct json_writer *w, const GPtrArray *findings)
 			json_put_close(w, '}');
 		}
 		json_put_string(w, "text", finding->text);
+		if (changes) {
+			json_put_number(w, "before_ns", finding->before_ns);
+			json_put_number(w, "after_ns", finding->after_ns);
+			json_put_signed(w, "change_ns", finding->after_ns - finding->before_ns);
+		}
 		json_put_close(w, '}');
 	}
 	json_put_close(w, ']');
@@ -369,7 +374,7 @@ void report_json(const struct report *r)
 	struct processes *processes = processes_new(r->rec);
 	const struct rd_thread *thread;
 
-	put_findings(w, r->findings);
+	report_json_findings(w, r->findings, false);
 	json_put_number(w, "nr_threads", count.threads);
 	json_put_number(w, "nr_processes", count.processes);
 	json_put_open(w, "threads", '[');

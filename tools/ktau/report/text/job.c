@@ -111,6 +111,8 @@ static void print_findings(const struct report *r, const struct job *job)
 			  text_percent(job->uneven_ns, job->span_ns).s);
 	}
 
+	if (r->rows && r->rows <= FEW_ROWS)
+		return;
 	if (job->noise->len)
 		fprintf(r->out, "\nKernel time on all ranks together cost %s (%s). By cause:\n",
 			text_duration(job->noise_ns).s,
@@ -198,12 +200,18 @@ static void print_spread(const struct report *r, const struct job *job)
 	table_print(table, r->out);
 }
 
-void report_job(const struct report *r, const struct job *job)
+static bool is_parallel(const struct job *job)
+{
+	return job && (job->ranks->len > 1 || job->size > 1);
+}
+
+void report_job(const struct report *r)
 {
 	g_autoptr(GPtrArray) caveats = NULL;
+	const struct job *job = r->job;
 	const char *caveat;
 
-	if (!job || (job->ranks->len == 1 && job->size <= 1))
+	if (!is_parallel(job))
 		return;
 	report_title(r, "Job: %u rank%s on %u host%s%s%s", job->ranks->len, PLURAL(job->ranks->len),
 		     job->nr_hosts, PLURAL(job->nr_hosts),
@@ -216,7 +224,13 @@ void report_job(const struct report *r, const struct job *job)
 		fputc('\n', r->out);
 		print_findings(r, job);
 	}
-	print_collectives(r, job);
-	if (job->ranks->len > 1)
-		print_spread(r, job);
+}
+
+void report_job_details(const struct report *r)
+{
+	if (!is_parallel(r->job))
+		return;
+	print_collectives(r, r->job);
+	if (r->job->ranks->len > 1 && !r->rows)
+		print_spread(r, r->job);
 }

@@ -1,130 +1,157 @@
 // SPDX-License-Identifier: MIT
-/* The text report, and its sections on all threads together. */
-#include "analysis/cause.h"
+/* The text report: the overview that fits a page, or the sections that were asked for. */
+#include <stdlib.h>
+
 #include "print.h"
-#include "util/table.h"
 
-#define THREADS_SHOWN	8
-#define CULPRITS_SHOWN	10
-#define SYSCALLS_SHOWN	3	/* of each of several threads */
+#define PAGE_LINES	60
 
-static void print_culprits(const struct report *r)
+static void print_options(const struct report *r)
 {
-	g_autoptr(GPtrArray) rows = rd_usage_ranked(&r->summary->usage, RD_KIND(RD_CULPRIT));
-	unsigned int of_event[RD_NR_BUILTINS] = {}, shown = 0;
-	struct table *table;
-	const struct rd_row *row;
-
-	if (!rows->len)
-		return;
-	report_title(r, "Culprits: who woke the threads, had their CPUs or interrupted them");
-	table = table_new("<event|>time|>share|>times|<culprit");
-	rd_for_each(row, rows) {
-		g_autofree char *phrase = NULL;
-
-		/* Sleep is long and mostly harmless: it must not crowd the rest out. */
-		if (!r->all && (shown >= CULPRITS_SHOWN || ++of_event[row->cell->event->id] > 4))
-			continue;
-		phrase = culprit_phrase(row->cell);
-		table_row(table, row->cell->event->name, text_duration(row->excl_ns).s,
-			  text_percent(row->excl_ns, r->summary->total_ns).s,
-			  text_count(row->calls).s, phrase);
-		shown++;
-	}
-	table_print(table, r->out);
-	report_more(r, rows->len, shown, "culprits");
+	fprintf(r->out, "\nMore: ktau report --waits, --syscalls, --threads, %s, --regions, --all\n",
+		r->job ? "--ranks" : "--processes");
 }
 
-/* A thread has a row for each program that it ran. */
-static const char *more_threads(const struct report *r)
+/* The parts of the overview, in the order in which they are printed. */
+enum part {
+	HEADER, FINDINGS, JOB, JOB_DETAILS, BUDGET, WAITS, IDLE_WAITS, STALLS, SYSCALLS, FUNCTIONS,
+	LONGEST, CULPRITS, PROCESSES, THREADS, REGIONS, REGION_CALLS, IO, VALUES, OPTIONS, FOOTER,
+	NR_PARTS,
+};
+
+static void (*const printers[NR_PARTS])(const struct report *r) = {
+	[HEADER] = report_header,
+	[FINDINGS] = report_findings,
+	[JOB] = report_job,
+	[JOB_DETAILS] = report_job_details,
+	[BUDGET] = report_budget,
+	[WAITS] = report_waits,
+	[IDLE_WAITS] = report_idle_waits,
+	[STALLS] = report_stalls,
+	[SYSCALLS] = report_syscalls,
+	[FUNCTIONS] = report_functions,
+	[LONGEST] = report_longest_syscalls,
+	[CULPRITS] = report_culprits,
+	[PROCESSES] = report_processes,
+	[THREADS] = report_threads,
+	[REGIONS] = report_region_table,
+	[REGION_CALLS] = report_main_regions,
+	[IO] = report_io,
+	[VALUES] = report_values,
+	[FOOTER] = report_footer,
+	[OPTIONS] = print_options,
+};
+
+/* The overview always has these. */
+static const enum part essentials[] = { HEADER, FINDINGS, JOB, IO, FOOTER, OPTIONS };
+
+/*
+ * These steps are tried in order, and each is taken if the page still has room for it. A later
+ * step gives a part more rows. What the user chose to measure comes before what is always there.
+ */
+static const struct {
+	enum part part;
+	unsigned int rows;
+} steps[] = {
+	{ FUNCTIONS, FEW_ROWS }, { REGIONS, FEW_ROWS }, { BUDGET, FEW_ROWS },
+	{ REGION_CALLS, FEW_ROWS }, { WAITS, FEW_ROWS }, { VALUES, FEW_ROWS },
+	{ PROCESSES, FEW_ROWS }, { STALLS, FEW_ROWS }, { SYSCALLS, FEW_ROWS },
+	{ THREADS, FEW_ROWS }, { IDLE_WAITS, 1 },
+	{ IO, MORE_ROWS }, { FUNCTIONS, MORE_ROWS }, { REGIONS, MORE_ROWS },
+	{ REGION_CALLS, MORE_ROWS }, { JOB, MORE_ROWS }, { JOB_DETAILS, FEW_ROWS },
+	{ PROCESSES, MORE_ROWS }, { SYSCALLS, MORE_ROWS }, { WAITS, MORE_ROWS },
+	{ CULPRITS, FEW_ROWS }, { THREADS, MORE_ROWS }, { VALUES, MANY_ROWS }, { LONGEST, FEW_ROWS },
+	{ REGIONS, MANY_ROWS }, { REGION_CALLS, MANY_ROWS }, { FUNCTIONS, MANY_ROWS },
+};
+
+/* Returns what a part prints with so many rows, for free(). */
+static char *render(const struct report *r, enum part part, unsigned int rows)
 {
-	return rd_count(r->threads).threads == r->threads->len ? "threads" : "rows";
+	struct report copy = *r;
+	char *text = NULL;
+	size_t size;
+
+	copy.rows = rows;
+	copy.out = open_memstream(&text, &size);
+	if (!copy.out)
+		g_error("out of memory");
+	printers[part](&copy);
+	fclose(copy.out);
+	return text;
 }
 
-static void print_threads(const struct report *r)
+static unsigned int count_lines(const char *text)
 {
-	const GArray *threads = r->summary->threads;
-	unsigned int shown = report_limit(r, threads->len, THREADS_SHOWN);
-	struct table *table;
+	unsigned int count = 0;
 
-	if (threads->len < 2)
-		return;
-	report_title(r, "Threads, the busiest first");
-	table = table_new("<thread|>time|>user|>kernel|>blocked|>no CPU");
-	for (unsigned int i = 0; i < shown; i++) {
-		const struct summary_thread *line = &g_array_index(threads, struct summary_thread,
-								   i);
-		g_autofree char *name = thread_text(r->rec, line->thread);
-		uint64_t whole = line->thread->watch ? line->ns : 0;
-
-		if (r->summary->nr_absent == threads->len)
-			table_row(table, name, text_duration(line->ns).s, NULL, NULL, NULL, NULL);
-		else
-			table_row(table, name, text_duration(line->ns).s,
-				  text_percent(line->shares.user_ns, whole).s,
-				  text_percent(line->shares.kernel_ns, whole).s,
-				  text_percent(line->shares.blocked_ns, whole).s,
-				  text_percent(line->shares.queued_ns, whole).s);
-	}
-	table_print(table, r->out);
-	report_more(r, threads->len, shown, more_threads(r));
+	while (text && *text)
+		count += *text++ == '\n';
+	return count;
 }
 
-/* Returns whether the thread has any. */
-static bool print_thread_syscalls(const struct report *r, const struct rd_thread *thread,
-				  bool titled)
+static void print_overview(const struct report *r)
 {
-	struct rd_profile *p = rd_profile_load(r->rec, thread);
-	bool alone = r->threads->len == 1, any = p->nr_syscalls;
-	g_autofree char *name = thread_text(r->rec, thread);
-	g_autofree char *headings = g_strdup_printf("<%-*s|>call|>time|~mostly", alone ? 0 : 18,
-						    alone ? "system call" :
-							    g_strdelimit(name, "|", '?'));
-	struct table *table = table_new(headings);
+	char *texts[NR_PARTS] = {};
+	unsigned int lines = 0;
 
-	for (unsigned int i = 0; i < p->nr_syscalls; i++) {
-		const struct rd_call *call = &p->syscalls[i];
-		g_autofree char *why = cause_text(call);
-
-		if (r->all || (i < SYSCALLS_SHOWN * (alone ? 2 : 1) &&
-			       call->incl_ns >= p->syscalls[0].incl_ns / 100))
-			table_row(table, call->syscall->name, text_index(call->index).s,
-				  text_duration(call->incl_ns).s, why);
+	for (size_t i = 0; i < G_N_ELEMENTS(essentials); i++) {
+		texts[essentials[i]] = render(r, essentials[i], FEW_ROWS);
+		lines += count_lines(texts[essentials[i]]);
 	}
-	if (any && !titled)
-		report_title(r, "Longest system calls");
-	table_print(table, r->out);
-	rd_profile_free(p);
-	return any;
+	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+		char **kept = &texts[steps[i].part], *text = render(r, steps[i].part, steps[i].rows);
+		unsigned int then = lines - count_lines(*kept) + count_lines(text);
+
+		if (then <= PAGE_LINES) {
+			free(*kept);
+			*kept = g_steal_pointer(&text);
+			lines = then;
+		}
+		free(text);
+	}
+	for (int part = 0; part < NR_PARTS; part++) {
+		fputs(texts[part] ?: "", r->out);
+		free(texts[part]);
+	}
 }
 
-static void print_syscalls(const struct report *r)
+static void print_sections(const struct report *r, unsigned int sections)
 {
-	const GArray *threads = r->summary->threads;
-	unsigned int shown = report_limit(r, threads->len, THREADS_SHOWN);
-	bool titled = false;
-
-	for (unsigned int i = 0; i < shown; i++) {
-		const struct summary_thread *line = &g_array_index(threads, struct summary_thread,
-								   i);
-
-		titled |= print_thread_syscalls(r, line->thread, titled);
+	if (sections & REPORT_RANKS) {
+		report_job(r);
+		report_job_details(r);
 	}
-	if (titled)
-		report_more(r, threads->len, shown, more_threads(r));
+	if (sections & REPORT_REGIONS)
+		report_regions(r);
+	if (sections & REPORT_PROCESSES)
+		report_processes(r);
+	if (sections & REPORT_THREADS)
+		report_threads(r);
+	if (sections & REPORT_WAITS) {
+		report_waits(r);
+		report_culprits(r);
+		report_stalls(r);
+	}
+	if (sections & REPORT_SYSCALLS) {
+		report_syscalls(r);
+		report_functions(r);
+		report_longest_syscalls(r);
+	}
+	if (!r->sections && !r->region_glob)
+		report_io(r);
+	if (sections & REPORT_REGIONS && !r->region_glob)
+		report_values(r);
 }
 
 void report_text(const struct report *r)
 {
-	report_header(r);
-	report_job(r, r->region_glob ? NULL : r->job);
-	report_regions(r);
-	if (!r->region_glob) {
-		print_threads(r);
-		print_syscalls(r);
-		print_culprits(r);
-		report_io(r);
-		report_values(r);
+	if (!r->all && !r->sections && !r->region_glob) {
+		print_overview(r);
+		return;
 	}
+	report_header(r);
+	if (!r->sections && !r->region_glob)
+		report_findings(r);
+	print_sections(r, r->region_glob ? r->sections | REPORT_REGIONS : r->sections ?: ~0U);
 	report_footer(r);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The text report's regions: an overview, and for each a budget, top events and slowest calls. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "analysis/cause.h"
 #include "print.h"
@@ -11,124 +10,8 @@
 #define OVERVIEW_SHOWN	30
 #define PROGRAMS_SHOWN	4
 #define DETAILS_SHOWN	12
-#define EVENTS_SHOWN	5
+#define EVENTS_SHOWN	8
 #define SLOWEST_SHOWN	3	/* and those that took twice the median */
-#define BAR_COLUMNS	10
-#define MIN_CULPRIT_SHARE	0.005	/* the share from which a line names its culprit */
-
-/* The lines of a budget: the built-in events by id, and then these. */
-enum {
-	LINE_SYSCALLS = RD_NR_BUILTINS,
-	LINE_FUNCTIONS,
-	LINE_ABSENT,
-	NR_LINES,
-};
-
-static const struct {
-	int line;
-	const char *name;
-} budget_lines[] = {
-	{ KTAU_EV_USER, "user" },
-	{ LINE_SYSCALLS, "system calls" },
-	{ LINE_FUNCTIONS, "functions" },
-	{ KTAU_EV_FAULT, "fault" },
-	{ RD_EXTRA(RECLAIM), "reclaim" },
-	{ RD_EXTRA(TASK_WORK), "task_work" },
-	{ RD_EXTRA(SIGNAL), "signal" },
-	{ RD_EXTRA(WORKER), "worker" },
-	{ RD_ENTRY, "entry" },
-	{ KTAU_EV_IRQ, "irq" },
-	{ KTAU_EV_SOFTIRQ, "softirq" },
-	{ KTAU_EV_BLOCKED, "blocked" },
-	{ KTAU_EV_RUNNABLE, "runnable" },
-	{ KTAU_EV_PREEMPTED, "preempted" },
-	{ RD_EXTRA(THROTTLED), "throttled" },
-	{ LINE_ABSENT, "no kernel data" },
-};
-
-static void sum_lines(const struct summary_region *region, struct rd_row *lines)
-{
-	const struct rd_row *row;
-
-	rd_usage_for_each(row, &region->sum.usage) {
-		enum rd_cell_kind kind = row->cell->kind;
-		struct rd_row *line = &lines[kind == RD_BUILTIN ? row->cell->id :
-					     kind == RD_SYSCALL ? LINE_SYSCALLS : LINE_FUNCTIONS];
-
-		if (RD_KIND(kind) & RD_EVENTS) {
-			line->cell = row->cell;
-			line->calls += row->calls;
-			line->excl_ns += row->excl_ns;
-		}
-	}
-	lines[LINE_ABSENT].excl_ns = region->absent_ns;
-}
-
-static char *main_culprit(const struct rd_usage *usage, const struct rd_row *line)
-{
-	const struct rd_row *row = line->cell ? rd_usage_culprit(usage, line->cell) : NULL;
-	g_autofree char *phrase = row ? culprit_phrase(row->cell) : NULL;
-
-	if (!row || !line->excl_ns || row->cell->culprit == KTAU_CULPRIT_UNKNOWN)
-		return NULL;
-	return g_strdup_printf("%3.0f%% %s",
-			       100.0 * MIN(row->excl_ns, line->excl_ns) / line->excl_ns, phrase);
-}
-
-static void print_budget(const struct report *r, const struct summary_region *region)
-{
-	struct table *table = table_new("=time spent in|>time|>share|>calls|=|~main culprit");
-	uint64_t whole = region->sum.incl_ns;
-	struct rd_row lines[NR_LINES] = {};
-
-	sum_lines(region, lines);
-	for (size_t i = 0; i < G_N_ELEMENTS(budget_lines); i++) {
-		const struct rd_row *line = &lines[budget_lines[i].line];
-		double share = (double)MIN(line->excl_ns, whole) / MAX(whole, 1);
-		g_autofree char *bar = g_strnfill(lround(BAR_COLUMNS * share), '#');
-		g_autofree char *culprit =
-			share >= MIN_CULPRIT_SHARE ? main_culprit(&region->sum.usage, line) : NULL;
-
-		if (line->excl_ns || line->calls)
-			table_row(table, budget_lines[i].name, text_duration(line->excl_ns).s,
-				  text_percent(line->excl_ns, whole).s,
-				  line->calls ? text_count(line->calls).s : NULL, bar, culprit);
-	}
-	table_row(table, "total", text_duration(whole).s, text_percent(whole, whole).s, NULL, NULL,
-		  NULL);
-	table_print(table, r->out);
-}
-
-static int by_inclusive(const void *a, const void *b)
-{
-	return rd_descending((*(struct rd_row **)a)->incl_ns, (*(struct rd_row **)b)->incl_ns);
-}
-
-/* A system call matters by how long it took, a function by what it took itself. */
-static void print_events(const struct report *r, const struct rd_region *region,
-			 enum rd_cell_kind kind)
-{
-	g_autoptr(GPtrArray) rows = rd_usage_ranked(&region->usage, RD_KIND(kind));
-	unsigned int shown = report_limit(r, rows->len,
-					  EVENTS_SHOWN * (r->summary->regions->len == 1 ? 2 : 1));
-	struct table *table = table_new(kind == RD_SYSCALL ?
-					"<system call|>calls|>inclusive|>share|>exclusive|>mean" :
-					"<function|>calls|>inclusive|>share|>exclusive|>mean");
-
-	if (kind == RD_SYSCALL)
-		g_ptr_array_sort(rows, by_inclusive);
-	for (unsigned int i = 0; i < shown; i++) {
-		const struct rd_row *row = rows->pdata[i];
-
-		table_row(table, row->cell->name, text_count(row->calls).s,
-			  text_duration(row->incl_ns).s,
-			  text_percent(row->incl_ns, region->incl_ns).s,
-			  text_duration(row->excl_ns).s,
-			  row->calls ? text_duration(row->incl_ns / row->calls).s : "-");
-	}
-	table_print(table, r->out);
-	report_more(r, rows->len, shown, kind == RD_SYSCALL ? "system calls" : "functions");
-}
 
 static void print_slowest(const struct report *r, const struct summary_region *region)
 {
@@ -141,7 +24,8 @@ static void print_slowest(const struct report *r, const struct summary_region *r
 		g_autofree char *thread = NULL;
 		g_autofree char *why = NULL;
 
-		if (i >= SLOWEST_SHOWN && call->incl_ns / 2 < median && !r->all)
+		if ((i >= SLOWEST_SHOWN && call->incl_ns / 2 < median && !r->all) ||
+		    (r->rows && i >= r->rows))
 			break;
 		thread = region->nr_threads > 1 ? thread_text(r->rec, call->thread) : NULL;
 		why = cause_text(call);
@@ -167,6 +51,8 @@ static void print_heading(const struct report *r, const struct summary_region *r
 		report_title(r, "%s: %" PRIu64 " call%s%s", sum->name, sum->calls,
 			     PLURAL(sum->calls), sum->calls ? "" : " completed");
 
+	if (r->rows)
+		return;
 	if (region->nr_threads > 1)
 		g_string_append_printf(text, " in %u threads", region->nr_threads);
 	if (sum->excl_ns != sum->incl_ns)
@@ -181,11 +67,14 @@ static void print_heading(const struct report *r, const struct summary_region *r
 
 static void print_region(const struct report *r, const struct summary_region *region)
 {
+	const struct rd_region *sum = &region->sum;
+
 	print_heading(r, region);
-	if (region->sum.usage.count) {
-		print_budget(r, region);
-		print_events(r, &region->sum, RD_SYSCALL);
-		print_events(r, &region->sum, RD_FUNCTION);
+	if (sum->usage.count && (!r->rows || r->rows >= MANY_ROWS))
+		report_region_budget(r, region);
+	if (sum->usage.count && !r->rows) {
+		report_events(r, &sum->usage, sum->incl_ns, RD_SYSCALL, EVENTS_SHOWN);
+		report_events(r, &sum->usage, sum->incl_ns, RD_FUNCTION, EVENTS_SHOWN);
 	}
 	print_slowest(r, region);
 }
@@ -202,11 +91,13 @@ static void print_overview(const struct report *r, const GPtrArray *regions, con
 		const struct summary_region *region = regions->pdata[i];
 		const struct rd_region *sum = &region->sum;
 		struct summary_shares shares = summary_shares(&sum->usage);
+		uint64_t known_ns = sum->incl_ns - region->absent_ns;
+		uint64_t whole = report_whole_ns(r, known_ns, rd_usage_idle_ns(&sum->usage));
 		struct text parts[] = {
-			text_percent(shares.user_ns, sum->incl_ns - region->absent_ns),
-			text_percent(shares.kernel_ns, sum->incl_ns - region->absent_ns),
-			text_percent(shares.blocked_ns, sum->incl_ns - region->absent_ns),
-			text_percent(shares.queued_ns, sum->incl_ns - region->absent_ns),
+			text_percent(shares.user_ns, whole),
+			text_percent(shares.kernel_ns, whole),
+			text_percent(rd_minus(shares.blocked_ns, known_ns - whole), whole),
+			text_percent(shares.queued_ns, whole),
 		};
 
 		for (size_t p = 0; p < G_N_ELEMENTS(parts) && !r->summary->usage.count; p++)
@@ -223,13 +114,15 @@ static void print_throttled(const struct report *r, const GPtrArray *regions)
 {
 	struct table *table = table_new("<throttled region|>calls measured|>calls only counted");
 	const struct summary_region *region;
+	unsigned int count = 0;
 
 	rd_for_each(region, regions) {
-		if (region->sum.throttled)
+		if (region->sum.throttled && (count++ < r->rows || !r->rows))
 			table_row(table, region->sum.name, text_count(region->sum.calls).s,
 				  text_count(region->sum.skipped).s);
 	}
 	table_print(table, r->out);
+	report_more(r, count, r->rows ?: count, "throttled regions");
 }
 
 static unsigned int print_details(const struct report *r, const GPtrArray *regions,
@@ -242,17 +135,48 @@ static unsigned int print_details(const struct report *r, const GPtrArray *regio
 	return regions->len - shown;
 }
 
-void report_regions(const struct report *r)
+/* The programs, or the other regions, that --region selects. */
+static GPtrArray *choose_regions(const struct report *r, bool root)
 {
-	g_autoptr(GPtrArray) programs = g_ptr_array_new();
-	g_autoptr(GPtrArray) regions = g_ptr_array_new();
+	GPtrArray *regions = g_ptr_array_new();
 	struct summary_region *region;
-	unsigned int left_out;
 
 	rd_for_each(region, r->summary->regions) {
-		if (report_wants(r, region->sum.name))
-			g_ptr_array_add(region->sum.root ? programs : regions, region);
+		if (region->sum.root == root && report_wants(r, region->sum.name))
+			g_ptr_array_add(regions, region);
 	}
+	return regions;
+}
+
+void report_region_table(const struct report *r)
+{
+	g_autoptr(GPtrArray) regions = choose_regions(r, false);
+
+	print_overview(r, regions, "region");
+	print_throttled(r, regions);
+}
+
+/* A region that was entered once has no more to tell than its row, unless there is much room. */
+void report_main_regions(const struct report *r)
+{
+	g_autoptr(GPtrArray) regions = choose_regions(r, false);
+	unsigned int left = r->rows > FEW_ROWS ? 3 : 1;
+	const struct summary_region *region;
+
+	rd_for_each(region, regions) {
+		if (left && (region->sum.calls > region->nr_threads || regions->len == 1)) {
+			print_region(r, region);
+			left--;
+		}
+	}
+}
+
+void report_regions(const struct report *r)
+{
+	g_autoptr(GPtrArray) programs = choose_regions(r, true);
+	g_autoptr(GPtrArray) regions = choose_regions(r, false);
+	unsigned int left_out;
+
 	if (programs->len > 1)
 		print_overview(r, programs, "program");
 	if (regions->len > 1)

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: MIT
+/* The program's own code, which is the first finding of a healthy program. */
+#include <math.h>
+
+#include "internal.h"
+
+bool findings_compute_rule(struct search *s, struct charge *c)
+{
+	return rd_is_builtin(c->cell, KTAU_EV_USER) && charge_as(c, FINDING_COMPUTE, NULL);
+}
+
+static void say_whose(const struct search *s, struct group *g, GString *text)
+{
+	const struct charge *top = group_top(g, process, &g->object_ns);
+	const struct process_node *node = top->process;
+
+	if (g->key) {
+		g->object = rd_intern(s->rec, node->description);
+		g_string_append_printf(text, "in the code of %s [%u]", node->description,
+				       node->process->pid);
+	} else if (s->processes->nodes->len < 2 || s->job) {
+		g_string_append(text, "in the program's own code");
+	} else {
+		g_string_append_printf(text, "in the code of the %s processes, %s of it in %s [%u]",
+				       s->longest ? "other" : "run's",
+				       text_duration(g->object_ns).s, node->description,
+				       node->process->pid);
+	}
+}
+
+/* Without this, a program that mostly waits for no known cause would pass for a healthy one. */
+static void say_the_rest(const struct search *s, GString *text)
+{
+	g_autoptr(GPtrArray) rows = rd_usage_ranked(&s->unexplained, RD_KIND(RD_WAIT));
+	const struct rd_row *row = rows->len ? rows->pdata[0] : NULL;
+	const struct rd_wait *wait = row ? row->cell->wait : NULL;
+	uint64_t ns = 0;
+
+	if (s->mpi_ns > s->total_ns / 10)
+		g_string_append_printf(text, " Another %s went to MPI calls.",
+				       text_duration(s->mpi_ns).s);
+	rd_for_each(row, rows)
+		ns += row->excl_ns;
+	if (!wait || ns < s->total_ns / 5)
+		return;
+	g_string_append_printf(text, " For another %s it was ", text_duration(ns).s);
+	if (wait->reason == KTAU_WAIT_STOPPED)
+		g_string_append(text, "mostly stopped, by a signal, a debugger or the freezer.");
+	else if (wait->site)
+		g_string_append_printf(text, "asleep for other reasons, above all in %s.",
+				       wait->site);
+	else
+		g_string_append(text, "asleep, and the recording does not say why.");
+}
+
+void findings_describe_compute(struct search *s, struct group *g, GString *text)
+{
+	bool idle = s->total_ns < s->span_ns / 2 && !g->stall;
+
+	say_whose(s, g, text);
+	findings_say_where(s, g, text);
+	if (g->key)
+		g_string_append_printf(text, " It set the length of the run, with %s of %s.",
+				       text_duration(s->longest->node->chain_ns).s,
+				       text_duration(s->span_ns).s);
+	if (g->key || !s->longest)
+		say_the_rest(s, text);
+	if (idle)
+		g_string_append_printf(text, " It was idle for at least %.0f%% of the run.",
+				       floor(100 - 100.0 * s->total_ns / s->span_ns));
+	else if (!g->placed && (g->key || !s->longest))
+		g_string_append(text, " To see in which functions, record with --sample.");
+}
