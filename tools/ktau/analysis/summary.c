@@ -8,13 +8,14 @@
 #define MAX_PATH_NAMES	64
 #define MAX_PATH_BYTES	4096
 /* The limit on a value's name with its path. Only tables show such names. */
-#define MAX_NAME_COLUMNS	120
+#define MAX_NAME_COLUMNS	512
 /* An idle thread is busy for less than this share of its time, and of the busiest thread's work. */
 #define IDLE_SHARE	0.05
 
 struct indexes {
 	GHashTable *latencies;	/* system call -> struct rd_syscall_latency */
 	GHashTable *values;	/* name and path -> struct rd_value */
+	GHashTable *part_names;	/* that values with a path have got */
 	GHashTable *marks;	/* text and position -> struct rd_mark */
 	GHashTable *traffic;	/* kind and peer -> struct rec_traffic */
 	GHashTable *regions[2];	/* by whether it is a root: name -> struct summary_region */
@@ -160,13 +161,16 @@ static const char **path_keys(struct summary *s, const struct rd_profile *p)
 	return keys;
 }
 
-static const char *part_name(struct summary *s, const struct rd_value *value)
+/* A table shortens it further, and keeps the places where names differ. */
+static const char *part_name(struct summary *s, struct indexes *index, const struct rd_value *value)
 {
 	g_autofree char *path = summary_path(value->node);
 	g_autofree char *name = g_strconcat(value->name, " : ", path, NULL);
 	g_autofree char *fitted = text_cut(name, MAX_NAME_COLUMNS);
+	g_autofree char *numbered = g_strdup_printf("%s~%u", fitted, s->values->len);
+	const char *kept = rd_intern(s->rec, fitted);
 
-	return rd_intern(s->rec, fitted);
+	return g_hash_table_add(index->part_names, (void *)kept) ? kept : rd_intern(s->rec, numbered);
 }
 
 static void add_values(struct summary *s, struct indexes *index, const struct rd_profile *p)
@@ -183,7 +187,7 @@ static void add_values(struct summary *s, struct indexes *index, const struct rd
 			key = pair_key(s, value->name, keys[value->node - p->nodes]);
 		}
 		sum = get(index->values, s->values, key, sizeof(*sum));
-		sum->name = sum->name ?: value->node ? part_name(s, value) : value->name;
+		sum->name = sum->name ?: value->node ? part_name(s, index, value) : value->name;
 		sum->monotonic = value->monotonic;
 		rd_value_add(sum, value);
 	}
@@ -331,7 +335,8 @@ struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, 
 	const struct rd_thread *thread;
 	struct indexes index;
 	GHashTable **all[] = {
-		&index.regions[0], &index.regions[1], &index.values, &index.marks, &index.traffic,
+		&index.regions[0], &index.regions[1], &index.values, &index.part_names,
+		&index.marks, &index.traffic,
 		&index.latencies,
 	};
 

@@ -10,6 +10,7 @@
 #include "inspect.h"
 #include "kernel/device.h"
 #include "settings/settings.h"
+#include "util/shorten.h"
 #include "util/text.h"
 #include "util/util.h"
 
@@ -73,12 +74,22 @@ int inspect_by_time(const void *a, const void *b)
 void inspect_print_events(const GArray *rows, unsigned int limit,
 			  const struct ktau_eventlist *events, uint64_t whole_ns)
 {
+	unsigned int count = MIN(rows->len, limit);
+	g_autofree struct short_name *names = g_new0(struct short_name, count);
+
+	for (unsigned int i = 0; i < count; i++) {
+		names[i].whole = events->names[g_array_index(rows, struct ktau_event_row, i).cell];
+		names[i].columns = NAME_COLUMNS;
+	}
+	shorten_apart(names, count);
+
 	printf("  %-*s %8s %10s %10s %7s\n", NAME_COLUMNS, "event", "calls", "inclusive",
 	       "exclusive", "share");
-	for (unsigned int i = 0; i < MIN(rows->len, limit); i++) {
+	for (unsigned int i = 0; i < count; i++) {
 		const struct ktau_event_row *row = &g_array_index(rows, struct ktau_event_row, i);
-		g_autofree char *name = text_fit(events->names[row->cell], NAME_COLUMNS);
+		g_autofree char *name = text_fit(names[i].text, NAME_COLUMNS);
 
+		g_free(names[i].text);
 		printf("  %s %8s %10s %10s %7s\n", name,
 		       row->cell == KTAU_EV_USER ? "-" : text_count(row->calls).s,
 		       text_duration(row->incl_ns).s, text_duration(row->excl_ns).s,

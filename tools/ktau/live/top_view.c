@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "live.h"
+#include "util/shorten.h"
 #include "util/text.h"
 
 #define OTHER_LINES	9	/* headings, blank lines, notes and the cursor's */
+#define NAME_COLUMNS	15
 
 /* The columns, which add up to the time measured. */
 enum share { USER, KERNEL, IRQ, WAITING, BLOCKED, SHARES };
@@ -93,21 +95,21 @@ static int by_activity(const void *a, const void *b)
 	return (x->thread->tid > y->thread->tid) - (x->thread->tid < y->thread->tid);
 }
 
-/* The outermost open event says most: the system call, and not the wait in it. */
-static char *position(const struct top_view *view, const struct ktau_thread *thread)
+static char *position(const struct ktau_thread *thread, const char *event)
 {
-	struct ktau_frame_row frame = inspect_frame(thread, 0);
-	g_autofree char *name = text_fit(view->events->names[frame.cell], 15);
+	g_autofree char *name = text_fit(event, NAME_COLUMNS);
 
 	if (thread->state != KTAU_THREAD_LIVE)
 		return g_strdup(thread->state == KTAU_THREAD_EXECED ? "(exec)" : "(ended)");
-	return g_strdup_printf("%s %7s", name, text_duration(thread->end_ns - frame.start_ns).s);
+	return g_strdup_printf("%s %7s", name,
+			       text_duration(thread->end_ns - inspect_frame(thread, 0).start_ns).s);
 }
 
-static void print_thread(const struct top_view *view, const struct row *row, uint64_t interval_ns)
+static void print_thread(const struct row *row, const char *name, const char *event,
+			 uint64_t interval_ns)
 {
-	g_autofree char *comm = text_fit(row->thread->comm, 15);
-	g_autofree char *now = position(view, row->thread);
+	g_autofree char *comm = text_fit(name, NAME_COLUMNS);
+	g_autofree char *now = position(row->thread, event);
 	/* A thread that was there for part of the interval fills only that part. */
 	uint64_t whole_ns = MAX(row->measured_ns, interval_ns);
 
@@ -115,6 +117,29 @@ static void print_thread(const struct top_view *view, const struct row *row, uin
 	for (int share = 0; share < SHARES; share++)
 		printf(" %5.1f", 100.0 * row->ns[share] / whole_ns);
 	printf("  %s\n", now);
+}
+
+static void print_threads(const struct top_view *view, unsigned int count, uint64_t interval_ns)
+{
+	g_autofree struct short_name *comms = g_new0(struct short_name, count);
+	g_autofree struct short_name *events = g_new0(struct short_name, count);
+
+	for (unsigned int i = 0; i < count; i++) {
+		const struct ktau_thread *thread = g_array_index(view->threads, struct row, i).thread;
+		/* The outermost open event says most: the system call, and not the wait in it. */
+		const char *event = view->events->names[inspect_frame(thread, 0).cell];
+
+		comms[i] = (struct short_name){ thread->comm, NAME_COLUMNS, NULL };
+		events[i] = (struct short_name){ event, NAME_COLUMNS, NULL };
+	}
+	shorten_apart(comms, count);
+	shorten_apart(events, count);
+	for (unsigned int i = 0; i < count; i++) {
+		print_thread(&g_array_index(view->threads, struct row, i), comms[i].text, events[i].text,
+			     interval_ns);
+		g_free(comms[i].text);
+		g_free(events[i].text);
+	}
 }
 
 static void print_totals(const struct top_view *view, unsigned int limit)
@@ -143,8 +168,7 @@ void top_view_print(struct top_view *view, uint64_t interval_ns, const uint64_t 
 	       view->threads->len - view->nr_execs, text_duration(interval_ns).s, view->nr_ended);
 	printf("%7s %-15s %5s %5s %5s %5s %5s  %-15s %7s\n", "thread", "name", "user", "kern",
 	       "irq", "wait", "sleep", "now in", "for");
-	for (unsigned int i = 0; i < shown; i++)
-		print_thread(view, &g_array_index(view->threads, struct row, i), interval_ns);
+	print_threads(view, shown, interval_ns);
 	if (shown < view->threads->len)
 		printf("%7s and %u more\n", "", view->threads->len - shown);
 	putchar('\n');
