@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,9 @@
 
 #define COUNT_FIELD		"\nSeccomp_filters:"
 
+/* In the variable, this may follow the count. */
+#define IN_CONTAINER		'c'
+
 /* The program may not be able to map memory any more. Only the part in use is ever touched. */
 static struct sock_filter instructions[MAX_INSTRUCTIONS];
 static struct sock_fprog filters[MAX_FILTERS];
@@ -26,6 +30,7 @@ static unsigned int nr_filters;		/* released after the filter */
 static unsigned int nr_settled;
 static unsigned int nr_accounted;	/* as the kernel counts: with repeats, and unknown ones */
 static bool refuse_all;
+static bool in_container;		/* when the unknown ones were accounted for */
 
 int ktau_may_call(long number, const long *arguments)
 {
@@ -81,7 +86,8 @@ static void write_entry(void)
 {
 	char head[32], *end = entry;
 
-	end = mempcpy(end, head, sprintf(head, KTAU_FILTERS_VARIABLE "=%04u", nr_accounted));
+	end = mempcpy(end, head, sprintf(head, KTAU_FILTERS_VARIABLE "=%04u%c", nr_accounted,
+					 in_container ? IN_CONTAINER : '-'));
 	for (unsigned int i = 0; i < nr_filters; i++) {
 		if (filters[i].len * DIGITS + 2 > entry + sizeof(entry) - end) {
 			*entry = '\0';
@@ -127,6 +133,21 @@ static unsigned int count_filters(void)
 	return field ? atoi(field + strlen(COUNT_FIELD)) : 0;
 }
 
+/* By the files that Docker, Podman and Apptainer leave. This too makes only the loader's calls. */
+static bool is_in_container(void)
+{
+	static const char *const marks[] = { "/.dockerenv", "/run/.containerenv", "/.singularity.d" };
+	char byte;
+
+	for (size_t i = 0; i < CAA_ARRAY_SIZE(marks); i++) {
+		long result = ktau_read_file(marks[i], &byte, 1);
+
+		if (result >= 0 || result == -EISDIR)
+			return true;
+	}
+	return false;
+}
+
 static const char *read_filter(const char *text)
 {
 	size_t length = strspn(text, "0123456789abcdef") / DIGITS;
@@ -145,13 +166,42 @@ static const char *read_filter(const char *text)
 
 bool ktau_filters_inherit(const char *text)
 {
+	unsigned int count = count_filters();
+
 	nr_accounted = atoi(text);
+	in_container = text[strspn(text, "0123456789")] == IN_CONTAINER;
+	/* A container's own filter refuses a call with an error, and kills at none. */
+	if (count == nr_accounted + 1 && !in_container && is_in_container()) {
+		in_container = true;
+		nr_accounted++;
+	}
 	text += strcspn(text, ",");
 	while (*text == ',')
 		text = read_filter(text + 1);
 	nr_settled = nr_filters;
 	write_entry();
-	return count_filters() <= nr_accounted;
+	return count <= nr_accounted;
+}
+
+bool ktau_filters_tally_path(char *path, size_t size)
+{
+	const char *dir = getenv("KTAU_DIR"), *run = getenv("KTAU_RUN"), *name = getenv("KTAU_COLLECTOR");
+
+	return dir && run && name && (size_t)snprintf(path, size, "%s/%s/.%s", dir, run, name) < size;
+}
+
+void ktau_filters_tally(void)
+{
+	char path[PATH_MAX], byte;
+	long fd;
+
+	if (!ktau_filters_tally_path(path, sizeof(path)))
+		return;
+	fd = ktau_sys(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd >= 0) {
+		ktau_sys(read, fd, &byte, 1);
+		ktau_sys(close, fd);
+	}
 }
 
 int ktau_filters_export(void)
@@ -159,6 +209,7 @@ int ktau_filters_export(void)
 	unsigned int count = count_filters();
 
 	nr_accounted = count > nr_accounted ? count : nr_accounted;
+	in_container = is_in_container();
 	write_entry();
 	return *entry ? setenv(KTAU_FILTERS_VARIABLE, strchr(entry, '=') + 1, 1) : 0;
 }

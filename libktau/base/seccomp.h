@@ -10,6 +10,7 @@
 
 #include <linux/filter.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #define KTAU_FILTERS_VARIABLE	"KTAU_SECCOMP"
 
@@ -33,6 +34,15 @@ const char *ktau_filters_entry(void);
 
 /* Adopt the variable's @text. False if the process has further filters, which are unknown. */
 bool ktau_filters_inherit(const char *text);
+
+/*
+ * Under an unknown filter a process may only open and read files, as its loader has done. It tells
+ * ktau run that it does not record by taking a byte from a FIFO in the run's directory.
+ */
+void ktau_filters_tally(void);
+
+/* The FIFO's path, from the run's variables. False if there is none, or it does not fit. */
+bool ktau_filters_tally_path(char *path, size_t size);
 
 /* Account for all filters that this process has, since it works under them, and set the variable. */
 int ktau_filters_export(void);

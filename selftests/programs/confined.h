@@ -55,6 +55,8 @@ static const struct rules {
 	{ "offline", KILL, ALLOW, { SYS_socket, -1 } },
 	{ "isolated", KILL, ALLOW, { SYS_socket, SYS_pwritev, SYS_memfd_create, -1 } },
 	{ "refusing", SECCOMP_RET_ERRNO | ENOSYS, ALLOW, { SYS_socket, SYS_pwritev, -1 } },
+	{ "refusing_rare", SECCOMP_RET_ERRNO | EPERM, ALLOW, {
+		SYS_name_to_handle_at, SYS_ptrace, SYS_io_uring_setup, SYS_perf_event_open, -1 } },
 }, *chosen;
 
 static int sink;

@@ -225,6 +225,7 @@ static bool knows_filters(void)
 	if (!known || ktau_filters_inherit(known))
 		return true;
 	ktau_sys(write, STDERR_FILENO, warning, sizeof(warning) - 1);
+	ktau_filters_tally();
 	ktau_filters_refuse_all();
 	return false;
 }

@@ -58,6 +58,24 @@ done
 record unseen --io confined-static rules isolated install instruction exec confined-plain work 1
 like "a filter that no library saw is found after an exec, and told" "$status $out $err" \
 	'^0 done .*inherits a seccomp filter'
+recorded "and counted" '.lost.sandboxed_processes == 1'
+is "which leaves nothing behind" "$(find unseen -type p)" ""
+
+# The guest has the files of its host, which may be a container.
+rm -rf /.dockerenv /run/.containerenv /.singularity.d
+
+# Like a container's runtime, this installs a filter that no library sees.
+runtime=(confined-plain rules refusing_rare install instruction exec)
+for program in "confined" "--io confined-plain"; do
+	# shellcheck disable=SC2086 # An option and a program.
+	run "${runtime[@]}" ktau run -q -o run$((++count)) $program work 3 thread 2
+	read_recording run$count
+	recorded "in a container, $program is recorded" "$whole"' and calls("work") == 5'
+done
+survives_alone "in a container" "$whole"' and calls("work") == 3' "${runtime[@]}" confined work 3
+survives "a container that the run enters" "$whole"' and calls("work") == 3' \
+	unshare -m sh -c 'mount -t tmpfs none /run && touch /run/.containerenv && exec "$@"' sh \
+	"${runtime[@]}" confined work 3
 
 survives_alone "a held file" 'calls("work") == 7 and .lost == {totals: 1}' \
 	confined work 2 rules usual install prctl work 5

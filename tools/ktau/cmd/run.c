@@ -103,6 +103,7 @@ static int start_collector(struct measure *measure, char **command)
 	}
 	if (collector->listener >= 0)
 		export_collector(collector, name);
+	sandboxed_start();
 	if (measure->settings.events && collector->list.text &&
 	    strlen(collector->list.text) < MAX_VARIABLE)
 		g_setenv("KTAU_EVENT", collector->list.text, true);

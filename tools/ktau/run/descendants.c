@@ -49,6 +49,7 @@ bool descendants_wait(struct collector *collector)
 
 void run_finish(struct collector *collector, uint32_t end_flags)
 {
+	sandboxed_finish(&collector->writer);
 	collector_finish(collector, end_flags);
 	wrappers_check(&collector->writer);
 	run_mpi_check(&collector->writer);

@@ -195,6 +195,7 @@ int measure_start(struct measure *measure, char *const *command)
 
 void measure_discard(struct measure *measure)
 {
+	sandboxed_finish(&measure->collector.writer);
 	collector_finish(&measure->collector, 0);
 	unlink(measure->collector.writer.path);
 	rmdir(measure->run.dir);

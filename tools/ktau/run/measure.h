@@ -38,6 +38,11 @@ int measure_start(struct measure *measure, char *const *command);
 /* Finish a collector that has measured nothing, and leave no run behind. */
 void measure_discard(struct measure *measure);
 
+/* sandboxed.c. Start once the run's variables are set, and finish before the collector does. */
+
+void sandboxed_start(void);
+void sandboxed_finish(struct rec_writer *writer);
+
 /* descendants.c: what outlives the program of ktau run. */
 
 /* Go on collecting until nothing is left, but only for a moment. Returns whether nothing is. */
