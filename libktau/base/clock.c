@@ -11,6 +11,12 @@
 /* Each reading is accurate to about 20 ns, so this gives the rate to a few parts in 100,000. */
 #define CALIBRATION_NS	1000000
 
+#define SECOND_NS	1000000000ULL
+
+/* A clock that lags by more than this, and this part of its age, has not merely drifted. */
+#define RESET_LAG_NS	(SECOND_NS / 2)
+#define RESET_LAG_PART	256
+
 struct clock_pair {
 	uint64_t cycles;
 	uint64_t ns;
@@ -73,5 +79,31 @@ bool ktau_clock_is_in_vdso(void)
 
 struct ktau_clock ktau_own_clock(void)
 {
-	return kernel_trusts_cycles() ? ktau_clock_calibrate(CALIBRATION_NS) : KTAU_CLOCK_OWN;
+	struct ktau_clock clock;
+
+	if (!kernel_trusts_cycles())
+		return KTAU_CLOCK_OWN;
+	clock = ktau_clock_calibrate(CALIBRATION_NS);
+	clock.pad = ktau_gettime_ns(CLOCK_MONOTONIC) / SECOND_NS + 1;
+	return clock;
+}
+
+bool ktau_clock_was_reset(const struct ktau_clock *clock, uint64_t now)
+{
+	/* Clocks that were made before this second, plus one, are known to be reset. */
+	static uint32_t reset_before;
+	uint64_t true_ns, made_ns = (clock->pad - 1) * SECOND_NS;
+
+	if (clock->pad < uatomic_read(&reset_before))
+		return true;
+	true_ns = ktau_gettime_ns(CLOCK_MONOTONIC_COARSE);
+	if (caa_likely(true_ns <= now + RESET_LAG_NS))
+		return false;
+
+	/* The thread may have been off its CPU since it read @now. */
+	now = ktau_clock_cycles_ns(clock);
+	if (true_ns <= now + RESET_LAG_NS + (true_ns > made_ns ? true_ns - made_ns : 0) / RESET_LAG_PART)
+		return false;
+	uatomic_set(&reset_before, clock->pad + 1);
+	return true;
 }

@@ -44,12 +44,30 @@ static inline uint64_t ktau_gettime_ns(clockid_t id)
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+/*
+ * A suspend may reset the cycle counter. The module then moves its clocks on. One that a process has
+ * calibrated for itself is replaced by CLOCK_MONOTONIC, which it stood for. Such a clock has in
+ * its field "pad" the second in which it was made, plus one.
+ */
+static inline bool ktau_clock_is_own_cycles(const struct ktau_clock *clock)
+{
+	return clock->pad;
+}
+
+/* Whether that has happened to such a @clock, which has just told @now. */
+bool ktau_clock_was_reset(const struct ktau_clock *clock, uint64_t now);
+
 /* Now, on a clock of either kind. Not for use inside a container's sequence loop. */
 static inline uint64_t ktau_clock_now(const struct ktau_clock *clock)
 {
-	if (caa_likely(clock->kind == KTAU_CLOCK_CYCLES))
-		return ktau_clock_cycles_ns(clock);
-	return ktau_gettime_ns(CLOCK_MONOTONIC) + clock->offset;
+	uint64_t now;
+
+	if (caa_unlikely(clock->kind != KTAU_CLOCK_CYCLES))
+		return ktau_gettime_ns(CLOCK_MONOTONIC) + clock->offset;
+	now = ktau_clock_cycles_ns(clock);
+	if (ktau_clock_is_own_cycles(clock) && ktau_clock_was_reset(clock, now))
+		return ktau_gettime_ns(CLOCK_MONOTONIC);
+	return now;
 }
 
 /* The cycle counter as CLOCK_MONOTONIC, from spinning for @ns. */

@@ -208,7 +208,11 @@ unsigned int ktau_status(void)
 
 uint64_t ktau_now(void)
 {
-	return ktau_config.records ? ktau_stamp(&ktau_config.clock) : 0;
+	const struct ktau_clock *clock = &ktau_config.clock;
+
+	if (!ktau_config.records)
+		return 0;
+	return ktau_clock_is_own_cycles(clock) ? ktau_clock_now(clock) : ktau_stamp(clock);
 }
 
 const char *ktau_run_directory(void)

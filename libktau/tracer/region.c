@@ -210,7 +210,7 @@ void ktau_enter(ktau_region_t region)
 			 !is_same_fiber(t, ktau_stack_address())))
 		return enter_claimed(region, t);
 	now = ktau_clock_cycles_ns(&t->clock);
-	if (caa_unlikely(ktau_container_changed(t) || now < t->last_ns))
+	if (caa_unlikely(ktau_container_changed(t) || ktau_is_far(t, now)))
 		return enter_claimed(region, t);
 	ktau_charge(t, top->node, now);
 	push(t, top + 1, node, region, now, true);
@@ -373,7 +373,7 @@ static ALWAYS_INLINE bool pop_fast(struct recorder *t, struct frame *top, uint64
 	struct obj_region *region = top->node->region;
 	struct obj_octave *octave = cached_octave(region, bucket);
 
-	if (caa_unlikely(ktau_container_changed(t) || now < t->last_ns ||
+	if (caa_unlikely(ktau_container_changed(t) || ktau_is_far(t, now) ||
 			 t->baselines_end != top->first_baseline ||
 			 !octave || ns >= region->slow_threshold_ns || may_throttle(region)))
 		return false;

@@ -200,6 +200,16 @@ static bool follow_clock(struct recorder *t)
 	return true;
 }
 
+uint64_t ktau_check_stamp(struct recorder *t, uint64_t now)
+{
+	if (ktau_clock_is_own_cycles(&t->clock) && ktau_clock_was_reset(&t->clock, now)) {
+		t->fast_limit = 0;
+		t->clock = KTAU_CLOCK_OWN;
+		now = ktau_stamp(&t->clock);
+	}
+	return now > t->last_ns ? now : t->last_ns;
+}
+
 uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late)
 {
 	const struct ktau_container *c = t->container;

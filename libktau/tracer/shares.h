@@ -72,13 +72,22 @@ static ALWAYS_INLINE void ktau_charge(struct recorder *t, struct obj_node *node,
 	node->row.self_ns += ns;
 }
 
+/* Whether a stamp is before the last boundary, or so long after it that a suspend may lie between. */
+static ALWAYS_INLINE bool ktau_is_far(const struct recorder *t, uint64_t now)
+{
+	return now - t->last_ns >= 1U << 30;
+}
+
+/* What to use in place of such a stamp. It is not before the last boundary. */
+uint64_t ktau_check_stamp(struct recorder *t, uint64_t now);
+
 /* A boundary: charge all up to the stamp @now to the innermost call, and return the time. */
 static ALWAYS_INLINE uint64_t ktau_advance_to(struct recorder *t, uint64_t now, bool late)
 {
 	if (caa_unlikely(ktau_container_changed(t)))
 		now = ktau_charge_kernel(t, now, late);
-	if (caa_unlikely(now < t->last_ns))
-		now = t->last_ns;
+	if (caa_unlikely(ktau_is_far(t, now)))
+		now = ktau_check_stamp(t, now);
 	ktau_charge(t, ktau_self.top->node, now);
 	return now;
 }

@@ -99,6 +99,8 @@ void ktau_mark(const char *text, const char *file, int line)
 			ktau_trace_put(t, record, mark->both, mark->bytes);
 	} else {
 		ktau_recorder_lose(t, LOST_DROPPED_CALLS);
+		if (t->tracing == TRACING_ALL)
+			ktau_trace_break(t);
 	}
 	ktau_release(t);
 }

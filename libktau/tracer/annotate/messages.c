@@ -51,6 +51,8 @@ void ktau_message_ordered(unsigned int how, int peer, int tag, uint64_t communic
 		return;
 	if (kind > KTAU_GET || !count_message(t, kind, peer, bytes)) {
 		ktau_recorder_lose(t, LOST_DROPPED_CALLS);
+		if (kind <= KTAU_GET && t->tracing == TRACING_ALL)
+			ktau_trace_break(t);
 	} else if (t->tracing == TRACING_ALL) {
 		if (!(how & KTAU_AT_ENTRY))
 			ktau_advance(t, false);

@@ -75,6 +75,9 @@ static ALWAYS_INLINE void sample(struct recorder *t, const ktau_quantity_t *quan
 
 		if (caa_unlikely(!count_value(t, quantity, values[i]))) {
 			ktau_arena_lose(&t->arena, LOST_VALUES, !!quantity);
+			if (traces && quantity && !(quantity & KTAU_UNTRACED) && isfinite(values[i]) &&
+			    quantity >> QUANTITY_SHIFT <= uatomic_read(&ktau_nr_quantities))
+				ktau_trace_break(t);
 		} else if (traces && !(quantity & KTAU_UNTRACED)) {
 			if (!stamped)
 				ktau_advance(t, false);
