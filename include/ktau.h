@@ -295,11 +295,20 @@ size_t ktau_leave_shares(ktau_region_t region, uint64_t *elapsed_ns, struct ktau
  */
 size_t ktau_lap_shares(uint64_t *now_ns, struct ktau_share *out, size_t n);
 
+/*
+ * For KTAU_SCOPE() alone: whether a program that records has that macro's @variable
+ * outside the caller's stack frame, which ends at @frame_end. It counts such scopes.
+ */
+int ktau_scope_is_in_coroutine(uintptr_t variable, uintptr_t frame_end);
+
 #pragma GCC visibility pop
 
 /*
  * KTAU_SCOPE("name"); is a call of that region until the end of the block. The
  * name must be a constant, such as a literal or __func__.
+ *
+ * Nothing tells when a C++20 coroutine is suspended. So a scope that the compiler
+ * keeps in a coroutine's frame starts no call, and is counted as lost.
  */
 #define KTAU_SCOPE(name)	KTAU_SCOPE_EXPAND_(name, __COUNTER__)
 
@@ -317,10 +326,13 @@ size_t ktau_lap_shares(uint64_t *now_ns, struct ktau_share *out, size_t n);
 	static ktau_region_t ktau_region_##n;					\
 	__attribute__((__cleanup__(ktau_scope_leave_), __unused__))		\
 	const ktau_region_t *const ktau_scope_##n =				\
-		ktau_scope_enter_(&ktau_region_##n, ktau_name_##n)
+		KTAU_SCOPE_ENTER_(&ktau_region_##n, ktau_name_##n, &ktau_scope_##n)
+
+/* With -finstrument-functions, the end of their own calls would close the scope's. */
+#define KTAU_HELPER_	__attribute__((__no_instrument_function__)) static inline
 
 /* The region stays in its static variable, where longjmp() cannot clobber it. */
-static inline const ktau_region_t *ktau_scope_enter_(ktau_region_t *region, const char *name)
+KTAU_HELPER_ const ktau_region_t *ktau_scope_enter_(ktau_region_t *region, const char *name)
 {
 	if (__builtin_expect(!__atomic_load_n(region, __ATOMIC_ACQUIRE), 0))
 		__atomic_store_n(region, ktau_region(name), __ATOMIC_RELEASE);
@@ -328,10 +340,20 @@ static inline const ktau_region_t *ktau_scope_enter_(ktau_region_t *region, cons
 	return region;
 }
 
-static inline void ktau_scope_leave_(const ktau_region_t *const *region)
+KTAU_HELPER_ void ktau_scope_leave_(const ktau_region_t *const *region)
 {
 	ktau_leave(__atomic_load_n(*region, __ATOMIC_RELAXED));
 }
+
+#if defined(__cpp_impl_coroutine) || defined(__cpp_coroutines)
+#define KTAU_SCOPE_ENTER_(region, name, variable)				\
+	(ktau_scope_is_in_coroutine((uintptr_t)(variable), (uintptr_t)__builtin_dwarf_cfa()) ? \
+	 &ktau_no_region_ : ktau_scope_enter_(region, name))
+
+static const ktau_region_t ktau_no_region_ = 0;
+#else
+#define KTAU_SCOPE_ENTER_(region, name, variable)	ktau_scope_enter_(region, name)
+#endif
 
 #ifdef __cplusplus
 }

@@ -84,6 +84,18 @@ static void searches(void)
 	spawn_with("pidfd_spawnp", "12");
 }
 
+static void spawns_bare(void)
+{
+	typeof(posix_spawn) *spawn = find("pidfd_spawn", "GLIBC_2.39");
+	char *const argv[] = { "/bin/true", NULL };
+	int pidfd, status;
+
+	errno = spawn(&pidfd, argv[0], NULL, NULL, argv, NULL);
+	if (errno == ENOSYS)
+		errx(SKIP, "it needs clone3()");
+	CHECK(!errno && wait(&status) > 0 && !status);
+}
+
 static void opens(void)
 {
 	int (*open2)(int at, const char *path, void *how, size_t size) = find("openat2", "GLIBC_2.43");
@@ -137,7 +149,7 @@ static void substitutes(void)
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
-		MODE(scans), MODE(spawns), MODE(searches), MODE(opens), MODE(probes), MODE(refuses),
+		MODE(scans), MODE(spawns), MODE(spawns_bare), MODE(searches), MODE(opens), MODE(probes), MODE(refuses),
 		MODE(substitutes),
 	};
 

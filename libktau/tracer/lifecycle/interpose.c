@@ -198,6 +198,30 @@ INTERPOSED int name(pid_t *child, const char *path, const posix_spawn_file_actio
 DEFINE_SPAWN(posix_spawn, false)
 DEFINE_SPAWN(posix_spawnp, true)
 
+/* Only a program that runs on glibc 2.39 or later can call these. dlsym() would skip libktau-io's. */
+#define DEFINE_PIDFD_SPAWN(name, search)					\
+static void *found_##name;							\
+static __attribute__((constructor(101))) void find_##name(void)			\
+{										\
+	if (!libc_is_before("2.39"))						\
+		uatomic_set(&found_##name, dlvsym(RTLD_NEXT, #name, "GLIBC_2.39"));	\
+}										\
+LIBC_EXPORT_LATE(name, "2.39");							\
+INTERPOSED int late_##name(int *pidfd, const char *path, const void *actions,	\
+			   const void *attributes, char *const argv[], char *const envp[]) \
+{										\
+	typeof(&posix_spawn) next;						\
+										\
+	if (!uatomic_read(&found_##name))					\
+		find_##name();							\
+	next = uatomic_read(&found_##name);					\
+	return next ? SPAWN(next(pidfd, path, actions, attributes, argv, envp), AT_FDCWD, path, \
+			    search) : ENOSYS;					\
+}
+
+DEFINE_PIDFD_SPAWN(pidfd_spawn, false)
+DEFINE_PIDFD_SPAWN(pidfd_spawnp, true)
+
 INTERPOSED int system(const char *command)
 {
 	ktau_child_shell();

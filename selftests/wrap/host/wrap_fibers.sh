@@ -121,4 +121,16 @@ for compiler in g++ "clang++ -finstrument-functions-after-inlining"; do
 		"$(paths) $(query -c .lost)" '^main:1 main>idle\(\):4 .*main>request\([^>]*>work\(\):4 .*\{\}$'
 done
 
+# The same, with scopes: one lasts over the co_await, and the others are in ordinary functions.
+sed -e '1i #include <ktau.h>' -e 's/^\tusleep(5000);/KTAU_SCOPE("work"); &/' \
+	-e 's/^\tusleep(1000);/KTAU_SCOPE("idle"); &/' -e 's/^\tco_await/KTAU_SCOPE("held"); &/' \
+	-e 's/^\tTask tasks/KTAU_SCOPE("loop"); &/' coroutines.cc >scopes.cc
+for compiler in "g++ -O0" "g++ -O2 -fsanitize=address" "clang++ -O2" "g++ -O2 -finstrument-functions"; do
+	$compiler -std=c++20 -I "$KTAU_SOURCE/include" -o scopes scopes.cc -L "$KTAU_BUILD/lib" -lktau \
+		-Wl,-rpath,"$KTAU_BUILD/lib"
+	measure_alone ASAN_OPTIONS=detect_stack_use_after_return=1 KTAU_INCLUDE='ktau_*' ./scopes
+	is "$compiler: a scope over a co_await gets nobody's time, and is counted" \
+		"$(paths) $(query -c .lost)" 'loop:1 loop>idle:4 loop>work:4 {"coroutine_scopes":2}'
+done
+
 finish

@@ -21,6 +21,8 @@ measure --io -- io_libc spawns
 where_present "names pass pidfd_spawn" "$(bytes handed)" 0/1
 measure --io -- io_libc searches
 where_present "and pidfd_spawnp" "$(bytes handed)" 0/2
+measure --io -- io_libc spawns_bare
+where_present "which notes a program that runs unwrapped" "$(query '.unwrapped_programs[].program')" true
 mkdir within
 measure --io -- io_libc opens
 where_present "openat2" "$(calls 'openat()') $(bytes plain within/file)" "3 0/1 0/2"

@@ -10,6 +10,7 @@ static const struct {
 } loss_meanings[] = {
 	{ "arenas", "threads whose regions never reached the collector" },
 	{ "blobs", "pieces of a wrapper's data that found no memory" },
+	{ "coroutine_scopes", "scopes in a C++20 coroutine, which may be suspended unseen; their time is their caller's" },
 	{ "culprits", "waits and interrupts whose culprit found no room; shown as unknown" },
 	{ "depth", "kernel calls nested too deep; their time is their caller's" },
 	{ "dlmopen_calls", "loads into another namespace, whose functions and I/O are not seen" },
@@ -39,7 +40,7 @@ static const struct {
 	{ "profile_rows", "rows of a profile that found no memory" },
 	{ "region_names", "region names that were too long or found no memory" },
 	{ "silent_switches", "stack switches seen only at the next region call; the time before it is in no region" },
-	{ "sandboxed_processes", "children whose seccomp filter left no way to record regions" },
+	{ "sandboxed_processes", "processes whose seccomp filter left no safe way to record regions" },
 	{ "slices", "kernel slice records that found no room; raise KTAU_BUFFER, or the memory limit" },
 	{ "slow_calls_cut", "slow calls with more kernel slices than could be held back" },
 	{ "stacks", "samples of a stack that found no memory; the others stand for their time" },
