@@ -3,6 +3,7 @@
 #ifndef KTAU_FORMAT_IO_H
 #define KTAU_FORMAT_IO_H
 
+#include <stdint.h>
 #include <string.h>
 
 #include "causes.h"
@@ -51,6 +52,18 @@ static inline size_t io_path_length(const char *name, size_t length)
 
 /* A blob of struct ktau_share: the system calls made before the wrapper was ready. */
 #define IO_BLOB_START	"io.start"
+
+/* A blob of one struct io_loader, from a thread with kernel data. */
+#define IO_BLOB_LOADER	"io.loader"
+
+/*
+ * The dynamic loader reads the head of each library, with system calls that no wrapper sees. It
+ * may also read a file and then not load it, so a blob of zeros says that dlopen() tries a new name.
+ */
+struct io_loader {
+	uint32_t objects;	/* newly loaded */
+	uint32_t preads;	/* for the headers that the first read did not reach */
+};
 
 /* The system calls that move the bytes of a descriptor. */
 #define IO_TRANSFER_SYSCALLS(each)							\

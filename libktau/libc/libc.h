@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -139,6 +140,23 @@ static inline bool libc_is_before(const char *version)
 static inline bool libc_dprintf_uses_stream(void)
 {
 	return libc_is_before("2.37");
+}
+
+/*
+ * The most pread() calls that the loader makes for @object, whose first 832 bytes it has read: two
+ * for program headers beyond those, and before 2.36 one for each such note.
+ */
+static inline unsigned int libc_loader_preads(const struct dl_phdr_info *object)
+{
+	const size_t head_bytes = 832;
+	unsigned int count = 0;
+
+	if (sizeof(Elf64_Ehdr) + object->dlpi_phnum * sizeof(Elf64_Phdr) > head_bytes)
+		count = 2;
+	for (int i = 0; libc_is_before("2.36") && i < object->dlpi_phnum; i++)
+		count += object->dlpi_phdr[i].p_type == PT_NOTE &&
+			 object->dlpi_phdr[i].p_offset + object->dlpi_phdr[i].p_filesz > head_bytes;
+	return count;
 }
 
 /*

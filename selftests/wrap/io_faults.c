@@ -3,12 +3,18 @@
 #include <aio.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
+#include <ifaddrs.h>
 #include <linux/io_uring.h>
+#include <locale.h>
+#include <netdb.h>
 #include <pthread.h>
+#include <pwd.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -195,6 +201,20 @@ static void many_files(void)
 	}
 }
 
+/* Each open of "out" is of the file that was opened before, or looks so. */
+static void reopens(void)
+{
+	CHECK(!mkdir("a", 0700) && !mkdir("b", 0700) && !chdir("a"));
+	put_in("out", 1);
+	usleep(50000);
+	for (int i = 0; i < 3; i++)
+		put_in("out", 1);
+	CHECK(!unlink("out") && !chdir("../b"));
+	put_in("out", 10);
+	CHECK(!rename("../b", "../c"));
+	put_in("out", 10);
+}
+
 static void unseen(void)
 {
 	struct aiocb request = { .aio_fildes = create("aio"), .aio_buf = data, .aio_nbytes = 10 };
@@ -233,6 +253,44 @@ static void bare(void)
 	CHECK(bare_call(SYS_read, fd, (long)data, 1) == 0);
 }
 
+static void *use_heap(void *unused)
+{
+	void *volatile blocks[64];
+
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
+		blocks[i] = malloc(64 << 10);
+	for (size_t i = ARRAY_SIZE(blocks); i--;)
+		free(blocks[i]);
+	return NULL;
+}
+
+/* libc and the loader read for themselves, with calls that no wrapper sees. */
+static void lookups(void)
+{
+	struct addrinfo *address;
+	struct ifaddrs *interfaces;
+	int counter = eventfd(0, 0);
+	pthread_t thread;
+	eventfd_t count;
+	char name[16];
+	double load;
+
+	CHECK(dlopen("libstdc++.so.6", RTLD_NOW) && !dlopen("/etc/passwd", RTLD_NOW));
+	CHECK(iconv_open("EUC-JP", "UTF-8") != (iconv_t)-1 && setlocale(LC_ALL, "C.UTF-8"));
+	CHECK(getpwuid(0) && !getpwnam("no such user") && getloadavg(&load, 1) == 1);
+	CHECK(!getaddrinfo("127.0.0.1", NULL, NULL, &address) && !getifaddrs(&interfaces));
+	CHECK(sysconf(_SC_NPROCESSORS_ONLN) > 0 && sysconf(_SC_PAGESIZE) == getpagesize());
+	CHECK(!pthread_getname_np(pthread_self(), name, sizeof(name)));
+	CHECK(!eventfd_write(counter, 5) && !eventfd_read(counter, &count) && count == 5);
+	CHECK(!pthread_create(&thread, NULL, use_heap, NULL) && !pthread_join(thread, NULL));
+}
+
+static void bare_after_load(void)
+{
+	CHECK(dlopen("libstdc++.so.6", RTLD_NOW) && setlocale(LC_ALL, "C.UTF-8"));
+	CHECK(bare_call(SYS_read, create("empty"), (long)data, 1) == 0);
+}
+
 /* The read waits for 200 ms at least. */
 static void waits(void)
 {
@@ -259,6 +317,7 @@ int main(int argc, char **argv)
 	static const struct mode modes[] = {
 		MODE(signals), MODE(teardown), MODE(threads), MODE(jumps), MODE(errors), MODE(sweep),
 		MODE(killed), MODE(many_files), MODE(unseen), MODE(bare), MODE(waits),
+		MODE(lookups), MODE(bare_after_load), MODE(reopens),
 	};
 
 	find_mode(modes, ARRAY_SIZE(modes), argv[1])->run();

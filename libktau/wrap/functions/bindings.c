@@ -8,6 +8,7 @@
  */
 #include <stdlib.h>
 
+#include "format/io.h"
 #include "libc/libc.h"
 #include "libc/objects.h"
 #include "wrap/functions/functions.h"
@@ -25,6 +26,7 @@ struct hook {
 static struct hook hooks[] = { { .name = ENTER_HOOK }, { .name = EXIT_HOOK } };
 static struct dl_phdr_info self, libc;
 static unsigned long long adds_at_start;	/* the loader's count of objects; 0 before that */
+static unsigned long long adds_noted;
 static bool expects_functions;
 static bool has_rival;		/* another object exports hooks */
 static bool rival_wins;		/* and is searched before libktau */
@@ -168,10 +170,21 @@ __attribute__((constructor)) static void bindings_start(void)
 		expects_functions = secure_getenv("KTAU_FUNCTIONS");
 		dl_iterate_phdr(note_object, NULL);
 		dl_iterate_phdr(bind_object, NULL);
+		adds_noted = self.dlpi_adds;
 		adds_at_start = self.dlpi_adds;
 	}
 	ktau_own_end();
 	errno = saved_errno;
+}
+
+/* So that a report does not take the loader's reads for I/O that a wrapper has missed. */
+static void note_reads(const struct dl_phdr_info *object)
+{
+	struct io_loader loader = { object->dlpi_adds - adds_noted, libc_loader_preads(object) };
+
+	adds_noted = object->dlpi_adds;
+	if ((loader.objects || loader.preads) && (ktau_status() & KTAU_STATUS_KERNEL))
+		ktau_blob(IO_BLOB_LOADER, &loader, sizeof(loader), 0);
 }
 
 static __attribute__((noinline)) void library_loaded(const void *address)
@@ -183,6 +196,7 @@ static __attribute__((noinline)) void library_loaded(const void *address)
 	if (object_at(address, &object) && object.dlpi_adds != adds_at_start) {
 		note_object(&object, 0, NULL);
 		bind_object(&object, 0, NULL);
+		note_reads(&object);
 	}
 	ktau_own_end();
 	errno = saved_errno;

@@ -39,6 +39,9 @@ struct io_file *io_standard_file(int fd, const char *word);
 /* The file that @path leads to, if any. @renamed says that it has just got that name. */
 struct io_file *io_file_at(int directory, const char *path, bool renamed);
 
+/* Something has been renamed, so the names that were kept may be old. */
+void io_note_rename(void);
+
 ktau_quantity_t io_make_quantity(struct io_file *file, enum io_quantity which);
 
 static inline ktau_quantity_t io_quantity(struct io_file *file, enum io_quantity which)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/hash.h"
 #include "wrap/io/call.h"
@@ -13,42 +14,109 @@
 #define USUAL_PATH	512
 #define DELETED		" (deleted)"
 
+#define CACHE_SLOTS	4096
+
+/* A file's time of birth is only as fine as a tick, and on some file systems as two seconds. */
+#define FINE_AGE_NS	20000000
+#define COARSE_AGE_NS	3000000000
+
 struct identity {
 	bool is_known;		/* the kernel has answered */
 	bool is_unlinked;
 	enum io_identity kind;	/* or 0, if its path must do */
 	uint64_t hash;
+	uint64_t key;		/* that no other file has or will have; or 0 */
 };
 
-/* A file's handle has the generation of its inode. Its time of birth is only as fine as a tick. */
-static struct identity identity_of(int fd)
+/* A hash of the file's handle, which has the generation of its inode. */
+struct handle {
+	bool is_known;
+	uint64_t hash;
+	int mount;
+};
+
+static struct handle handle_of(int fd)
 {
 	union {
 		struct file_handle head;
 		char bytes[sizeof(struct file_handle) + MAX_HANDLE_SZ];
-	} handle = { .head.handle_bytes = MAX_HANDLE_SZ };
+	} raw = { .head.handle_bytes = MAX_HANDLE_SZ };
+	struct handle handle = {};
+
+	handle.is_known = !name_to_handle_at(fd, "", &raw.head, &handle.mount, AT_EMPTY_PATH);
+	if (handle.is_known)
+		handle.hash = hash_bytes(0, raw.bytes, sizeof(raw.head) + raw.head.handle_bytes);
+	return handle;
+}
+
+/* Whether a file that is made from now on has a later time. */
+static bool is_past(struct statx_timestamp time)
+{
+	struct timespec now = {};
+
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
+	return ((double)now.tv_sec - time.tv_sec) * 1e9 + (now.tv_nsec - (long)time.tv_nsec) >
+	       (time.tv_nsec ? FINE_AGE_NS : COARSE_AGE_NS);
+}
+
+static struct identity identity_of(int fd, const struct handle *handle)
+{
 	struct identity id = {};
+	struct statx_timestamp born;
 	struct statx status;
-	int mount;
+	uint64_t device;
 
 	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
-		  STATX_TYPE | STATX_INO | STATX_NLINK | STATX_BTIME, &status))
+		  STATX_TYPE | STATX_INO | STATX_NLINK | STATX_BTIME | STATX_CTIME, &status))
 		return id;
 	id.is_known = true;
 	id.is_unlinked = !status.stx_nlink;
-	if (!S_ISREG(status.stx_mode))
-		return id;
+	device = hash_mix((uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor);
+	born = status.stx_mask & STATX_BTIME ? status.stx_btime : status.stx_ctime;
 
-	id.hash = hash_mix((uint64_t)status.stx_dev_major << 32 | status.stx_dev_minor);
-	if (!name_to_handle_at(fd, "", &handle.head, &mount, AT_EMPTY_PATH)) {
-		id.kind = IO_ID_SURE;
-		id.hash = hash_bytes(id.hash, handle.bytes, sizeof(handle.head) + handle.head.handle_bytes);
-	} else if (status.stx_mask & STATX_BTIME) {
-		id.kind = status.stx_nlink > 1 ? IO_ID_SURE : IO_ID_WEAK;
-		id.hash = hash_mix(hash_mix(id.hash ^ status.stx_ino) ^ status.stx_btime.tv_sec) ^
-			  status.stx_btime.tv_nsec;
+	if (handle->is_known) {
+		id.hash = hash_mix(device ^ handle->hash);
+	} else {
+		id.hash = hash_mix(hash_mix(device ^ status.stx_ino) ^ born.tv_sec) ^ born.tv_nsec;
+		id.key = is_past(born) ? id.hash : 0;
 	}
+	if (S_ISREG(status.stx_mode) && (handle->is_known || (status.stx_mask & STATX_BTIME)))
+		id.kind = handle->is_known || status.stx_nlink > 1 ? IO_ID_SURE : IO_ID_WEAK;
 	return id;
+}
+
+/*
+ * Asking /proc for a name costs more than the open itself. So the answer is kept, by the file's
+ * identity and the path that the program gave. Any thread may overwrite a slot, and a reader that
+ * sees halves of two entries finds that they do not fit.
+ */
+static struct slot {
+	struct io_file *file;
+	uint64_t check;
+} cache[CACHE_SLOTS];
+
+/* After a directory is renamed, the files in it have other names. */
+static uint64_t nr_renames;
+
+static uint64_t cache_key(uint64_t identity, const char *path)
+{
+	return hash_bytes(hash_mix(identity + uatomic_read(&nr_renames)), path, strlen(path));
+}
+
+static struct io_file *cache_find(uint64_t key)
+{
+	struct slot *slot = &cache[key % CACHE_SLOTS];
+	struct io_file *file = load_acquire(&slot->file);
+
+	return key && (uatomic_read(&slot->check) ^ (uintptr_t)file) == key ? file : NULL;
+}
+
+static void cache_add(uint64_t key, struct io_file *file)
+{
+	struct slot *slot = &cache[key % CACHE_SLOTS];
+
+	uatomic_set(&slot->check, key ^ (uintptr_t)file);
+	store_release(&slot->file, file);
 }
 
 /* @name has room for IO_ID_BYTES more. */
@@ -100,19 +168,20 @@ struct request {
 	const char *path;
 	bool renamed;
 	struct identity id;
+	bool is_whole;		/* its name is a path from the root, or a word */
 };
 
 /* NULL if the name needs more than @size bytes, and could have more. */
-static struct io_file *try_size(const struct request *r, size_t size)
+static struct io_file *try_size(struct request *r, size_t size)
 {
 	char name[size + IO_ID_BYTES + 1];
 	int saved_errno = io_own_begin();
 	size_t length = read_name(r->fd, &r->id, name, size);
-	bool is_whole = length;
 
+	r->is_whole = length;
 	if (!length && r->path && size == PATH_MAX)
-		is_whole = join_name(io_fd_peek(r->directory), r->directory == AT_FDCWD, r->path,
-				     name, size);
+		r->is_whole = join_name(io_fd_peek(r->directory), r->directory == AT_FDCWD, r->path,
+					name, size);
 	else if (!length)
 		strcpy(name, "unknown");
 	add_identity(name, &r->id);
@@ -120,7 +189,7 @@ static struct io_file *try_size(const struct request *r, size_t size)
 
 	if (size < PATH_MAX && (length == size || (!length && r->path)))
 		return NULL;
-	if (!is_whole && !r->id.kind && (r->path || r->id.is_known))
+	if (!r->is_whole && !r->id.kind && (r->path || r->id.is_known))
 		ktau_lose("io_file_paths", 1);
 	return r->renamed ? io_file_anew(name) : io_file(name);
 }
@@ -128,12 +197,32 @@ static struct io_file *try_size(const struct request *r, size_t size)
 static struct io_file *identify(struct request *r)
 {
 	int saved_errno = io_own_begin();
+	struct handle handle = handle_of(r->fd);
+	bool may_keep = r->path && !r->renamed;
+	uint64_t key = may_keep && handle.is_known ? cache_key(handle.hash ^ handle.mount, r->path) : 0;
+	struct io_file *file = cache_find(key);
 
-	r->id = identity_of(r->fd);
+	if (!file)
+		r->id = identity_of(r->fd, &handle);
 	io_own_end(saved_errno);
+	if (may_keep && r->id.key) {
+		key = cache_key(r->id.key, r->path);
+		file = cache_find(key);
+	}
+	if (file)
+		return file;
+
 	if (r->renamed && r->id.kind)
 		r->id.kind = IO_ID_SURE;
-	return try_size(r, USUAL_PATH) ?: try_size(r, PATH_MAX);
+	file = try_size(r, USUAL_PATH) ?: try_size(r, PATH_MAX);
+	if (key && r->is_whole)
+		cache_add(key, file);
+	return file;
+}
+
+void io_note_rename(void)
+{
+	uatomic_inc(&nr_renames);
 }
 
 struct io_file *io_identify(int fd, int directory, const char *path)
@@ -145,7 +234,8 @@ struct io_file *io_standard_file(int fd, const char *word)
 {
 	char name[sizeof("stdout") + IO_ID_BYTES];
 	int saved_errno = io_own_begin();
-	struct identity id = identity_of(fd);
+	struct handle handle = handle_of(fd);
+	struct identity id = identity_of(fd, &handle);
 
 	snprintf(name, sizeof("stdout"), "%s", word);
 	add_identity(name, &id);

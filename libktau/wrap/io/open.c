@@ -71,6 +71,8 @@ IO_WRAP(int, socketpair, "socketpair", (int domain, int type, int protocol, int 
 /* The call is charged to the file under its new name, which is how a report learns of that. */
 static void renamed(const struct io_call *call, int result, int directory, const char *path)
 {
+	if (!result)
+		io_note_rename();
 	if (!result && call->measured)
 		io_charge(call, io_file_at(directory, path, true), IO_OTHER, 0);
 }

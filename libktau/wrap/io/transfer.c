@@ -98,3 +98,9 @@ IO_DEFINE(void, sync, "sync", (void))
 	IO_NEXT(sync)();
 	io_end(&call);
 }
+
+/* libc makes the system calls of these two itself. */
+IO_WRAP(int, eventfd_read, "read", (int fd, uint64_t *value), (fd, value), fd,
+	io_charge(&call, call.file, IO_READ, result ? 0 : sizeof(*value)))
+IO_WRAP(int, eventfd_write, "write", (int fd, uint64_t value), (fd, value), fd,
+	io_charge(&call, call.file, IO_WRITE, result ? 0 : sizeof(value)))

@@ -25,12 +25,16 @@ measure --io -- io_faults bare
 json "I/O around libc is flagged" "$report" \
 	'.io.unattributed == {sys_write: 3, sys_read: 1, sys_io_uring_setup: 1, sys_io_uring_enter: 1}'
 is "and counted as lost" "$(lost unwrapped_io_calls)" 6
+measure --io -- io_faults lookups
+is "what libc and the loader read for themselves is no loss" "$status $(query -c .lost)" "0 {}"
+measure --io -- io_faults bare_after_load
+is "and hides none" "$status $(query -c .io.unattributed)" '0 {"sys_read":1}'
 run ktau run --io -- functions_static nested
 like "so is that of a static program" "$err" 'no process had the wrapper.*Unattributed I/O.*1 sys_write'
 
 measure --io -- dash -c 'env --default-signal=PIPE yes | head -n 1'
 json "a child that SIGPIPE ends has lost nothing, and the report says so" "$report" \
-	'.problems | any(test("^yes.*Broken pipe")) and all(test("figures are whole"))'
+	'.complete and (.notes | any(test("^yes.*Broken pipe")) and all(test("figures are whole")))'
 
 check_allocator libktau.so KTAU_EVENT='vfs_*'
 

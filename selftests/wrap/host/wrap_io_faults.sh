@@ -68,6 +68,13 @@ files=3000
 json "$files files" "$report" \
 	".lost == {} and ([.io.files[] | select(.write.bytes == 1)] | length) == $files"
 
+measure --io -- io_faults reopens
+is "a name that was kept serves only its own file" "$status $(bytes a/out c/out)" "0 0/4 0/20"
+
+measure --io -- io_faults lookups
+is "libc's look-ups are regions, and eventfd's bytes count" \
+	"$status $(calls 'getpwuid()') $(calls 'sysconf()') $(bytes 'anon_inode:[eventfd]')" "0 1 1 8/8"
+
 measure --io -- io_faults unseen
 json "what cannot be seen is flagged" "$report" \
 	'.lost == {unseen_aio: 1, unseen_mapped_files: 1, unseen_raw_calls: 1} and

@@ -17,7 +17,7 @@ struct io_totals {
 	GPtrArray *rows;	/* struct io_row, most time first */
 	/* System calls that move bytes. Only their counts mean anything. */
 	struct rd_usage unseen;	/* made around the wrapper */
-	uint64_t early_calls;	/* made before it was ready */
+	uint64_t early_calls;	/* made before it was ready, or by the loader or malloc() */
 	bool has_kernel;	/* every thread has kernel data */
 };
 

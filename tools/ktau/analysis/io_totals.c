@@ -6,6 +6,9 @@
 
 #define SYSCALL_NAME(name)	"sys_" #name,
 
+/* In a process with threads, malloc() reads the number of CPUs and vm.overcommit_memory, once. */
+#define MALLOC_READS	2
+
 uint64_t io_row_calls(const struct io_row *row)
 {
 	return row->counts[IO_TIME + IO_READ] + row->counts[IO_TIME + IO_WRITE] +
@@ -99,11 +102,48 @@ static void add_early_calls(struct rd_usage *early, struct rd_recording *rec,
 			});
 }
 
+/* What a thread's reads outside the wrapper may hold that is not the program's. */
+struct libc_reads {
+	uint64_t reads;
+	uint64_t preads;
+	bool tries;		/* a dlopen() has begun, and its first read is counted */
+};
+
+static void add_loader_reads(struct libc_reads *own, struct rd_recording *rec,
+			     const struct rd_blob *blob)
+{
+	size_t size;
+	g_autofree struct io_loader *loader = rd_blob_load(rec, blob, &size);
+
+	if (!loader || size < sizeof(*loader))
+		return;
+	own->preads += loader->preads;
+	if (loader->objects) {
+		own->reads += loader->objects - own->tries;
+		own->tries = false;
+	} else if (!loader->preads) {
+		own->reads++;
+		own->tries = true;
+	}
+}
+
+static uint64_t late_calls(const struct rd_usage *outside, const struct rd_usage *early,
+			   const char *name)
+{
+	const struct rd_row *row;
+
+	rd_usage_for_each(row, outside)
+		if (!strcmp(row->cell->name, name))
+			return rd_minus(row->calls, rd_usage_get(early, row->cell)->calls);
+	return 0;
+}
+
 static void add_unseen(struct io_totals *totals, struct rd_recording *rec,
 		       const struct rd_profile *profile)
 {
 	const GArray *blobs = profile->thread->process->blobs;
 	struct rd_usage outside = {}, early = {};
+	struct libc_reads own = {};
 	const struct rd_row *row;
 
 	for (uint32_t i = 0; i < profile->nr_regions; i++)
@@ -114,13 +154,23 @@ static void add_unseen(struct io_totals *totals, struct rd_recording *rec,
 
 		if (blob->thread == profile->thread && !strcmp(blob->type, IO_BLOB_START))
 			add_early_calls(&early, rec, profile->thread, blob);
+		else if (blob->thread == profile->thread && !strcmp(blob->type, IO_BLOB_LOADER))
+			add_loader_reads(&own, rec, blob);
 	}
+	if (profile->thread->process->threads->len > 1)
+		own.reads += MALLOC_READS;
+	/* libc opens and closes a file for each of these reads, and the wrapper sees neither. */
+	own.reads = MIN(own.reads, late_calls(&outside, &early, "sys_close"));
 
 	rd_usage_for_each(row, &outside) {
 		uint64_t late = rd_minus(row->calls, rd_usage_get(&early, row->cell)->calls);
 
 		if (!moves_bytes(row->cell))
 			continue;
+		if (!strcmp(row->cell->name, "sys_read"))
+			late = rd_minus(late, own.reads);
+		else if (!strcmp(row->cell->name, "sys_pread64"))
+			late = rd_minus(late, own.preads);
 		totals->early_calls += row->calls - late;
 		if (late)
 			rd_usage_add_row(&totals->unseen,

@@ -88,7 +88,7 @@ static void print_unseen(const struct report *r, const struct io_totals *totals)
 		paragraph(r->out, 0, 2, "The kernel saw no I/O call that went around the wrapper.");
 	if (totals->early_calls)
 		paragraph(r->out, 0, 2,
-			  "%" PRIu64 " call%s came before it started, as libraries were loaded.",
+			  "%" PRIu64 " call%s came before it started, or from the loader or malloc().",
 			  totals->early_calls, PLURAL(totals->early_calls));
 	if (!totals->has_kernel)
 		paragraph(r->out, 0, 2,

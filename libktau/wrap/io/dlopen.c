@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
+ * What precedes a dlopen().
+ *
  * A library that is loaded with RTLD_DEEPBIND searches libc before the wrapper. So before the first
  * one is loaded, libc's own symbols are made to lead to the wrapper.
  */
+#include "base/hash.h"
 #include "libc/frameless.h"
 #include "libc/objects.h"
 #include "wrap/io/call.h"
@@ -34,6 +37,16 @@ static bool redirect_all(void)
 	return true;
 }
 
+/* See struct io_loader. A name that is asked for again costs the program nothing more. */
+static void note_name(const char *path)
+{
+	static uint64_t tried[256];
+	uint64_t hash = hash_bytes(0, path, strlen(path));
+
+	if (uatomic_xchg(&tried[hash % CAA_ARRAY_SIZE(tried)], hash) != hash)
+		ktau_blob(IO_BLOB_LOADER, &(struct io_loader){}, sizeof(struct io_loader), 0);
+}
+
 LIBC_FRAMELESS(dlopen);
 
 static __attribute__((used)) void *before_dlopen(const char *path, int flags)
@@ -41,6 +54,8 @@ static __attribute__((used)) void *before_dlopen(const char *path, int flags)
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static bool redirected;
 
+	if (path && (ktau_status() & KTAU_STATUS_KERNEL) && io_is_recorded())
+		note_name(path);
 	if ((flags & RTLD_DEEPBIND) && !load_acquire(&redirected) && io_is_recorded()) {
 		int saved_errno = io_own_begin();
 
