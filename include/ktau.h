@@ -350,7 +350,7 @@ KTAU_HELPER_ void ktau_scope_leave_(const ktau_region_t *const *region)
 	(ktau_scope_is_in_coroutine((uintptr_t)(variable), (uintptr_t)__builtin_dwarf_cfa()) ? \
 	 &ktau_no_region_ : ktau_scope_enter_(region, name))
 
-static const ktau_region_t ktau_no_region_ = 0;
+static constexpr ktau_region_t ktau_no_region_{};
 #else
 #define KTAU_SCOPE_ENTER_(region, name, variable)	ktau_scope_enter_(region, name)
 #endif

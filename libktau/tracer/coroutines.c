@@ -17,9 +17,10 @@
 #define ADDRESS_MASK	(UINTPTR_MAX >> 8)
 
 /* AddressSanitizer moves the variables of ordinary functions off the stack too. */
-__attribute__((weak, visibility("default"))) void *__asan_get_current_fake_stack(void);
-__attribute__((weak, visibility("default")))
+void *__asan_get_current_fake_stack(void);
 void *__asan_addr_is_in_fake_stack(void *stack, void *address, void **begin, void **end);
+#pragma weak __asan_get_current_fake_stack
+#pragma weak __asan_addr_is_in_fake_stack
 
 static OUT_OF_LINE bool count_scope(uintptr_t variable)
 {

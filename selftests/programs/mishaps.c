@@ -34,8 +34,11 @@ int madvise(void *start, size_t bytes, int advice)
 
 static void steps(int count)
 {
+	ktau_region_t step = ktau_region("step");
+
 	while (count--) {
-		KTAU_SCOPE("step");
+		ktau_enter(step);
+		ktau_leave(step);
 	}
 }
 
