@@ -15,8 +15,9 @@ int ktau_watch_create(int fd, const struct ktau_settings *settings,
 	struct ktau_create request = {
 		.flags = KTAU_WATCH_THREADS | KTAU_WATCH_CHILDREN | KTAU_WATCH_PROFILE |
 			 KTAU_WATCH_COLLECT | KTAU_WATCH_SHARED | KTAU_WATCH_LAZY_RING |
-			 KTAU_WATCH_WAITS,
+			 KTAU_WATCH_WAITS | (settings->stacks ? KTAU_WATCH_STACKS : 0),
 		.ring_bytes = settings->trace == REC_TRACE_KERNEL ? settings->ring_bytes : 0,
+		.sample_hz = settings->sample_hz,
 	};
 
 	return ktau_eventlist_create(list, fd, &request) ?: ktau_device_describe(fd, info);

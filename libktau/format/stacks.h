@@ -8,6 +8,9 @@
 
 #include "format.h"
 
+/* The name of the collector's child that unwinds, as it shows among culprits. */
+#define REC_UNWINDER_NAME	"ktau-unwind"
+
 /* No stack has more frames. */
 #define REC_MAX_FRAMES		512
 

@@ -30,6 +30,9 @@ struct ktau_settings {
 	uint32_t ring_bytes;		/* KTAU_BUFFER: a kernel ring; a power of two */
 	int flush_signal;		/* KTAU_FLUSH_SIGNAL, or 0 */
 	bool record;			/* KTAU_RECORD, else whether anything is asked for */
+	/* No variable sets these two. They are for a collector that unwinds. */
+	bool stacks;
+	uint32_t sample_hz;
 };
 
 /* The value of a variable; NULL if it is unset or blank, or the program is set-id. */

@@ -32,7 +32,9 @@ BuildRequires:  gcc
 BuildRequires:  make
 BuildRequires:  pkgconfig(glib-2.0)
 BuildRequires:  pkgconfig(json-c)
+BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libelf)
+BuildRequires:  pkgconfig(zlib)
 BuildRequires:  pkgconfig(libnl-genl-3.0)
 BuildRequires:  pkgconfig(libprotobuf-c)
 BuildRequires:  pkgconfig(liburcu-cds)

@@ -9,6 +9,7 @@
 #include "collector/collector.h"
 #include "collector/msg_server.h"
 #include "kernel/device.h"
+#include "unwind/unwinder.h"
 
 /* Each wake-up may disturb the program, and rings that fill up ask for a round anyway. */
 #define ROUND_INTERVAL_MS	1000
@@ -84,6 +85,24 @@ static void on_thread(void *context, const struct ktau_thread *thread)
 
 	if (thread->state != KTAU_THREAD_LIVE)
 		arenas_container_ended(&collector->arenas, thread->msg.container);
+	if (collector->unwinder)
+		unwinder_add_thread(collector->unwinder, thread);
+}
+
+static void on_sample(void *context, const struct ktau_sample *sample)
+{
+	struct collector *collector = context;
+
+	if (collector->unwinder)
+		unwinder_add_sample(collector->unwinder, sample);
+}
+
+static void drain_watch(struct collector *collector)
+{
+	int err = ktau_drain_watch(&collector->drain, collector->device);
+
+	if (collector->unwinder)
+		unwinder_end_round(collector->unwinder, !err);
 }
 
 /*
@@ -94,7 +113,7 @@ static void collect(struct collector *collector, bool everything)
 {
 	if (collector->device >= 0) {
 		ktau_device_describe(collector->device, &collector->watch);
-		ktau_drain_watch(&collector->drain, collector->device);
+		drain_watch(collector);
 	}
 	if (collector->server)
 		msg_server_receive(collector->server);
@@ -155,7 +174,19 @@ void collector_flush(struct collector *collector)
 	collect(collector, true);
 	collector->writer.profile_room = collector->min_profile_room +
 		2 * (collector->writer.size + collector->writer.omitted - before);
+	if (collector->unwinder) {
+		/* The snapshots have taken samples of the threads that sleep. */
+		collect(collector, false);
+		unwinder_flush(collector->unwinder);
+	}
 	note_losses(collector);
+}
+
+void collector_settle(struct collector *collector)
+{
+	collector_flush(collector);
+	if (collector->unwinder)
+		unwinder_settle(collector->unwinder);
 }
 
 /* What the next checkpoint will write. There may be many more threads than at the last. */
@@ -185,6 +216,8 @@ static gboolean on_timer(void *context)
 		collector->checkpoint_us = now;
 	}
 	run_round(collector);
+	if (collector->unwinder)
+		unwinder_tick(collector->unwinder);
 	return G_SOURCE_CONTINUE;
 }
 
@@ -202,6 +235,7 @@ int collector_start(struct collector *collector, const struct rec_origin *origin
 		return err;
 	ktau_drain_init(&collector->drain, &collector->writer, origin->settings);
 	collector->drain.on_thread = on_thread;
+	collector->drain.on_sample = on_sample;
 	collector->drain.context = collector;
 	arenas_init(&collector->arenas, &collector->drain, run_round, collector);
 	collector->flushes = g_array_new(false, false, sizeof(pid_t));
@@ -214,6 +248,8 @@ int collector_start(struct collector *collector, const struct rec_origin *origin
 	if (collector->device >= 0) {
 		ktau_device_describe(collector->device, &collector->watch);
 		write_watch(collector);
+		if (collector->watch.flags & KTAU_WATCH_STACKS)
+			collector->unwinder = unwinder_new(&collector->writer);
 		collector->watch_source = g_unix_fd_add(collector->device, G_IO_IN, on_watch,
 							collector);
 	}
@@ -256,6 +292,7 @@ void collector_stop(struct collector *collector)
 	if (collector->device >= 0)
 		stop_watch(collector);
 	ktau_drain_finish(&collector->drain);
+	g_clear_pointer(&collector->unwinder, unwinder_finish);
 }
 
 void collector_finish(struct collector *collector, uint32_t flags)

@@ -32,6 +32,7 @@ struct collector {
 	struct rec_drain drain;
 	struct arenas arenas;
 	struct msg_server *server;
+	struct unwinder *unwinder;	/* NULL unless the watch has KTAU_WATCH_STACKS */
 	GArray *flushes;		/* pid_t: processes that wait for kernel snapshots */
 	unsigned int watch_source;
 	unsigned int timer_source;
@@ -51,8 +52,11 @@ int collector_start(struct collector *collector, const struct rec_origin *origin
 /* Read the watch, the socket and the arenas once. The main loop calls this when there is input. */
 void collector_round(struct collector *collector);
 
-/* Write all that has been measured so far. */
+/* Write all that has been measured so far. Stacks follow once they are unwound. */
 void collector_flush(struct collector *collector);
+
+/* Likewise, and wait for the stacks. A forked child may then take the collector over. */
+void collector_settle(struct collector *collector);
 
 /* Whether no thread is being measured and no arena is mapped. */
 bool collector_is_idle(const struct collector *collector);

@@ -2,6 +2,7 @@
 /* A thread's tree of regions: what the kernel did at each node, and the sums by region. */
 #include <string.h>
 
+#include "format/stacks.h"
 #include "format/functions.h"
 #include "format/io.h"
 #include "waits.h"
@@ -275,6 +276,8 @@ static bool is_collector(const struct rd_thread *thread, const struct rd_cell *c
 
 	if (!pids || !pids[0] || culprit->culprit != KTAU_CULPRIT_TASK)
 		return false;
+	if (!strcmp(culprit->name, REC_UNWINDER_NAME))
+		return true;
 	if (!culprit->id)
 		return !strcmp(culprit->name, "ktau") || !strcmp(culprit->name, "ktaud");
 	return culprit->id == pids[0] || culprit->id == pids[1];

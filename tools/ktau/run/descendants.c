@@ -112,7 +112,7 @@ pid_t descendants_follow(struct measure *measure, uint32_t end_flags)
 {
 	pid_t pid;
 
-	collector_flush(&measure->collector);
+	collector_settle(&measure->collector);
 	pid = fork();
 	if (!pid)
 		collect_to_end(measure, end_flags);

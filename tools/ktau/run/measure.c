@@ -13,13 +13,18 @@
 #define MANY_FUNCTIONS	1000
 #define LARGE_RING	(16U << 20)
 
+/* It keeps out of step with what a program does a hundred times a second. */
+#define DEFAULT_HZ	"99"
+
 static struct {
 	char **events;
 	char *trace;
 	char *slower_than;
 	char *slowest;
+	char *sample;
 	char *dir;
 	char *name;
+	gboolean no_stacks;
 	gboolean quiet;
 } given;
 
@@ -32,6 +37,10 @@ static const GOptionEntry common_options[] = {
 	  "Keep a timeline of the slow calls only", "TIME" },
 	{ "slowest", 0, 0, G_OPTION_ARG_FILENAME, &given.slowest,
 	  "Keep this many of each region's slowest calls", "N" },
+	{ "sample", 0, 0, G_OPTION_ARG_FILENAME, &given.sample,
+	  "Also sample the stacks of user time (" DEFAULT_HZ " a second)", "[HZ]" },
+	{ "no-stacks", 0, 0, G_OPTION_ARG_NONE, &given.no_stacks,
+	  "Record no stacks of the program", NULL },
 	{ "dir", 'o', 0, G_OPTION_ARG_FILENAME, &given.dir,
 	  "Where recordings go (ktau.out)", "DIR" },
 	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &given.name, "The run's name", "RUN" },
@@ -55,29 +64,79 @@ static int find_trace_without_value(int argc, char **argv)
 	return 0;
 }
 
+/* Blanks and the unit may be there. Returns 0 if @text is no rate that the module takes. */
+static uint32_t parse_rate(const char *text)
+{
+	g_autofree char *number = g_ascii_strdown(text, -1);
+	guint64 hz = 0;
+
+	if (g_str_has_suffix(g_strstrip(number), "hz"))
+		number[strlen(number) - 2] = '\0';
+	g_ascii_string_to_unsigned(g_strchomp(number), 10, 1, KTAU_MAX_SAMPLE_HZ, &hz, NULL);
+	return hz;
+}
+
+/* Likewise for --sample. Before process ids, a number may be one of them. */
+static int find_sample_without_value(const struct tool_syntax *syntax, int argc, char **argv)
+{
+	for (int i = 1; i < argc && strcmp(argv[i], "--"); i++) {
+		if (strcmp(argv[i], "--sample"))
+			continue;
+		if (i + 2 >= argc || !g_ascii_isdigit(*argv[i + 1]))
+			return i;
+		if (syntax->runs_program) {
+			if (!parse_rate(argv[i + 1]) && argv[i + 1][strspn(argv[i + 1], "0123456789.")])
+				return i;
+		} else if (!parse_rate(argv[i + 1])) {
+			return i;
+		} else if (strcmp(argv[i + 2], "--")) {
+			exit(tool_usage("is %s a rate or a process id? Write --sample=%s, or put --sample last",
+					argv[i + 1], argv[i + 1]));
+		}
+	}
+	return 0;
+}
+
 static int parse_options(const struct tool_syntax *syntax, int argc, char **argv)
 {
 	g_autoptr(GArray) options = g_array_new(true, true, sizeof(GOptionEntry));
-	static char *const filled_in = "--trace=1";
-	int index = find_trace_without_value(argc, argv), operands;
+	static char *const filled_in[] = { "--trace=1", "--sample=" DEFAULT_HZ };
+	const int places[] = { find_trace_without_value(argc, argv),
+			       find_sample_without_value(syntax, argc, argv) };
+	char *const typed[] = { argv[places[0]], argv[places[1]] };
 	struct tool_syntax all = *syntax;
-	char *typed = argv[index];
+	int operands;
 
 	g_array_append_vals(options, common_options, G_N_ELEMENTS(common_options));
 	for (const GOptionEntry *option = syntax->options; option->long_name; option++)
 		g_array_append_val(options, *option);
 	all.options = (void *)options->data;
 
-	if (index)
-		argv[index] = filled_in;
+	for (size_t n = 0; n < G_N_ELEMENTS(places); n++) {
+		if (places[n])
+			argv[places[n]] = filled_in[n];
+	}
 	operands = tool_parse(&all, argc, argv);
 
-	/* If that --trace was an argument of the program, restore it. */
+	/* Restore those that were arguments of the program. */
 	for (int i = 1; i <= operands; i++) {
-		if (argv[i] == filled_in)
-			argv[i] = typed;
+		for (size_t n = 0; n < G_N_ELEMENTS(places); n++)
+			argv[i] = argv[i] == filled_in[n] ? typed[n] : argv[i];
 	}
 	return operands;
+}
+
+static void choose_stacks(struct ktau_settings *settings)
+{
+	settings->stacks = !given.no_stacks;
+	if (!given.sample)
+		return;
+	if (given.no_stacks)
+		exit(tool_usage("--sample records stacks; leave out --no-stacks"));
+	settings->sample_hz = parse_rate(given.sample);
+	if (!settings->sample_hz)
+		exit(tool_usage("--sample: '%s' is not a whole number from 1 to %d", given.sample,
+				KTAU_MAX_SAMPLE_HZ));
 }
 
 static void set_variable(const char *name, const char *value)
@@ -119,6 +178,7 @@ int measure_parse(struct measure *measure, const struct tool_syntax *syntax, int
 	export_options();
 	if (ktau_settings_read(&measure->settings))
 		exit(tool_error("%s", ktau_last_error()));
+	choose_stacks(&measure->settings);
 	return operands;
 }
 

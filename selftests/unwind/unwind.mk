@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+
+unwind_objects := $(call objects,$(wildcard tools/ktau/unwind/*.c) selftests/unwind/sampler.c)
+unwind_tests := $(patsubst %.c,$(O)/%,$(wildcard selftests/unwind/host/*.c))
+
+$(call objects,selftests/unwind/sampler.c selftests/unwind/stacks_of.c): flags := $(test_cppflags)
+
+$(O)/obj/libunwind-tests.a: $(unwind_objects)
+	$(archive)
+
+$(unwind_tests): $(O)/obj/libunwind-tests.a
+$(unwind_tests): private LDLIBS += $(internal_lib) $(package_libs) $(tool_libs)
+
+programs: $(O)/selftests/unwind/stacks_of
+$(O)/selftests/unwind/stacks_of: $(O)/obj/selftests/unwind/stacks_of.o $(unwind_objects) $(internal_lib)
+	$(call step,LD)
+	$(Q)$(link) $^ $(package_libs) $(tool_libs)
