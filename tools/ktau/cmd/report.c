@@ -41,7 +41,7 @@ static int print_text(struct report *r, const struct choices *c)
 	const struct rd_region *region;
 	bool found = !r->region_glob;
 
-	r->summary = summary_new(r->rec, r->threads, c->tree || c->html, progress_profiles);
+	r->summary = summary_new(r->rec, r->threads, c->tree, progress_profiles);
 	rd_for_each(region, r->summary->regions)
 		found |= report_wants(r, region->name);
 	if (found && c->html)

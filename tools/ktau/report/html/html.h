@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The sections of ktau report --html. The page has no script, and refers to nothing outside it. */
+/* The sections of ktau report --html. The page refers to nothing outside it. */
 #ifndef KTAU_HTML_H
 #define KTAU_HTML_H
 
@@ -21,12 +21,21 @@ static inline double html_percent(double part, double whole)
 /* The causes in the order in which they are drawn. Each has a CSS class of its name. */
 extern const unsigned int html_causes[JOB_CAUSES];
 
-void html_legend(const struct report *r);
+/* Longer names of functions are shortened. */
+#define HTML_NAME_COLUMNS	200
+
+/* The colours of the causes, and then those of @more classes up to a NULL, if that is given. */
+void html_legend(const struct report *r, const char *const *more);
 /* Says so if @count is more than @shown. */
 void html_more(const struct report *r, unsigned int count, unsigned int shown, const char *what);
 
 extern const char html_style[];
+extern const char html_script[];
 
+void html_findings(const struct report *r);
+void html_waits(const struct report *r);
+void html_stalls(const struct report *r);
+void html_processes(const struct report *r);
 /* @job may be NULL. */
 void html_stragglers(const struct report *r, const struct job *job);
 void html_heat_map(const struct report *r, const struct job *job);

@@ -46,12 +46,14 @@ void html(const struct report *r, const char *format, ...)
 	va_end(args);
 }
 
-void html_legend(const struct report *r)
+void html_legend(const struct report *r, const char *const *more)
 {
 	html(r, "<p class='legend'>");
 	for (int i = 0; i < JOB_CAUSES; i++)
 		html(r, "<span><i class='%s'></i>%s</span> ", job_cause_names[html_causes[i]],
 		     job_cause_names[html_causes[i]]);
+	for (; more && *more; more++)
+		html(r, "<span><i class='%s'></i>%s</span> ", *more, *more);
 	html(r, "</p>\n");
 }
 
@@ -85,31 +87,51 @@ static void quote(const struct report *r, void (*section)(const struct report *r
 	html(r, "</pre>\n");
 }
 
+/* The browser is to run this script and no other, and to load nothing. */
+static void put_policy(const struct report *r)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	g_autofree char *hash = NULL;
+	uint8_t digest[32];
+	size_t size = sizeof(digest);
+
+	g_checksum_update(checksum, (const uint8_t *)html_script, -1);
+	g_checksum_get_digest(checksum, digest, &size);
+	hash = g_base64_encode(digest, size);
+	html(r, "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; ");
+	html(r, "style-src 'unsafe-inline'; script-src 'sha256-%s'\">\n", hash);
+}
+
 static void page_header(const struct report *r)
 {
 	const struct rd_region *program = r->summary->regions->len ? r->summary->regions->pdata[0] : NULL;
 	const char *name = program ? program->name : "an empty run";
 
 	html(r, "<!DOCTYPE html>\n<html lang='en'>\n<meta charset='utf-8'>\n");
-	html(r, "<meta http-equiv='Content-Security-Policy' content=\"%s\">\n",
-	     "default-src 'none'; style-src 'unsafe-inline'");
+	put_policy(r);
 	html(r, "<meta name='viewport' content='width=device-width, initial-scale=1'>\n");
 	html(r, "<title>KTAU: %s</title>\n", name);
 	fprintf(r->out, "<style>\n%s</style>\n", html_style);
 	html(r, "<body>\n<h1>What the kernel did to %s</h1>\n", name);
-	quote(r, report_header);
 }
 
 void report_html(const struct report *r)
 {
 	page_header(r);
+	html_findings(r);
+	html(r, "<section id='run'>");
+	quote(r, report_header);
+	html(r, "</section>\n");
 	html_stragglers(r, r->job);
+	html_flame_graph(r);
+	html_waits(r);
+	html_stalls(r);
+	html_processes(r);
 	html_heat_map(r, r->job);
 	html_bars(r);
 	html_histograms(r);
 	html_slowest(r);
-	html_flame_graph(r);
 	html(r, "<footer>");
 	quote(r, report_footer);
-	html(r, "</footer>\n</body>\n</html>\n");
+	fprintf(r->out, "</footer>\n<script>%s</script>\n</body>\n</html>\n", html_script);
 }

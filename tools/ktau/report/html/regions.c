@@ -67,7 +67,7 @@ void html_bars(const struct report *r)
 	html(r, "<section id='regions'><h2>Time by region and cause</h2>\n");
 	html(r, "<p class='note'>Without the regions inside each, summed over all threads.%s</p>\n",
 	     r->summary->nr_absent ? " Hatched time has no kernel data." : "");
-	html_legend(r);
+	html_legend(r, NULL);
 	html(r, "<table><tr><th>region<th class='number'>calls<th class='number'>self<th>\n");
 	for (unsigned int i = 0; i < shown; i++)
 		region_row(r, regions->pdata[i], ((struct rd_region *)regions->pdata[0])->excl_ns);
