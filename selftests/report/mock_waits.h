@@ -241,7 +241,7 @@ static void scene_futexes(void)
 		sleep.address = strtoull(strtok(NULL, " "), NULL, 0);
 		weight.cell = sleep_for(m, &sleep, 1000);
 		end_thread(m);
-		while ((word = strtok(NULL, " \n")))
+		while ((word = strtok(NULL, "\n ")))
 			weight.stack = parse_frame(&s, weight.stack, word);
 		mock_weights(&s, m->profile.container, &weight, 1);
 	}

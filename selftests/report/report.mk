@@ -14,6 +14,9 @@ $(O)/obj/selftests/report/%.o: flags := -Iselftests $(tool_cppflags)
 $(O)/selftests/report/host/reader_random: $(call objects,$(reader_checks) $(tool_parts)) $(protos:=.o)
 $(O)/selftests/report/host/reader_random: private package_libs := $(internal_lib) $(package_libs) $(tool_libs)
 
+$(O)/selftests/report/host/summary: $(call objects,$(tool_parts)) $(protos:=.o)
+$(O)/selftests/report/host/summary: private package_libs := $(internal_lib) $(package_libs) $(tool_libs)
+
 programs: $(timeline_count)
 $(timeline_count): $(O)/%: $(O)/obj/%.o $(internal_lib)
 	$(call step,LD)

@@ -5,7 +5,7 @@
  */
 #include "wall_time.h"
 
-/* Under one event only this many paths are split among stacks, so that the tree stays small. */
+/* Only this many paths of one event are split at a time, so that the tree stays small. */
 #define MAX_SPLIT_PATHS	64
 
 /* One node of a profile. */
@@ -21,7 +21,8 @@ struct adder {
 struct group {
 	GArray *paths;		/* that start with it, other than those of blocked */
 	GArray *samples;	/* in which it is outermost */
-	GArray *blocked;	/* the paths of its sleeps */
+	GArray *blocked;	/* the paths of its sleeps, with the time that no wait has yet taken */
+	unsigned int nr_spent;	/* the first of those, which have no time left */
 	GArray *waits;		/* in it */
 };
 
@@ -41,7 +42,7 @@ static struct group *get_group(struct adder *a, const struct rd_cell *event)
 	struct group *group = g_hash_table_lookup(a->groups, event);
 
 	if (!group) {
-		group = g_new(struct group, 1);
+		group = g_new0(struct group, 1);
 		group->paths = g_array_new(FALSE, FALSE, sizeof(struct rd_row));
 		group->samples = g_array_new(FALSE, FALSE, sizeof(struct rd_row));
 		group->blocked = g_array_new(FALSE, FALSE, sizeof(struct rd_row));
@@ -53,11 +54,11 @@ static struct group *get_group(struct adder *a, const struct rd_cell *event)
 
 #define row_at(rows, i)	(&g_array_index(rows, struct rd_row, i))
 
-static uint64_t total_of(const GArray *rows, unsigned int count)
+static uint64_t total_of(const GArray *rows, unsigned int from, unsigned int to)
 {
 	uint64_t ns = 0;
 
-	for (unsigned int i = 0; i < MIN(count, rows->len); i++)
+	for (unsigned int i = from; i < to; i++)
 		ns += row_at(rows, i)->excl_ns;
 	return ns;
 }
@@ -97,50 +98,67 @@ static struct tree_node *get_wait(struct adder *a, struct tree_node *blocked,
 	});
 }
 
-static void add_wait(struct adder *a, const struct group *group, const struct rd_cell *blocked,
-		     const struct rd_row *row)
+/* Take up to @ns for @wait from the next paths. Returns how much. Without @frame, add no node. */
+static uint64_t take_paths(struct adder *a, struct group *group, struct tree_node *frame,
+			   const struct rd_cell *wait, uint64_t ns)
 {
-	const struct rd_wait *wait = row->cell->wait;
-	uint64_t left_ns = row->excl_ns, weight = total_of(group->blocked, MAX_SPLIT_PATHS);
-	struct tree_node *frame = get_frame(a, wait->stack), *node;
+	unsigned int first = group->nr_spent, end = MIN(first + MAX_SPLIT_PATHS, group->blocked->len);
+	uint64_t weight = total_of(group->blocked, first, end);
+	uint64_t taken_ns = MIN(ns, weight), left_ns = taken_ns;
 
-	for (unsigned int i = 0; weight; i++) {
-		const struct rd_row *path = row_at(group->blocked, i);
-		uint64_t ns = rd_share(left_ns, path->excl_ns, weight);
+	if (taken_ns == weight)
+		group->nr_spent = end;
+	for (unsigned int i = first; left_ns; i++) {
+		struct rd_row *path = row_at(group->blocked, i);
 
-		if (ns)
-			get_wait(a, tree_get_path(a->tree, frame, path->cell), row->cell)->self_ns += ns;
+		ns = rd_share(left_ns, path->excl_ns, weight);
+		if (ns && frame)
+			get_wait(a, tree_get_path(a->tree, frame, path->cell), wait)->self_ns += ns;
 		left_ns -= ns;
 		weight -= path->excl_ns;
+		path->excl_ns -= ns;
 	}
-	if (!left_ns)
+	return taken_ns;
+}
+
+static void add_wait(struct adder *a, struct group *group, const struct rd_row *row)
+{
+	const struct rd_wait *wait = row->cell->wait;
+	bool shown = !wait->idle || (a->flags & WALL_TIME_IDLE);
+	struct tree_node *node = shown ? get_frame(a, wait->stack) : NULL;
+	uint64_t left_ns = row->excl_ns;
+
+	while (left_ns && group->nr_spent < group->blocked->len)
+		left_ns -= take_paths(a, group, node, row->cell, left_ns);
+	if (!left_ns || !shown)
 		return;
-	node = wait->call ? tree_get_path(a->tree, frame, wait->call) : frame;
-	get_wait(a, tree_get_path(a->tree, node, blocked), row->cell)->self_ns += left_ns;
+	if (wait->call)
+		node = tree_get_path(a->tree, node, wait->call);
+	node = tree_get_path(a->tree, node, a->rec->builtin[KTAU_EV_BLOCKED]);
+	get_wait(a, node, row->cell)->self_ns += left_ns;
+}
+
+static void add_waits_of(struct adder *a, struct group *group)
+{
+	g_array_sort(group->blocked, by_time);
+	for (unsigned int i = 0; i < group->waits->len; i++)
+		add_wait(a, group, row_at(group->waits, i));
 }
 
 /* Waits that do not know their call, as in an old recording, take the paths that others left. */
 static void add_waits(struct adder *a)
 {
-	const struct rd_cell *blocked = a->rec->builtin[KTAU_EV_BLOCKED];
 	struct group *rest = get_group(a, NULL), *group;
 	GHashTableIter iter;
 
 	g_hash_table_iter_init(&iter, a->groups);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&group)) {
-		if (group != rest && !group->waits->len)
-			g_array_append_vals(rest->blocked, group->blocked->data, group->blocked->len);
+		if (group == rest)
+			continue;
+		add_waits_of(a, group);
+		g_array_append_vals(rest->blocked, group->blocked->data, group->blocked->len);
 	}
-	g_hash_table_iter_init(&iter, a->groups);
-	while (g_hash_table_iter_next(&iter, NULL, (void **)&group)) {
-		g_array_sort(group->blocked, by_time);
-		for (unsigned int i = 0; i < group->waits->len; i++) {
-			const struct rd_row *row = row_at(group->waits, i);
-
-			if (!row->cell->wait->idle || (a->flags & WALL_TIME_IDLE))
-				add_wait(a, group, blocked, row);
-		}
-	}
+	add_waits_of(a, rest);
 }
 
 /* Split @ns of @path, or with NULL of user, among @rows. They stand for @whole_ns of it. */
@@ -200,7 +218,7 @@ static void add_paths(struct adder *a, const struct rd_cell *event, struct group
 			spread(a, path->cell, path->excl_ns, NULL, 0);
 		else if (last && rd_is_builtin(last, KTAU_EV_RUNNABLE))
 			spread(a, path->cell, path->excl_ns, group->waits,
-			       total_of(group->waits, UINT_MAX));
+			       total_of(group->waits, 0, group->waits->len));
 		else
 			spread(a, path->cell, path->excl_ns, samples, whole_ns);
 	}

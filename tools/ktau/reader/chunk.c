@@ -352,18 +352,20 @@ static void widen_snapshot(struct ktau_thread *c)
 void *rd_chunk_load_stored(struct rd_reader *r, const struct rd_chunk *chunk)
 {
 	size_t spare = chunk->type == REC_KERNEL_THREAD ? sizeof(struct ktau_thread) : 0;
-	g_autofree struct rec_chunk *head = g_try_malloc(chunk->size + spare);
+	struct rec_chunk *head;
 
 	if (!chunk->size)
 		return NULL;
+	head = g_try_malloc(chunk->size + spare);
 	/* The file may have changed since it was scanned. */
 	if (head && rd_read(r, chunk->source, head, chunk->size, chunk->offset) &&
 	    head->type == chunk->type && head->size == chunk->size) {
 		if (head->type == REC_KERNEL_THREAD)
 			widen_snapshot((struct ktau_thread *)head);
 		if (check_chunk(head))
-			return g_steal_pointer(&head);
+			return head;
 	}
+	g_free(head);
 	rd_damaged(r, chunk->source, chunk->offset);
 	return NULL;
 }

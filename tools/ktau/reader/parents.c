@@ -57,7 +57,7 @@ static void find_parent(GHashTable *by_pid, struct rd_process *p)
 /* Walk up from each process, and cut the link that leads back into the same walk. */
 static void break_cycles(const GPtrArray *processes)
 {
-	g_autofree unsigned int *walk_of = g_new0(unsigned int, processes->len + 1);
+	unsigned int *walk_of = g_new0(unsigned int, processes->len + 1);
 
 	for (unsigned int walk = 1; walk <= processes->len; walk++) {
 		struct rd_process *p = processes->pdata[walk - 1];
@@ -69,6 +69,7 @@ static void break_cycles(const GPtrArray *processes)
 			p = p->parent ? (struct rd_process *)p->parent->origin : NULL;
 		}
 	}
+	g_free(walk_of);
 }
 
 void rd_link_parents(struct rd_reader *r, const GPtrArray *in_order)

@@ -175,7 +175,7 @@ static void put_sample(struct pprof *p, const struct tree_node *node, const uint
 		       const char *thread)
 {
 	Pp__Label room[MAX_LABELS], *labels[MAX_LABELS] = { room, room + 1, room + 2, room + 3 };
-	g_autofree uint64_t *locations = g_new(uint64_t, node->depth + 1);
+	uint64_t *locations = g_new(uint64_t, node->depth + 1);
 	Pp__Sample sample = PP__SAMPLE__INIT, *item = &sample;
 	Pp__Profile part = PP__PROFILE__INIT;
 	int64_t ns = node->self_ns;
@@ -196,6 +196,7 @@ static void put_sample(struct pprof *p, const struct tree_node *node, const uint
 	part.n_samples = 1;
 	part.samples = &item;
 	put(p, &part);
+	g_free(locations);
 }
 
 static void put_tree(struct pprof *p, const struct tree_node *node, const struct rd_thread *thread)
