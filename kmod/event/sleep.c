@@ -80,6 +80,9 @@ static u8 ktau_futex_reason(u32 op, u32 value)
 	}
 	if (value == 2 || value == 3 || (value & FUTEX_WAITERS && value != U32_MAX))
 		return KTAU_WAIT_LOCK;
+	/* The locks of libgomp sleep on -1. So does a parked thread of Rust, but with a bitset. */
+	if (value == U32_MAX && (op & FUTEX_CMD_MASK) == FUTEX_WAIT)
+		return KTAU_WAIT_LOCK;
 	/* A join sleeps on the thread's id. */
 	return !(op & FUTEX_PRIVATE_FLAG) && value > 3 && value <= PID_MAX_LIMIT ? KTAU_WAIT_CHILD :
 										   KTAU_WAIT_CONDITION;

@@ -224,7 +224,7 @@ static uint32_t parse_reason(const char *word)
 
 /*
  * A process for each line of standard input, which sleeps on a futex:
- * THE-KERNEL'S-REASON ADDRESS OUTERMOST-FRAME... INNERMOST-FRAME
+ * THE-KERNEL'S-REASON ADDRESS-OR-SYMBOL OUTERMOST-FRAME... INNERMOST-FRAME
  */
 static void scene_futexes(void)
 {
@@ -238,7 +238,12 @@ static void scene_futexes(void)
 		struct sleep sleep = on_mutex;
 
 		sleep.reason = parse_reason(strtok(line, " "));
-		sleep.address = strtoull(strtok(NULL, " "), NULL, 0);
+		word = strtok(NULL, " ");
+		sleep.address = strtoull(word, NULL, 0);
+		if (!sleep.address) {
+			sleep.address = on_mutex.address;
+			weight.symbol = mock_text(&s, word);
+		}
 		weight.cell = sleep_for(m, &sleep, 1000);
 		end_thread(m);
 		while ((word = strtok(NULL, "\n ")))

@@ -19,8 +19,8 @@ is "the program runs" "$status" 0
 recorded "waits add up" "($adds_up) and ($explained)"
 is "each object has its reason and its name" "$(jq -r --arg here "$PWD/" '
 	[.threads[0].regions[0].waits[] | select(.excl_ns > 3e7 and .reason != "disk") |
-	 "\(.reason) \(.idle) \(.object // "" | ltrimstr($here) | sub("^0x.*"; "address"))"] | unique[]' "$recording")" "\
-child true address
+	 "\(.reason) \(.idle) \(.object // "-" | ltrimstr($here))"] | unique[]' "$recording")" "\
+child true -
 condition true all_ready
 condition true queue_filled
 lock false free_slots

@@ -78,7 +78,7 @@ is "a recording without waits has one, of no known reason" \
 other false 1 900 900 - unknown -
 [null,null,null,[]]"
 
-# The right reason, the kernel's guess, the address, and the stack from the outside in.
+# The right reason, the kernel's guess, the address or symbol, and the stack from the outside in.
 cat >futexes.txt <<'EOF'
 lock condition 0x1000 main pthread_mutex_lock@libc.so.6 libc.so.6+0x86
 lock condition 0x1000 main pthread_cond_wait@libc.so.6 __pthread_mutex_cond_lock@libc.so.6
@@ -93,13 +93,16 @@ condition condition 0x1000 main aio_suspend@libc.so.6 libc.so.6+0x85
 condition condition 0x1000 main syscall@libc.so.6
 lock lock 0x1000 main my_own_lock
 lock condition 0x1000 main PyEval_RestoreThread python3+0x1 pthread_cond_timedwait@libc.so.6
-lock condition 0x1000 main._omp_fn.0 libgomp.so.1+0x1e
+lock lock 0x1014 main._omp_fn.0 libgomp.so.1+0x1e
 condition lock 0x1044 main._omp_fn.0 libgomp.so.1+0x1f
 condition lock 0x1000 runtime.stopm runtime.notesleep runtime.futexsleep runtime.futex
 lock condition 0x1000 runtime.lock2 runtime.futexsleep runtime.futex
 lock condition 0x1000 main std::sys::sync::rwlock::futex::RwLock::read_contended syscall@libc.so.6
 condition lock 0x1000 main std::sys::sync::condvar::futex::Condvar::wait syscall@libc.so.6
 lock condition 0x1000 main parking_lot::raw_mutex::RawMutex::lock_slow std::thread::park
+condition lock 0x1000 main <std::sys::sync::thread_parking::futex::Parker>::park syscall@libc.so.6
+condition condition 0x1000 core::ops::function::FnOnce::call_once syscall@libc.so.6
+lock condition _PyRuntime+0x1b0 _PyEval_EvalFrameDefault python3+0x1 pthread_cond_timedwait@libc.so.6
 EOF
 cut -d ' ' -f 2- futexes.txt | mock futexes futexes
 report=futexes.json
@@ -107,7 +110,8 @@ ktau report --json futexes >$report
 is "the stack tells what a futex is, and only a lock is not idle" \
 	"$(ask '.threads[].regions[0].waits[] | [.reason, .idle] | words')" \
 	"$(awk '{ print $1, $1 == "lock" ? "false" : "true" }' futexes.txt)"
-is "Python's lock has its usual name" "$(ask '.threads[12].regions[0].waits[].object')" GIL
+is "Python's lock has its usual name" "$(ask '[.threads[12, -1].regions[0].waits[].object] | words')" \
+	"GIL GIL"
 
 run ktau export -f folded waits
 is "folded stacks have frames and waits" "$(LC_ALL=C sort <<<"$out")" 'app 2550

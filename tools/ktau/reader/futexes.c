@@ -10,6 +10,7 @@
 
 /* The function that tells is among this many innermost frames. */
 #define MAX_FRAMES	10
+#define PYTHON_LOCK	"GIL"
 
 struct rule {
 	const char *part;	/* of a function's name, to which glibc's versions add much */
@@ -24,12 +25,12 @@ struct rule {
 /* Locks that are built on conditions or on the parking of threads. These overrule inner frames. */
 static const struct rule outer_rules[] = {
 	/* Python */
-	{ "take_gil", KTAU_WAIT_LOCK, "GIL" },
-	{ "PyEval_RestoreThread", KTAU_WAIT_LOCK, "GIL" },
-	{ "PyEval_AcquireThread", KTAU_WAIT_LOCK, "GIL" },
+	{ "take_gil", KTAU_WAIT_LOCK, PYTHON_LOCK },
+	{ "PyEval_RestoreThread", KTAU_WAIT_LOCK, PYTHON_LOCK },
+	{ "PyEval_AcquireThread", KTAU_WAIT_LOCK, PYTHON_LOCK },
 	/* Java, Rust's parking_lot, LLVM's OpenMP, Go and Abseil */
 	LOCK("ObjectMonitor::enter"), LOCK("ObjectMonitor::EnterI"),
-	LOCK("RawMutex::lock_slow"), LOCK("RawRwLock::lock_"),
+	LOCK("raw_mutex::RawMutex"), LOCK("raw_rwlock::RawRwLock"),
 	LOCK("__kmpc_critical"), LOCK("__kmp_acquire_"),
 	LOCK("runtime.lock2"),
 	LOCK("absl::Mutex::Lock"),
@@ -57,9 +58,9 @@ static const struct rule rules[] = {
 	CONDITION("GOMP_taskwait"), CONDITION("GOMP_taskgroup_end"),
 	/* Go, whose threads sleep when no goroutine can run */
 	CONDITION("runtime.notesleep"), CONDITION("runtime.notetsleep"),
-	/* Rust */
-	LOCK("lock_contended"), LOCK("read_contended"), LOCK("write_contended"), LOCK("Once::call"),
-	CONDITION("Condvar::wait"), CONDITION("wait_optional_timeout"), CONDITION("Parker::park"),
+	/* Rust, whose methods are named both "Type::method" and "<Type>::method" */
+	LOCK("lock_contended"), LOCK("read_contended"), LOCK("write_contended"), LOCK("sync::once::"),
+	CONDITION("condvar::"), CONDITION("wait_optional_timeout"), CONDITION("thread_parking::"),
 	CONDITION("thread::park"), CONDITION("std::sync::mpmc::"),
 	/* GLib */
 	LOCK("g_mutex_lock"), CONDITION("g_cond_wait"),
@@ -185,9 +186,12 @@ static const struct known *find_known(struct rd_reader *r, const struct rd_proce
 static enum ktau_wait_reason reason_of(const struct rule *rule, enum ktau_wait_reason guess,
 				       uint64_t address, bool has_symbol)
 {
-	/* A barrier of libgomp is on the heap, and its futex is the second word of an aligned block. */
+	/*
+	 * A barrier of libgomp that has tasks looks like a lock to the kernel. It is on the heap, and
+	 * its futex is the second word of a cache line.
+	 */
 	if (rule == &in_libgomp)
-		return address % 16 == 4 && !has_symbol ? KTAU_WAIT_CONDITION : KTAU_WAIT_LOCK;
+		return address % 64 == 4 && !has_symbol ? KTAU_WAIT_CONDITION : guess;
 	/* glibc's conditions and barriers keep a named frame. Its semaphores and once do not. */
 	if (rule == &in_libc)
 		return guess == KTAU_WAIT_CONDITION ? KTAU_WAIT_LOCK : guess;
@@ -199,13 +203,20 @@ void rd_identify_futex(struct rd_reader *r, const struct rd_process *process, ui
 {
 	const struct known *known = find_known(r, process, address);
 	const struct rule *rule = rule_of(r, wait->stack) ?: known ? known->rule : NULL;
+	const char *symbol = known ? known->symbol : NULL;
 	char digits[sizeof("0x") + 16];
 
-	wait->reason = reason_of(rule, wait->reason, address, known && known->symbol);
-	if (rule && rule->object) {
+	wait->reason = reason_of(rule, wait->reason, address, symbol);
+	/* A stripped Python names no frame in which it takes its lock back. */
+	if (wait->reason == KTAU_WAIT_CONDITION && symbol && g_str_has_prefix(symbol, "_PyRuntime")) {
+		wait->reason = KTAU_WAIT_LOCK;
+		wait->object = rd_intern(&r->rec, PYTHON_LOCK);
+	} else if (wait->reason == KTAU_WAIT_CHILD) {
+		wait->object = NULL;
+	} else if (rule && rule->object) {
 		wait->object = rd_intern(&r->rec, rule->object);
-	} else if (known && known->symbol) {
-		wait->object = known->symbol;
+	} else if (symbol) {
+		wait->object = symbol;
 	} else if (address) {
 		g_snprintf(digits, sizeof(digits), "%#" PRIx64, address);
 		wait->object = rd_intern(&r->rec, digits);
