@@ -77,11 +77,13 @@ enum outcome read_recording(void)
 	return outcome;
 }
 
-static void check_text(const char *text, size_t size)
+/* The script of the HTML page is indented with tabs. */
+static void check_text(const char *text, size_t size, bool with_tabs)
 {
 	g_assert(g_utf8_validate_len(text, size, NULL));
 	for (size_t i = 0; i < size; i++)
-		g_assert(text[i] == '\n' || !g_ascii_iscntrl(text[i]));
+		g_assert(text[i] == '\n' || (with_tabs && text[i] == '\t') ||
+			 !g_ascii_iscntrl(text[i]));
 }
 
 static void check_json(const char *text, size_t size)
@@ -137,11 +139,11 @@ int run_line(const char *line)
 	}
 
 	g_assert(status == 0 || (status == EXIT_FAILURE && err_size));
-	check_text(err, err_size);
+	check_text(err, err_size, false);
 	if (!status && strstr(line, "--json"))
 		check_json(out, out_size);
 	else if (!strstr(line, "-o -"))
-		check_text(out, out_size);
+		check_text(out, out_size, strstr(line, "--html"));
 	free(out);
 	free(err);
 	return status;
