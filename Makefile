@@ -69,7 +69,7 @@ left_out := $(if $(have_otf2),,without_otf2) $(if $(have_libiberty),,without_lib
 packages := glib-2.0 json-c libnl-genl-3.0 libprotobuf-c zlib $(if $(have_otf2),otf2)
 package_cflags := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(packages)))
 package_libs := $(shell $(PKG_CONFIG) --silence-errors --libs $(packages)) -lm
-tool_libs := -ldw -lelf -lz $(if $(have_libiberty),-liberty)
+tool_libs := -ldw -lelf $(if $(have_libiberty),-liberty)
 
 warnings := -Wall -Wextra -Wno-unused-parameter $(if $(filter 1,$(WERROR)),-Werror)
 # Before version 11, GCC also misses fields in some designated initializers.

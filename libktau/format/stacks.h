@@ -11,6 +11,9 @@
 /* The name of the collector's child that unwinds, as it shows among culprits. */
 #define REC_UNWINDER_NAME	"ktau-unwind"
 
+/* A writer's count of the tables in the program's files that made its unwinder crash or hang. */
+#define REC_LOST_TABLES		"symbol_tables"
+
 /* No stack has more frames. */
 #define REC_MAX_FRAMES		512
 

@@ -60,7 +60,7 @@ static inline uint32_t mock_frame(struct mock_stacks *s, uint32_t caller, const 
 	return ++s->nr_frames;
 }
 
-/* Add to the weights of a container, whose table must have a frame or a text by now. */
+/* Add to the weights of a container. */
 static inline void mock_weights(const struct mock_stacks *s, uint64_t container,
 				const struct rec_weight *rows, size_t count)
 {

@@ -9,6 +9,7 @@
 #include <ucontext.h>
 
 #include "base/error.h"
+#include "format/stacks.h"
 #include "libc/libc.h"
 #include "sampler.h"
 #include "settings/settings.h"
@@ -194,4 +195,20 @@ void recording_remove(struct scratch_recording *r)
 	unlink(r->writer.path);
 	rmdir(r->directory);
 	g_free(r->directory);
+}
+
+pid_t find_server(void)
+{
+	g_autofree char *parent = g_strdup_printf("\nPPid:\t%d\n", getpid());
+	g_autoptr(GDir) list = g_dir_open("/proc", 0, NULL);
+	const char *name;
+
+	while ((name = g_dir_read_name(list))) {
+		g_autofree char *path = g_strdup_printf("/proc/%s/status", name), *text = NULL;
+
+		if (atoi(name) && g_file_get_contents(path, &text, NULL, NULL) && strstr(text, parent) &&
+		    strstr(text, REC_UNWINDER_NAME))
+			return atoi(name);
+	}
+	return 0;
 }

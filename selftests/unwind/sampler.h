@@ -31,4 +31,7 @@ GArray *recording_samples(struct scratch_recording *r, uint64_t container);
 uint64_t recording_lost(const struct scratch_recording *r, const char *cause);
 void recording_remove(struct scratch_recording *r);
 
+/* The pid of this process's server, or 0. */
+pid_t find_server(void);
+
 #endif /* KTAU_SAMPLER_H */

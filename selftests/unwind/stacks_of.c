@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * stacks_of [-e] [-c COMMAND] PROGRAM [ARGUMENT...]
+ * stacks_of [-e] [-i] [-c COMMAND] PROGRAM [ARGUMENT...]
  *
  * Runs PROGRAM until it has printed a line and all its threads sleep. Then it samples each thread,
  * ends the program under -e, runs COMMAND with the program's pid in $PID, and unwinds. It prints a
  * line for each thread: the futex in braces, and the frames, with a * after those of libraries.
+ * Under -i it is impatient with a server that sleeps. A last line counts the tables that were banned.
  */
 #include <err.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "format/stacks.h"
 #include "sampler.h"
 
 static pid_t start(char **argv)
@@ -45,8 +47,6 @@ static GArray *sleeping_threads(pid_t pid)
 
 		if (!g_file_get_contents(path, &text, NULL, NULL))
 			return NULL;
-		if (strstr(text, ") Z "))
-			errx(1, "the program has ended");
 		if (!strstr(text, ") S "))
 			return NULL;
 		g_array_append_vals(tids, &(pid_t){ atoi(name) }, 1);
@@ -66,6 +66,23 @@ static void print_sample(const struct rd_sample *sample)
 	putchar('\n');
 }
 
+/* Tick at once while the server sleeps, until the first sample has been written. */
+static void hurry(struct scratch_recording *r)
+{
+	uint64_t size = r->writer.size;
+
+	unwinder_end_round(r->unwinder, true);
+	unwinder_flush(r->unwinder);
+	while (r->writer.size == size) {
+		g_autoptr(GArray) asleep = find_server() ? sleeping_threads(find_server()) : NULL;
+
+		if (asleep)
+			unwinder_tick(r->unwinder);
+		g_main_context_iteration(NULL, FALSE);
+		usleep(1000);
+	}
+}
+
 static void end_program(pid_t pid)
 {
 	kill(pid, SIGKILL);
@@ -80,17 +97,21 @@ int main(int argc, char **argv)
 	static struct scratch_recording r;
 	const struct ktau_sample *sample;
 	const char *command = NULL;
-	bool end_first = false;
+	bool end_first = false, impatient = false;
 	int option;
 	pid_t pid;
 
-	while ((option = getopt(argc, argv, "+ec:")) > 0) {
+	while ((option = getopt(argc, argv, "+eic:")) > 0) {
 		end_first |= option == 'e';
+		impatient |= option == 'i';
 		command = option == 'c' ? optarg : command;
 	}
 	pid = start(argv + optind);
-	while (!(tids = sleeping_threads(pid)))
+	while (!(tids = sleeping_threads(pid))) {
+		if (waitpid(pid, NULL, WNOHANG))
+			errx(1, "the program has ended");
 		usleep(1000);
+	}
 	for (unsigned int i = 0; i < tids->len; i++)
 		g_ptr_array_add(samples, sample_of_thread(pid, g_array_index(tids, pid_t, i)));
 	if (end_first)
@@ -103,6 +124,8 @@ int main(int argc, char **argv)
 	recording_start(&r);
 	rd_for_each(sample, samples)
 		unwinder_add_sample(r.unwinder, sample);
+	if (impatient)
+		hurry(&r);
 	recording_finish(&r);
 	if (!end_first)
 		end_program(pid);
@@ -114,6 +137,8 @@ int main(int argc, char **argv)
 		else
 			puts("lost");
 	}
+	if (recording_lost(&r, REC_LOST_TABLES))
+		printf("banned %d\n", (int)recording_lost(&r, REC_LOST_TABLES));
 	recording_remove(&r);
 	return 0;
 }

@@ -15,3 +15,9 @@ programs: $(O)/selftests/unwind/stacks_of
 $(O)/selftests/unwind/stacks_of: $(O)/obj/selftests/unwind/stacks_of.o $(unwind_objects) $(internal_lib)
 	$(call step,LD)
 	$(Q)$(link) $^ $(package_libs) $(tool_libs)
+
+# The guest has no compiler. This program has debug data whatever CFLAGS says, and needs no other file.
+programs: $(O)/selftests/unwind/cache
+$(O)/selftests/unwind/cache: selftests/unwind/cache.c
+	$(call step,CC)
+	$(Q)$(CC) -D_GNU_SOURCE $(warnings) -O2 -g -fomit-frame-pointer -static -pthread -o $@ $<

@@ -120,11 +120,14 @@ static struct frame_table *load_table(struct rd_reader *r, const GArray *chunks)
 static const struct frame_table *find_table(struct rd_reader *r, const struct rd_source *source,
 					    uint64_t id)
 {
+	static const struct rd_stack *no_stacks[1];
+	static const char *no_texts[1];
+	static const struct frame_table empty = { no_stacks, no_texts, 1, 1 };
 	struct rd_chunk_group *group = rd_group_find(r, RD_FRAMES, source, id);
 
 	if (group && !group->joined)
 		group->joined = load_table(r, group->extents);
-	return group ? group->joined : NULL;
+	return group ? group->joined : &empty;
 }
 
 static unsigned int sample_hash(const void *key)

@@ -47,15 +47,14 @@ static void drop(GList *link)
 	g_queue_delete_link(&cache, link);
 }
 
-/* Through an overlay, stat() and the kernel's mapping may disagree on the inode. */
+/* A file system may give the inode of a deleted file to the next at once. */
 static bool is_same_file(const struct file_id *mapped, const struct file_id *found)
 {
-	return mapped->bytes == found->bytes &&
-	       (mapped->mtime_ns ? mapped->mtime_ns == found->mtime_ns :
-				   mapped->inode == found->inode);
+	return mapped->inode == found->inode && mapped->bytes == found->bytes &&
+	       mapped->mtime_ns == found->mtime_ns;
 }
 
-static bool try_path(struct binary *binary, const char *root, const char *path, bool same_inode)
+static bool try_path(struct binary *binary, const char *root, const char *path)
 {
 	struct stat status;
 	int fd = open_regular(root, path, &status);
@@ -64,14 +63,23 @@ static bool try_path(struct binary *binary, const char *root, const char *path, 
 	if (fd < 0)
 		return false;
 	found = file_id_of(&status);
-	if (is_same_file(&binary->id, &found) && (!same_inode || found.inode == binary->id.inode))
+	if (is_same_file(&binary->id, &found))
 		return elf_file_load(&binary->file, fd, &status);
 	close(fd);
 	return false;
 }
 
+/* The kernel gives the paths of a sleeping thread from the collector's root. */
+static const char *path_in_root(const char *path, const struct search *search)
+{
+	g_autofree char *root = g_file_read_link(search->roots->pdata[0], NULL);
+
+	return root && g_str_has_prefix(path, root) && path[strlen(root)] == '/' ?
+	       path + strlen(root) : path;
+}
+
 /* Only root may follow map_files. It and exe also lead to a file that has been deleted. */
-static bool open_mapped(struct binary *binary, const struct ktau_map_row *map, bool deleted,
+static bool open_mapped(struct binary *binary, const struct ktau_map_row *map,
 			const struct search *search)
 {
 	g_autofree char *exe = g_strdup_printf("/proc/%u/exe", search->pid);
@@ -79,10 +87,11 @@ static bool open_mapped(struct binary *binary, const struct ktau_map_row *map, b
 						  search->pid, (uint64_t)map->start, (uint64_t)map->end);
 
 	for (unsigned int i = 0; i < search->roots->len; i++) {
-		if (try_path(binary, search->roots->pdata[i], binary->path, deleted))
+		if (try_path(binary, search->roots->pdata[i], binary->path))
 			return true;
 	}
-	return try_path(binary, NULL, mapped, false) || try_path(binary, NULL, exe, true);
+	return try_path(binary, search->roots->pdata[0], path_in_root(binary->path, search)) ||
+	       try_path(binary, NULL, mapped) || try_path(binary, NULL, exe);
 }
 
 /* All 64-bit processes of one kernel have the same vdso. */
@@ -107,14 +116,15 @@ static void read_segments(struct binary *binary)
 /* They are opened now, while they can be reached, and read only when they are needed. */
 static void open_debug_files(struct binary *binary, const struct search *search)
 {
+	const char *path = path_in_root(binary->path, search);
 	GElf_Shdr header;
 
 	if (!elf_section(binary->file.elf, ".debug_info", &header) &&
 	    !elf_section(binary->file.elf, ".zdebug_info", &header))
-		debug_file_open(&binary->debug, binary->file.elf, binary->path, search);
+		debug_file_open(&binary->debug, binary->file.elf, path, search);
 	if (!binary->library)
-		debug_file_open_shared(&binary->shared, binary->debug.elf ?: binary->file.elf,
-				       binary->path, search);
+		debug_file_open_shared(&binary->shared, binary->debug.elf ?: binary->file.elf, path,
+				       search);
 }
 
 static struct binary *binary_new(const struct ktau_map_row *map, const struct file_id *id,
@@ -134,7 +144,7 @@ static struct binary *binary_new(const struct ktau_map_row *map, const struct fi
 	binary->texts = g_string_chunk_new(4096);
 
 	if (guard_enter(id, PART_HEADERS)) {
-		found = strcmp(path, VDSO) ? open_mapped(binary, map, deleted, search) :
+		found = strcmp(path, VDSO) ? open_mapped(binary, map, search) :
 					     open_vdso(binary);
 		if (found)
 			read_segments(binary);
@@ -249,11 +259,23 @@ struct go_table *binary_go_table(struct binary *binary)
 	return binary->go;
 }
 
+/* Whether the DWARF is in a file of this user or root, and not in a container. */
+static bool is_trusted(const struct binary *binary)
+{
+	struct file_id found;
+	struct stat status;
+
+	if (binary->debug.elf || stat(binary->path, &status))
+		return false;
+	found = file_id_of(&status);
+	return is_same_file(&binary->id, &found) && (!status.st_uid || status.st_uid == geteuid());
+}
+
 struct debug_info *binary_debug_info(struct binary *binary)
 {
 	if (is_first_use(binary, PART_DWARF))
 		binary->debug_info = debug_info_load(binary->debug.elf ?: binary->file.elf,
-						     binary->shared.elf);
+						     binary->shared.elf, is_trusted(binary));
 	return binary->debug_info;
 }
 

@@ -83,8 +83,8 @@ static void server_failed(struct unwind_client *client, bool hung)
 
 	end_server(client);
 	if ((hung || is_new) && guard_ban_current(&client->guard))
-		return;
-	if (is_new && client->requests.length)
+		client->nr_bans++;
+	else if (is_new && client->requests.length)
 		answer_first(client, NULL);
 }
 

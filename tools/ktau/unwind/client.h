@@ -29,6 +29,7 @@ struct unwind_client {
 	GIOCondition condition;		/* that @source waits for */
 	bool has_replied;		/* this server has */
 	struct guard guard;
+	unsigned int nr_bans;
 	uint64_t progress;		/* as of the last tick */
 	unsigned int idle_ticks;
 };

@@ -2,8 +2,9 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include <elfutils/libdwelf.h>
+
 #include "debug_info.h"
-#include "elf_file.h"
 
 #define MAX_DEPTH	64
 #define MAX_NAME	16384
@@ -23,6 +24,8 @@ struct debug_info {
 	GArray *units;		/* struct range, by start; NULL until it is needed */
 	GHashTable *functions;	/* the DIE of a unit that has been read -> its ranges, likewise */
 	GHashTable *variables;	/* an address -> Dwarf_Die, for those units */
+	GHashTable *parents;	/* of C++ without linkage names: a DIE -> the Dwarf_Die around it */
+	bool trusted;
 	bool searched;		/* for variables, in the other units too */
 };
 
@@ -43,18 +46,23 @@ GArray *scopes_new(void)
 	return scopes;
 }
 
-struct debug_info *debug_info_load(Elf *elf, Elf *shared)
+static bool needs_shared(Dwarf *dwarf)
 {
-	struct debug_info *info;
-	Dwarf *dwarf, *more;
-	GElf_Shdr header;
+	const char *name;
+	const void *id;
 
-	/* libdw would look for the shared file by itself, and not check that it is the right one. */
-	more = shared ? dwarf_begin_elf(shared, DWARF_C_READ, NULL) : NULL;
-	if (!more && elf_section(elf, ".gnu_debugaltlink", &header))
-		return NULL;
-	dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	if (!dwarf) {
+	return dwarf && dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id);
+}
+
+struct debug_info *debug_info_load(Elf *elf, Elf *shared, bool trusted)
+{
+	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	Dwarf *more = shared ? dwarf_begin_elf(shared, DWARF_C_READ, NULL) : NULL;
+	struct debug_info *info;
+
+	/* libdw would open the shared file by itself, and not check that it is the right one. */
+	if (!dwarf || needs_shared(more ?: dwarf)) {
+		dwarf_end(dwarf);
 		dwarf_end(more);
 		return NULL;
 	}
@@ -64,8 +72,10 @@ struct debug_info *debug_info_load(Elf *elf, Elf *shared)
 	info = g_new0(struct debug_info, 1);
 	info->dwarf = dwarf;
 	info->shared = more;
+	info->trusted = trusted;
 	info->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	info->variables = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	info->parents = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return info;
 }
 
@@ -74,6 +84,7 @@ void debug_info_free(struct debug_info *info)
 	g_clear_pointer(&info->units, g_array_unref);
 	g_hash_table_unref(info->functions);
 	g_hash_table_unref(info->variables);
+	g_hash_table_unref(info->parents);
 	dwarf_end(info->dwarf);
 	dwarf_end(info->shared);
 	g_free(info);
@@ -131,6 +142,11 @@ static GArray *read_units(Dwarf *dwarf)
 	return units;
 }
 
+static Dwarf_Die *copy_die(const Dwarf_Die *die)
+{
+	return memcpy(g_new(Dwarf_Die, 1), die, sizeof(*die));
+}
+
 static void add_variable(struct debug_info *info, Dwarf_Die *die)
 {
 	Dwarf_Attribute location, indexed;
@@ -145,30 +161,51 @@ static void add_variable(struct debug_info *info, Dwarf_Die *die)
 	if (ops->atom == DW_OP_addr ||
 	    (ops->atom == DW_OP_addrx && !dwarf_getlocation_attr(&location, ops, &indexed) &&
 	     !dwarf_formaddr(&indexed, &address)))
-		g_hash_table_insert(info->variables, GSIZE_TO_POINTER(address),
-				    memcpy(g_new(Dwarf_Die, 1), die, sizeof(*die)));
+		g_hash_table_insert(info->variables, GSIZE_TO_POINTER(address), copy_die(die));
 }
 
-/* Note the variables below @parent, and unless @functions is NULL also the functions. */
-static void read_children(struct debug_info *info, Dwarf_Die *parent, GArray *functions, int depth)
+static bool is_class(int tag)
+{
+	return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+/* GCC gives no linkage name to what is local to a unit, such as a lambda. */
+static bool needs_parent(Dwarf_Die *die, int tag, Dwarf_Die *parent)
+{
+	if (dwarf_tag(parent) == DW_TAG_compile_unit)
+		return false;
+	return is_class(tag) || tag == DW_TAG_namespace ||
+	       (tag == DW_TAG_subprogram && !dwarf_hasattr(die, DW_AT_linkage_name) &&
+		(is_class(dwarf_tag(parent)) || dwarf_tag(parent) == DW_TAG_namespace));
+}
+
+/*
+ * Note the variables below @start, and unless @functions is NULL also the functions. @parent is
+ * @start, or if that is a block, its function.
+ */
+static void read_children(struct debug_info *info, Dwarf_Die *start, Dwarf_Die *parent,
+			  GArray *functions, int depth)
 {
 	Dwarf_Die die;
 
-	if (depth > MAX_DEPTH || dwarf_child(parent, &die))
+	if (depth > MAX_DEPTH || dwarf_child(start, &die))
 		return;
 	do {
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_variable)
 			add_variable(info, &die);
-		else if (tag == DW_TAG_subprogram && functions)
+		if (functions && tag == DW_TAG_subprogram)
 			add_ranges(functions, &die);
+		if (functions && needs_parent(&die, tag, parent))
+			g_hash_table_insert(info->parents, die.addr, copy_die(parent));
 		if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_enumeration_type)
-			read_children(info, &die, functions, depth + 1);
+			read_children(info, &die, tag == DW_TAG_lexical_block ? parent : &die, functions,
+				      depth + 1);
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-/* With -gsplit-dwarf, a unit's functions are in a file of their own. */
+/* With -gsplit-dwarf, a unit's functions are in a file of their own, which libdw opens. */
 static Dwarf_Die whole_unit(Dwarf_Die *unit)
 {
 	Dwarf_Die split;
@@ -186,9 +223,9 @@ static const GArray *functions_of(struct debug_info *info, Dwarf_Die *unit)
 	Dwarf_Die whole;
 
 	if (!functions) {
-		whole = whole_unit(unit);
+		whole = info->trusted ? whole_unit(unit) : *unit;
 		functions = g_array_new(FALSE, FALSE, sizeof(struct range));
-		read_children(info, &whole, functions, 0);
+		read_children(info, &whole, &whole, functions, 0);
 		g_array_sort(functions, by_start);
 		g_hash_table_insert(info->functions, unit->addr, functions);
 	}
@@ -223,6 +260,39 @@ static char *copy_string(Dwarf_Die *die, unsigned int name)
 	return text && *text ? g_strndup(text, MIN(strlen(text), MAX_NAME)) : NULL;
 }
 
+static Dwarf_Die *parent_of(const struct debug_info *info, Dwarf_Die *die)
+{
+	Dwarf_Attribute link;
+	Dwarf_Die declared = *die;
+
+	for (int i = 0; i < MAX_DEPTH && (dwarf_attr(&declared, DW_AT_abstract_origin, &link) ||
+					  dwarf_attr(&declared, DW_AT_specification, &link)); i++) {
+		if (!dwarf_formref_die(&link, &declared))
+			return NULL;
+	}
+	return g_hash_table_lookup(info->parents, declared.addr);
+}
+
+/* A class without a name is left out, unless it is a lambda's. */
+static char *qualified_name(const struct debug_info *info, Dwarf_Die *die)
+{
+	char *name = copy_string(die, DW_AT_name), *inner;
+
+	for (int depth = 0; name && depth < MAX_DEPTH && (die = parent_of(info, die)); depth++) {
+		g_autofree char *outer = copy_string(die, DW_AT_name);
+
+		if (!outer && !depth && is_class(dwarf_tag(die)) && g_str_has_prefix(name, "operator()")) {
+			g_free(name);
+			name = g_strdup("{lambda}");
+		} else if (outer) {
+			inner = name;
+			name = g_strconcat(outer, "::", inner, NULL);
+			g_free(inner);
+		}
+	}
+	return name;
+}
+
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned int name, Dwarf_Word missing)
 {
 	Dwarf_Attribute attribute;
@@ -238,10 +308,13 @@ static void set_position(struct scope *scope, Dwarf_Die *unit, const char *path,
 
 	if (!path || !*path)
 		return;
-	scope->path = g_strdup(path);
-	scope->line = line;
 	if (length && !strncmp(path, directory, length) && path[length] == '/')
-		scope->directory_bytes = length + 1;
+		path += length + strspn(path + length, "/");
+	while (g_str_has_prefix(path, "./"))
+		path += 2;
+	scope->path = length && *path != '/' ? g_strconcat(directory, "/", path, NULL) : g_strdup(path);
+	scope->directory_bytes = strlen(scope->path) - strlen(path);
+	scope->line = line;
 }
 
 static void set_call_position(struct scope *caller, Dwarf_Die *unit, Dwarf_Die *call)
@@ -268,7 +341,7 @@ void debug_info_scopes(struct debug_info *info, uint64_t address, GArray *scopes
 		return;
 	function = find_range(functions_of(info, unit), address);
 	for (die = *(function ?: unit); function; die = call) {
-		scope.name = copy_string(&die, DW_AT_name);
+		scope.name = qualified_name(info, &die);
 		scope.symbol = copy_string(&die, DW_AT_linkage_name) ?:
 			       copy_string(&die, DW_AT_MIPS_linkage_name);
 		if (scopes->len == MAX_DEPTH || !find_inlined(&die, address, &call, 0))
@@ -292,7 +365,7 @@ static void search_variables(struct debug_info *info)
 	while (!dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) &&
 	       die.addr && dwarf_dieoffset(&die) < MAX_SEARCH_BYTES) {
 		if (!g_hash_table_contains(info->functions, die.addr))
-			read_children(info, &die, NULL, 0);
+			read_children(info, &die, &die, NULL, 0);
 	}
 }
 

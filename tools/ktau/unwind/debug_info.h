@@ -21,8 +21,11 @@ struct scope {
 /* For struct scope. */
 GArray *scopes_new(void);
 
-/* Returns NULL if there is none. @shared is the file of dwz, or NULL. */
-struct debug_info *debug_info_load(Elf *elf, Elf *shared);
+/*
+ * Returns NULL if there is none. @shared is the file of dwz, or NULL. Only a @trusted file may make
+ * libdw open the paths that it names, since to open a device can have effects.
+ */
+struct debug_info *debug_info_load(Elf *elf, Elf *shared, bool trusted);
 void debug_info_free(struct debug_info *info);
 Dwarf *debug_info_dwarf(const struct debug_info *info);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The frames at an address of a binary, from the best of its tables. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "binary.h"
@@ -17,6 +18,20 @@ struct function {
 	uint64_t start;
 };
 
+static bool has_rules(struct binary *binary, uint64_t address)
+{
+	Dwarf_Frame *rules;
+	bool found;
+
+	if (!guard_enter(&binary->id, PART_CFI))
+		return false;
+	found = binary_cfi(binary) && !dwarf_cfi_addrframe(binary_cfi(binary), address, &rules);
+	if (found)
+		free(rules);
+	guard_leave();
+	return found;
+}
+
 static void read_symbol(struct binary *binary, uint64_t address, struct function *function)
 {
 	const struct symbol *symbol;
@@ -32,6 +47,8 @@ static void read_symbol(struct binary *binary, uint64_t address, struct function
 		function->start = symbols_function_start(binary_symbols(binary), address);
 	}
 	guard_leave();
+	if (!symbol && !has_rules(binary, address))
+		function->start = address;
 }
 
 /* A library's DWARF is left unread. It takes long to decompress, and its lines help nobody. */
@@ -91,7 +108,8 @@ static struct frame make_frame(struct binary *binary, const struct scope *scope,
 	if (!name)
 		name = g_strdup_printf("%s+%#" PRIx64, binary->module, function->start);
 	frame.function = g_string_chunk_insert_const(binary->texts, name);
-	if (scope->path) {
+	/* Line 0 marks code that the compiler has merged from several lines. */
+	if (scope->path && scope->line) {
 		frame.file = g_string_chunk_insert_const(binary->texts,
 							 scope->path + scope->directory_bytes);
 		frame.line = scope->line;

@@ -142,7 +142,7 @@ static const struct symbol *find(struct symbols *symbols, const GArray *table, u
 	}
 	if (!best)
 		return NULL;
-	symbols->found = (struct symbol){ best->start, best->start + best->size, best->name, reserved };
+	symbols->found = (struct symbol){ best->start, best->name, reserved };
 	return &symbols->found;
 }
 

@@ -7,7 +7,6 @@
 
 struct symbol {
 	uint64_t start;
-	uint64_t end;
 	const char *name;	/* of its aliases, the one that a programmer would write */
 	bool reserved;		/* one of them has a name that only the C library may use */
 };
@@ -20,7 +19,7 @@ void symbols_free(struct symbols *symbols);
 const struct symbol *symbols_function(struct symbols *symbols, uint64_t address);
 const struct symbol *symbols_variable(struct symbols *symbols, uint64_t address);
 
-/* For code without a symbol: where its function starts, as far as .eh_frame_hdr tells. */
+/* For code that has no symbol but is in .eh_frame: where its function starts, else @address. */
 uint64_t symbols_function_start(const struct symbols *symbols, uint64_t address);
 
 #endif /* KTAU_UNWIND_SYMBOLS_H */

@@ -37,6 +37,7 @@ struct unwinder {
 	GArray *ended;		/* uint64_t: containers that ended in this round */
 	struct maps *last_maps;	/* or NULL */
 	bool in_round;
+	unsigned int nr_bans;	/* that have been counted as losses */
 	/* These count jobs. */
 	uint64_t nr_queued;
 	uint64_t nr_answered;
@@ -215,7 +216,7 @@ static bool add_weights(struct weights *w, const struct job *job, const struct u
 	g_autofree const char **texts = split_reply(reply, job->nr_weights);
 	struct rec_weight row = { .node = job->context };
 
-	if (!texts || !reply->nr_frames)
+	if (!texts)
 		return false;
 	weights_trim(w);
 	row.stack = number_stack(&w->table, reply, texts);
@@ -243,6 +244,8 @@ static void on_reply(void *context, void *job, const struct unwind_reply *reply)
 	if (!reply || !add_weights(&u->weights, job, reply))
 		lose_sample(u);
 	g_free(job);
+	for (; u->nr_bans < u->client.nr_bans; u->nr_bans++)
+		ktau_writer_lose(u->weights.writer, REC_LOST_TABLES, 1);
 	if (++u->nr_answered == u->flush_at)
 		weights_write(&u->weights, NULL);
 	release_roots(u);

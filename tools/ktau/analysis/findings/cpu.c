@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Having no CPU: a quota, another program, the run's own threads, interrupts. */
+#include "format/stacks.h"
 #include "internal.h"
 
 /* The collector's threads have ids of their own, and all have its name. */
 static bool is_collector(const struct rd_cell *culprit)
 {
-	return is_one_of(culprit->name, "ktau", "ktaud");
+	return is_one_of(culprit->name, "ktau", "ktaud", REC_UNWINDER_NAME);
 }
 
 /* A thread that mostly has nothing to do loses nothing by a late start. */
