@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # libktau-io at awkward moments.
-# runs: once
 
 . "$(dirname "$0")/../lib.sh"
 
@@ -22,14 +21,17 @@ done
 measure --io -- io_faults teardown
 is "writes from atexit and a thread's destructor" "$status $(bytes atexit tls)" "0 0/2 0/3"
 
-for order in "$wrapper $neighbour" "$neighbour $wrapper"; do
-	measure_alone LD_PRELOAD="$order" io_faults teardown
-	is "beside an allocator and another wrapper (${order##*/} last)" \
-		"$status $(bytes atexit tls stdout) $out" "0 0/2 0/3 0/8 2 writes"
-done
+# A preloaded allocator is called before the sanitizer has mapped the memory that its checks read.
+if [ -z "${SANITIZE:-}" ]; then
+	for order in "$wrapper $neighbour" "$neighbour $wrapper"; do
+		measure_alone LD_PRELOAD="$order" io_faults teardown
+		is "beside an allocator and another wrapper (${order##*/} last)" \
+			"$status $(bytes atexit tls stdout) $out" "0 0/2 0/3 0/8 2 writes"
+	done
 
-check_allocator libktau.so
-check_allocator libktau-io.so KTAU_TRACE=1
+	check_allocator libktau.so
+	check_allocator libktau-io.so KTAU_TRACE=1
+fi
 
 measure --io -- io_faults threads
 is "threads share descriptor numbers" "$status $(bytes t{0..3} child)" "0 0/500 0/500 0/500 0/500 0/10"
