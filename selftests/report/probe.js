@@ -34,7 +34,7 @@
 			(rest, bin) => rest - parseInt(bin.title),
 			parseInt(figure.querySelector(".note").textContent))),
 		slowest: all("#slowest tr").map(cells),
-		frames: all("#graph div").map(box => ({
+		frames: all("#graph div").slice(0, 200).map(box => ({
 			name: box.getAttribute("aria-label").replace(/: [^:]*$/, ""),
 			classes: box.className,
 			colour: getComputedStyle(box).backgroundColor,

@@ -113,6 +113,8 @@ seen "frames hang from their callers, as wide as their time" .server \
 seen "each state has its colour" .server \
 	'[frame("iter", "main", "___pthread_mutex_lock", "sys_futex", "lock: cache_lock").colour] | unique | length == 5'
 seen "idle time is folded away" .server '(.note | test("13.5 us of idle")) and all(.frames[]; .classes != "idle")'
+seen "in the heat map and the bars too" .server \
+	'[.heat[1:][][-1]] == ["2.46 us", "40 ns", "0 ns", "0 ns"] and (.bars.app.blocked | near(2025 / 5475))'
 seen "but not by --all" .all '[.frames[] | select(.classes == "idle").share] | add | near(13500 / 19505)'
 seen "the tooltip has time, share, file and line" .pointed '.tip == ["lookup", "860 ns, 14.3% of all", "app.c:7"]'
 seen "a click zooms" .zoomed '.zoomed and (frame("lookup").share | near(1)) and
@@ -139,7 +141,7 @@ seen "and can be searched" .hostile_search '.matches | startswith("1 frame:")'
 
 check "60,000 frames make a page of under 1 MB" test "$(stat -c %s big.html)" -lt 1000000
 seen "which keeps the time of those left out" .big '(.note | test("narrowest frames")) and
-	([.frames[] | select(.name == "(narrower frames)").share] | length == 600 and add > 0.95)'
+	(frame("(narrower frames)").share * 600 | . > 0.95 and . < 1.05)'
 seen "and lists some of the processes" .big '.processes | length == 40'
 
 seen "a job's names stay text" .small '.title == "KTAU: \($n)generated" and

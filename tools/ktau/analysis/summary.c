@@ -123,6 +123,7 @@ static void add_region(struct summary_region *to, struct rd_region *region,
 	to->absent_ns += has_kernel ? 0 : region->incl_ns;
 	to->absent_self_ns += has_kernel ? 0 : region->excl_ns;
 	to->rank_ns += rank_ns(region, thread);
+	to->idle_self_ns += rd_usage_idle_ns(&region->self);
 	sum->name = region->name;
 	sum->own |= region->own;
 	sum->root = region->root;

@@ -13,6 +13,7 @@ struct summary_region {
 	GHashTable *execing;		/* the origins of those that have several entries; or NULL */
 	uint64_t absent_ns;		/* of sum.incl_ns, in threads without kernel data */
 	uint64_t absent_self_ns;	/* likewise of sum.excl_ns */
+	uint64_t idle_self_ns;		/* of sum.excl_ns, in idle waits */
 	uint64_t rank_ns;		/* sum.incl_ns; a root's is without its idle time */
 };
 

@@ -107,6 +107,7 @@ static void put_data(const struct report *r, struct graph *graph, const struct t
 static void put_notes(const struct report *r, const struct graph *graph, const struct wall_time *time)
 {
 	html(r, "<p class='note'>Each frame hangs from its caller, and is as wide as its time in all threads.");
+	html(r, " Time in user code has stacks only with --sample.");
 	if (time->left_out_ns)
 		html(r, " %s of idle waits are left out; --all shows them.",
 		     text_duration(time->left_out_ns).s);

@@ -104,8 +104,9 @@ static void put_policy(const struct report *r)
 
 static void page_header(const struct report *r)
 {
-	const struct rd_region *program = r->summary->regions->len ? r->summary->regions->pdata[0] : NULL;
-	const char *name = program ? program->name : "an empty run";
+	const GPtrArray *processes = r->summary->processes->nodes;
+	const struct process_node *first = processes->len ? processes->pdata[0] : NULL;
+	const char *name = first ? first->process->program : "an empty run";
 
 	html(r, "<!DOCTYPE html>\n<html lang='en'>\n<meta charset='utf-8'>\n");
 	put_policy(r);

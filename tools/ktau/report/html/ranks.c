@@ -72,6 +72,9 @@ static void heat_add(const struct report *r, struct heat_map *map, struct heat_r
 	struct rd_profile *profile = rd_profile_load_totals(r->rec, thread);
 	uint64_t ns[JOB_CAUSES], total_ns = job_causes_of(profile, ns);
 
+	/* A rank that waits for the others is not idle. */
+	if (!map->by_rank && !r->all)
+		ns[REC_NOISE_BLOCKED] = rd_minus(ns[REC_NOISE_BLOCKED], profile->idle_ns);
 	map->longest_ns = MAX(map->longest_ns, total_ns);
 	row->first = row->first ?: thread;
 	row->last = thread;
@@ -144,7 +147,8 @@ void html_heat_map(const struct report *r, const struct job *job)
 
 	html(r, "<section id='heat'><h2>Time by %s and cause</h2>\n", job ? "rank" : "thread");
 	html(r, "<p class='note'>The darkest orange is the largest loss.%s%s</p>\n",
-	     job ? " It includes waiting in MPI, but not MPI's start and end." : "",
+	     job ? " It includes waiting in MPI, but not MPI's start and end." :
+	     r->all || !r->summary->idle_ns ? "" : " Idle waits are left out.",
 	     per_row > 1 ? " A row shows the most of any one in it; point at a cell for which." : "");
 	heat_table(r, &map);
 	html(r, "</section>\n");

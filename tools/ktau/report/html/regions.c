@@ -14,9 +14,10 @@
 
 static int by_self_time(const void *left, const void *right)
 {
-	const struct rd_region *const *a = left, *const *b = right;
+	const struct summary_region *const *a = left, *const *b = right;
 
-	return rd_descending((*a)->excl_ns, (*b)->excl_ns);
+	return rd_descending((*a)->sum.excl_ns - (*a)->idle_self_ns,
+			     (*b)->sum.excl_ns - (*b)->idle_self_ns);
 }
 
 /* The regions that were asked for and have completed @calls at least, most time first. */
@@ -41,20 +42,27 @@ static void segment(const struct report *r, const char *cause, uint64_t ns, uint
 		     text_percent(ns, whole_ns).s);
 }
 
+static uint64_t shown_ns(const struct report *r, const struct summary_region *region)
+{
+	return region->sum.excl_ns - (r->all ? 0 : region->idle_self_ns);
+}
+
 static void region_row(const struct report *r, const struct summary_region *region,
 		       uint64_t longest_ns)
 {
 	const struct rd_region *sum = &region->sum;
-	uint64_t ns[JOB_CAUSES] = {};
+	uint64_t ns[JOB_CAUSES] = {}, self_ns = shown_ns(r, region);
 
 	job_causes_add(&sum->self, ns);
+	ns[REC_NOISE_BLOCKED] = rd_minus(ns[REC_NOISE_BLOCKED], region->idle_self_ns);
 	html(r, "<tr><td class='name' title='%s'>%s<td class='number'>%s<td class='number'>%s",
-	     sum->name, sum->name, text_count(sum->calls).s, text_duration(sum->excl_ns).s);
+	     sum->name, sum->name, text_count(sum->calls).s, text_duration(self_ns).s);
 	html(r, "<td class='track'><div class='bar' style='width: %f%%'>",
-	     html_percent(sum->excl_ns, longest_ns));
+	     html_percent(self_ns, longest_ns));
 	for (int i = 0; i < JOB_CAUSES; i++)
-		segment(r, job_cause_names[html_causes[i]], ns[html_causes[i]], sum->excl_ns);
-	segment(r, "absent", region->absent_self_ns, sum->excl_ns);
+		segment(r, job_cause_names[html_causes[i]], ns[html_causes[i]], self_ns);
+	segment(r, "idle", r->all ? region->idle_self_ns : 0, self_ns);
+	segment(r, "absent", region->absent_self_ns, self_ns);
 	html(r, "</div>\n");
 }
 
@@ -62,15 +70,19 @@ void html_bars(const struct report *r)
 {
 	g_autoptr(GPtrArray) regions = choose(r, 0);
 	unsigned int shown = report_limit(r, regions->len, BARS_SHOWN);
+	uint64_t longest_ns = 0;
 
 	g_ptr_array_sort(regions, by_self_time);
+	for (unsigned int i = 0; i < shown; i++)
+		longest_ns = MAX(longest_ns, shown_ns(r, regions->pdata[i]));
 	html(r, "<section id='regions'><h2>Time by region and cause</h2>\n");
-	html(r, "<p class='note'>Without the regions inside each, summed over all threads.%s</p>\n",
+	html(r, "<p class='note'>Without the regions inside each, summed over all threads.%s%s</p>\n",
+	     r->all || !r->summary->idle_ns ? "" : " Idle waits are left out.",
 	     r->summary->nr_absent ? " Hatched time has no kernel data." : "");
 	html_legend(r, NULL);
 	html(r, "<table><tr><th>region<th class='number'>calls<th class='number'>self<th>\n");
 	for (unsigned int i = 0; i < shown; i++)
-		region_row(r, regions->pdata[i], ((struct rd_region *)regions->pdata[0])->excl_ns);
+		region_row(r, regions->pdata[i], longest_ns);
 	html(r, "</table>\n");
 	html_more(r, regions->len, shown, "regions");
 	html(r, "</section>\n");
@@ -156,9 +168,10 @@ void html_histograms(const struct report *r)
 	g_autoptr(GPtrArray) regions = choose(r, 2);
 	unsigned int shown = report_limit(r, regions->len, CHARTS_SHOWN);
 
+	if (!shown)
+		return;
 	html(r, "<section id='latency'><h2>How long calls took</h2>\n<p class='note'>%s</p>\n",
-	     shown ? "Both axes are logarithmic, so that a single slow call shows." :
-		     "No region was called more than once.");
+	     "Both axes are logarithmic, so that a single slow call shows.");
 	html(r, "<div class='charts'>\n");
 	for (unsigned int i = 0; i < shown; i++)
 		chart(r, regions->pdata[i]);
