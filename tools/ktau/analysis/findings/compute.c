@@ -28,34 +28,9 @@ static void say_whose(const struct search *s, struct group *g, GString *text)
 	}
 }
 
-/* Without this, a program that mostly waits for no known cause would pass for a healthy one. */
-static void say_the_rest(const struct search *s, GString *text)
-{
-	g_autoptr(GPtrArray) rows = rd_usage_ranked(&s->unexplained, RD_KIND(RD_WAIT));
-	const struct rd_row *row = rows->len ? rows->pdata[0] : NULL;
-	const struct rd_wait *wait = row ? row->cell->wait : NULL;
-	uint64_t ns = 0;
-
-	if (s->mpi_ns > s->total_ns / 10)
-		g_string_append_printf(text, " Another %s went to MPI calls.",
-				       text_duration(s->mpi_ns).s);
-	rd_for_each(row, rows)
-		ns += row->excl_ns;
-	if (!wait || ns < s->total_ns / 5)
-		return;
-	g_string_append_printf(text, " For another %s it was ", text_duration(ns).s);
-	if (wait->reason == KTAU_WAIT_STOPPED)
-		g_string_append(text, "mostly stopped, by a signal, a debugger or the freezer.");
-	else if (wait->site)
-		g_string_append_printf(text, "asleep for other reasons, above all in %s.",
-				       wait->site);
-	else
-		g_string_append(text, "asleep, and the recording does not say why.");
-}
-
 void findings_describe_compute(struct search *s, struct group *g, GString *text)
 {
-	bool idle = s->total_ns < s->span_ns / 2 && !g->stall;
+	bool idle = s->total_ns < s->span_ns / 4 && !g->stall;
 
 	say_whose(s, g, text);
 	findings_say_where(s, g, text);
@@ -63,8 +38,6 @@ void findings_describe_compute(struct search *s, struct group *g, GString *text)
 		g_string_append_printf(text, " It set the length of the run, with %s of %s.",
 				       text_duration(s->longest->node->chain_ns).s,
 				       text_duration(s->span_ns).s);
-	if (g->key || !s->longest)
-		say_the_rest(s, text);
 	if (idle)
 		g_string_append_printf(text, " It was idle for at least %.0f%% of the run.",
 				       floor(100 - 100.0 * s->total_ns / s->span_ns));

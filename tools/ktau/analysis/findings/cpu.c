@@ -3,10 +3,11 @@
 #include "format/stacks.h"
 #include "internal.h"
 
-/* The collector's threads have ids of their own, and all have its name. */
-static bool is_collector(const struct rd_cell *culprit)
+/* A recording does not have the ids of all of the collector's tasks. */
+bool findings_is_collector(const struct rd_cell *cell)
 {
-	return is_one_of(culprit->name, "ktau", "ktaud", REC_UNWINDER_NAME);
+	return cell->kind == RD_CULPRIT &&
+	       is_one_of(cell->name, "ktau", "ktaud", REC_UNWINDER_NAME);
 }
 
 /* A thread that mostly has nothing to do loses nothing by a late start. */
@@ -32,7 +33,7 @@ static bool queue_rule(struct search *s, struct charge *c)
 {
 	if (c->cell->culprit == KTAU_CULPRIT_HIDDEN)
 		return charge_as(c, FINDING_NEIGHBOUR, c->cell->name);
-	if (c->cell->culprit != KTAU_CULPRIT_TASK || is_collector(c->cell))
+	if (c->cell->culprit != KTAU_CULPRIT_TASK || findings_is_collector(c->cell))
 		return false;
 	if (findings_is_measured(s, c->thread, c->cell))
 		return !only_ticks(c->thread) && charge_as(c, FINDING_OVERSUBSCRIBED, c->cell->name);

@@ -86,7 +86,7 @@ static void add_unexplained(struct search *s, const struct thread_facts *t, cons
 	if (wait && t->thread->has_waits && wait->reason != KTAU_WAIT_STOPPED &&
 	    findings_is_passed(s, t, wait))
 		return;
-	if (row->cell->kind != RD_SAMPLE)
+	if (row->cell->kind != RD_SAMPLE && !findings_is_collector(row->cell))
 		s->total_ns += row->excl_ns;
 	if (wait)
 		rd_usage_add_row(&s->unexplained, row);
@@ -253,7 +253,7 @@ static GPtrArray *choose(const struct search *s, const GPtrArray *groups)
 	return chosen;
 }
 
-static struct finding *describe(struct search *s, struct group *g)
+static struct finding *describe(struct search *s, struct group *g, bool last)
 {
 	const struct charge *top = group_top(g, object, &g->object_ns);
 	uint64_t whole_ns = g->kind == FINDING_IMBALANCE ? s->job->span_ns : s->total_ns;
@@ -262,12 +262,12 @@ static struct finding *describe(struct search *s, struct group *g)
 	GString *text = g_string_new(NULL);
 
 	g->object = top ? top->object : NULL;
-	g->placed = findings_top(g, offsetof(struct charge, place), g->object, NULL);
-	/* The place of another system call would be a wrong one. */
-	if (!g->placed && g->kind != FINDING_SYSCALLS)
-		g->placed = group_top(g, place, NULL);
+	g->placed = findings_top(g, offsetof(struct charge, place),
+				 g->object_ns >= g->ns / 2 || g->stall ? g->object : NULL, NULL);
 	g_string_printf(text, "%s (%.*f%%) ", text_duration(g->ns).s, percent < 1, percent);
 	kinds[g->kind].describe(s, g, text);
+	if (last)
+		findings_say_the_rest(s, text);
 
 	finding->kind = g->kind;
 	finding->ns = g->ns;
@@ -299,7 +299,7 @@ GPtrArray *findings_find(struct rd_recording *rec, const GPtrArray *threads, con
 	groups = group_charges(s);
 	chosen = choose(s, groups);
 	rd_for_each(g, chosen)
-		g_ptr_array_add(findings, describe(s, g));
+		g_ptr_array_add(findings, describe(s, g, findings->len + 1 == chosen->len));
 	g_ptr_array_unref(chosen);
 	g_ptr_array_unref(groups);
 	findings_search_free(s);

@@ -57,7 +57,6 @@ void findings_charge_imbalance(struct search *s)
 void findings_describe_imbalance(struct search *s, struct group *g, GString *text)
 {
 	const struct job *job = s->job;
-	const struct job_collective *most = job->collectives->len ? job->collectives->pdata[0] : NULL;
 	unsigned int others = job->imbalance->len - 1;
 
 	g_string_append_printf(text, "of the job waiting for %s",
@@ -67,8 +66,8 @@ void findings_describe_imbalance(struct search *s, struct group *g, GString *tex
 	if (g->object)
 		g_string_append_printf(text, ", which had more work than the mean of %u ranks",
 				       job->nr_analysed);
-	if (most)
-		g_string_append_printf(text, ". The others waited longest in %s", most->name);
+	if (g->placed)
+		g_string_append(text, ". The others waited within MPI");
 	findings_say_where(s, g, text);
 	g_string_append(text, " Share the work out more evenly.");
 }

@@ -77,9 +77,8 @@ struct charge {
 	uint64_t sample_ns;
 	bool if_awaited;		/* it counts only as far as it set the run's length */
 
-	uint64_t stall_ns;		/* its part of a stall */
-	uint64_t turn_ns;		/* how long that kept the event loop from its next turn */
-	double stall_score;
+	uint64_t turn_ns;		/* for a part of a stall: how long that turn of the loop took */
+	double stall_score;		/* and what it adds to the score of its finding */
 };
 
 /* The charges of one finding. */
@@ -116,7 +115,7 @@ struct search {
 	uint64_t requests;		/* of all threads that serve */
 	const struct process_facts *longest;	/* the one process that set the length, or NULL */
 
-	uint64_t total_ns;		/* all that is neither idle nor another thread's */
+	uint64_t total_ns;		/* but for what is idle, another thread's or KTAU's */
 	uint64_t mpi_ns;		/* of that, within MPI calls */
 	struct rd_usage unexplained;	/* of that, the waits that no rule took */
 };
@@ -199,11 +198,14 @@ const struct charge *findings_top(const struct group *g, size_t field, const cha
 void findings_say_object(const struct group *g, const char *preposition, GString *text);
 /* Append ", in PLACE" if that is known, and end the sentence. Then tell of processes and stalls. */
 void findings_say_where(const struct search *s, const struct group *g, GString *text);
+/* Append what took much time, and is in no finding. */
+void findings_say_the_rest(const struct search *s, GString *text);
 
 /*
  * The families. A rule returns whether it takes the charge. A description follows "4.0 s (38%) ".
  */
 
+bool findings_is_collector(const struct rd_cell *cell);
 bool findings_cpu_rule(struct search *s, struct charge *c);
 void findings_describe_quota(struct search *s, struct group *g, GString *text);
 void findings_describe_neighbour(struct search *s, struct group *g, GString *text);

@@ -13,6 +13,12 @@ static bool syncs(const struct charge *c)
 			 "sync_file_range");
 }
 
+static bool uses_names(const struct charge *c)
+{
+	return is_one_of(call_name(c), "openat", "open", "execve", "newfstatat", "newstat", "statx",
+			 "access", "readlink", "getdents64", "unlink", "unlinkat", "mkdir", "rename");
+}
+
 static bool receives(const struct charge *c)
 {
 	return is_one_of(call_name(c), "read", "readv", "recvfrom", "recvmsg", "recvmmsg");
@@ -98,6 +104,11 @@ static void count_syncs_for_object(struct group *g)
 		g->object_ns = g->ns;
 }
 
+static bool reclaims(const struct search *s, const struct charge *c)
+{
+	return rd_usage_get(&c->thread->usage, s->rec->builtin[RD_EXTRA(RECLAIM)])->calls;
+}
+
 void findings_describe_disk(struct search *s, struct group *g, GString *text)
 {
 	const struct charge *top;
@@ -107,10 +118,14 @@ void findings_describe_disk(struct search *s, struct group *g, GString *text)
 	count_syncs_for_object(g);
 	findings_say_object(g, "on", text);
 	findings_say_where(s, g, text);
-	if (syncs(top))
+	if (top && (receives(top) || is_one_of(call_name(top), "pread64", "fault")) && reclaims(s, top))
+		g_string_append(text, " It also had to reclaim memory, so its files may not fit: check its memory limit.");
+	else if (syncs(top))
 		g_string_append(text, " Sync less often, as with larger transactions, or use a faster disk.");
 	else if (top && rd_is_builtin(top->call, KTAU_EV_FAULT))
 		g_string_append(text, " Its pages were not in memory: read them ahead, or run again with a warm cache.");
+	else if (uses_names(top))
+		g_string_append(text, " Open and look up fewer files, or keep them on a faster file system.");
 	else
 		g_string_append(text, " Make fewer and larger requests, or several at once, or check the disk and its io.max.");
 }

@@ -32,6 +32,7 @@ static void lock_free(void *data)
 static const char *noun_of(const struct rd_wait *wait)
 {
 	const struct rd_stack *frame = wait->stack;
+	const char *noun = NULL;
 
 	if (wait->call && is_one_of(wait->call->name, "sys_flock", "sys_fcntl"))
 		return "lock on";
@@ -43,11 +44,11 @@ static const char *noun_of(const struct rd_wait *wait)
 		if (strstr(name, "mutex") || strstr(name, "Mutex"))
 			return "mutex";
 		if (strstr(name, "lll_lock") || strstr(name, "take_gil"))
-			return "lock";
+			noun = "lock";
 		if (!frame->library)
 			break;
 	}
-	return NULL;
+	return noun;
 }
 
 static struct lock *lock_of(struct search *s, const struct rd_wait *wait)

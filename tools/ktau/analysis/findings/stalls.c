@@ -71,18 +71,26 @@ void findings_find_servers(struct search *s)
 	}
 }
 
-/* A loop that always finds work does not sleep, so one stall may hold many turns. */
-static uint64_t turn_ns(const struct thread_facts *t, const struct rd_call *stall)
+static uint64_t turns_of(const struct thread_facts *t, const struct rd_usage *usage)
 {
-	return stall->incl_ns / MAX(rd_usage_get(&stall->usage, t->poll)->calls, 1);
+	return MAX(rd_usage_get(usage, t->poll)->calls, 1);
+}
+
+/* A loop that finds work waiting does not sleep, so a stall may hold many turns beside a slow one. */
+static uint64_t longest_turn_ns(const struct thread_facts *t, const struct rd_call *stall)
+{
+	uint64_t turns = turns_of(t, &stall->usage);
+	double others_ns = 2.0 * (turns - 1) * t->busy_ns / turns_of(t, &t->usage);
+
+	return MAX(rd_minus(stall->incl_ns, job_round(others_ns)), stall->incl_ns / turns);
 }
 
 static double usual_turn_ns(const struct thread_facts *t, const struct rd_profile *p)
 {
-	double ns = (double)t->busy_ns / MAX(rd_usage_get(&t->usage, t->poll)->calls, 1);
+	double ns = (double)t->busy_ns / turns_of(t, &t->usage);
 
 	for (uint32_t i = 0; i < p->nr_stalls; i++)
-		ns = MIN(ns, turn_ns(t, &p->stalls[i]));
+		ns = MIN(ns, (double)p->stalls[i].incl_ns / turns_of(t, &p->stalls[i].usage));
 	return MAX(ns, 1000);
 }
 
@@ -100,7 +108,6 @@ static void charge_part(struct search *s, struct thread_facts *t, const struct r
 		return;
 	if (!findings_judge(s, t, row, &c) || c.if_awaited || !c.ns)
 		return;
-	c.stall_ns = c.ns;
 	c.turn_ns = length_ns;
 	c.stall_score = (by_chance ? 1 : TAIL_WEIGHT) * (length_ns / usual_ns) * c.ns;
 	c.ns = 0;
@@ -141,7 +148,7 @@ static void charge_thread(struct search *s, struct thread_facts *t)
 	double usual_ns = usual_turn_ns(t, p);
 
 	for (uint32_t i = 0; i < p->nr_stalls; i++)
-		charge_stall(s, t, &p->stalls[i], turn_ns(t, &p->stalls[i]), usual_ns);
+		charge_stall(s, t, &p->stalls[i], longest_turn_ns(t, &p->stalls[i]), usual_ns);
 	for (uint32_t i = 0; i < p->nr_syscalls; i++) {
 		if (is_stall_too(t, p, &p->syscalls[i]))
 			charge_stall(s, t, &p->syscalls[i], p->syscalls[i].incl_ns, usual_ns);

@@ -88,7 +88,8 @@ static void add_time(struct rd_usage *usage, const struct rd_cell *cell, uint64_
 
 static bool enters_kernel(const struct rd_cell *cell)
 {
-	return cell->kind == RD_SYSCALL || rd_is_builtin(cell, KTAU_EV_FAULT);
+	return cell->kind == RD_SYSCALL || rd_is_builtin(cell, KTAU_EV_FAULT) ||
+	       rd_is_builtin(cell, KTAU_EV_IRQ);
 }
 
 /* Whether the row is a part of its event. The culprits of blocked only repeat its waits. */

@@ -8,6 +8,26 @@
 /* An object with this share of a finding stands for all of it. */
 #define SOLE_OBJECT		0.9
 
+static bool has_symbol(const struct rd_stack *frame)
+{
+	return !frame->module || !g_str_has_prefix(frame->function, frame->module) ||
+	       frame->function[strlen(frame->module)] != '+';
+}
+
+/* In a stripped program, the nearest caller that has a name says more than an offset. */
+static char *offset_text(const struct rd_stack *frame)
+{
+	const struct rd_stack *caller = frame;
+	g_autofree char *function = NULL;
+
+	while (caller && !has_symbol(caller))
+		caller = caller->caller;
+	if (!caller || caller->library || !strcmp(caller->function, "_start"))
+		return g_strdup(frame->function);
+	function = text_cut(caller->function, FUNCTION_COLUMNS);
+	return g_strdup_printf("%s (under %s)", frame->function, function);
+}
+
 static char *frame_text(const struct rd_stack *frame)
 {
 	g_autofree char *function = text_cut(frame->function, FUNCTION_COLUMNS);
@@ -16,9 +36,10 @@ static char *frame_text(const struct rd_stack *frame)
 	if (frame->file)
 		return g_strdup_printf("%s (%s:%u)", function, slash ? slash + 1 : frame->file,
 				       frame->line);
-	if (!frame->module || g_str_has_prefix(frame->function, frame->module))
-		return g_steal_pointer(&function);
-	return g_strdup_printf("%s (%s)", function, frame->module);
+	if (!has_symbol(frame))
+		return offset_text(frame);
+	return frame->module ? g_strdup_printf("%s (%s)", function, frame->module) :
+			       g_steal_pointer(&function);
 }
 
 char *finding_place_text(const struct rd_stack *stack)
@@ -95,7 +116,7 @@ static void say_process(const struct search *s, const struct group *g, GString *
 	uint64_t ns;
 	const struct charge *top = group_top(g, process, &ns);
 
-	if (!top || s->processes->nodes->len < 2 || ns <= g->ns / 3 * 2 ||
+	if (!top || s->processes->nodes->len < 2 || ns <= g->ns / 3 * 2 || g->stall ||
 	    g->kind == FINDING_COMPUTE)
 		return;
 	g_string_append_printf(text, " %s was in ", ns < SOLE_OBJECT * g->ns ? "Most of it" : "It");
@@ -120,8 +141,32 @@ void findings_say_where(const struct search *s, const struct group *g, GString *
 	g_string_append_c(text, '.');
 	say_process(s, g, text);
 	if (g->stall)
-		g_string_append_printf(text,
-				       " It held up the event loop of %s[%u] for %s at a stretch.",
+		g_string_append_printf(text, " It held up the event loop of %s[%u], in a turn of %s.",
 				       g->stall->thread->thread->comm, g->stall->thread->thread->tid,
-				       text_duration(MIN(g->stall->stall_ns, g->stall->turn_ns)).s);
+				       text_duration(g->stall->turn_ns).s);
+}
+
+/* Without this, the findings would be silent on much time that has no cause. */
+void findings_say_the_rest(const struct search *s, GString *text)
+{
+	g_autoptr(GPtrArray) rows = rd_usage_ranked(&s->unexplained, RD_KIND(RD_WAIT));
+	const struct rd_row *row = rows->len ? rows->pdata[0] : NULL;
+	const struct rd_wait *wait = row ? row->cell->wait : NULL;
+	uint64_t ns = 0;
+
+	if (s->mpi_ns > s->total_ns / 10)
+		g_string_append_printf(text, " Another %s went to MPI calls.",
+				       text_duration(s->mpi_ns).s);
+	rd_for_each(row, rows)
+		ns += row->excl_ns;
+	if (!wait || ns < s->total_ns / 5)
+		return;
+	g_string_append_printf(text, " For another %s the threads were ", text_duration(ns).s);
+	if (wait->reason == KTAU_WAIT_STOPPED)
+		g_string_append(text, "mostly stopped, by a signal, a debugger or the freezer.");
+	else if (wait->site)
+		g_string_append_printf(text, "asleep for other reasons, above all in %s.",
+				       wait->site);
+	else
+		g_string_append(text, "asleep, and the recording does not say why.");
 }

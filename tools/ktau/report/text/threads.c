@@ -57,11 +57,14 @@ void report_threads(const struct report *r)
 		report_more(r, threads->len, shown, report_thread_rows(r));
 }
 
-static int by_interest(const void *left, const void *right)
+static uint64_t interest(const struct process_node *node)
 {
-	const struct process_node *a = *(void **)left, *b = *(void **)right;
+	return MAX(node->chain_ns, node->cpu_ns / 2);
+}
 
-	return rd_descending(MAX(a->chain_ns, a->cpu_ns / 2), MAX(b->chain_ns, b->cpu_ns / 2));
+static int by_interest(const void *a, const void *b)
+{
+	return rd_descending(interest(*(void **)a), interest(*(void **)b));
 }
 
 /* The processes that matter most, with their ancestors. */
@@ -75,7 +78,8 @@ static GHashTable *choose_processes(const struct report *r, const GPtrArray *nod
 	g_ptr_array_set_free_func(ranked, NULL);
 	g_ptr_array_sort(ranked, by_interest);
 	rd_for_each(node, ranked) {
-		if (g_hash_table_size(chosen) >= limit)
+		if (g_hash_table_size(chosen) >= limit ||
+		    (r->rows && nodes->len > limit && interest(node) < interest(ranked->pdata[0]) / 20))
 			break;
 		while (node && g_hash_table_add(chosen, node))
 			node = node->parent;

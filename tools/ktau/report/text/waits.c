@@ -29,6 +29,12 @@ static int by_time(const void *a, const void *b)
 	return rd_row_compare(&(*(struct line **)a)->sum, &(*(struct line **)b)->sum);
 }
 
+/* Threads that are never woken are idle for longest, but say least about a program. */
+static int by_times(const void *a, const void *b)
+{
+	return !(*(struct line **)a)->sum.calls - !(*(struct line **)b)->sum.calls ?: by_time(a, b);
+}
+
 static char *key_of(const struct rd_wait *wait)
 {
 	const struct rd_stack *frame = rd_own_frame(wait->stack);
@@ -62,7 +68,7 @@ static GPtrArray *gather(const struct report *r, bool idle)
 		line->sum.incl_ns = MAX(line->sum.incl_ns, row->incl_ns);
 		rd_usage_add_row(&line->wakers, &(struct rd_row){ wait->waker, 0, 0, row->excl_ns });
 	}
-	g_ptr_array_sort(lines, by_time);
+	g_ptr_array_sort(lines, idle && r->rows ? by_times : by_time);
 	return lines;
 }
 
