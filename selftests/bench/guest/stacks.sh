@@ -28,7 +28,7 @@ peer=$(locks_cost perf record --call-graph dwarf -e sched:sched_switch -m 64M --
 saw perf "$(sed -n 's/.*(\([0-9]*\) samples).*/\1/p' errors)" "$(field sleeps)"
 peer_bytes=$(wc -c <perf.data)
 
-row "locks, added by stacks (millions)" "$(calc "$ours - $plain")" "perf record" "$(calc "$peer - $plain")" 5x
+row "locks, added (millions)" "$(calc "$ours - $plain")" "perf record" "$(calc "$peer - $plain")" 5x
 row "locks, on disk (KiB)" "$(calc "$our_bytes / 1024")" "perf record" "$(calc "$peer_bytes / 1024")" 5x
 
 # start_cost [OPTION...]: in millions.
