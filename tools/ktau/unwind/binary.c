@@ -13,8 +13,9 @@
 #include "steps.h"
 #include "symbols.h"
 
+#define MIN_BINARIES	8
 #define MAX_BINARIES	128
-#define MAX_COPY_BYTES	(64 << 20)
+#define MAX_BYTES	(128 << 20)
 #define MAX_ADDRESSES	65536
 #define DELETED		" (deleted)"
 #define VDSO		"[vdso]"
@@ -279,12 +280,13 @@ struct debug_info *binary_debug_info(struct binary *binary)
 	return binary->debug_info;
 }
 
-static size_t copied_bytes(const struct elf_file *file)
+/* What libdw allocates for a file is of the order of its size. */
+static size_t memory_of(const struct binary *binary, const struct elf_file *file)
 {
-	return file->copy ? file->id.bytes : 0;
+	return file->copy || binary->debug_info ? file->id.bytes : 0;
 }
 
-/* The binaries of the last request stay, whatever their size. */
+/* The last few binaries stay, whatever their size. */
 void binaries_trim(void)
 {
 	size_t count = 0, bytes = 0, addresses = 0;
@@ -293,10 +295,11 @@ void binaries_trim(void)
 		struct binary *binary = link->data;
 
 		next = link->next;
-		bytes += copied_bytes(&binary->file) + copied_bytes(&binary->debug) +
-			 copied_bytes(&binary->shared);
+		bytes += memory_of(binary, &binary->file) + memory_of(binary, &binary->debug) +
+			 memory_of(binary, &binary->shared);
 		addresses += g_hash_table_size(binary->steps);
-		if (binary->used != request_number && (++count > MAX_BINARIES || bytes > MAX_COPY_BYTES)) {
+		if (++count > (bytes > MAX_BYTES ? MIN_BINARIES : MAX_BINARIES) &&
+		    binary->used != request_number) {
 			drop(link);
 		} else if (addresses > MAX_ADDRESSES) {
 			g_hash_table_remove_all(binary->steps);

@@ -52,7 +52,10 @@ static char *demangle_fortran(const char *symbol)
 				       infix + strlen(FN_FORTRAN_INFIX)) : NULL;
 }
 
-/* A line tells overloads apart, so the parameters are left out. The body of an OpenMP construct stays marked. */
+/*
+ * A line tells overloads apart, so the parameters are left out. The body of an OpenMP construct
+ * keeps its suffix.
+ */
 static char *demangle_cxx_or_rust(const char *symbol)
 {
 #ifdef HAVE_LIBIBERTY
@@ -90,8 +93,9 @@ bool is_library_module(const char *module)
 	g_autofree char *stem = end ? g_strndup(module, end - module) : NULL;
 	char *version;
 
+	/* A program starts as a child of ktau run. */
 	if (!stem)
-		return !strcmp(module, "[vdso]");
+		return !strcmp(module, "[vdso]") || !strcmp(module, "ktau");
 	if (matches(stem, stems))
 		return true;
 	/* Python's packages and Rust put a hash there. */
@@ -131,19 +135,22 @@ bool is_library_function(const char *function, const char *symbol)
 
 bool is_go_library_function(const char *function)
 {
-	static const char packages[] =
-		" archive bufio bytes cmp compress container context crypto database debug embed encoding"
-		" errors expvar flag fmt go hash html image index internal io iter log maps math mime"
-		" net os path plugin reflect regexp runtime slices sort strconv strings sync syscall"
-		" testing text time unicode unique vendor weak ";
+	static const char *const packages[] = {
+		"archive", "bufio", "bytes", "cmp", "compress", "container", "context", "crypto",
+		"database", "debug", "embed", "encoding", "errors", "expvar", "flag", "fmt", "go",
+		"hash", "html", "image", "index", "internal", "io", "iter", "log", "maps", "math",
+		"mime", "net", "os", "path", "plugin", "reflect", "regexp", "runtime", "slices", "sort",
+		"strconv", "strings", "sync", "syscall", "testing", "text", "time", "unicode", "unique",
+		"vendor", "weak",
+	};
 	size_t length = strcspn(function, "./");
-	g_autofree char *word = g_strdup_printf(" %.*s ", (int)length, function);
+	g_autofree char *first = g_strndup(function, length);
 	size_t path_length = strcspn(function, "[(");
 
 	/* A path such as go.uber.org/zap starts with a host. */
 	if (function[length] == '.' && memchr(function, '/', path_length))
 		return false;
-	return function[length] && strstr(packages, word);
+	return function[length] && matches(first, packages);
 }
 
 bool is_reserved_symbol(const char *symbol)

@@ -63,8 +63,9 @@ static struct perf_map *take_map(uint32_t pid)
 {
 	struct perf_map *found = NULL;
 	uint64_t bytes = 0, count = 0;
+	GList *link, *next;
 
-	for (GList *link = maps.head, *next; link; link = next) {
+	for (link = maps.head; link; link = next) {
 		struct perf_map *map = link->data;
 
 		next = link->next;
@@ -154,11 +155,13 @@ static void read_tail(const struct perf_map *map, int fd, char *tail)
 static void read_lines(struct perf_map *map, int fd)
 {
 	g_autofree char *text = g_malloc(READ_BYTES);
-	ssize_t got;
 
-	while (map->bytes < MAX_BYTES && (got = pread(fd, text, READ_BYTES, map->bytes)) > 0) {
+	while (map->bytes < MAX_BYTES) {
+		ssize_t got = pread(fd, text, READ_BYTES, map->bytes);
 		char *line = text, *end;
 
+		if (got <= 0)
+			break;
 		for (; (end = memchr(line, '\n', text + got - line)); line = end + 1) {
 			*end = '\0';
 			add_line(map, line);
@@ -173,11 +176,12 @@ static void read_lines(struct perf_map *map, int fd)
 struct perf_map *perf_map_update(const struct search *search, uint32_t own_pid)
 {
 	struct perf_map *map = take_map(search->pid);
+	const struct file_id id = { .inode = search->pid };
 	char tail[sizeof(map->tail)];
 	struct stat status;
 	int fd;
 
-	if (guard_enter(&(struct file_id){ .inode = search->pid }, PART_PERF_MAP)) {
+	if (guard_enter(&id, PART_PERF_MAP)) {
 		fd = open_map(search, own_pid, &status);
 		if (fd >= 0) {
 			read_tail(map, fd, tail);

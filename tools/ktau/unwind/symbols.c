@@ -22,7 +22,7 @@ struct entry {
 struct symbols {
 	GArray *functions;	/* struct entry, by start; NULL until it is needed */
 	GArray *variables;	/* likewise */
-	Elf *tables[3];		/* the binary, its debug file and its MiniDebugInfo; or NULL */
+	struct Elf *tables[3];	/* the binary, its debug file and its MiniDebugInfo; or NULL */
 	struct bytes frame_index;	/* .eh_frame_hdr */
 	uint64_t frame_index_address;
 	struct symbol found;

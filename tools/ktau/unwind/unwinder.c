@@ -175,27 +175,26 @@ void unwinder_add_sample(struct unwinder *u, const struct ktau_sample *sample)
 	u->nr_queued++;
 }
 
-/* The strings of a reply, for g_free(); NULL if it does not have them all. */
-static const char **split_reply(const struct unwind_reply *reply, size_t nr_symbols)
+/* Returns false if the reply does not have all its strings. */
+static bool split_reply(const struct unwind_reply *reply, size_t nr_symbols, GPtrArray *texts)
 {
-	size_t count = 3 * (size_t)reply->nr_frames + nr_symbols;
 	size_t at = sizeof(*reply) + reply->nr_frames * sizeof(struct unwind_frame);
-	g_autofree const char **texts = NULL;
 
 	if (reply->nr_frames > REC_MAX_FRAMES)
-		return NULL;
-	texts = g_new0(const char *, count + 1);
-	for (size_t i = 0; i < count; i++) {
-		if (at >= reply->size || !memchr((const char *)reply + at, 0, reply->size - at))
-			return NULL;
-		texts[i] = (const char *)reply + at;
-		at += strlen(texts[i]) + 1;
+		return false;
+	while (texts->len < 3 * reply->nr_frames + nr_symbols) {
+		char *text = (char *)reply + at;
+
+		if (at >= reply->size || !memchr(text, 0, reply->size - at))
+			return false;
+		g_ptr_array_add(texts, text);
+		at += strlen(text) + 1;
 	}
-	return g_steal_pointer(&texts);
+	return true;
 }
 
 static uint32_t number_stack(struct frame_table *table, const struct unwind_reply *reply,
-			     const char *const *texts)
+			     const GPtrArray *texts)
 {
 	const struct unwind_frame *frames = (const void *)(reply + 1);
 	uint32_t stack = 0;
@@ -203,9 +202,9 @@ static uint32_t number_stack(struct frame_table *table, const struct unwind_repl
 	for (size_t i = reply->nr_frames; i--; ) {
 		struct rec_frame frame = { stack, .line = frames[i].line, .flags = frames[i].flags };
 
-		frame.function = frame_table_text(table, texts[3 * i]);
-		frame.file = frame_table_text(table, texts[3 * i + 1]);
-		frame.module = frame_table_text(table, texts[3 * i + 2]);
+		frame.function = frame_table_text(table, texts->pdata[3 * i]);
+		frame.file = frame_table_text(table, texts->pdata[3 * i + 1]);
+		frame.module = frame_table_text(table, texts->pdata[3 * i + 2]);
 		stack = frame_table_frame(table, &frame);
 	}
 	return stack;
@@ -213,10 +212,10 @@ static uint32_t number_stack(struct frame_table *table, const struct unwind_repl
 
 static bool add_weights(struct weights *w, const struct job *job, const struct unwind_reply *reply)
 {
-	g_autofree const char **texts = split_reply(reply, job->nr_weights);
+	g_autoptr(GPtrArray) texts = g_ptr_array_new();
 	struct rec_weight row = { .node = job->context };
 
-	if (!texts)
+	if (!split_reply(reply, job->nr_weights, texts))
 		return false;
 	weights_trim(w);
 	row.stack = number_stack(&w->table, reply, texts);
@@ -225,7 +224,7 @@ static bool add_weights(struct weights *w, const struct job *job, const struct u
 	for (uint32_t i = 0; i < job->nr_weights; i++) {
 		row.cell = job->weights[i].cell;
 		row.ns = job->weights[i].ns;
-		row.symbol = frame_table_text(&w->table, texts[3 * reply->nr_frames + i]);
+		row.symbol = frame_table_text(&w->table, texts->pdata[3 * reply->nr_frames + i]);
 		weights_add(w, job->container, &row, job->weights[i].waker);
 	}
 	return true;
