@@ -70,7 +70,8 @@ pipeline()
 	chain | sort -n | tail -n 1 | cut -d ' ' -f 1,3
 }
 
-is "a pipeline whose first stage is slow" "$(pipeline - pipe:900:11 pipe:950:12)" "856 first"
+is "a pipeline whose first stage is slow" "$(pipeline - pipe:900:11 pipe:950:12)" "900 first"
+is "beside stages that work too" "$(pipeline - pipe:600:11 pipe:600:12)" "600 first"
 is "whose second is" "$(pipeline pipe:900:12 - pipe:950:12)" "950 second"
 is "whose last is" "$(pipeline pipe:900:12 pipe:800:13,pipe:100:11 -)" "1000 third"
 
@@ -81,7 +82,7 @@ processes <<'EOF'
 13 11 0 900 sleep:899:0 sleep 1
 14 11 910 930 - echo
 EOF
-like "a late writer stands for what came before it" "$(chain | sort -n | tail -n 1)" '^87. child sleep 1$'
+is "a late writer stands for what came before it" "$(chain | sort -n | tail -n 1)" "900 child sleep 1"
 
 processes <<'EOF'
 10 1 0 1000 poll:900:500 server

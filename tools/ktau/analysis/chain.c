@@ -151,13 +151,15 @@ static void give(GQueue *queue, struct process_node *from, const struct part *pa
 static void pass_on(const struct processes *processes, struct process_node *node, GQueue *queue)
 {
 	g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct part));
-	uint64_t left_ns = process_priv_of(node)->due_ns, whole_ns;
+	uint64_t left_ns = process_priv_of(node)->due_ns, own_ns, whole_ns = 0;
 
 	process_priv_of(node)->passed_on = true;
-	whole_ns = rd_minus(process_life_ns(node), add_children(processes, node, parts));
-	add_pipes(processes, node, &whole_ns, parts);
+	own_ns = rd_minus(process_life_ns(node), add_children(processes, node, parts));
+	add_pipes(processes, node, &own_ns, parts);
 	for (unsigned int i = 0; i < parts->len; i++)
 		whole_ns += g_array_index(parts, struct part, i).ns;
+	/* The stages of a pipeline work at once, so a stage keeps only what its own waits leave. */
+	whole_ns += node->link == PROCESS_PIPE ? rd_minus(left_ns, whole_ns) : own_ns;
 	for (unsigned int i = 0; i < parts->len; i++) {
 		const struct part *part = &g_array_index(parts, struct part, i);
 		uint64_t ns = rd_share(left_ns, part->ns, whole_ns);
