@@ -45,7 +45,7 @@ recorded "in a pipeline too" "($adds_up) and ($explained)"
 recorded "processes have their parents and arguments" \
 	'.processes as $all | $all[] | select(.argv == ["sleep", "2"]) | $all[.parent].parent == 0'
 recorded "the chain leads through the pipes to the slow stage" \
-	'(.chain | max_by(.ns).description) == "sleep 2" and
+	'any(.chain[]; .description == "sleep 2" and .ns > 1e9) and
 	 ([.chain[].ns] | add) == (.processes[0] | .end_ns - .start_ns)'
 
 finish

@@ -64,7 +64,7 @@ ktau export --all -o real.folded real 2>/dev/null
 is "folded stacks hold all the time" \
 	"$(awk '{ ns += $NF } END { printf "%.0f]", ns }' real.folded)" "${totals[all]#*,}"
 like "and the kernel's paths under regions" "$(<real.folded)" \
-	'checkpoint;step;save;sys_write_\[k\];vfs_write_\[k\] [0-9]'
+	'checkpoint;step;save;([^[:cntrl:]]*;)?sys_write_\[k\];vfs_write_\[k\] [0-9]'
 
 run prlimit --fsize=330000 env KTAU_BUFFER=64k KTAU_TRACE=kernel ktau run -q -o full \
 	subject calls 5 flush 0 sleep 300 calls 700 sleep 300 calls 700

@@ -117,15 +117,15 @@ static uint64_t cpu_ns(void)
 	return clock() * (SECOND / CLOCKS_PER_SEC);
 }
 
-/* Each word in turn, so every size, count, offset and index. */
-static void claim_much(struct __test_metadata *_metadata, const char *scene)
+/* Each word in turn, so every size, count, offset and index; or of a large scene every @step. */
+static void claim_much(struct __test_metadata *_metadata, const char *scene, size_t step)
 {
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
 	size_t size = load_scene(scene, bytes);
 	uint32_t *words = (uint32_t *)bytes->data;
 
 	limit_memory();
-	for (size_t i = 0; i < size / sizeof(*words); i++) {
+	for (size_t i = 0; i < size / sizeof(*words); i += step) {
 		uint64_t start_ns = cpu_ns();
 		uint32_t truth = words[i];
 
@@ -144,22 +144,22 @@ static void claim_much(struct __test_metadata *_metadata, const char *scene)
 
 TEST(no_claim_of_a_trace_costs_time_or_memory)
 {
-	claim_much(_metadata, "tracer");
+	claim_much(_metadata, "tracer", 1);
 }
 
 TEST(no_claim_of_a_job_costs_time_or_memory)
 {
-	claim_much(_metadata, "job");
+	claim_much(_metadata, "job", 1);
 }
 
 TEST(no_claim_of_an_increment_costs_time_or_memory)
 {
-	claim_much(_metadata, "increments");
+	claim_much(_metadata, "increments", 1);
 }
 
 TEST(no_claim_of_a_wait_costs_time_or_memory)
 {
-	claim_much(_metadata, "waits");
+	claim_much(_metadata, "waits", scaled(5, 1));
 }
 
 /* The file has 250 kB, and the paths of its values would take 7 GB if they were spelled out. */

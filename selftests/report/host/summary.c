@@ -7,8 +7,6 @@
 #include "util/util.h"
 
 FIXTURE(waits) {
-	char *directory;
-	char *file;
 	struct rd_recording *rec;
 	struct summary *summary;
 };
@@ -17,24 +15,22 @@ FIXTURE_SETUP(waits)
 {
 	g_autofree char *mock = g_strconcat(getenv("KTAU_BUILD") ?: "build",
 					    "/selftests/report/mock_recording-plain", NULL);
+	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
+	g_autofree char *file = g_strconcat(directory, "/0" REC_SUFFIX, NULL);
 
-	self->directory = g_dir_make_tmp(NULL, NULL);
-	self->file = g_strconcat(self->directory, "/0" REC_SUFFIX, NULL);
-	REQUIRE(g_spawn_sync(NULL, (char *[]){ mock, self->directory, "waits", NULL }, NULL, 0, NULL,
-			     NULL, NULL, NULL, NULL, NULL));
-	self->rec = rd_open((const char *[]){ self->directory, NULL }, NULL);
-	ASSERT_NE(NULL, self->rec);
+	REQUIRE(g_spawn_sync(NULL, (char *[]){ mock, directory, "waits", NULL }, NULL, 0, NULL, NULL,
+			     NULL, NULL, NULL, NULL));
+	self->rec = rd_open((const char *[]){ directory, NULL }, NULL);
+	REQUIRE(self->rec);
 	self->summary = summary_new(self->rec, NULL, false, progress_profiles);
+	MUST(unlink(file));
+	MUST(rmdir(directory));
 }
 
 FIXTURE_TEARDOWN(waits)
 {
-	MUST(unlink(self->file));
-	MUST(rmdir(self->directory));
 	summary_free(self->summary);
 	rd_close(self->rec);
-	g_free(self->file);
-	g_free(self->directory);
 }
 
 /* Of 2,010 calls, 30 are slow. They are over a hundredth of the calls in only one thread. */
