@@ -276,7 +276,9 @@ static void lookups(void)
 	double load;
 
 	CHECK(dlopen("libstdc++.so.6", RTLD_NOW) && !dlopen("/etc/passwd", RTLD_NOW));
-	CHECK(iconv_open("EUC-JP", "UTF-8") != (iconv_t)-1 && setlocale(LC_ALL, "C.UTF-8"));
+	/* Not every libc has the files for these two. */
+	CHECK(iconv_open("EUC-JP", "UTF-8") != (iconv_t)-1 || errno == EINVAL);
+	setlocale(LC_ALL, "C.UTF-8");
 	CHECK(getpwuid(0) && !getpwnam("no such user") && getloadavg(&load, 1) == 1);
 	CHECK(!getaddrinfo("127.0.0.1", NULL, NULL, &address) && !getifaddrs(&interfaces));
 	CHECK(sysconf(_SC_NPROCESSORS_ONLN) > 0 && sysconf(_SC_PAGESIZE) == getpagesize());

@@ -33,8 +33,8 @@ run ktau run --io -- functions_static nested
 like "so is that of a static program" "$err" 'no process had the wrapper.*Unattributed I/O.*1 sys_write'
 
 measure --io -- dash -c 'env --default-signal=PIPE yes | head -n 1'
-json "a child that SIGPIPE ends has lost nothing, and the report says so" "$report" \
-	'.complete and (.notes | any(test("^yes.*Broken pipe")) and all(test("figures are whole")))'
+json "a child that SIGPIPE ends has lost nothing, and needs no note" "$report" \
+	'.complete and .problems == [] and .notes == [] and any(.threads[]; .comm == "yes")'
 
 check_allocator libktau.so KTAU_EVENT='vfs_*'
 

@@ -73,4 +73,26 @@ is "or else by a number" "$(shown | sort -u | grep -c '~[0-9]*$')" 32
 run ktau report --io --all
 unlike "in 80 columns" "$(sed -n '/^I.O by file/,$p' <<<"$out")" $'[^\n]{81}'
 
+# The paths of two values differ only in the middle of 200 and of 2,000 columns.
+cat >values.c <<'END'
+#include <stdio.h>
+#include <ktau.h>
+
+int main(void)
+{
+	char name[4096];
+
+	for (int i = 0; i < 4; i++) {
+		sprintf(name, "%0*d_%c_%0*d", i < 2 ? 100 : 1000, 0, 'A' + i, i < 2 ? 100 : 1000, 0);
+		ktau_enter(ktau_region(name));
+		ktau_sample(ktau_quantity("depth", KTAU_BY_REGION), 1);
+		ktau_leave(ktau_region(name));
+	}
+}
+END
+${CC:-cc} -I "$KTAU_SOURCE/include" -o values values.c -L "$KTAU_BUILD/lib" -lktau -Wl,-rpath,"$KTAU_BUILD/lib"
+measure -- ./values
+is "values' names stay different too" \
+	"$(ktau report --all 2>/dev/null | grep '^ *depth.*\.\.\.' | sort -u | wc -l)" 4
+
 finish
