@@ -153,7 +153,7 @@ case_mutex()
 {
 	record "$slowdown" contend 20
 	finds lock '^table_lock$' "$(place look_up)" $((3 * 10 * 20000000))
-	expect says 'released by refresh \(slowdown-plain.c:[0-9]+\).* sleeping in that function'
+	expect says 'released by refresh \(slowdown-plain.c:[0-9]+\).* sleeping in refresh'
 }
 
 # The holder keeps the lock for a second after the waiter has come.

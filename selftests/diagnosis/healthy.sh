@@ -35,7 +35,7 @@ case_healthy_idle_server()
 	attached sleep 3
 	stop_background
 	expect raises_no_alarm
-	expect says 'idle for at least 9[0-9]%'
+	expect says 'idle for 9[0-9]%'
 }
 
 case_healthy_idle_server_from_its_start()

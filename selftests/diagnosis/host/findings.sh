@@ -42,6 +42,7 @@ finds "nor is a thread of the run" "oversubscribed 1200 app, compute 1000" \
 	"$app; on user 500 0; off preempted 600 app:11; $helper; on user 500 0; off preempted 600 app:10"
 finds "interrupts, also in the kernel's threads" "interrupts 700 NET_RX, compute 300" \
 	"$app; on user 300 0; off softirq 500 net; off preempted 200 ksoftirqd/0:14"
+finds "the timer's tick is none" "compute 850" "$app; on user 850 0; off irq 150 timer"
 finds "memory is waits and reclaim" "memory 900 /app.slice fill, compute 100" \
 	"$app; on user 100 0; on reclaim 200 9; wait memory fault 700 9 timer /app.slice fill"
 finds "faults take the unmapping with them" "faults 900 fill, compute 100" \
@@ -56,7 +57,7 @@ finds "a lock in the kernel" "kernel-lock 900 /log put, compute 100" \
 	"$app; on user 100 0; wait kernel-lock sys_write 900 40 other:70 /log put"
 finds "no more than five" "disk 200 /a, network 190 b:80, pipe 180 /c, neighbour 170 hog, cpu-quota 160 /d" \
 	"$app; on user 10 0; wait disk sys_read 200 1 - /a; wait network sys_read 190 1 net b:80
-	 wait pipe sys_read 180 1 - /c; off preempted 170 hog:70; off throttled 160 /d; off irq 150 timer"
+	 wait pipe sys_read 180 1 - /c; off preempted 170 hog:70; off throttled 160 /d; off softirq 150 net"
 finds "time without a cause" "compute 100" "$app; on user 100 0; wait stopped signal 900 1 sh:3 -"
 says "is told all the same" 'For another 900 ms the threads were mostly stopped'
 
@@ -93,7 +94,7 @@ finds "a mutex" "lock 2000 cache_lock lookup" \
 	 thread 10 12 1 0 app; on user 10 0; wait mutex sys_futex 1000 50 app:11 cache_lock lookup evict
 	 thread 10 13 1 0 app; on user 10 0; wait mutex sys_futex 1000 50 app:12 cache_lock lookup lookup"
 says "is traced to the thread that held the others up" \
-	'mutex cache_lock, in lookup \(app.c:7\).* released by evict \(app.c:7\) in app\[11\], which spent 1.00 s sleeping in that'
+	'mutex cache_lock, in lookup \(app.c:7\).* released by evict \(app.c:7\) of app\[11\], which spent 1.00 s sleeping in evict'
 finds "a deadlock" "lock 1000 left take" "$app; on user 1 0; wait mutex sys_futex 1000 0 - left take" attached
 says "is called one" 'Nobody released it'
 finds "a semaphore that hands work over is no lock" "compute 1100" \
@@ -116,6 +117,8 @@ finds "a thread that sleeps while it waits for another" "compute 1000" \
 	"$app; wait sleep sys_nanosleep 1000 100 timer - watch; $helper; on user 1000 0"
 finds "a sleep of a thread that the main one joins" "sleep 1000 tick" \
 	"$app; wait child sys_futex 1000 1 app:11 -; $ticker"
+finds "also if that one works before" "sleep 1000 tick" \
+	"$app; on user 1500 0; wait child sys_futex 1000 1 app:11 -; ${ticker/1 0/1 1500}"
 finds "a sleep of a script, after a parallel build" "sleep 1000 pause" \
 	"thread 5 5 1 0 sh; wait child sys_wait4 1000 1 cc1:6 -; wait child sys_wait4 1000 1 sleep:8 -
 	 thread 6 6 5 0 cc1; on user 1000 0; thread 7 7 5 0 cc1; on user 1000 0
@@ -129,7 +132,7 @@ server="$app; on sys_listen 0 1; on user 300 0; wait poll sys_epoll_wait 3000 20
 finds "an idle server, with its start" "compute 20" \
 	"$app; on sys_listen 0 1; on user 20 0; wait disk sys_read 90 9 - /conf; wait poll sys_epoll_wait 3000 30 timer -
 	 $ticker; thread 10 12 1 0 app; wait pipe sys_read 3000 0 - -"
-says "says that it was idle" 'idle for at least 96% of the run'
+says "says that it was idle" 'loop was idle for 96% of the run'
 run ktau report run
 has_lines "the text leaves idle time out of its shares" "total 3.11 s 100.0%
 idle, besides 4.00 s"
@@ -137,7 +140,7 @@ run ktau report --all run
 has_lines "unless all is asked for" "total 7.11 s 100.0%"
 finds "a fork in a stall comes before the child's work" "syscalls 20 sys_clone save" \
 	"$server; on sys_clone 20 1 save; stall 20; thread 20 20 10 100 app; on user 2000 0"
-says "and is said to hold the loop up" 'a fork.*held up the event loop of app\[10\], in a turn of 20.0 ms'
+says "and is said to hold the loop up" 'a fork.*held up the event loop of app\[10\] for 20.0 ms'
 run ktau report run
 has_lines "the text lists the stall" "app[10] 0 ns 20.0 ms clone: 1 call, 20.0 ms in the kernel"
 finds "a time slice in a stall does not" "compute 300" "$server; off preempted 4 hog:70; stall 4"

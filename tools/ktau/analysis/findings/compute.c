@@ -38,7 +38,10 @@ void findings_describe_compute(struct search *s, struct group *g, GString *text)
 		g_string_append_printf(text, " It set the length of the run, with %s of %s.",
 				       text_duration(s->longest->node->chain_ns).s,
 				       text_duration(s->span_ns).s);
-	if (idle)
+	if (s->idle_server && !g->stall)
+		g_string_append_printf(text, " Its event loop was idle for %.0f%% of the run.",
+				       floor(100.0 * s->idle_server->poll_ns / s->span_ns));
+	else if (idle)
 		g_string_append_printf(text, " It was idle for at least %.0f%% of the run.",
 				       floor(100 - 100.0 * s->total_ns / s->span_ns));
 	else if (!g->placed && (g->key || !s->longest))

@@ -40,6 +40,12 @@ static bool queue_rule(struct search *s, struct charge *c)
 	return kernel_thread_rule(c) || charge_as(c, FINDING_NEIGHBOUR, c->cell->name);
 }
 
+static bool is_housekeeping(const struct rd_cell *culprit)
+{
+	return culprit->culprit == KTAU_CULPRIT_VECTOR ||
+	       is_one_of(culprit->name, "TIMER", "SCHED", "RCU", "arch_timer");
+}
+
 bool findings_cpu_rule(struct search *s, struct charge *c)
 {
 	bool has_culprit = c->cell->kind == RD_CULPRIT;
@@ -54,6 +60,7 @@ bool findings_cpu_rule(struct search *s, struct charge *c)
 	if (rd_is_builtin(event, KTAU_EV_IRQ) || rd_is_builtin(event, KTAU_EV_SOFTIRQ)) {
 		/* An interrupt hits any place, so a stack would mislead. */
 		c->stack = NULL;
+		c->routine = !name || is_housekeeping(c->cell);
 		return charge_as(c, FINDING_INTERRUPTS, name);
 	}
 	return has_culprit && rd_is_queued(event) && queue_rule(s, c);

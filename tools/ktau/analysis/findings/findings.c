@@ -12,6 +12,10 @@
 #define ALARMING_SHARE		0.2
 /* Every program has some of the others. */
 #define LEAST_ORDINARY_SHARE	0.1
+/* The timer's tick and the loading of programs are rarely a user's to change. */
+#define LEAST_ROUTINE_SHARE	0.25
+/* The process that sets a run's length shares its CPUs with the rest of the run's work. */
+#define SHARING_WEIGHT		0.1
 
 static const struct {
 	const char *name;
@@ -125,9 +129,11 @@ struct search *findings_search(struct rd_recording *rec, const GPtrArray *thread
 	rd_for_each(t, s->threads)
 		charge_thread(s, t);
 	findings_drop_idle_locks(s);
+	findings_drop_holders_sleeps(s);
 	findings_keep_awaited(s);
 	findings_weigh_threads(s);
 	findings_charge_imbalance(s);
+	s->idle_server = findings_idle_server(s);
 	rd_for_each(t, s->threads)
 		s->total_ns += t->busy_ns;
 	s->total_ns += s->mpi_ns;
@@ -150,12 +156,32 @@ static void group_free(void *data)
 	g_free(data);
 }
 
+static double weight_of(const struct search *s, const struct charge *c)
+{
+	const struct thread_facts *other;
+
+	/* While a job is held up, all of its ranks are. */
+	if (c->kind == FINDING_IMBALANCE)
+		return s->job->ranks->len;
+	if (c->kind != FINDING_OVERSUBSCRIBED || c->thread->process != s->longest)
+		return c->thread->weight;
+	other = findings_thread_of(s, c->thread, c->cell);
+	return other && other->process == s->longest ? 1 : SHARING_WEIGHT;
+}
+
+static const void *key_of(const struct search *s, const struct charge *c)
+{
+	if (c->routine)
+		return &kinds[c->kind];
+	return c->kind == FINDING_COMPUTE && c->thread->process == s->longest ? s->longest : c->group;
+}
+
 static void add_charge(const struct search *s, struct group *g, struct charge *c)
 {
-	/* While a job is held up, all of its ranks are. */
-	double weight = c->kind == FINDING_IMBALANCE ? s->job->ranks->len : c->thread->weight;
+	double weight = weight_of(s, c);
 
 	g_ptr_array_add(g->charges, c);
+	g->routine = c->routine;
 	g->ns += c->ns;
 	g->calls += c->calls;
 	g->weighted_ns += weight * c->ns;
@@ -181,8 +207,7 @@ static GPtrArray *group_charges(struct search *s)
 	for (int kind = 0; kind < FINDING_NR_KINDS; kind++)
 		index[kind] = g_hash_table_new(rd_hash_pointer, NULL);
 	for_each_charge(c, s) {
-		const void *key = c->kind == FINDING_COMPUTE && c->thread->process == s->longest ?
-				  s->longest : c->group;
+		const void *key = key_of(s, c);
 		struct group *g = g_hash_table_lookup(index[c->kind], key);
 
 		if (c->if_awaited && !c->ns)
@@ -201,23 +226,17 @@ static GPtrArray *group_charges(struct search *s)
 	return groups;
 }
 
-/* What the shares of the ranking are of. */
-struct totals {
-	double weighted_ns;
-	double score;
-};
-
-static bool is_notable(const struct search *s, const struct group *g, const struct totals *all)
+static bool is_notable(const struct search *s, const struct group *g, double all_ns)
 {
-	bool idle = s->has_server && !s->requests && s->total_ns < s->span_ns / 2;
+	double least = g->routine ? LEAST_ROUTINE_SHARE :
+		       kinds[g->kind].ordinary ? LEAST_ORDINARY_SHARE : LEAST_SHARE;
 
-	if (g->stall && g->score >= LEAST_SHARE * all->score)
-		return g->ns;
+	if (g->stall)
+		return g->ns && g->score >= LEAST_SHARE * all_ns;
 	if (g->ns < LEAST_NS ||
-	    g->weighted_ns < (idle ? LEAST_OF_IDLE_RUN : LEAST_OF_RUN) * s->span_ns)
+	    g->weighted_ns < (s->idle_server ? LEAST_OF_IDLE_RUN : LEAST_OF_RUN) * s->span_ns)
 		return false;
-	return g->weighted_ns >=
-	       (kinds[g->kind].ordinary ? LEAST_ORDINARY_SHARE : LEAST_SHARE) * all->weighted_ns;
+	return g->weighted_ns >= least * all_ns;
 }
 
 /* Returns those of @groups that become findings, in order. */
@@ -225,16 +244,14 @@ static GPtrArray *choose(const struct search *s, const GPtrArray *groups)
 {
 	GPtrArray *chosen = g_ptr_array_new();
 	struct group *g, *compute = NULL;
-	struct totals all = { s->total_ns, 0 };
+	double all_ns = s->total_ns;
 	bool alarming = false;
 
+	rd_for_each(g, groups)
+		all_ns += g->kind == FINDING_IMBALANCE ? 0 : g->weighted_ns - g->ns;
 	rd_for_each(g, groups) {
-		all.weighted_ns += g->kind == FINDING_IMBALANCE ? 0 : g->weighted_ns - g->ns;
-		all.score += g->score;
-	}
-	rd_for_each(g, groups) {
-		alarming |= !kinds[g->kind].ordinary && is_notable(s, g, &all) &&
-			    g->weighted_ns >= ALARMING_SHARE * all.weighted_ns;
+		alarming |= !kinds[g->kind].ordinary && is_notable(s, g, all_ns) &&
+			    g->weighted_ns >= ALARMING_SHARE * all_ns;
 	}
 	rd_for_each(g, groups) {
 		const struct group *before = chosen->len ? chosen->pdata[chosen->len - 1] : NULL;
@@ -245,7 +262,7 @@ static GPtrArray *choose(const struct search *s, const GPtrArray *groups)
 			if (before ? g->ns > before->ns : alarming)
 				continue;
 		}
-		if (is_notable(s, g, &all) && chosen->len < FINDINGS_MAX)
+		if (is_notable(s, g, all_ns) && chosen->len < FINDINGS_MAX)
 			g_ptr_array_add(chosen, g);
 	}
 	if (!chosen->len && compute)

@@ -50,13 +50,17 @@ struct thread_facts {
 	uint64_t queued_ns;
 	uint64_t passed_ns;		/* waiting for other chosen threads */
 	uint64_t sleep_ns;		/* in sleeps and timeouts */
+	const char *releaser;		/* the function in which it ended most waits for locks */
+	uint64_t released_ns;		/* the longest row of those waits */
 	bool interrupted;		/* a task ended one of those */
 	uint64_t busy_ns;		/* in its charges */
 
 	double needed;			/* from 0 to 1: how much of it the run's end waited for */
+	double awaiters_ns;		/* the work, were it even, of threads while they waited for it */
 	double weight;			/* of its time in the ranking */
 	bool serves;			/* it runs an event loop, fed from outside the run */
 	const struct rd_cell *poll;	/* the system call in which that loop waits */
+	uint64_t poll_ns;
 	uint64_t requests;		/* such waits that no timer ended */
 };
 
@@ -75,9 +79,11 @@ struct charge {
 	uint64_t ns;			/* 0 for a sample or a part of a stall, which repeat time */
 	uint64_t calls;
 	uint64_t sample_ns;
+	bool routine;			/* every program has some of it; @group must be NULL */
 	bool if_awaited;		/* it counts only as far as it set the run's length */
+	bool cut;			/* and that was only a part of it */
 
-	uint64_t turn_ns;		/* for a part of a stall: how long that turn of the loop took */
+	uint64_t stall_ns;		/* for a part of a stall: how long it held the loop up */
 	double stall_score;		/* and what it adds to the score of its finding */
 };
 
@@ -85,6 +91,7 @@ struct charge {
 struct group {
 	enum finding_kind kind;
 	const void *key;
+	bool routine;
 	GPtrArray *charges;
 	uint64_t ns;
 	uint64_t calls;
@@ -111,8 +118,7 @@ struct search {
 	GArray *charges;
 	uint64_t span_ns;
 	bool open_ended;		/* the measuring ended before the program did */
-	bool has_server;
-	uint64_t requests;		/* of all threads that serve */
+	const struct thread_facts *idle_server;	/* the main loop if all got next to no requests */
 	const struct process_facts *longest;	/* the one process that set the length, or NULL */
 
 	uint64_t total_ns;		/* but for what is idle, another thread's or KTAU's */
@@ -180,6 +186,7 @@ void findings_weigh_threads(struct search *s);
 
 void findings_find_servers(struct search *s);
 void findings_charge_stalls(struct search *s);
+const struct thread_facts *findings_idle_server(const struct search *s);
 
 /* words.c */
 
@@ -225,6 +232,8 @@ void findings_list_locks(struct search *s);
 bool findings_lock_rule(struct search *s, struct charge *c);
 /* Take out the waits for a lock whose holders had nothing to do. */
 void findings_drop_idle_locks(struct search *s);
+/* Take out the sleeps that the finding of a lock tells of, as what its holder did. */
+void findings_drop_holders_sleeps(struct search *s);
 void findings_describe_lock(struct search *s, struct group *g, GString *text);
 void findings_describe_kernel_lock(struct search *s, struct group *g, GString *text);
 

@@ -15,7 +15,7 @@ static bool syncs(const struct charge *c)
 
 static bool uses_names(const struct charge *c)
 {
-	return is_one_of(call_name(c), "openat", "open", "execve", "newfstatat", "newstat", "statx",
+	return is_one_of(call_name(c), "openat", "open", "newfstatat", "newstat", "statx",
 			 "access", "readlink", "getdents64", "unlink", "unlinkat", "mkdir", "rename");
 }
 
@@ -50,12 +50,20 @@ static bool polls_for_answer(const struct charge *c)
 	return wait->object || is_one_of(wait->waker->name, "NET_RX");
 }
 
+static bool loads_program(const struct charge *c)
+{
+	return is_one_of(call_name(c), "execve") ||
+	       (c->stack && c->stack->module && g_str_has_prefix(c->stack->module, "ld-"));
+}
+
 bool findings_io_rule(struct search *s, struct charge *c)
 {
 	const struct rd_wait *wait = wait_for(c, KTAU_WAIT_DISK);
 
-	if (wait)
+	if (wait) {
+		c->routine = loads_program(c);
 		return charge_as(c, FINDING_DISK, wait->object);
+	}
 	/* The work of a sync goes away with its wait. */
 	if (c->cell->kind == RD_SYSCALL && syncs(c))
 		return charge_as(c, FINDING_DISK, NULL);
@@ -118,7 +126,9 @@ void findings_describe_disk(struct search *s, struct group *g, GString *text)
 	count_syncs_for_object(g);
 	findings_say_object(g, "on", text);
 	findings_say_where(s, g, text);
-	if (top && (receives(top) || is_one_of(call_name(top), "pread64", "fault")) && reclaims(s, top))
+	if (g->routine)
+		g_string_append(text, " That was to load programs and libraries: start fewer, or keep them on a faster file system.");
+	else if (top && (receives(top) || is_one_of(call_name(top), "pread64", "fault")) && reclaims(s, top))
 		g_string_append(text, " It also had to reclaim memory, so its files may not fit: check its memory limit.");
 	else if (syncs(top))
 		g_string_append(text, " Sync less often, as with larger transactions, or use a faster disk.");

@@ -17,6 +17,11 @@
 #define LONGEST_LEAD		1.5
 #define BACKGROUND_WEIGHT	0.1
 
+static double load_of(const struct thread_facts *t)
+{
+	return (double)t->busy_ns / findings_life_ns(t);
+}
+
 static void need(GQueue *queue, struct thread_facts *t, double share)
 {
 	if (!t || share <= 0)
@@ -54,10 +59,12 @@ static void need_wakers(struct search *s, GQueue *queue, const struct thread_fac
 		/* The last thread of a child wakes its parent, but the main one ended it. */
 		if (waker && for_child && waker->process != t->process)
 			waker = waker->process->main ?: waker;
-		if (waker && waker != t)
+		if (waker && waker != t) {
 			need(queue, waker, ns / findings_life_ns(waker));
-		else if (for_child && !findings_timed_out(wait))
+			waker->awaiters_ns += MIN(row->excl_ns, findings_life_ns(waker)) * load_of(t);
+		} else if (for_child && !findings_timed_out(wait)) {
 			nameless_ns += ns;
+		}
 	}
 	need_children(s, queue, t, nameless_ns);
 }
@@ -103,7 +110,7 @@ static double *find_worked(const struct search *s)
 
 	for (unsigned int i = 0; i < s->threads->len; i++) {
 		const struct thread_facts *t = s->threads->pdata[i];
-		double share = (double)t->busy_ns / findings_life_ns(t);
+		double share = load_of(t);
 		struct edge both[] = {
 			{ t->start_ns, share, &worked_ns[i], -1 },
 			{ t->end_ns, -share, &worked_ns[i], 1 },
@@ -137,7 +144,7 @@ static void sum_busy(struct search *s)
 static double awaited_share(const struct thread_facts *t, double worked_ns, uint64_t most_busy_ns)
 {
 	double spare_ns = MAX(rd_minus(findings_life_ns(t), t->busy_ns), 1);
-	double overlap = (worked_ns - t->busy_ns) / spare_ns;
+	double overlap = (worked_ns - t->busy_ns - t->awaiters_ns) / spare_ns;
 	double needed = t->needed > MUCH_OVERLAP ? 1 : t->needed < LITTLE_OVERLAP ? 0 : t->needed;
 
 	/* A thread that waits for the work of others in another way does not sleep through it. */
@@ -154,8 +161,8 @@ void findings_keep_awaited(struct search *s)
 	struct thread_facts *t;
 	struct charge *c;
 
-	find_needed(s);
 	sum_busy(s);
+	find_needed(s);
 	figures = find_worked(s);
 	rd_for_each(t, s->threads)
 		most_busy_ns = MAX(most_busy_ns, t->busy_ns);
@@ -167,6 +174,7 @@ void findings_keep_awaited(struct search *s)
 		double share = *(double *)g_hash_table_lookup(shares, c->thread);
 
 		if (c->if_awaited) {
+			c->cut = share < 1;
 			c->ns = job_round(share * c->ns);
 			c->calls = job_round(share * c->calls);
 			c->thread->busy_ns += c->ns;
@@ -189,7 +197,8 @@ static const struct process_facts *find_longest(const struct search *s)
 			second_ns = MAX(second_ns, process->busy_ns);
 		}
 	}
-	if (s->processes->nodes->len < 2 || first->busy_ns < LONGEST_LEAD * second_ns ||
+	if (s->processes->nodes->len < 2 || first->serves ||
+	    first->busy_ns < LONGEST_LEAD * second_ns ||
 	    first->busy_ns < LONGEST_SHARE * s->span_ns)
 		return NULL;
 	return first->node->chain_ns >= LONGEST_SHARE * s->span_ns ? first : NULL;

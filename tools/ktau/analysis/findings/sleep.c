@@ -60,13 +60,17 @@ void findings_describe_sleep(struct search *s, struct group *g, GString *text)
 	const struct charge *top = group_top(g, cell, NULL);
 	const char *noun = wait_for(top, KTAU_WAIT_SLEEP) ? "sleep" : "timeout";
 
-	if (g->calls > 1)
+	if (top->cut)
+		g_string_append_printf(text, "in %ss", noun);
+	else if (g->calls > 1)
 		g_string_append_printf(text, "in %s %ss of %s on average", text_count(g->calls).s,
 				       noun, text_duration(g->ns / g->calls).s);
 	else
 		g_string_append_printf(text, "in a %s", noun);
 	findings_say_where(s, g, text);
-	if (top->if_awaited)
+	if (top->cut)
+		g_string_append(text, " That is the estimated part of them that the run had to wait for.");
+	else if (top->if_awaited)
 		g_string_append(text, " The run had to wait for that.");
 	g_string_append(text, " Sleep less, or wait for the event itself.");
 }

@@ -4,13 +4,18 @@
  * grows with the square of its length. Time in a stall weighs as much more as the stall was longer
  * than a usual turn.
  */
+#include <math.h>
+
 #include "internal.h"
 
 /* A loop waits for this share of its thread's life, or this many times. */
 #define LOOP_SHARE		0.2
 #define LOOP_WAITS		50
-/* A stall takes as long as so many usual turns. In an idle server, it must be a long one. */
-#define STALL_TURNS		5
+#define REQUEST_CALLS		4
+/* After a slow turn, a loop finds work waiting and takes a few more before it sleeps. */
+#define FEW_TURNS		3
+/* A stall takes so many times longer than is usual. In an idle server, it must be a long one. */
+#define STALL_TIMES		5
 #define LEAST_STALL_NS		(1 * MS_NS)
 #define LONG_STALL_NS		(20 * MS_NS)
 /* Users of a server judge it by its slowest answers, not by their mean. */
@@ -42,6 +47,7 @@ static void find_loop(struct search *s, struct thread_facts *t)
 			t->poll = wait->call;
 		}
 	}
+	t->poll_ns = ns;
 	t->serves = ns > LOOP_SHARE * findings_life_ns(t) || calls >= LOOP_WAITS;
 }
 
@@ -61,8 +67,6 @@ void findings_find_servers(struct search *s)
 		if (is_client(s, t->process) && t->requests)
 			t->serves = false;
 		t->process->serves |= t->serves;
-		s->has_server |= t->serves;
-		s->requests += t->serves && t->requests >= FEW_REQUESTS ? t->requests : 0;
 	}
 	for (unsigned int i = 0; i < s->processes->nodes->len; i++) {
 		struct process_facts *process = &s->process_facts[i], *parent = process->parent;
@@ -76,54 +80,73 @@ static uint64_t turns_of(const struct thread_facts *t, const struct rd_usage *us
 	return MAX(rd_usage_get(usage, t->poll)->calls, 1);
 }
 
-/* A loop that finds work waiting does not sleep, so a stall may hold many turns beside a slow one. */
-static uint64_t longest_turn_ns(const struct thread_facts *t, const struct rd_call *stall)
-{
-	uint64_t turns = turns_of(t, &stall->usage);
-	double others_ns = 2.0 * (turns - 1) * t->busy_ns / turns_of(t, &t->usage);
+/* What is usual in a loop. A request is taken to need a few system calls. */
+struct pace {
+	double turn_ns;
+	double request_ns;
+};
 
-	return MAX(rd_minus(stall->incl_ns, job_round(others_ns)), stall->incl_ns / turns);
+static struct pace find_pace(const struct thread_facts *t, const struct rd_profile *p)
+{
+	double turn_ns = INFINITY, calls = 1;
+	uint64_t busy_ns = t->busy_ns;
+	const struct rd_row *row;
+
+	for (const struct rd_call *stall = p->stalls; stall < p->stalls + p->nr_stalls; stall++) {
+		uint64_t turns = turns_of(t, &stall->usage);
+
+		turn_ns = MIN(turn_ns, (double)stall->incl_ns / turns);
+		busy_ns = rd_minus(busy_ns, turns <= FEW_TURNS ? stall->incl_ns : 0);
+	}
+	rd_usage_for_each(row, &t->usage)
+		calls += row->cell->kind == RD_SYSCALL ? row->calls : 0;
+	busy_ns = MAX(busy_ns, t->busy_ns / 10);
+	turn_ns = CLAMP((double)busy_ns / turns_of(t, &t->usage), 1000, MAX(turn_ns, 1000));
+	return (struct pace){ turn_ns, CLAMP(REQUEST_CALLS * (busy_ns / calls), 1000, turn_ns) };
 }
 
-static double usual_turn_ns(const struct thread_facts *t, const struct rd_profile *p)
-{
-	double ns = (double)t->busy_ns / turns_of(t, &t->usage);
-
-	for (uint32_t i = 0; i < p->nr_stalls; i++)
-		ns = MIN(ns, (double)p->stalls[i].incl_ns / turns_of(t, &p->stalls[i].usage));
-	return MAX(ns, 1000);
-}
-
-static void charge_part(struct search *s, struct thread_facts *t, const struct rd_row *row,
-			uint64_t length_ns, double usual_ns)
+/* How many times longer than usual the loop was held up; 0 if that is no stall. */
+static double slowness(const struct thread_facts *t, const struct rd_row *row, uint64_t length_ns,
+		       double usual_ns)
 {
 	/* Any thread loses its CPU for a time slice now and then. */
-	bool by_chance = row->cell->kind == RD_CULPRIT;
+	bool needs_long = row->cell->kind == RD_CULPRIT || t->requests < FEW_REQUESTS;
+
+	if (length_ns < STALL_TIMES * usual_ns || row->excl_ns < length_ns / 3 ||
+	    length_ns < (needs_long ? LONG_STALL_NS : LEAST_STALL_NS))
+		return 0;
+	return length_ns / usual_ns;
+}
+
+/* @turn_ns is 0 for a stretch in which the loop took many turns, and only never slept. */
+static void charge_part(struct search *s, struct thread_facts *t, const struct rd_row *row,
+			uint64_t turn_ns, const struct pace *pace)
+{
+	bool has_calls = row->cell->kind == RD_SYSCALL || row->cell->kind == RD_WAIT;
+	uint64_t call_ns = has_calls && row->calls ? row->excl_ns / row->calls : 0;
+	double of_turn = slowness(t, row, turn_ns, pace->turn_ns);
+	double times = MAX(of_turn, slowness(t, row, call_ns, pace->request_ns));
 	struct charge c;
 
-	if (row->cell->kind == RD_SYSCALL || row->cell->kind == RD_WAIT)
-		length_ns = MAX(length_ns, row->excl_ns / MAX(row->calls, 1));
-	if (length_ns < STALL_TURNS * usual_ns || row->excl_ns < length_ns / 4 ||
-	    length_ns < (by_chance || t->requests < FEW_REQUESTS ? LONG_STALL_NS : LEAST_STALL_NS))
+	if (!times || !findings_judge(s, t, row, &c) || c.if_awaited)
 		return;
-	if (!findings_judge(s, t, row, &c) || c.if_awaited || !c.ns)
-		return;
-	c.turn_ns = length_ns;
-	c.stall_score = (by_chance ? 1 : TAIL_WEIGHT) * (length_ns / usual_ns) * c.ns;
+	c.stall_ns = of_turn ? c.ns : call_ns;
+	c.stall_score = (row->cell->kind == RD_CULPRIT ? 1 : TAIL_WEIGHT) * times * c.ns;
 	c.ns = 0;
 	c.calls = 0;
 	g_array_append_val(s->charges, c);
 }
 
 static void charge_stall(struct search *s, struct thread_facts *t, const struct rd_call *stall,
-			 uint64_t length_ns, double usual_ns)
+			 const struct pace *pace)
 {
+	uint64_t turn_ns = turns_of(t, &stall->usage) <= FEW_TURNS ? stall->incl_ns : 0;
 	struct rd_usage flat = {};
 	const struct rd_row *row;
 
 	findings_flatten(&flat, &stall->usage);
 	rd_usage_for_each(row, &flat)
-		charge_part(s, t, row, length_ns, usual_ns);
+		charge_part(s, t, row, turn_ns, pace);
 	rd_usage_clear(&flat);
 }
 
@@ -145,13 +168,13 @@ static bool is_stall_too(const struct thread_facts *t, const struct rd_profile *
 static void charge_thread(struct search *s, struct thread_facts *t)
 {
 	struct rd_profile *p = rd_profile_load(s->rec, t->thread);
-	double usual_ns = usual_turn_ns(t, p);
+	struct pace pace = find_pace(t, p);
 
 	for (uint32_t i = 0; i < p->nr_stalls; i++)
-		charge_stall(s, t, &p->stalls[i], longest_turn_ns(t, &p->stalls[i]), usual_ns);
+		charge_stall(s, t, &p->stalls[i], &pace);
 	for (uint32_t i = 0; i < p->nr_syscalls; i++) {
 		if (is_stall_too(t, p, &p->syscalls[i]))
-			charge_stall(s, t, &p->syscalls[i], p->syscalls[i].incl_ns, usual_ns);
+			charge_stall(s, t, &p->syscalls[i], &pace);
 	}
 	rd_profile_free(p);
 }
@@ -165,4 +188,20 @@ void findings_charge_stalls(struct search *s)
 		if (t->serves && t->process->serving_ns >= t->process->busy_ns / 4)
 			charge_thread(s, t);
 	}
+}
+
+const struct thread_facts *findings_idle_server(const struct search *s)
+{
+	const struct thread_facts *t, *server = NULL;
+	uint64_t serving_ns = 0, busy_ns = 0;
+
+	rd_for_each(t, s->threads) {
+		if (t->serves && t->requests >= FEW_REQUESTS)
+			return NULL;
+		if (t->serves && (!server || t->busy_ns > server->busy_ns))
+			server = t;
+		serving_ns += t->serves ? t->busy_ns : 0;
+		busy_ns += t->busy_ns;
+	}
+	return serving_ns >= busy_ns / 2 || busy_ns < s->span_ns / 2 ? server : NULL;
 }

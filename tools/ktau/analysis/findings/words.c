@@ -141,9 +141,9 @@ void findings_say_where(const struct search *s, const struct group *g, GString *
 	g_string_append_c(text, '.');
 	say_process(s, g, text);
 	if (g->stall)
-		g_string_append_printf(text, " It held up the event loop of %s[%u], in a turn of %s.",
+		g_string_append_printf(text, " It held up the event loop of %s[%u] for %s at a stretch.",
 				       g->stall->thread->thread->comm, g->stall->thread->thread->tid,
-				       text_duration(g->stall->turn_ns).s);
+				       text_duration(g->stall->stall_ns).s);
 }
 
 /* Without this, the findings would be silent on much time that has no cause. */

@@ -51,21 +51,21 @@ void report_events(const struct report *r, const struct rd_usage *usage, uint64_
 	g_autofree char *headings =
 		g_strdup_printf("<%s|>calls|>inclusive|>share|>exclusive|>mean|>p99|>maximum",
 				kind == RD_SYSCALL ? "system call" : "function");
+	/* Percentiles are kept for whole threads. There is no room for the mean beside them. */
+	bool timed = kind == RD_SYSCALL && usage == &r->summary->usage && r->summary->latencies->len;
 	struct table *table = table_new(headings);
 
 	for (i = 0; i < shown; i++) {
 		const struct rd_row *row = &g_array_index(rows, struct rd_row, i);
-		/* The percentiles are of whole calls, and of the whole run. */
-		bool timed = usage == &r->summary->usage &&
-			     row->incl_ns == rd_usage_get(usage, row->cell)->incl_ns;
 		const struct rd_latency *latency = timed ? summary_latency(r->summary, row->cell) : NULL;
+		struct text mean = row->calls ? text_duration(row->incl_ns / row->calls) : (struct text){ "-" };
 
 		if (kind == RD_SYSCALL && report_is_minor(r, row->incl_ns, whole))
 			break;
 		table_row(table, row->cell->name, text_count(row->calls).s,
 			  text_duration(row->incl_ns).s, text_percent(row->incl_ns, whole).s,
 			  text_duration(row->excl_ns).s,
-			  row->calls ? text_duration(row->incl_ns / row->calls).s : "-",
+			  timed ? NULL : mean.s,
 			  latency ? text_duration(rd_latency_percentile(latency, 99)).s : NULL,
 			  latency ? text_duration(latency->max_ns).s : NULL);
 	}
