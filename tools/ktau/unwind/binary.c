@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "binary.h"
@@ -55,6 +57,14 @@ static bool is_same_file(const struct file_id *mapped, const struct file_id *fou
 	       mapped->mtime_ns == found->mtime_ns;
 }
 
+/* When overlayfs copies a file up, stat() may give it a new inode, and its mappings keep the old. */
+static bool is_on_overlay(int fd)
+{
+	struct statfs status;
+
+	return !fstatfs(fd, &status) && status.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
 static bool try_path(struct binary *binary, const char *root, const char *path)
 {
 	struct stat status;
@@ -64,6 +74,8 @@ static bool try_path(struct binary *binary, const char *root, const char *path)
 	if (fd < 0)
 		return false;
 	found = file_id_of(&status);
+	if (is_on_overlay(fd))
+		found.inode = binary->id.inode;
 	if (is_same_file(&binary->id, &found))
 		return elf_file_load(&binary->file, fd, &status);
 	close(fd);
