@@ -35,7 +35,7 @@ case_storm()
 	local source
 
 	without "$slowdown" compute 30
-	"$slowdown" storm 8 >storm.log &
+	"$slowdown" storm 8192 >storm.log &
 	source=$!
 	eventually test -s storm.log
 	with "$slowdown" compute 30
@@ -45,9 +45,9 @@ case_storm()
 
 case_memory_high()
 {
-	within=$cgroup without "$slowdown" grow 18
+	within=$cgroup without "$slowdown" grow 24
 	echo 16M >$cgroup/memory.high
-	within=$cgroup with "$slowdown" grow 18
+	within=$cgroup with "$slowdown" grow 24
 	echo max >$cgroup/memory.high
 	finds memory '^/limited$' "$(place touch)"
 	expect says 'memory.high of /limited'

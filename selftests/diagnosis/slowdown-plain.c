@@ -46,9 +46,12 @@ static void run_threads(int count, void *(*first)(void *), void *(*others)(void 
 		pthread_join(threads[i], NULL);
 }
 
+/* Its stack is deep enough for the profiler of storm(). */
 static void compute(void)
 {
-	work(number);
+	volatile char depth[16384] = {};
+
+	work(number + depth[0]);
 }
 
 static void *crunch(void *unused)
@@ -230,17 +233,17 @@ static void pool(void)
 	}
 }
 
-/* NUMBER timers that each interrupt the first CPU every 20 us, until it is killed. */
+/* A profiler that copies NUMBER bytes of the stack on the first CPU every 20 us. */
 static void storm(void)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE, .size = sizeof(attr), .config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = 20000, .sample_type = PERF_SAMPLE_STACK_USER,
+		.sample_stack_user = number,
 	};
+	int event = syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0);
 
-	for (long i = 0; i < number; i++) {
-		attr.sample_period = 20000 + 700 * i;
-		assert(syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0) >= 0);
-	}
+	assert(mmap(NULL, MB + 4096, PROT_READ, MAP_SHARED, event, 0) != MAP_FAILED);
 	puts("ready");
 	fflush(stdout);
 	pause();

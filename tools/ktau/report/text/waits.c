@@ -35,12 +35,32 @@ static int by_times(const void *a, const void *b)
 	return !(*(struct line **)a)->sum.calls - !(*(struct line **)b)->sum.calls ?: by_time(a, b);
 }
 
-static char *key_of(const struct rd_wait *wait)
+static char *key_of(const struct rd_wait *wait, const struct rd_stack *frame)
 {
-	const struct rd_stack *frame = rd_own_frame(wait->stack);
-
 	return g_strdup_printf("%d %p %p %p %u", wait->reason, wait->call, wait->object,
 			       frame ? frame->function : NULL, frame ? frame->line : 0);
+}
+
+/* A row without a stack joins a longer line of its reason, call and object. */
+static void add_row(GPtrArray *lines, GHashTable *index, const struct rd_row *row)
+{
+	const struct rd_wait *wait = row->cell->wait;
+	g_autofree char *key = key_of(wait, rd_own_frame(wait->stack));
+	g_autofree char *placeless = key_of(wait, NULL);
+	struct line *line = g_hash_table_lookup(index, key);
+
+	if (!line) {
+		line = g_new0(struct line, 1);
+		line->sum.cell = row->cell;
+		g_hash_table_insert(index, g_steal_pointer(&key), line);
+		g_ptr_array_add(lines, line);
+	}
+	if (!g_hash_table_contains(index, placeless))
+		g_hash_table_insert(index, g_steal_pointer(&placeless), line);
+	line->sum.calls += row->calls;
+	line->sum.excl_ns += row->excl_ns;
+	line->sum.incl_ns = MAX(line->sum.incl_ns, row->incl_ns);
+	rd_usage_add_row(&line->wakers, &(struct rd_row){ wait->waker, 0, 0, row->excl_ns });
 }
 
 static GPtrArray *gather(const struct report *r, bool idle)
@@ -51,22 +71,8 @@ static GPtrArray *gather(const struct report *r, bool idle)
 	const struct rd_row *row;
 
 	rd_for_each(row, rows) {
-		const struct rd_wait *wait = row->cell->wait;
-		g_autofree char *key = wait->idle == idle ? key_of(wait) : NULL;
-		struct line *line = key ? g_hash_table_lookup(index, key) : NULL;
-
-		if (!key)
-			continue;
-		if (!line) {
-			line = g_new0(struct line, 1);
-			line->sum.cell = row->cell;
-			g_hash_table_insert(index, g_steal_pointer(&key), line);
-			g_ptr_array_add(lines, line);
-		}
-		line->sum.calls += row->calls;
-		line->sum.excl_ns += row->excl_ns;
-		line->sum.incl_ns = MAX(line->sum.incl_ns, row->incl_ns);
-		rd_usage_add_row(&line->wakers, &(struct rd_row){ wait->waker, 0, 0, row->excl_ns });
+		if (row->cell->wait->idle == idle)
+			add_row(lines, index, row);
 	}
 	g_ptr_array_sort(lines, idle && r->rows ? by_times : by_time);
 	return lines;
