@@ -16,8 +16,9 @@ $(O)/selftests/unwind/stacks_of: $(O)/obj/selftests/unwind/stacks_of.o $(unwind_
 	$(call step,LD)
 	$(Q)$(link) $^ $(package_libs) $(tool_libs)
 
-# The guest has no compiler. This program has debug data whatever CFLAGS says, and needs no other file.
-programs: $(O)/selftests/unwind/cache
-$(O)/selftests/unwind/cache: selftests/unwind/cache.c
+# The guest has no compiler. These have debug data whatever CFLAGS says, and need no other file.
+unwind_subjects := $(addprefix $(O)/selftests/unwind/,cache sleeper)
+programs: $(unwind_subjects)
+$(unwind_subjects): $(O)/%: %.c
 	$(call step,CC)
 	$(Q)$(CC) -D_GNU_SOURCE $(warnings) -O2 -g -fomit-frame-pointer -static -pthread -o $@ $<

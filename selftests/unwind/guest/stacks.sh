@@ -95,6 +95,17 @@ kill -KILL $!
 finished $!
 check "the unwinder ends with its collector" wait_for test ! -e "/proc/${unwinder:-self}/exe"
 
+mkdir jail/tmp
+cp "$KTAU_BUILD/selftests/unwind/sleeper" jail/only-here/
+unshare -pf --kill-child chroot jail /only-here/sleeper jit >ready &
+defer kill -KILL $!
+wait_for test -s ready
+echo '20000000 40 JS:handler' >jail/tmp/perf-1.map
+run ktau attach -q -o jit -d 500ms $!
+read_recording jit
+recorded "a perf map is found by the pid and in the root that its process has" \
+	'any(waits; from("called_back") and from("JS:handler") and from("main"))'
+
 record daemon sh -c './cache nap 5; (./cache nap 4000; ./cache lock 5) >/dev/null 2>&1 &'
 check "a collector in the background goes on unwinding" \
 	wait_for has_recorded daemon ".complete and $napped and $waited"
