@@ -14,6 +14,7 @@
 #define COME_BACK()	__asm__ volatile("")
 
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t *on_heap;
 
 static struct {
 	long count[5];
@@ -91,12 +92,13 @@ int main(int argc, char **argv)
 {
 	const char *way = argc > 1 ? argv[1] : "";
 
+	on_heap = calloc(1, sizeof(*on_heap));
 	puts("ready");
 	fflush(stdout);
 	if (!strcmp(way, "member"))
 		lookup(&pool.queues[2].lock);
 	else if (!strcmp(way, "heap"))
-		lookup(calloc(1, sizeof(pthread_mutex_t)));
+		lookup(on_heap);
 	else if (!strcmp(way, "signal"))
 		read_clock();
 	else if (!strcmp(way, "recurse"))

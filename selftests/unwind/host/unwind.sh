@@ -100,7 +100,10 @@ cp plain victim
 shows "a deleted file is read through its process" "$lines" -c 'rm victim' ./victim
 cp plain victim
 shows "as is one that was replaced" "$lines" -c 'rm victim && cp successor victim' ./victim
-for change in 'cat successor >victim' 'cp successor new && touch -r victim new && mv new victim'; do
+changes=('cat successor >victim' 'cp successor new && mv new victim')
+# An overlay's inodes do not tell its files apart.
+[ "$(stat -f -c %T .)" = overlayfs ] || changes+=('cp successor new && touch -r victim new && mv new victim')
+for change in "${changes[@]}"; do
 	cp -p plain victim
 	shows "too late, '$change' leaves offsets" "\{\}$library victim\+0x[0-9a-f]+;" -e -c "$change" ./victim
 done

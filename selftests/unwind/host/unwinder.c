@@ -253,21 +253,22 @@ TEST_F(unwinder, a_damaged_binary_costs_only_frames)
 {
 	int rounds = atoi(getenv("KTAU_DAMAGE_ROUNDS") ?: "60");
 	g_autoptr(GRand) random = g_rand_new_with_seed(2);
-	g_autofree char *whole = NULL, *file = NULL;
+	g_autofree char *whole = NULL;
 	int fd = memfd_create("binary", 0);
 	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
+	g_autoptr(GString) file = g_string_new(NULL);
 	size_t size;
 
 	ASSERT_TRUE(g_file_get_contents("/proc/self/exe", &whole, &size, NULL));
-	file = g_malloc(size);
+	g_string_set_size(file, size);
 	self->weight->address = (uintptr_t)&program_invocation_name;
 	for (int round = 0; round <= rounds; round++) {
-		memcpy(file, whole, size);
+		memcpy(file->str, whole, size);
 		if (round < rounds)
-			damage(file, size, random);
+			damage(file->str, size, random);
 		else
 			self->sleeper->msg.container++;
-		ASSERT_EQ(size, pwrite(fd, file, size, 0));
+		ASSERT_EQ(size, pwrite(fd, file->str, size, 0));
 		if (round % 16 == 15 && round < rounds)
 			ASSERT_EQ(0, ftruncate(fd, g_rand_int_range(random, 0, size)));
 		futimens(fd, (struct timespec []){ { .tv_sec = round }, { .tv_sec = round } });
