@@ -402,7 +402,7 @@ static void play(struct __test_metadata *_metadata, u64 seed, u32 flags, bool tr
 	/* The reader is slow enough for the ring to fill at times. */
 	for (int i = 0; i < STEPS || h.model.depth; i++) {
 		step(&h, i < STEPS ? bias : 0);
-		if (traced && !below(&h, RING_SLICES / 2))
+		if (traced && !below(&h, ring_pages * PAGE_SLICES / 2))
 			expect_same_slices(_metadata, &h);
 	}
 	model_catch_up(&h.model);

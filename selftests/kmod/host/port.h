@@ -39,7 +39,9 @@ typedef __u64 u64;
 #define min(a, b)			((a) < (b) ? (a) : (b))
 #define max(a, b)			((a) > (b) ? (a) : (b))
 #define sizeof_field(type, field)	sizeof(((type *)0)->field)
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array)		(sizeof(array) / sizeof((array)[0]))
+#endif
 #define __fls(n)			(63 - __builtin_clzl(n))
 #define lower_32_bits(n)		((u32)(n))
 #define order_base_2(n)			(32 - __builtin_clz((n) - 1))
