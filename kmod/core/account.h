@@ -415,7 +415,7 @@ static __always_inline void ktau_account_pop_syscall(struct ktau_account *a, boo
 
 	if (counts && ktau_account_profiles(a) && unlikely(incl > a->profile.slowest.floor_ns))
 		ktau_slowest_keep(&a->profile.slowest, f->cell, cells[f->cell].calls, f->start_ns,
-				  incl);
+				  incl, a->waits && a->waits->open.key.flags & KTAU_WAIT_IDLE);
 	if (counts && a->waits)
 		ktau_account_time_syscall(a, f->cell, incl);
 	ktau_cell_add(&cells[KTAU_EV_SUM_SYSCALL], counts, incl, ktau_account_excl(a, now));

@@ -7,6 +7,10 @@
 
 #define KTAU_SLOW_WAITS	4
 
+/* Idle calls keep no more than this many rows from others that take more than KTAU_SLOW_NS. */
+#define KTAU_SLOW_IDLE	3
+#define KTAU_SLOW_NS	1000000
+
 struct ktau_slowest {
 	u64 floor_ns;		/* a call must take longer than this to be kept */
 	u32 count;
@@ -17,12 +21,15 @@ struct ktau_slowest {
 	struct ktau_tally culprits;
 	struct ktau_tally waits;
 
-	struct ktau_slow_row rows[KTAU_SLOW_CALLS];
-	struct ktau_part parts[KTAU_SLOW_CALLS][KTAU_SLOW_WAITS];
+	/* The last of each is used only while a call is inserted. */
+	struct ktau_slow_row rows[KTAU_SLOW_CALLS + 1];
+	struct ktau_part parts[KTAU_SLOW_CALLS + 1][KTAU_SLOW_WAITS];
+	bool idle[KTAU_SLOW_CALLS + 1];
 };
 
 void ktau_slowest_forget(struct ktau_slowest *s);
-void ktau_slowest_keep(struct ktau_slowest *s, u32 cell, u64 index, u64 start_ns, u64 incl_ns);
+void ktau_slowest_keep(struct ktau_slowest *s, u32 cell, u64 index, u64 start_ns, u64 incl_ns,
+		       bool idle);
 
 static inline void ktau_slowest_blame(struct ktau_slowest *s, u32 culprit, u64 ns)
 {

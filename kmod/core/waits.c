@@ -6,9 +6,12 @@
 /* Kept for sleeps that have nothing but a reason. Only one reason is idle at times. */
 #define KTAU_BARE		(KTAU_NR_WAIT_REASONS + 3)
 
-/* A flood of short sleeps must leave room for a long one that comes late. */
-#define KTAU_LONG_NS		1000000
-#define KTAU_VERY_LONG_NS	20000000
+/* How many places, and waits, a new one must leave free. See ktau_wait_spare(). */
+#define KTAU_SPARE_LONG		(KTAU_BARE + 16)
+#define KTAU_SPARE_COSTLY	(KTAU_SPARE_LONG + 8)
+#define KTAU_SPARE		(KTAU_SPARE_COSTLY + 48)
+
+#define KTAU_LONG_NS		20000000
 
 static_assert(KTAU_PLACES <= U8_MAX && KTAU_WAITS <= U8_MAX);
 
@@ -67,18 +70,41 @@ static u32 ktau_wait_get(struct ktau_waits *w, u32 place, u32 waker, u32 spare)
 	return w->nr_waits;
 }
 
+/*
+ * A flood of sleeps, as when a program reads its files at the start, must leave room for what is
+ * costly later. So the last of the room goes to long sleeps, and to those that are under way each
+ * time that the time without room has grown by a third. A sleep's chance then follows its length,
+ * and what takes a good share of that time soon gets a place, however short each sleep is.
+ */
+static u32 ktau_wait_spare(struct ktau_waits *w, u64 ns)
+{
+	if (ns >= KTAU_LONG_NS)
+		return KTAU_SPARE_LONG;
+	w->crowded.ns += ns;
+	if (w->crowded.ns < w->crowded.due_ns)
+		return KTAU_SPARE;
+	w->crowded.due_ns = w->crowded.ns + max(w->crowded.ns / 3, (u64)KTAU_FIRST_SAMPLE_NS);
+	return KTAU_SPARE_COSTLY;
+}
+
+static u32 ktau_wait_get_open(struct ktau_waits *w, u32 waker, u32 spare)
+{
+	return ktau_wait_get(w, ktau_place_get(w, &w->open.key, spare), waker, spare);
+}
+
 /* The wait of the open sleep, or the nearest that has room. The unknown waker is culprit 0. */
 static noinline u32 ktau_wait_add(struct ktau_account *a, u32 waker, bool counts, u64 ns)
 {
-	u32 spare = KTAU_BARE + (ns >= KTAU_VERY_LONG_NS ? 16 : ns >= KTAU_LONG_NS ? 24 : 40);
 	struct ktau_waits *w = a->waits;
 	union ktau_place_key key = w->open.key;
-	u32 place = ktau_place_get(w, &key, spare), link = ktau_wait_get(w, place, waker, spare);
+	u32 place, link;
 
+	link = ktau_wait_get_open(w, waker, KTAU_SPARE) ?:
+	       ktau_wait_get_open(w, waker, ktau_wait_spare(w, ns));
 	if (link)
 		return link;
 	a->lost[KTAU_LOST_WAITS] += counts;
-	link = ktau_wait_get(w, place, 0, KTAU_BARE);
+	link = ktau_wait_get(w, ktau_place_find(w, &key), 0, KTAU_BARE);
 	if (link)
 		return link;
 

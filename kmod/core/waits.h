@@ -11,7 +11,7 @@
 
 #include "culprits.h"
 
-#define KTAU_PLACES		160
+#define KTAU_PLACES		208
 #define KTAU_WAITS		255
 #define KTAU_PLACE_BITS		8
 #define KTAU_HISTOGRAMS		128
@@ -115,6 +115,7 @@ struct ktau_waits {
 	u32 nr_histograms;
 	struct ktau_sampled user;
 	struct ktau_sampled kernel;
+	struct ktau_sampled crowded;	/* short sleeps that found the tables nearly full */
 	struct ktau_requests requests;
 	struct ktau_stalls stalls;
 	u8 buckets[1 << KTAU_PLACE_BITS];

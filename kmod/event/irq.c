@@ -146,7 +146,7 @@ void ktau_on_vector_exit(void *data, int vector)
 void ktau_on_softirq_raise(void *data, unsigned int nr)
 {
 	if (nr == NET_RX_SOFTIRQ && (in_hardirq() || !in_serving_softirq()))
-		raw_cpu_write(ktau_irq_state.sender, in_task() ? current : NULL);
+		raw_cpu_write(ktau_irq_state.sender, (in_task() ? current : NULL));
 }
 
 /* Whether the interrupt that the caller is in does the current task's own work. */

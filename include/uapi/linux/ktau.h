@@ -742,6 +742,9 @@ struct ktau_frame_row {
  * @culprit_ns: the share of @culprit
  * @first_part: in the table of parts
  * @nr_parts: the waits with most time in it
+ *
+ * Under KTAU_WATCH_WAITS, calls that mostly wait idly give up all but three rows to other calls
+ * that take more than a millisecond.
  */
 struct ktau_slow_row {
 	__u32 cell;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each sleep's reason, site and object; stalls; and samples. The helpers check that waits add up. */
 
+#include <linux/futex.h>
 #include <netinet/in.h>
 #include <pthread.h>
 #include <pty.h>
@@ -424,12 +425,56 @@ TEST(when_the_tables_are_full_the_reason_is_right_and_the_loss_counted)
 
 	signal(SIGCHLD, SIG_IGN);
 	watch = raw_watch_self(WATCH_RECORD, NULL);
-	job_nap_on_many_pipes(200);
+	job_nap_on_many_pipes(250);
 	thread = raw_finish(watch, 0)->thread;
 	for_each_row(wait, thread, waits)
 		calls += wait->reason == KTAU_WAIT_PIPE ? wait->calls : 0;
-	EXPECT_GT(calls, 170);
+	EXPECT_GT(calls, 210);
 	EXPECT_GT(thread->lost[KTAU_LOST_WAITS], 0);
+}
+
+/* Each futex is a place of its own. */
+static void nap_on_futex(uint32_t *word, long ns)
+{
+	syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, *word, &(struct timespec){ 0, ns }, NULL, 0);
+}
+
+TEST(a_flood_of_objects_leaves_room_for_one_whose_short_waits_add_up)
+{
+	const struct ktau_thread *thread;
+	const struct ktau_wait_row *wait;
+	static uint32_t words[400];
+	uint64_t most = 0;
+
+	watch = raw_watch_self(WATCH_RECORD, NULL);
+	for (size_t i = 1; i < ARRAY_SIZE(words); i++)
+		nap_on_futex(&words[i], MS / 2);
+	for (int i = 0; i < 1500; i++)
+		nap_on_futex(words, MS / 2);
+	thread = raw_finish(watch, 0)->thread;
+	for_each_row(wait, thread, waits)
+		if (wait->address == (uintptr_t)words && wait->calls > most)
+			most = wait->calls;
+	EXPECT_GT(most, 300);
+}
+
+TEST(idle_calls_do_not_crowd_a_slow_one_out)
+{
+	const struct ktau_thread *thread;
+	const struct ktau_slow_row *row;
+	int slow = 0;
+
+	watch = raw_watch_self(WATCH_RECORD, NULL);
+	for (int i = 0; i < 24; i++) {
+		sleep_ns(40 * MS);
+		if (i == 11)
+			fixture(FIXTURE_SLEEP, 1, .sleep_ns = 5 * MS);
+	}
+	thread = raw_finish(watch, 0)->thread;
+	for_each_row(row, thread, slow)
+		slow += row->cell == raw_cell(watch, "sys_ioctl") && row->incl_ns >= 5 * MS;
+	EXPECT_EQ(KTAU_SLOW_CALLS, thread->slow.count);
+	EXPECT_GT(slow, 0);
 }
 
 static long job_exec_with_arguments(long unused)
