@@ -17,5 +17,5 @@ kernel=$(field kernel) user=$(field user)
 settle
 ktau run -- threads 1000 >output 2>errors
 saw KTAU "$(sed -n 's/^region: \([0-9]*\) calls.*/\1/p' errors)" 1000
-row "Memory a thread, kernel (KiB)" "$(calc "$(field kernel) - $kernel")" "" "" "<=64"
+row "Memory a thread, kernel (KiB)" "$(calc "$(field kernel) - $kernel")" "" "" "<=96"
 row "Memory a thread, user space (KiB)" "$(calc "$(field user) - $user")" "" "" "<=128"

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # See ../lib.sh.
+#
+# What waits, stalls, latencies and stacks add to a watch that has all else that "ktau run" asks for.
+
+# added LABEL OPERATION SLEEPS GOAL
+added()
+{
+	local with without
+
+	without=$(cost waits without "$2")
+	with=$(cost waits with "$2")
+	saw getrusage "$(field calls)" "$3"
+	row "$1" "$(calc "$with - $without")" "" "" "$([ -n "${KTAU_BENCH_ICOUNT:-}" ] && echo "$4" || echo -)"
+}
+
+added "Waits: more for a system call" getppid 0 "<=10"
+added "Waits: more for a pipe's turn" pipe 9900 "<=150"
+added "Waits: more for a futex's turn" futex 9900 "<=150"
