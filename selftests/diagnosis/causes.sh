@@ -35,7 +35,7 @@ case_storm()
 	local source
 
 	without "$slowdown" compute 30
-	"$slowdown" storm 8192 >storm.log &
+	"$slowdown" storm 3 >storm.log &
 	source=$!
 	eventually test -s storm.log
 	with "$slowdown" compute 30

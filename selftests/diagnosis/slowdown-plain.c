@@ -233,17 +233,21 @@ static void pool(void)
 	}
 }
 
-/* A profiler that copies NUMBER bytes of the stack on the first CPU every 20 us. */
+/* NUMBER profilers, which each copy the stack on the first CPU about every 20 us. */
 static void storm(void)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE, .size = sizeof(attr), .config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = 20000, .sample_type = PERF_SAMPLE_STACK_USER,
-		.sample_stack_user = number,
+		.sample_type = PERF_SAMPLE_STACK_USER, .sample_stack_user = 8192,
 	};
-	int event = syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0);
 
-	assert(mmap(NULL, MB + 4096, PROT_READ, MAP_SHARED, event, 0) != MAP_FAILED);
+	for (long i = 0; i < number; i++) {
+		int event;
+
+		attr.sample_period = 20000 + 700 * i;
+		event = syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0);
+		assert(mmap(NULL, MB + 4096, PROT_READ, MAP_SHARED, event, 0) != MAP_FAILED);
+	}
 	puts("ready");
 	fflush(stdout);
 	pause();

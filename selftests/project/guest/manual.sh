@@ -21,7 +21,7 @@ follow()
 
 OUT=$scratch run "$KTAU_SOURCE/tools/vm/demo"
 is "the demo succeeds" "$status" 0 || diag "$err"
-like "it reports the example's regions" "$out" 'step: 100 calls.*save: 4 calls'
+like "it reports the example's regions" "$out" 'save +4 .*step: 100 calls'
 like "and sqlite3's time in ext4" "$err" 'sqlite3: the whole program.*ext4_sync_file +204 '
 check "and leaves two timelines" test -s checkpoint.pftrace -a -s sqlite3.pftrace
 
@@ -34,12 +34,12 @@ cp "$KTAU_BUILD"/examples/* .
 
 follow "$manual/tutorial.md" '\$ '
 like "the import syncs 404 times" "$err" 'sys_fdatasync +404 '
-like "and is woken by the journal" "$err" 'woken by jbd2/'
+like "and that is the first finding" "$err" $'\n1\\. [^\n]*disk in 404 calls of fdatasync'
 like "the tree shows the wait for a commit" "$out" 'ext4_sync_file \[k\].*jbd2_log_wait_commit \[k\]'
 like "the fix leaves four syncs" "$out" 'sys_fdatasync [^>]* 404 -> 4[^0-9]'
 
 follow "$manual/examples/checkpoint.c" ' \*\t'
-like "its report has the saves" "$out" 'save: 4 calls'
+like "its report has the saves" "$out" 'save +4 '
 follow "$manual/examples/counters.c" ' \*\t'
 like "it counts its sleeps" "$out" 'sys_clock_nanosleep +10 calls'
 finish
