@@ -7,9 +7,9 @@
 case_quota()
 {
 	within=$cgroup without gzip -kf numbers
-	echo '2000 10000' >$cgroup/cpu.max
+	echo '2000 10000' >"$cgroup/cpu.max"
 	within=$cgroup with gzip -kf numbers
-	echo max >$cgroup/cpu.max
+	echo max >"$cgroup/cpu.max"
 	finds cpu-quota '^/limited$' ''
 }
 
@@ -46,9 +46,9 @@ case_storm()
 case_memory_high()
 {
 	within=$cgroup without "$slowdown" grow 24
-	echo 16M >$cgroup/memory.high
+	echo 16M >"$cgroup/memory.high"
 	within=$cgroup with "$slowdown" grow 24
-	echo max >$cgroup/memory.high
+	echo max >"$cgroup/memory.high"
 	finds memory '^/limited$' "$(place touch)"
 	expect says 'memory.high of /limited'
 }
@@ -58,9 +58,9 @@ case_memory_max()
 	mkswap -q /dev/nullb1
 	swapon /dev/nullb1
 	within=$cgroup without "$slowdown" grow 32
-	echo 8M >$cgroup/memory.max
+	echo 8M >"$cgroup/memory.max"
 	within=$cgroup with "$slowdown" grow 32
-	echo max >$cgroup/memory.max
+	echo max >"$cgroup/memory.max"
 	swapoff /dev/nullb1
 	finds memory '^/limited$' "$(place touch)"
 }
@@ -103,9 +103,9 @@ case_io_max()
 	local copy=(dd if=/dev/zero of="$disk/copy" bs=256K count=16 oflag=direct)
 
 	within=$cgroup without "${copy[@]}"
-	echo "$(</sys/block/nullb0/dev) wbps=2000000" >$cgroup/io.max
+	echo "$(</sys/block/nullb0/dev) wbps=2000000" >"$cgroup/io.max"
 	within=$cgroup with "${copy[@]}"
-	echo "$(</sys/block/nullb0/dev) wbps=max" >$cgroup/io.max
+	echo "$(</sys/block/nullb0/dev) wbps=max" >"$cgroup/io.max"
 	finds disk '/disk/copy$' '^dd '
 }
 
@@ -129,7 +129,7 @@ case_network()
 case_network_poll()
 {
 	with_delay redis-benchmark -p 6399 -c 1 -n 100 -t ping_inline -q
-	finds network '' '^redis-benchmark '
+	finds network '^$' '^redis-benchmark '
 }
 
 # The writer starts when the reader opens the FIFO.

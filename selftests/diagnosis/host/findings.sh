@@ -112,7 +112,9 @@ finds "a pool may wait for work behind a lock" "compute 1002" \
 ticker="$helper; wait sleep sys_nanosleep 1000 100 timer - tick"
 finds "a sleep sets the length, and a timer thread does not" "sleep 900 retry, compute 100" \
 	"$app; on user 100 0; wait sleep sys_nanosleep 900 9 timer - retry; $ticker"
-finds "nor does it beside work" "compute 1000" "$app; on user 1000 0; $ticker"
+finds "a library's event loop makes no server of it" "sleep 900 retry, compute 100" \
+	"$app; on user 100 0; wait sleep sys_nanosleep 900 9 timer - retry; $helper; wait poll sys_poll 1000 4 timer -"
+finds "a timer thread beside work" "compute 1000" "$app; on user 1000 0; $ticker"
 finds "a thread that sleeps while it waits for another" "compute 1000" \
 	"$app; wait sleep sys_nanosleep 1000 100 timer - watch; $helper; on user 1000 0"
 finds "a sleep of a thread that the main one joins" "sleep 1000 tick" \
@@ -148,6 +150,20 @@ finds "a sleep within a turn" "sleep 500 handle, compute 300" \
 	"$server; wait sleep sys_nanosleep 500 5 timer - handle"
 finds "a thread that reads its client's next request is idle" "compute 50" \
 	"$app; wait network sys_accept 1000 1 net -; $helper; on user 50 0; wait network sys_read 950 90 net c:40000" attached
+
+# job SCENE RANKS: the first finding of a generated job, and whether it has the true delay.
+job()
+{
+	local truth
+
+	rm -rf run
+	truth=$("$KTAU_BUILD/selftests/mpi/generate" run "$@" 400 | cut -d ' ' -f 2)
+	ktau report --json run | jq -r --argjson ns "$truth" \
+		'.findings[0] | "\(.kind) \(.object) \((.ns - $ns | fabs) < 0.2 * $ns)"'
+}
+
+is "a rank with more work" "$(job imbalance 4)" "imbalance rank 2 true"
+is "a neighbour of one rank in a hundred" "$(job neighbour 100)" "neighbour hog true"
 
 scene before "$app; on user 500 0; wait disk sys_read 300 9 - /a get"
 scene after "$app; on user 400 0; wait disk sys_read 300 9 - /a get; wait disk sys_fsync 250 9 - /b save"

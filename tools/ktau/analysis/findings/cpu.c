@@ -75,7 +75,7 @@ void findings_describe_quota(struct search *s, struct group *g, GString *text)
 
 void findings_describe_neighbour(struct search *s, struct group *g, GString *text)
 {
-	g_string_append(text, g->object_ns >= g->ns / 10 * 9 ? "waiting for a CPU" :
+	g_string_append(text, g->object && g->object_ns >= g->ns / 10 * 9 ? "waiting for a CPU" :
 							       "waiting for a CPU that others had");
 	findings_say_object(g, "behind", text);
 	findings_say_where(s, g, text);

@@ -132,6 +132,7 @@ struct search *findings_search(struct rd_recording *rec, const GPtrArray *thread
 	findings_drop_holders_sleeps(s);
 	findings_keep_awaited(s);
 	findings_weigh_threads(s);
+	findings_weigh_stragglers(s);
 	findings_charge_imbalance(s);
 	s->idle_server = findings_idle_server(s);
 	rd_for_each(t, s->threads)
@@ -163,6 +164,8 @@ static double weight_of(const struct search *s, const struct charge *c)
 	/* While a job is held up, all of its ranks are. */
 	if (c->kind == FINDING_IMBALANCE)
 		return s->job->ranks->len;
+	if (c->delay)
+		return MAX(c->delay_weight, 1);
 	if (c->kind != FINDING_OVERSUBSCRIBED || c->thread->process != s->longest)
 		return c->thread->weight;
 	other = findings_thread_of(s, c->thread, c->cell);
@@ -184,8 +187,8 @@ static void add_charge(const struct search *s, struct group *g, struct charge *c
 	g->routine = c->routine;
 	g->ns += c->ns;
 	g->calls += c->calls;
-	g->weighted_ns += weight * c->ns;
-	g->score += weight * c->ns + c->stall_score;
+	g->weighted_ns += c->ns * weight;
+	g->score += c->stall_score + c->ns * weight;
 	if (c->stall_score > (g->stall ? g->stall->stall_score : 0))
 		g->stall = c;
 }
@@ -200,30 +203,36 @@ static int by_score(const void *left, const void *right)
 /* Returns the groups, the highest score first. */
 static GPtrArray *group_charges(struct search *s)
 {
+	g_autoptr(GPtrArray) of_kind = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
 	GPtrArray *groups = g_ptr_array_new_with_free_func(group_free);
-	GHashTable *index[FINDING_NR_KINDS];
 	struct charge *c;
 
 	for (int kind = 0; kind < FINDING_NR_KINDS; kind++)
-		index[kind] = g_hash_table_new(rd_hash_pointer, NULL);
+		g_ptr_array_add(of_kind, g_hash_table_new(rd_hash_pointer, NULL));
 	for_each_charge(c, s) {
 		const void *key = key_of(s, c);
-		struct group *g = g_hash_table_lookup(index[c->kind], key);
+		struct group *g = g_hash_table_lookup(of_kind->pdata[c->kind], key);
 
 		if (c->if_awaited && !c->ns)
 			continue;
 		if (!g) {
 			g = g_new(struct group, 1);
 			*g = (struct group){ .kind = c->kind, .key = key, .charges = g_ptr_array_new() };
-			g_hash_table_insert(index[c->kind], (void *)key, g);
+			g_hash_table_insert(of_kind->pdata[c->kind], (void *)key, g);
 			g_ptr_array_add(groups, g);
 		}
 		add_charge(s, g, c);
 	}
-	for (int kind = 0; kind < FINDING_NR_KINDS; kind++)
-		g_hash_table_unref(index[kind]);
 	g_ptr_array_sort(groups, by_score);
 	return groups;
+}
+
+/* An imbalance is measured against the job, without the time that its ranks took to start. */
+static double share_of(const struct search *s, const struct group *g, double all_ns)
+{
+	if (g->kind == FINDING_IMBALANCE)
+		return (double)g->ns / MAX(s->job->span_ns, 1);
+	return g->weighted_ns / MAX(all_ns, 1);
 }
 
 static bool is_notable(const struct search *s, const struct group *g, double all_ns)
@@ -236,7 +245,7 @@ static bool is_notable(const struct search *s, const struct group *g, double all
 	if (g->ns < LEAST_NS ||
 	    g->weighted_ns < (s->idle_server ? LEAST_OF_IDLE_RUN : LEAST_OF_RUN) * s->span_ns)
 		return false;
-	return g->weighted_ns >= least * all_ns;
+	return share_of(s, g, all_ns) >= least;
 }
 
 /* Returns those of @groups that become findings, in order. */
@@ -248,10 +257,10 @@ static GPtrArray *choose(const struct search *s, const GPtrArray *groups)
 	bool alarming = false;
 
 	rd_for_each(g, groups)
-		all_ns += g->kind == FINDING_IMBALANCE ? 0 : g->weighted_ns - g->ns;
+		all_ns += MIN(g->weighted_ns - g->ns, 0);
 	rd_for_each(g, groups) {
 		alarming |= !kinds[g->kind].ordinary && is_notable(s, g, all_ns) &&
-			    g->weighted_ns >= ALARMING_SHARE * all_ns;
+			    share_of(s, g, all_ns) >= ALARMING_SHARE;
 	}
 	rd_for_each(g, groups) {
 		const struct group *before = chosen->len ? chosen->pdata[chosen->len - 1] : NULL;
@@ -278,7 +287,7 @@ static struct finding *describe(struct search *s, struct group *g, bool last)
 	struct finding *finding = g_new0(struct finding, 1);
 	GString *text = g_string_new(NULL);
 
-	g->object = top ? top->object : NULL;
+	g->object = top && (g->object_ns >= g->ns / 10 || g->stall) ? top->object : NULL;
 	g->placed = findings_top(g, offsetof(struct charge, place),
 				 g->object_ns >= g->ns / 2 || g->stall ? g->object : NULL, NULL);
 	g_string_printf(text, "%s (%.*f%%) ", text_duration(g->ns).s, percent < 1, percent);

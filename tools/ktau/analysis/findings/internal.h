@@ -32,7 +32,7 @@ struct process_facts {
 	struct thread_facts *main;	/* or NULL */
 	bool listens;			/* it or an ancestor listened for connections */
 	bool connects;
-	bool serves;			/* one of its threads does */
+	bool serves;			/* it is a server */
 	bool helps;			/* it does not, but an ancestor does */
 	uint64_t busy_ns;
 	uint64_t serving_ns;		/* of that, in threads that serve */
@@ -56,7 +56,10 @@ struct thread_facts {
 	uint64_t busy_ns;		/* in its charges */
 
 	double needed;			/* from 0 to 1: how much of it the run's end waited for */
-	double awaiters_ns;		/* the work, were it even, of threads while they waited for it */
+	double worked_ns;		/* the time within its life in which any thread worked */
+	double work_ns;			/* the work of all threads within its life */
+	double awaiters_ns;		/* of that, wrongly given to threads that waited for it */
+	double awaited;			/* the share of its sleeps that set the run's length */
 	double weight;			/* of its time in the ranking */
 	bool serves;			/* it runs an event loop, fed from outside the run */
 	const struct rd_cell *poll;	/* the system call in which that loop waits */
@@ -85,6 +88,8 @@ struct charge {
 
 	uint64_t stall_ns;		/* for a part of a stall: how long it held the loop up */
 	double stall_score;		/* and what it adds to the score of its finding */
+	const struct job_delay *delay;	/* if it made its rank hold up a job */
+	double delay_weight;		/* what it then weighs */
 };
 
 /* The charges of one finding. */
@@ -244,7 +249,11 @@ void findings_describe_sleep(struct search *s, struct group *g, GString *text);
 bool findings_syscall_rule(struct search *s, struct charge *c);
 void findings_describe_syscalls(struct search *s, struct group *g, GString *text);
 
+/* Whether the name is that of an MPI call in which ranks wait for each other. */
+bool findings_is_mpi_wait(const char *name);
 void findings_charge_imbalance(struct search *s);
+/* What holds up one rank holds up all, and so weighs that much more. */
+void findings_weigh_stragglers(struct search *s);
 void findings_describe_imbalance(struct search *s, struct group *g, GString *text);
 
 bool findings_compute_rule(struct search *s, struct charge *c);

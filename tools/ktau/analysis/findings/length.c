@@ -93,7 +93,7 @@ static void find_needed(struct search *s)
 struct edge {
 	uint64_t ns;
 	double load;		/* the change in the number of threads at work */
-	double *worked_ns;	/* of that thread */
+	struct thread_facts *thread;
 	int sign;
 };
 
@@ -102,18 +102,15 @@ static int by_time(const void *a, const void *b)
 	return rd_ascending(((const struct edge *)a)->ns, ((const struct edge *)b)->ns);
 }
 
-/* For each thread, the time within its life in which any thread worked. For g_free(). */
-static double *find_worked(const struct search *s)
+static void find_worked(const struct search *s)
 {
 	g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(struct edge));
-	double *worked_ns = g_new0(double, s->threads->len), load = 0, sum_ns = 0;
+	double load = 0, any_ns = 0, all_ns = 0;
+	struct thread_facts *t;
 
-	for (unsigned int i = 0; i < s->threads->len; i++) {
-		const struct thread_facts *t = s->threads->pdata[i];
-		double share = load_of(t);
+	rd_for_each(t, s->threads) {
 		struct edge both[] = {
-			{ t->start_ns, share, &worked_ns[i], -1 },
-			{ t->end_ns, -share, &worked_ns[i], 1 },
+			{ t->start_ns, load_of(t), t, -1 }, { t->end_ns, -load_of(t), t, 1 },
 		};
 
 		g_array_append_vals(edges, both, 2);
@@ -122,11 +119,12 @@ static double *find_worked(const struct search *s)
 	for (unsigned int i = 0; i < edges->len; i++) {
 		const struct edge *edge = &g_array_index(edges, struct edge, i);
 
-		sum_ns += i ? CLAMP(load, 0, 1) * (edge->ns - edge[-1].ns) : 0;
+		any_ns += i ? CLAMP(load, 0, 1) * (edge->ns - edge[-1].ns) : 0;
+		all_ns += i ? load * (edge->ns - edge[-1].ns) : 0;
 		load += edge->load;
-		*edge->worked_ns += edge->sign * sum_ns;
+		edge->thread->worked_ns += edge->sign * any_ns;
+		edge->thread->work_ns += edge->sign * all_ns;
 	}
-	return worked_ns;
 }
 
 static void sum_busy(struct search *s)
@@ -141,10 +139,10 @@ static void sum_busy(struct search *s)
 }
 
 /* The share of the idle waits of @t that made the run longer. */
-static double awaited_share(const struct thread_facts *t, double worked_ns, uint64_t most_busy_ns)
+static double awaited_share(const struct thread_facts *t, uint64_t most_busy_ns)
 {
 	double spare_ns = MAX(rd_minus(findings_life_ns(t), t->busy_ns), 1);
-	double overlap = (worked_ns - t->busy_ns - t->awaiters_ns) / spare_ns;
+	double overlap = MIN(t->worked_ns, t->work_ns - t->busy_ns - t->awaiters_ns) / spare_ns;
 	double needed = t->needed > MUCH_OVERLAP ? 1 : t->needed < LITTLE_OVERLAP ? 0 : t->needed;
 
 	/* A thread that waits for the work of others in another way does not sleep through it. */
@@ -155,50 +153,45 @@ static double awaited_share(const struct thread_facts *t, double worked_ns, uint
 
 void findings_keep_awaited(struct search *s)
 {
-	g_autoptr(GHashTable) shares = g_hash_table_new(NULL, NULL);
-	g_autofree double *figures = NULL;
 	uint64_t most_busy_ns = 0;
 	struct thread_facts *t;
 	struct charge *c;
 
 	sum_busy(s);
 	find_needed(s);
-	figures = find_worked(s);
+	find_worked(s);
 	rd_for_each(t, s->threads)
 		most_busy_ns = MAX(most_busy_ns, t->busy_ns);
-	for (unsigned int i = 0; i < s->threads->len; i++) {
-		figures[i] = awaited_share(s->threads->pdata[i], figures[i], most_busy_ns);
-		g_hash_table_insert(shares, s->threads->pdata[i], &figures[i]);
-	}
+	rd_for_each(t, s->threads)
+		t->awaited = awaited_share(t, most_busy_ns);
 	for_each_charge(c, s) {
-		double share = *(double *)g_hash_table_lookup(shares, c->thread);
-
-		if (c->if_awaited) {
-			c->cut = share < 1;
-			c->ns = job_round(share * c->ns);
-			c->calls = job_round(share * c->calls);
-			c->thread->busy_ns += c->ns;
-		}
+		if (!c->if_awaited)
+			continue;
+		c->cut = c->thread->awaited < 1;
+		c->ns = job_round(c->thread->awaited * c->ns);
+		c->calls = job_round(c->thread->awaited * c->calls);
+		c->thread->busy_ns += c->ns;
 	}
 }
 
 static const struct process_facts *find_longest(const struct search *s)
 {
-	const struct process_facts *first = NULL;
+	const struct process_facts *first = s->process_facts;
 	uint64_t second_ns = 0;
 
-	for (unsigned int i = 0; i < s->processes->nodes->len; i++) {
+	if (s->processes->nodes->len < 2)
+		return NULL;
+	for (unsigned int i = 1; i < s->processes->nodes->len; i++) {
 		const struct process_facts *process = &s->process_facts[i];
 
-		if (!first || process->busy_ns > first->busy_ns) {
-			second_ns = first ? first->busy_ns : 0;
+		if (process->busy_ns > first->busy_ns) {
+			second_ns = first->busy_ns;
 			first = process;
 		} else {
 			second_ns = MAX(second_ns, process->busy_ns);
 		}
 	}
-	if (s->processes->nodes->len < 2 || first->serves ||
-	    first->busy_ns < LONGEST_LEAD * second_ns ||
+	if (first->serves || first->busy_ns < LONGEST_LEAD * second_ns ||
 	    first->busy_ns < LONGEST_SHARE * s->span_ns)
 		return NULL;
 	return first->node->chain_ns >= LONGEST_SHARE * s->span_ns ? first : NULL;
@@ -213,10 +206,8 @@ static void weigh_others(struct search *s)
 	rest_ns = MAX(rest_ns, BACKGROUND_WEIGHT * s->span_ns);
 	rd_for_each(t, s->threads)
 		others_ns += t->process == s->longest ? 0 : t->busy_ns;
-	rd_for_each(t, s->threads) {
-		if (t->process != s->longest)
-			t->weight = MIN(rest_ns / others_ns, 1);
-	}
+	rd_for_each(t, s->threads)
+		t->weight = t->process == s->longest ? 1 : MIN(rest_ns / others_ns, 1);
 }
 
 void findings_weigh_threads(struct search *s)

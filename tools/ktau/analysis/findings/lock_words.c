@@ -27,7 +27,7 @@ static const struct charge *find_release(struct search *s, const struct group *g
 					 const struct thread_facts *holder, uint64_t *ns)
 {
 	g_autoptr(GPtrArray) charges = g_ptr_array_new();
-	g_autofree struct charge *copies = g_new(struct charge, g->charges->len);
+	struct charge *copies = g_new(struct charge, g->charges->len);
 	struct group releases = { .charges = charges };
 	const struct charge *c;
 
@@ -43,7 +43,9 @@ static const struct charge *find_release(struct search *s, const struct group *g
 		g_ptr_array_add(charges, &copies[at_]);
 	}
 	c = group_top(&releases, place, ns) ?: group_top(&releases, object, ns);
-	return c ? g->charges->pdata[c - copies] : NULL;
+	c = c ? g->charges->pdata[c - copies] : NULL;
+	g_free(copies);
+	return c;
 }
 
 static void say_activity(const struct rd_cell *cell, GString *text)

@@ -11,13 +11,16 @@
 /* A loop waits for this share of its thread's life, or this many times. */
 #define LOOP_SHARE		0.2
 #define LOOP_WAITS		50
+/* With fewer turns, the longest are those of its start. */
+#define LEAST_TURNS		10
 #define REQUEST_CALLS		4
 /* After a slow turn, a loop finds work waiting and takes a few more before it sleeps. */
 #define FEW_TURNS		3
 /* A stall takes so many times longer than is usual. In an idle server, it must be a long one. */
 #define STALL_TIMES		5
 #define LEAST_STALL_NS		(1 * MS_NS)
-#define LONG_STALL_NS		(20 * MS_NS)
+#define LEAST_IDLE_STALL_NS	(10 * MS_NS)
+#define LEAST_CPU_STALL_NS	(20 * MS_NS)
 /* Users of a server judge it by its slowest answers, not by their mean. */
 #define TAIL_WEIGHT		10
 
@@ -25,6 +28,17 @@ static bool awaits_request(const struct rd_wait *wait)
 {
 	return wait->reason == KTAU_WAIT_POLL ||
 	       (wait->call && is_one_of(wait->call->name, "sys_accept", "sys_accept4"));
+}
+
+/* A server's own processes wake each other even when it is idle. */
+static bool is_request(const struct search *s, const struct thread_facts *t,
+		       const struct rd_wait *wait)
+{
+	const struct thread_facts *waker = findings_thread_of(s, t, wait->waker);
+
+	if (waker && waker->process != t->process)
+		return waker->thread->process->program != t->thread->process->program;
+	return !findings_timed_out(wait);
 }
 
 static void find_loop(struct search *s, struct thread_facts *t)
@@ -41,7 +55,7 @@ static void find_loop(struct search *s, struct thread_facts *t)
 			continue;
 		ns += row->excl_ns;
 		calls += row->calls;
-		t->requests += findings_timed_out(wait) ? 0 : row->calls;
+		t->requests += is_request(s, t, wait) ? row->calls : 0;
 		if (row->excl_ns > most_ns) {
 			most_ns = row->excl_ns;
 			t->poll = wait->call;
@@ -66,7 +80,9 @@ void findings_find_servers(struct search *s)
 		/* A client's loop waits for its answers. */
 		if (is_client(s, t->process) && t->requests)
 			t->serves = false;
-		t->process->serves |= t->serves;
+		/* Many libraries run a loop in a thread of their own, which makes no server. */
+		t->process->serves |= t->serves &&
+				      (t == t->process->main || t->process->listens || s->open_ended);
 	}
 	for (unsigned int i = 0; i < s->processes->nodes->len; i++) {
 		struct process_facts *process = &s->process_facts[i], *parent = process->parent;
@@ -110,10 +126,11 @@ static double slowness(const struct thread_facts *t, const struct rd_row *row, u
 		       double usual_ns)
 {
 	/* Any thread loses its CPU for a time slice now and then. */
-	bool needs_long = row->cell->kind == RD_CULPRIT || t->requests < FEW_REQUESTS;
+	uint64_t least_ns = row->cell->kind == RD_CULPRIT ? LEAST_CPU_STALL_NS :
+			    t->requests < FEW_REQUESTS ? LEAST_IDLE_STALL_NS : LEAST_STALL_NS;
 
 	if (length_ns < STALL_TIMES * usual_ns || row->excl_ns < length_ns / 3 ||
-	    length_ns < (needs_long ? LONG_STALL_NS : LEAST_STALL_NS))
+	    MIN(length_ns, row->excl_ns) < least_ns)
 		return 0;
 	return length_ns / usual_ns;
 }
@@ -185,7 +202,8 @@ void findings_charge_stalls(struct search *s)
 
 	/* A program that computes may have a loop on the side, whose stalls hold nobody up. */
 	rd_for_each(t, s->threads) {
-		if (t->serves && t->process->serving_ns >= t->process->busy_ns / 4)
+		if (t->serves && t->process->serving_ns >= t->process->busy_ns / 4 &&
+		    turns_of(t, &t->usage) >= LEAST_TURNS)
 			charge_thread(s, t);
 	}
 }
@@ -198,7 +216,7 @@ const struct thread_facts *findings_idle_server(const struct search *s)
 	rd_for_each(t, s->threads) {
 		if (t->serves && t->requests >= FEW_REQUESTS)
 			return NULL;
-		if (t->serves && (!server || t->busy_ns > server->busy_ns))
+		if (t->serves && t->process->serves && (!server || t->busy_ns > server->busy_ns))
 			server = t;
 		serving_ns += t->serves ? t->busy_ns : 0;
 		busy_ns += t->busy_ns;

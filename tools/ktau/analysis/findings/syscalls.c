@@ -53,7 +53,7 @@ void findings_describe_syscalls(struct search *s, struct group *g, GString *text
 	if (g->key)
 		g_string_append_printf(text, "on the CPU in %s call%s of %s%s", text_count(calls).s,
 				       PLURAL(calls), findings_call_name(g->key),
-				       forks(g->object) ? " (a fork)" : "");
+				       forks(((const struct rd_cell *)g->key)->name) ? " (a fork)" : "");
 	else
 		g_string_append_printf(text, "on the CPU in %s system call%s", text_count(calls).s,
 				       PLURAL(calls));

@@ -156,11 +156,6 @@ static bool is_mpi(const struct rd_region *region)
 	       !g_str_has_prefix(region->name, "MPI_File_");
 }
 
-static bool starts_or_ends_mpi(const struct rd_region *region)
-{
-	return is_one_of(region->name, "MPI_Init", "MPI_Init_thread", "MPI_Finalize");
-}
-
 static void note_regions(struct thread_facts *t, const struct rd_profile *p)
 {
 	const struct rd_region *region, *best;
@@ -201,7 +196,7 @@ static void add_profile(struct search *s, struct thread_facts *t, const struct r
 		if (!is_mpi(node->region)) {
 			findings_flatten(&t->usage, &node->self);
 			add_functions(&t->usage, &node->self);
-		} else if (!starts_or_ends_mpi(node->region)) {
+		} else if (findings_is_mpi_wait(node->region->name)) {
 			add_mpi_call(t, &node->self);
 		}
 	}

@@ -88,7 +88,7 @@ const struct charge *findings_top(const struct group *g, size_t field, const cha
 			g_hash_table_insert(sums, key, sum);
 		}
 		sum->ns += c->ns;
-		sum->score += c->thread->weight * c->ns + c->stall_score;
+		sum->score += MAX(c->thread->weight, c->delay_weight) * c->ns + c->stall_score;
 		/* Samples repeat time, and say only where it went. */
 		if (field == offsetof(struct charge, place))
 			sum->score += c->thread->weight * c->sample_ns;
@@ -131,7 +131,8 @@ static void say_process(const struct search *s, const struct group *g, GString *
 
 void findings_say_where(const struct search *s, const struct group *g, GString *text)
 {
-	uint64_t region_ns;
+	uint64_t region_ns, straggler_ns;
+	const struct charge *straggler = group_top(g, delay, &straggler_ns);
 	const struct charge *region = group_top(g, region, &region_ns);
 
 	if (g->placed)
@@ -139,7 +140,13 @@ void findings_say_where(const struct search *s, const struct group *g, GString *
 	else if (region && region_ns > g->ns / 2)
 		g_string_append_printf(text, ", above all in the region %s", region->region);
 	g_string_append_c(text, '.');
-	say_process(s, g, text);
+	if (straggler && straggler_ns >= straggler->delay->delay_ns / 2)
+		g_string_append_printf(text, " On rank %d it held up the whole job by %s, of %s.",
+				       straggler->delay->rank->number,
+				       text_duration(MIN(straggler->delay->delay_ns, straggler_ns)).s,
+				       text_duration(s->job->span_ns).s);
+	else
+		say_process(s, g, text);
 	if (g->stall)
 		g_string_append_printf(text, " It held up the event loop of %s[%u] for %s at a stretch.",
 				       g->stall->thread->thread->comm, g->stall->thread->thread->tid,

@@ -13,7 +13,7 @@ static void print_options(const struct report *r)
 }
 
 /* The parts of the overview, in the order in which they are printed. */
-enum part {
+enum part_id {
 	HEADER, FINDINGS, JOB, JOB_DETAILS, BUDGET, WAITS, IDLE_WAITS, STALLS, SYSCALLS, FUNCTIONS,
 	LONGEST, CULPRITS, PROCESSES, THREADS, REGIONS, REGION_CALLS, IO, VALUES, OPTIONS, FOOTER,
 	NR_PARTS,
@@ -43,14 +43,14 @@ static void (*const printers[NR_PARTS])(const struct report *r) = {
 };
 
 /* The overview always has these. */
-static const enum part essentials[] = { HEADER, FINDINGS, JOB, IO, FOOTER, OPTIONS };
+static const enum part_id essentials[] = { HEADER, FINDINGS, JOB, IO, FOOTER, OPTIONS };
 
 /*
  * These steps are tried in order, and each is taken if the page still has room for it. A later
  * step gives a part more rows. What the user chose to measure comes before what is always there.
  */
 static const struct {
-	enum part part;
+	enum part_id id;
 	unsigned int rows;
 } steps[] = {
 	{ FUNCTIONS, FEW_ROWS }, { REGIONS, FEW_ROWS }, { BUDGET, FEW_ROWS },
@@ -65,7 +65,7 @@ static const struct {
 };
 
 /* Returns what a part prints with so many rows, for free(). */
-static char *render(const struct report *r, enum part part, unsigned int rows)
+static char *render(const struct report *r, enum part_id id, unsigned int rows)
 {
 	struct report copy = *r;
 	char *text = NULL;
@@ -75,7 +75,7 @@ static char *render(const struct report *r, enum part part, unsigned int rows)
 	copy.out = open_memstream(&text, &size);
 	if (!copy.out)
 		g_error("out of memory");
-	printers[part](&copy);
+	printers[id](&copy);
 	fclose(copy.out);
 	return text;
 }
@@ -99,7 +99,7 @@ static void print_overview(const struct report *r)
 		lines += count_lines(texts[essentials[i]]);
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
-		char **kept = &texts[steps[i].part], *text = render(r, steps[i].part, steps[i].rows);
+		char **kept = &texts[steps[i].id], *text = render(r, steps[i].id, steps[i].rows);
 		unsigned int then = lines - count_lines(*kept) + count_lines(text);
 
 		if (then <= PAGE_LINES) {
@@ -109,9 +109,9 @@ static void print_overview(const struct report *r)
 		}
 		free(text);
 	}
-	for (int part = 0; part < NR_PARTS; part++) {
-		fputs(texts[part] ?: "", r->out);
-		free(texts[part]);
+	for (int id = 0; id < NR_PARTS; id++) {
+		fputs(texts[id] ?: "", r->out);
+		free(texts[id]);
 	}
 }
 
