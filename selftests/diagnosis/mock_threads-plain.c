@@ -27,9 +27,9 @@
 static const char names[] =
 	"user\0blocked\0runnable\0preempted\0irq\0softirq\0fault\0syscall\0schedule\0kernel\0"
 	"sys_accept\0sys_clone\0sys_connect\0sys_epoll_wait\0sys_fsync\0sys_futex\0sys_listen\0"
-	"sys_munmap\0sys_nanosleep\0sys_poll\0sys_read\0sys_wait4\0sys_write\0"
+	"sys_munmap\0sys_nanosleep\0sys_openat\0sys_poll\0sys_read\0sys_wait4\0sys_write\0"
 	"throttled\0task_work\0signal\0reclaim\0worker";
-#define NR_EVENTS	28
+#define NR_EVENTS	29
 
 static struct mock_stacks stacks = { .id = 1 };
 

@@ -55,7 +55,7 @@ needs()
 # An ordinary user; a cgroup that the user may enter; and ext4 on a disk that takes $disk_ns.
 prepare()
 {
-	touch -h /etc/ld.so.cache /bin /lib /lib64
+	touch -h /etc/ld.so.cache /etc/nsswitch.conf /bin /lib /lib64
 	copy /etc/localtime
 	needs touch readlink grep ktau setpriv sh sleep cp rm "$slowdown" "$stopwatch"
 	add_user

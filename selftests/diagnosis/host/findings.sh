@@ -53,6 +53,7 @@ finds "a sync takes its work with it" "disk 900 /log save, compute 100" \
 finds "short system calls are one finding, and a long one its own" \
 	"syscalls 500 sys_write put, syscalls 400 sys_clone spawn, compute 100" \
 	"$app; on user 100 0; on sys_write 300 90000 put; on sys_read 200 90000 get; on sys_clone 400 4 spawn"
+finds "to open a few files is no cause" "compute 850" "$app; on user 850 0; wait disk sys_openat 150 9 - /conf"
 finds "a lock in the kernel" "kernel-lock 900 /log put, compute 100" \
 	"$app; on user 100 0; wait kernel-lock sys_write 900 40 other:70 /log put"
 finds "no more than five" "disk 200 /a, network 190 b:80, pipe 180 /c, neighbour 170 hog, cpu-quota 160 /d" \
@@ -151,19 +152,19 @@ finds "a sleep within a turn" "sleep 500 handle, compute 300" \
 finds "a thread that reads its client's next request is idle" "compute 50" \
 	"$app; wait network sys_accept 1000 1 net -; $helper; on user 50 0; wait network sys_read 950 90 net c:40000" attached
 
-# job SCENE RANKS: the first finding of a generated job, and whether it has the true delay.
+# job SCENE RANKS PART: a generated job's first finding, and whether it has that part of the delay.
 job()
 {
 	local truth
 
 	rm -rf run
-	truth=$("$KTAU_BUILD/selftests/mpi/generate" run "$@" 400 | cut -d ' ' -f 2)
-	ktau report --json run | jq -r --argjson ns "$truth" \
-		'.findings[0] | "\(.kind) \(.object) \((.ns - $ns | fabs) < 0.2 * $ns)"'
+	truth=$("$KTAU_BUILD/selftests/mpi/generate" run "$1" "$2" 400 | cut -d ' ' -f 2)
+	ktau report --json run | jq -r --argjson all "$truth" --argjson part "$3" \
+		'.findings[0] | "\(.kind) \(.object) \((.ns / $all / $part - 1 | fabs) < 0.05)"'
 }
 
-is "a rank with more work" "$(job imbalance 4)" "imbalance rank 2 true"
-is "a neighbour of one rank in a hundred" "$(job neighbour 100)" "neighbour hog true"
+is "a rank with more work, of which a quarter would stay its own" "$(job imbalance 4 0.75)" "imbalance rank 2 true"
+is "a neighbour of one rank in a hundred" "$(job neighbour 100 1)" "neighbour hog true"
 
 scene before "$app; on user 500 0; wait disk sys_read 300 9 - /a get"
 scene after "$app; on user 400 0; wait disk sys_read 300 9 - /a get; wait disk sys_fsync 250 9 - /b save"

@@ -12,7 +12,7 @@
 #define ALARMING_SHARE		0.2
 /* Every program has some of the others. */
 #define LEAST_ORDINARY_SHARE	0.1
-/* The timer's tick and the loading of programs are rarely a user's to change. */
+/* The timer's tick and the opening of files are rarely a user's to change. */
 #define LEAST_ROUTINE_SHARE	0.25
 /* The process that sets a run's length shares its CPUs with the rest of the run's work. */
 #define SHARING_WEIGHT		0.1

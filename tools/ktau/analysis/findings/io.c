@@ -13,12 +13,6 @@ static bool syncs(const struct charge *c)
 			 "sync_file_range");
 }
 
-static bool uses_names(const struct charge *c)
-{
-	return is_one_of(call_name(c), "openat", "open", "newfstatat", "newstat", "statx",
-			 "access", "readlink", "getdents64", "unlink", "unlinkat", "mkdir", "rename");
-}
-
 static bool receives(const struct charge *c)
 {
 	return is_one_of(call_name(c), "read", "readv", "recvfrom", "recvmsg", "recvmmsg");
@@ -50,9 +44,11 @@ static bool polls_for_answer(const struct charge *c)
 	return wait->object || is_one_of(wait->waker->name, "NET_RX");
 }
 
-static bool loads_program(const struct charge *c)
+/* Every program loads its libraries, and opens some files. */
+static bool opens_files(const struct charge *c)
 {
-	return is_one_of(call_name(c), "execve") ||
+	return is_one_of(call_name(c), "execve", "openat", "open", "newfstatat", "newstat", "newlstat",
+			 "statx", "access", "readlink", "getdents64") ||
 	       (c->stack && c->stack->module && g_str_has_prefix(c->stack->module, "ld-"));
 }
 
@@ -61,7 +57,7 @@ bool findings_io_rule(struct search *s, struct charge *c)
 	const struct rd_wait *wait = wait_for(c, KTAU_WAIT_DISK);
 
 	if (wait) {
-		c->routine = loads_program(c);
+		c->routine = opens_files(c);
 		return charge_as(c, FINDING_DISK, wait->object);
 	}
 	/* The work of a sync goes away with its wait. */
@@ -127,15 +123,13 @@ void findings_describe_disk(struct search *s, struct group *g, GString *text)
 	findings_say_object(g, "on", text);
 	findings_say_where(s, g, text);
 	if (g->routine)
-		g_string_append(text, " That was to load programs and libraries: start fewer, or keep them on a faster file system.");
+		g_string_append(text, " Open fewer files and programs, or keep them on a faster file system.");
 	else if (top && (receives(top) || is_one_of(call_name(top), "pread64", "fault")) && reclaims(s, top))
 		g_string_append(text, " It also had to reclaim memory, so its files may not fit: check its memory limit.");
 	else if (syncs(top))
 		g_string_append(text, " Sync less often, as with larger transactions, or use a faster disk.");
 	else if (top && rd_is_builtin(top->call, KTAU_EV_FAULT))
 		g_string_append(text, " Its pages were not in memory: read them ahead, or run again with a warm cache.");
-	else if (uses_names(top))
-		g_string_append(text, " Open and look up fewer files, or keep them on a faster file system.");
 	else
 		g_string_append(text, " Make fewer and larger requests, or several at once, or check the disk and its io.max.");
 }
