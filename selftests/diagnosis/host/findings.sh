@@ -152,19 +152,16 @@ finds "a sleep within a turn" "sleep 500 handle, compute 300" \
 finds "a thread that reads its client's next request is idle" "compute 50" \
 	"$app; wait network sys_accept 1000 1 net -; $helper; on user 50 0; wait network sys_read 950 90 net c:40000" attached
 
-# job SCENE RANKS PART: a generated job's first finding, and whether it has that part of the delay.
+# job SCENE RANKS: the first finding of a generated job with 400 steps.
 job()
 {
-	local truth
-
 	rm -rf run
-	truth=$("$KTAU_BUILD/selftests/mpi/generate" run "$1" "$2" 400 | cut -d ' ' -f 2)
-	ktau report --json run | jq -r --argjson all "$truth" --argjson part "$3" \
-		'.findings[0] | "\(.kind) \(.object) \((.ns / $all / $part - 1 | fabs) < 0.05)"'
+	"$KTAU_BUILD/selftests/mpi/generate" run "$@" 400 >/dev/null
+	ktau report --json run | jq -r '.findings[0] | "\(.kind) \(.ns / 1e6 | round) \(.object)"'
 }
 
-is "a rank with more work, of which a quarter would stay its own" "$(job imbalance 4 0.75)" "imbalance rank 2 true"
-is "a neighbour of one rank in a hundred" "$(job neighbour 100 1)" "neighbour hog true"
+is "one of four ranks has a millisecond more in each step" "$(job imbalance 4)" "imbalance 300 rank 2"
+is "one of a hundred has a neighbour" "$(job neighbour 100)" "neighbour 300 hog"
 
 scene before "$app; on user 500 0; wait disk sys_read 300 9 - /a get"
 scene after "$app; on user 400 0; wait disk sys_read 300 9 - /a get; wait disk sys_fsync 250 9 - /b save"
