@@ -50,7 +50,8 @@ int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths)
 	l->shared_bytes = PAGE_ALIGN(ktau_shared_bytes(l->nr_cells));
 	if (fill)
 		l->nr_cells = (l->shared_bytes - ktau_shared_bytes(0)) / sizeof(struct ktau_cell);
-	l->path_bits = order_base_2(nr_paths);
+	/* With half the buckets, a cover for the default events fits in 16 KiB. */
+	l->path_bits = order_base_2(nr_paths) - !nr_functions;
 	l->account_bytes = offsetof(struct ktau_account, profile.buckets) +
 			   (sizeof(u32) << l->path_bits);
 	return 0;

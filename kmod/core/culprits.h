@@ -5,7 +5,7 @@
 
 #include "tally.h"
 
-#define KTAU_CULPRITS		160
+#define KTAU_CULPRITS		152
 #define KTAU_CULPRITS_BY_ID	80	/* from then on, new tasks of one name share a row */
 #define KTAU_CULPRIT_BITS	8
 #define KTAU_UID_MIXED		(~0U)	/* the real and the effective id differ */

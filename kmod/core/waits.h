@@ -11,7 +11,7 @@
 
 #include "culprits.h"
 
-#define KTAU_PLACES		208
+#define KTAU_PLACES		192
 #define KTAU_WAITS		255
 #define KTAU_PLACE_BITS		8
 #define KTAU_HISTOGRAMS		128

@@ -63,7 +63,7 @@ static void watch_self(uint32_t flags)
 		.size = sizeof(create),
 		.flags = flags | KTAU_WATCH_THREADS | KTAU_WATCH_PROFILE | KTAU_WATCH_COLLECT,
 	};
-	struct ktau_target target = { .size = sizeof(target), .kind = KTAU_TARGET_THREAD };
+	struct ktau_target target = { .size = sizeof(target), .scope = KTAU_TARGET_THREAD };
 	int fd = open("/dev/ktau", O_RDWR | O_CLOEXEC);
 
 	if (fd < 0 || ioctl(fd, KTAU_IOC_CREATE, &create) || ioctl(fd, KTAU_IOC_ATTACH, &target))
