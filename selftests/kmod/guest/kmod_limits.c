@@ -121,10 +121,10 @@ TEST_F(limits, totals_that_nobody_collects_are_kept_or_counted)
 	EXPECT_EQ(30, actor_do(self->first, job_end_children, 30));
 }
 
-/* Where pages are larger, its cells and its control page are each rounded up to one. */
-TEST(a_thread_takes_at_most_64_kib)
+/* Where pages are larger, its cells, its waits and its control page are each rounded up to one. */
+TEST(a_thread_takes_at_most_96_kib)
 {
-	uint64_t before, limit = 65536 + 2 * (getpagesize() - 4096);
+	uint64_t before, limit = 98304 + 3 * (getpagesize() - 4096);
 
 	raw_wait_idle();
 	MUST(job_create(0));
