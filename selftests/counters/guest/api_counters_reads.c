@@ -16,16 +16,17 @@
 #include "api_counters.h"
 
 /* Each sum is followed by its members, so a torn reading does not add up. */
-#define SUMS	WHOLE " blocked runnable preempted irq softirq fault syscall"
-#define NR_SUMS	10
+#define SUMS	WHOLE " blocked runnable preempted throttled irq softirq fault syscall signal task_work"
+#define NR_SUMS	13
 
 static struct ktau_counters *shared;
 static volatile sig_atomic_t signals;
 
 static bool adds_up(const struct ktau_reading *r)
 {
-	return r[2].excl_ns == r[3].excl_ns + r[4].excl_ns + r[5].excl_ns &&
-	       r[1].excl_ns == r[6].excl_ns + r[7].excl_ns + r[8].excl_ns + r[9].excl_ns;
+	return r[2].excl_ns == r[3].excl_ns + r[4].excl_ns + r[5].excl_ns + r[6].excl_ns &&
+	       r[1].excl_ns == r[7].excl_ns + r[8].excl_ns + r[9].excl_ns + r[10].excl_ns +
+			       r[11].excl_ns + r[12].excl_ns;
 }
 
 static bool reads_soundly(struct ktau_reading *last)
@@ -127,7 +128,7 @@ TEST(a_long_read_ends_however_often_it_is_interrupted)
 	char list[sizeof(SUMS) + (GLOBS + 1) * sizeof(" sys_[!r]*")], *at = list;
 	struct ktau_reading *r;
 
-	/* Only a few places change: the first ten, and the last. */
+	/* Only a few places change: the first few, and the last. */
 	at = stpcpy(at, SUMS);
 	for (int i = 0; i < GLOBS; i++)
 		at = stpcpy(at, " sys_[!r]*");

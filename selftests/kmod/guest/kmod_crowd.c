@@ -140,8 +140,9 @@ TEST_F_TIMEOUT(crowd, every_way_to_end_frees_the_thread_and_closes_its_calls, LO
 	uint64_t baseline;
 
 	raw_wait_idle();
-	watch = raw_watch_self(WATCH_FAMILY | WATCH_RECORD, "ktau_fx_sleep do_exit do_group_exit");
+	watch = raw_create(WATCH_FAMILY | WATCH_RECORD, "ktau_fx_sleep do_exit do_group_exit");
 	baseline = raw_stats().number[KTAU_A_BYTES];
+	MUST(raw_attach(watch, KTAU_TARGET_THREAD, 0));
 	for (long round = 0; round < rounds; round++) {
 		/* The same ids come round again. */
 		if (round % 16 == 0)
@@ -162,7 +163,9 @@ TEST_F_TIMEOUT(crowd, every_way_to_end_frees_the_thread_and_closes_its_calls, LO
 	EXPECT_EQ(rounds, getppids);
 	EXPECT_NO_LOSS(raw_describe(watch));
 	WAIT_UNTIL(raw_stats().number[KTAU_A_NR_THREADS] == 1);
-	WAIT_UNTIL(raw_stats().number[KTAU_A_BYTES] == baseline);
+	/* This thread's own histograms and names have grown meanwhile. */
+	MUST(raw_detach(watch, KTAU_TARGET_THREAD, 0));
+	WAIT_UNTIL(!raw_drain(watch) && raw_stats().number[KTAU_A_BYTES] == baseline);
 }
 
 static long job_mixed_calls(long rounds)

@@ -131,6 +131,8 @@ TEST(a_thread_takes_at_most_96_kib)
 	MUST(job_attach(0));
 	before = raw_stats().number[KTAU_A_BYTES];
 	job_start_threads(8);
+	/* Samples are held only until they are read. */
+	MUST(raw_drain(watch));
 	EXPECT_LE(raw_stats().number[KTAU_A_BYTES] - before, 8 * limit);
 	EXPECT_GE(raw_stats().number[KTAU_A_BYTES] - before, 8 * watch->info.map_bytes);
 }

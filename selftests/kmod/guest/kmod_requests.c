@@ -49,7 +49,7 @@ FIXTURE(request) {
 FIXTURE_SETUP(request)
 {
 	self->empty = raw_open();
-	self->watch = raw_watch_self(WATCH_RECORD, NULL);
+	self->watch = raw_watch_self(WATCH_RECORD & ~KTAU_WATCH_STACKS, NULL);
 	self->room_bytes = self->watch->info.max_message;
 	self->room = g_strnfill(self->room_bytes, 0);
 	job_getppid(3);
@@ -95,9 +95,11 @@ TEST_F(request, sizes_and_pointers_are_checked)
 	MUST(mprotect(pages + page, page, PROT_NONE));
 	for (const struct command *c = commands; c < commands + COUNT_OF(commands); c++) {
 		int fd = c->needs_watch ? self->watch->fd : self->empty;
+		uint32_t oldest = c->number == KTAU_IOC_CREATE ? offsetof(struct ktau_create, sample_hz) :
+								 c->size;
 
 		EXPECT_EQ(-EINVAL, sized(fd, c, 0, 0));
-		EXPECT_EQ(-EINVAL, sized(fd, c, c->size - 1, 0));
+		EXPECT_EQ(-EINVAL, sized(fd, c, oldest - 1, 0));
 		EXPECT_EQ(-E2BIG, sized(fd, c, page + 1, 0));
 		EXPECT_EQ(-E2BIG, sized(fd, c, ~0U, 0));
 		EXPECT_EQ(-E2BIG, sized(fd, c, c->size + 8, 1));
