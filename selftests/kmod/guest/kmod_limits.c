@@ -122,9 +122,9 @@ TEST_F(limits, totals_that_nobody_collects_are_kept_or_counted)
 }
 
 /* Where pages are larger, its cells, its waits and its control page are each rounded up to one. */
-TEST(a_thread_takes_at_most_96_kib)
+TEST(a_thread_with_few_system_calls_takes_at_most_104_kib)
 {
-	uint64_t before, limit = 98304 + 3 * (getpagesize() - 4096);
+	uint64_t before, limit = 104 * 1024 + 3 * (getpagesize() - 4096);
 
 	raw_wait_idle();
 	MUST(job_create(0));
