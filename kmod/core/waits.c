@@ -83,7 +83,7 @@ static u32 ktau_wait_spare(struct ktau_waits *w, u64 ns)
 	w->crowded.ns += ns;
 	if (w->crowded.ns < w->crowded.due_ns)
 		return KTAU_SPARE;
-	w->crowded.due_ns = w->crowded.ns + max(w->crowded.ns / 3, (u64)KTAU_FIRST_SAMPLE_NS);
+	w->crowded.due_ns = w->crowded.ns + max(w->crowded.ns / 3, KTAU_FIRST_SAMPLE_NS);
 	return KTAU_SPARE_COSTLY;
 }
 
@@ -167,7 +167,7 @@ static noinline bool ktau_wait_request(struct ktau_account *a, u32 link, u64 tot
 	}
 	if (total_ns >= place->sampled.due_ns)
 		weight = ktau_request_weight(a, &place->sampled, a->plan->layout.first_wait + link - 1,
-					     total_ns, max(step_ns, (u64)KTAU_FIRST_SAMPLE_NS));
+					     total_ns, max(step_ns, KTAU_FIRST_SAMPLE_NS));
 	if (weight) {
 		weight->waker = waker;
 		weight->address = place->key.flags & KTAU_WAIT_FUTEX ? place->key.object : 0;
@@ -240,6 +240,6 @@ bool ktau_waits_request_running(struct ktau_account *a, u64 now)
 					   a->plan->sample_ns - (ns - w->user.due_ns) % a->plan->sample_ns);
 	}
 	ns = ktau_account_kernel_ns(a, now);
-	return event > KTAU_EV_SOFTIRQ && ns >= max(w->kernel.due_ns, (u64)KTAU_FIRST_SAMPLE_NS) &&
+	return event > KTAU_EV_SOFTIRQ && ns >= max(w->kernel.due_ns, KTAU_FIRST_SAMPLE_NS) &&
 	       ktau_request_weight(a, &w->kernel, event, ns, ns / 16);
 }

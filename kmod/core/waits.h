@@ -18,7 +18,7 @@
 #define KTAU_STALLS		KTAU_SLOW_CALLS
 #define KTAU_STALL_EVENTS	10
 #define KTAU_STALL_PARTS	24
-#define KTAU_FIRST_SAMPLE_NS	1000000
+#define KTAU_FIRST_SAMPLE_NS	((u64)1000000)
 
 union ktau_place_key {
 	struct {

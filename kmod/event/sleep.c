@@ -29,35 +29,40 @@ enum ktau_call_kind {
 	KTAU_CALL_PLAIN,	/* plus an enum ktau_wait_reason */
 };
 
-static const struct {
+struct ktau_call_names {
 	u8 kind;
 	const char *names;
-} ktau_call_names[] __initconst = {
-	{ KTAU_CALL_FD, " read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2"
-			" recv recvfrom recvmsg recvmmsg send sendto sendmsg sendmmsg connect shutdown"
-			" fsync fdatasync sync_file_range syncfs ftruncate fallocate readahead fadvise64"
-			" getdents getdents64 fstat fchmod fchown lseek ioctl vmsplice " },
+};
+
+static const struct ktau_call_names ktau_call_names[] __initconst = {
+	{ KTAU_CALL_FD, " read write readv writev pread64 pwrite64 preadv pwritev preadv2 " },
+	{ KTAU_CALL_FD, " pwritev2 recv recvfrom recvmsg recvmmsg send sendto sendmsg sendmmsg " },
+	{ KTAU_CALL_FD, " connect shutdown fsync fdatasync sync_file_range syncfs ftruncate " },
+	{ KTAU_CALL_FD, " fallocate readahead fadvise64 getdents getdents64 fstat fchmod fchown " },
+	{ KTAU_CALL_FD, " lseek ioctl vmsplice " },
 	{ KTAU_CALL_FDS_0_1, " sendfile sendfile64 tee " },
 	{ KTAU_CALL_FDS_0_2, " splice copy_file_range " },
 	{ KTAU_CALL_ACCEPT, " accept accept4 " },
 	{ KTAU_CALL_FILE_LOCK, " flock fcntl fcntl64 " },
-	{ KTAU_CALL_PATH, " open creat stat lstat access readlink unlink rename mkdir rmdir link"
-			  " truncate chmod chown chdir statfs getxattr lgetxattr " },
-	{ KTAU_CALL_PATH_AT, " openat openat2 newfstatat statx faccessat faccessat2 readlinkat unlinkat"
-			     " renameat renameat2 mkdirat mknodat linkat fchmodat fchownat utimensat " },
+	{ KTAU_CALL_PATH, " open creat stat lstat access readlink unlink rename mkdir rmdir " },
+	{ KTAU_CALL_PATH, " link truncate chmod chown chdir statfs getxattr lgetxattr " },
+	{ KTAU_CALL_PATH_AT, " openat openat2 newfstatat statx faccessat faccessat2 readlinkat " },
+	{ KTAU_CALL_PATH_AT, " unlinkat renameat renameat2 mkdirat mknodat linkat fchmodat " },
+	{ KTAU_CALL_PATH_AT, " fchownat utimensat " },
 	{ KTAU_CALL_FUTEX, " futex futex_time64 " },
 	{ KTAU_CALL_SELECT, " select pselect6 _newselect pselect6_time64 " },
 	{ KTAU_CALL_POLL, " poll ppoll ppoll_time64 " },
-	{ KTAU_CALL_PLAIN + KTAU_WAIT_DISK, " sync msync io_getevents io_pgetevents io_submit execve"
-					    " execveat " },
+	{ KTAU_CALL_PLAIN + KTAU_WAIT_DISK, " sync msync io_getevents io_pgetevents io_submit " },
+	{ KTAU_CALL_PLAIN + KTAU_WAIT_DISK, " execve execveat " },
 	{ KTAU_CALL_PLAIN + KTAU_WAIT_PIPE, " msgrcv msgsnd mq_timedreceive mq_timedsend " },
 	{ KTAU_CALL_PLAIN + KTAU_WAIT_LOCK, " semop semtimedop " },
 	{ KTAU_CALL_PLAIN + KTAU_WAIT_CONDITION, " futex_wait futex_waitv " },
 	{ KTAU_CALL_PLAIN + KTAU_WAIT_CHILD, " wait4 waitid waitpid vfork clone clone3 " },
-	{ KTAU_CALL_PLAIN + KTAU_WAIT_SLEEP, " nanosleep clock_nanosleep clock_nanosleep_time64 pause"
-					     " restart_syscall " },
-	{ KTAU_CALL_PLAIN + KTAU_WAIT_POLL, " epoll_wait epoll_pwait epoll_pwait2 io_uring_enter"
-					    " rt_sigsuspend rt_sigtimedwait worker " },
+	{ KTAU_CALL_PLAIN + KTAU_WAIT_SLEEP, " nanosleep clock_nanosleep clock_nanosleep_time64 " },
+	{ KTAU_CALL_PLAIN + KTAU_WAIT_SLEEP, " pause restart_syscall " },
+	{ KTAU_CALL_PLAIN + KTAU_WAIT_POLL, " epoll_wait epoll_pwait epoll_pwait2 " },
+	{ KTAU_CALL_PLAIN + KTAU_WAIT_POLL, " io_uring_enter rt_sigsuspend rt_sigtimedwait " },
+	{ KTAU_CALL_PLAIN + KTAU_WAIT_POLL, " worker " },
 };
 
 /* By event; set at load. */

@@ -269,12 +269,14 @@ static void __init ktau_symbols_deny_syscall_edges(void)
 	ktau_symbols_deny("trace_syscall_");
 }
 
-/* Each line lists what one function is called, in one kernel or another. */
-static const struct {
+struct ktau_builtin_function {
 	u8 hook;
 	bool optional;		/* it depends on the kernel's configuration */
 	const char *names[4];
-} ktau_builtin_functions[] __initconst = {
+};
+
+/* Each line lists what one function is called, in one kernel or another. */
+static const struct ktau_builtin_function ktau_builtin_functions[] __initconst = {
 	{ KTAU_HOOK_FAULT, false, { "handle_mm_fault" } },
 	{ KTAU_HOOK_TASK_WORK, false, { "task_work_run" } },
 	{ KTAU_HOOK_SIGNAL, false,

@@ -31,9 +31,9 @@ struct ktau_maps {
 /* Never 0, which stands for a thread that has sent none. */
 static u64 ktau_maps_hash(struct mm_struct *mm)
 {
+	KTAU_VMA_ITERATOR(iterator, mm);
 	struct vm_area_struct *vma;
 	u64 hash = mm->exec_vm;
-	KTAU_VMA_ITERATOR(iterator, mm);
 
 	if (mm->map_count > KTAU_MAPS_COMPARED)
 		return hash << 1 | 1;
@@ -68,9 +68,9 @@ static void ktau_maps_add(struct ktau_maps *maps, struct vm_area_struct *vma)
 
 static struct ktau_maps *ktau_maps_read(struct mm_struct *mm)
 {
+	KTAU_VMA_ITERATOR(iterator, mm);
 	struct ktau_maps *maps = kvmalloc(sizeof(*maps), GFP_KERNEL | __GFP_NOWARN);
 	struct vm_area_struct *vma;
-	KTAU_VMA_ITERATOR(iterator, mm);
 
 	if (!maps)
 		return NULL;

@@ -246,7 +246,7 @@ static void check_slow_calls(const struct ktau_watch_info *info, const struct kt
 const char *raw_string(const struct ktau_thread *thread, uint32_t offset)
 {
 	RULE(offset, <, thread->strings.count);
-	RULE(*(const char *)raw_row(thread, &thread->strings, thread->strings.count - 1), ==, 0);
+	RULE(*(const uint8_t *)raw_row(thread, &thread->strings, thread->strings.count - 1), ==, 0);
 	return raw_row(thread, &thread->strings, offset);
 }
 
@@ -313,19 +313,21 @@ static void check_latencies(const struct ktau_thread *thread)
 	const struct ktau_latency_row *row;
 
 	for_each_row(row, thread, latencies) {
-		const struct ktau_bucket *bucket = NULL;
-		uint64_t calls = 0;
+		uint64_t calls = 0, last = 0;
 
 		RULE(row->first_bucket + row->nr_buckets, <=, thread->buckets.count);
 		for (uint32_t i = 0; i < row->nr_buckets; i++) {
-			bucket = raw_row(thread, &thread->buckets, row->first_bucket + i);
+			const struct ktau_bucket *bucket =
+				raw_row(thread, &thread->buckets, row->first_bucket + i);
+
 			calls += bucket->count;
+			last = bucket->number;
 		}
 		if (thread->state == KTAU_THREAD_LIVE || thread->lost[KTAU_LOST_LATENCIES])
 			continue;
 		RULE_OF(row->cell, calls, ==, raw_totals(thread, row->cell).calls);
-		RULE_OF(row->cell, MAX(row->max_ns, 4), >=, KTAU_BUCKET_FROM_NS(bucket->number));
-		RULE_OF(row->cell, row->max_ns, <, KTAU_BUCKET_FROM_NS(bucket->number + 1));
+		RULE_OF(row->cell, MAX(row->max_ns, 4), >=, KTAU_BUCKET_FROM_NS(last));
+		RULE_OF(row->cell, row->max_ns, <, KTAU_BUCKET_FROM_NS(last + 1));
 	}
 }
 

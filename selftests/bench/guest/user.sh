@@ -10,9 +10,9 @@ stressors=${KTAU_BENCH_STRESSORS:-cpu get null fault sigsegv sigfpe signal pipe 
 worst=0 sum=0 count=0
 for stressor in $stressors; do
 	rm -rf ktau.out
-	ktau run -q -- bash -c "stress-ng -q --$stressor 1 -t 2 --temp-path .; times >times" >output 2>errors ||
+	ktau run -q -- bash -c "stress-ng -q --$stressor 1 -t 2 --temp-path .; times >cpu_times" >output 2>errors ||
 		die "$stressor failed: $(<errors)"
-	known=$(tr ms '  ' <times | awk '{ seconds += $1 * 60 + $2 } END { print seconds }')
+	known=$(tr ms '  ' <cpu_times | awk '{ seconds += $1 * 60 + $2 } END { print seconds }')
 	apart=$(ktau report --json 2>errors | jq --argjson known "$known" '.threads |
 		((map(.regions[0].events.user.excl_ns) | add) - $known * 1e9 | fabs) * 100 /
 		((map(.end_ns) | max) - (map(.start_ns) | min))')

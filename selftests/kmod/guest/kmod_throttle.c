@@ -78,6 +78,7 @@ FIXTURE_SETUP(quota)
 
 FIXTURE_TEARDOWN(quota)
 {
+	REQUIRE(self->worker && self->bystander);
 	kill_and_reap(self->worker->tid);
 	kill_and_reap(self->bystander->tid);
 	if (strcmp(variant->group, "limited"))
