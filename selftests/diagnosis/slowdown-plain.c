@@ -88,11 +88,12 @@ static void grow(void)
 }
 
 /* With a NUMBER, each round has a new buffer. */
+/* The way into and out of a fault is sampled by the tick, so this takes many ticks. */
 static void churn(void)
 {
 	char *memory = map(MB);
 
-	for (int round = 0; round < 40; round++) {
+	for (int round = 0; round < 300; round++) {
 		if (number) {
 			munmap(memory, MB);
 			memory = map(MB);
