@@ -200,6 +200,6 @@ clean:
 # A part with rules of its own keeps them beside its sources. packaging.mk reads their lists.
 include $(filter-out libktau/libc/%,$(wildcard libktau/*/*.mk))
 include $(wildcard libktau/*/*/*.mk selftests/*.mk selftests/*/*.mk)
-include tools/gather/gather.mk tools/ktau/report/html/html.mk
+include python/python.mk tools/gather/gather.mk tools/ktau/report/html/html.mk
 include tools/packaging/packaging.mk
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

@@ -94,4 +94,4 @@ coverage:
 .PHONY: generated cppflags
 generated: $(harness) $(protos:=.h)
 cppflags:
-	@: $(info $(cppflags) $(test_cppflags))
+	@: $(info $(cppflags) $(test_cppflags) $(python_cppflags))

@@ -22,6 +22,9 @@ enum rec_program_reason {
 	REC_PROGRAM_SECCOMP,
 	REC_PROGRAM_ENVIRONMENT,	/* its parent left out KTAU's variables */
 	REC_PROGRAM_STOPPED,		/* the writer itself, which stopped as it entered a sandbox */
+	REC_PROGRAM_OLD_PYTHON,		/* these three are the writer itself too */
+	REC_PROGRAM_OTHER_PYTHON,
+	REC_PROGRAM_LATE_PYTHON,
 	REC_PROGRAM_REASONS,
 };
 

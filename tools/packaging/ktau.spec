@@ -37,6 +37,7 @@ BuildRequires:  pkgconfig(libelf)
 BuildRequires:  pkgconfig(libnl-genl-3.0)
 BuildRequires:  pkgconfig(libprotobuf-c)
 BuildRequires:  pkgconfig(liburcu-cds)
+BuildRequires:  pkgconfig(python3)
 BuildRequires:  pkgconfig(zlib)
 BuildRequires:  /usr/bin/protoc-c
 Requires:       libktau1%{?_isa} = %{version}
@@ -86,6 +87,17 @@ Requires:       libktau1%{?_isa} = %{version}
 
 This package holds the headers, the static libraries, and the files for
 pkg-config and CMake.
+
+%package -n python3-ktau
+Summary:        Python module of KTAU
+Group:          Development/Libraries
+Requires:       libktau1%{?_isa} = %{version}
+
+%description -n python3-ktau
+%{about}
+
+This package holds the module through which a Python program reads its own
+counters and marks its regions.
 
 %package openmpi
 Summary:        Open MPI support for KTAU
@@ -174,6 +186,7 @@ dkms remove ktau/%{version} --all || :
 %license COPYING LICENSES
 %{_libdir}/libktau*.so.*
 %{_libdir}/libktau-io.so
+%{_libdir}/libktau-python.so
 %{_libdir}/ktau/
 %exclude %{_libdir}/ktau/classic
 %if %{with openmpi}
@@ -195,6 +208,9 @@ dkms remove ktau/%{version} --all || :
 %{_libdir}/pkgconfig/ktau*.pc
 %{_datadir}/ktau/
 %{_mandir}/man3/*
+
+%files -n python3-ktau
+%{_prefix}/lib*/python3*/*-packages/ktau/
 
 %if %{with openmpi}
 %files openmpi

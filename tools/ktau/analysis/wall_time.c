@@ -71,7 +71,8 @@ static int by_time(const void *a, const void *b)
 /* No stack has more than REC_MAX_FRAMES frames, which bounds the recursion. */
 static struct tree_node *get_frame(struct adder *a, const struct rd_stack *frame)
 {
-	if (!frame)
+	/* Python's frames are in the tree already, as the regions that lead here. */
+	if (!frame || rd_is_python_frame(frame))
 		return a->region;
 	return tree_get(a->tree, &(struct tree_node){
 		.parent = get_frame(a, frame->caller),

@@ -10,7 +10,6 @@
 
 /* The function that tells is among this many innermost frames. */
 #define MAX_FRAMES	10
-#define PYTHON_LOCK	"GIL"
 
 struct rule {
 	const char *part;	/* of a function's name, to which glibc's versions add much */
@@ -25,9 +24,9 @@ struct rule {
 /* Locks that are built on conditions or on the parking of threads. These overrule inner frames. */
 static const struct rule outer_rules[] = {
 	/* Python */
-	{ "take_gil", KTAU_WAIT_LOCK, PYTHON_LOCK },
-	{ "PyEval_RestoreThread", KTAU_WAIT_LOCK, PYTHON_LOCK },
-	{ "PyEval_AcquireThread", KTAU_WAIT_LOCK, PYTHON_LOCK },
+	{ "take_gil", KTAU_WAIT_LOCK, RD_PYTHON_LOCK },
+	{ "PyEval_RestoreThread", KTAU_WAIT_LOCK, RD_PYTHON_LOCK },
+	{ "PyEval_AcquireThread", KTAU_WAIT_LOCK, RD_PYTHON_LOCK },
 	/* Java, Rust's parking_lot, LLVM's OpenMP, Go and Abseil */
 	LOCK("ObjectMonitor::enter"), LOCK("ObjectMonitor::EnterI"),
 	LOCK("raw_mutex::RawMutex"), LOCK("raw_rwlock::RawRwLock"),
@@ -84,6 +83,8 @@ struct known {
 static const struct rule *match(const struct rule *table, size_t count, const struct rd_stack *frame)
 {
 	for (int depth = 0; frame && depth < MAX_FRAMES; depth++, frame = frame->caller) {
+		if (rd_is_python_frame(frame))
+			break;
 		for (const struct rule *rule = table; rule < table + count; rule++) {
 			if (strstr(frame->function, rule->part))
 				return rule;
@@ -208,9 +209,9 @@ void rd_identify_futex(struct rd_reader *r, const struct rd_process *process, ui
 
 	wait->reason = reason_of(rule, wait->reason, address, symbol);
 	/* A stripped Python names no frame in which it takes its lock back. */
-	if (wait->reason == KTAU_WAIT_CONDITION && symbol && g_str_has_prefix(symbol, "_PyRuntime")) {
+	if (symbol && g_str_has_prefix(symbol, "_PyRuntime")) {
 		wait->reason = KTAU_WAIT_LOCK;
-		wait->object = rd_intern(&r->rec, PYTHON_LOCK);
+		wait->object = rd_intern(&r->rec, RD_PYTHON_LOCK);
 	} else if (wait->reason == KTAU_WAIT_CHILD) {
 		wait->object = NULL;
 	} else if (rule && rule->object) {

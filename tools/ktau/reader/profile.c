@@ -88,7 +88,7 @@ static struct rd_region *get_region(struct rd_loader *l, GHashTable *by_name, ui
 		region->root = !number;
 		if (process->details && place - 1 < process->nr_regions)
 			region->detail = process->details[place - 1];
-		region->own = number && !is_wrapped(region);
+		region->own = number && !is_wrapped(region) && !rd_is_python(&region->detail);
 		if (number)
 			g_hash_table_insert(by_name, (void *)name, region);
 	}
@@ -111,6 +111,8 @@ static void load_nodes(struct rd_loader *l)
 		node->region = get_region(l, by_name, stored->region);
 		node->parent = stored->region ? &p->nodes[stored->parent] : NULL;
 		node->in_own = node->region->own || (node->parent && node->parent->in_own);
+		node->in_python = node->parent &&
+				  (node->parent->in_python || rd_is_python(&node->region->detail));
 		node->calls = stored->region ? stored->calls : 1;
 		node->self_ns = stored->self_ns;
 	}

@@ -69,11 +69,13 @@ struct rd_node {
 	const struct rd_node *parent;	/* NULL for the root */
 	struct rd_region *region;
 	bool in_own;			/* its region, or one further up, is the program's own */
+	bool in_python;			/* likewise, a Python function */
 	bool recursive;			/* its region is open further up */
 	uint64_t calls;
 	uint64_t incl_ns;
 	uint64_t self_ns;
 	struct rd_usage self;
+	const struct rd_stack *python_stack;	/* the reader's own */
 };
 
 /* What ktau_value() was given under one name. */

@@ -29,6 +29,13 @@ static const struct {
 		"environment", "it was started without LD_PRELOAD or KTAU's variables",
 	},
 	[REC_PROGRAM_STOPPED] = { "stopped", "it entered a sandbox that forbids what recording needs" },
+	[REC_PROGRAM_OLD_PYTHON] = { "old_python", "its Python is older than 3.9" },
+	[REC_PROGRAM_OTHER_PYTHON] = {
+		"other_python", "its Python lacks what the hooks need, as a free-threaded build does",
+	},
+	[REC_PROGRAM_LATE_PYTHON] = {
+		"late_python", "it loaded a Python only after its start; name that libpython in LD_PRELOAD",
+	},
 };
 
 /* @known maps a program and a reason to their place in rec->unwrapped, plus 1. */

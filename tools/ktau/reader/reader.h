@@ -92,6 +92,9 @@ struct rd_detail {
 	uint32_t line;
 };
 
+/* Whether it is a function's that ran under --python. */
+bool rd_is_python(const struct rd_detail *detail);
+
 struct rd_quantity {
 	const char *name;
 	uint32_t flags;			/* REC_QUANTITY_* */

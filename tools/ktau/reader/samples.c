@@ -4,6 +4,8 @@
 
 #include "waits.h"
 
+#define MAX_CALLERS	32
+
 struct set_key {
 	uintptr_t scope;
 	uintptr_t what;
@@ -71,12 +73,18 @@ static void index_sample(struct rd_loader *l, struct rd_sample sample)
 	/* A thread has no context until its first region. */
 	if (sample.node == KTAU_CELL_NONE)
 		node = p->nodes;
+	sample.stack = rd_python_stack(l->reader, node, sample.stack);
 	if (node)
 		add_to_set(l, key_of(RD_IN_NODE, cell, node), &sample);
 	if (!stored)
 		return;
 	if (node && node->parent)
 		add_to_set(l, key_of(RD_IN_REGION, cell, node->region), &sample);
+	/* The kernel cannot tell Python's functions apart, so their slow calls must not borrow. */
+	for (int i = 0; node && node->in_python && i < MAX_CALLERS; i++, node = node->parent) {
+		if (node->parent->parent)
+			add_to_set(l, key_of(RD_IN_REGION, cell, node->parent->region), &sample);
+	}
 	add_to_set(l, key_of(RD_IN_THREAD, cell, NULL), &sample);
 	sample.waker = NULL;
 	add_to_set(l, key_of(RD_AT_PLACE, cell, NULL), &sample);

@@ -35,8 +35,7 @@ static gboolean stack_equal(const void *first, const void *second)
 	       a->line == b->line && a->module == b->module && a->library == b->library;
 }
 
-/* Returns NULL if the stack is too deep. */
-static const struct rd_stack *intern_stack(struct rd_reader *r, const struct rd_stack *stack)
+const struct rd_stack *rd_intern_stack(struct rd_reader *r, const struct rd_stack *stack)
 {
 	const struct interned_stack *caller = (const void *)stack->caller;
 	struct interned_stack *known;
@@ -70,7 +69,7 @@ static bool add_frames(struct rd_reader *r, const struct rec_frames *c, GPtrArra
 		if (frame->caller >= stacks->len ||
 		    MAX(frame->function, MAX(frame->file, frame->module)) >= texts->len)
 			return false;
-		stack = intern_stack(r, &(struct rd_stack){
+		stack = rd_intern_stack(r, &(struct rd_stack){
 			.caller = stacks->pdata[frame->caller],
 			.function = texts->pdata[frame->function] ?: rd_intern(&r->rec, "[unknown]"),
 			.file = texts->pdata[frame->file],

@@ -21,4 +21,7 @@ struct rd_sample {
  */
 GArray *rd_samples_load(struct rd_reader *r, const struct rd_thread_priv *priv);
 
+/* The recording's own copy of @stack, whose caller must be one too; NULL if it is too deep. */
+const struct rd_stack *rd_intern_stack(struct rd_reader *r, const struct rd_stack *stack);
+
 #endif /* KTAU_READ_STACKS_H */

@@ -46,6 +46,14 @@ struct rd_stack {
 	bool library;			/* in the C library, a language's runtime or their headers */
 };
 
+/* The module of the frames that stand for regions of Python functions. They are the outermost. */
+#define RD_PYTHON_MODULE	"[python]"
+
+static inline bool rd_is_python_frame(const struct rd_stack *frame)
+{
+	return !g_strcmp0(frame->module, RD_PYTHON_MODULE);
+}
+
 /* The innermost frame that is the program's own, or else the innermost; NULL without a stack. */
 static inline const struct rd_stack *rd_own_frame(const struct rd_stack *stack)
 {

@@ -89,6 +89,7 @@ static const struct rd_cell *final_cell(const struct rd_loader *l,
 		rd_identify_futex(l->reader, l->profile->thread->process, stored->row->address, &wait);
 		wait.idle = false;
 	}
+	rd_python_wait(l->reader, where.node, &wait, stored->row->flags & KTAU_WAIT_FUTEX);
 	/* The kernel's flag adds the waits in accept(). */
 	wait.idle = (wait.idle || is_idle_reason(wait.reason)) && !is_in_own_region(stored, where);
 	return rd_wait_cell(l->reader, &wait);

@@ -55,6 +55,17 @@ void rd_split_on_cpu(const struct rd_loader *l, struct rd_node *node);
 
 #define rd_sample_at(samples, i)	(&g_array_index(samples, struct rd_sample, i))
 
+/* python.c */
+
+#define RD_PYTHON_LOCK	"GIL"
+
+/* @sampled, with the Python functions that are open at @node in place of the interpreter's frames. */
+const struct rd_stack *rd_python_stack(struct rd_reader *r, const struct rd_node *node,
+				       const struct rd_stack *sampled);
+/* Give @wait the Python frames of @node, unless that is NULL, and the reason that its frames tell. */
+void rd_python_wait(struct rd_reader *r, const struct rd_node *node, struct rd_wait *wait,
+		    bool is_futex);
+
 /* futexes.c */
 
 /* Set the reason and the object of @wait, a sleep of @process on the futex at @address. */

@@ -52,6 +52,7 @@ void run_finish(struct collector *collector, uint32_t end_flags)
 	sandboxed_finish(&collector->writer);
 	collector_finish(collector, end_flags);
 	wrappers_check(&collector->writer);
+	python_check(&collector->writer);
 	run_mpi_check(&collector->writer);
 }
 

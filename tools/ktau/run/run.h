@@ -60,6 +60,14 @@ void preload_write_note(struct rec_writer *writer);
 /* instrumented.c: whether to preload libktau for the functions of the file @program. */
 bool may_be_instrumented(const char *program);
 
+/* python.c: ktau run --python. */
+
+/* Returns an exit status. */
+int python_prepare(void);
+
+/* Count a loss if that was called, but the finished recording shows no sign of Python. */
+void python_check(struct rec_writer *writer);
+
 /* wrappers.c: the options of "ktau run" that give regions to a program that has none. */
 
 extern const GOptionEntry wrappers_options[];

@@ -4,7 +4,7 @@
 #include "util/util.h"
 #include "writer/writer.h"
 
-static gboolean io, functions;
+static gboolean io, functions, python;
 static char **include, **exclude;
 static int depth = G_MININT;
 
@@ -13,11 +13,12 @@ const GOptionEntry wrappers_options[] = {
 	  "Make I/O calls regions, and count bytes by file", NULL },
 	{ "functions", 0, 0, G_OPTION_ARG_NONE, &functions,
 	  "Look for -finstrument-functions in children and libraries too", NULL },
+	{ "python", 0, 0, G_OPTION_ARG_NONE, &python, "Make Python's functions regions", NULL },
 	{ "include", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &include,
-	  "Only these instrumented functions", "GLOBS" },
+	  "Only these instrumented or Python functions", "GLOBS" },
 	{ "exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &exclude,
-	  "Not these instrumented functions", "GLOBS" },
-	{ "depth", 0, 0, G_OPTION_ARG_INT, &depth, "Only N levels of instrumented functions", "N" },
+	  "Not these functions", "GLOBS" },
+	{ "depth", 0, 0, G_OPTION_ARG_INT, &depth, "Only N levels of functions", "N" },
 	{}
 };
 
@@ -48,10 +49,12 @@ int wrappers_prepare(const char *program)
 	export_patterns("KTAU_INCLUDE", include);
 	export_patterns("KTAU_EXCLUDE", exclude);
 
-	functions |= include || exclude || has_depth;
+	functions |= !python && (include || exclude || has_depth);
 	if (functions)
 		g_setenv("KTAU_FUNCTIONS", "1", true);
 
+	if (python && python_prepare())
+		return EXIT_FAILURE;
 	if (io)
 		return preload_library("libktau-io.so", "io");
 	if (functions || may_be_instrumented(program))
