@@ -174,7 +174,7 @@ $(call objects,$(tool_sources)): $(protos:=.h)
 
 # Its name says which optional libraries there are, so one that is installed later gets used.
 found := $(O)/obj/found-otf2$(have_otf2)-libiberty$(have_libiberty)
-$(call objects,$(otf2_sources) tools/ktau/analysis/demangle.c): $(found)
+$(call objects,$(otf2_sources) tools/ktau/analysis/demangle.c tools/ktau/unwind/names.c): $(found)
 .PHONY: $(filter-out $(wildcard $(found)),$(found))
 $(found):
 	$(Q)mkdir -p $(@D) && rm -f $(@D)/found-* && touch $@
