@@ -116,7 +116,10 @@ like "also on standard output" "$status $err" '^1 .*standard output: Disk quota'
 find p | sort >listing
 for format in tau-profile tau-trace otf2; do
 	[ $format != otf2 ] || has_otf2 "and for $format" || continue
+	# libotf2 leaks a writer whose file it cannot close.
+	[ $format != otf2 ] || export LSAN_OPTIONS=detect_leaks=0
 	late close ktau export -f $format -o p tracer
+	unset LSAN_OPTIONS
 	like "and for $format, which changes nothing" "$status $(find p | sort | cmp - listing)$err" \
 		'^1 ktau: cannot write'
 done
