@@ -12,7 +12,7 @@ ktau-y += $(addprefix kmod/probe/,calls.o cost.o cost_target.o engine.o engine_k
 	  ftrace_filter.o ftrace_ops.o probes.o symbols.o syscalls.o)
 ktau-y += $(addprefix kmod/event/,history.o irq.o objects.o queue.o requests.o sched.o \
 	  sites.o sleep.o start.o throttle.o)
-ktau-y += $(addprefix kmod/watch/,access.o allow.o attach.o cover.o describe.o ids.o inherit.o \
+ktau-y += $(addprefix kmod/watch/,access.o allow.o attach.o changed.o cover.o describe.o ids.o inherit.o \
 	  names.o program.o quota.o ring_pages.o sample.o snapshot.o snapshot_waits.o stream.o \
 	  tracepoints.o watch.o)
 ktau-y += $(addprefix kmod/control/,device.o mapping.o netlink.o query.o)

@@ -140,7 +140,8 @@ static const struct ktau_command ktau_commands[] = {
 	COMMAND(WATCH, ktau_ioctl_watch, ktau_watch_info, WATCH, true),
 	COMMAND(ATTACH, ktau_ioctl_attach, ktau_target, OWNER, false),
 	COMMAND(DETACH, ktau_ioctl_detach, ktau_target, OWNER, false),
-	COMMAND(SNAPSHOT, ktau_ioctl_snapshot, ktau_snapshot, OWNER, true),
+	GROWN(SNAPSHOT, ktau_ioctl_snapshot, ktau_snapshot, offsetof(struct ktau_snapshot, flags),
+	      OWNER, true),
 };
 
 static int ktau_request_get(union ktau_request *req, const struct ktau_command *command,

@@ -184,13 +184,22 @@ static void ktau_account_pop_wait(struct ktau_account *a, bool counts, u32 culpr
 	ktau_account_pop(a, counts, true, culprit, now);
 }
 
+static void ktau_account_abort_sleep(struct ktau_account *a, u64 ns)
+{
+	struct ktau_waits *w = a->waits;
+
+	w->unfinished = ktau_waits_find_open(a, ns);
+	w->open.place = w->list[w->unfinished - 1].place + 1;
+	ktau_waits_end(a, a->plan->layout.nr_events, 0, false, ns);
+}
+
 /* Close the innermost frame, whose event has not been seen to end: it is not a call. */
 static void ktau_account_abort(struct ktau_account *a, u64 now)
 {
 	u32 cell = a->top->cell;
 
 	if (cell == KTAU_EV_BLOCKED && a->waits)
-		ktau_waits_end(a, a->plan->layout.nr_events, 0, false, ktau_account_excl(a, now));
+		ktau_account_abort_sleep(a, ktau_account_excl(a, now));
 	if (ktau_cell_is_wait(a, cell))
 		ktau_account_pop_wait(a, false, KTAU_CELL_NONE, now);
 	else if (cell <= KTAU_EV_SOFTIRQ)

@@ -215,10 +215,16 @@ bool ktau_waits_end(struct ktau_account *a, u32 waker, u64 waker_sample, bool co
 	return ktau_wait_request(a, link, place->total_ns, waker_sample);
 }
 
+/* The open sleep has lasted @ns. Returns its wait while it has no waker, as an index plus one. */
+u32 ktau_waits_find_open(struct ktau_account *a, u64 ns)
+{
+	return ktau_wait_add(a, 0, false, ns);
+}
+
 /* The open sleep has lasted @ns, and goes on. Returns whether there are requests. */
 bool ktau_waits_request_open(struct ktau_account *a, u64 ns)
 {
-	u32 link = ktau_wait_add(a, 0, false, ns);
+	u32 link = ktau_waits_find_open(a, ns);
 
 	return ktau_wait_request(a, link, a->waits->places[a->waits->list[link - 1].place].total_ns + ns,
 				 0);

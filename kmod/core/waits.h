@@ -113,6 +113,7 @@ struct ktau_waits {
 	u32 nr_places;
 	u32 nr_waits;
 	u32 nr_histograms;
+	u32 unfinished;			/* in a finished account, the wait of its open sleep; or 0 */
 	struct ktau_sampled user;
 	struct ktau_sampled kernel;
 	struct ktau_sampled crowded;	/* short sleeps that found the tables nearly full */
@@ -127,6 +128,7 @@ struct ktau_waits {
 /* waits.c */
 u64 ktau_waits_begin(struct ktau_account *a);
 bool ktau_waits_end(struct ktau_account *a, u32 waker, u64 waker_sample, bool counts, u64 ns);
+u32 ktau_waits_find_open(struct ktau_account *a, u64 ns);
 bool ktau_waits_request_open(struct ktau_account *a, u64 ns);
 bool ktau_waits_request_running(struct ktau_account *a, u64 now);
 

@@ -91,7 +91,8 @@ struct ktau_birth {
 };
 
 void ktau_birth_note(struct ktau_birth *birth);
-void ktau_start_attached(struct ktau_task *t, struct ktau_account *a, u64 now);
+void ktau_start_attached(struct ktau_task *t, struct ktau_account *a, const struct ktau_account *before,
+			 u64 now);
 void ktau_start_forked(struct ktau_task *t, struct ktau_account *a, const struct ktau_birth *birth,
 		       u64 now);
 

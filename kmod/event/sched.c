@@ -75,6 +75,8 @@ static bool ktau_sched_in(struct ktau_task *t, u64 now)
 		t->running = true;
 		t->cpu = raw_smp_processor_id();
 		ktau_ftrace_rehook(t);
+		if (unlikely(t->dormant))
+			ktau_changed_wake(t);
 		ktau_for_each_account(a, t) {
 			if (a->top->cell == KTAU_EV_BLOCKED)
 				ktau_sched_wake(t, a, t->cpu, now);
@@ -100,6 +102,17 @@ void ktau_on_sched_switch(void *data, bool preempt,
 		ktau_task_show(t);
 }
 
+/* It may be long until the task gets a CPU, and snapshots must show that wait as it goes. */
+static noinline void ktau_sched_wake_dormant(struct ktau_task *t)
+{
+	struct ktau_task *mine = ktau_task_hide();
+
+	raw_spin_lock(&t->lock);
+	ktau_changed_wake(t);
+	raw_spin_unlock(&t->lock);
+	ktau_task_show(mine);
+}
+
 /*
  * This may come before the switch that puts @task to sleep, or without one. Yet
  * the latest call before a sleeper runs again is always the one that woke it.
@@ -112,6 +125,8 @@ void ktau_on_sched_waking(void *data, struct task_struct *task)
 		return;
 	t->woken_ns = ktau_clock_now();
 	t->waker_sample = 0;
+	if (unlikely(READ_ONCE(t->dormant)))
+		ktau_sched_wake_dormant(t);
 	if (!in_task() && !ktau_irq_serves_current()) {
 		t->waker = *ktau_irq_source(in_hardirq() ? KTAU_EV_IRQ : KTAU_EV_SOFTIRQ);
 		return;

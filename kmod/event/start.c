@@ -27,14 +27,26 @@ static void ktau_start_syscall(const struct ktau_task *t, struct ktau_account *a
 		ktau_account_enter_syscall(a, ktau_syscall_of(t->task, nr), now);
 }
 
-/* Start the account of a thread that was asked for by name. */
-void ktau_start_attached(struct ktau_task *t, struct ktau_account *a, u64 now)
+static void ktau_continue_syscall(struct ktau_account *a, const struct ktau_account *before, u64 now)
+{
+	u32 i;
+
+	for (i = 1; i <= before->nr_open; i++)
+		if (ktau_cell_is_syscall(a, before->frames[i].cell))
+			ktau_account_enter_syscall(a, before->frames[i].cell, now);
+}
+
+/* Start the account of a thread that was asked for by name. It follows @before, unless that is NULL. */
+void ktau_start_attached(struct ktau_task *t, struct ktau_account *a, const struct ktau_account *before,
+			 u64 now)
 {
 	int cpu = task_cpu(t->task);
 
 	ktau_account_start(a, now);
 	if (ktau_task_is_worker(t->task))
 		ktau_start_worker(t, a, now);
+	else if (before)
+		ktau_continue_syscall(a, before, now);
 	else if (t->task == current && in_task())
 		a->attaching = true;
 	else

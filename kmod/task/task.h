@@ -39,6 +39,7 @@ struct ktau_return {
  * @cpu: where, while @running
  * @unhooked: it sleeps, and no slot of its stack holds the trampoline
  * @gone: it has left the table, and is freed after a grace period
+ * @dormant: it sleeps, and a watch wants to be told when it is woken
  * @woken_ns: when @waker last woke it; the scheduler's locks order both
  * @waker: see @woken_ns
  * @waker_sample: the sample of that waker's stack, or 0
@@ -73,6 +74,7 @@ struct ktau_task {
 	bool running;
 	bool unhooked;
 	bool gone;
+	bool dormant;
 	int cpu;
 
 	u64 woken_ns;

@@ -8,6 +8,9 @@
 /* Take @a from @t, whose lock is held, and end it as the enum ktau_thread_state @state. */
 void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 now);
 
+/* @t, whose lock is held, is dormant and has been woken. */
+void ktau_changed_wake(struct ktau_task *t);
+
 /* The work of a struct ktau_task. */
 void ktau_describe_work(struct callback_head *work);
 

@@ -21,6 +21,13 @@ struct ktau_pass {
 	unsigned int lost;
 };
 
+static enum ktau_cover_reason ktau_attach_reason(u32 flags)
+{
+	if (flags & KTAU_ATTACH_RENEW)
+		return KTAU_COVER_RENEW;
+	return flags & KTAU_ATTACH_LAUNCH ? KTAU_COVER_LAUNCH : KTAU_COVER_ATTACH;
+}
+
 /* The lock holds off an exec that gains privilege, until its hook can see the new cover. */
 static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, u32 flags)
 {
@@ -36,9 +43,7 @@ static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, 
 		err = task->flags & PF_EXITING ? -ESRCH : -EPERM;
 	err = err ?: ktau_program_of(task, &program);
 	program.ppid = task_ppid_nr_ns(task, watch->pid_ns);
-	err = err ?: ktau_cover_add(watch, task, &program,
-				    flags & KTAU_ATTACH_LAUNCH ? KTAU_COVER_LAUNCH :
-								 KTAU_COVER_ATTACH, NULL);
+	err = err ?: ktau_cover_add(watch, task, &program, ktau_attach_reason(flags), NULL);
 	up_read(&task->signal->exec_update_lock);
 	return err;
 }
@@ -141,7 +146,8 @@ static struct pid *ktau_target_pid(const struct ktau_target *target)
 
 int ktau_attach(struct ktau_watch *watch, const struct ktau_target *target)
 {
-	int err = ktau_target_check(target, KTAU_ATTACH_LAUNCH);
+	bool renew = target->flags == KTAU_ATTACH_RENEW && target->scope == KTAU_TARGET_THREAD;
+	int err = ktau_target_check(target, renew ? KTAU_ATTACH_RENEW : KTAU_ATTACH_LAUNCH);
 	struct task_struct *task;
 	struct pid *pid;
 
@@ -161,7 +167,9 @@ int ktau_attach(struct ktau_watch *watch, const struct ktau_target *target)
 	else
 		err = ktau_attach_all(watch, task, target->flags);
 	put_task_struct(task);
-	return err == -EEXIST ? 0 : err;
+	if (err == -EEXIST)
+		return renew ? -ESRCH : 0;
+	return err;
 }
 
 /* End the covers of one thread or process; of all if neither is given. */

@@ -103,6 +103,7 @@ static struct ktau_cover *ktau_cover_alloc(struct ktau_watch *watch)
 		return ERR_PTR(-ENOMEM);
 	}
 	kref_init(&cover->refs);
+	INIT_LIST_HEAD(&cover->changed);
 	cover->account.plan = &watch->plan;
 	if (ktau_cover_alloc_pages(cover, watch)) {
 		ktau_cover_put(cover);
@@ -174,23 +175,36 @@ void ktau_cover_end(struct ktau_task *t, struct ktau_account *a, u32 state, u64 
 		irq_work_queue(&ktau_watch_of(a)->kick);
 }
 
+/* A mapping holds a reference, and an exec needs the cover that saw it begin. */
+static bool ktau_cover_is_busy(const struct ktau_cover *cover)
+{
+	return kref_read(&cover->refs) > 1 || cover->launch || cover->execing;
+}
+
 static void ktau_cover_start(struct ktau_task *t, void *arg)
 {
 	struct ktau_start *start = arg;
 	struct ktau_account *a = &start->cover->account;
-	struct ktau_account *other = ktau_cover_find(t, ktau_watch_of(a));
+	struct ktau_account *other = ktau_cover_find(t, ktau_watch_of(a)), *before = other;
 	u64 now = ktau_clock_now();
 	int count = 0;
 
 	/* A task that passes here has its last switch still to come. */
 	if (t->task->flags & PF_EXITING)
 		start->err = -ESRCH;
-	else if (!other == (start->reason == KTAU_COVER_EXEC))
+	else if (!other == (start->reason >= KTAU_COVER_EXEC))
 		start->err = -EEXIST;
+	else if (start->reason == KTAU_COVER_RENEW && ktau_cover_is_busy(ktau_cover_of(other)))
+		start->err = -EBUSY;
 	if (start->err)
 		return;
-	if (other)
+	if (start->reason == KTAU_COVER_RENEW) {
+		start->cover->identity.program = ktau_cover_of(other)->identity.program;
+		ktau_cover_end(t, other, KTAU_THREAD_RENEWED, now);
+		now = other->shared->head.end_ns;
+	} else if (other) {
 		ktau_cover_end(t, other, KTAU_THREAD_EXECED, now);
+	}
 
 	ktau_for_each_account(other, t)
 		count++;
@@ -204,7 +218,7 @@ static void ktau_cover_start(struct ktau_task *t, void *arg)
 	} else if (start->reason == KTAU_COVER_EXEC) {
 		ktau_account_start(a, now);
 	} else {
-		ktau_start_attached(t, a, now);
+		ktau_start_attached(t, a, before, now);
 	}
 	a->next = t->accounts;
 	t->accounts = a;
@@ -233,6 +247,7 @@ static int ktau_cover_insert(struct ktau_start start, struct task_struct *task)
 		return start.err;
 	}
 	rb_add(&cover->node, &watch->covers, ktau_cover_less);
+	ktau_changed_add(cover);
 	atomic_inc(&watch->nr_threads);
 	return 0;
 }
@@ -242,7 +257,7 @@ int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
 		   const struct ktau_program *program, enum ktau_cover_reason reason,
 		   const struct ktau_birth *birth)
 {
-	bool replace = reason == KTAU_COVER_EXEC;
+	bool replace = reason >= KTAU_COVER_EXEC;
 	struct ktau_cover *cover;
 	int err = -EEXIST;
 
@@ -316,6 +331,7 @@ static void ktau_cover_reap(struct ktau_cover *cover)
 	ktau_task_put(cover->task);
 	cover->task = NULL;
 	rb_erase(&cover->node, &watch->covers);
+	ktau_changed_remove(cover);
 
 	ktau_stream_add_last(cover);
 	for (i = 0; i < KTAU_LOST_MAX; i++)

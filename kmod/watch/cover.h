@@ -46,6 +46,8 @@ struct ktau_ring_pages {
  * @node: in that tree, under the watch's mutex like @snapshot_sent and @task
  * @ended: on the watch's list, from its end until it is reaped
  * @unsent: on the watch's list, with a reference, while its last messages lack memory
+ * @changed: on a list of changed covers, unless the thread is dormant
+ * @reported_ns: its last transition as of the last KTAU_SNAPSHOT_CHANGED
  * @task: the thread's state, of which it is a user until it is reaped
  * @pid: the process
  * @tid: the thread
@@ -69,6 +71,8 @@ struct ktau_cover {
 	struct rb_node node;
 	struct llist_node ended;
 	struct list_head unsent;
+	struct list_head changed;
+	u64 reported_ns;
 	struct ktau_task *task;
 	struct pid *pid;
 	struct pid *tid;
@@ -93,6 +97,7 @@ enum ktau_cover_reason {
 	KTAU_COVER_LAUNCH,
 	KTAU_COVER_FORK,
 	KTAU_COVER_EXEC,	/* in place of the cover that the thread has */
+	KTAU_COVER_RENEW,	/* likewise */
 };
 
 static inline struct ktau_cover *ktau_cover_of(struct ktau_account *a)
@@ -121,7 +126,20 @@ struct ktau_cover *ktau_cover_after(struct ktau_watch *watch, u64 id);
 void ktau_cover_detach(struct ktau_cover *cover);
 void ktau_covers_reap(struct ktau_watch *watch);
 
+/* changed.c: the covers that KTAU_SNAPSHOT_CHANGED gives. */
+void ktau_changed_begin(struct ktau_watch *watch);
+
+/* Under the watch's mutex. */
+void ktau_changed_add(struct ktau_cover *cover);
+void ktau_changed_remove(struct ktau_cover *cover);
+struct ktau_cover *ktau_changed_next(struct ktau_watch *watch);
+
+/* Within ktau_task_call(), as the snapshot is taken. */
+void ktau_changed_report(struct ktau_task *t, struct ktau_cover *cover, u64 now);
+
 /* describe.c */
+/* The caller holds the watch's mutex, which this drops for a while. */
+void ktau_describe_sleeper(struct ktau_watch *watch, struct ktau_cover *cover);
 void ktau_describe_sleepers(struct ktau_watch *watch, struct pid *pid);
 
 /* names.c */
@@ -166,7 +184,7 @@ struct ktau_view {
 
 u32 ktau_snapshot_max_bytes(const struct ktau_layout *layout);
 void ktau_snapshot_view(struct ktau_view *view, struct ktau_cover *cover,
-			struct ktau_account *spare);
+			struct ktau_account *spare, u32 flags);
 u32 ktau_snapshot_write(const struct ktau_view *view, struct pid_namespace *ns, void *buf);
 int ktau_snapshot_read(struct ktau_watch *watch, struct ktau_snapshot *req);
 

@@ -150,13 +150,14 @@ static void ktau_job_take_sleeper(struct ktau_task *t, void *arg)
 }
 
 /* The mutex is dropped for the job itself, which takes the lock of the sleeper's memory. */
-static void ktau_describe_sleeper(struct ktau_watch *watch, struct ktau_cover *cover)
+void ktau_describe_sleeper(struct ktau_watch *watch, struct ktau_cover *cover)
 {
 	struct ktau_job job = { .cover = cover };
 	struct ktau_queued_sample *sample;
 	struct task_struct *task;
 
-	if (READ_ONCE(cover->task->running))
+	if (!cover->account.waits || READ_ONCE(cover->task->running) ||
+	    (!watch->plan.privileged && !ktau_access_may_watch(cover->task->task)))
 		return;
 	ktau_task_call(cover->task, ktau_job_take_sleeper, &job);
 	if (!job.cover)
@@ -182,8 +183,7 @@ void ktau_describe_sleepers(struct ktau_watch *watch, struct pid *pid)
 	mutex_lock(&watch->mutex);
 	while (!fatal_signal_pending(current) && (cover = ktau_cover_after(watch, id))) {
 		id = ktau_cover_id(cover);
-		if ((!pid || cover->pid == pid) &&
-		    (watch->plan.privileged || ktau_access_may_watch(cover->task->task)))
+		if (!pid || cover->pid == pid)
 			ktau_describe_sleeper(watch, cover);
 		cond_resched();
 	}

@@ -9,6 +9,7 @@ struct ktau_capture {
 	struct ktau_view *view;
 	struct ktau_cover *cover;
 	struct ktau_account *spare;
+	u32 flags;		/* KTAU_SNAPSHOT_* */
 };
 
 u32 ktau_snapshot_max_bytes(const struct ktau_layout *l)
@@ -32,6 +33,8 @@ static void ktau_snapshot_capture(struct ktau_task *t, void *arg)
 
 		ktau_cover_refresh(cover);
 		ktau_sched_catch_up(t, &cover->account, now);
+		if (capture->flags & KTAU_SNAPSHOT_CHANGED)
+			ktau_changed_report(t, cover, now);
 		ktau_account_copy(capture->spare, &cover->account);
 		ktau_account_finish(capture->spare, in_hardirq(), now);
 		capture->view->account = capture->spare;
@@ -41,9 +44,9 @@ static void ktau_snapshot_capture(struct ktau_task *t, void *arg)
 
 /* Under the watch's mutex. A thread that has not ended is copied to @spare. */
 void ktau_snapshot_view(struct ktau_view *view, struct ktau_cover *cover,
-			struct ktau_account *spare)
+			struct ktau_account *spare, u32 flags)
 {
-	struct ktau_capture capture = { view, cover, spare };
+	struct ktau_capture capture = { view, cover, spare, flags };
 
 	*view = (struct ktau_view){ cover, &cover->account };
 	if (cover->task) {
@@ -216,7 +219,7 @@ u32 ktau_snapshot_write(const struct ktau_view *view, struct pid_namespace *ns, 
 }
 
 /* Write the next thread after *@cursor that the caller wants and may see. Returns 0 at the end. */
-static u32 ktau_snapshot_next(struct ktau_watch *watch, u32 pid, u64 *cursor,
+static u32 ktau_snapshot_next(struct ktau_watch *watch, const struct ktau_snapshot *req, u64 *cursor,
 			      struct ktau_account *spare, void *buf)
 {
 	struct pid_namespace *ns = task_active_pid_ns(current);
@@ -226,15 +229,16 @@ static u32 ktau_snapshot_next(struct ktau_watch *watch, u32 pid, u64 *cursor,
 	u32 size = 0;
 
 	mutex_lock(&watch->mutex);
-	while (!size && (cover = ktau_cover_after(watch, *cursor))) {
+	while (!size && (cover = req->flags & KTAU_SNAPSHOT_CHANGED ? ktau_changed_next(watch) :
+								      ktau_cover_after(watch, *cursor))) {
 		pid_t nr = pid_nr_ns(cover->pid, ns);
 
 		*cursor = ktau_cover_id(cover);
-		if (!nr || (pid && nr != pid))
+		if (!nr || (req->pid && nr != req->pid))
 			continue;
 		if (!privileged && !ktau_access_may_watch(cover->task->task))
 			continue;
-		ktau_snapshot_view(&view, cover, spare);
+		ktau_snapshot_view(&view, cover, spare, req->flags);
 		if (view.identity.state == KTAU_THREAD_LIVE)
 			size = ktau_snapshot_write(&view, ns, buf);
 	}
@@ -245,10 +249,13 @@ static u32 ktau_snapshot_next(struct ktau_watch *watch, u32 pid, u64 *cursor,
 static int ktau_snapshot_fill(struct ktau_watch *watch, struct ktau_snapshot *req,
 			      struct ktau_account *spare, void *message)
 {
+	/* A changed thread is given only once, so there must be room before it is taken. */
+	u32 least = req->flags & KTAU_SNAPSHOT_CHANGED ? watch->max_message : 0;
 	u64 cursor = req->cursor;
 	u32 size, used = 0;
 
-	while ((size = ktau_snapshot_next(watch, req->pid, &cursor, spare, message)) &&
+	while (req->len - used >= least &&
+	       (size = ktau_snapshot_next(watch, req, &cursor, spare, message)) &&
 	       size <= req->len - used) {
 		if (copy_to_user(u64_to_user_ptr(req->buf) + used, message, size))
 			return -EFAULT;
@@ -276,11 +283,13 @@ int ktau_snapshot_read(struct ktau_watch *watch, struct ktau_snapshot *req)
 	int err = -ENOMEM;
 	void *message;
 
-	if (req->pad)
+	if (req->pad || req->reserved || req->flags & ~KTAU_SNAPSHOT_CHANGED || (req->flags && req->pid))
 		return -EINVAL;
 	if (req->len < watch->max_message)
 		return -EMSGSIZE;
-	if (!req->cursor)
+	if (!req->cursor && req->flags & KTAU_SNAPSHOT_CHANGED)
+		ktau_changed_begin(watch);
+	else if (!req->cursor)
 		ktau_snapshot_describe(watch, req->pid);
 	if (mutex_lock_killable(&watch->reader))
 		return -EINTR;

@@ -30,7 +30,6 @@ static void ktau_write_waits(struct ktau_writer *out, const struct ktau_account 
 		struct ktau_wait_row row = {
 			.place = i,
 			.reason = place->key.reason,
-			.flags = place->key.flags,
 			.call = place->key.call ?: KTAU_CELL_NONE,
 			.site = site_bytes ? string : 0,
 			.object = ktau_text_bytes(place->name) ? string + site_bytes : 0,
@@ -40,6 +39,7 @@ static void ktau_write_waits(struct ktau_writer *out, const struct ktau_account 
 		string += site_bytes + ktau_text_bytes(place->name);
 		for (link = place->waits; link; link = w->list[link - 1].next) {
 			row.cell = layout->first_wait + link - 1;
+			row.flags = place->key.flags | (link == w->unfinished ? KTAU_WAIT_OPEN : 0);
 			row.waker = layout->nr_events + w->list[link - 1].waker;
 			row.calls = a->shared->cells[row.cell].calls;
 			row.excl_ns = a->shared->cells[row.cell].excl_ns;

@@ -59,7 +59,7 @@ static bool ktau_stream_add_first(struct ktau_cover *cover, struct ktau_account 
 {
 	struct ktau_view view;
 
-	ktau_snapshot_view(&view, cover, spare);
+	ktau_snapshot_view(&view, cover, spare, 0);
 	view.identity.state = KTAU_THREAD_LIVE;
 	view.identity.status = 0;
 	view.without_latencies = true;
@@ -96,7 +96,7 @@ static bool ktau_stream_add_rest(struct ktau_cover *cover, bool forced)
 		if (!ktau_stream_add_slices(cover, forced))
 			return false;
 	}
-	ktau_snapshot_view(&view, cover, NULL);
+	ktau_snapshot_view(&view, cover, NULL, 0);
 	return ktau_stream_add_view(&view, forced);
 }
 

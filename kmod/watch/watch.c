@@ -120,6 +120,9 @@ static struct ktau_watch *ktau_watch_alloc(const struct ktau_create *req)
 	mutex_init(&watch->reader);
 	INIT_LIST_HEAD(&watch->messages);
 	INIT_LIST_HEAD(&watch->unsent);
+	raw_spin_lock_init(&watch->changed_lock);
+	INIT_LIST_HEAD(&watch->changed);
+	INIT_LIST_HEAD(&watch->due);
 	init_irq_work(&watch->kick, ktau_watch_kicked);
 	INIT_WORK(&watch->reaper, ktau_watch_reap);
 	init_waitqueue_head(&watch->poll);

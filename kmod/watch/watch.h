@@ -4,10 +4,10 @@
  *
  * Locks, outermost first: a file's mutex, a watch's reader, a task's
  * exec_update_lock or mmap_lock, ktau_mutex, a watch's mutex, the table of tasks,
- * a queue of the scheduler, a task's state. User memory is touched under the
- * first two only, so a user who stalls a fault stalls nobody else. Nor does one
- * whose cgroup is throttled: nothing is charged to it under ktau_mutex. No grace
- * period is waited for under any of them but the first, or when a file is closed.
+ * a queue of the scheduler, a task's state, a watch's lists of changed covers. User
+ * memory is touched under the first two only, so a user who stalls a fault stalls nobody
+ * else. Nor does one whose cgroup is throttled: nothing is charged to it under ktau_mutex. No
+ * grace period is waited for under any of them but the first, or when a file is closed.
  */
 #ifndef KTAU_WATCH_H
 #define KTAU_WATCH_H
@@ -67,6 +67,11 @@ struct ktau_watch {
 	struct list_head messages;	/* that read() has yet to take */
 	struct list_head unsent;	/* covers that have ended, and found no memory for theirs */
 	u64 drained_id;			/* the cover whose ring was read last */
+
+	/* See changed.c. */
+	raw_spinlock_t changed_lock;
+	struct list_head changed;	/* covers for the next KTAU_SNAPSHOT_CHANGED */
+	struct list_head due;		/* those that the current one has yet to give */
 
 	/* Threads add samples with no lock. The reader takes them over, oldest first. */
 	struct llist_head samples;

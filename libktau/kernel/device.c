@@ -209,10 +209,10 @@ static int visit_messages(const struct ktau_receiver *receiver, size_t bytes)
 	return err;
 }
 
-int ktau_device_snapshots(int fd, uint32_t pid, const struct ktau_receiver *receiver)
+static int take_snapshots(int fd, uint32_t pid, uint32_t flags, const struct ktau_receiver *receiver)
 {
 	struct ktau_snapshot request = {
-		.size = sizeof(request), .pid = pid, .buf = (uintptr_t)receiver->buffer,
+		.size = sizeof(request), .pid = pid, .buf = (uintptr_t)receiver->buffer, .flags = flags,
 	};
 	int err;
 
@@ -222,6 +222,16 @@ int ktau_device_snapshots(int fd, uint32_t pid, const struct ktau_receiver *rece
 		err = err ?: visit_messages(receiver, request.len);
 	} while (!err && request.len);
 	return err;
+}
+
+int ktau_device_snapshots(int fd, uint32_t pid, const struct ktau_receiver *receiver)
+{
+	return take_snapshots(fd, pid, 0, receiver);
+}
+
+int ktau_device_changed(int fd, const struct ktau_receiver *receiver)
+{
+	return take_snapshots(fd, 0, KTAU_SNAPSHOT_CHANGED, receiver);
 }
 
 long ktau_device_read(int fd, const struct ktau_receiver *receiver)

@@ -77,6 +77,8 @@ struct ktau_receiver {
 
 /* Take a snapshot of each live thread of process @pid, or with 0 of all. This sets no message. */
 int ktau_device_snapshots(int fd, uint32_t pid, const struct ktau_receiver *receiver);
+/* Likewise, with KTAU_SNAPSHOT_CHANGED. */
+int ktau_device_changed(int fd, const struct ktau_receiver *receiver);
 
 /* Read one buffer of queued messages. Returns its bytes, 0 if there are none; sets no message. */
 long ktau_device_read(int fd, const struct ktau_receiver *receiver);

@@ -216,6 +216,13 @@ int raw_attach(struct raw_watch *watch, enum ktau_target_scope scope, pid_t pid)
 	return raw_ioctl(watch->fd, KTAU_IOC_ATTACH, &target);
 }
 
+int raw_renew(struct raw_watch *watch, pid_t tid)
+{
+	struct ktau_target target = { .size = sizeof(target), .flags = KTAU_ATTACH_RENEW, .pid = tid };
+
+	return raw_ioctl(watch->fd, KTAU_IOC_ATTACH, &target);
+}
+
 int raw_detach(struct raw_watch *watch, enum ktau_target_scope scope, pid_t pid)
 {
 	struct ktau_target target = { .size = sizeof(target), .scope = scope, .pid = pid };

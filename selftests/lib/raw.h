@@ -56,6 +56,7 @@ void raw_close(struct raw_watch *watch);
 
 const struct ktau_watch_info *raw_describe(struct raw_watch *watch);
 int raw_attach(struct raw_watch *watch, enum ktau_target_scope scope, pid_t pid);
+int raw_renew(struct raw_watch *watch, pid_t tid);
 int raw_detach(struct raw_watch *watch, enum ktau_target_scope scope, pid_t pid);
 
 /* The first cell of the event "[MODULE:]name", and the reverse. */
@@ -76,6 +77,8 @@ uint64_t raw_read(const struct ktau_container *container, struct ktau_cell *cell
 
 /* Add the living threads of process @pid, or of all, to @threads, which must free with g_free(). */
 int raw_try_snapshots(struct raw_watch *watch, pid_t pid, GPtrArray *threads);
+/* A new array of the snapshots that KTAU_SNAPSHOT_CHANGED gives. */
+GPtrArray *raw_changed(struct raw_watch *watch);
 /* A new snapshot of thread @tid, or of the caller if that is 0. NULL if it is not covered. */
 struct ktau_thread *raw_snapshot(struct raw_watch *watch, pid_t tid);
 

@@ -56,7 +56,7 @@ static void check_header(const struct ktau_watch_info *info, const struct ktau_t
 	RULE(thread->msg.container, <, 1ULL << 53);
 	RULE(thread->start_ns, <=, thread->last_ns);
 	RULE(thread->last_ns, <=, thread->end_ns);
-	RULE(thread->state, <=, KTAU_THREAD_PRIVILEGED);
+	RULE(thread->state, <=, KTAU_THREAD_RENEWED);
 	RULE(strnlen(thread->comm, sizeof(thread->comm)), <, sizeof(thread->comm));
 	RULE(strnlen(thread->program, sizeof(thread->program)), <, sizeof(thread->program));
 	check_table(thread, &thread->events, sizeof(struct ktau_event_row));

@@ -18,11 +18,11 @@ static const struct ktau_msg *message_at(struct raw_watch *watch, const char *bu
 	return message;
 }
 
-int raw_try_snapshots(struct raw_watch *watch, pid_t pid, GPtrArray *threads)
+static int take_snapshots(struct raw_watch *watch, pid_t pid, uint32_t flags, GPtrArray *threads)
 {
 	g_autofree char *buffer = g_malloc(watch->info.max_message);
 	struct ktau_snapshot request = {
-		.size = sizeof(request), .pid = pid, .buf = (uintptr_t)buffer,
+		.size = sizeof(request), .pid = pid, .buf = (uintptr_t)buffer, .flags = flags,
 	};
 	const struct ktau_msg *message;
 	int err;
@@ -39,6 +39,19 @@ int raw_try_snapshots(struct raw_watch *watch, pid_t pid, GPtrArray *threads)
 		}
 	} while (request.len);
 	return 0;
+}
+
+int raw_try_snapshots(struct raw_watch *watch, pid_t pid, GPtrArray *threads)
+{
+	return take_snapshots(watch, pid, 0, threads);
+}
+
+GPtrArray *raw_changed(struct raw_watch *watch)
+{
+	GPtrArray *threads = g_ptr_array_new_with_free_func(g_free);
+
+	MUST(take_snapshots(watch, 0, KTAU_SNAPSHOT_CHANGED, threads));
+	return threads;
 }
 
 struct ktau_thread *raw_snapshot(struct raw_watch *watch, pid_t tid)

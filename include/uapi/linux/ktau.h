@@ -306,6 +306,12 @@ enum ktau_target_scope {
 
 /* The thread is about to exec the program of interest: that exec keeps its container. */
 #define KTAU_ATTACH_LAUNCH	(1U << 0)
+/*
+ * At one instant, end the container of a covered thread and give it an empty one. It needs
+ * KTAU_TARGET_THREAD. Errors: ESRCH, the thread is not covered; EBUSY, its container is in use,
+ * as by a mapping.
+ */
+#define KTAU_ATTACH_RENEW	(1U << 1)
 
 /**
  * struct ktau_target - KTAU_IOC_ATTACH and KTAU_IOC_DETACH: start or end cover
@@ -332,6 +338,12 @@ struct ktau_target {
 	__u32 pid;
 };
 
+/*
+ * Leave out the threads that have slept since the last two snapshots with this flag, at no cost for
+ * each. The watch remembers which those are, so only one caller should use it. @pid must be 0.
+ */
+#define KTAU_SNAPSHOT_CHANGED	(1U << 0)
+
 /**
  * struct ktau_snapshot - KTAU_IOC_SNAPSHOT: a KTAU_MSG_THREAD for living threads
  * @size: sizeof() this struct
@@ -340,6 +352,8 @@ struct ktau_target {
  * @buf: where to put whole messages
  * @len: in: the room there, at least max_message (EMSGSIZE). Out: the bytes used.
  * @pad: zero
+ * @flags: KTAU_SNAPSHOT_*
+ * @reserved: zero
  *
  * Nothing is consumed. A running thread takes one interrupt. Threads that the
  * caller may not watch are left out, and ids are in the caller's namespace.
@@ -351,6 +365,8 @@ struct ktau_snapshot {
 	__aligned_u64 buf;
 	__u32 len;
 	__u32 pad;
+	__u32 flags;
+	__u32 reserved;
 };
 
 /* The numbers carry no size, since the requests do. */
@@ -643,6 +659,8 @@ enum ktau_wait_reason {
 #define KTAU_WAIT_IDLE		(1U << 0)
 /* The reason was told from the arguments of futex(). The program's stack may know better. */
 #define KTAU_WAIT_FUTEX		(1U << 1)
+/* The row has the sleep that is under way. That moves to the row of its waker when it ends. */
+#define KTAU_WAIT_OPEN		(1U << 2)
 
 /**
  * struct ktau_wait_row - the sleeps of one place, object and waker
@@ -767,6 +785,7 @@ enum ktau_thread_state {
 	KTAU_THREAD_EXECED,	/* goes on in a new container, once execve() has returned */
 	KTAU_THREAD_DETACHED,
 	KTAU_THREAD_PRIVILEGED,	/* an exec gained privilege, which ended cover */
+	KTAU_THREAD_RENEWED,	/* goes on in a new container: see KTAU_ATTACH_RENEW */
 };
 
 /**

@@ -23,6 +23,13 @@ static const struct command {
 	{ KTAU_IOC_SNAPSHOT, sizeof(struct ktau_snapshot), true },
 };
 
+static uint32_t first_size(const struct command *c)
+{
+	if (c->number == KTAU_IOC_CREATE)
+		return offsetof(struct ktau_create, sample_hz);
+	return c->number == KTAU_IOC_SNAPSHOT ? offsetof(struct ktau_snapshot, flags) : c->size;
+}
+
 /* The result of a request of type struct ktau_@type with the given fields. */
 #define REQUEST(fd, command, type, ...) raw_ioctl(fd, KTAU_IOC_##command, \
 	&(struct ktau_##type){ .size = sizeof(struct ktau_##type), __VA_ARGS__ })
@@ -95,8 +102,7 @@ TEST_F(request, sizes_and_pointers_are_checked)
 	MUST(mprotect(pages + page, page, PROT_NONE));
 	for (const struct command *c = commands; c < commands + COUNT_OF(commands); c++) {
 		int fd = c->needs_watch ? self->watch->fd : self->empty;
-		uint32_t oldest = c->number == KTAU_IOC_CREATE ? offsetof(struct ktau_create, sample_hz) :
-								 c->size;
+		uint32_t oldest = first_size(c);
 
 		EXPECT_EQ(-EINVAL, sized(fd, c, 0, 0));
 		EXPECT_EQ(-EINVAL, sized(fd, c, oldest - 1, 0));
@@ -220,7 +226,9 @@ TEST_F(request, attach_and_detach)
 	EXPECT_EQ(-ESRCH, DETACH(.pid = dead));
 	EXPECT_EQ(-EPERM, ATTACH(.pid = 2));
 	EXPECT_EQ(-EPERM, ATTACH(.scope = KTAU_TARGET_PROCESS, .pid = 2));
-	EXPECT_EQ(-EINVAL, ATTACH(.flags = KTAU_ATTACH_LAUNCH << 1));
+	EXPECT_EQ(-EINVAL, ATTACH(.flags = 1U << 31));
+	EXPECT_EQ(-EINVAL, ATTACH(.flags = KTAU_ATTACH_LAUNCH | KTAU_ATTACH_RENEW));
+	EXPECT_EQ(-EINVAL, ATTACH(.flags = KTAU_ATTACH_RENEW, .scope = KTAU_TARGET_PROCESS));
 	EXPECT_EQ(-EINVAL, DETACH(.flags = KTAU_ATTACH_LAUNCH));
 	EXPECT_EQ(-EINVAL, ATTACH(.scope = KTAU_TARGET_ALL + 1));
 	EXPECT_EQ(-EINVAL, DETACH(.scope = KTAU_TARGET_ALL + 1));
@@ -234,6 +242,10 @@ TEST_F(request, snapshot)
 
 	EXPECT_EQ(-EMSGSIZE, SNAPSHOT(.buf = room, .len = self->room_bytes - 1));
 	EXPECT_EQ(-EINVAL, SNAPSHOT(.buf = room, .len = self->room_bytes, .pad = 1));
+	EXPECT_EQ(-EINVAL, SNAPSHOT(.buf = room, .len = self->room_bytes, .reserved = 1));
+	EXPECT_EQ(-EINVAL, SNAPSHOT(.buf = room, .len = self->room_bytes, .flags = 1U << 31));
+	EXPECT_EQ(-EINVAL, SNAPSHOT(.buf = room, .len = self->room_bytes, .pid = 1,
+				    .flags = KTAU_SNAPSHOT_CHANGED));
 	EXPECT_EQ(-EFAULT, SNAPSHOT(.buf = 8, .len = self->room_bytes));
 	EXPECT_EQ(0, SNAPSHOT(.buf = room, .len = self->room_bytes, .cursor = ~0ULL));
 	EXPECT_EQ(0, ((struct ktau_msg *)self->room)->size);

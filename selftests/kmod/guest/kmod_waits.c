@@ -144,7 +144,7 @@ static void expect_open_wait(struct __test_metadata *_metadata, struct known_wai
 		kill_and_reap(actor->tid);
 
 		wait = main_wait(thread, known.call, known.reason);
-		EXPECT_EQ(known.flags, wait->flags)
+		EXPECT_EQ(known.flags | KTAU_WAIT_OPEN, wait->flags)
 			TH_LOG("in %s", known.call);
 		EXPECT_GE(wait->max_ns, 19 * MS);
 		EXPECT_STREQ(known.object, raw_string(thread, wait->object));

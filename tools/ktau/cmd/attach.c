@@ -100,6 +100,8 @@ static int record(struct measure *measure, GArray *pids, uint64_t duration_ns)
 
 	measure->collector.after_round = stop_if_idle;
 	measure->collector.context = loop;
+	measure->collector.attached = true;
+	measure->open_ended = !duration_ns;
 	status = measure_start(measure, (char *[]){ "ktau", "attach", list, NULL }) ?:
 		 attach(measure, pids, duration_ns);
 	if (status)

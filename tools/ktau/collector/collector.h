@@ -16,11 +16,12 @@
  * it, since its caller goes on using it.
  */
 struct collector {
-	/* The owner sets these before collector_start(). It may set the last four later. */
+	/* The owner sets these before collector_start(). It may set the last three later. */
 	int device;			/* has the watch; or -1 */
 	int listener;			/* of $KTAU_COLLECTOR; or -1 */
 	struct ktau_eventlist list;	/* that made the watch */
 	uint64_t key;			/* $KTAU_COLLECTOR_KEY, or 0 */
+	bool attached;			/* the threads were running, and will be left running */
 	pid_t leader;			/* the process that was started first */
 	/* Called after each round. It must not finish the collector. */
 	void (*after_round)(struct collector *collector);

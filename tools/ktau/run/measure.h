@@ -17,6 +17,7 @@ struct measure {
 	char *no_kernel;	/* why there is no watch, or NULL */
 	pid_t background;	/* the process that has taken @collector over, or 0 */
 	bool quiet;
+	bool open_ended;	/* neither a program's end nor a duration limits it */
 	bool nested;		/* this tool is itself being recorded */
 };
 
