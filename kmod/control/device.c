@@ -26,6 +26,7 @@ union ktau_request {
 	struct ktau_watch_info watch;
 	struct ktau_target target;
 	struct ktau_snapshot snapshot;
+	struct ktau_cgroup cgroup;
 };
 
 enum ktau_need {
@@ -127,6 +128,11 @@ static int ktau_ioctl_snapshot(struct ktau_file *f, union ktau_request *req)
 	return ktau_snapshot_read(f->watch, &req->snapshot);
 }
 
+static int ktau_ioctl_cgroup(struct ktau_file *f, union ktau_request *req)
+{
+	return ktau_subtree_attach(f->watch, &req->cgroup);
+}
+
 #define GROWN(name, run, type, first_size, need, answers) \
 	[KTAU_IOC_##name - KTAU_IOC_INFO] = { run, sizeof(struct type), first_size, KTAU_NEED_##need, answers }
 #define COMMAND(name, run, type, need, answers) GROWN(name, run, type, sizeof(struct type), need, answers)
@@ -142,6 +148,7 @@ static const struct ktau_command ktau_commands[] = {
 	COMMAND(DETACH, ktau_ioctl_detach, ktau_target, OWNER, false),
 	GROWN(SNAPSHOT, ktau_ioctl_snapshot, ktau_snapshot, offsetof(struct ktau_snapshot, flags),
 	      OWNER, true),
+	COMMAND(CGROUP, ktau_ioctl_cgroup, ktau_cgroup, OWNER, false),
 };
 
 static int ktau_request_get(union ktau_request *req, const struct ktau_command *command,

@@ -197,6 +197,8 @@ void ktau_suspend_exit(void);
 /* task_work.c: work that a task does on its next way out of the kernel. */
 int ktau_task_work_check(void);
 void ktau_task_work_add(struct task_struct *task, struct callback_head *work, task_work_func_t fn);
+bool ktau_task_work_try_add(struct task_struct *task, struct callback_head *work,
+			    task_work_func_t fn);
 bool ktau_task_work_cancel(struct task_struct *task, struct callback_head *work);
 
 #endif /* KTAU_TASK_H */

@@ -22,6 +22,23 @@ void ktau_task_work_add(struct task_struct *task, struct callback_head *work, ta
 	set_tsk_thread_flag(task, TIF_NOTIFY_RESUME);
 }
 
+/* The same for any task, which is interrupted if it runs its own code. Fails if it is exiting. */
+bool ktau_task_work_try_add(struct task_struct *task, struct callback_head *work,
+			    task_work_func_t fn)
+{
+	init_task_work(work, fn);
+	do {
+		work->next = READ_ONCE(task->task_works);
+		/* Pairs with the cmpxchg() that closes the list, long after the flag is set. */
+		smp_rmb();
+		if (READ_ONCE(task->flags) & PF_EXITING)
+			return false;
+	} while (cmpxchg(&task->task_works, work->next, work) != work->next);
+	if (!test_and_set_tsk_thread_flag(task, TIF_NOTIFY_RESUME))
+		kick_process(task);
+	return true;
+}
+
 /* Returns whether @work was still on the list. The lock is that of task_work_cancel(). */
 bool ktau_task_work_cancel(struct task_struct *task, struct callback_head *work)
 {

@@ -8,13 +8,6 @@
 /* Threads that were started by ones not yet covered turn up in the next pass. */
 #define KTAU_ATTACH_PASSES	8
 
-/* Holds a reference to each. */
-struct ktau_task_list {
-	struct task_struct **tasks;
-	size_t count;
-	size_t room;
-};
-
 struct ktau_pass {
 	unsigned int added;
 	unsigned int covered;
@@ -50,14 +43,14 @@ static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, 
 
 static void ktau_task_list_add(struct ktau_task_list *list, struct task_struct *task)
 {
-	if (task->flags & PF_KTHREAD)
+	if (task->flags & PF_KTHREAD || (list->wanted && !list->wanted(task, list->arg)))
 		return;
 	if (list->count < list->room)
 		list->tasks[list->count] = get_task_struct(task);
 	list->count++;
 }
 
-static void ktau_task_list_free(struct ktau_task_list *list)
+void ktau_task_list_free(struct ktau_task_list *list)
 {
 	size_t i;
 
@@ -67,11 +60,10 @@ static void ktau_task_list_free(struct ktau_task_list *list)
 }
 
 /* The threads of @process, or of every process if that is NULL. */
-static int ktau_task_list_fill(struct ktau_task_list *list, struct task_struct *process)
+int ktau_task_list_fill(struct ktau_task_list *list, struct task_struct *process)
 {
 	struct task_struct *leader, *task;
 
-	*list = (struct ktau_task_list){};
 	for (;;) {
 		rcu_read_lock();
 		if (process) {
@@ -97,7 +89,7 @@ static int ktau_task_list_fill(struct ktau_task_list *list, struct task_struct *
 static int ktau_attach_pass(struct ktau_watch *watch, struct task_struct *process, u32 flags,
 			    struct ktau_pass *pass)
 {
-	struct ktau_task_list list;
+	struct ktau_task_list list = {};
 	int err = ktau_task_list_fill(&list, process);
 	size_t i;
 
@@ -178,8 +170,10 @@ static void ktau_detach_covers(struct ktau_watch *watch, struct pid *tid, struct
 	struct rb_node *node;
 
 	mutex_lock(&watch->mutex);
-	if (!tid && !pid)
-		watch->stopped = true;
+	if (!tid && !pid) {
+		WRITE_ONCE(watch->stopped, true);
+		ktau_subtree_stop(watch->subtree);
+	}
 	for (node = rb_first(&watch->covers); node; node = rb_next(node)) {
 		struct ktau_cover *cover = rb_entry(node, struct ktau_cover, node);
 

@@ -123,20 +123,20 @@ struct ktau_account *ktau_cover_find(const struct ktau_task *t, const struct kta
 }
 
 /* The cover of @task. It lasts only while the watch's mutex is held. */
-static struct ktau_cover *ktau_cover_of_task(const struct ktau_watch *watch,
-					     const struct task_struct *task)
+struct ktau_cover *ktau_cover_of_task(const struct ktau_watch *watch, const struct task_struct *task)
 {
 	struct ktau_account *a = NULL;
+	unsigned long flags;
 	struct ktau_task *t;
 
-	local_irq_disable();
+	local_irq_save(flags);
 	t = ktau_task_find(task);
 	if (t) {
 		raw_spin_lock(&t->lock);
 		a = ktau_cover_find(t, watch);
 		raw_spin_unlock(&t->lock);
 	}
-	local_irq_enable();
+	local_irq_restore(flags);
 	return a ? ktau_cover_of(a) : NULL;
 }
 
@@ -215,7 +215,8 @@ static void ktau_cover_start(struct ktau_task *t, void *arg)
 	if (start->reason == KTAU_COVER_FORK) {
 		ktau_start_forked(t, a, start->birth, now);
 		start->cover->setup_ns = max(now, start->birth->run_ns) - start->birth->run_ns;
-	} else if (start->reason == KTAU_COVER_EXEC) {
+	} else if (start->reason == KTAU_COVER_EXEC ||
+		   (start->reason == KTAU_COVER_ENTER && t->task == current && in_task())) {
 		ktau_account_start(a, now);
 	} else {
 		ktau_start_attached(t, a, before, now);
@@ -249,6 +250,8 @@ static int ktau_cover_insert(struct ktau_start start, struct task_struct *task)
 	rb_add(&cover->node, &watch->covers, ktau_cover_less);
 	ktau_changed_add(cover);
 	atomic_inc(&watch->nr_threads);
+	if (watch->subtree)
+		ktau_cover_find_cgroup(cover);
 	return 0;
 }
 

@@ -96,6 +96,7 @@ enum ktau_cover_reason {
 	KTAU_COVER_ATTACH,
 	KTAU_COVER_LAUNCH,
 	KTAU_COVER_FORK,
+	KTAU_COVER_ENTER,	/* it is found in the watch's cgroup, by a worker or in its task work */
 	KTAU_COVER_EXEC,	/* in place of the cover that the thread has */
 	KTAU_COVER_RENEW,	/* likewise */
 };
@@ -115,6 +116,7 @@ int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
 		   const struct ktau_program *program, enum ktau_cover_reason reason,
 		   const struct ktau_birth *birth);
 void ktau_cover_put(struct ktau_cover *cover);
+struct ktau_cover *ktau_cover_of_task(const struct ktau_watch *watch, const struct task_struct *task);
 struct ktau_cover *ktau_cover_own(const struct ktau_watch *watch);
 
 /* For hooks, and within ktau_task_call(). */

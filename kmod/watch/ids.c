@@ -3,7 +3,7 @@
 
 #include <linux/cgroup.h>
 
-#include "cover.h"
+#include "subtree.h"
 
 static u32 ktau_pid_for_watch(const struct ktau_watch *watch, u32 pid)
 {
@@ -27,7 +27,10 @@ char *ktau_cgroup_name(const struct ktau_watch *watch, struct cgroup *cgroup, ch
 	return length > 0 && length < PATH_MAX ? buf : NULL;
 }
 
-/* Bring the path of the thread's cgroup up to date. Under the watch's mutex, while it has a task. */
+/*
+ * Bring the path of the thread's cgroup up to date. Under the watch's mutex, while it has a task.
+ * A thread that has left the cgroup that its watch follows keeps the path where it was measured.
+ */
 void ktau_cover_find_cgroup(struct ktau_cover *cover)
 {
 	struct ktau_watch *watch = ktau_watch_of(&cover->account);
@@ -38,9 +41,11 @@ void ktau_cover_find_cgroup(struct ktau_cover *cover)
 		return;
 	rcu_read_lock();
 	cgroup = task_dfl_cgroup(cover->task->task);
-	if (cgroup_id(cgroup) != cover->cgroup_id)
+	if (cgroup_id(cgroup) != cover->cgroup_id &&
+	    (!watch->subtree || ktau_subtree_spans(watch->subtree, cgroup))) {
 		path = ktau_cgroup_name(watch, cgroup, buf);
-	cover->cgroup_id = cgroup_id(cgroup);
+		cover->cgroup_id = cgroup_id(cgroup);
+	}
 	rcu_read_unlock();
 	if (path) {
 		ktau_text_free(watch, cover->cgroup);

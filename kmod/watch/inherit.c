@@ -10,7 +10,7 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "cover.h"
+#include "subtree.h"
 
 /*
  * The hook fills this in, and then only its task touches it, so it needs no lock. It
@@ -33,6 +33,7 @@ struct ktau_inherit_args {
 	struct task_struct *child;	/* of a fork that makes a process */
 	u32 flag;			/* of a fork: what a watch needs in order to follow */
 	struct ktau_program program;	/* of an exec */
+	bool worker;			/* of a fork */
 	bool gains_privilege;
 	bool cannot_follow;
 };
@@ -58,13 +59,17 @@ static void ktau_inherit_cover(struct ktau_pending_covers *pending)
 		struct ktau_watch *watch = pending->watches[i];
 		int err = ktau_cover_add(watch, current, &pending->programs[i], pending->reason,
 					 &pending->birth);
+		struct ktau_subtree *subtree = ktau_watch_subtree(watch);
 
 		if (err && err != -EEXIST) {
 			/* Killed before its first instruction, it has nothing to show. */
-			if (!fatal_signal_pending(current) && !(current->flags & PF_EXITING))
+			if (!subtree && !fatal_signal_pending(current) && !(current->flags & PF_EXITING))
 				ktau_watch_lose(watch, KTAU_LOST_THREADS, 1);
 			ktau_task_call_current(ktau_inherit_end_old, watch);
 		}
+		/* The thread may have been moved meanwhile. This also counts it if it has no cover. */
+		if (subtree)
+			ktau_subtree_settle(subtree, current);
 		atomic_dec(&watch->nr_threads);
 		ktau_watch_put(watch);
 	}
@@ -148,7 +153,8 @@ static void ktau_inherit_fork(struct ktau_task *t, void *arg)
 
 		if (args->child)
 			program.ppid = task_ppid_nr_ns(args->child, ktau_watch_of(a)->pid_ns);
-		if (a->plan->flags & args->flag)
+		/* Where a cgroup is followed, only workers inherit. The rest get a notice. */
+		if (ktau_watch_subtree(ktau_watch_of(a)) ? args->worker : a->plan->flags & args->flag)
 			ktau_inherit_add(args->pending, ktau_watch_of(a), &program);
 	}
 }
@@ -160,19 +166,27 @@ void ktau_on_sched_process_fork(void *data, struct task_struct *parent, struct t
 		.flag = same_thread_group(parent, child) ? KTAU_WATCH_THREADS : KTAU_WATCH_CHILDREN,
 	};
 
-	if (ktau_task_is_measured() && !(child->flags & PF_KTHREAD) && !ktau_task_is_worker(child))
+	if (child->flags & PF_KTHREAD || ktau_task_is_worker(child))
+		return;
+	ktau_subtrees_on_birth(child);
+	if (ktau_task_is_measured())
 		ktau_inherit_queue(child, KTAU_COVER_FORK, ktau_inherit_fork, &args);
 }
 
 /* A worker passes no other tracepoint before it is woken. One of an unknown kind counts as lost. */
 void ktau_on_task_newtask(void *data, struct task_struct *task, KTAU_CLONE_FLAGS flags)
 {
-	struct ktau_inherit_args args = { .flag = KTAU_WATCH_THREADS, .cannot_follow = true };
+	struct ktau_inherit_args args = {
+		.flag = KTAU_WATCH_THREADS, .worker = true, .cannot_follow = true,
+	};
 	struct ktau_pending_covers *pending;
 	struct ktau_thread_start start;
 	size_t i;
 
-	if (!ktau_task_is_measured() || !ktau_task_is_worker(task))
+	if (!ktau_task_is_worker(task))
+		return;
+	ktau_subtrees_on_birth(task);
+	if (!ktau_task_is_measured())
 		return;
 	start = ktau_thread_start_of(task);
 	for (i = 0; i < ARRAY_SIZE(ktau_worker_functions); i++)
@@ -236,16 +250,16 @@ void ktau_on_sched_process_exec(void *data, struct task_struct *task, pid_t old_
 	struct ktau_inherit_args args = {};
 	char *name = args.program.name;
 
-	if (!ktau_task_is_measured())
-		return;
 	args.gains_privilege = bprm->secureexec || !ktau_task_dumpable(task);
-
-	/* The name that was asked for, as of a script or a link, unless that is a descriptor's. */
-	if (bprm->fdpath)
-		snprintf(name, sizeof(args.program.name), "%pD", bprm->file);
-	else
-		strscpy(name, kbasename(bprm->filename), sizeof(args.program.name));
-	ktau_inherit_queue(task, KTAU_COVER_EXEC, ktau_inherit_exec, &args);
+	if (ktau_task_is_measured()) {
+		/* The name that was asked for, as of a script or a link, unless that is a descriptor's. */
+		if (bprm->fdpath)
+			snprintf(name, sizeof(args.program.name), "%pD", bprm->file);
+		else
+			strscpy(name, kbasename(bprm->filename), sizeof(args.program.name));
+		ktau_inherit_queue(task, KTAU_COVER_EXEC, ktau_inherit_exec, &args);
+	}
+	ktau_subtrees_on_exec(args.gains_privilege);
 }
 
 static void ktau_inherit_keep_name(struct ktau_task *t, void *unused)

@@ -2,6 +2,7 @@
 
 #include <linux/binfmts.h>
 #include <linux/interrupt.h>
+#include <trace/events/cgroup.h>
 #include <trace/events/irq.h>
 #include <trace/events/sched.h>
 #include <trace/events/syscalls.h>
@@ -42,6 +43,7 @@ static struct ktau_tracepoint ktau_tracepoints[] = {
 	HOOK(sched_process_exec),
 	HOOK(task_newtask),
 	HOOK(task_rename),
+	HOOK(cgroup_attach_task),
 	HOOK(irq_handler_exit),
 	HOOK(irq_handler_entry),
 	HOOK(softirq_raise),

@@ -75,6 +75,7 @@ static void ktau_watch_free(struct kref *refs)
 	struct ktau_watch *watch = container_of(refs, struct ktau_watch, refs);
 
 	ktau_stream_drop_samples(watch);
+	ktau_subtree_free(watch->subtree);
 	ktau_quota_close(watch);
 	kvfree(rcu_access_pointer(watch->plan.table));
 	kvfree(watch->selection.functions);

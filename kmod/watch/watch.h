@@ -4,10 +4,11 @@
  *
  * Locks, outermost first: a file's mutex, a watch's reader, a task's
  * exec_update_lock or mmap_lock, ktau_mutex, a watch's mutex, the table of tasks,
- * a queue of the scheduler, a task's state, a watch's lists of changed covers. User
- * memory is touched under the first two only, so a user who stalls a fault stalls nobody
- * else. Nor does one whose cgroup is throttled: nothing is charged to it under ktau_mutex. No
- * grace period is waited for under any of them but the first, or when a file is closed.
+ * the list of subtrees, a subtree's missed threads, a queue of the scheduler, a task's
+ * state, a watch's lists of changed covers. User memory is touched under the first two
+ * only, so a user who stalls a fault stalls nobody else. Nor does one whose cgroup is
+ * throttled: nothing is charged to it under ktau_mutex. No grace period is waited for
+ * under any of them but the first, or when a file is closed.
  */
 #ifndef KTAU_WATCH_H
 #define KTAU_WATCH_H
@@ -62,6 +63,7 @@ struct ktau_watch {
 
 	struct mutex mutex;
 	struct rb_root covers;		/* by id */
+	struct ktau_subtree *subtree;	/* the cgroup that it follows; set at most once */
 	bool stopped;			/* new threads are no longer covered */
 	bool closed;			/* it has no file left */
 	struct list_head messages;	/* that read() has yet to take */
@@ -93,6 +95,12 @@ static inline struct ktau_watch *ktau_watch_of(const struct ktau_account *a)
 	return container_of(a->plan, struct ktau_watch, plan);
 }
 
+static inline struct ktau_subtree *ktau_watch_subtree(const struct ktau_watch *watch)
+{
+	/* Pairs with the release in ktau_subtree_publish(). */
+	return smp_load_acquire(&watch->subtree);
+}
+
 /* watch.c */
 void ktau_watches_init(void);
 void ktau_watches_lost(u64 lost[KTAU_LOST_MAX]);
@@ -110,7 +118,7 @@ static inline void ktau_watch_lose(struct ktau_watch *watch, enum ktau_loss caus
 	atomic64_add(count, &watch->lost[cause]);
 }
 
-/* access.c: who may see what. The caller is always the current task. */
+/* access.c: who may see what. The watcher is the current task, unless its rights are given. */
 bool ktau_access_privileged(void);
 bool ktau_access_addresses(void);
 bool ktau_access_locked_down(void);
@@ -119,6 +127,10 @@ bool ktau_access_dumpable(struct task_struct *task);
 /* These two leave privilege to the caller, which may have more to ask about it. */
 bool ktau_access_may_watch(struct task_struct *task);
 bool ktau_access_owns(const struct ktau_watch *watch);
+
+/* For the rights @own, or with NULL the caller's. The first leaves out dumpability, and takes no lock. */
+bool ktau_access_same_user(const struct cred *own, struct task_struct *task);
+bool ktau_access_is_peer(const struct cred *own, struct task_struct *task);
 
 /* allow.c: the functions that users without privilege may select. */
 void ktau_allow_init(void);
@@ -133,6 +145,28 @@ bool ktau_allow_has(struct ktau_symbol *symbol);
 int ktau_attach(struct ktau_watch *watch, const struct ktau_target *target);
 int ktau_detach(struct ktau_watch *watch, const struct ktau_target *target);
 void ktau_detach_all(struct ktau_watch *watch);
+
+/* Holds a reference to each. Start with zeros, but for @wanted and @arg, which may choose among them. */
+struct ktau_task_list {
+	bool (*wanted)(struct task_struct *task, void *arg);
+	void *arg;
+	struct task_struct **tasks;
+	size_t count;
+	size_t room;
+};
+
+int ktau_task_list_fill(struct ktau_task_list *list, struct task_struct *process);
+void ktau_task_list_free(struct ktau_task_list *list);
+
+/* subtree.c: cover for whatever is in a cgroup. These two take NULL. */
+void ktau_subtree_stop(struct ktau_subtree *s);
+void ktau_subtree_free(struct ktau_subtree *s);
+
+int ktau_subtree_attach(struct ktau_watch *watch, const struct ktau_cgroup *req);
+void ktau_subtrees_on_birth(struct task_struct *child);
+void ktau_subtrees_on_exec(bool gains_privilege);
+void ktau_on_cgroup_attach_task(void *data, struct cgroup *cgroup, const char *path,
+				struct task_struct *leader, bool threadgroup);
 
 /* inherit.c: cover that passes to new threads, children and programs. */
 void ktau_workers_init(void);

@@ -189,6 +189,21 @@ int ktau_device_attach(int fd, enum ktau_target_scope scope, uint32_t pid, uint3
 	return ktau_fail(err, "cannot measure %s %u: %s", kind, pid, attach_cause(err, scope));
 }
 
+int ktau_device_attach_cgroup(int fd, int directory, const char *path, uint32_t flags)
+{
+	struct ktau_cgroup request = {
+		.size = sizeof(request), .flags = flags, .fd = directory, .path = (uintptr_t)path,
+	};
+	int err = ktau_device_ioctl(fd, KTAU_IOC_CGROUP, &request);
+
+	if (err == -EMFILE)
+		return ktau_fail(err, "cannot watch more than %d cgroups at once; end a ktau attach or top, or try sudo",
+				 KTAU_USER_CGROUPS);
+	if (err == -ENOTTY)
+		return ktau_fail(err, "the loaded ktau.ko is too old to watch a cgroup; try: sudo rmmod ktau && sudo modprobe ktau");
+	return err ? ktau_fail(err, "cannot watch the cgroup: %s", ktau_strerror(err)) : 0;
+}
+
 int ktau_device_detach(int fd, enum ktau_target_scope scope, uint32_t pid)
 {
 	struct ktau_target request = { .size = sizeof(request), .scope = scope, .pid = pid };

@@ -58,6 +58,8 @@ int ktau_device_describe(int fd, struct ktau_watch_info *info);
 
 /* The arguments are those of struct ktau_target. */
 int ktau_device_attach(int fd, enum ktau_target_scope scope, uint32_t pid, uint32_t flags);
+/* The arguments are those of struct ktau_cgroup. */
+int ktau_device_attach_cgroup(int fd, int directory, const char *path, uint32_t flags);
 /* This sets no message. */
 int ktau_device_detach(int fd, enum ktau_target_scope scope, uint32_t pid);
 

@@ -223,6 +223,18 @@ int raw_renew(struct raw_watch *watch, pid_t tid)
 	return raw_ioctl(watch->fd, KTAU_IOC_ATTACH, &target);
 }
 
+int raw_follow(struct raw_watch *watch, const char *directory, const char *path, uint32_t flags)
+{
+	struct ktau_cgroup request = {
+		.size = sizeof(request), .flags = flags, .fd = open(directory, O_PATH | O_CLOEXEC),
+		.path = (uintptr_t)path,
+	};
+	int err = raw_ioctl(watch->fd, KTAU_IOC_CGROUP, &request);
+
+	close(request.fd);
+	return err;
+}
+
 int raw_detach(struct raw_watch *watch, enum ktau_target_scope scope, pid_t pid)
 {
 	struct ktau_target target = { .size = sizeof(target), .scope = scope, .pid = pid };

@@ -58,6 +58,8 @@ const struct ktau_watch_info *raw_describe(struct raw_watch *watch);
 int raw_attach(struct raw_watch *watch, enum ktau_target_scope scope, pid_t pid);
 int raw_renew(struct raw_watch *watch, pid_t tid);
 int raw_detach(struct raw_watch *watch, enum ktau_target_scope scope, pid_t pid);
+/* KTAU_IOC_CGROUP, for the cgroup @path below @directory. @path may be NULL. */
+int raw_follow(struct raw_watch *watch, const char *directory, const char *path, uint32_t flags);
 
 /* The first cell of the event "[MODULE:]name", and the reverse. */
 uint32_t raw_cell(struct raw_watch *watch, const char *name);

@@ -29,6 +29,7 @@
 
 #define KTAU_DEVICE		"/dev/ktau"
 #define KTAU_THREAD_WATCHES	4	/* watches that one thread can be in */
+#define KTAU_USER_CGROUPS	32	/* that one user may follow without privilege */
 #define KTAU_MAX_FUNCTIONS	131072	/* in one watch */
 #define KTAU_MAX_PATHS		262144	/* in one container */
 #define KTAU_MAX_RING_BYTES	(256 << 20)
@@ -369,6 +370,42 @@ struct ktau_snapshot {
 	__u32 reserved;
 };
 
+/* Leave out the children that the caller's process starts from now on, as its helpers. */
+#define KTAU_CGROUP_NO_CHILDREN	(1U << 0)
+
+/**
+ * struct ktau_cgroup - KTAU_IOC_CGROUP: cover the threads of a cgroup, now and later
+ * @size: sizeof() this struct
+ * @flags: KTAU_CGROUP_*
+ * @fd: an open directory of the unified hierarchy; O_PATH will do
+ * @pad: zero
+ * @path: 0, or a pointer to a string: names below @fd, with single slashes between them
+ *
+ * The watch follows the path, so the cgroup need not exist yet, and may be removed and made
+ * anew. From now on the watch covers the threads that are in that cgroup or below it, and no
+ * others; KTAU_WATCH_THREADS and KTAU_WATCH_CHILDREN no longer matter. Kernel threads and the
+ * caller's own process are left out. To detach all ends this.
+ *
+ * Those that are there are covered when the call returns. A thread that is born there or moved
+ * in is covered before it runs more of its code, and likewise one that is moved out is detached.
+ * If it sleeps, or its process has over 256 threads, that happens a moment after the move.
+ *
+ * Each thread must be one that the caller, with the rights that it has now, could attach. One
+ * that is refused or finds no room counts once as KTAU_LOST_THREADS, and is tried again at each
+ * exec and move. One that was refused is also tried each second.
+ *
+ * Errors: EBADF, @fd is no such directory; ENOENT, it has been removed; EINVAL, a name is empty,
+ * "." or ".."; ENAMETOOLONG; EEXIST, the watch follows a cgroup already; ESHUTDOWN, all were
+ * detached; EMFILE, past KTAU_USER_CGROUPS.
+ */
+struct ktau_cgroup {
+	__u32 size;
+	__u32 flags;
+	__s32 fd;
+	__u32 pad;
+	__aligned_u64 path;
+};
+
 /* The numbers carry no size, since the requests do. */
 #define KTAU_IOC_MAGIC		0xBB
 #define KTAU_IOC_INFO		_IO(KTAU_IOC_MAGIC, 0x40)
@@ -379,6 +416,7 @@ struct ktau_snapshot {
 #define KTAU_IOC_ATTACH		_IO(KTAU_IOC_MAGIC, 0x45)
 #define KTAU_IOC_DETACH		_IO(KTAU_IOC_MAGIC, 0x46)
 #define KTAU_IOC_SNAPSHOT	_IO(KTAU_IOC_MAGIC, 0x47)
+#define KTAU_IOC_CGROUP		_IO(KTAU_IOC_MAGIC, 0x48)
 
 /*
  * mmap() with MAP_SHARED gives the calling thread its own container (map_bytes

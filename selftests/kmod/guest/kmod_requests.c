@@ -21,6 +21,7 @@ static const struct command {
 	{ KTAU_IOC_ATTACH, sizeof(struct ktau_target), true },
 	{ KTAU_IOC_DETACH, sizeof(struct ktau_target), true },
 	{ KTAU_IOC_SNAPSHOT, sizeof(struct ktau_snapshot), true },
+	{ KTAU_IOC_CGROUP, sizeof(struct ktau_cgroup), true },
 };
 
 static uint32_t first_size(const struct command *c)
@@ -72,7 +73,7 @@ FIXTURE_TEARDOWN(request)
 TEST_F(request, an_unknown_ioctl_is_enotty)
 {
 	static const unsigned long numbers[] = {
-		0, KTAU_IOC_INFO - 1, KTAU_IOC_SNAPSHOT + 1, _IO(KTAU_IOC_MAGIC + 1, 0x40),
+		0, KTAU_IOC_INFO - 1, KTAU_IOC_CGROUP + 1, _IO(KTAU_IOC_MAGIC + 1, 0x40),
 		_IOWR(KTAU_IOC_MAGIC, 0x40, struct ktau_info), TCGETS,
 	};
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Letting go: of a thread that sleeps in a probed function, and of the module itself. */
 
+#include <sys/stat.h>
 #include <sys/uio.h>
 
+#include "cgroup.h"
 #include "expect.h"
 
 /* The functions on a sleeping thread's kernel stack, without their offsets. */
@@ -119,6 +121,38 @@ TEST(rmmod_is_refused_while_a_file_or_a_mapping_lives)
 	EXPECT_EQ(-ENOENT, raw_netlink(KTAU_CMD_GET_STATS, 0, NULL, 0, NULL));
 
 	EXPECT_EQ(-EINVAL, module_load("ktau", "engine=none"));
+	reload_ktau("");
+}
+
+/* The move leaves each a task work, or a place among the refused; neither may keep the module. */
+TEST(sleepers_that_were_moved_into_a_followed_cgroup_survive_rmmod)
+{
+	struct actor *sleepers[2];
+	struct raw_watch *watch;
+
+	MUST(pipe(pipe_ends));
+	MUST(mkdir("/sys/fs/cgroup/unload", 0755));
+	sleepers[0] = actor_fork_as(UID_FIRST);
+	sleepers[1] = actor_fork();
+	watch = raw_create(WATCH_RECORD, NULL);
+	MUST(setresgid(-1, UID_FIRST, -1));
+	MUST(setresuid(-1, UID_FIRST, -1));
+	MUST(raw_follow(watch, "/sys/fs/cgroup/unload", NULL, 0));
+	MUST(setresuid(-1, 0, -1));
+	MUST(setresgid(-1, 0, -1));
+	for (size_t i = 0; i < COUNT_OF(sleepers); i++) {
+		send_to_sleep(sleepers[i]);
+		cgroup_enter("unload", sleepers[i]->tid);
+	}
+	EXPECT_EQ(1, raw_describe(watch)->lost[KTAU_LOST_THREADS]);
+	raw_close(watch);
+	WAIT_UNTIL(!module_unload("ktau"));
+	MUST(write(pipe_ends[1], "kk", 2));
+	for (size_t i = 0; i < COUNT_OF(sleepers); i++) {
+		EXPECT_EQ('k', actor_result(sleepers[i]));
+		actor_end(sleepers[i]);
+	}
+	cgroup_remove("unload");
 	reload_ktau("");
 }
 
