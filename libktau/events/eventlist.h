@@ -58,4 +58,7 @@ int ktau_eventlist_create(struct ktau_eventlist *list, int fd, struct ktau_creat
 /* Leaves zeros, which may be freed again. */
 void ktau_eventlist_free(struct ktau_eventlist *list);
 
+/* The insertions, deletions, changes and swaps from @a to @b, or something above @limit. */
+unsigned int ktau_edit_distance(const char *a, size_t m, const char *b, size_t n, unsigned int limit);
+
 #endif /* KTAU_EVENTLIST_H */

@@ -30,8 +30,7 @@ static bool same_letter(char a, char b)
 	return (a | 0x20) == (b | 0x20);
 }
 
-/* The insertions, deletions, changes and swaps from @a to @b, or something above @limit. */
-static unsigned int distance(const char *a, size_t m, const char *b, size_t n, unsigned int limit)
+unsigned int ktau_edit_distance(const char *a, size_t m, const char *b, size_t n, unsigned int limit)
 {
 	unsigned char rows[3][COMPARED_MAX + 1];
 
@@ -68,7 +67,7 @@ static void consider(struct suggestions *s, const struct ktau_event_desc *event)
 	    !strcasecmp(name + strlen("sys_"), s->item->name))
 		d = 0;
 	else
-		d = distance(s->item->name, s->length, name, strcspn(name, "."), s->limit);
+		d = ktau_edit_distance(s->item->name, s->length, name, strcspn(name, "."), s->limit);
 	if (d > s->limit || !ktau_event_is_entry(event))
 		return;
 	if (d < s->limit)

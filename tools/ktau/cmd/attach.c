@@ -8,24 +8,30 @@
 #include "base/error.h"
 #include "commands.h"
 #include "format/losses.h"
+#include "live/cgroups.h"
 #include "live/inspect.h"
 #include "live/processes.h"
 #include "run/measure.h"
 #include "util/text.h"
 
 static char *duration;
+static char **cgroups;
 
 static const GOptionEntry options[] = {
 	{ "duration", 'd', 0, G_OPTION_ARG_FILENAME, &duration,
 	  "Stop after this long, such as 10s", "TIME" },
+	{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cgroups,
+	  "Measure this cgroup or systemd unit instead", "PATH" },
 	{}
 };
 
 static const struct tool_syntax syntax = {
-	.operands = "PID...",
+	.operands = "[PID...]",
 	.summary = "Measures running processes with all their threads and descendants, until they\n"
-		   "end, the time is up or you interrupt it. Then prints the report.",
-	.example = "  ktau attach -d 10s -e 'tcp_*' 4242",
+		   "end, the time is up or you interrupt it. Then prints the report. With --cgroup\n"
+		   "it measures whatever is in that cgroup or below it, now or later.",
+	.example = "  ktau attach -d 10s -e 'tcp_*' 4242\n"
+		   "  sudo ktau attach --cgroup redis-server.service",
 	.options = options,
 };
 
@@ -87,10 +93,21 @@ static int attach(struct measure *measure, GArray *pids, bool timed)
 	return 0;
 }
 
-static int record(struct measure *measure, GArray *pids, uint64_t duration_ns)
+static int attach_cgroup(struct measure *measure, const char *cgroup, bool timed)
+{
+	if (cgroups_attach(measure->collector.device, cgroup)) {
+		measure_discard(measure);
+		return EXIT_FAILURE;
+	}
+	tool_note("attached to %s%s", cgroup, timed ? "" : "; press Ctrl-C to stop");
+	return 0;
+}
+
+/* Measure @cgroup, which may be empty for a while; or if that is NULL, @pids. */
+static int record(struct measure *measure, const char *cgroup, GArray *pids, uint64_t duration_ns)
 {
 	g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, false);
-	g_autofree char *list = join_pids(pids);
+	g_autofree char *list = cgroup ? g_strconcat("--cgroup=", cgroup, NULL) : join_pids(pids);
 	const unsigned int signals[] = {
 		g_unix_signal_add(SIGINT, stop, loop),
 		g_unix_signal_add(SIGTERM, stop, loop),
@@ -98,12 +115,13 @@ static int record(struct measure *measure, GArray *pids, uint64_t duration_ns)
 	};
 	int status;
 
-	measure->collector.after_round = stop_if_idle;
+	measure->collector.after_round = cgroup ? NULL : stop_if_idle;
 	measure->collector.context = loop;
 	measure->collector.attached = true;
 	measure->open_ended = !duration_ns;
 	status = measure_start(measure, (char *[]){ "ktau", "attach", list, NULL }) ?:
-		 attach(measure, pids, duration_ns);
+		 (cgroup ? attach_cgroup(measure, cgroup, duration_ns) :
+			   attach(measure, pids, duration_ns));
 	if (status)
 		return status;
 
@@ -121,11 +139,12 @@ int cmd_attach(int argc, char **argv)
 {
 	static struct measure measure;
 	g_autoptr(GArray) pids = inspect_parse_pids(measure_parse(&measure, &syntax, argc, argv), argv);
+	g_autofree char *cgroup = cgroups_parse(cgroups, pids);
 	uint64_t duration_ns;
 	int status;
 
-	if (!pids->len)
-		return tool_usage("name a process id");
+	if (!pids->len && !cgroup)
+		return tool_usage("name a process id, or a cgroup with --cgroup");
 	duration_ns = duration ? parse_duration() : 0;
 
 	/* There are no regions to trace. */
@@ -135,7 +154,7 @@ int cmd_attach(int argc, char **argv)
 	status = measure_make_watch(&measure);
 	if (!status && measure.no_kernel)
 		status = tool_error("%s", measure.no_kernel);
-	status = status ?: record(&measure, pids, duration_ns);
+	status = status ?: record(&measure, cgroup, pids, duration_ns);
 	if (status)
 		return status;
 	if (!measure.quiet)

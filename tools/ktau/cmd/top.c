@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "commands.h"
 #include "kernel/device.h"
+#include "live/cgroups.h"
 #include "live/live.h"
 #include "live/processes.h"
 #include "util/util.h"
@@ -18,7 +19,18 @@
 #define CLEAR_SCREEN	"\033[H\033[2J"
 #define LINE_COLUMNS	80
 
+/* What the command line asks for. */
+struct request {
+	const char *events;
+	const char *cgroup;	/* its directory, or NULL */
+	GArray *pids;
+	uint64_t interval_ns;
+	int count;
+	gboolean json;
+};
+
 struct top {
+	const struct request *request;
 	int fd;
 	struct ktau_eventlist events;
 	struct ktau_watch_info info;
@@ -46,13 +58,16 @@ static int make_watch(struct top *top, const char *events)
 }
 
 /* Returns an exit status. */
-static int start(struct top *top, const char *events, GArray *pids)
+static int start(struct top *top)
 {
-	int err = make_watch(top, events);
+	const struct request *request = top->request;
+	int err = make_watch(top, request->events);
 
 	top->shown_ns = ktau_gettime_ns(CLOCK_MONOTONIC);
-	if (!err && pids->len)
-		return processes_attach(top->fd, pids, &top->attached);
+	if (!err && request->cgroup)
+		return cgroups_attach(top->fd, request->cgroup);
+	if (!err && request->pids->len)
+		return processes_attach(top->fd, request->pids, &top->attached);
 	err = err ?: ktau_device_attach(top->fd, KTAU_TARGET_ALL, 0, 0);
 	return err ? tool_error("%s", ktau_last_error()) : 0;
 }
@@ -97,9 +112,19 @@ static unsigned int screen_lines(void)
 	return MAX(screen.ws_row / ((LINE_COLUMNS - 1) / screen.ws_col + 1), 1);
 }
 
-static void print(struct top *top, GHashTable *threads, uint64_t interval_ns)
+static void print_screen(struct top_view *view, uint64_t interval_ns, const uint64_t *lost)
 {
 	unsigned int lines = screen_lines();
+
+	if (lines)
+		fputs(CLEAR_SCREEN, stdout);
+	top_view_print(view, interval_ns, lost, lines);
+	if (!lines)
+		putchar('\n');
+}
+
+static void print(struct top *top, GHashTable *threads, uint64_t interval_ns)
+{
 	uint64_t lost[KTAU_LOST_MAX];
 	struct ktau_thread *thread;
 	struct top_view view;
@@ -117,11 +142,10 @@ static void print(struct top *top, GHashTable *threads, uint64_t interval_ns)
 			lost[cause] += thread->lost[cause];
 	}
 
-	if (lines)
-		fputs(CLEAR_SCREEN, stdout);
-	top_view_print(&view, interval_ns, lost, lines);
-	if (!lines)
-		putchar('\n');
+	if (top->request->json)
+		top_view_print_json(&view, interval_ns, lost);
+	else
+		print_screen(&view, interval_ns, lost);
 	top_view_clear(&view);
 }
 
@@ -164,16 +188,17 @@ static int show(struct top *top)
 	return 0;
 }
 
-static int run(const char *events, GArray *pids, uint64_t interval_ns, int count)
+static int run(const struct request *request)
 {
 	g_autoptr(GHashTable) shown = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
 	g_autoptr(GPtrArray) ended = g_ptr_array_new();
-	struct top top = { .shown = shown, .ended = ended };
-	int status = start(&top, events, pids), err = 0;
+	struct top top = { .request = request, .shown = shown, .ended = ended };
+	int status = start(&top), err = 0;
 
 	for (long round = 1; !status && !err; round++) {
-		err = wait_until(&top, top.shown_ns + interval_ns) ?: show(&top);
-		if (fflush(stdout) || round == count || !top.info.nr_threads)
+		err = wait_until(&top, top.shown_ns + request->interval_ns) ?: show(&top);
+		if (fflush(stdout) || round == request->count ||
+		    (!top.info.nr_threads && !request->cgroup))
 			break;
 	}
 	ktau_eventlist_free(&top.events);
@@ -184,27 +209,37 @@ static int run(const char *events, GArray *pids, uint64_t interval_ns, int count
 int cmd_top(int argc, char **argv)
 {
 	g_autofree char *interval = NULL, *events = NULL;
-	g_auto(GStrv) lists = NULL;
-	int count = 0;
+	g_auto(GStrv) lists = NULL, cgroups = NULL;
+	struct request request = {};
 	const GOptionEntry options[] = {
 		{ "event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &lists,
 		  "Also measure these kernel functions", "LIST" },
 		{ "interval", 'i', 0, G_OPTION_ARG_FILENAME, &interval,
 		  "Time between screens (default 1s)", "TIME" },
-		{ "count", 'n', 0, G_OPTION_ARG_INT, &count, "Stop after N screens", "N" },
+		{ "count", 'n', 0, G_OPTION_ARG_INT, &request.count, "Stop after N screens", "N" },
+		{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cgroups,
+		  "Show this cgroup or systemd unit instead", "PATH" },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &request.json,
+		  "Print a line of JSON for each screen", NULL },
 		{}
 	};
 	const struct tool_syntax syntax = {
 		.operands = "[PID...]",
 		.summary = "Shows, live, where the time of processes and their descendants goes. With no PID\n"
 			   "it shows the whole node, which needs CAP_PERFMON. Ctrl-C ends it.",
-		.example = "  ktau top -e 'ext4_*' $(pidof postgres)\n  sudo ktau top",
+		.example = "  ktau top -e 'ext4_*' $(pidof postgres)\n  sudo ktau top\n"
+			   "  sudo ktau top --cgroup redis-server.service --json",
 		.options = options,
 	};
 	g_autoptr(GArray) pids = inspect_parse_pids(tool_parse(&syntax, argc, argv), argv);
+	g_autofree char *cgroup = cgroups_parse(cgroups, pids);
 
-	if (count < 0)
+	if (request.count < 0)
 		return tool_usage("--count must not be negative");
 	events = lists ? g_strjoinv("\n", lists) : g_strdup(getenv("KTAU_EVENT"));
-	return run(events, pids, inspect_parse_interval(interval ?: "1s"), count);
+	request.events = events;
+	request.cgroup = cgroup;
+	request.pids = pids;
+	request.interval_ns = inspect_parse_interval(interval ?: "1s");
+	return run(&request);
 }

@@ -71,7 +71,7 @@ void dump_put_lost(struct json_writer *w, const uint64_t *lost)
 	json_put_close(w, '}');
 }
 
-static void put_position(struct json_writer *w, const struct dump_entry *entry)
+void dump_put_position(struct json_writer *w, const struct dump_entry *entry)
 {
 	json_put_open(w, "now", '[');
 	for (uint32_t level = 0; level < inspect_depth(entry->thread); level++) {
@@ -104,7 +104,7 @@ static void put_counters(struct json_writer *w, const struct dump_entry *entry)
 {
 	json_put_number(w, "watch", entry->thread->watch);
 	json_put_number(w, "measured_ns", entry->thread->end_ns - entry->thread->start_ns);
-	put_position(w, entry);
+	dump_put_position(w, entry);
 	put_readings(w, entry, false);
 	put_readings(w, entry, true);
 }

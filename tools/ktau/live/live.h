@@ -28,6 +28,8 @@ int dump_watches(bool json);
 
 /* Write the member "lost" with the counts that are not zero. @lost is by enum ktau_loss. */
 void dump_put_lost(struct json_writer *w, const uint64_t *lost);
+/* Write the member "now" with the open events. */
+void dump_put_position(struct json_writer *w, const struct dump_entry *entry);
 
 /* list_tau.c */
 
@@ -78,5 +80,7 @@ void top_view_add(struct top_view *view, const struct ktau_thread *before,
 /* Print in about @lines lines, or with 0 in full. @lost is by enum ktau_loss. */
 void top_view_print(struct top_view *view, uint64_t interval_ns, const uint64_t *lost,
 		    unsigned int lines);
+/* Print all of it as one line. */
+void top_view_print_json(struct top_view *view, uint64_t interval_ns, const uint64_t *lost);
 
 #endif /* KTAU_LIVE_H */

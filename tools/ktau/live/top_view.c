@@ -175,3 +175,53 @@ void top_view_print(struct top_view *view, uint64_t interval_ns, const uint64_t 
 	print_totals(view, room - shown);
 	inspect_print_lost(lost);
 }
+
+static void put_thread(struct json_writer *w, const struct top_view *view, const struct row *row)
+{
+	static const char *const keys[SHARES] = { "user_ns", "kernel_ns", "irq_ns", "wait_ns", "sleep_ns" };
+	const struct dump_entry entry = { (struct ktau_thread *)row->thread, view->events };
+	const struct ktau_thread *thread = row->thread;
+
+	json_put_open(w, NULL, '{');
+	json_put_number(w, "pid", thread->pid);
+	json_put_number(w, "tid", thread->tid);
+	json_put_string(w, "comm", thread->comm);
+	json_put_string(w, "program", thread->program);
+	json_put_string(w, "state", thread->state == KTAU_THREAD_LIVE ? "live" :
+				    thread->state == KTAU_THREAD_EXECED ? "exec" : "ended");
+	json_put_number(w, "measured_ns", row->measured_ns);
+	for (int share = 0; share < SHARES; share++)
+		json_put_number(w, keys[share], row->ns[share]);
+	if (thread->state == KTAU_THREAD_LIVE)
+		dump_put_position(w, &entry);
+	else
+		json_put_null(w, "now");
+	json_put_close(w, '}');
+}
+
+void top_view_print_json(struct top_view *view, uint64_t interval_ns, const uint64_t *lost)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+	g_autofree char *time = g_date_time_format(now, "%FT%T.%fZ");
+	struct json_writer *w = json_begin(stdout);
+
+	g_array_sort(view->threads, by_activity);
+	json_put_string(w, "time", time);
+	json_put_number(w, "interval_ns", interval_ns);
+	json_put_number(w, "measured_ns", view->thread_ns);
+	dump_put_lost(w, lost);
+	json_put_open(w, "threads", '[');
+	for (unsigned int i = 0; i < view->threads->len; i++)
+		put_thread(w, view, &g_array_index(view->threads, struct row, i));
+	json_put_close(w, ']');
+	json_put_open(w, "events", '{');
+	for (uint32_t cell = 0; cell < view->events->nr_events; cell++) {
+		const struct ktau_event_row *total = &view->totals[cell];
+
+		if (total->calls || total->incl_ns || total->excl_ns)
+			json_put_reading(w, view->events->names[cell], total->calls, total->incl_ns,
+					 total->excl_ns);
+	}
+	json_put_close(w, '}');
+	json_end(w);
+}
