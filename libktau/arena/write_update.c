@@ -163,7 +163,8 @@ int ktau_arena_put_profile(struct ktau_arena *arena, struct rec_builder *b,
 {
 	int err;
 
-	if (b->failed || b->body.size < MIN_KEPT_BYTES)
+	/* A file that has a limit drops the earlier chunks. */
+	if (b->failed || b->body.size < MIN_KEPT_BYTES || writer->limit)
 		return ktau_build_end(b, writer);
 	if (arena->profile.data && arena->profile_writer == writer->id)
 		err = put_smaller(&arena->profile, b, writer);

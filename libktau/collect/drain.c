@@ -105,6 +105,19 @@ int ktau_drain_snapshot(struct rec_drain *drain, int fd, uint32_t pid)
 	return err;
 }
 
+int ktau_drain_changed(struct rec_drain *drain, int fd,
+		       int (*visit)(void *context, const struct ktau_msg *message), void *context)
+{
+	int err;
+
+	ktau_writer_lock(drain->writer);
+	err = make_room(drain, fd) ?:
+	      ktau_device_changed(fd, &(struct ktau_receiver){ drain->messages.data,
+							       drain->messages.size, visit, context });
+	ktau_writer_unlock(drain->writer);
+	return err;
+}
+
 struct observed {
 	struct rec_drain *drain;
 	uint64_t container;

@@ -76,6 +76,10 @@ void ktau_drain_filter(struct rec_drain *drain);
 /* Write a snapshot of each living thread of process @pid, or with 0 of the whole watch. */
 int ktau_drain_snapshot(struct rec_drain *drain, int fd, uint32_t pid);
 
+/* Pass each snapshot of KTAU_SNAPSHOT_CHANGED to @visit, as in struct ktau_receiver. None is written. */
+int ktau_drain_changed(struct rec_drain *drain, int fd,
+		       int (*visit)(void *context, const struct ktau_msg *message), void *context);
+
 /* Write or drop all slices that are held back, and free their memory. @drain stays usable. */
 void ktau_drain_finish(struct rec_drain *drain);
 

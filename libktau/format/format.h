@@ -4,8 +4,9 @@
  *
  * A run is a directory of files named *.ktau, one for each writer: a collector,
  * or a process that writes for itself. A file is a struct rec_header and then
- * chunks, which are only ever appended. Files of one run refer to each other
- * by ids, so a reader takes them all before it joins anything.
+ * chunks, which are only ever appended; but a collector may replace its file by a
+ * smaller one. Files of one run refer to each other by ids, so a reader takes them
+ * all before it joins anything.
  *
  * Numbers are little-endian, and everything is aligned to 8 bytes. A reader
  * skips chunks and trace records of a type that it does not know, and takes
@@ -58,9 +59,11 @@ enum rec_type {
 	REC_BLOB,
 	REC_NAMES,
 	REC_UPDATE,
-	REC_COLLECTOR = 0x10c,	/* only a struct rec_chunk; the id is the pid of the file's collector */
+	REC_COLLECTOR = 0x10c,
 	REC_FRAMES,		/* this and the next are in stacks.h */
 	REC_WEIGHTS,
+	REC_INTERVAL,		/* this and the next are in intervals.h */
+	REC_SUM,
 };
 
 /* The same layout as struct ktau_msg. */
@@ -499,6 +502,13 @@ struct rec_lost {
 #define REC_END_ATTACHED	(1U << 0)
 /* The writer saw its leader exit, and not die of a signal. */
 #define REC_END_LEADER_EXITED	(1U << 1)
+
+/* The id is the pid of the file's collector. */
+struct rec_collector {
+	struct rec_chunk chunk;
+	uint32_t flags;		/* REC_END_ATTACHED, for those who read the file before its end */
+	uint32_t pad;
+};
 
 /* A file whose last chunk is not this one was cut, or is still being written. */
 struct rec_end {

@@ -57,6 +57,7 @@ struct rec_weight {
 struct rec_weights {
 	struct rec_chunk chunk;
 	uint64_t table;			/* the id of its REC_FRAMES */
+	uint64_t time_ns;		/* the start of the interval of its samples; 0 for any */
 	struct ktau_array weights;	/* struct rec_weight */
 };
 

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/sys.h"
+#include "format/intervals.h"
 #include "settings/settings.h"
 #include "writer.h"
 
@@ -185,7 +186,8 @@ static void warn_once(struct rec_writer *writer, int err)
 		return;
 	writer->warned = true;
 	snprintf(text, sizeof(text), "cannot write %.350s: %s; what is lost will be counted",
-		 writer->path, ktau_strerror(err));
+		 writer->path,
+		 err == -EFBIG && writer->limit ? "--keep leaves no room" : ktau_strerror(err));
 	ktau_warn(text);
 }
 
@@ -222,6 +224,7 @@ void ktau_writer_close(struct rec_writer *writer)
 						 sizeof(struct rec_end));
 }
 
+/* Whoever writes stacks counts the samples that they stood for. */
 static void lose_chunk(struct rec_writer *writer, uint32_t type, uint64_t bytes)
 {
 	if (type == REC_KERNEL_SLICES)
@@ -229,7 +232,9 @@ static void lose_chunk(struct rec_writer *writer, uint32_t type, uint64_t bytes)
 			 (bytes - sizeof(struct ktau_msg)) / sizeof(struct ktau_slice));
 	else if (type == REC_TRACE)
 		add_loss(writer, REC_LOST_TRACE_BYTES, bytes);
-	else
+	else if (type == REC_INTERVAL)
+		add_loss(writer, REC_LOST_INTERVALS, 1);
+	else if (type != REC_FRAMES && type != REC_WEIGHTS)
 		add_loss(writer, REC_LOST_PROFILES, 1);
 }
 
@@ -245,6 +250,8 @@ static int append(struct rec_writer *writer, const struct iovec *parts, int nr_p
 	if (rec_align(bytes) > UINT32_MAX)
 		return -EOVERFLOW;
 	header.size = rec_align(bytes);
+	if (writer->limit && writer->size + header.size + sizeof(struct file_end) > writer->limit)
+		return -EFBIG;
 	memcpy(all + 1, parts, nr_parts * sizeof(*parts));
 	all[1].iov_base = (char *)parts->iov_base + sizeof(header);
 	all[1].iov_len -= sizeof(header);
@@ -280,12 +287,16 @@ int ktau_writer_put(struct rec_writer *writer, const struct iovec *parts, int nr
 	ktau_writer_lock(writer);
 	if (trace && writer->budget && *writer->budget < (int64_t)bytes)
 		err = -EDQUOT;
+	else if (trace && writer->limit && writer->trace_bytes + bytes > writer->limit / 8)
+		err = -EFBIG;
 	else if (!trace || !writer->trace_stopped)
 		err = append(writer, parts, nr_parts, bytes, trace ? writer->profile_room : 0);
 	if (err) {
 		writer->trace_stopped |= trace;
 		lose_chunk(writer, type, bytes);
 		warn_once(writer, err);
+	} else if (trace) {
+		writer->trace_bytes += bytes;
 	}
 	if (writer->ended)
 		write_end(writer);

@@ -33,9 +33,11 @@ struct rec_writer {
 	char path[PATH_MAX];
 	uint64_t id;
 	uint64_t size;			/* of the file, without its REC_LOST and REC_END */
-	uint64_t omitted;		/* bytes that REC_UPDATE chunks have saved */
+	uint64_t omitted;		/* bytes that REC_UPDATE chunks and compactions have saved */
 	uint64_t reserved;		/* the file can surely grow to this size */
 	uint64_t profile_room;		/* that trace data must leave; the owner may raise it */
+	uint64_t limit;			/* 0, or the owner's: the file never grows past it */
+	uint64_t trace_bytes;		/* these may take an eighth of a limit */
 	int64_t *budget;		/* NULL, or the owner's: chunks lower it, trace data needs it */
 	int fd;				/* -1 while the lock is free, unless @keep_open */
 	int (*borrow)(void);		/* NULL, or the owner's: the file with O_APPEND, or -1 */

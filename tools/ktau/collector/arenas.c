@@ -156,6 +156,21 @@ unsigned int arenas_nr_threads(const struct arenas *arenas)
 	return count;
 }
 
+bool arenas_have_written(const struct arenas *arenas, uint64_t container)
+{
+	for (unsigned int i = 0; i < arenas->images->len; i++) {
+		const GPtrArray *threads = ((const struct image *)arenas->images->pdata[i])->threads;
+
+		for (unsigned int n = 0; n < threads->len; n++) {
+			const struct ktau_arena *arena = threads->pdata[n];
+
+			if (arena->identity.container == container)
+				return arena->serial;
+		}
+	}
+	return false;
+}
+
 void arenas_switch(struct arenas *arenas, pid_t pid, bool on)
 {
 	if (!pid)

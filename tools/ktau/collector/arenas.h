@@ -57,6 +57,9 @@ void arenas_request_flush(struct arenas *arenas, pid_t pid);
 /* How many threads have an arena here. */
 unsigned int arenas_nr_threads(const struct arenas *arenas);
 
+/* Whether a profile of the thread that has this container has been written. */
+bool arenas_have_written(const struct arenas *arenas, uint64_t container);
+
 /* ktau_control() for process @pid, or with 0 for all. */
 void arenas_switch(struct arenas *arenas, pid_t pid, bool on);
 

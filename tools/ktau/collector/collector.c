@@ -6,13 +6,13 @@
 
 #include <glib-unix.h>
 
-#include "collector/collector.h"
+#include "collector/internal.h"
 #include "collector/msg_server.h"
 #include "kernel/device.h"
 #include "unwind/unwinder.h"
 
 /* Each wake-up may disturb the program, and rings that fill up ask for a round anyway. */
-#define ROUND_INTERVAL_MS	1000
+#define ROUND_US		G_USEC_PER_SEC
 /* Checkpoints add no more than 250 kB a second to the file. */
 #define CHECKPOINT_US_A_BYTE	4
 /* About the least that a checkpoint writes for a thread. */
@@ -83,10 +83,13 @@ static void on_thread(void *context, const struct ktau_thread *thread)
 {
 	struct collector *collector = context;
 
-	if (thread->state != KTAU_THREAD_LIVE)
+	if (thread->state != KTAU_THREAD_LIVE) {
 		arenas_container_ended(&collector->arenas, thread->msg.container);
+		history_add(&collector->history, thread);
+	}
 	if (collector->unwinder)
 		unwinder_add_thread(collector->unwinder, thread);
+	intervals_make_room(collector);
 }
 
 static void on_sample(void *context, const struct ktau_sample *sample)
@@ -97,7 +100,7 @@ static void on_sample(void *context, const struct ktau_sample *sample)
 		unwinder_add_sample(collector->unwinder, sample);
 }
 
-static void drain_watch(struct collector *collector)
+void collector_drain_watch(struct collector *collector)
 {
 	int err = ktau_drain_watch(&collector->drain, collector->device);
 
@@ -113,7 +116,7 @@ static void collect(struct collector *collector, bool everything)
 {
 	if (collector->device >= 0) {
 		ktau_device_describe(collector->device, &collector->watch);
-		drain_watch(collector);
+		collector_drain_watch(collector);
 	}
 	if (collector->server)
 		msg_server_receive(collector->server);
@@ -124,6 +127,8 @@ static void collect(struct collector *collector, bool everything)
 	}
 	arenas_collect(&collector->arenas);
 	ktau_drain_filter(&collector->drain);
+	collector->history.settled = collector->writer.size;
+	intervals_make_room(collector);
 
 	for (unsigned int i = 0; collector->device >= 0 && i < collector->flushes->len; i++)
 		ktau_drain_snapshot(&collector->drain, collector->device,
@@ -147,7 +152,10 @@ static void run_round(void *context)
 
 static void write_watch(struct collector *collector)
 {
-	struct rec_chunk self = { REC_COLLECTOR, sizeof(self), getpid() };
+	struct rec_collector self = {
+		.chunk = { REC_COLLECTOR, sizeof(self), getpid() },
+		.flags = collector->attached ? REC_END_ATTACHED : 0,
+	};
 
 	ktau_writer_put(&collector->writer, &(struct iovec){ &self, sizeof(self) }, 1);
 	memcpy(collector->written_lost, collector->watch.lost, sizeof(collector->written_lost));
@@ -158,10 +166,21 @@ static void write_watch(struct collector *collector)
 /* Write the counts of losses now, for anyone who reads the file before it has ended. */
 static void note_losses(struct collector *collector)
 {
+	struct rec_writer *writer = &collector->writer;
+
 	if (collector->device >= 0 &&
-	    memcmp(collector->written_lost, collector->watch.lost, sizeof(collector->written_lost)))
+	    memcmp(collector->written_lost, collector->watch.lost,
+		   (KTAU_LOST_PROBES + 1) * sizeof(*collector->written_lost)))
 		write_watch(collector);
-	ktau_writer_note_losses(&collector->writer);
+	if (memcmp(collector->noted_lost, writer->lost, sizeof(writer->lost)))
+		ktau_writer_note_losses(writer);
+	memcpy(collector->noted_lost, writer->lost, sizeof(writer->lost));
+}
+
+/* What the file would take if nothing had been left out of it. */
+static uint64_t bytes_so_far(const struct collector *collector)
+{
+	return collector->writer.size + collector->writer.omitted;
 }
 
 void collector_flush(struct collector *collector)
@@ -170,10 +189,10 @@ void collector_flush(struct collector *collector)
 
 	/* Trace data goes first, so that the rest shows how much room the last profiles need. */
 	collect(collector, false);
-	before = collector->writer.size + collector->writer.omitted;
+	before = bytes_so_far(collector);
 	collect(collector, true);
 	collector->writer.profile_room = collector->min_profile_room +
-		2 * (collector->writer.size + collector->writer.omitted - before);
+					 2 * (bytes_so_far(collector) - before);
 	if (collector->unwinder) {
 		/* The snapshots have taken samples of the threads that sleep. */
 		collect(collector, false);
@@ -187,6 +206,7 @@ void collector_settle(struct collector *collector)
 	collector_flush(collector);
 	if (collector->unwinder)
 		unwinder_settle(collector->unwinder);
+	file_sync_wait(&collector->sync);
 }
 
 /* What the next checkpoint will write. There may be many more threads than at the last. */
@@ -199,26 +219,67 @@ static int64_t checkpoint_bytes(const struct collector *collector)
 }
 
 /*
- * Checkpoints limit what is lost if the collector is killed. Their interval grows, so that the file
- * of a long run stays small.
+ * Checkpoints limit what is lost if the collector is killed. Their spacing grows, so that the file of
+ * a long run stays small. A file with a limit drops the old ones, so its regions can keep pace.
  */
-static gboolean on_timer(void *context)
+static void checkpoint(struct collector *collector, int64_t now)
 {
-	struct collector *collector = context;
 	struct rec_writer *writer = &collector->writer;
-	int64_t now = g_get_monotonic_time(), bytes = checkpoint_bytes(collector);
+	int64_t bytes = checkpoint_bytes(collector);
 	int64_t last = collector->checkpoint_us ?: collector->start_us;
+	bool often = collector->keep && collector->arenas.images->len;
 
 	writer->profile_room = collector->min_profile_room + 2 * bytes;
-	if (now - last >= MAX((last - collector->start_us) / 4, bytes * CHECKPOINT_US_A_BYTE)) {
+	if (now - last >= MAX(often ? 0 : (last - collector->start_us) / 4, bytes * CHECKPOINT_US_A_BYTE)) {
 		if (ktau_writer_has_room(writer, writer->profile_room))
 			collector_flush(collector);
 		collector->checkpoint_us = now;
 	}
+}
+
+/* The next multiple of @period_us that leaves at least half of one. */
+static int64_t next_due(const struct collector *collector, int64_t period_us)
+{
+	int64_t age_us = g_get_monotonic_time() - collector->start_us;
+
+	return collector->start_us + (age_us + period_us / 2 + period_us) / period_us * period_us;
+}
+
+/* One timer serves both purposes, so that by default the collector wakes once a second. */
+static gboolean on_timer(GSource *timer, GSourceFunc unused, void *context)
+{
+	struct collector *collector = context;
+	int64_t now = g_get_monotonic_time();
+	bool round_due = now >= collector->round_due_us;
+
+	if (round_due) {
+		checkpoint(collector, now);
+		collector->round_due_us = next_due(collector, ROUND_US);
+	}
+	if (now >= collector->interval_due_us) {
+		intervals_close(collector);
+		collector->interval_due_us = next_due(collector, collector->interval_ns / 1000);
+	}
+	note_losses(collector);
 	run_round(collector);
-	if (collector->unwinder)
+	if (round_due && collector->unwinder)
 		unwinder_tick(collector->unwinder);
+	g_source_set_ready_time(timer, MIN(collector->round_due_us, collector->interval_due_us));
 	return G_SOURCE_CONTINUE;
+}
+
+static void start_timer(struct collector *collector)
+{
+	static GSourceFuncs functions = { .dispatch = on_timer };
+	g_autoptr(GSource) timer = g_source_new(&functions, sizeof(GSource));
+
+	collector->interval_ns = collector->interval_ns ?: ROUND_US * 1000ULL;
+	collector->start_us = g_get_monotonic_time();
+	collector->round_due_us = collector->start_us + ROUND_US;
+	collector->interval_due_us = collector->start_us + collector->interval_ns / 1000;
+	g_source_set_callback(timer, NULL, collector, NULL);
+	g_source_set_ready_time(timer, MIN(collector->round_due_us, collector->interval_due_us));
+	collector->timer_source = g_source_attach(timer, NULL);
 }
 
 static gboolean on_watch(int fd, GIOCondition condition, void *context)
@@ -239,8 +300,6 @@ int collector_start(struct collector *collector, const struct rec_origin *origin
 	collector->drain.context = collector;
 	arenas_init(&collector->arenas, &collector->drain, run_round, collector);
 	collector->flushes = g_array_new(false, false, sizeof(pid_t));
-	collector->start_us = g_get_monotonic_time();
-	collector->timer_source = g_timeout_add(ROUND_INTERVAL_MS, on_timer, collector);
 
 	if (collector->listener >= 0)
 		collector->server = msg_server_open(collector->listener, on_message, run_round,
@@ -253,6 +312,8 @@ int collector_start(struct collector *collector, const struct rec_origin *origin
 		collector->watch_source = g_unix_fd_add(collector->device, G_IO_IN, on_watch,
 							collector);
 	}
+	start_timer(collector);
+	intervals_start(collector);
 	collector->writer.profile_room += collector->writer.size;
 	collector->min_profile_room = collector->writer.profile_room;
 	return 0;
@@ -293,6 +354,7 @@ void collector_stop(struct collector *collector)
 		stop_watch(collector);
 	ktau_drain_finish(&collector->drain);
 	g_clear_pointer(&collector->unwinder, unwinder_finish);
+	intervals_finish(collector);
 }
 
 void collector_finish(struct collector *collector, uint32_t flags)

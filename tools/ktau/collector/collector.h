@@ -8,12 +8,14 @@
 #define KTAU_COLLECTOR_H
 
 #include "collector/arenas.h"
+#include "collector/file_sync.h"
 #include "events/eventlist.h"
+#include "history/history.h"
 
 /*
- * A struct measure or one of ktaud's recordings owns it. It has no lock, because the tool has one
- * thread and the main loop runs one callback at a time. A callback of the collector must not finish
- * it, since its caller goes on using it.
+ * A struct measure or one of ktaud's recordings owns it. It has no lock, because only the main loop
+ * uses it, one callback at a time. A callback of the collector must not finish it, since its caller
+ * goes on using it.
  */
 struct collector {
 	/* The owner sets these before collector_start(). It may set the last three later. */
@@ -21,6 +23,8 @@ struct collector {
 	int listener;			/* of $KTAU_COLLECTOR; or -1 */
 	struct ktau_eventlist list;	/* that made the watch */
 	uint64_t key;			/* $KTAU_COLLECTOR_KEY, or 0 */
+	uint64_t interval_ns;		/* 0 for a second */
+	uint64_t keep;			/* the most bytes that the file may have, or 0 */
 	bool attached;			/* the threads were running, and will be left running */
 	pid_t leader;			/* the process that was started first */
 	/* Called after each round. It must not finish the collector. */
@@ -29,15 +33,21 @@ struct collector {
 
 	struct ktau_watch_info watch;	/* as of the last round; zeros without one */
 	uint64_t written_lost[KTAU_LOST_MAX];	/* of the watch, as the file has them */
+	struct rec_loss noted_lost[REC_WRITER_CAUSES];	/* likewise of the writer */
 	struct rec_writer writer;
 	struct rec_drain drain;
 	struct arenas arenas;
 	struct msg_server *server;
 	struct unwinder *unwinder;	/* NULL unless the watch has KTAU_WATCH_STACKS */
+	struct history history;
+	struct file_sync sync;
+	GArray *renewals;		/* uint32_t: threads that are to get new containers */
 	GArray *flushes;		/* pid_t: processes that wait for kernel snapshots */
 	unsigned int watch_source;
 	unsigned int timer_source;
 	int64_t start_us;
+	int64_t round_due_us;
+	int64_t interval_due_us;
 	int64_t checkpoint_us;		/* of the last one, or 0 */
 	uint64_t min_profile_room;		/* the writer's first reserve for profiles */
 	int forks_under_way;		/* without a watch: children that have yet to report */

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "internal.h"
+#include "history.h"
 
 static const char *const builtin_names[] = KTAU_EV_NAMES;
 static const char *const extra_names[] = KTAU_EXTRA_NAMES;
@@ -321,6 +321,13 @@ struct rd_snapshot *rd_snapshot_load(struct rd_reader *r, const struct rd_thread
 		return snapshot;
 	snapshot->events = priv->thread.watch->events;
 	c = rd_chunk_load(r, &priv->snapshot);
+	if (c && priv->past) {
+		rd_adjust_snapshot(priv, c);
+		if (!rd_snapshot_fits(c)) {
+			rd_damaged(r, priv->snapshot.source, priv->snapshot.offset);
+			g_clear_pointer(&c, g_free);
+		}
+	}
 	snapshot->message = c;
 
 	if (c && (kinds & RD_KIND(RD_CULPRIT))) {

@@ -11,6 +11,8 @@
 
 int rd_source_fd(struct rd_reader *r, const struct rd_source *source)
 {
+	if (rd_file_of(source)->fd)
+		return rd_file_of(source)->fd;
 	if (r->open_source != source || r->open_fd < 0) {
 		if (r->open_fd >= 0)
 			close(r->open_fd);
@@ -279,6 +281,22 @@ static bool check_weights(const struct rec_weights *c)
 	return fits(c, weights, struct rec_weight);
 }
 
+static bool check_interval(const struct rec_interval *c)
+{
+	return c->pieces.stride == 1 && fits(c, pieces, char) && c->start_ns <= c->end_ns &&
+	       c->end_ns <= RD_MAX_NS;
+}
+
+static bool check_sum(const struct rec_sum *c)
+{
+	return strings_fit(c, &c->names) && c->nr_threads <= UINT32_MAX && c->nr_processes <= UINT32_MAX;
+}
+
+bool rd_snapshot_fits(const struct ktau_thread *c)
+{
+	return check_snapshot(c);
+}
+
 bool rd_blob_fits(const struct rec_blob *c)
 {
 	return c->chunk.size >= sizeof(*c) && fits(c, data, char);
@@ -311,6 +329,10 @@ static bool check_chunk(const struct rec_chunk *head)
 		return checks(check_frames, struct rec_frames);
 	case REC_WEIGHTS:
 		return checks(check_weights, struct rec_weights);
+	case REC_INTERVAL:
+		return checks(check_interval, struct rec_interval);
+	case REC_SUM:
+		return checks(check_sum, struct rec_sum);
 	case REC_BLOB:
 		return rd_blob_fits((const struct rec_blob *)head);
 	default:

@@ -4,7 +4,7 @@
  * has to count as user. The timer's ticks tell a thread's share of it. It is spread over the times
  * that the thread entered the kernel.
  */
-#include "internal.h"
+#include "history.h"
 
 /* Fewer ticks say too little about a share. */
 #define MIN_TICKS	5
@@ -46,6 +46,8 @@ uint64_t rd_charge_entry(const struct rd_loader *l, struct rd_usage *usage, uint
 	rd_usage_for_each(row, usage)
 		entries += enters_kernel(row->cell) ? row->calls : 0;
 	ns = entries * l->entry_price_ns < user_ns ? (uint64_t)(entries * l->entry_price_ns) : user_ns;
+	if (l->partial && usage == &l->profile->nodes->self)
+		ns = MIN(l->partial->chosen_entry_ns, user_ns);
 
 	rd_usage_add_row(usage, &(struct rd_row){ r->rec.builtin[RD_ENTRY], 0, ns, ns });
 	rd_usage_add_row(usage, &(struct rd_row){ r->rec.builtin[KTAU_EV_SUM_KERNEL], 0, ns, ns });

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* An exec starts new entries, but no new process or thread. This links the entries of each. */
+/* An exec or a renewal starts new entries, but no new process or thread. This links the entries. */
 #include <string.h>
 
 #include "internal.h"
@@ -37,9 +37,32 @@ static int by_start(const void *a, const void *b)
 	return rd_ascending((*(struct rd_image **)a)->start_ns, (*(struct rd_image **)b)->start_ns);
 }
 
+/* The entries of one thread id are in order. */
+static void link_renewals(const struct rd_process *p, GHashTable *renewed)
+{
+	struct rd_thread_priv *priv;
+
+	rd_for_each(priv, p->threads) {
+		struct rd_thread *thread = &priv->thread;
+		struct rd_thread *before = g_hash_table_lookup(renewed, GUINT_TO_POINTER(thread->tid));
+
+		if (before && before->process == p) {
+			thread->origin = before->origin;
+			thread->continues = true;
+			thread->execs = true;
+			before->execs = true;
+		}
+		if (priv->state == KTAU_THREAD_RENEWED)
+			g_hash_table_insert(renewed, GUINT_TO_POINTER(thread->tid), thread);
+		else if (before)
+			g_hash_table_remove(renewed, GUINT_TO_POINTER(thread->tid));
+	}
+}
+
 void rd_link_execs(struct rd_reader *r)
 {
 	g_autoptr(GHashTable) execed = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+	g_autoptr(GHashTable) renewed = g_hash_table_new(rd_hash_pointer, NULL);
 	g_autoptr(GPtrArray) in_order = g_ptr_array_new();
 	struct rd_thread *thread;
 	struct rd_process *p;
@@ -61,6 +84,7 @@ void rd_link_execs(struct rd_reader *r)
 			thread->execs = true;
 			before->execs = true;
 		}
+		link_renewals(p, renewed);
 		if (last)
 			g_hash_table_insert(execed, g_memdup(&key, sizeof(key)), last);
 		else
@@ -74,10 +98,17 @@ struct rd_count rd_count(const GPtrArray *threads)
 	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) origins = g_hash_table_new(NULL, NULL);
 	const struct rd_thread *thread;
+	struct rd_count summed = {};
 
 	rd_for_each(thread, threads) {
+		if (thread->summed) {
+			summed.threads += thread->summed->nr_threads;
+			summed.processes += thread->summed->nr_processes;
+			continue;
+		}
 		g_hash_table_add(origins, (void *)thread->origin);
 		g_hash_table_add(processes, (void *)thread->process->origin);
 	}
-	return (struct rd_count){ g_hash_table_size(origins), g_hash_table_size(processes) };
+	return (struct rd_count){ summed.threads + g_hash_table_size(origins),
+				  summed.processes + g_hash_table_size(processes) };
 }

@@ -52,7 +52,8 @@ static bool check_thread(struct rd_recording *rec, const struct rd_thread_priv *
 	const struct rd_image *image = rd_image_of(p);
 	int signal = WTERMSIG(priv->status);
 
-	if (!priv->snapshot.size || priv->state == KTAU_THREAD_EXECED)
+	if (!priv->snapshot.size || priv->state == KTAU_THREAD_EXECED ||
+	    priv->state == KTAU_THREAD_RENEWED)
 		return false;
 	if (priv->state == KTAU_THREAD_PRIVILEGED) {
 		rd_problem(

@@ -7,6 +7,7 @@
 #ifndef KTAU_READ_INTERNAL_H
 #define KTAU_READ_INTERNAL_H
 
+#include "pieces.h"
 #include "profile.h"
 
 /* No stamp or total is larger, so that a few can be added and fit a signed number. */
@@ -30,6 +31,14 @@ struct rd_part {
 	struct rd_chunk chunk;
 	uint64_t order;		/* rec_names.first, or a profile's serial */
 	uint64_t base;		/* rec_update.base */
+};
+
+/* A REC_INTERVAL, and its times. */
+struct rd_interval_part {
+	struct rd_chunk chunk;
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t realtime_ns;
 };
 
 /* A struct rec_name of a known kind, with its strings. */
@@ -72,6 +81,8 @@ enum rd_group_kind {
 	RD_UNWRAPPED,
 	RD_FRAMES,	/* the extents of this kind and the next are struct rd_chunk */
 	RD_WEIGHTS,
+	RD_INTERVALS,	/* its parts are struct rd_interval_part */
+	RD_SUMS,
 	RD_GROUP_KINDS,
 };
 
@@ -86,6 +97,7 @@ struct rd_file {
 	uint64_t size;
 	uint64_t last_extent;	/* its offset */
 	uint32_t collectors[2];	/* the pids of its first and its last collector, or zeros */
+	int fd;			/* 0, or held open because its collector may replace the file */
 	bool trace_stopped;	/* its writer lost trace data, and wrote no more */
 	bool damaged;		/* and that has been reported */
 };
@@ -95,7 +107,7 @@ struct rd_image {
 	struct rd_process process;
 	enum rec_process_state state;
 	bool described;		/* by a REC_PROCESS */
-	bool has_main;
+	bool has_main;		/* and that has not been renewed */
 	uint64_t start_ns;
 
 	/* The number under which each of the process's regions and quantities is stored, rising. */
@@ -128,6 +140,8 @@ struct rd_thread_priv {
 	uint64_t last_ns;	/* of a transition */
 	uint32_t ppid;
 	const char *const *argv;
+	uint64_t length_ns;	/* of a sum; else 0 */
+	struct rd_past *past;	/* see history.h; or NULL */
 };
 
 /*
@@ -152,7 +166,13 @@ struct rd_reader {
 	struct rd_chunk_groups groups[RD_GROUP_KINDS];
 	const struct rd_source *open_source;
 	int open_fd;
+	unsigned int nr_held;		/* files that have a descriptor of their own */
 	uint64_t trace_read;
+
+	GPtrArray *pasts;
+	bool surveyed;
+	GArray *intervals;		/* or NULL */
+	unsigned int first_chosen, nr_chosen;
 };
 
 #define rd_reader_of(recording)	((struct rd_reader *)(recording))
@@ -160,10 +180,8 @@ struct rd_reader {
 #define rd_image_of(process)	((struct rd_image *)(process))
 #define rd_thread_priv_of(thread)	((struct rd_thread_priv *)(thread))
 
-#define rd_each_row(row, chunk, table)						\
-	for (size_t at_ = 0; at_ < (table).count &&				\
-	     ((row) = (const void *)((const char *)(chunk) + (table).offset +	\
-				     at_ * (table).stride)); at_++)
+/* The time that the thread's profile is to add up to. */
+uint64_t rd_thread_length(const struct rd_thread_priv *priv);
 
 /* reader.c */
 
@@ -186,6 +204,8 @@ bool rd_read(struct rd_reader *r, struct rd_source *source, void *to, size_t siz
  * or damaged. Damage is added to the recording's problems. A REC_UPDATE gives a whole REC_PROFILE.
  */
 void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk);
+/* Whether a snapshot whose counters were changed would still pass. */
+bool rd_snapshot_fits(const struct ktau_thread *c);
 /* Check a blob's size. Only its fixed part need be in memory. */
 bool rd_blob_fits(const struct rec_blob *head);
 
@@ -265,6 +285,7 @@ struct rd_loader {
 	const struct rec_profile *chunk;	/* just a root if the files have none */
 	GHashTable *regions;			/* number -> struct rd_region */
 	double entry_price_ns;
+	const struct rd_past *partial;		/* the thread's, if only some intervals are chosen */
 	GHashTable *waits;			/* number -> struct rd_stored_wait; or NULL */
 	GHashTable *samples;			/* see samples.c; or NULL */
 };

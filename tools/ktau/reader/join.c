@@ -86,6 +86,31 @@ static GArray *sorted_extents(const struct rd_chunk_group *group)
 	return group->extents;
 }
 
+static void load_sum(struct rd_reader *r, struct rd_thread_priv *priv, const struct ktau_thread *c)
+{
+	const struct rd_chunk_group *group = rd_group_find(r, RD_SUMS, priv->snapshot.source, c->msg.container);
+	g_autofree struct rec_sum *about = group ? rd_chunk_load(r, &group->chunk) : NULL;
+	const struct ktau_event_row *row;
+	struct rd_summed *summed;
+	const char *name, *end;
+
+	if (!about)
+		return;
+	summed = rd_alloc(r, 1, sizeof(*summed));
+	*summed = (struct rd_summed){ about->nr_threads, about->nr_processes,
+				      rd_alloc(r, about->names.count + 1, sizeof(*summed->names)) };
+	name = rd_strings(about, &about->names);
+	end = name + about->names.count;
+	for (size_t i = 0; name < end; name += strlen(name) + 1)
+		summed->names[i++] = rd_intern(&r->rec, name);
+	priv->thread.summed = summed;
+	rd_each_row(row, c, c->events) {
+		if (row->cell == KTAU_EV_USER || row->cell == KTAU_EV_SUM_KERNEL ||
+		    row->cell == KTAU_EV_SUM_SCHEDULE)
+			priv->length_ns += row->excl_ns;
+	}
+}
+
 /* Returns the thread of a container, or NULL if its snapshot is missing or damaged. */
 static struct rd_thread_priv *thread_from_snapshot(struct rd_reader *r,
 						   const struct rd_chunk_group *group)
@@ -114,6 +139,7 @@ static struct rd_thread_priv *thread_from_snapshot(struct rd_reader *r,
 	priv->argv = rd_load_arguments(r, c);
 	priv->thread.cgroup = rd_snapshot_string(r, c, c->cgroup);
 	priv->thread.has_waits = c->waits.count || c->strings.count;
+	load_sum(r, priv, c);
 	for (int i = KTAU_LOST_DEPTH; i < KTAU_LOST_MAX; i++)
 		rd_add_loss(r, ktau_loss_name(i), c->lost[i]);
 	if (!priv->thread.watch)
@@ -140,7 +166,7 @@ static void add_thread(struct rd_reader *r, struct rd_image *image, struct rd_th
 		thread->comm = p->program;
 	if (!p->threads->len || thread->start_ns < image->start_ns)
 		image->start_ns = thread->start_ns;
-	image->has_main |= thread->tid == p->pid;
+	image->has_main |= thread->tid == p->pid && priv->state != KTAU_THREAD_RENEWED;
 
 	thread->process = p;
 	g_ptr_array_add(p->threads, thread);

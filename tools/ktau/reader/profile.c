@@ -5,6 +5,7 @@
 #include "format/stacks.h"
 #include "format/functions.h"
 #include "format/io.h"
+#include "history.h"
 #include "waits.h"
 
 #define REGION_KINDS	(~RD_KIND(RD_PATH))
@@ -187,7 +188,7 @@ static void charge_the_rest(const struct rd_loader *l)
 			rest.incl_ns = MIN(total->incl_ns, rest.excl_ns);
 		rd_usage_add_row(&current->self, &rest);
 	}
-	rest_ns = rd_minus(p->thread->end_ns - p->thread->start_ns, others_ns);
+	rest_ns = rd_minus(rd_thread_length(rd_thread_priv_of(p->thread)), others_ns);
 	current->self_ns = rd_charge_user(l, &current->self, MAX(current->self_ns, rest_ns));
 	rd_usage_clear(&totals);
 	rd_usage_clear(&charged);
@@ -313,12 +314,12 @@ static struct rd_profile *build(struct rd_reader *r, const struct rd_thread_priv
 	g_autoptr(GHashTable) regions = g_hash_table_new(rd_hash_pointer, NULL);
 	struct rd_loader l = {
 		.reader = r, .profile = g_new0(struct rd_profile, 1), .chunk = chunk,
-		.regions = regions,
+		.regions = regions, .partial = r->rec.partial ? priv->past : NULL,
 	};
 
 	l.profile->thread = &priv->thread;
 	l.profile->snapshot = rd_snapshot_load(r, priv, ~0U);
-	l.entry_price_ns = rd_entry_price(l.profile);
+	l.entry_price_ns = l.partial ? l.partial->entry_price_ns : rd_entry_price(l.profile);
 	rd_waits_begin(&l);
 	load_nodes(&l);
 	charge_the_rest(&l);
@@ -333,6 +334,8 @@ static struct rd_profile *build(struct rd_reader *r, const struct rd_thread_priv
 		rd_profile_free(l.profile);
 		return NULL;
 	}
+	if (!l.partial && priv->thread.watch)
+		rd_note_meanings(&l);
 	if (with_calls)
 		rd_load_calls(&l);
 	rd_waits_end(&l);
@@ -345,7 +348,7 @@ static struct rd_profile *build(struct rd_reader *r, const struct rd_thread_priv
 static struct rd_profile *load(struct rd_reader *r, const struct rd_thread_priv *priv,
 			       bool with_calls)
 {
-	g_autofree struct rec_profile *chunk = rd_chunk_load(r, &priv->profile);
+	g_autofree struct rec_profile *chunk = r->rec.partial ? NULL : rd_chunk_load(r, &priv->profile);
 	struct rd_profile *profile =
 		chunk && chunk->nodes.count ? build(r, priv, chunk, with_calls) : NULL;
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "history.h"
 
 #define MAX_PROBLEMS	5
 
@@ -158,6 +158,7 @@ static struct rd_reader *reader_new(void)
 	r->seen = g_hash_table_new(NULL, NULL);
 	r->futexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
 	r->futex_rules = g_hash_table_new(NULL, NULL);
+	r->pasts = g_ptr_array_new_with_free_func(rd_past_free);
 	r->open_fd = -1;
 	for (int kind = 0; kind < RD_GROUP_KINDS; kind++)
 		rd_groups_init(&r->groups[kind]);
@@ -190,6 +191,7 @@ static bool read_index(struct rd_reader *r, const char *const *paths, GError **e
 						      "no file");
 
 	rd_join(r);
+	rd_extend_threads(r);
 	rd_align_clocks(r);
 	rd_link_execs(r);
 	rd_load_unwrapped(r);
@@ -211,9 +213,14 @@ struct rd_recording *rd_open(const char *const *paths, GError **error)
 void rd_close(struct rd_recording *rec)
 {
 	struct rd_reader *r = rd_reader_of(rec);
+	const struct rd_file *file;
 
 	if (!rec)
 		return;
+	rd_for_each(file, rec->sources) {
+		if (file->fd)
+			close(file->fd);
+	}
 	if (r->open_fd >= 0)
 		close(r->open_fd);
 	for (int kind = 0; kind < RD_GROUP_KINDS; kind++) {
@@ -237,6 +244,8 @@ void rd_close(struct rd_recording *rec)
 	g_hash_table_unref(r->seen);
 	g_hash_table_unref(r->losses);
 	g_hash_table_unref(r->strings);
+	g_ptr_array_unref(r->pasts);
+	g_clear_pointer(&r->intervals, g_array_unref);
 	g_ptr_array_unref(r->owned);
 	g_free(r);
 }

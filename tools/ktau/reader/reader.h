@@ -3,8 +3,8 @@
  * The one reader of format.h.
  *
  * rd_open() makes an index of processes and threads. A thread's profile (profile.h) and timeline
- * (timeline.h) are read on demand, so memory does not grow with the length of a trace, and one
- * descriptor is open at most. Files are untrusted: what is cut or damaged is left out, and makes
+ * (timeline.h) are read on demand, so memory does not grow with the length of a trace, and few
+ * descriptors are open. Files are untrusted: what is cut or damaged is left out, and makes
  * the recording incomplete. So nothing fails after the open.
  *
  * Strings may hold any byte but NUL. They last until the close, and equal strings of one recording
@@ -140,17 +140,27 @@ struct rd_process {
 	GPtrArray *threads;		/* struct rd_thread; the main one first */
 };
 
+/* The threads of one program that had ended, and were summed to keep the recording small. */
+struct rd_summed {
+	uint64_t nr_threads;
+	uint64_t nr_processes;
+	const char **names;		/* of some of the threads, up to a NULL */
+};
+
 /* One thread within one program image. Stamps are its process's own: see rd_time(). */
 struct rd_thread {
 	unsigned int index;		/* in rd_recording.threads: the "id" of a report */
 	uint64_t id;			/* of its REC_PROFILE, or 0 */
 	const struct rd_thread *origin;	/* the thread's first entry, before any exec */
-	bool execs;			/* the thread has other entries too */
+	bool execs;			/* the thread has other entries too, by exec or renewal */
 	struct rd_process *process;
 	const struct rd_watch *watch;	/* NULL if it has no kernel data */
 	const char *comm;
 	const char *cgroup;		/* its path, or NULL */
 	bool has_waits;			/* its waits have reasons, which older recordings lack */
+	bool continues;			/* an earlier entry has its time before a renewal */
+	bool absent;			/* it has no time in the chosen intervals */
+	const struct rd_summed *summed;	/* NULL unless it stands for many threads, with the ids 0 */
 	uint32_t tid;
 	uint64_t start_ns;
 	uint64_t end_ns;
@@ -193,6 +203,7 @@ struct rd_recording {
 	const struct rd_cell *builtin[RD_NR_BUILTINS];	/* by id */
 	uint64_t bytes;			/* in all files */
 	uint64_t trace_bytes;		/* of those, in timelines */
+	bool partial;			/* only some intervals are chosen: see intervals.h */
 	int64_t epoch_ns;		/* from the time line to Unix time */
 };
 

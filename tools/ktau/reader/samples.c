@@ -90,10 +90,45 @@ static void index_sample(struct rd_loader *l, struct rd_sample sample)
 	add_to_set(l, key_of(RD_AT_PLACE, cell, NULL), &sample);
 }
 
+/*
+ * The samples of the program's own code say nothing of other intervals, and what they do not stand for
+ * has no stack. The kernel's time is sampled ever more rarely, so it borrows them if it has none.
+ */
+static void keep_chosen(const struct rd_loader *l, GArray *samples)
+{
+	g_autoptr(GHashTable) sampled = g_hash_table_new(rd_hash_pointer, NULL);
+	const struct rd_usage *usage = &l->profile->nodes->self;
+	uint64_t user_ns = rd_usage_get(usage, l->reader->rec.builtin[KTAU_EV_USER])->excl_ns;
+	struct rd_sample rest = { KTAU_EV_USER, KTAU_CELL_NONE, .ns = user_ns };
+	unsigned int kept = 0;
+
+	g_hash_table_add(sampled, GUINT_TO_POINTER(KTAU_EV_USER));
+	for (unsigned int i = 0; i < samples->len; i++) {
+		const struct rd_sample *sample = rd_sample_at(samples, i);
+
+		if (sample->chosen && !rd_find_wait(l, sample->cell))
+			g_hash_table_add(sampled, GUINT_TO_POINTER(sample->cell));
+	}
+	for (unsigned int i = 0; i < samples->len; i++) {
+		struct rd_sample sample = *rd_sample_at(samples, i);
+
+		if (!sample.chosen && g_hash_table_contains(sampled, GUINT_TO_POINTER(sample.cell)))
+			continue;
+		sample.node = KTAU_CELL_NONE;
+		rest.ns = rd_minus(rest.ns, sample.cell == KTAU_EV_USER ? sample.ns : 0);
+		*rd_sample_at(samples, kept++) = sample;
+	}
+	g_array_set_size(samples, kept);
+	if (rest.ns > user_ns / 10 && rest.ns < user_ns)
+		g_array_append_val(samples, rest);
+}
+
 void rd_samples_index(struct rd_loader *l)
 {
 	g_autoptr(GArray) samples = rd_samples_load(l->reader, rd_thread_priv_of(l->profile->thread));
 
+	if (l->partial)
+		keep_chosen(l, samples);
 	if (samples->len)
 		l->samples = g_hash_table_new_full(key_hash, key_equal, set_free, NULL);
 	for (unsigned int i = 0; i < samples->len; i++)

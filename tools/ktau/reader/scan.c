@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 
 /* How far into a file to look for its first clock. */
 #define PEEK_CHUNKS	16
+#define MAX_HELD	256
 
 /* The fixed part of any chunk. What a short chunk lacks is zero. */
 union head {
@@ -25,6 +27,8 @@ union head {
 	struct rec_update update;
 	struct rec_blob blob;
 	struct rec_end end;
+	struct rec_collector collector;
+	struct rec_interval interval;
 	struct {
 		struct rec_trace trace;
 		struct rec_record record;
@@ -189,6 +193,18 @@ static void note_blob(struct rd_reader *r, const struct rd_chunk *chunk,
 			  &found, sizeof(found));
 }
 
+static void note_interval(struct rd_reader *r, const struct rd_chunk *chunk,
+			  const struct rec_interval *head)
+{
+	struct rd_interval_part part = { *chunk, head->start_ns, head->end_ns, head->realtime_ns };
+
+	if (part.start_ns > part.end_ns || part.end_ns > RD_MAX_NS || part.realtime_ns > 2 * RD_MAX_NS)
+		rd_damaged(r, chunk->source, chunk->offset);
+	else
+		append_to(&rd_group_get(r, RD_INTERVALS, chunk->source, chunk->id)->parts, &part,
+			  sizeof(part));
+}
+
 static const char *intern_strings(struct rd_reader *r, const void *chunk,
 				  const struct ktau_array *table)
 {
@@ -266,11 +282,18 @@ static void note_chunk(struct rd_reader *r, const struct rd_chunk *chunk, const 
 		append_to(&rd_group_get(r, chunk->type == REC_FRAMES ? RD_FRAMES : RD_WEIGHTS,
 					chunk->source, chunk->id)->extents, chunk, sizeof(*chunk));
 		break;
+	case REC_INTERVAL:
+		note_interval(r, chunk, &head->interval);
+		break;
+	case REC_SUM:
+		update_latest(r, RD_SUMS, chunk, 0);
+		break;
 	case REC_LOST:
 		update_latest(r, RD_LOSSES, chunk, 0);
 		break;
 	case REC_COLLECTOR:
 		rd_file_of(chunk->source)->collectors[!!*rd_file_of(chunk->source)->collectors] = chunk->id;
+		chunk->source->attached = head->collector.flags & REC_END_ATTACHED;
 		break;
 	case REC_END:
 		chunk->source->attached = head->end.flags & REC_END_ATTACHED;
@@ -341,6 +364,22 @@ static bool check_header(const struct rec_header *header, size_t size, const cha
 	return true;
 }
 
+/* A collector that keeps its file within a size holds a lock on it, and may put another in its place. */
+static void note_unended(struct rd_reader *r, struct rd_file *file, int fd)
+{
+	bool locked = file->collectors[0] && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+
+	if (file->collectors[0] && r->nr_held < MAX_HELD) {
+		file->fd = MAX(fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), 0);
+		r->nr_held++;
+	}
+	if (locked)
+		rd_problem(&r->rec, "%s is still being written", file->source.path);
+	else if (!file->damaged)
+		rd_problem(&r->rec, "%s is cut short%s", file->source.path,
+			   file->size ? ", or still being written" : "");
+}
+
 bool rd_scan(struct rd_reader *r, struct rd_file *file, GError **error)
 {
 	struct rd_source *source = &file->source;
@@ -364,9 +403,8 @@ bool rd_scan(struct rd_reader *r, struct rd_file *file, GError **error)
 	r->rec.bytes += file->size;
 	set_scope(r, source);
 	scan_chunks(r, file);
-	if (!source->ended && !file->damaged)
-		rd_problem(&r->rec, "%s is cut short%s", source->path,
-			   file->size ? ", or still being written" : "");
+	if (!source->ended)
+		note_unended(r, file, fd);
 	return true;
 }
 

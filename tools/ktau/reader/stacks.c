@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "format/stacks.h"
+#include "intervals.h"
 #include "stacks.h"
 
 /* Number 0 of each kind is NULL. It lasts until rd_close(). */
@@ -143,7 +144,7 @@ static gboolean sample_equal(const void *first, const void *second)
 	const struct rd_sample *a = first, *b = second;
 
 	return a->cell == b->cell && a->node == b->node && a->stack == b->stack &&
-	       a->waker == b->waker && a->symbol == b->symbol;
+	       a->waker == b->waker && a->symbol == b->symbol && a->chosen == b->chosen;
 }
 
 struct sums {
@@ -168,10 +169,18 @@ static void add_sample(struct sums *sums, const struct rd_sample *sample)
 	}
 }
 
-static bool add_weights(struct rd_reader *r, const struct rd_chunk *chunk, struct sums *sums)
+static bool is_chosen(struct rd_reader *r, const struct rd_thread *thread, uint64_t time_ns)
+{
+	return r->rec.partial && time_ns &&
+	       rd_interval_find(&r->rec, rd_time(thread->process, time_ns)) - r->first_chosen < r->nr_chosen;
+}
+
+static bool add_weights(struct rd_reader *r, const struct rd_thread *thread, const struct rd_chunk *chunk,
+			struct sums *sums)
 {
 	g_autofree struct rec_weights *c = rd_chunk_load(r, chunk);
 	const struct frame_table *table = c ? find_table(r, chunk->source, c->table) : NULL;
+	bool chosen = c && is_chosen(r, thread, c->time_ns);
 	const struct rec_weight *row;
 
 	if (!table)
@@ -187,6 +196,7 @@ static bool add_weights(struct rd_reader *r, const struct rd_chunk *chunk, struc
 			.stack = table->stacks[row->stack],
 			.waker = table->stacks[row->waker],
 			.symbol = table->texts[row->symbol],
+			.chosen = chosen,
 		});
 	}
 	return true;
@@ -206,7 +216,7 @@ GArray *rd_samples_load(struct rd_reader *r, const struct rd_thread_priv *priv)
 	for (unsigned int i = 0; i < group->extents->len; i++) {
 		const struct rd_chunk *chunk = &g_array_index(group->extents, struct rd_chunk, i);
 
-		if (!add_weights(r, chunk, &sums))
+		if (!add_weights(r, &priv->thread, chunk, &sums))
 			rd_damaged(r, chunk->source, chunk->offset);
 	}
 	g_hash_table_unref(sums.places);

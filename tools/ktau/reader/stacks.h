@@ -13,6 +13,7 @@ struct rd_sample {
 	const struct rd_stack *stack;	/* NULL if no frame could be found */
 	const struct rd_stack *waker;	/* or NULL */
 	const char *symbol;		/* of the futex, or NULL */
+	bool chosen;			/* some intervals are chosen, and it was taken in them */
 };
 
 /*

@@ -2,6 +2,7 @@
 /* The waits of a usage: split among stacks, and made to add up to its blocked. */
 #include <string.h>
 
+#include "history.h"
 #include "waits.h"
 
 /* Samples from elsewhere may serve many rows, so each of those takes only the main stacks. */
@@ -77,6 +78,15 @@ static bool is_in_own_region(const struct rd_stored_wait *stored, struct context
 	return (where.region && where.region->own) || stored->own_ns > stored->row->excl_ns / 2;
 }
 
+/* Intervals have no regions, so a wait in them is idle only if it mostly is in the whole run. */
+static bool is_busy_in_run(const struct rd_loader *l, const struct rd_stored_wait *stored)
+{
+	const struct rd_thread_priv *priv = rd_thread_priv_of(l->profile->thread);
+	const struct rd_cell *cell = priv->profile.size ? rd_meaning_of(priv, stored->row->cell) : NULL;
+
+	return cell && cell->wait && !cell->wait->idle;
+}
+
 static const struct rd_cell *final_cell(const struct rd_loader *l,
 					const struct rd_stored_wait *stored,
 					const struct rd_sample *sample, struct context where)
@@ -91,7 +101,8 @@ static const struct rd_cell *final_cell(const struct rd_loader *l,
 	}
 	rd_python_wait(l->reader, where.node, &wait, stored->row->flags & KTAU_WAIT_FUTEX);
 	/* The kernel's flag adds the waits in accept(). */
-	wait.idle = (wait.idle || is_idle_reason(wait.reason)) && !is_in_own_region(stored, where);
+	wait.idle = (wait.idle || is_idle_reason(wait.reason)) && !is_in_own_region(stored, where) &&
+		    !(l->partial && is_busy_in_run(l, stored));
 	return rd_wait_cell(l->reader, &wait);
 }
 
@@ -113,6 +124,19 @@ static const GArray *best_samples(const struct rd_loader *l, const struct rd_cel
 	return samples;
 }
 
+const struct rd_cell *rd_plain_wait(const struct rd_loader *l, const struct rd_stored_wait *stored)
+{
+	uint64_t count;
+	const GArray *samples = best_samples(l, &stored->cell, (struct context){}, &count);
+	struct rd_wait wait = *final_cell(l, stored, samples ? rd_sample_at(samples, 0) :
+							       &(struct rd_sample){},
+					  (struct context){})->wait;
+
+	wait.stack = NULL;
+	wait.waker_stack = NULL;
+	return rd_wait_cell(l->reader, &wait);
+}
+
 /* A call's row has no longest sleep, so the thread's is its bound. One may still be under way. */
 static uint64_t longest_sleep(const struct rd_row *row)
 {
@@ -127,7 +151,8 @@ static void split(const struct rd_loader *l, struct rd_usage *to, struct rd_row 
 		  struct context where)
 {
 	const struct rd_stored_wait *stored = stored_wait(left.cell);
-	uint64_t longest_ns = longest_sleep(&left), weight = 0, count;
+	/* Intervals do not say which of several sleeps was the longest. */
+	uint64_t longest_ns = l->partial && left.calls > 1 ? 0 : longest_sleep(&left), weight = 0, count;
 	const GArray *samples = best_samples(l, left.cell, where, &count);
 
 	if (!samples) {

@@ -16,12 +16,18 @@
 /* It keeps out of step with what a program does a hundred times a second. */
 #define DEFAULT_HZ	"99"
 
+#define DEFAULT_KEEP	(128ULL << 20)
+#define MIN_INTERVAL_NS	10000000ULL
+#define MAX_INTERVAL_NS	(86400 * 1000000000ULL)
+
 static struct {
 	char **events;
 	char *trace;
 	char *slower_than;
 	char *slowest;
 	char *sample;
+	char *interval;
+	char *keep;
 	char *dir;
 	char *name;
 	gboolean no_stacks;
@@ -41,6 +47,10 @@ static const GOptionEntry common_options[] = {
 	  "Also sample the stacks of user time (" DEFAULT_HZ " a second)", "[HZ]" },
 	{ "no-stacks", 0, 0, G_OPTION_ARG_NONE, &given.no_stacks,
 	  "Record no stacks of the program", NULL },
+	{ "interval", 0, 0, G_OPTION_ARG_FILENAME, &given.interval,
+	  "The length of the history's intervals (1s)", "TIME" },
+	{ "keep", 0, 0, G_OPTION_ARG_FILENAME, &given.keep,
+	  "Never let the recording outgrow this size", "SIZE" },
 	{ "dir", 'o', 0, G_OPTION_ARG_FILENAME, &given.dir,
 	  "Where recordings go (ktau.out)", "DIR" },
 	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &given.name, "The run's name", "RUN" },
@@ -139,6 +149,33 @@ static void choose_stacks(struct ktau_settings *settings)
 				KTAU_MAX_SAMPLE_HZ));
 }
 
+uint64_t measure_parse_time(const char *option, const char *typed)
+{
+	g_autofree char *seconds = g_strconcat(typed, "s", NULL);
+	size_t length;
+	const char *text = ktau_trim(typed, &length);
+	bool unitless = length && g_ascii_isdigit(text[length - 1]);
+	uint64_t ns;
+
+	if ((!unitless || ktau_parse_duration("", seconds, &ns)) && ktau_parse_duration(option, typed, &ns))
+		exit(tool_usage("%s", ktau_last_error()));
+	return ns;
+}
+
+static void choose_history(struct collector *collector)
+{
+	if (given.interval) {
+		collector->interval_ns = measure_parse_time("--interval", given.interval);
+		if (collector->interval_ns < MIN_INTERVAL_NS || collector->interval_ns > MAX_INTERVAL_NS)
+			exit(tool_usage("--interval: '%s' is not between 10ms and 24h", given.interval));
+	}
+	if (given.keep && ktau_parse_size("--keep", given.keep, &collector->keep))
+		exit(tool_usage("%s", ktau_last_error()));
+	if (given.keep && collector->keep < HISTORY_MIN_KEEP)
+		exit(tool_usage("--keep: '%s' is less than a recording needs; give at least 128K, such as 100M",
+				given.keep));
+}
+
 static void set_variable(const char *name, const char *value)
 {
 	if (value)
@@ -179,6 +216,7 @@ int measure_parse(struct measure *measure, const struct tool_syntax *syntax, int
 	if (ktau_settings_read(&measure->settings))
 		exit(tool_error("%s", ktau_last_error()));
 	choose_stacks(&measure->settings);
+	choose_history(&measure->collector);
 	return operands;
 }
 
@@ -244,6 +282,9 @@ int measure_start(struct measure *measure, char *const *command)
 		.keep_open = true,
 	};
 
+	/* A timeline that was asked for must not be cut short by a default. */
+	if (measure->open_ended && !given.keep && !measure->settings.trace)
+		measure->collector.keep = DEFAULT_KEEP;
 	if (open_run(measure))
 		return tool_error("%s", ktau_last_error());
 	if (collector_start(&measure->collector, &origin)) {

@@ -27,6 +27,9 @@ struct measure {
  */
 int measure_parse(struct measure *measure, const struct tool_syntax *syntax, int argc, char **argv);
 
+/* The value of @option. A number without a unit means seconds, as to sleep(1). Exits if it is bad. */
+uint64_t measure_parse_time(const char *option, const char *typed);
+
 /*
  * Make the watch, with no thread in it yet. Without the module this only sets @no_kernel. This
  * function and the next print their errors, and return an exit status.

@@ -26,6 +26,7 @@ struct job {
 	uint64_t wake;
 	uint32_t context;
 	uint32_t nr_weights;
+	uint64_t interval_ns;
 	struct ktau_weight weights[];
 };
 
@@ -36,6 +37,7 @@ struct unwinder {
 	GHashTable *threads;	/* a container's id -> struct thread; only living ones */
 	GArray *ended;		/* uint64_t: containers that ended in this round */
 	struct maps *last_maps;	/* or NULL */
+	uint64_t interval_ns;	/* the start of the open interval */
 	bool in_round;
 	unsigned int nr_bans;	/* that have been counted as losses */
 	/* These count jobs. */
@@ -123,7 +125,7 @@ static struct job *job_new(const struct ktau_sample *s)
 {
 	struct job *job = g_malloc(sizeof(*job) + s->weights.count * sizeof(*job->weights));
 
-	*job = (struct job){ s->msg.container, s->wake, s->context, s->weights.count };
+	*job = (struct job){ s->msg.container, s->wake, s->context, s->weights.count, 0 };
 	for (uint32_t i = 0; i < job->nr_weights; i++)
 		copy_row(&job->weights[i], sizeof(*job->weights), s, &s->weights, i);
 	return job;
@@ -171,6 +173,7 @@ void unwinder_add_sample(struct unwinder *u, const struct ktau_sample *sample)
 		return;
 	}
 	job = job_new(sample);
+	job->interval_ns = u->interval_ns;
 	unwind_client_add(&u->client, request_new(u, sample, maps, job), job);
 	u->nr_queued++;
 }
@@ -217,6 +220,9 @@ static bool add_weights(struct weights *w, const struct job *job, const struct u
 
 	if (!split_reply(reply, job->nr_weights, texts))
 		return false;
+	if (job->interval_ns != w->time_ns)
+		weights_write(w, NULL);
+	w->time_ns = job->interval_ns;
 	weights_trim(w);
 	row.stack = number_stack(&w->table, reply, texts);
 	if (job->wake)
@@ -269,7 +275,7 @@ void unwinder_add_thread(struct unwinder *u, const struct ktau_thread *thread)
 	u->in_round = true;
 	g_array_append_val(u->ended, thread->msg.container);
 	if (thread->state != KTAU_THREAD_EXECED) {
-		if (thread->tid == thread->pid)
+		if (thread->tid == thread->pid && thread->state != KTAU_THREAD_RENEWED)
 			roots_note_end(&u->roots, thread->pid);
 	} else if (!roots_note(&u->roots, thread->pid) && thread->msg.size >= sizeof(*thread)) {
 		roots_note(&u->roots, thread->ppid);
@@ -306,6 +312,16 @@ void unwinder_flush(struct unwinder *u)
 	if (u->nr_answered == u->nr_queued || u->nr_answered < u->flush_at)
 		weights_write(&u->weights, NULL);
 	u->flush_at = u->nr_queued;
+}
+
+void unwinder_start_interval(struct unwinder *u, uint64_t time_ns)
+{
+	u->interval_ns = time_ns;
+}
+
+void unwinder_start_table(struct unwinder *u)
+{
+	weights_start_table(&u->weights);
 }
 
 void unwinder_settle(struct unwinder *u)

@@ -29,6 +29,12 @@ void unwinder_tick(struct unwinder *u);
 /* Write all weights, as soon as the samples so far have been unwound. */
 void unwinder_flush(struct unwinder *u);
 
+/* The samples that follow are of the interval that starts at @time_ns. */
+void unwinder_start_interval(struct unwinder *u, uint64_t time_ns);
+
+/* Write the weights so far, and let later ones use a new table of frames. */
+void unwinder_start_table(struct unwinder *u);
+
 /* Wait for those samples, write all weights, and end the server. The caller may then fork. */
 void unwinder_settle(struct unwinder *u);
 

@@ -138,6 +138,7 @@ static bool write_container(struct weights *w, const struct container_weights *c
 	struct rec_weights head = {
 		.chunk = { .type = REC_WEIGHTS, .id = container->id },
 		.table = w->table.id,
+		.time_ns = w->time_ns,
 	};
 	struct rec_builder b;
 	GHashTableIter iter;
@@ -178,20 +179,24 @@ void weights_write(struct weights *w, GHashTable *except)
 	}
 }
 
-void weights_trim(struct weights *w)
+void weights_start_table(struct weights *w)
 {
-	bool table_is_full = w->table.bytes > MAX_TABLE_BYTES;
-
-	if (table_is_full || w->unpaired->len > MAX_UNPAIRED)
-		pair(w, 0);
-	if (table_is_full || w->nr_rows > MAX_ROWS)
-		weights_write(w, NULL);
-	if (!table_is_full)
-		return;
+	pair(w, 0);
+	weights_write(w, NULL);
 	frame_table_clear(&w->table);
 	frame_table_init(&w->table);
 	for (size_t i = 0; i < G_N_ELEMENTS(w->wakers); i++)
 		g_hash_table_remove_all(w->wakers[i]);
+}
+
+void weights_trim(struct weights *w)
+{
+	if (w->table.bytes > MAX_TABLE_BYTES)
+		weights_start_table(w);
+	if (w->unpaired->len > MAX_UNPAIRED)
+		pair(w, 0);
+	if (w->nr_rows > MAX_ROWS)
+		weights_write(w, NULL);
 }
 
 void weights_finish(struct weights *w)

@@ -13,6 +13,7 @@ struct weights {
 	GHashTable *wakers[2];		/* ktau_sample.wake -> a stack; the recent ones, the older */
 	GArray *unpaired;		/* struct unpaired */
 	unsigned int ticks;
+	uint64_t time_ns;		/* of the interval that the sums are of */
 };
 
 void weights_init(struct weights *w, struct rec_writer *writer);
@@ -23,6 +24,9 @@ void weights_add_waker(struct weights *w, uint64_t wake, uint32_t stack);
 
 /* Keep memory within its bounds. This may start a new table, so call it between samples. */
 void weights_trim(struct weights *w);
+
+/* Write all, so that what follows needs none of the frames so far. Likewise. */
+void weights_start_table(struct weights *w);
 
 /* Count a second against the weights whose waker has not come. */
 void weights_tick(struct weights *w);

@@ -7,12 +7,12 @@
 #include "analysis/findings.h"
 #include "parts.h"
 
-static void put_readings(struct json_writer *w, const char *key, const struct rd_thread *thread,
+static void put_readings(struct json_writer *w, const char *key, bool known,
 			 const struct rd_usage *usage, unsigned int kinds)
 {
 	const struct rd_row *row;
 
-	if (!json_put_open_if(w, key, thread->watch, '{'))
+	if (!json_put_open_if(w, key, known, '{'))
 		return;
 	rd_usage_for_each(row, usage) {
 		if (kinds & RD_KIND(row->cell->kind))
@@ -34,10 +34,9 @@ static void put_culprit(struct json_writer *w, const struct rd_row *row)
 	json_put_close(w, '}');
 }
 
-static void put_culprits(struct json_writer *w, const struct rd_thread *thread,
-			 const struct rd_usage *usage)
+static void put_culprits(struct json_writer *w, bool known, const struct rd_usage *usage)
 {
-	if (!json_put_open_if(w, "culprits", thread->watch, '['))
+	if (!json_put_open_if(w, "culprits", known, '['))
 		return;
 	if (rd_usage_culprit(usage, NULL)) {
 		g_autoptr(GPtrArray) rows = rd_usage_ranked(usage, RD_KIND(RD_CULPRIT));
@@ -49,6 +48,14 @@ static void put_culprits(struct json_writer *w, const struct rd_thread *thread,
 	json_put_close(w, ']');
 }
 
+void report_json_usage(struct json_writer *w, bool known, const struct rd_usage *usage)
+{
+	put_readings(w, "events", known, usage, RD_EVENTS);
+	put_readings(w, "sums", known, usage, RD_KIND(RD_SUM));
+	put_culprits(w, known, usage);
+	report_json_waits(w, known, usage);
+}
+
 static void put_call(struct json_writer *w, const struct rd_call *call, GString *words)
 {
 	struct cause cause = cause_find(call);
@@ -58,15 +65,15 @@ static void put_call(struct json_writer *w, const struct rd_call *call, GString 
 	json_put_number(w, "index", call->index);
 	json_put_number(w, "start_ns", rd_time(call->thread->process, call->start_ns));
 	json_put_number(w, "incl_ns", call->incl_ns);
-	put_readings(w, "events", call->thread, &call->usage, RD_EVENTS);
+	put_readings(w, "events", call->thread->watch, &call->usage, RD_EVENTS);
 	json_put_string(w, "cause", cause.event ? cause.event->name : NULL);
 	json_put_string(w, "culprit", cause.culprit ? cause.culprit->name : NULL);
 	json_put_string(w, "mostly", cause.event ? words->str : NULL);
 	if (call->syscall)
 		json_put_string(w, "name", call->syscall->name);
 	else
-		put_culprits(w, call->thread, &call->usage);
-	report_json_waits(w, call->thread, &call->usage);
+		put_culprits(w, call->thread->watch, &call->usage);
+	report_json_waits(w, call->thread->watch, &call->usage);
 	json_put_close(w, '}');
 }
 
@@ -103,11 +110,8 @@ static void put_region(struct json_writer *w, const struct rd_thread *thread,
 	json_put_number(w, "calls", region->calls);
 	json_put_number(w, "incl_ns", region->incl_ns);
 	json_put_number(w, "excl_ns", region->excl_ns);
-	put_readings(w, "events", thread, &region->usage, RD_EVENTS);
-	put_readings(w, "self_events", thread, &region->self, RD_EVENTS);
-	put_readings(w, "sums", thread, &region->usage, RD_KIND(RD_SUM));
-	put_culprits(w, thread, &region->usage);
-	report_json_waits(w, thread, &region->usage);
+	report_json_usage(w, thread->watch, &region->usage);
+	put_readings(w, "self_events", thread->watch, &region->self, RD_EVENTS);
 	report_json_samples(w, thread, &region->self);
 	put_latency(w, region);
 	put_calls(w, "slowest", region->slowest, region->nr_slowest);
@@ -231,6 +235,12 @@ static void put_identity(struct json_writer *w, const struct rd_thread *thread)
 	json_put_number(w, "tid", thread->tid);
 	json_put_string(w, "comm", thread->comm);
 	report_json_command(w, process);
+	json_put_boolean(w, "continues", thread->continues);
+	if (json_put_open_if(w, "summed", thread->summed, '{')) {
+		json_put_number(w, "threads", thread->summed->nr_threads);
+		json_put_number(w, "processes", thread->summed->nr_processes);
+		json_put_close(w, '}');
+	}
 	json_put_string(w, "cgroup", thread->cgroup);
 	json_put_string(w, "run", process->source->run->name);
 	json_put_number(w, "start_ns", rd_time(process, thread->start_ns));
@@ -383,6 +393,7 @@ void report_json(const struct report *r)
 	json_put_line(w, false);
 	json_put_close(w, ']');
 
+	report_json_intervals(w, r);
 	processes_finish(processes);
 	report_json_processes(w, processes);
 	processes_free(processes);

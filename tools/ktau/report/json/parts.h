@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* The parts of ktau report --json that only json.c calls. */
+/* The parts of ktau report --json. */
 #ifndef KTAU_REPORT_JSON_PARTS_H
 #define KTAU_REPORT_JSON_PARTS_H
 
 #include "report/report.h"
 
-/* waits.c: each writes the member of its name, which is null if @thread has no kernel data. */
-void report_json_waits(struct json_writer *w, const struct rd_thread *thread,
-		       const struct rd_usage *usage);
+/* json.c: the members "events", "sums", "culprits" and "waits", which are null unless @known. */
+void report_json_usage(struct json_writer *w, bool known, const struct rd_usage *usage);
+
+/* intervals.c */
+void report_json_intervals(struct json_writer *w, const struct report *r);
+
+/* waits.c: each writes the member of its name, which is null without kernel data. */
+void report_json_waits(struct json_writer *w, bool known, const struct rd_usage *usage);
 void report_json_samples(struct json_writer *w, const struct rd_thread *thread,
 			 const struct rd_usage *usage);
 /* The member "syscall_latency". */

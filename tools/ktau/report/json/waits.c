@@ -83,10 +83,9 @@ static void put_ranked(struct json_writer *w, const struct rd_usage *usage, enum
 	json_put_close(w, ']');
 }
 
-void report_json_waits(struct json_writer *w, const struct rd_thread *thread,
-		       const struct rd_usage *usage)
+void report_json_waits(struct json_writer *w, bool known, const struct rd_usage *usage)
 {
-	if (json_put_open_if(w, "waits", thread->watch, '['))
+	if (json_put_open_if(w, "waits", known, '['))
 		put_ranked(w, usage, RD_WAIT, put_wait);
 }
 
