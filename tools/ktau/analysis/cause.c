@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <inttypes.h>
 #include <string.h>
 
 #include "cause.h"
@@ -320,6 +321,9 @@ char *thread_text(const struct rd_recording *rec, const struct rd_thread *thread
 {
 	const struct rd_process *process = thread->process, *first = rec->processes->pdata[0];
 
+	if (thread->summed)
+		return g_strdup_printf("%s (%" PRIu64 " ended)", process->program,
+				       thread->summed->nr_threads);
 	if (process->rank >= 0)
 		return g_strdup_printf("rank %d [%u]", process->rank, thread->tid);
 	if (process->source->host != first->source->host)

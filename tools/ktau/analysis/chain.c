@@ -177,7 +177,8 @@ void processes_find_chain(struct processes *processes)
 	GQueue queue = G_QUEUE_INIT;
 
 	rd_for_each(node, processes->nodes) {
-		if (!node->parent && (!first || process_life_ns(node) > process_life_ns(first)))
+		if (!node->parent && !node->summed &&
+		    (!first || process_life_ns(node) > process_life_ns(first)))
 			first = node;
 	}
 	if (!first)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Short descriptions of processes: the program, and the arguments that tell it from its namesakes. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "process_internal.h"
@@ -176,13 +177,41 @@ static void add_detail(struct processes *processes, struct rd_recording *rec, GH
 	}
 }
 
+static const char *describe_sum(struct rd_recording *rec, const struct process_node *node)
+{
+	const struct rd_summed *summed = node->summed;
+	bool whole = summed->nr_processes && summed->nr_processes * 2 >= summed->nr_threads;
+	uint64_t count = whole ? summed->nr_processes : summed->nr_threads;
+	g_autofree char *text = g_strdup_printf("%" PRIu64 " ended %s%s of %s", count,
+						whole ? "run" : "thread", PLURAL(count),
+						node->process->program);
+
+	/* A shell's child is a shell until its exec, and counts as what it then becomes. */
+	if (!count) {
+		g_free(text);
+		text = g_strdup_printf("ended runs of %s, before an exec", node->process->program);
+	}
+	return rd_intern(rec, text);
+}
+
+const char *process_text(struct rd_recording *rec, const struct process_node *node)
+{
+	g_autofree char *text = g_strdup_printf("%s [%u]", node->description, node->process->pid);
+
+	return node->summed ? node->description : rd_intern(rec, text);
+}
+
 void processes_describe(struct processes *processes, struct rd_recording *rec)
 {
 	g_autoptr(GHashTable) uses = g_hash_table_new_full(use_hash, use_equal, g_free, NULL);
-	const struct process_node *node;
+	struct process_node *node;
 
 	rd_for_each(node, processes->nodes)
 		count_uses(uses, node);
 	for (enum detail detail = BASE_NAME; detail < NR_DETAILS; detail++)
 		add_detail(processes, rec, uses, detail);
+	rd_for_each(node, processes->nodes) {
+		if (node->summed)
+			node->description = describe_sum(rec, node);
+	}
 }

@@ -152,6 +152,7 @@ void processes_add(struct processes *processes, const struct rd_profile *profile
 	choose_image(priv, thread);
 	note_tid(builder_of(processes), thread);
 	node->nr_threads += thread == thread->origin;
+	node->summed = thread->summed;
 	node->start_ns = MIN(node->start_ns, rd_time(thread->process, thread->start_ns));
 	node->end_ns = MAX(node->end_ns, rd_time(thread->process, thread->end_ns));
 	node->total_ns += root->incl_ns;

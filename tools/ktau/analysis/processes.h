@@ -21,6 +21,7 @@ struct process_node {
 	GPtrArray *children;			/* struct process_node, by start */
 	unsigned int depth;
 	unsigned int nr_threads;
+	const struct rd_summed *summed;		/* NULL unless it stands for many that have ended */
 	uint64_t start_ns, end_ns;		/* on the time line */
 	uint64_t total_ns;			/* summed over its threads, like the next two */
 	uint64_t cpu_ns;
@@ -54,6 +55,8 @@ const struct process_node *processes_of_culprit(const struct processes *processe
 						const struct rd_thread *thread,
 						const struct rd_cell *culprit);
 
+/* "cc1 slow.c [4242]", or "12 ended threads of cc1". It lasts until rd_close(). */
+const char *process_text(struct rd_recording *rec, const struct process_node *node);
 /* The arguments with spaces between, or else the program; for g_free(). */
 char *process_command(const struct rd_process *process);
 

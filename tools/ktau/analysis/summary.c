@@ -13,6 +13,7 @@
 #define IDLE_SHARE	0.05
 
 struct indexes {
+	GHashTable *lines;	/* the origin of a thread with several entries -> its last line + 1 */
 	GHashTable *latencies;	/* system call -> struct rd_syscall_latency */
 	GHashTable *values;	/* name and path -> struct rd_value */
 	GHashTable *part_names;	/* that values with a path have got */
@@ -98,7 +99,10 @@ static void count_thread(struct summary_region *to, const struct rd_thread *thre
 {
 	if (thread->execs && !to->execing)
 		to->execing = g_hash_table_new(NULL, NULL);
-	to->nr_threads += !thread->execs || g_hash_table_add(to->execing, (void *)thread->origin);
+	if (thread->summed)
+		to->nr_threads += thread->summed->nr_threads;
+	else
+		to->nr_threads += !thread->execs || g_hash_table_add(to->execing, (void *)thread->origin);
 }
 
 /*
@@ -242,16 +246,34 @@ const struct rd_latency *summary_latency(const struct summary *summary,
 	return NULL;
 }
 
+/* An entry that only continues another gets no line of its own. */
+static void add_line(struct summary *s, struct indexes *index, const struct rd_profile *p)
+{
+	const struct rd_thread *thread = p->thread;
+	struct summary_shares shares = summary_shares(&p->regions[0].usage);
+	size_t place = thread->continues ? GPOINTER_TO_SIZE(g_hash_table_lookup(index->lines, thread->origin)) : 0;
+	struct summary_thread *line;
+
+	if (!place)
+		place = g_array_append_vals(s->threads, &(struct summary_thread){}, 1)->len;
+	if (thread->execs)
+		g_hash_table_insert(index->lines, (void *)thread->origin, GSIZE_TO_POINTER(place));
+	line = &g_array_index(s->threads, struct summary_thread, place - 1);
+	line->thread = thread;
+	line->ns += p->regions[0].incl_ns;
+	line->idle_ns += p->idle_ns;
+	line->shares.user_ns += shares.user_ns;
+	line->shares.kernel_ns += shares.kernel_ns;
+	line->shares.blocked_ns += shares.blocked_ns;
+	line->shares.queued_ns += shares.queued_ns;
+}
+
 static void add_profile(struct summary *s, struct indexes *index, struct rd_profile *p)
 {
 	const struct rd_thread *thread = p->thread;
 	const struct rd_region *root = &p->regions[0];
-	struct summary_thread line = {
-		.thread = thread, .ns = root->incl_ns, .shares = summary_shares(&root->usage),
-		.idle_ns = p->idle_ns,
-	};
 
-	g_array_append_val(s->threads, line);
+	add_line(s, index, p);
 	rd_usage_add(&s->usage, &root->usage, ~0U);
 	s->total_ns += root->incl_ns;
 	s->idle_ns += p->idle_ns;
@@ -333,12 +355,11 @@ struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, 
 	g_autoptr(GPtrArray) tables =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
 	struct summary *s = g_new0(struct summary, 1);
-	const struct rd_thread *thread;
 	struct indexes index;
 	GHashTable **all[] = {
 		&index.regions[0], &index.regions[1], &index.values, &index.part_names,
 		&index.marks, &index.traffic,
-		&index.latencies,
+		&index.latencies, &index.lines,
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
@@ -355,12 +376,12 @@ struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, 
 	s->start_ns = UINT64_MAX;
 
 	threads = threads ?: rec->threads;
-	rd_for_each(thread, threads) {
-		struct rd_profile *profile = rd_profile_load(rec, thread);
+	for (unsigned int i = 0; i < threads->len; i++) {
+		struct rd_profile *profile = rd_profile_load(rec, threads->pdata[i]);
 
 		add_profile(s, &index, profile);
 		rd_profile_free(profile);
-		on_progress(s->threads->len, threads->len);
+		on_progress(i + 1, threads->len);
 	}
 
 	s->start_ns = MIN(s->start_ns, s->end_ns);

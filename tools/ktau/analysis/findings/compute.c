@@ -16,15 +16,13 @@ static void say_whose(const struct search *s, struct group *g, GString *text)
 
 	if (g->key) {
 		g->object = rd_intern(s->rec, node->description);
-		g_string_append_printf(text, "in the code of %s [%u]", node->description,
-				       node->process->pid);
+		g_string_append_printf(text, "in the code of %s", process_text(s->rec, node));
 	} else if (s->processes->nodes->len < 2 || s->job) {
 		g_string_append(text, "in the program's own code");
 	} else {
-		g_string_append_printf(text, "in the code of the %s processes, %s of it in %s [%u]",
+		g_string_append_printf(text, "in the code of the %s processes, %s of it in %s",
 				       s->longest ? "other" : "run's",
-				       text_duration(g->object_ns).s, node->description,
-				       node->process->pid);
+				       text_duration(g->object_ns).s, process_text(s->rec, node));
 	}
 }
 

@@ -41,6 +41,7 @@ struct process_facts {
 /* A thread, through all its execs. */
 struct thread_facts {
 	const struct rd_thread *thread;	/* its last entry */
+	GPtrArray *entries;		/* that, and those that it continues */
 	struct process_facts *process;
 	uint64_t start_ns, end_ns;	/* on the time line */
 	struct rd_usage usage;		/* see findings_flatten() */
@@ -118,6 +119,7 @@ struct search {
 	GPtrArray *threads;		/* struct thread_facts */
 	GHashTable *tids;		/* see threads.c */
 	GHashTable *names;		/* of all measured threads */
+	GHashTable *summed_names;	/* of those that were summed by program */
 	GHashTable *places;		/* struct rd_stack -> its words */
 	GHashTable *locks;		/* see locks.c */
 	GArray *charges;

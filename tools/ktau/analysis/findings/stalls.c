@@ -182,9 +182,9 @@ static bool is_stall_too(const struct thread_facts *t, const struct rd_profile *
 	return in_loop && call->syscall != t->poll && t->requests >= FEW_REQUESTS;
 }
 
-static void charge_thread(struct search *s, struct thread_facts *t)
+static void charge_entry(struct search *s, struct thread_facts *t, const struct rd_thread *entry)
 {
-	struct rd_profile *p = rd_profile_load(s->rec, t->thread);
+	struct rd_profile *p = rd_profile_load(s->rec, entry);
 	struct pace pace = find_pace(t, p);
 
 	for (uint32_t i = 0; i < p->nr_stalls; i++)
@@ -202,9 +202,11 @@ void findings_charge_stalls(struct search *s)
 
 	/* A program that computes may have a loop on the side, whose stalls hold nobody up. */
 	rd_for_each(t, s->threads) {
-		if (t->serves && t->process->serving_ns >= t->process->busy_ns / 4 &&
-		    turns_of(t, &t->usage) >= LEAST_TURNS)
-			charge_thread(s, t);
+		if (!t->serves || t->process->serving_ns < t->process->busy_ns / 4 ||
+		    turns_of(t, &t->usage) < LEAST_TURNS)
+			continue;
+		for (unsigned int i = 0; i < t->entries->len; i++)
+			charge_entry(s, t, t->entries->pdata[i]);
 	}
 }
 

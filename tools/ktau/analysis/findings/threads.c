@@ -38,6 +38,8 @@ static void list_tids(struct search *s)
 		*tid = (struct tid){ thread->process->source->host, thread->tid, NULL };
 		g_hash_table_add(s->tids, tid);
 		g_hash_table_add(s->names, (void *)thread->comm);
+		for (size_t i = 0; thread->summed && thread->summed->names[i]; i++)
+			g_hash_table_add(s->summed_names, (void *)thread->summed->names[i]);
 	}
 }
 
@@ -50,12 +52,22 @@ struct thread_facts *findings_thread_of(const struct search *s, const struct thr
 	return tid ? tid->facts : NULL;
 }
 
+/* Threads that were summed have lost their ids. */
+static bool is_summed(const struct search *s, const struct thread_facts *thread,
+		      const struct rd_cell *culprit)
+{
+	return culprit->culprit == KTAU_CULPRIT_TASK && g_hash_table_contains(s->summed_names, culprit->name) &&
+	       !(culprit->id && find_tid(s, thread->thread, culprit->id));
+}
+
 /* A thread with many culprits knows the later ones only by name. */
 bool findings_is_measured(const struct search *s, const struct thread_facts *thread,
 			  const struct rd_cell *culprit)
 {
 	if (culprit->culprit != KTAU_CULPRIT_TASK)
 		return false;
+	if (is_summed(s, thread, culprit))
+		return true;
 	if (!culprit->id)
 		return g_hash_table_contains(s->names, culprit->name);
 	return find_tid(s, thread->thread, culprit->id);
@@ -66,6 +78,8 @@ bool findings_is_passed(const struct search *s, const struct thread_facts *threa
 {
 	const struct thread_facts *waker = findings_thread_of(s, thread, wait->waker);
 
+	if (is_summed(s, thread, wait->waker))
+		return true;
 	return wait->waker->id ? waker && waker != thread :
 				 findings_is_measured(s, thread, wait->waker);
 }
@@ -202,6 +216,9 @@ static void add_profile(struct search *s, struct thread_facts *t, const struct r
 	}
 	note_regions(t, p);
 	t->thread = p->thread;
+	if (!p->thread->continues)
+		g_ptr_array_set_size(t->entries, 0);
+	g_ptr_array_add(t->entries, (void *)p->thread);
 	t->start_ns = MIN(t->start_ns, rd_time(p->thread->process, p->thread->start_ns));
 	t->end_ns = MAX(t->end_ns, rd_time(p->thread->process, p->thread->end_ns));
 	s->open_ended |= p->thread->process->source->attached &&
@@ -264,6 +281,7 @@ static void thread_free(void *data)
 
 	rd_usage_clear(&t->usage);
 	rd_usage_clear(&t->in_mpi);
+	g_ptr_array_unref(t->entries);
 	g_clear_pointer(&t->regions, g_hash_table_unref);
 	g_free(t);
 }
@@ -276,6 +294,7 @@ void findings_load_threads(struct search *s, const GPtrArray *threads)
 	s->threads = g_ptr_array_new_with_free_func(thread_free);
 	s->tids = g_hash_table_new_full(tid_hash, tid_equal, g_free, NULL);
 	s->names = g_hash_table_new(rd_hash_pointer, NULL);
+	s->summed_names = g_hash_table_new(rd_hash_pointer, NULL);
 	s->processes = processes_new(s->rec);
 	list_tids(s);
 	rd_for_each(thread, threads) {
@@ -286,7 +305,9 @@ void findings_load_threads(struct search *s, const GPtrArray *threads)
 			continue;
 		if (!t) {
 			t = g_new(struct thread_facts, 1);
-			*t = (struct thread_facts){ .start_ns = UINT64_MAX, .weight = 1 };
+			*t = (struct thread_facts){
+				.entries = g_ptr_array_new(), .start_ns = UINT64_MAX, .weight = 1,
+			};
 			g_hash_table_insert(origins, (void *)thread->origin, t);
 			g_ptr_array_add(s->threads, t);
 		}
@@ -305,6 +326,7 @@ void findings_free_threads(struct search *s)
 	g_ptr_array_unref(s->threads);
 	g_hash_table_unref(s->tids);
 	g_hash_table_unref(s->names);
+	g_hash_table_unref(s->summed_names);
 	g_free(s->process_facts);
 	processes_free(s->processes);
 }

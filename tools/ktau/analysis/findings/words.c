@@ -123,8 +123,7 @@ static void say_process(const struct search *s, const struct group *g, GString *
 	if (s->job && top->process->process->rank >= 0)
 		g_string_append_printf(text, "rank %d.", top->process->process->rank);
 	else
-		g_string_append_printf(text, "%s [%u]%s.", top->process->description,
-				       top->process->process->pid,
+		g_string_append_printf(text, "%s%s.", process_text(s->rec, top->process),
 				       top->thread->process == s->longest ?
 				       ", which set the length of the run" : "");
 }

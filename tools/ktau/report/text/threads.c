@@ -10,7 +10,7 @@
 
 const char *report_thread_rows(const struct report *r)
 {
-	return rd_count(r->threads).threads == r->threads->len ? "threads" : "rows";
+	return rd_count(r->threads).threads == r->summary->threads->len ? "threads" : "rows";
 }
 
 static void add_thread(const struct report *r, struct table *table, const struct summary_thread *t)
@@ -89,12 +89,12 @@ static GHashTable *choose_processes(const struct report *r, const GPtrArray *nod
 
 static void add_process(const struct report *r, struct table *table, const struct process_node *node)
 {
-	g_autofree char *command = r->rows ? g_strdup(node->description) :
-					     process_command(node->process);
+	g_autofree char *command = r->rows || node->summed ? g_strdup(node->description) :
+							     process_command(node->process);
 	g_autofree char *indented = g_strdup_printf("%*s%s", 2 * MIN(node->depth, MAX_INDENT), "",
 						    command);
 
-	table_row(table, text_index(node->process->pid).s,
+	table_row(table, node->summed ? NULL : text_index(node->process->pid).s,
 		  text_duration(rd_minus(node->start_ns, r->summary->start_ns)).s,
 		  text_duration(rd_minus(node->end_ns, node->start_ns)).s,
 		  node->process->watch ? text_duration(node->cpu_ns).s : NULL,
