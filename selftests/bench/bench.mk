@@ -11,6 +11,7 @@ bench:
 	$(Q)O='$(O)' ROWS='$(ROWS)' selftests/bench/run $(SERIES)
 
 bench-programs: $(O)/selftests/report/mock_recording-plain $(O)/selftests/programs/growth
+bench-programs: $(O)/selftests/history/generate
 bench-programs: all $(bench_programs) $(bench)/fentry $(bench)/fentry.bpf.o
 
 $(call objects,selftests/bench/traced.c): flags := -pg

@@ -4,6 +4,7 @@
 #include "analysis/processes.h"
 #include "analysis/wall_time.h"
 #include "invariants.h"
+#include "reader/intervals.h"
 #include "reader/timeline.h"
 
 static void check_waits(const struct rd_usage *usage)
@@ -72,7 +73,7 @@ static void check_profile(struct rd_recording *rec, const struct rd_thread *thre
 		own_ns += p->regions[i].excl_ns;
 	}
 	g_assert(own_ns == p->regions[0].incl_ns);
-	g_assert(own_ns >= thread->end_ns - thread->start_ns);
+	g_assert(rec->partial || thread->summed || own_ns >= thread->end_ns - thread->start_ns);
 	for (uint32_t i = 0; i < p->nr_syscalls; i++)
 		g_assert(events_ns(&p->syscalls[i].usage) == p->syscalls[i].incl_ns);
 	for (uint32_t i = 0; i < p->nr_stalls; i++)
@@ -123,17 +124,44 @@ static void check_timeline(struct rd_recording *rec, const struct rd_thread *thr
 	rd_timeline_close(timeline);
 }
 
+/* The later half is also read as a recording of its own. */
+static void check_intervals(struct rd_recording *rec)
+{
+	g_autoptr(GArray) usages = rd_intervals_load(rec, rec->threads);
+	const GArray *intervals = rd_intervals(rec);
+	struct processes *processes;
+	const struct rd_thread *thread;
+
+	g_assert(usages->len == intervals->len);
+	for (unsigned int i = 0; i < intervals->len; i++) {
+		g_assert(rd_interval_at(intervals, i)->start_ns <= rd_interval_at(intervals, i)->end_ns);
+		g_assert(!i || rd_interval_at(intervals, i)->start_ns == rd_interval_at(intervals, i - 1)->end_ns);
+	}
+	if (intervals->len < 2)
+		return;
+	processes = processes_new(rec);
+	rd_choose(rec, (struct rd_stretch){ intervals->len / 2, intervals->len - intervals->len / 2 });
+	rd_for_each(thread, rec->threads)
+		check_profile(rec, thread, processes);
+	check_chain(processes);
+	processes_free(processes);
+	rd_choose(rec, (struct rd_stretch){ 0, intervals->len });
+}
+
 void check_recording(struct rd_recording *rec)
 {
 	struct processes *processes = processes_new(rec);
 	const struct rd_thread *thread;
+	bool summed = false;
 
 	rd_for_each(thread, rec->threads) {
+		summed |= !!thread->summed;
 		check_profile(rec, thread, processes);
 		check_timeline(rec, thread);
 	}
 	check_chain(processes);
-	g_assert(processes->nodes->len == rd_count(rec->threads).processes);
+	g_assert(summed || processes->nodes->len == rd_count(rec->threads).processes);
 	processes_free(processes);
+	check_intervals(rec);
 	g_assert(rec->complete == !rec->nr_problems);
 }

@@ -26,7 +26,7 @@ fuzzed_tool_parts := $(wildcard $(patsubst %,tools/ktau/%.c,analysis/* analysis/
 				  export/* export/*/* cmd/diff util/json_* util/table util/text))
 fuzzed_tool_parts := $(filter $(tool_sources),$(fuzzed_tool_parts))
 fuzzed_sources := selftests/report/fuzz_reader.c $(reader_checks) $(reader_sources) $(fuzzed_tool_parts)
-fuzz_scenes := small killed plain tracer full no-regions job waits
+fuzz_scenes := small killed plain tracer full no-regions job waits history
 
 # What the harness compares would only mislead the fuzzer.
 $(O)/fuzz/obj/%.o: guidance := fuzzer-no-link,
@@ -45,6 +45,11 @@ $(O)/fuzz/reader: $(fuzzed_sources:%.c=$(O)/fuzz/obj/%.o) \
 $(O)/fuzz/reader-corpus/%.seed: $(O)/selftests/report/mock_recording-plain
 	$(call step,SEED)
 	$(Q)$< $@.run $* && head -c 8 /dev/zero | cat - $@.run/* >$@ && rm -r $@.run
+
+$(O)/fuzz/reader-corpus/history.seed: $(O)/selftests/history/generate
+	$(call step,SEED)
+	$(Q)$< $@.run --seconds 5 --threads 2 hang@2+2 >/dev/null && \
+		head -c 8 /dev/zero | cat - $@.run/* >$@ && rm -r $@.run
 
 # To see why an input failed, give it to the program as its argument.
 .PHONY: fuzz-reader

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The reader and its commands keep their invariants on recordings that are cut or damaged. */
+#include <glob.h>
 #include <sys/resource.h>
 
 #include <kselftest_harness.h>
@@ -14,27 +15,33 @@
 /* Likewise for one command. */
 #define TIME_LIMIT_NS	SECOND
 
-/* All files of a scene of ../mock_recording-plain.c. Returns the size of the first. */
+/* All files of a scene of ../mock_recording-plain.c, or a short history. Returns the size of the first. */
 static size_t load_scene(const char *scene, GByteArray *bytes)
 {
-	g_autofree char *mock = g_strconcat(getenv("KTAU_BUILD") ?: "build",
-					    "/selftests/report/mock_recording-plain", NULL);
+	bool history = !strcmp(scene, "history");
+	g_autofree char *mock = g_strconcat(getenv("KTAU_BUILD") ?: "build", "/selftests/",
+					    history ? "history/generate" : "report/mock_recording-plain", NULL);
 	g_autofree char *quoted = g_shell_quote(mock);
 	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
-	g_autofree char *command = g_strjoin(" ", quoted, directory, scene, NULL);
+	g_autofree char *command = g_strjoin(" ", quoted, directory,
+					     history ? "--seconds 5 --threads 1 hang@2+2" : scene, NULL);
+	g_autofree char *printed = NULL;
 	size_t first = 0, size;
+	glob_t files;
 
-	REQUIRE(g_spawn_command_line_sync(command, NULL, NULL, NULL, NULL));
-	for (int i = 0;; i++) {
-		g_autofree char *path = g_strdup_printf("%s/%d" REC_SUFFIX, directory, i);
+	REQUIRE(g_spawn_command_line_sync(command, &printed, NULL, NULL, NULL));
+	g_free(command);
+	command = g_strconcat(directory, "/*" REC_SUFFIX, NULL);
+	REQUIRE(!glob(command, 0, NULL, &files));
+	for (size_t i = 0; i < files.gl_pathc; i++) {
 		g_autofree char *file = NULL;
 
-		if (!g_file_get_contents(path, &file, &size, NULL))
-			break;
+		REQUIRE(g_file_get_contents(files.gl_pathv[i], &file, &size, NULL));
 		g_byte_array_append(bytes, (void *)file, size);
 		first = first ?: size;
-		MUST(unlink(path));
+		MUST(unlink(files.gl_pathv[i]));
 	}
+	globfree(&files);
 	MUST(rmdir(directory));
 	return first;
 }
@@ -54,6 +61,7 @@ FIXTURE_VARIANT_ADD(recording, tracer) { "tracer" };
 FIXTURE_VARIANT_ADD(recording, job) { "job" };
 FIXTURE_VARIANT_ADD(recording, increments) { "increments" };
 FIXTURE_VARIANT_ADD(recording, waits) { "waits" };
+FIXTURE_VARIANT_ADD(recording, history) { "history" };
 
 FIXTURE_SETUP(recording)
 {

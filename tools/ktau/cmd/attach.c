@@ -35,18 +35,10 @@ static const struct tool_syntax syntax = {
 	.options = options,
 };
 
-/* A number without a unit means seconds, as it does to sleep(1). */
 static uint64_t parse_duration(void)
 {
-	g_autofree char *seconds = g_strconcat(duration, "s", NULL);
-	size_t length;
-	const char *text = ktau_trim(duration, &length);
-	bool unitless = length && g_ascii_isdigit(text[length - 1]);
-	uint64_t ns;
+	uint64_t ns = measure_parse_time("--duration", duration);
 
-	if ((!unitless || ktau_parse_duration("", seconds, &ns)) &&
-	    ktau_parse_duration("--duration", duration, &ns))
-		exit(tool_usage("%s", ktau_last_error()));
 	if (ns / 1000000 >= G_MAXUINT)
 		exit(tool_usage("--duration: '%s' is more than 49 days; leave it out", duration));
 	return ns;

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154 # See ../lib.sh.
+#
+# All that the machine does in a minute while ktau attach watches idle threads and writes its recording
+# and its metrics to ext4, less what it does without. The minute starts 20 s after the attach.
+
+# minute: the share of a CPU that the machine uses, in thousandths of a percent.
+minute()
+{
+	calc "$(cost span run sleep 60) / 60e9 * 100000"
+}
+
+# watching THREADS
+watching()
+(
+	sleepers "$1" >ready &
+	sleepers=$!
+	trap 'kill $sleepers' EXIT
+	until [ -s ready ]; do sleep 1; done
+	plain=$(minute)
+	ktau attach -q -o disk/run --metrics disk/ktau.prom $sleepers 2>notes &
+	sleep 20
+	watched=$(minute)
+	kill $!
+	wait $! || die "ktau attach failed: $(<notes)"
+	saw KTAU "$(ktau report --json disk/run | jq '[.nr_threads, (.intervals | length) / 80 * .nr_threads] | min | floor')" "$1"
+	rm -r ready disk/run
+	awk "BEGIN { printf \"%.3f\", ($watched - $plain) / 1000 }"
+)
+
+modprobe -a loop ext4
+mkdir disk
+truncate -s 256M disk.img
+mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 disk.img
+mount -o loop disk.img disk
+few=$(watching 100)
+many=$(watching 1000)
+umount disk
+row "Watching 1,000 idle threads (% of a CPU)" "$many" "100 threads" "$few" "<=0.5"
