@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "analysis/episodes.h"
 #include "analysis/findings.h"
 #include "analysis/summary.h"
 #include "util/json_writer.h"
@@ -32,6 +33,7 @@ struct report {
 	struct summary *summary;	/* of @threads; NULL for JSON */
 	const struct job *job;		/* NULL without ranks, or if some threads were chosen */
 	const GPtrArray *findings;	/* struct finding, of @threads */
+	const struct episodes *episodes;	/* of @threads; or NULL */
 };
 
 void report_text(const struct report *r);
