@@ -40,6 +40,18 @@ static bool has_stable_abi(void)
 	       !dlsym(RTLD_DEFAULT, "PyModule_Create2TraceRefs");
 }
 
+/* This names also those waits for the GIL that are too short to have a stack. */
+static void note_runtime(void)
+{
+	void *runtime = dlsym(RTLD_DEFAULT, "_PyRuntime");
+	const Elf64_Sym *symbol = NULL;
+	Dl_info unused;
+
+	if (runtime && dladdr1(runtime, &unused, (void **)&symbol, RTLD_DL_SYMENT) && symbol)
+		ktau_blob(REC_BLOB_PYTHON, &(struct rec_python){ (uintptr_t)runtime, symbol->st_size },
+			  sizeof(struct rec_python), KTAU_BLOB_INHERIT);
+}
+
 static void load_hooks(int minor)
 {
 	typeof(ktau_python_attach) *attach;
@@ -69,6 +81,7 @@ static void find_python(void)
 	has_python = get_version;
 	if (!has_python)
 		return;
+	note_runtime();
 	major = strtol(get_version(), &end, 10);
 	minor = *end ? strtol(end + 1, NULL, 10) : 0;
 	if (major < 3 || (major == 3 && minor < OLDEST_MINOR))

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* How the regions of Python's functions are named in a recording. */
+/* What a recording holds of a Python program. */
 #ifndef KTAU_FORMAT_PYTHON_H
 #define KTAU_FORMAT_PYTHON_H
+
+#include <stdint.h>
 
 /*
  * A region of these groups is named "MODULE.QUALIFIED-NAME:LINE", and has that line as its source.
@@ -12,5 +14,13 @@
 
 /* The library whose frames may lie between those of the interpreter. */
 #define PYTHON_HOOKS_FILE	"python-hooks.so"
+
+#define REC_BLOB_PYTHON		"python.runtime"
+
+/* Where the variable _PyRuntime is. Its only futexes are those of the GIL. */
+struct rec_python {
+	uint64_t start;
+	uint64_t bytes;
+};
 
 #endif /* KTAU_FORMAT_PYTHON_H */

@@ -93,9 +93,8 @@ static bool defines_functions(PyObject *code)
 /* The script that pip makes for a package's command only imports a function and calls it. */
 void py_choice_adopt_main(const struct py_source *source, PyObject *code)
 {
-	if (!source->is_script)
-		py_choice_adopt(source->module);
-	else if (is_command(source->file) && !defines_functions(code))
+	py_choice_adopt(source->module);
+	if (source->is_script && is_command(source->file) && !defines_functions(code))
 		adopt_imports(code);
 }
 

@@ -209,7 +209,7 @@ void rd_identify_futex(struct rd_reader *r, const struct rd_process *process, ui
 
 	wait->reason = reason_of(rule, wait->reason, address, symbol);
 	/* A stripped Python names no frame in which it takes its lock back. */
-	if (symbol && g_str_has_prefix(symbol, "_PyRuntime")) {
+	if (rd_python_is_lock(r, process, address, symbol)) {
 		wait->reason = KTAU_WAIT_LOCK;
 		wait->object = rd_intern(&r->rec, RD_PYTHON_LOCK);
 	} else if (wait->reason == KTAU_WAIT_CHILD) {

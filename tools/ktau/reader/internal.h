@@ -118,6 +118,7 @@ struct rd_image {
 	uint32_t nr_metadata;
 	struct rec_inherited inherited;
 	const struct rd_image *ancestor;	/* that has more of its metadata, or NULL */
+	struct rec_python *python;	/* NULL until python.c has looked for it */
 };
 
 /* A thread, and where its chunks are. The arrays belong to the chunk groups. */

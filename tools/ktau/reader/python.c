@@ -20,6 +20,7 @@ static const struct {
 	enum ktau_wait_reason reason;
 } reasons[] = {
 	{ "threading.Thread.join", KTAU_WAIT_CHILD },
+	{ "threading.Thread.start", KTAU_WAIT_CONDITION },
 	{ "threading.Barrier.wait", KTAU_WAIT_CONDITION },
 	{ "threading.Condition.wait", KTAU_WAIT_CONDITION },
 	{ "threading.Event.wait", KTAU_WAIT_CONDITION },
@@ -31,6 +32,32 @@ static const struct {
 bool rd_is_python(const struct rd_detail *detail)
 {
 	return !g_strcmp0(detail->group, PYTHON_GROUP) || !g_strcmp0(detail->group, PYTHON_LIBRARY_GROUP);
+}
+
+static struct rec_python *load_runtime(struct rd_reader *r, const struct rd_process *process)
+{
+	struct rec_python *runtime = rd_alloc(r, 1, sizeof(*runtime));
+
+	for (unsigned int i = 0; i < process->blobs->len && !runtime->bytes; i++) {
+		const struct rd_blob *blob = &g_array_index(process->blobs, struct rd_blob, i);
+		size_t size = 0;
+		g_autofree struct rec_python *stored =
+			strcmp(blob->type, REC_BLOB_PYTHON) ? NULL : rd_blob_load(&r->rec, blob, &size);
+
+		if (stored && size >= sizeof(*stored))
+			*runtime = *stored;
+	}
+	return runtime;
+}
+
+bool rd_python_is_lock(struct rd_reader *r, const struct rd_process *process, uint64_t address,
+		       const char *symbol)
+{
+	struct rd_image *image = rd_image_of(process);
+
+	image->python = image->python ?: load_runtime(r, process);
+	return address - image->python->start < image->python->bytes ||
+	       (symbol && g_str_has_prefix(symbol, "_PyRuntime"));
 }
 
 static bool is_interpreting(const struct rd_stack *frame)
@@ -111,33 +138,31 @@ static enum ktau_wait_reason find_reason(const struct rd_stack *frame)
 	return KTAU_WAIT_LOCK;
 }
 
-static bool is_in_interpreter(const struct rd_stack *frame)
+static bool is_in_interpreter(const struct rd_stack *stack)
 {
-	while (frame && !is_interpreting(frame))
-		frame = frame->caller;
-	return frame;
+	const struct rd_stack *own = rd_own_frame(stack);
+
+	return own && (g_str_has_prefix(own->module, "python") ||
+		       g_str_has_prefix(own->module, "libpython"));
 }
 
-/* @stack without the Python frames of another node. */
-static const struct rd_stack *without_python(const struct rd_stack *stack)
+static bool has_python_frames(const struct rd_stack *frame)
 {
-	for (const struct rd_stack *frame = stack; frame; frame = frame->caller) {
-		if (rd_is_python_frame(frame))
-			return NULL;
-	}
-	return stack;
+	while (frame && !rd_is_python_frame(frame))
+		frame = frame->caller;
+	return frame;
 }
 
 void rd_python_wait(struct rd_reader *r, const struct rd_node *node, struct rd_wait *wait,
 		    bool is_futex)
 {
 	/* A wait may have borrowed its stack from another node. */
-	if (node)
-		wait->stack = node->in_python ? rd_python_stack(r, node, wait->stack) :
-						without_python(wait->stack);
-	if (!wait->stack || without_python(wait->stack))
+	if (node && !node->in_python && has_python_frames(wait->stack))
+		wait->stack = NULL;
+	wait->stack = rd_python_stack(r, node, wait->stack);
+	if (!has_python_frames(wait->stack))
 		return;
-	/* The waker's node was not recorded, and the interpreter's frames would name no place. */
+	/* The waker's node was not recorded, and a place in the interpreter would tell nothing. */
 	if (is_in_interpreter(wait->waker_stack))
 		wait->waker_stack = NULL;
 	if (!is_futex || wait->reason != KTAU_WAIT_LOCK || !g_strcmp0(wait->object, RD_PYTHON_LOCK))

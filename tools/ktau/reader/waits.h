@@ -62,6 +62,9 @@ void rd_split_on_cpu(const struct rd_loader *l, struct rd_node *node);
 
 #define RD_PYTHON_LOCK	"GIL"
 
+/* Whether the futex at @address, in the variable @symbol unless that is NULL, is part of the GIL. */
+bool rd_python_is_lock(struct rd_reader *r, const struct rd_process *process, uint64_t address,
+		       const char *symbol);
 /* @sampled, with the Python functions that are open at @node in place of the interpreter's frames. */
 const struct rd_stack *rd_python_stack(struct rd_reader *r, const struct rd_node *node,
 				       const struct rd_stack *sampled);

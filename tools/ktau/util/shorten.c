@@ -23,6 +23,15 @@ static bool is_path(const char *name)
 	return strchr(name, '/') && !strstr(name, " <") && !strstr(name, " [") && !strstr(name, "::");
 }
 
+/* Whether it is a Python function, such as "package.module.Class.method:12". */
+static bool is_dotted(const char *name)
+{
+	const char *colon = strchr(name, ':');
+
+	return colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")] && strchr(name, '.') &&
+	       !g_ascii_isdigit(*name) && !strpbrk(name, " /");
+}
+
 static bool is_within_character(char c)
 {
 	return (c & 0xc0) == 0x80;
@@ -73,17 +82,20 @@ static size_t tail_start(const char *name, size_t columns)
 	return at;
 }
 
-/* A path says most at its end. */
+/* A path or a dotted name says most at its end. */
 static char *cut_plainly(const char *name, unsigned int columns)
 {
 	char *text = text_cut(name, columns);
 	size_t room = columns - MIN(columns, strlen(DOTS));
+	const char *last = is_path(name) ? strrchr(name, '/') : is_dotted(name) ? strrchr(name, '.') : NULL;
 	g_autofree char *tail = NULL;
 
-	if (!is_path(name) || room < MIN_PIECE || !strstr(text, DOTS) || !strcmp(text, name))
+	if (!last || room < MIN_PIECE || !strstr(text, DOTS) || !strcmp(text, name))
 		return text;
 	g_free(text);
-	name += MIN(tail_start(name, room), (size_t)(strrchr(name, '/') + 1 - name));
+	name += MIN(tail_start(name, room), (size_t)(last + 1 - name));
+	if (*last == '.' && name <= last)
+		name = strchr(name, '.') + 1;
 	tail = text_cut(name, room);
 	return g_strconcat(strstr(tail, DOTS) ? "" : DOTS, tail, NULL);
 }
