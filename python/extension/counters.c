@@ -13,11 +13,11 @@ struct counters {
 /* OSError turns into the subclass for the number. */
 static PyObject *raise_error(int err, const char *text)
 {
-	PyObject *arguments = Py_BuildValue("iN", -err, PyUnicode_DecodeFSDefault(text));
+	PyObject *error = PyObject_CallFunction(PyExc_OSError, "iN", -err, PyUnicode_DecodeFSDefault(text));
 
-	if (arguments)
-		PyErr_SetObject(PyExc_OSError, arguments);
-	Py_XDECREF(arguments);
+	if (error)
+		PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+	Py_XDECREF(error);
 	return NULL;
 }
 

@@ -286,3 +286,23 @@ case_mpi()
 		"$mpi_programs/noisy-mpich" imbalance 3 200000)
 	finds imbalance '^rank 1$' '^noisy-mpich .*noisy.c:' $((${out##* } / 2))
 }
+
+# The job times its own steps.
+case_numpy()
+{
+	local job=(/usr/bin/python3 "$KTAU_SOURCE/Documentation/examples/heat.py") runs=$PWD/runs
+	local checkpoint quick slow
+
+	. "$KTAU_SOURCE/selftests/mpi/mpi.sh"
+	local -x KTAU_MPI_SYNC=3600 MPI_LIMIT_S=0 OPENBLAS_NUM_THREADS=1
+	checkpoint=$(grep -n '^def checkpoint' "${job[1]}")
+	find "$KTAU_BUILD/lib" -name '*.so*' -exec touch -h {} +
+	cd "$disk" || return
+	quick=$(launch openmpi -np 2 "${job[@]}" | awk '{ print $5 }')
+	slow=$(launch openmpi -np 2 ktau run --python --mpi -q -o "$runs/$name/with" -- "${job[@]}" --sync |
+	       awk '{ print $5 }')
+	cd - >/dev/null || return
+	finds disk '/disk/rod.1.npy$' "^.python. heat.checkpoint .*/heat.py:${checkpoint%%:*}\$" \
+		$(((slow - quick) * 1000000))
+	expect says 'fsync.*On rank 1 it held up the whole job'
+}
