@@ -27,13 +27,15 @@ class BuildWithMake(build_ext):
                        f"PYTHON={sys.executable}", "PYTHON_RUNPATH=$$ORIGIN", module]
             if not shutil.which("make") or subprocess.call(command):
                 sys.exit("ktau: the build failed. It needs make, a C compiler, and the headers of "
-                         "Python and liburcu. On Debian: apt install make gcc python3-dev liburcu-dev")
+                         "Python and liburcu. On Debian, run: "
+                         "apt install make gcc python3-dev liburcu-dev")
             shutil.copy(module, target)
             shutil.copy(Path(build, "lib", make_variable("SONAME")), target.parent)
 
 
 setup(
     version=make_variable("KTAU_RELEASE"),
+    license_files=["LICENSES/MIT"],
     ext_modules=[Extension("ktau._ktau", [], py_limited_api=True)],
     cmdclass={"build_ext": BuildWithMake},
     options={"bdist_wheel": {"py_limited_api": "cp39"}},

@@ -11,12 +11,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "format/python.h"
 #include "format/unwrapped.h"
 #include "hooks/entry.h"
 
 #define OLDEST_MINOR	9
+
+typedef const char *get_version_t(void);
 
 static bool has_python;
 
@@ -74,7 +77,7 @@ static void load_hooks(int minor)
 
 static void find_python(void)
 {
-	const char *(*get_version)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
+	get_version_t *get_version = dlsym(RTLD_DEFAULT, "Py_GetVersion");
 	long major, minor;
 	char *end;
 

@@ -18,10 +18,11 @@ static ktau_region_t region_of(PyObject *self)
 
 static int scope_init(PyObject *self, PyObject *arguments, PyObject *keywords)
 {
-	static char *names[] = { "name", NULL };
+	static const char *const names[] = { "name", NULL };
 	PyObject *name;
 
-	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O&:region", names, py_convert_text, &name))
+	if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O&:region", (char **)names,
+					 py_convert_text, &name))
 		return -1;
 	((struct scope *)self)->region = ktau_region(PyBytes_AsString(name));
 	Py_DECREF(name);

@@ -7,7 +7,7 @@
  */
 #include "hooks.h"
 
-static void (*handler)(const char *event, PyObject *arguments);
+static py_audit_handler_t *handler;
 static struct py_allocator usual;
 static void *entry;
 
@@ -43,7 +43,7 @@ static int on_event(const char *event, PyObject *arguments, void *unused)
 	return 0;
 }
 
-bool py_audit_add(void (*hook)(const char *event, PyObject *arguments))
+bool py_audit_add(py_audit_handler_t *hook)
 {
 	struct py_allocator ours;
 	int err;

@@ -54,11 +54,12 @@ struct py311_frame {
 #ifdef Py_LIMITED_API
 #pragma GCC visibility push(default)
 
-typedef PyObject *py_evaluator_t(PyThreadState *thread, void *frame, int throwing);
+typedef struct _object *py_evaluator_t(struct _ts *thread, void *frame, int throwing);
+typedef int py_audit_hook_t(const char *event, struct _object *arguments, void *data);
 
 extern PyTypeObject PyFunction_Type;
 
-int PySys_AddAuditHook(int (*hook)(const char *event, PyObject *arguments, void *data), void *data);
+int PySys_AddAuditHook(py_audit_hook_t *hook, void *data);
 void PyMem_GetAllocator(int domain, struct py_allocator *allocator);
 void PyMem_SetAllocator(int domain, struct py_allocator *allocator);
 

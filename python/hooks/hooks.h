@@ -30,8 +30,10 @@ extern const struct py_engine *py_engine WRAP_HIDDEN;
 
 #define PY_LAST_EVENT	"cpython._PySys_ClearAuditHooks"
 
+typedef void py_audit_handler_t(const char *event, PyObject *arguments);
+
 /* Have @hook see every audit event of the interpreter that starts next. */
-bool py_audit_add(void (*hook)(const char *event, PyObject *arguments));
+bool py_audit_add(py_audit_handler_t *hook);
 
 /* code.c. The "facts" of a code object are these bits, and below them its region or 0. */
 

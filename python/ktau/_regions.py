@@ -72,7 +72,7 @@ class _Steps(Generator[Any, Any, Any]):
         with self._scope:
             return self._steps.send(value)
 
-    def throw(self, *exception: Any) -> Any:  # type: ignore[override]
+    def throw(self, *exception: Any) -> Any:
         with self._scope:
             # The form with three arguments, which Python may use here, is deprecated.
             return self._steps.throw(exception[1] if len(exception) > 1 else exception[0])

@@ -18,7 +18,7 @@ prepare_root()
 	local kernel
 
 	kernel=$("$KTAU_SOURCE/tools/vm/fetch" "$series") && release=$(<"$kernel/release") &&
-		in_root "apt-get install -y -qq --no-install-recommends ccache dkms rpm linux-headers-$release" &&
+		in_root "apt-get install -y -qq --no-install-recommends ccache dkms python3 rpm linux-headers-$release" &&
 		cp "$kernel/boot/config-$release" "$root/boot" &&
 		cp "$kernel/lib/modules/$release"/modules.{order,builtin,builtin.modinfo} "$root/lib/modules/$release" &&
 		echo /usr/lib64 >"$root/etc/ld.so.conf.d/lib64.conf"
@@ -36,7 +36,8 @@ main_job()
 		modprobe ktau
 		ktau run -e vfs_write -- dd if=/dev/zero of=/dev/null count=500 status=none
 		ktau report --json >$OUT/report.json
-		ktau run --io -- dd if=/dev/zero of=zeros count=7 status=none 2>$OUT/io.txt'
+		ktau run --io -- dd if=/dev/zero of=zeros count=7 status=none 2>$OUT/io.txt
+		ktau run --python -- python3 -Bc "import ktau; ktau.region(\"step\")(lambda: 0)()" 2>$OUT/python.txt'
 }
 
 # try FORMAT 'INSTALL' 'REMOVE'
@@ -51,6 +52,7 @@ try()
 	json "dd called write and vfs_write 500 times" guest/report.json \
 		'.complete and [.threads[].regions[0].events | .sys_write.calls, .vfs_write.calls] == [500, 500]'
 	check "the wrapper for I/O names the file" grep -q zeros guest/io.txt
+	like "Python has its hooks and its module" "$(<guest/python.txt)" 'step .*__main__.<lambda>'
 	check "the ${1}s are removed" in_root "$3 && groupdel ktau"
 	silent "and leave nothing" find "$root"/{etc,usr,var/lib/dkms} -name '*ktau*'
 }
@@ -74,6 +76,6 @@ check "make rpm" make_packages rpm &&
 export SHARE=1
 fresh_root "$suite"
 check "a clean root has DKMS and the headers of Linux $series" prepare_root || finish
-try deb 'apt-get install -y -qq --no-install-recommends' "apt-get purge -y -qq 'ktau*' 'libktau*'"
+try deb 'apt-get install -y -qq --no-install-recommends' "apt-get purge -y -qq 'ktau*' 'libktau*' python3-ktau"
 try rpm 'rpm --install --nodeps' 'rpm --query --all | xargs rpm --erase --nodeps'
 finish

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
+# shellcheck disable=SC2154 # tools/vm/lib.sh sets the cache.
 #
 # One build of KTAU serves other versions of Python than Debian's. They come from conda-forge.
 
@@ -17,7 +18,7 @@ fetch_python()
 		echo "$dir/env/bin/python"
 )
 
-for release in ${KTAU_PYTHONS:-3.9 3.10 3.12 3.13 3.14}; do
+for release in ${KTAU_PYTHONS:-3.9 3.10 3.12 3.13 3.14 3.15}; do
 	python=$(fetch_python "$release" "python=$release") || { fail "Python $release is installed"; continue; }
 	check_python
 	[ "$release" != 3.13 ] || KTAU_PYTHON=$python check "3.13: with the kernel module" \

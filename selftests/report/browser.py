@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """usage: browser.py PROBE.js <STEPS
 
-Use pages in headless Chromium, with a real mouse and keyboard, by the DevTools protocol over a pipe.
-Each line of standard input is a step:
+Use pages in headless Chromium, with a real mouse and keyboard, by the DevTools protocol over a
+pipe. Each line of standard input is a step:
 
     open FILE              load a page
     click SELECTOR[|TEXT]  click the first such element, or the first that has this text
@@ -37,7 +37,8 @@ KEY_CODES = {
 }
 
 CENTRE = """((selector, text) => {
-    const element = [...document.querySelectorAll(selector)].find(one => !text || one.textContent === text);
+    const element = [...document.querySelectorAll(selector)]
+        .find(one => !text || one.textContent === text);
     element.scrollIntoView({block: "center"});
     const box = element.getBoundingClientRect();
     return {x: box.left + box.width / 2, y: box.top + box.height / 2};
@@ -51,7 +52,8 @@ class Browser:
 
         # Chromium reads descriptor 3 and writes 4.
         def place_pipes():
-            for number, fd in enumerate([fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 5) for fd in (commands, answers)]):
+            copies = [fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 5) for fd in (commands, answers)]
+            for number, fd in enumerate(copies):
                 os.dup2(fd, 3 + number)
 
         self.process = subprocess.Popen(
@@ -137,7 +139,8 @@ class Browser:
 
     def step_shoot(self, path):
         size = self.call("Page.getLayoutMetrics")["cssContentSize"]
-        picture = self.call("Page.captureScreenshot", captureBeyondViewport=True, clip={**size, "scale": 1})
+        picture = self.call("Page.captureScreenshot", captureBeyondViewport=True,
+                            clip={**size, "scale": 1})
         pathlib.Path(path).write_bytes(base64.b64decode(picture["data"]))
 
     # Chromium ends when its pipe is closed.

@@ -27,8 +27,9 @@ holds "a function that makes 100 writes and is called twice" \
 	'region("kernel.write_100") | [.calls, .events["sys_write", "vfs_write"].calls] == [2, 200, 200]'
 holds "has no other system call, though its region was named in between" \
 	'region("kernel.write_100").events | keys | map(select(startswith("sys_"))) == ["sys_write"]'
-holds "its caller has those and its own, and nothing is lost" \
-	'region("kernel.case_writes").events.sys_write.calls == 201 and .lost == {} and .complete'
+# Each file that Python imports from the host is a wait of its own, and those may find no room.
+holds "its caller has those and its own, and nothing else is lost" \
+	'region("kernel.case_writes").events.sys_write.calls == 201 and (.lost | del(.waits)) == {} and .complete'
 
 kernel waits
 holds "a wait's stack has the C frames, and then Python's" \
@@ -43,8 +44,8 @@ holds "and so has a slow call's" \
 	'region("kernel.naps").slowest[0].waits | max_by(.excl_ns) | frames[0] == "kernel.long_nap"'
 holds "a queue is a condition, and a join waits for a child" '
 	[region("queue.Queue.get", "threading.Thread.join").waits | max_by(.excl_ns).reason] | sort == ["child", "condition"]'
-holds "even the shortest waits for the GIL have its name" \
-	'all(.threads[].regions[0].waits[]; .reason != "condition" or (frames[0] | test("^(queue|threading)[.]")))'
+holds "even the shortest waits for the GIL have its name" 'all(.threads[].regions[0].waits[] |
+	select(.call == "sys_futex" and .stack and (frames[0] // "" | test("^kernel[.][a-z]"))); .object == "GIL")'
 run ktau export -f folded --all
 like "a flame graph has each function once" "$out" \
 	'python[^;]*;kernel.<module>:1;kernel.case_waits:[0-9]+;kernel.naps:[0-9]+;kernel.long_nap:[0-9]+;[^.]*nanosleep'

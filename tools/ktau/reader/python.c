@@ -127,7 +127,7 @@ const struct rd_stack *rd_python_stack(struct rd_reader *r, const struct rd_node
 	return stack;
 }
 
-static enum ktau_wait_reason find_reason(const struct rd_stack *frame)
+static enum ktau_wait_reason find_reason(const struct rd_stack *frame, enum ktau_wait_reason guess)
 {
 	for (; frame && frame->library; frame = frame->caller) {
 		for (size_t i = 0; rd_is_python_frame(frame) && i < G_N_ELEMENTS(reasons); i++) {
@@ -135,7 +135,7 @@ static enum ktau_wait_reason find_reason(const struct rd_stack *frame)
 				return reasons[i].reason;
 		}
 	}
-	return KTAU_WAIT_LOCK;
+	return guess;
 }
 
 static bool is_in_interpreter(const struct rd_stack *stack)
@@ -165,9 +165,9 @@ void rd_python_wait(struct rd_reader *r, const struct rd_node *node, struct rd_w
 	/* The waker's node was not recorded, and a place in the interpreter would tell nothing. */
 	if (is_in_interpreter(wait->waker_stack))
 		wait->waker_stack = NULL;
-	if (!is_futex || wait->reason != KTAU_WAIT_LOCK || !g_strcmp0(wait->object, RD_PYTHON_LOCK))
+	if (!is_futex || !g_strcmp0(wait->object, RD_PYTHON_LOCK))
 		return;
-	wait->reason = find_reason(wait->stack);
+	wait->reason = find_reason(wait->stack, wait->reason);
 	if (wait->reason == KTAU_WAIT_CHILD)
 		wait->object = NULL;
 }

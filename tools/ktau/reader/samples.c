@@ -82,7 +82,7 @@ static void index_sample(struct rd_loader *l, struct rd_sample sample)
 		add_to_set(l, key_of(RD_IN_REGION, cell, node->region), &sample);
 	/* The kernel cannot tell Python's functions apart, so their slow calls must not borrow. */
 	for (int i = 0; node && node->in_python && i < MAX_CALLERS; i++, node = node->parent) {
-		if (node->parent->parent)
+		if (node->parent && node->parent->in_python)
 			add_to_set(l, key_of(RD_IN_REGION, cell, node->parent->region), &sample);
 	}
 	add_to_set(l, key_of(RD_IN_THREAD, cell, NULL), &sample);

@@ -166,7 +166,9 @@ void findings_describe_lock(struct search *s, struct group *g, GString *text)
 	const struct charge *top = group_top(g, object, NULL) ?: g->charges->pdata[0];
 	struct lock *lock = lock_of(s, top->cell->wait);
 
-	if (has_name(g->object))
+	if (is_one_of(g->object, "GIL"))
+		g_string_append(text, "waiting for the GIL");
+	else if (has_name(g->object))
 		g_string_append_printf(text, "waiting for the %s %s", lock->noun ?: "lock", g->object);
 	else
 		g_string_append_printf(text, "waiting for a %s",
