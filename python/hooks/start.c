@@ -10,6 +10,7 @@ const struct py_engine *py_engine;
 static int python_minor;
 static void (*report_failure)(void);
 static enum { WAITING, FAILED, RUNNING } state;
+static int64_t last_interpreter;
 
 static void wait_for_python(void);
 
@@ -40,16 +41,28 @@ static void adopt_module(PyObject *arguments)
 	py_choice_adopt(module);
 }
 
+/* Python numbers its interpreters from 0, and each starts with imports. It may have its own GIL. */
+static void count_interpreters(void)
+{
+	int64_t id = PyInterpreterState_GetID(PyInterpreterState_Get());
+	int64_t known = uatomic_read(&last_interpreter);
+
+	while (id > known && uatomic_cmpxchg(&last_interpreter, known, id) != known)
+		known = uatomic_read(&last_interpreter);
+	if (id > known)
+		ktau_lose("python_interpreters", id - known);
+}
+
 static void on_event(const char *event, PyObject *arguments)
 {
 	if (state == WAITING && Py_IsInitialized())
 		start();
-	if (state != RUNNING || *event != 'c')
+	if (state != RUNNING || (*event != 'c' && *event != 'i'))
 		return;
 	if (!strcmp(event, "cpython.run_module"))
 		adopt_module(arguments);
-	else if (!strcmp(event, "cpython.PyInterpreterState_New"))
-		ktau_lose("python_interpreters", 1);
+	else if (!strcmp(event, "import"))
+		count_interpreters();
 	else if (!strcmp(event, PY_LAST_EVENT) && py_engine->is_displaced && py_engine->is_displaced())
 		ktau_lose("python_displaced", 1);
 }
@@ -57,6 +70,7 @@ static void on_event(const char *event, PyObject *arguments)
 static void wait_for_python(void)
 {
 	state = WAITING;
+	last_interpreter = 0;
 	if (!py_audit_add(on_event))
 		report_failure();
 }

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2016,SC2034 # Those are jq's variables; the tests read these.
 #
-# For the tests of Python, in place of tap.sh. They use the interpreter $python.
+# For the tests of Python, in place of tap.sh. They use the system's interpreter, or else $KTAU_PYTHON.
 
 . "$(dirname "${BASH_SOURCE[0]}")/../wrap/lib.sh"
 
-python=/usr/bin/python3
+python=${KTAU_PYTHON:-/usr/bin/python3}
 programs=$KTAU_SOURCE/selftests/python/programs
 site=$KTAU_BUILD/lib/python3/site-packages
 unset "${!PYTHON@}"

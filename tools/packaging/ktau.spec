@@ -92,6 +92,7 @@ pkg-config and CMake.
 Summary:        Python module of KTAU
 Group:          Development/Libraries
 Requires:       libktau1%{?_isa} = %{version}
+Requires:       python3 >= 3.9
 
 %description -n python3-ktau
 %{about}
@@ -136,6 +137,7 @@ make install install-dkms DESTDIR=%{buildroot} PREFIX=%{_prefix} LIBDIR=%{_libdi
 cd %{buildroot}
 # rpm reads the dependencies of executable files only.
 find .%{_libdir} .%{_prefix}/src -type f \( -name '*.so*' -o -name '*.sh' \) -exec chmod 755 {} +
+find .%{_prefix}/lib*/python3* -name '*.so' -exec chmod 755 {} + -exec %{__strip} --strip-unneeded {} +
 find .%{_bindir} .%{_libdir} -type f -perm -u+x -exec %{__strip} --strip-unneeded {} +
 # A page that only includes another becomes a link to it.
 for page in .%{_mandir}/man*/*; do

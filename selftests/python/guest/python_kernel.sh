@@ -2,12 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck disable=SC2016 # Those are jq's variables.
 #
-# What the kernel did in Python's functions, with this system's Python or else $KTAU_PYTHON.
+# What the kernel did in Python's functions.
 # runs: once
 
 . "$(dirname "$0")/../lib.sh"
 
-python=${KTAU_PYTHON:-$python}
 definitions='def region($name): .threads[].regions[] | select(.name | startswith($name + ":"));
 	def frames: [.stack[] | select(.module == "[python]").function];'
 
