@@ -65,7 +65,7 @@ void PyMem_SetAllocator(int domain, struct py_allocator *allocator);
 
 /* Only versions before 3.12 need to have these. */
 #define PY_WEAK	__attribute__((weak))
-PY_WEAK py_evaluator_t *_PyInterpreterState_GetEvalFrameFunc(PyInterpreterState *interpreter);
+PY_WEAK py_evaluator_t *_PyInterpreterState_GetEvalFrameFunc(struct _is *interpreter);
 PY_WEAK void _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState *interpreter,
 						  py_evaluator_t *evaluator);
 PY_WEAK Py_ssize_t _PyEval_RequestCodeExtraIndex(void (*release)(void *extra));

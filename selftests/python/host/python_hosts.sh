@@ -7,11 +7,11 @@
 . "$(dirname "$0")/../lib.sh"
 
 # shellcheck disable=SC2046 # These are lists of options.
-cc -o embedder "$KTAU_SOURCE/selftests/python/embedder.c" $($python-config --cflags --ldflags --embed)
+cc -o embedder "$KTAU_SOURCE/selftests/python/embedder.c" $("$python"-config --cflags --ldflags --embed)
 measure --python -- ./embedder $'def f(): pass\nf()' $'def f(): pass\nf(); f()'
 is "an embedded Python, also when it is started again" "$status $(query -c .lost) $(counted __main__.f)" "0 {} 3"
 
-measure --python -- $python -c $'try: import _interpreters as i\nexcept ImportError: import _xxsubinterpreters as i
+measure --python -- "$python" -c $'try: import _interpreters as i\nexcept ImportError: import _xxsubinterpreters as i
 i.run_string(i.create(), "print(1)")'
 is "a subinterpreter runs, and is a loss" "$status $out $(query -c .lost)" '0 1 {"python_interpreters":1}'
 
@@ -58,7 +58,7 @@ is "a run without any Python says so" "$(query -c .lost)" '{"no_python":1}'
 
 coverage()
 {
-	"$@" $python -m coverage run --branch "$programs/flow.py" generators &&
+	"$@" "$python" -m coverage run --branch "$programs/flow.py" generators &&
 		$python -m coverage report --show-missing
 }
 
@@ -67,8 +67,8 @@ like "coverage works by itself" "$alone" 'flow.py +[0-9]+ .*[1-9][0-9]%'
 is "and sees the same lines under KTAU" "$(coverage measure --python --)" "$alone"
 is "which sees the same calls" "$(counted flow.numbers) $(counted flow.leaf)" "4 9"
 
-if $python -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then
-	measure --python -- $python -c 'from ctypes import c_void_p, pythonapi as api
+if "$python" -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then
+	measure --python -- "$python" -c 'from ctypes import c_void_p, pythonapi as api
 api.PyInterpreterState_Get.restype = c_void_p
 api._PyInterpreterState_SetEvalFrameFunc(c_void_p(api.PyInterpreterState_Get()), api._PyEval_EvalFrameDefault)'
 	is "a tool that takes the hooks' place is a loss" "$status $(query -c .lost)" '0 {"python_displaced":1}'

@@ -32,7 +32,7 @@ git -C source add .
 git -C source -c user.name=ktau -c user.email=ktau@ktau.example commit -q -m Source
 
 check "pip installs from a git URL" install from-git "git+file://$scratch/source"
-check "a wheel is built by way of a source archive" $python -m build --no-isolation --outdir dist source
+check "a wheel is built by way of a source archive" "$python" -m build --no-isolation --outdir dist source
 like "one wheel serves every Python from 3.9 on" "$(echo dist/*.whl)" \
 	"^dist/$(ktau --version | tr ' ' -)-cp39-abi3-linux_$(uname -m).whl$"
 check "pip installs it" install from-wheel dist/*.whl
@@ -51,8 +51,8 @@ check "make install" flock "$KTAU_BUILD/.lock" make -s -C "$KTAU_SOURCE" \
 	O="$(realpath --relative-base="$KTAU_SOURCE" "$KTAU_BUILD")" install PREFIX="$scratch/prefix"
 PATH=$scratch/prefix/bin:$PATH
 PYTHONPATH=$(echo prefix/lib*/python3.*/site-packages) works "its module finds its library" \
-	"$scratch/prefix/lib/libktau.so.1" $python
-measure --python -- $python "$programs/flow.py" calls
+	"$scratch/prefix/lib/libktau.so.1" "$python"
+measure --python -- "$python" "$programs/flow.py" calls
 is "and its tool the hooks" "$(counted flow.leaf)" 15
 
 finish
