@@ -84,7 +84,7 @@ run ktau report killed
 like "the text says why, and what was lost" "$out" 'incomplete.*killed by signal 9.*slices +4'
 
 # The causes of the library and its wrappers, from their source.
-grep -rhE '_lose\(|^\s\[LOST_|define REC_LOST_|unseen\(IO_UNSEEN' "$KTAU_SOURCE"/{libktau,tools/ktau} |
+grep -rhE '_lose\(|^\s\[LOST_|define REC_LOST_|unseen\(IO_UNSEEN' "$KTAU_SOURCE"/{libktau,python,tools/ktau} |
 	sed 's/.*IO_UNSEEN "/"unseen_/' | grep -oE '"[a-z_]+"' | tr -d '"' | sort -u >causes
 mock lossy lossy <causes
 ktau report --json lossy >lossy.json
