@@ -24,8 +24,8 @@ def long_nap():
 
 
 def short_nap():
-    """To the kernel this is the same place as long_nap(), and it is too short for a sample."""
-    time.sleep(0.0001)
+    """To the kernel this is the same place as long_nap(), and it adds too little for a sample."""
+    time.sleep(0.03)
 
 
 def naps():
