@@ -45,6 +45,11 @@ check "without options, rank 0 gets all runs, byte for byte" \
 	diff -r node1/ktau.out/other node0/ktau.out/other
 read_recording node0/ktau.out/job
 recorded "beside its own" '.complete and calls("work") == 100021'
+copy=(node0/ktau.out/other/*)
+truncate -s +4096 "${copy[0]}"
+gather openmpi
+check "a larger copy that had not ended is replaced, as after --keep shrank the file" \
+	diff -r node1/ktau.out/other node0/ktau.out/other
 gather mpich -o /dev/null/runs
 like "a place that cannot be written fails, and does not hang" "$status $err" \
 	'^1 .*cannot make the copy /dev/null/runs'

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "format/format.h"
 #include "util.h"
 
 static bool is_plain_name(const char *name)
@@ -22,15 +25,34 @@ int copy_run_describe(struct copy_source *source, int fd, const char *path)
 	return 0;
 }
 
+/* A file that has not ended may since have been written anew, and be smaller. */
+static bool has_copy(const char *path, uint64_t bytes)
+{
+	struct rec_end end = {};
+	struct stat there;
+	bool ended;
+	int fd;
+
+	if (stat(path, &there) || !S_ISREG(there.st_mode) || (uint64_t)there.st_size < bytes)
+		return false;
+	if ((uint64_t)there.st_size == bytes)
+		return true;
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	ended = fd < 0 || (pread(fd, &end, sizeof(end), there.st_size - sizeof(end)) == sizeof(end) &&
+			   end.chunk.type == REC_END && end.chunk.size == sizeof(end));
+	if (fd >= 0)
+		close(fd);
+	return ended;
+}
+
 bool copy_run_begin(struct copy_run *copy, const char *dir, const char *run, const char *name,
 		    const struct copy_source *source)
 {
 	g_autofree char *parent = g_build_filename(dir, run, NULL);
 	g_autofree char *path = g_build_filename(parent, name, NULL);
-	struct stat there;
 	int err;
 
-	if (!stat(path, &there) && S_ISREG(there.st_mode) && (uint64_t)there.st_size >= source->bytes)
+	if (has_copy(path, source->bytes))
 		return false;
 
 	*copy = (struct copy_run){ .path = g_steal_pointer(&path), .file = { .fd = -1, .old_fd = -1 } };

@@ -76,7 +76,7 @@ struct copy_run {
 int copy_run_describe(struct copy_source *source, int fd, const char *path);
 /*
  * Start the file @dir/@run/@name. Returns false if the file is there already; its size tells,
- * because a recording's files have unique names and only grow. After true, call copy_run_end(),
+ * because a recording's files have unique names. After true, call copy_run_end(),
  * which reports any failure.
  */
 bool copy_run_begin(struct copy_run *copy, const char *dir, const char *run, const char *name,
