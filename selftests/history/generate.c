@@ -40,7 +40,7 @@ int main(int argc, char **argv)
 		.seed = 1, .after_second = note_size,
 	};
 	gboolean sample = false, killed = false;
-	g_autofree char *keep = NULL;
+	g_autofree char *keep = NULL, *metrics = NULL;
 	const GOptionEntry options[] = {
 		{ "seconds", 0, 0, G_OPTION_ARG_INT64, &s.seconds, "See service.h for these", "N" },
 		{ "threads", 0, 0, G_OPTION_ARG_INT, &s.nr_threads, "", "N" },
@@ -53,6 +53,7 @@ int main(int argc, char **argv)
 		{ "seed", 0, 0, G_OPTION_ARG_INT64, &s.seed, "", "N" },
 		{ "sample", 0, 0, G_OPTION_ARG_NONE, &sample, "", NULL },
 		{ "keep", 0, 0, G_OPTION_ARG_STRING, &keep, "As for ktau attach", "SIZE" },
+		{ "metrics", 0, 0, G_OPTION_ARG_FILENAME, &metrics, "As for ktau attach", "FILE" },
 		{ "killed", 0, 0, G_OPTION_ARG_NONE, &killed, "Do not end the file", NULL },
 		{}
 	};
@@ -66,6 +67,9 @@ int main(int argc, char **argv)
 		g_error("%s", error ? error->message : "name a directory");
 	if (keep && ktau_parse_size("--keep", keep, &collector.keep))
 		g_error("%s", ktau_last_error());
+	collector.metrics = metrics ? metrics_new(metrics, NULL, ktau_job_rank()) : NULL;
+	if (metrics && !collector.metrics)
+		return 1;
 	for (int i = 2; i < argc; i++)
 		plants[s.nr_plants++] = parse_plant(argv[i]);
 	s.plants = plants;

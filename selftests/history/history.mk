@@ -6,7 +6,7 @@ modelled := ktau_device_describe ktau_device_info ktau_device_read ktau_device_c
 	    ktau_device_attach ktau_device_detach ktau_clock_instant ktau_clock_write file_sync_start
 model_sources := selftests/history/model.c selftests/history/service.c
 model_objects := $(call objects,$(model_sources) $(wildcard tools/ktau/collector/*.c tools/ktau/history/*.c \
-		   tools/ktau/util/*.c) tools/ktau/unwind/weights.c tools/ktau/unwind/frame_table.c)
+		   tools/ktau/metrics/*.c tools/ktau/util/*.c) tools/ktau/unwind/weights.c tools/ktau/unwind/frame_table.c)
 model_programs := $(O)/selftests/history/generate $(O)/selftests/history/host/history
 
 $(call objects,$(model_sources) selftests/history/generate.c): flags := $(test_cppflags)

@@ -110,6 +110,7 @@ static int record(struct measure *measure, const char *cgroup, GArray *pids, uin
 	measure->collector.after_round = cgroup ? NULL : stop_if_idle;
 	measure->collector.context = loop;
 	measure->collector.attached = true;
+	measure->cgroup = cgroup ? cgroup_below_mount(cgroup) : NULL;
 	measure->open_ended = !duration_ns;
 	status = measure_start(measure, (char *[]){ "ktau", "attach", list, NULL }) ?:
 		 (cgroup ? attach_cgroup(measure, cgroup, duration_ns) :

@@ -86,6 +86,7 @@ static void on_thread(void *context, const struct ktau_thread *thread)
 	if (thread->state != KTAU_THREAD_LIVE) {
 		arenas_container_ended(&collector->arenas, thread->msg.container);
 		history_add(&collector->history, thread);
+		metrics_add(collector->metrics, thread);
 	}
 	if (collector->unwinder)
 		unwinder_add_thread(collector->unwinder, thread);

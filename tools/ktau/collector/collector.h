@@ -11,6 +11,7 @@
 #include "collector/file_sync.h"
 #include "events/eventlist.h"
 #include "history/history.h"
+#include "metrics/metrics.h"
 
 /*
  * A struct measure or one of ktaud's recordings owns it. It has no lock, because only the main loop
@@ -25,6 +26,7 @@ struct collector {
 	uint64_t key;			/* $KTAU_COLLECTOR_KEY, or 0 */
 	uint64_t interval_ns;		/* 0 for a second */
 	uint64_t keep;			/* the most bytes that the file may have, or 0 */
+	struct metrics *metrics;	/* or NULL */
 	bool attached;			/* the threads were running, and will be left running */
 	pid_t leader;			/* the process that was started first */
 	/* Called after each round. It must not finish the collector. */
@@ -55,8 +57,8 @@ struct collector {
 };
 
 /*
- * Open the file and start collecting. The descriptors and the list then belong to @collector.
- * Returns 0, or a negative errno value with a sentence in ktau_last_error().
+ * Open the file and start collecting. The descriptors, the list and the metrics then belong to
+ * @collector. Returns 0, or a negative errno value with a sentence in ktau_last_error().
  */
 int collector_start(struct collector *collector, const struct rec_origin *origin);
 

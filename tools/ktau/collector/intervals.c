@@ -31,6 +31,10 @@ void intervals_start(struct collector *collector)
 	collector->history.keep = collector->keep;
 	collector->writer.limit = collector->keep;
 	history_start(&collector->history, &now);
+	metrics_start(collector->metrics, &(struct metrics_source){
+		collector->device, &collector->watch, collector->list.names, &collector->writer,
+		collector->interval_ns,
+	}, &now);
 	collector->renewals = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	/* This tells a reader that the file is still being written. */
 	if (collector->keep)
@@ -79,6 +83,7 @@ static int add_changed(void *context, const struct ktau_msg *message)
 	    !arenas_have_written(&collector->arenas, message->container) &&
 	    !ktau_writer_put(&collector->writer, &(struct iovec){ (void *)message, message->size }, 1))
 		collector->history.bytes += message->size;
+	metrics_add(collector->metrics, thread);
 	if (needs_renewal(collector, thread))
 		g_array_append_val(collector->renewals, thread->tid);
 	intervals_make_room(collector);
@@ -105,6 +110,7 @@ void intervals_close(struct collector *collector)
 		history_close_interval(&collector->history, &now);
 		renew(collector);
 	}
+	metrics_update(collector->metrics, &now);
 	if (collector->unwinder) {
 		unwinder_flush(collector->unwinder);
 		unwinder_start_interval(collector->unwinder, now.time_ns);
@@ -120,6 +126,7 @@ void intervals_finish(struct collector *collector)
 
 	if (collector->watch.id)
 		history_close_interval(&collector->history, &now);
+	metrics_finish(g_steal_pointer(&collector->metrics), &now);
 	file_sync_wait(&collector->sync);
 	history_free(&collector->history);
 	g_array_unref(collector->renewals);

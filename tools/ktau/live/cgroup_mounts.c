@@ -126,3 +126,15 @@ char *cgroup_directory_of(const char *path)
 	}
 	return directory;
 }
+
+const char *cgroup_below_mount(const char *directory)
+{
+	g_autoptr(GPtrArray) points = cgroup_mount_points(2);
+	size_t length = 0;
+
+	for (unsigned int i = 0; i < points->len; i++) {
+		if (is_within(directory, points->pdata[i]))
+			length = MAX(length, strlen(points->pdata[i]));
+	}
+	return directory[length] ? directory + length : "/";
+}

@@ -32,6 +32,9 @@ GPtrArray *cgroup_mount_points(int version);
 /* The directory for a @path such as /proc/PID/cgroup gives, or NULL if no mount reaches it. */
 char *cgroup_directory_of(const char *path);
 
+/* The end of @directory, after its mount point. */
+const char *cgroup_below_mount(const char *directory);
+
 /* cgroup_units.c */
 
 /* The cgroup that systemd has given or will give the unit @name, as such a path; or NULL. */

@@ -28,6 +28,7 @@ static struct {
 	char *sample;
 	char *interval;
 	char *keep;
+	char *metrics;
 	char *dir;
 	char *name;
 	gboolean no_stacks;
@@ -51,6 +52,8 @@ static const GOptionEntry common_options[] = {
 	  "The length of the history's intervals (1s)", "TIME" },
 	{ "keep", 0, 0, G_OPTION_ARG_FILENAME, &given.keep,
 	  "Never let the recording outgrow this size", "SIZE" },
+	{ "metrics", 0, 0, G_OPTION_ARG_FILENAME, &given.metrics,
+	  "Keep this file up to date for Prometheus", "FILE" },
 	{ "dir", 'o', 0, G_OPTION_ARG_FILENAME, &given.dir,
 	  "Where recordings go (ktau.out)", "DIR" },
 	{ "name", 0, 0, G_OPTION_ARG_FILENAME, &given.name, "The run's name", "RUN" },
@@ -285,6 +288,11 @@ int measure_start(struct measure *measure, char *const *command)
 	/* A timeline that was asked for must not be cut short by a default. */
 	if (measure->open_ended && !given.keep && !measure->settings.trace)
 		measure->collector.keep = DEFAULT_KEEP;
+	if (given.metrics) {
+		measure->collector.metrics = metrics_new(given.metrics, measure->cgroup, ktau_job_rank());
+		if (!measure->collector.metrics)
+			return EXIT_FAILURE;
+	}
 	if (open_run(measure))
 		return tool_error("%s", ktau_last_error());
 	if (collector_start(&measure->collector, &origin)) {

@@ -15,6 +15,7 @@ struct measure {
 	struct ktau_run run;
 	struct collector collector;
 	char *no_kernel;	/* why there is no watch, or NULL */
+	const char *cgroup;	/* that the watch follows, as /proc/PID/cgroup names it; or NULL */
 	pid_t background;	/* the process that has taken @collector over, or 0 */
 	bool quiet;
 	bool open_ended;	/* neither a program's end nor a duration limits it */

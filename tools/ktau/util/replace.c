@@ -125,6 +125,27 @@ int replace_begin(struct replacement *file, const char *path, mode_t mode)
 	return file->error ? replace_end(file, false) : 0;
 }
 
+int replace_resolve(const char *path, char **target)
+{
+	g_autofree char *last = follow_links(path), *here = g_get_current_dir();
+	struct stat old = { .st_mode = S_IFREG };
+
+	/* By this call the kernel decides whether the links may be followed. */
+	if (stat(path, &old) && errno != ENOENT)
+		return errno;
+	if (!last || !*last || g_str_has_suffix(last, "/") || !S_ISREG(old.st_mode))
+		return EINVAL;
+	*target = g_path_is_absolute(last) ? g_strdup(last) : g_build_filename(here, last, NULL);
+	return 0;
+}
+
+int replace_begin_atomic(struct replacement *file, const char *target)
+{
+	*file = (struct replacement){ .fd = -1, .old_fd = -1, .target = g_strdup(target) };
+	open_temporary(file, 0600);
+	return file->error ? replace_end(file, false) : 0;
+}
+
 void replace_write(struct replacement *file, const void *data, size_t bytes)
 {
 	for (size_t done = 0; !file->error && done < bytes; ) {

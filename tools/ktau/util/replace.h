@@ -27,6 +27,15 @@ void replace_write(struct replacement *file, const void *data, size_t bytes);
 /* Unless @keep is true and nothing has failed, the older file stays. */
 int replace_end(struct replacement *file, bool keep);
 
+/*
+ * For a file that is replaced again and again while others read it. replace_resolve() follows its
+ * links once, and sets *@target to an absolute path for g_free(); it fails with EINVAL unless that is
+ * a regular file or none. replace_begin_atomic() then never writes in place, and never waits for the
+ * disk. The new file has mode 0600, and inherits nothing.
+ */
+int replace_resolve(const char *path, char **target);
+int replace_begin_atomic(struct replacement *file, const char *target);
+
 /* Replace @to by a copy of @from. */
 int replace_with_copy(const char *from, const char *to);
 
