@@ -22,6 +22,8 @@
 #define CELLS		(FIRST_PATH + PATHS)
 #define MAX_MESSAGE	(128 << 10)
 
+int64_t model_clock_set_ns;
+
 const char *const model_event_names[MODEL_EVENTS] = {
 	"user", "blocked", "runnable", "preempted", "irq", "softirq", "fault", "syscall", "schedule",
 	"kernel", "sys_clone", "sys_epoll_wait", "sys_fdatasync", "sys_futex", "sys_read", "sys_wait4",
@@ -384,7 +386,7 @@ void model_finish(uint64_t now_ns)
 	model.now_ns = now_ns;
 	collector_stop(model.collector);
 	model.collector->list = (struct ktau_eventlist){};
-	collector_finish(model.collector, REC_END_ATTACHED);
+	collector_finish(model.collector, model.collector->attached ? REC_END_ATTACHED : 0);
 	g_ptr_array_unref(model.accounts);
 	g_byte_array_unref(model.ended);
 }
@@ -464,7 +466,7 @@ int __wrap_ktau_device_detach(int fd, enum ktau_target_scope scope, uint32_t pid
 struct rec_clock __wrap_ktau_clock_instant(const struct ktau_clock *clock)
 {
 	return (struct rec_clock){ { REC_CLOCK, 0, WATCH }, model.now_ns, model.now_ns,
-				   MODEL_UNIX_NS + model.now_ns - MODEL_START_NS };
+				   MODEL_UNIX_NS + model_clock_set_ns + model.now_ns - MODEL_START_NS };
 }
 
 int __wrap_ktau_clock_write(const struct ktau_clock *clock, uint64_t id, struct rec_writer *writer)

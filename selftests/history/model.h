@@ -25,6 +25,8 @@ extern const char *const model_event_names[MODEL_EVENTS];
 /* The clock starts here, and the time of day at 2026-01-05 00:00:00 UTC. */
 #define MODEL_START_NS	1000000000000ULL
 #define MODEL_UNIX_NS	1767571200000000000ULL
+/* By how much the time of day has been set forward. */
+extern int64_t model_clock_set_ns;
 
 /* Strings must outlast the model, and equal ones must be one pointer. */
 struct model_who {

@@ -83,7 +83,8 @@ static struct job *job_find(struct rd_recording *rec)
 			continue;
 		rank.thread = rank.arrivals && rank.arrivals->thread ? rank.arrivals->thread :
 								       process->threads->pdata[0];
-		g_array_append_val(job->ranks, rank);
+		if (!rank.thread->absent)
+			g_array_append_val(job->ranks, rank);
 	}
 	if (!job->ranks->len) {
 		job_free(job);
@@ -303,7 +304,8 @@ struct job *job_analyse(struct rd_recording *rec)
 	job->nr_hosts = g_hash_table_size(hosts);
 	job_find_clocks(job, false);
 	job_find_spread(job);
-	if (!job->ambiguous)
+	/* The arrivals at collectives are those of the whole run. */
+	if (!job->ambiguous && !rec->partial)
 		find_delays(job);
 	return job;
 }

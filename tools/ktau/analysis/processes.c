@@ -27,6 +27,7 @@ struct builder {
 	GHashTable *by_origin;	/* struct rd_process -> struct process_node */
 	GHashTable *by_tid;	/* the last struct tid_use of each key */
 	GPtrArray *uses;
+	GHashTable *counted;	/* the origins of threads that have several entries */
 };
 
 #define builder_of(processes)	((struct builder *)(processes))
@@ -61,6 +62,7 @@ struct processes *processes_new(struct rd_recording *rec)
 	b->processes.chain = g_ptr_array_new();
 	b->by_origin = g_hash_table_new_full(NULL, NULL, NULL, node_free);
 	b->by_tid = g_hash_table_new(key_hash, key_equal);
+	b->counted = g_hash_table_new(NULL, NULL);
 	b->uses = g_ptr_array_new_with_free_func(g_free);
 	return &b->processes;
 }
@@ -76,6 +78,7 @@ void processes_free(struct processes *processes)
 	g_hash_table_unref(b->by_origin);
 	g_hash_table_unref(b->by_tid);
 	g_ptr_array_unref(b->uses);
+	g_hash_table_unref(b->counted);
 	g_free(b);
 }
 
@@ -151,7 +154,8 @@ void processes_add(struct processes *processes, const struct rd_profile *profile
 
 	choose_image(priv, thread);
 	note_tid(builder_of(processes), thread);
-	node->nr_threads += thread == thread->origin;
+	node->nr_threads += !thread->execs ||
+			    g_hash_table_add(builder_of(processes)->counted, (void *)thread->origin);
 	node->summed = thread->summed;
 	node->start_ns = MIN(node->start_ns, rd_time(thread->process, thread->start_ns));
 	node->end_ns = MAX(node->end_ns, rd_time(thread->process, thread->end_ns));

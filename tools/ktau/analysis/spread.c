@@ -202,8 +202,10 @@ void job_find_spread(struct job *job)
 	struct job_rank *rank;
 
 	job_for_each_rank(rank, job) {
-		rd_for_each(thread, rank->process->threads)
-			add_thread(job, sums, rank, thread);
+		rd_for_each(thread, rank->process->threads) {
+			if (!thread->absent)
+				add_thread(job, sums, rank, thread);
+		}
 	}
 	rd_for_each(region_sum, job->regions) {
 		finish_rank(region_sum);

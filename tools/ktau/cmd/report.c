@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "report/report.h"
 #include "util/util.h"
+#include "when.h"
 
 #define ANY	G_MININT
 
@@ -15,6 +16,7 @@ struct choices {
 	char *region;
 	int thread, rank;
 	bool io_expected;
+	struct range range;
 };
 
 static unsigned int sections_of(const struct choices *c)
@@ -29,7 +31,7 @@ static GPtrArray *choose_threads(const struct rd_recording *rec, const struct ch
 	struct rd_thread *thread;
 
 	rd_for_each(thread, rec->threads) {
-		if ((c->thread == ANY || (int)thread->tid == c->thread) &&
+		if (!thread->absent && (c->thread == ANY || (int)thread->tid == c->thread) &&
 		    (c->rank == ANY || thread->process->rank == c->rank))
 			g_ptr_array_add(threads, thread);
 	}
@@ -53,6 +55,8 @@ static int print_text(struct report *r, const struct choices *c)
 	else if (found)
 		report_text(r);
 	summary_free(r->summary);
+	if (!found && stretch_lacks_regions(r->rec))
+		return tool_error("regions are not kept by interval; leave out --since and --until");
 	return found ? 0 : tool_error("no region matches '%s'; --all lists them", r->region_glob);
 }
 
@@ -69,6 +73,10 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 
 	if (!r.rec)
 		return EXIT_FAILURE;
+	if (range_choose(r.rec, &c->range, &r.fit)) {
+		rd_close(r.rec);
+		return EXIT_FAILURE;
+	}
 	threads = choose_threads(r.rec, c);
 	r.threads = threads;
 	if (c->thread == ANY && c->rank == ANY && !c->tree && (!c->io || c->json))
@@ -80,7 +88,10 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	if (job && !c->json && !c->all)
 		job_drop_idle_threads(job, threads);
 	if (!threads->len && (c->thread != ANY || c->rank != ANY)) {
-		status = tool_error("the recording has no such thread or rank; --all lists them");
+		status = tool_error("the %s has no such thread or rank; --all lists them",
+				    r.rec->partial ? "stretch" : "recording");
+	} else if (c->io && r.rec->partial) {
+		status = tool_error("I/O by file is not kept by interval; try --waits, or leave out --since and --until");
 	} else if (c->json) {
 		input_name_runs(r.rec);
 		report_json(&r);
@@ -101,6 +112,8 @@ int report_run(FILE *out, const char *directory, bool io_expected)
 int cmd_report(int argc, char **argv)
 {
 	struct choices c = { .thread = ANY, .rank = ANY };
+	g_autofree char *since = NULL;
+	g_autofree char *until = NULL;
 	const GOptionEntry options[] = {
 		{ "waits", 0, 0, G_OPTION_ARG_NONE, &c.waits,
 		  "Show the waits, culprits and stalls", NULL },
@@ -123,6 +136,7 @@ int cmd_report(int argc, char **argv)
 		  "Only these regions", "GLOB" },
 		{ "thread", 't', 0, G_OPTION_ARG_INT, &c.thread, "Only this thread", "TID" },
 		{ "rank", 0, 0, G_OPTION_ARG_INT, &c.rank, "Only this rank", "N" },
+		RANGE_OPTIONS(&since, &until),
 		{}
 	};
 	const struct tool_syntax syntax = {
@@ -130,7 +144,8 @@ int cmd_report(int argc, char **argv)
 		.summary = "Name the main causes of a run's time, and show where it went.\n"
 			   "DIR is a run, or means its newest run; by default $KTAU_DIR.\n"
 			   "Several runs are merged.",
-		.example = "  ktau report\n  ktau report --tree --region solve ktau.out/first",
+		.example = "  ktau report\n  ktau report --since 03:12 --until 03:15\n"
+			   "  ktau report --tree --region solve ktau.out/first",
 		.options = options,
 	};
 	int status;
@@ -146,7 +161,7 @@ int cmd_report(int argc, char **argv)
 		status = tool_usage(
 			"--io goes by file, and cannot be given with --tree, --html or --region");
 	else
-		status = report(stdout, argv + 1, &c);
+		status = range_parse(&c.range, since, until, argv + 1) ?: report(stdout, argv + 1, &c);
 	g_free(c.region);
 	return status;
 }

@@ -7,6 +7,7 @@
 
 #include "analysis/episodes.h"
 #include "analysis/findings.h"
+#include "analysis/stretch.h"
 #include "analysis/summary.h"
 #include "util/json_writer.h"
 
@@ -25,6 +26,7 @@ struct report {
 	FILE *out;
 	struct rd_recording *rec;
 	const GPtrArray *threads;	/* the threads to report on */
+	struct stretch_fit fit;		/* of the chosen intervals */
 	const char *region_glob;	/* or NULL */
 	bool all;			/* leave nothing out */
 	unsigned int sections;		/* enum report_section; 0 for the overview, or for all */
@@ -54,6 +56,8 @@ bool report_wants(const struct report *r, const char *region_name);
 void report_json_lost(struct json_writer *w, const struct rd_recording *rec);
 void report_json_io(struct json_writer *w, const struct report *r);
 void report_json_job(struct json_writer *w, const struct job *job);
+/* The member "stretch". */
+void report_json_stretch(struct json_writer *w, struct rd_recording *rec, const struct stretch_fit *fit);
 /* The member "findings", with the times before and after if they are @changes. */
 void report_json_findings(struct json_writer *w, const GPtrArray *findings, bool changes);
 

@@ -51,7 +51,7 @@ void report_json_io(struct json_writer *w, const struct report *r)
 	const struct io_row *row;
 	struct io_totals totals;
 
-	if (!json_put_open_if(w, "io", io_recorded(r->rec), '{'))
+	if (!json_put_open_if(w, "io", !r->rec->partial && io_recorded(r->rec), '{'))
 		return;
 	io_totals_load(&totals, r->rec, r->threads);
 	json_put_open(w, "files", '[');

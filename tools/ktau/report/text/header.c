@@ -8,6 +8,7 @@
 
 #define RUNS_SHOWN	4
 #define PROGRAMS_SHOWN	5
+#define FEW_INTERVALS	4	/* a run of no more has no use for its time of day */
 #define COMMAND_SHOWN	200	/* columns */
 
 static void print_runs(const struct report *r)
@@ -36,15 +37,18 @@ static void print_extent(const struct report *r)
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct rd_count count = rd_count(r->threads);
 	const struct rd_thread *thread;
-	const char *host = "";
+	const char *host = "", *at_most = "";
 
 	rd_for_each(thread, r->threads) {
 		host = thread->process->source->host;
 		g_hash_table_add(hosts, (void *)host);
+		/* A sum does not say when each of its threads lived. */
+		if (thread->summed && r->rec->partial)
+			at_most = "at most ";
 	}
-	g_string_printf(text, "%s, %u thread%s",
-			text_duration(r->summary->end_ns - r->summary->start_ns).s, count.threads,
-			PLURAL(count.threads));
+	g_string_printf(text, "%s, %s%u thread%s",
+			text_duration(r->summary->end_ns - r->summary->start_ns).s, at_most,
+			count.threads, PLURAL(count.threads));
 	if (count.processes > 1)
 		g_string_append_printf(text, " in %u processes", count.processes);
 	if (g_hash_table_size(hosts) > 1)
@@ -52,6 +56,20 @@ static void print_extent(const struct report *r)
 	else if (*host)
 		g_string_append_printf(text, " on %s", host);
 	paragraph(r->out, 0, 10, "Measured: %s", text->str);
+}
+
+static void print_stretch(const struct report *r)
+{
+	g_autofree char *wider = stretch_why_wider(r->rec, &r->fit);
+	g_autofree char *text = r->fit.asked ? stretch_chosen_text(r->rec) :
+					       stretch_times_text(r->rec, rd_chosen(r->rec));
+
+	if (r->fit.asked || rd_intervals(r->rec)->len > FEW_INTERVALS)
+		paragraph(r->out, 0, 10, "Time:     %s", text);
+	if (wider)
+		paragraph(r->out, 10, 10, "%s", wider);
+	if (stretch_lacks_regions(r->rec))
+		paragraph(r->out, 10, 10, "%s", stretch_no_regions);
 }
 
 static void print_absence(const struct report *r)
@@ -120,6 +138,7 @@ void report_header(const struct report *r)
 
 	print_runs(r);
 	print_extent(r);
+	print_stretch(r);
 	rd_for_each(process, rec->processes)
 		switched_off += process->switched_off;
 	if (!rec->complete || r->summary->nr_absent || rec->gone->len || switched_off ||

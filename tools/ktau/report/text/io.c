@@ -115,7 +115,7 @@ static void print_section(const struct report *r)
 
 void report_io(const struct report *r)
 {
-	if (io_recorded(r->rec) || r->io_expected)
+	if (!r->rec->partial && (io_recorded(r->rec) || r->io_expected))
 		print_section(r);
 }
 

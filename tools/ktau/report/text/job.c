@@ -15,7 +15,8 @@
 
 static void note_other_threads(const struct report *r, const struct job *job, GPtrArray *notes)
 {
-	unsigned int left_out = rd_count(r->rec->threads).threads - rd_count(r->threads).threads;
+	g_autoptr(GPtrArray) present = stretch_threads(r->rec);
+	unsigned int left_out = rd_count(present).threads - rd_count(r->threads).threads;
 
 	if (job->nr_analysed && job->worker_ns > JOB_NOTABLE * job->span_ns)
 		add_note(notes,
@@ -36,6 +37,9 @@ GPtrArray *report_job_caveats(const struct report *r, const struct job *job)
 	if (job->ambiguous)
 		add_note(notes,
 			 "Several processes have the same rank. To find stragglers, give each job a run of its own.");
+	else if (r->rec->partial)
+		add_note(notes,
+			 "MPI calls are not kept by interval. So there is no ranking of stragglers, and a rank's waiting for others counts as its own code or system calls.");
 	else if (!job->nr_analysed)
 		add_note(notes,
 			 "No MPI collectives were seen, so there is no ranking of stragglers. See ktau run --mpi.");
