@@ -296,6 +296,26 @@ size_t ktau_leave_shares(ktau_region_t region, uint64_t *elapsed_ns, struct ktau
 size_t ktau_lap_shares(uint64_t *now_ns, struct ktau_share *out, size_t n);
 
 /*
+ * ktau_leave(), for a call that turns out to have ended at @time_ns of ktau_now(). It ends
+ * no sooner than this thread's last enter or leave. What the kernel did since then is shared
+ * out by time, but a thread that slept is taken to have done so last.
+ */
+void ktau_leave_at(ktau_region_t region, uint64_t time_ns);
+
+/**
+ * struct ktau_delays - running totals of the time in which a thread's own work stood still
+ * @blocked_ns: it slept
+ * @stolen_ns: it waited for a CPU, or was interrupted
+ */
+struct ktau_delays {
+	uint64_t blocked_ns;
+	uint64_t stolen_ns;
+};
+
+/* ktau_now(), and this thread's delays up to then; those are 0 without kernel data. */
+uint64_t ktau_now_delays(struct ktau_delays *out);
+
+/*
  * For KTAU_SCOPE() alone: whether a program that records has that macro's @variable
  * outside the caller's stack frame, which ends at @frame_end. It counts such scopes.
  */

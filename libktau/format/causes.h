@@ -3,6 +3,8 @@
 #ifndef KTAU_FORMAT_CAUSES_H
 #define KTAU_FORMAT_CAUSES_H
 
+#include <stdbool.h>
+
 #include <ktau.h>
 #include <linux/ktau.h>
 
@@ -58,6 +60,21 @@ static inline void wrap_causes(const struct ktau_share *shares, size_t count,
 	elsewhere = cause_ns[WRAP_FAULT] + cause_ns[WRAP_IRQ];
 	cause_ns[WRAP_SYSCALL] = gain[KTAU_EV_SUM_KERNEL].excl_ns > elsewhere ?
 				 gain[KTAU_EV_SUM_KERNEL].excl_ns - elsewhere : 0;
+}
+
+/*
+ * The share of the @kernel_ns in a wait of @whole_ns that falls into its first @early_ns. Only
+ * totals are known. A thread that has @slept spun first.
+ */
+static inline double ktau_early_share(double early_ns, double whole_ns, double kernel_ns, bool slept)
+{
+	double user_ns = whole_ns > kernel_ns ? whole_ns - kernel_ns : 0;
+
+	if (early_ns >= whole_ns)
+		return 1;
+	if (!slept)
+		return early_ns / whole_ns;
+	return early_ns > user_ns ? (early_ns - user_ns) / kernel_ns : 0;
 }
 
 #endif /* KTAU_FORMAT_CAUSES_H */

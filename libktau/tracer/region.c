@@ -471,6 +471,21 @@ size_t ktau_leave_shares(ktau_region_t region, uint64_t *elapsed_ns, struct ktau
 	return 0;
 }
 
+void ktau_leave_at(ktau_region_t region, uint64_t time_ns)
+{
+	struct recorder *t = ktau_claim();
+
+	if (!t)
+		return;
+	follow_fiber(t);
+	if (ktau_self.top->match != region)
+		return leave_claimed(region, t);
+	if (time_ns > t->last_ns)
+		ktau_advance_partly(t, time_ns);
+	pop(t, REC_LEAVE);
+	ktau_release(t);
+}
+
 void ktau_unwind(ktau_region_t region)
 {
 	struct recorder *t = ktau_claim();

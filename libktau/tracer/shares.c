@@ -6,6 +6,7 @@
  */
 #include <string.h>
 
+#include "format/causes.h"
 #include "tracer/memory.h"
 #include "tracer/recorder.h"
 #include "tracer/shares.h"
@@ -18,6 +19,16 @@
  * thread forever.
  */
 #define MAX_PASSES	16
+
+/* A boundary in the past leaves the changes of any more cells to the next one. */
+#define MAX_SHARED_CELLS	64
+
+/* One cell of the container, as it was read. */
+struct change {
+	uint32_t cell;
+	struct ktau_reading total;
+	uint64_t longest_ns;
+};
 
 static struct cell_state *add_cell_state(struct recorder *t, uint64_t key, uint32_t cell)
 {
@@ -126,12 +137,17 @@ static void note_counters(struct recorder *t, struct cell_state *state, struct k
 	state->dirty |= changed;
 }
 
-/* A wait's row keeps its longest sleep in place of an inclusive time; else @longest_ns is 0. */
-static bool charge_cell(struct recorder *t, uint32_t cell, struct ktau_reading total,
-			uint64_t longest_ns)
+static struct cell_state *find_cell_state(struct recorder *t, uint32_t cell)
 {
 	uint64_t key = ktau_object_key(OBJ_CELL_STATE, 0, cell);
-	struct cell_state *state = ktau_object_find(t, key) ?: add_cell_state(t, key, cell);
+
+	return ktau_object_find(t, key) ?: add_cell_state(t, key, cell);
+}
+
+/* A wait's row keeps its longest sleep in place of an inclusive time; else @longest_ns is 0. */
+static ALWAYS_INLINE bool charge_cell(struct recorder *t, struct cell_state *state,
+				      struct ktau_reading total, uint64_t longest_ns)
+{
 	struct ktau_reading gain;
 	struct obj_row *row;
 
@@ -164,26 +180,41 @@ static bool charge_cell(struct recorder *t, uint32_t cell, struct ktau_reading t
 	return true;
 }
 
+static const struct ktau_cell *cells_of(const struct ktau_container *c)
+{
+	return (const void *)((const char *)c + c->cells_offset);
+}
+
+#define for_each_changed_cell(i, c)								\
+	for (uint32_t end_ = ktau_config.watch.nr_cells, left_ = end_,				\
+	     i = uatomic_read(&(c)->changed); i < end_ && left_--;				\
+	     i = uatomic_read(&cells_of(c)[i].next))
+
+static ALWAYS_INLINE struct change read_cell(const struct ktau_container *c, uint32_t i)
+{
+	const struct ktau_cell *cell = &cells_of(c)[i];
+	struct change change = {
+		.cell = i,
+		.total.calls = uatomic_read(&cell->calls),
+		.total.excl_ns = uatomic_read(&cell->excl_ns),
+	};
+
+	if (i < ktau_config.watch.nr_events)
+		change.total.incl_ns = uatomic_read(&cell->incl_ns);
+	else if (i - c->first_wait < c->nr_waits)
+		change.longest_ns = uatomic_read(&cell->incl_ns);
+	return change;
+}
+
 /* Totals only rise, so the next pass corrects whatever an interrupted one read too early. */
 static void charge_changed_cells(struct recorder *t)
 {
 	const struct ktau_container *c = t->container;
-	const struct ktau_cell *cells = (const void *)((const char *)c + c->cells_offset);
-	uint32_t nr_cells = ktau_config.watch.nr_cells, left = nr_cells;
 
-	for (uint32_t i = uatomic_read(&c->changed); i < nr_cells && left--;
-	     i = uatomic_read(&cells[i].next)) {
-		struct ktau_reading total = {
-			.calls = uatomic_read(&cells[i].calls),
-			.excl_ns = uatomic_read(&cells[i].excl_ns),
-		};
-		uint64_t longest_ns = 0;
+	for_each_changed_cell(i, c) {
+		struct change change = read_cell(c, i);
 
-		if (i < ktau_config.watch.nr_events)
-			total.incl_ns = uatomic_read(&cells[i].incl_ns);
-		else if (i - c->first_wait < c->nr_waits)
-			longest_ns = uatomic_read(&cells[i].incl_ns);
-		if (!charge_cell(t, i, total, longest_ns))
+		if (!charge_cell(t, find_cell_state(t, i), change.total, change.longest_ns))
 			ktau_recorder_lose(t, LOST_PROFILE_ROWS);
 	}
 }
@@ -238,6 +269,104 @@ uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late)
 	/* The next boundary has counters to write, or the kernel's ring to look at. */
 	if (t->tracing && (t->dirty || c->ring_slices))
 		t->fast_limit = 0;
+	return now;
+}
+
+/* All that has changed since the last boundary, as of one instant. */
+struct changes {
+	uint64_t now;
+	uint64_t kernel_ns;
+	bool slept;
+	size_t count;
+	struct change cells[MAX_SHARED_CELLS];
+};
+
+static bool read_changes(const struct recorder *t, struct changes *all)
+{
+	const struct ktau_container *c = t->container;
+	uint64_t seq = uatomic_read(&c->seq);
+
+	cmm_barrier();
+	all->count = 0;
+	all->slept = false;
+	for_each_changed_cell(i, c) {
+		all->slept |= i == KTAU_EV_BLOCKED;
+		if (all->count < MAX_SHARED_CELLS)
+			all->cells[all->count++] = read_cell(c, i);
+	}
+	all->kernel_ns = uatomic_read(&c->user_base_ns) - t->user_base_ns;
+	all->now = ktau_stamp(&t->clock);
+	cmm_barrier();
+	return uatomic_read(&c->seq) == seq;
+}
+
+/* Nothing is acknowledged, so the next boundary finds the same cells and charges the rest. */
+static OUT_OF_LINE void charge_kernel_partly(struct recorder *t, uint64_t time_ns)
+{
+	struct changes all;
+	double share;
+
+	for (int pass = 1; !read_changes(t, &all); pass++) {
+		if (pass == MAX_PASSES)
+			return;
+	}
+	share = ktau_early_share(time_ns - t->last_ns, caa_max(all.now, time_ns) - t->last_ns,
+				 all.kernel_ns, all.slept);
+	for (const struct change *change = all.cells; change < all.cells + all.count; change++) {
+		struct cell_state *state = find_cell_state(t, change->cell);
+		struct ktau_reading total, gain;
+
+		if (!state)
+			continue;
+		total = state->total;
+		gain = ktau_reading_sub(change->total, total);
+		total.calls += (uint64_t)(share * gain.calls + 0.5);
+		total.incl_ns += (uint64_t)(share * gain.incl_ns);
+		total.excl_ns += (uint64_t)(share * gain.excl_ns);
+		if (!charge_cell(t, state, total, change->longest_ns))
+			ktau_recorder_lose(t, LOST_PROFILE_ROWS);
+	}
+	t->user_base_ns += (uint64_t)(share * all.kernel_ns);
+	if (t->tracing)
+		t->fast_limit = 0;
+}
+
+void ktau_advance_partly(struct recorder *t, uint64_t time_ns)
+{
+	uint64_t now = ktau_stamp(&t->clock);
+
+	if (time_ns >= now) {
+		ktau_advance_to(t, now, false);
+		return;
+	}
+	if (ktau_container_changed(t))
+		charge_kernel_partly(t, time_ns);
+	ktau_charge(t, ktau_self.top->node, time_ns);
+}
+
+uint64_t ktau_now_delays(struct ktau_delays *out)
+{
+	struct recorder *t = ktau_claim();
+	const struct ktau_cell *cells;
+	uint64_t now, seq;
+
+	*out = (struct ktau_delays){};
+	if (!t)
+		return ktau_now();
+	do {
+		seq = uatomic_read(&t->container->seq);
+		cmm_barrier();
+		if (t->has_kernel) {
+			cells = cells_of(t->container);
+			out->blocked_ns = uatomic_read(&cells[KTAU_EV_BLOCKED].excl_ns);
+			out->stolen_ns = uatomic_read(&cells[KTAU_EV_SUM_SCHEDULE].excl_ns) +
+					 uatomic_read(&cells[KTAU_EV_IRQ].excl_ns) +
+					 uatomic_read(&cells[KTAU_EV_SOFTIRQ].excl_ns) - out->blocked_ns;
+		}
+		now = ktau_stamp(&t->clock);
+		cmm_barrier();
+	} while (uatomic_read(&t->container->seq) != seq);
+	ktau_release(t);
 	return now;
 }
 

@@ -40,6 +40,9 @@ struct call_baseline {
  */
 uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late);
 
+/* A boundary at @time_ns, which is after the last one and may have passed: see ktau_leave_at(). */
+void ktau_advance_partly(struct recorder *t, uint64_t time_ns);
+
 /* ktau_call_shares(), as of the last boundary. */
 size_t ktau_list_shares(const struct recorder *t, struct ktau_share *out, size_t n);
 
