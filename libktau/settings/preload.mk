@@ -3,11 +3,12 @@
 # The empty libraries that ktau run preloads: see KTAU_STUB_PREFIX in preload.h.
 
 stub := $(O)/lib/ktau/libktau-preload
-stubs := $(stub)-functions.so $(stub)-io.so $(stub)-mpi.so $(stub)-python.so
+stubs := $(stub)-functions.so $(stub)-io.so $(stub)-mpi.so $(stub)-openmp.so $(stub)-python.so
 
 $(stub)-functions.so: auxiliary := $(SONAME)
 $(stub)-io.so: auxiliary := libktau-io.so
 $(stub)-mpi.so: auxiliary := libktau-mpi.so.1
+$(stub)-openmp.so: auxiliary := libktau-openmp.so
 $(stub)-python.so: auxiliary := libktau-python.so
 
 $(stubs): libktau/settings/preload.mk

@@ -6,13 +6,13 @@ modelled := ktau_device_describe ktau_device_info ktau_device_read ktau_device_c
 	    ktau_device_attach ktau_device_detach ktau_clock_instant ktau_clock_write file_sync_start
 model_sources := selftests/history/model.c selftests/history/service.c
 model_objects := $(call objects,$(model_sources) $(wildcard tools/ktau/collector/*.c tools/ktau/history/*.c \
-		   tools/ktau/metrics/*.c tools/ktau/util/*.c) tools/ktau/unwind/weights.c tools/ktau/unwind/frame_table.c)
+		   tools/ktau/metrics/*.c tools/ktau/util/*.c) $(filter-out %/unwinder.c,$(wildcard tools/ktau/unwind/*.c)))
 model_programs := $(O)/selftests/history/generate $(O)/selftests/history/host/history
 
 $(call objects,$(model_sources) selftests/history/generate.c): flags := $(test_cppflags)
 
 $(model_programs): $(model_objects)
-$(model_programs): private LDLIBS += $(internal_lib) $(package_libs) $(modelled:%=-Wl,--wrap=%)
+$(model_programs): private LDLIBS += $(internal_lib) $(package_libs) $(tool_libs) $(modelled:%=-Wl,--wrap=%)
 
 programs: $(O)/selftests/history/generate
 $(O)/selftests/history/generate: $(O)/obj/selftests/history/generate.o $(internal_lib)

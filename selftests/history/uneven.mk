@@ -7,4 +7,4 @@ $(O)/obj/selftests/history/uneven.o: flags := $(test_cppflags)
 programs: $(O)/selftests/history/uneven
 $(O)/selftests/history/uneven: $(O)/obj/selftests/history/uneven.o $(model_objects) $(internal_lib)
 	$(call step,LD)
-	$(Q)$(link) $^ $(package_libs) $(modelled:%=-Wl,--wrap=%)
+	$(Q)$(link) $^ $(package_libs) $(tool_libs) $(modelled:%=-Wl,--wrap=%)

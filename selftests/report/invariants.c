@@ -18,7 +18,8 @@ static void check_waits(const struct rd_usage *usage)
 		if (row->cell->kind != RD_WAIT)
 			continue;
 		g_assert(row->cell->wait->waker && row->incl_ns <= row->excl_ns);
-		waits_ns += row->excl_ns;
+		g_assert(row->excl_ns <= rd_usage_get(usage, row->cell->event)->excl_ns);
+		waits_ns += rd_is_spinning(row->cell) ? 0 : row->excl_ns;
 	}
 	g_assert(waits_ns == blocked_ns);
 }

@@ -188,6 +188,7 @@ dkms remove ktau/%{version} --all || :
 %license COPYING LICENSES
 %{_libdir}/libktau*.so.*
 %{_libdir}/libktau-io.so
+%{_libdir}/libktau-openmp.so
 %{_libdir}/libktau-python.so
 %{_libdir}/ktau/
 %exclude %{_libdir}/ktau/classic

@@ -116,14 +116,15 @@ static bool is_same_cause(const struct rd_wait *a, const struct rd_wait *b)
 	return a->reason == b->reason && a->object == b->object && a->call == b->call;
 }
 
-/* The longest wait stands for all of its reason, object and call, if those are most of blocked. */
+/* The longest wait stands for all of its reason, object and call, if those are most of the event. */
 static void find_wait(const struct rd_call *call, struct cause *cause)
 {
 	const struct rd_row *row, *longest = NULL;
 	uint64_t ns = 0;
 
 	rd_usage_for_each(row, &call->usage) {
-		if (row->cell->kind == RD_WAIT && (!longest || row->excl_ns > longest->excl_ns))
+		if (row->cell->kind == RD_WAIT && row->cell->event == cause->event &&
+		    (!longest || row->excl_ns > longest->excl_ns))
 			longest = row;
 	}
 	if (!longest || longest->cell->wait->reason == KTAU_WAIT_OTHER)
@@ -166,8 +167,7 @@ struct cause cause_find(const struct rd_call *call)
 
 	find_culprits(call, &cause);
 	find_context(call, &cause);
-	if (rd_is_builtin(cause.event, KTAU_EV_BLOCKED))
-		find_wait(call, &cause);
+	find_wait(call, &cause);
 	return cause;
 }
 
@@ -228,7 +228,7 @@ static void append_event(GString *text, const struct rd_call *call, const struct
 		append(text, short_name(cause->event), ": ", text_index(cause->calls).s, " call",
 		       PLURAL(cause->calls), ", ", time.s, " in the kernel", NULL);
 	else if (cause->event->id == KTAU_EV_USER)
-		append(text, "user code ", time.s, NULL);
+		append(text, cause->wait ? "spinning " : "user code ", time.s, NULL);
 	else if (cause->event->id == KTAU_EV_FAULT)
 		append(text, text_index(cause->calls).s, " fault", PLURAL(cause->calls),
 		       cause->function ? NULL : ", ", time.s, NULL);

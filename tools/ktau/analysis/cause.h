@@ -12,7 +12,7 @@ struct cause {
 	uint64_t calls;
 	const struct rd_cell *culprit;	/* or NULL */
 	struct rd_row culprits[2];	/* it and the next, with their shares if those are known */
-	const struct rd_cell *wait;	/* that has most of blocked, if that is the event; or NULL */
+	const struct rd_cell *wait;	/* that has most of the event, or NULL */
 	const struct rd_cell *within;	/* the system call or fault around it, or NULL */
 	const struct rd_cell *function;	/* with most time in it, or NULL */
 	uint64_t function_ns;

@@ -40,12 +40,17 @@ struct finding {
 const char *finding_kind_name(enum finding_kind kind);
 
 /*
- * At most FINDINGS_MAX struct finding for @threads, the costliest first; none without kernel data.
- * @job may be NULL. Call g_ptr_array_unref() before rd_close().
+ * At most FINDINGS_MAX struct finding for @threads, the costliest first. Without kernel data there
+ * are only those of OpenMP. @job may be NULL. Call g_ptr_array_unref() before rd_close().
  */
 GPtrArray *findings_find(struct rd_recording *rec, const GPtrArray *threads, const struct job *job);
 /* The same for what changed most between two runs; none unless both have all their waits. */
 GPtrArray *findings_compare(struct rd_recording *before, struct rd_recording *after);
+
+/* Whether the name is that of an MPI call in which ranks wait for each other. */
+bool findings_is_mpi_wait(const char *name);
+/* Whether the cell is a culprit that is one of KTAU's own tasks. */
+bool findings_is_collector(const struct rd_cell *cell);
 
 /* "lookup (app.c:7)" for the own first frame of @stack, for g_free(); NULL without a stack. */
 char *finding_place_text(const struct rd_stack *stack);

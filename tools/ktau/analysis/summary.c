@@ -22,21 +22,38 @@ struct indexes {
 	GHashTable *regions[2];	/* by whether it is a root: name -> struct summary_region */
 };
 
+static uint64_t *share_of(struct summary_shares *shares, const struct rd_cell *event)
+{
+	if (rd_is_builtin(event, KTAU_EV_USER))
+		return &shares->user_ns;
+	if (rd_is_builtin(event, KTAU_EV_BLOCKED))
+		return &shares->blocked_ns;
+	return rd_is_queued(event) ? &shares->queued_ns : &shares->kernel_ns;
+}
+
 struct summary_shares summary_shares(const struct rd_usage *usage)
 {
 	struct summary_shares shares = {};
 	const struct rd_row *row;
 
 	rd_usage_for_each(row, usage) {
-		if (rd_is_builtin(row->cell, KTAU_EV_USER))
-			shares.user_ns += row->excl_ns;
-		else if (rd_is_builtin(row->cell, KTAU_EV_BLOCKED))
-			shares.blocked_ns += row->excl_ns;
-		else if (rd_is_queued(row->cell))
-			shares.queued_ns += row->excl_ns;
-		else if (RD_KIND(row->cell->kind) & RD_EVENTS)
-			shares.kernel_ns += row->excl_ns;
+		if (RD_KIND(row->cell->kind) & RD_EVENTS)
+			*share_of(&shares, row->cell) += row->excl_ns;
+		if (!rd_is_spinning(row->cell))
+			continue;
+		*share_of(&shares, row->cell->event) -= row->excl_ns;
+		shares.spinning_ns += row->excl_ns;
+		shares.idle_spinning_ns += row->cell->wait->idle ? row->excl_ns : 0;
 	}
+	return shares;
+}
+
+struct summary_shares summary_less_idle(struct summary_shares shares, uint64_t idle_ns)
+{
+	uint64_t spinning_ns = MIN(idle_ns, shares.idle_spinning_ns);
+
+	shares.spinning_ns -= spinning_ns;
+	shares.blocked_ns = rd_minus(shares.blocked_ns, idle_ns - spinning_ns);
 	return shares;
 }
 
@@ -122,6 +139,7 @@ static void add_region(struct summary_region *to, struct rd_region *region,
 {
 	struct rd_region *sum = &to->sum;
 	bool has_kernel = thread->watch;
+	const struct rd_row *row;
 
 	count_thread(to, thread);
 	to->absent_ns += has_kernel ? 0 : region->incl_ns;
@@ -140,6 +158,10 @@ static void add_region(struct summary_region *to, struct rd_region *region,
 	sum->excl_ns += region->excl_ns;
 	rd_usage_add(&sum->usage, &region->usage, ~0U);
 	rd_usage_add(&sum->self, &region->self, RD_EVENTS);
+	rd_usage_for_each(row, &region->self) {
+		if (rd_is_spinning(row->cell))
+			rd_usage_add_row(&sum->self, row);
+	}
 	rd_latency_add(&sum->latency, &region->latency);
 	take_slowest(&sum->slowest, &sum->nr_slowest, region->slowest, region->nr_slowest);
 }

@@ -17,19 +17,21 @@ struct summary_region {
 	uint64_t rank_ns;		/* sum.incl_ns; a root's is without its idle time */
 };
 
-/* Four parts that add up to the time that has kernel data. */
+/* Five parts that add up to the time that has kernel data. */
 struct summary_shares {
 	uint64_t user_ns;
 	uint64_t kernel_ns;
 	uint64_t blocked_ns;
 	uint64_t queued_ns;		/* runnable, preempted or throttled */
+	uint64_t spinning_ns;		/* waiting awake, which the others then lack */
+	uint64_t idle_spinning_ns;	/* of that */
 };
 
 struct summary_thread {
 	const struct rd_thread *thread;
 	uint64_t ns;
 	struct summary_shares shares;
-	uint64_t idle_ns;		/* of shares.blocked_ns */
+	uint64_t idle_ns;		/* of shares.blocked_ns and shares.spinning_ns */
 	bool idle;			/* it did next to nothing, beside the busiest thread too */
 };
 
@@ -74,6 +76,8 @@ const struct rd_latency *summary_latency(const struct summary *summary,
 					 const struct rd_cell *syscall);
 
 struct summary_shares summary_shares(const struct rd_usage *usage);
+/* Take out @idle_ns, which is all of their idle time or 0. */
+struct summary_shares summary_less_idle(struct summary_shares shares, uint64_t idle_ns);
 /* Returns the names from the outermost region to @node, joined by " => ", for g_free(). */
 char *summary_path(const struct rd_node *node);
 

@@ -129,13 +129,14 @@ static void add_wait(struct adder *a, struct group *group, const struct rd_row *
 	struct tree_node *node = shown ? get_frame(a, wait->stack) : NULL;
 	uint64_t left_ns = row->excl_ns;
 
-	while (left_ns && group->nr_spent < group->blocked->len)
+	while (left_ns && !wait->awake && group->nr_spent < group->blocked->len)
 		left_ns -= take_paths(a, group, node, row->cell, left_ns);
 	if (!left_ns || !shown)
 		return;
 	if (wait->call)
 		node = tree_get_path(a->tree, node, wait->call);
-	node = tree_get_path(a->tree, node, a->rec->builtin[KTAU_EV_BLOCKED]);
+	if (!wait->awake)
+		node = tree_get_path(a->tree, node, a->rec->builtin[KTAU_EV_BLOCKED]);
 	get_wait(a, node, row->cell)->self_ns += left_ns;
 }
 
@@ -237,9 +238,12 @@ static uint64_t group_rows(struct adder *a, const struct rd_node *node)
 {
 	unsigned int kinds = tree_kernel_kinds(node);
 	uint64_t user_ns = node->self_ns;
+	struct rd_usage spun = {};
 	const struct rd_row *row;
 
 	rd_usage_for_each(row, &node->self) {
+		if (rd_is_spinning(row->cell))
+			rd_usage_add_row(&spun, &(struct rd_row){ row->cell->event, 1, 0, 0 });
 		if (row->cell->kind == RD_WAIT) {
 			g_array_append_vals(get_group(a, row->cell->wait->call)->waits, row, 1);
 			user_ns -= row->excl_ns;
@@ -251,7 +255,8 @@ static uint64_t group_rows(struct adder *a, const struct rd_node *node)
 
 		if (cell->kind == RD_SAMPLE)
 			g_array_append_vals(get_group(a, cell->parent)->samples, row, 1);
-		if (!tree_is_kernel(cell, kinds))
+		if (!tree_is_kernel(cell, kinds) ||
+		    rd_usage_get(&spun, cell->kind == RD_PATH ? cell->event : cell)->calls)
 			continue;
 		cell = cell->kind == RD_PATH ? rd_path_outermost(cell) : cell;
 		if (is_blocked(row->cell)) {
@@ -261,6 +266,7 @@ static uint64_t group_rows(struct adder *a, const struct rd_node *node)
 		g_array_append_val(get_group(a, cell)->paths, path);
 		user_ns -= path.excl_ns;
 	}
+	rd_usage_clear(&spun);
 	return user_ns;
 }
 

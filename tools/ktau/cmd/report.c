@@ -68,6 +68,7 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	};
 	g_autoptr(GPtrArray) threads = NULL;
 	g_autoptr(GPtrArray) findings = NULL;
+	struct openmp *openmp;
 	struct job *job = NULL;
 	int status = 0;
 
@@ -82,6 +83,8 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	if (c->thread == ANY && c->rank == ANY && !c->tree && (!c->io || c->json))
 		job = job_analyse(r.rec);
 	r.job = job;
+	openmp = openmp_analyse(r.rec, threads);
+	r.openmp = openmp;
 	if (c->json || c->html || !(c->tree || c->io || c->region || r.sections))
 		findings = findings_find(r.rec, threads, job);
 	r.findings = findings;
@@ -98,6 +101,7 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	} else {
 		status = print_text(&r, c);
 	}
+	openmp_free(openmp);
 	job_free(job);
 	rd_close(r.rec);
 	return status;

@@ -30,6 +30,7 @@ struct extension {
 static const struct extension extensions[] = {
 	{ wrappers_options, wrappers_prepare },
 	{ run_mpi_options, run_mpi_prepare },
+	{ run_openmp_options, run_openmp_prepare },
 	{}
 };
 

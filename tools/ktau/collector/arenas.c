@@ -36,6 +36,7 @@ void arenas_init(struct arenas *arenas, struct rec_drain *drain, void (*on_exit)
 		.drain = drain,
 		.images = g_ptr_array_new_with_free_func(image_free),
 		.ended_containers = g_hash_table_new(NULL, NULL),
+		.places = places_new(drain->writer),
 		.on_exit = on_exit,
 		.context = context,
 	};
@@ -45,6 +46,7 @@ void arenas_free(struct arenas *arenas)
 {
 	g_ptr_array_free(arenas->images, true);
 	g_hash_table_destroy(arenas->ended_containers);
+	places_free(arenas->places);
 }
 
 static gboolean on_pidfd(int fd, GIOCondition condition, void *data)
@@ -230,8 +232,10 @@ static bool collect_image(struct image *image)
 	collect_threads(image);
 
 	done = image->gone || (process && ktau_arena_ended(process) && !image->threads->len);
-	if (process && (done || image->flush || ktau_arena_has_new_names(process)))
+	if (process && (done || image->flush || ktau_arena_has_new_names(process))) {
 		ktau_arena_write(process, writer);
+		places_take(image->owner->places, process, image->pid, &image->places_end);
+	}
 	image->flush = false;
 	return done;
 }

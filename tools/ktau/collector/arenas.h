@@ -9,6 +9,7 @@
 
 #include "arena/arena.h"
 #include "collect/watch.h"
+#include "collector/places.h"
 
 /*
  * Part of a struct collector, and used only from the main loop. It owns the images and their
@@ -19,6 +20,7 @@ struct arenas {
 	struct rec_drain *drain;
 	GPtrArray *images;		/* struct image */
 	GHashTable *ended_containers;	/* since the last arenas_collect() */
+	struct places *places;
 	bool off;			/* processes that come later are switched off */
 	void (*on_exit)(void *context);	/* a process has ended: time for a round */
 	void *context;
@@ -37,6 +39,7 @@ struct image {
 	bool flush;			/* it asked to be written out */
 	struct ktau_arena *process;	/* NULL until the process sends it */
 	GPtrArray *threads;		/* struct ktau_arena */
+	uint64_t places_end;		/* see places_take() */
 };
 
 void arenas_init(struct arenas *arenas, struct rec_drain *drain, void (*on_exit)(void *context),

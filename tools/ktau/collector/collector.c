@@ -207,6 +207,7 @@ void collector_settle(struct collector *collector)
 	collector_flush(collector);
 	if (collector->unwinder)
 		unwinder_settle(collector->unwinder);
+	places_settle(collector->arenas.places);
 	file_sync_wait(&collector->sync);
 }
 
@@ -265,6 +266,8 @@ static gboolean on_timer(GSource *timer, GSourceFunc unused, void *context)
 	run_round(collector);
 	if (round_due && collector->unwinder)
 		unwinder_tick(collector->unwinder);
+	if (round_due)
+		places_tick(collector->arenas.places);
 	g_source_set_ready_time(timer, MIN(collector->round_due_us, collector->interval_due_us));
 	return G_SOURCE_CONTINUE;
 }
@@ -355,6 +358,7 @@ void collector_stop(struct collector *collector)
 		stop_watch(collector);
 	ktau_drain_finish(&collector->drain);
 	g_clear_pointer(&collector->unwinder, unwinder_finish);
+	places_settle(collector->arenas.places);
 	intervals_finish(collector);
 }
 

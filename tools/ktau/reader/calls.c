@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "openmp.h"
 #include "waits.h"
 
 /* No writer has this many buckets. Beyond it, neighbouring buckets are merged. */
@@ -185,6 +186,7 @@ void rd_finish_call(const struct rd_loader *l, struct rd_call *call, uint64_t ns
 
 	call->incl_ns = rd_charge_user(l, &call->usage, ns);
 	rd_split_waits(l, &call->usage, region);
+	rd_openmp_add_call_waits(l, &call->usage, region);
 	culprit = rd_usage_culprit(&call->usage, NULL);
 	call->culprit = culprit ? culprit->cell : NULL;
 	call->culprit_ns = culprit ? culprit->excl_ns : 0;

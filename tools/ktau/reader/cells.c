@@ -19,7 +19,7 @@ static unsigned int wait_hash(const struct rd_wait *wait)
 	const uintptr_t words[] = {
 		wait->reason << 1 | wait->idle, (uintptr_t)wait->site, (uintptr_t)wait->call,
 		(uintptr_t)wait->object, (uintptr_t)wait->stack, (uintptr_t)wait->waker,
-		(uintptr_t)wait->waker_stack,
+		(uintptr_t)wait->waker_stack, (uintptr_t)wait->awake,
 	};
 
 	return rd_hash(words, sizeof(words));
@@ -29,7 +29,7 @@ static bool wait_equal(const struct rd_wait *a, const struct rd_wait *b)
 {
 	return a->reason == b->reason && a->idle == b->idle && a->site == b->site &&
 	       a->call == b->call && a->object == b->object && a->stack == b->stack &&
-	       a->waker == b->waker && a->waker_stack == b->waker_stack;
+	       a->waker == b->waker && a->waker_stack == b->waker_stack && a->awake == b->awake;
 }
 
 static unsigned int cell_hash(const void *data)
@@ -70,7 +70,7 @@ static const struct rd_cell *intern_cell(struct rd_reader *r, struct rd_cell *li
 const struct rd_cell *rd_wait_cell(struct rd_reader *r, const struct rd_wait *wait)
 {
 	struct rd_cell like = {
-		.kind = RD_WAIT, .event = r->rec.builtin[KTAU_EV_BLOCKED], .wait = wait
+		.kind = RD_WAIT, .event = wait->awake ?: r->rec.builtin[KTAU_EV_BLOCKED], .wait = wait
 	};
 	struct wait_cell *made = g_hash_table_lookup(r->cells, &like);
 

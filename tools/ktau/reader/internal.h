@@ -108,6 +108,7 @@ struct rd_image {
 	enum rec_process_state state;
 	bool described;		/* by a REC_PROCESS */
 	bool has_main;		/* and that has not been renewed */
+	bool knows_releases;	/* its threads have their @released_ns */
 	uint64_t start_ns;
 
 	/* The number under which each of the process's regions and quantities is stored, rising. */
@@ -132,6 +133,8 @@ struct rd_thread_priv {
 	uint64_t lost_records;
 	bool records_stopped;	/* their writer stopped its trace, perhaps before their end */
 	bool slices_stopped;	/* likewise */
+	uint64_t released_ns;	/* see rd_openmp_released_ns() */
+	uint32_t own_tid;	/* as its process saw it; set with that */
 
 	/* From the snapshot, if there is one. */
 	const char *program;
@@ -161,6 +164,7 @@ struct rd_reader {
 	const struct rd_cell *other_calls;	/* for the kernel's time that a stall does not list */
 	GHashTable *futexes;		/* struct rd_process -> a table of what it knows by address */
 	GHashTable *futex_rules;	/* struct rd_stack -> the rule that it matches */
+	GHashTable *constructs;		/* a region's name -> struct rd_construct; or NULL */
 	GHashTable *event_tables;	/* GBytes of a watch's names and list -> struct rd_events */
 	GHashTable *losses;		/* cause -> its place in rec.lost + 1 */
 	GHashTable *seen;		/* runs, files and gone cells that are listed */

@@ -6,6 +6,7 @@
 #include "format/functions.h"
 #include "format/io.h"
 #include "history.h"
+#include "openmp.h"
 #include "waits.h"
 
 #define REGION_KINDS	(~RD_KIND(RD_PATH))
@@ -163,12 +164,13 @@ static void load_container(const struct rd_loader *l, struct rd_usage *totals)
 static void charge_the_rest(const struct rd_loader *l)
 {
 	const struct rd_profile *p = l->profile;
-	struct rd_node *current = &p->nodes[l->chunk->current];
 	struct rd_usage totals = {}, charged = {};
+	struct rd_node *current;
 	const struct rd_row *total;
 	uint64_t others_ns = 0, rest_ns;
 
 	load_container(l, &totals);
+	current = rd_openmp_release(l, &totals);
 	for (struct rd_node *node = p->nodes; node < p->nodes + p->nr_nodes; node++) {
 		rd_usage_add(&charged, &node->self, ~0U);
 		if (node != current) {
@@ -322,9 +324,11 @@ static struct rd_profile *build(struct rd_reader *r, const struct rd_thread_priv
 	l.entry_price_ns = l.partial ? l.partial->entry_price_ns : rd_entry_price(l.profile);
 	rd_waits_begin(&l);
 	load_nodes(&l);
+	rd_openmp_load(&l);
 	charge_the_rest(&l);
 	rd_samples_index(&l);
 	rd_split_nodes(&l);
+	rd_openmp_add_waits(&l);
 	find_recursion(l.profile);
 	if (!sum_regions(&l)) {
 		rd_problem(&r->rec,
@@ -397,6 +401,7 @@ void rd_profile_free(struct rd_profile *profile)
 	g_free(profile->regions);
 	g_free(profile->nodes);
 	g_free(profile->values);
+	g_free(profile->figures);
 	g_free(profile->marks);
 	g_free(profile->traffic);
 	g_free(profile);

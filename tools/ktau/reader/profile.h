@@ -46,6 +46,7 @@ struct rd_region {
 	bool root;
 	bool own;			/* the program made it through the API; no wrapper did */
 	struct rd_detail detail;
+	const struct rd_construct *construct;	/* of OpenMP, or NULL */
 	bool throttled;
 	uint64_t skipped;		/* calls since then, which were only counted */
 	uint64_t calls;
@@ -118,6 +119,9 @@ struct rd_profile {
 	uint32_t nr_nodes;
 	struct rd_value *values;
 	uint32_t nr_values;
+	struct rd_figure *figures;	/* see openmp.h */
+	uint32_t nr_figures;
+	bool is_worker;			/* of an OpenMP runtime */
 	struct rd_mark *marks;
 	uint32_t nr_marks;
 	struct rec_traffic *traffic;

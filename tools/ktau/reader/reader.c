@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "history.h"
+#include "openmp.h"
 
 #define MAX_PROBLEMS	5
 
@@ -195,6 +196,7 @@ static bool read_index(struct rd_reader *r, const char *const *paths, GError **e
 	rd_align_clocks(r);
 	rd_link_execs(r);
 	rd_load_unwrapped(r);
+	rd_openmp_name(r);
 	rd_check_exits(r);
 	g_array_sort(r->rec.lost, by_cause);
 	return true;
@@ -239,6 +241,7 @@ void rd_close(struct rd_recording *rec)
 	g_hash_table_unref(r->event_tables);
 	g_hash_table_unref(r->cells);
 	g_clear_pointer(&r->stacks, g_hash_table_unref);
+	g_clear_pointer(&r->constructs, g_hash_table_unref);
 	g_hash_table_unref(r->futexes);
 	g_hash_table_unref(r->futex_rules);
 	g_hash_table_unref(r->seen);

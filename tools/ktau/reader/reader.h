@@ -135,6 +135,7 @@ struct rd_process {
 	uint32_t nr_quantities;
 	struct rd_metadata *metadata;	/* each key once; rd_metadata_load() has any more */
 	uint32_t nr_metadata;
+	bool has_openmp;		/* some of its regions are constructs: see openmp.h */
 	uint32_t switched_off;		/* how often recording was switched off */
 	GArray *blobs;			/* struct rd_blob, in order */
 	GPtrArray *threads;		/* struct rd_thread; the main one first */

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "openmp.h"
 #include "series.h"
 #include "stream.h"
 #include "timeline.h"
@@ -42,6 +43,8 @@ struct rd_timeline {
 	bool in_gap[2];				/* by rd_step.kernel */
 	bool may_stop[2];			/* likewise: the stream may end before the thread */
 	bool back_in_user;			/* the replay's changes are to be emitted */
+	uint64_t released_ns;			/* see next_leave_ns(); or 0 */
+	size_t first_cut, end_cut;		/* see take_leave() */
 	uint64_t unplaced;			/* lost records that no gap has claimed */
 	size_t next_checkpoint, next_total;
 	struct rd_step step;
@@ -60,6 +63,7 @@ struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_t
 	t->flags = flags;
 	t->now_ns = thread->start_ns;
 	t->unplaced = t->priv->lost_records;
+	t->released_ns = rd_openmp_released_ns(t->reader, t->priv);
 	t->may_stop[false] = t->priv->records_stopped;
 	t->may_stop[true] = t->priv->slices_stopped && !(flags & RD_TIMELINE_NO_KERNEL);
 	slices = t->priv->slices && t->events && !(flags & RD_TIMELINE_NO_KERNEL);
@@ -268,6 +272,8 @@ static bool take_record(struct rd_timeline *t, const struct rec_record *record)
 
 	if (has_stamp(record)) {
 		advance(t, record->value);
+		if (record->value > t->released_ns)
+			t->released_ns = 0;
 		if (record->type == REC_GAP && t->depth > 1)
 			return pop(t, true, NULL);
 		if (record->type != REC_GAP && record->type != REC_RESUME &&
@@ -327,10 +333,48 @@ static bool take_stop(struct rd_timeline *t, bool kernel)
 	return kernel && set_gap(t, true, true, 0);
 }
 
+/*
+ * A worker of OpenMP leaves a parallel region unawares, perhaps while it sleeps, and has no record
+ * of the last time. Returns the time of the next leave if that comes before @slice, and else 0.
+ */
+static uint64_t next_leave_ns(struct rd_timeline *t, const struct rec_record *record,
+			      const struct ktau_slice *slice)
+{
+	uint64_t ns = 0;
+
+	if (!t->process->has_openmp || t->depth < 2 || t->stack[1].cell)
+		return 0;
+	if (record && record->type == REC_LEAVE)
+		ns = record->value;
+	else if (!record && rd_stream_ended(&t->records))
+		ns = MIN(t->released_ns, t->priv->thread.end_ns);
+	return !slice || ns < slice->time_ns ? ns : 0;
+}
+
+/* The slices that are open then are cut in two. They stay in the stack's array meanwhile. */
+static bool take_leave(struct rd_timeline *t, const struct rec_record *record, uint64_t ns)
+{
+	advance(t, ns);
+	if (!in_kernel(t))
+		return record ? take_record(t, record) : pop(t, false, NULL);
+	if (t->first_cut == t->end_cut)
+		t->end_cut = t->depth;
+	t->first_cut = t->depth - 1;
+	return pop(t, true, NULL);
+}
+
+static bool resume_cut(struct rd_timeline *t)
+{
+	struct frame cut = t->stack[t->first_cut++];
+
+	return push(t, cut.event, cut.id);
+}
+
 static bool merge_streams(struct rd_timeline *t)
 {
 	const struct rec_record *record = rd_stream_peek(&t->records, RD_UNIT);
 	const struct ktau_slice *slice = rd_stream_peek(&t->slices, RD_UNIT);
+	uint64_t leave_ns;
 
 	if (t->back_in_user)
 		return emit_change(t);
@@ -342,6 +386,11 @@ static bool merge_streams(struct rd_timeline *t)
 		return take_hole(t);
 	if (record && !has_stamp(record))
 		return take_record(t, record);
+	leave_ns = next_leave_ns(t, record, slice);
+	if (leave_ns)
+		return take_leave(t, record, leave_ns);
+	if (t->first_cut != t->end_cut)
+		return resume_cut(t);
 	if (slice && (!record || in_kernel(t) || slice->time_ns < record->value))
 		return take_slice(t, slice);
 	if (record)

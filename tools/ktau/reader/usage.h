@@ -17,7 +17,7 @@ enum rd_cell_kind {
 	RD_SUM,
 	RD_CULPRIT,
 	RD_PATH,
-	RD_WAIT,	/* a share of blocked; a usage's rows of this kind add up to that */
+	RD_WAIT,	/* a share of blocked, to which they add up; or see rd_wait.awake */
 	RD_SAMPLE,	/* the estimated share of an event on the CPU that one stack has */
 };
 
@@ -74,6 +74,8 @@ struct rd_wait {
 	const struct rd_stack *stack;	/* or NULL */
 	const struct rd_cell *waker;	/* a culprit of blocked; never NULL */
 	const struct rd_stack *waker_stack;	/* or NULL */
+	/* NULL for a sleep. A thread of OpenMP also waits by spinning: the event that has that time. */
+	const struct rd_cell *awake;
 };
 
 /*
@@ -95,7 +97,7 @@ struct rd_cell {
 	const struct rd_cell *parent;
 	enum ktau_culprit_kind culprit;
 	const char *host;		/* of a culprit that is a task or a cgroup */
-	const struct rd_wait *wait;	/* of RD_WAIT, whose @event is blocked */
+	const struct rd_wait *wait;	/* of RD_WAIT, whose @event is blocked or @awake */
 	/* Of RD_SAMPLE: a share of @event, with the kernel functions that it called. Never NULL. */
 	const struct rd_stack *stack;
 };
@@ -103,6 +105,12 @@ struct rd_cell {
 static inline bool rd_is_builtin(const struct rd_cell *cell, uint32_t id)
 {
 	return cell->kind == RD_BUILTIN && cell->id == id;
+}
+
+/* Whether it is a wait in which the thread did not sleep. */
+static inline bool rd_is_spinning(const struct rd_cell *cell)
+{
+	return cell->kind == RD_WAIT && cell->wait->awake;
 }
 
 /* Whether a thread in this event wants a CPU and has none. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A profile's values, marks, messages and throttled regions. */
+#include "format/openmp.h"
 #include "internal.h"
 
 void rd_value_add(struct rd_value *value, const struct rd_value *more)
@@ -35,7 +36,7 @@ static void load_values(const struct rd_loader *l)
 			.sum = stat->sum, .deviance = MAX(stat->m2, 0),
 		};
 
-		if (!part.count)
+		if (!part.count || g_str_has_prefix(part.name, OMP_QUANTITY_PREFIX))
 			continue;
 		if (!whole) {
 			whole = &p->values[p->nr_values++];

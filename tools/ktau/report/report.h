@@ -7,6 +7,7 @@
 
 #include "analysis/episodes.h"
 #include "analysis/findings.h"
+#include "analysis/openmp.h"
 #include "analysis/stretch.h"
 #include "analysis/summary.h"
 #include "util/json_writer.h"
@@ -34,6 +35,7 @@ struct report {
 	bool io_expected;		/* show the I/O section even if no I/O was recorded */
 	struct summary *summary;	/* of @threads; NULL for JSON */
 	const struct job *job;		/* NULL without ranks, or if some threads were chosen */
+	const struct openmp *openmp;	/* of @threads; NULL if they entered no construct */
 	const GPtrArray *findings;	/* struct finding, of @threads */
 	const struct episodes *episodes;	/* of @threads; or NULL */
 };

@@ -54,6 +54,7 @@ void run_finish(struct collector *collector, uint32_t end_flags)
 	wrappers_check(&collector->writer);
 	python_check(&collector->writer);
 	run_mpi_check(&collector->writer);
+	run_openmp_check(&collector->writer);
 }
 
 static gboolean on_signal(int fd, GIOCondition condition, void *context)

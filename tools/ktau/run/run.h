@@ -34,6 +34,12 @@ void run_join(const char *directory);
 /* Call this once the recording is written. It never waits. Outside a job it returns RUN_LAST. */
 enum run_finish_order run_leave(void);
 
+/* run_openmp.c: --openmp, in the same way. */
+
+extern const GOptionEntry run_openmp_options[];
+int run_openmp_prepare(const char *program);
+void run_openmp_check(struct rec_writer *writer);
+
 /* inherited_fds.c: the descriptors that ktau run inherited for its program. */
 
 /*

@@ -70,6 +70,9 @@ void binaries_release_mounts(void);
 /* frames.c: the struct frame at @address, innermost first; at least one. */
 const GArray *binary_frames(struct binary *binary, uint64_t address);
 
+/* That of the function which starts at @address, without what is inlined there. */
+struct frame binary_opening_frame(struct binary *binary, uint64_t address);
+
 /* variables.c: the variable that holds @address, such as "pool.lock" or "pool+0x28"; or NULL. */
 const char *binary_variable(struct binary *binary, uint64_t address);
 

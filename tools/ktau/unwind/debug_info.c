@@ -356,6 +356,33 @@ void debug_info_scopes(struct debug_info *info, uint64_t address, GArray *scopes
 	g_array_prepend_val(scopes, scope);
 }
 
+void debug_info_first_line(struct debug_info *info, uint64_t address, struct scope *scope)
+{
+	Dwarf_Lines *lines;
+	Dwarf_Die *unit;
+	size_t count;
+
+	info->units = info->units ?: read_units(info->dwarf);
+	unit = find_range(info->units, address);
+	if (!unit || dwarf_getsrclines(unit, &lines, &count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *line = dwarf_onesrcline(lines, i);
+		bool is_end, is_statement;
+		Dwarf_Addr start;
+		int number;
+
+		/* The function before this one may have a last line here, which is no statement. */
+		if (dwarf_lineaddr(line, &start) || start != address ||
+		    dwarf_lineendsequence(line, &is_end) || is_end ||
+		    dwarf_linebeginstatement(line, &is_statement) || !is_statement ||
+		    dwarf_lineno(line, &number))
+			continue;
+		set_position(scope, unit, dwarf_linesrc(line, NULL, NULL), number);
+		return;
+	}
+}
+
 static void search_variables(struct debug_info *info)
 {
 	Dwarf_CU *unit = NULL;

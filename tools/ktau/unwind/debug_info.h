@@ -32,6 +32,9 @@ Dwarf *debug_info_dwarf(const struct debug_info *info);
 /* Add the scopes around @address, innermost first. */
 void debug_info_scopes(struct debug_info *info, uint64_t address, GArray *scopes);
 
+/* An address may have several lines. Set the position of @scope to the first, if there is any. */
+void debug_info_first_line(struct debug_info *info, uint64_t address, struct scope *scope);
+
 /* Find the variable that starts at @address. */
 bool debug_info_variable(struct debug_info *info, uint64_t address, Dwarf_Die *variable);
 

@@ -153,3 +153,23 @@ const GArray *binary_frames(struct binary *binary, uint64_t address)
 	}
 	return frames;
 }
+
+struct frame binary_opening_frame(struct binary *binary, uint64_t address)
+{
+	const GArray *frames = binary_frames(binary, address);
+	struct frame frame = g_array_index(frames, struct frame, frames->len - 1);
+	struct scope scope = {};
+
+	if (!frame.file || !guard_enter(&binary->id, PART_DWARF))
+		return frame;
+	if (binary_debug_info(binary))
+		debug_info_first_line(binary_debug_info(binary), address, &scope);
+	guard_leave();
+	if (scope.path && scope.line) {
+		frame.file = g_string_chunk_insert_const(binary->texts,
+							 scope.path + scope.directory_bytes);
+		frame.line = scope.line;
+	}
+	g_free(scope.path);
+	return frame;
+}

@@ -12,12 +12,15 @@
 #define UNWIND_MAX_TEXT		1024
 #define UNWIND_MAX_REPLY	(4 << 20)
 
+/* The instruction pointer starts a function. Give only that, with the line that opens it. */
+#define UNWIND_FUNCTION_START	(1U << 0)
+
 /* The tables have no gaps between their rows. */
 struct unwind_request {
 	uint32_t size;
 	uint32_t pid;
 	uint32_t own_pid;
-	uint32_t pad;
+	uint32_t flags;			/* UNWIND_FUNCTION_START, or 0 */
 	uint64_t regs[KTAU_SAMPLE_REGS];
 	struct ktau_array addresses;	/* uint64_t: of futexes, or 0 */
 	struct ktau_array maps;		/* struct ktau_map_row, with valid offsets into @strings */

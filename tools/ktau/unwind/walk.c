@@ -117,6 +117,12 @@ static enum step_result visit(struct walk *walk, bool exact)
 		add_foreign_frame(walk, map, binary, address);
 		return step_by_frame_pointer(m);
 	}
+	if (walk->request->flags & UNWIND_FUNCTION_START) {
+		struct frame frame = binary_opening_frame(binary, pc - bias);
+
+		g_array_append_val(walk->frames, frame);
+		return STEP_OUTERMOST;
+	}
 	if (binary_has_code(binary, pc - bias, arch.sigreturn))
 		g_array_append_vals(walk->frames, &(struct frame){ "[signal]", .module = binary->module,
 								   .library = true }, 1);

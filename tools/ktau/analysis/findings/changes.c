@@ -22,7 +22,7 @@ static const struct {
 	[FINDING_KERNEL_LOCK] = { "waiting for locks in the kernel", "at" },
 	[FINDING_SLEEP] = { "in sleeps" },
 	[FINDING_SYSCALLS] = { "on the CPU in system calls", "in" },
-	[FINDING_IMBALANCE] = { "waiting for the slowest rank", "for" },
+	[FINDING_IMBALANCE] = { "waiting for the slowest rank or thread", "for" },
 	[FINDING_COMPUTE] = { "in the program's own code", "in" },
 };
 

@@ -133,6 +133,7 @@ struct search *findings_search(struct rd_recording *rec, const GPtrArray *thread
 	findings_keep_awaited(s);
 	findings_weigh_threads(s);
 	findings_weigh_stragglers(s);
+	findings_charge_openmp(s, threads);
 	findings_charge_imbalance(s);
 	s->idle_server = findings_idle_server(s);
 	rd_for_each(t, s->threads)
@@ -144,6 +145,7 @@ struct search *findings_search(struct rd_recording *rec, const GPtrArray *thread
 void findings_search_free(struct search *s)
 {
 	findings_free_threads(s);
+	openmp_free(s->openmp);
 	g_array_unref(s->charges);
 	g_hash_table_unref(s->places);
 	g_hash_table_unref(s->locks);
@@ -161,6 +163,8 @@ static double weight_of(const struct search *s, const struct charge *c)
 {
 	const struct thread_facts *other;
 
+	if (c->openmp)
+		return c->kind == FINDING_IMBALANCE ? c->openmp->nr_held : 1;
 	/* While a job is held up, all of its ranks are. */
 	if (c->kind == FINDING_IMBALANCE)
 		return s->job->ranks->len;
@@ -185,6 +189,7 @@ static void add_charge(const struct search *s, struct group *g, struct charge *c
 
 	g_ptr_array_add(g->charges, c);
 	g->routine = c->routine;
+	g->openmp = c->openmp;
 	g->ns += c->ns;
 	g->calls += c->calls;
 	g->weighted_ns += c->ns * weight;
@@ -228,10 +233,15 @@ static GPtrArray *group_charges(struct search *s)
 }
 
 /* An imbalance is measured against the job, without the time that its ranks took to start. */
+static uint64_t length_ns(const struct search *s)
+{
+	return s->job && s->job->span_ns ? s->job->span_ns : s->span_ns;
+}
+
 static double share_of(const struct search *s, const struct group *g, double all_ns)
 {
 	if (g->kind == FINDING_IMBALANCE)
-		return (double)g->ns / MAX(s->job->span_ns, 1);
+		return (double)g->ns / MAX(length_ns(s), 1);
 	return g->weighted_ns / MAX(all_ns, 1);
 }
 
@@ -282,7 +292,7 @@ static GPtrArray *choose(const struct search *s, const GPtrArray *groups)
 static struct finding *describe(struct search *s, struct group *g, bool last)
 {
 	const struct charge *top = group_top(g, object, &g->object_ns);
-	uint64_t whole_ns = g->kind == FINDING_IMBALANCE ? s->job->span_ns : s->total_ns;
+	uint64_t whole_ns = g->kind == FINDING_IMBALANCE ? length_ns(s) : s->total_ns;
 	double percent = 100.0 * MIN(g->ns, whole_ns) / MAX(whole_ns, 1);
 	struct finding *finding = g_new0(struct finding, 1);
 	GString *text = g_string_new(NULL);
@@ -291,7 +301,7 @@ static struct finding *describe(struct search *s, struct group *g, bool last)
 	g->placed = findings_top(g, offsetof(struct charge, place),
 				 g->object_ns >= g->ns / 2 || g->stall ? g->object : NULL, NULL);
 	g_string_printf(text, "%s (%.*f%%) ", text_duration(g->ns).s, percent < 1, percent);
-	kinds[g->kind].describe(s, g, text);
+	(g->openmp ? findings_describe_openmp : kinds[g->kind].describe)(s, g, text);
 	if (last)
 		findings_say_the_rest(s, text);
 

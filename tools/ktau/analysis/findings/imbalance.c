@@ -58,14 +58,14 @@ void findings_charge_imbalance(struct search *s)
 	g_autofree char *rank = NULL;
 	struct thread_facts *t;
 
-	if (!s->job || !s->threads->len || !delay_ns(s->job))
+	if (!s->job || !s->threads->len || delay_ns(s->job) <= s->openmp_lead_ns)
 		return;
 	if (s->job->imbalance->len) {
 		rank = g_strdup_printf("rank %d", delay_at(s->job, 0)->rank->number);
 		c.object = rd_intern(s->rec, rank);
 	}
 	c.thread = s->threads->pdata[0];
-	c.ns = delay_ns(s->job);
+	c.ns = delay_ns(s->job) - s->openmp_lead_ns;
 	g_array_append_val(s->charges, c);
 	rd_for_each(t, s->threads)
 		charge_places(s, t, c);

@@ -11,6 +11,7 @@
 #define KTAU_FINDINGS_INTERNAL_H
 
 #include "analysis/findings.h"
+#include "analysis/openmp.h"
 #include "analysis/processes.h"
 #include "util/text.h"
 
@@ -91,6 +92,7 @@ struct charge {
 	double stall_score;		/* and what it adds to the score of its finding */
 	const struct job_delay *delay;	/* if it made its rank hold up a job */
 	double delay_weight;		/* what it then weighs */
+	const struct openmp_wait *openmp;	/* if it is all that threads lost at a construct */
 };
 
 /* The charges of one finding. */
@@ -104,6 +106,7 @@ struct group {
 	double weighted_ns;
 	double score;			/* that, and what its stalls add */
 	const struct charge *stall;	/* the one with the highest score, or NULL */
+	const struct openmp_wait *openmp;	/* as in its charge */
 
 	/* These are set before it is described, and the family may change them. */
 	const char *object;		/* the one with most time, or NULL */
@@ -114,6 +117,7 @@ struct group {
 struct search {
 	struct rd_recording *rec;
 	const struct job *job;		/* NULL unless there are several ranks */
+	struct openmp *openmp;		/* or NULL */
 	struct processes *processes;
 	struct process_facts *process_facts;	/* by the index of the node */
 	GPtrArray *threads;		/* struct thread_facts */
@@ -130,6 +134,8 @@ struct search {
 
 	uint64_t total_ns;		/* but for what is idle, another thread's or KTAU's */
 	uint64_t mpi_ns;		/* of that, within MPI calls */
+	uint64_t openmp_ns;		/* of that, in waits of OpenMP that no imbalance explains */
+	uint64_t openmp_lead_ns;	/* of the job's imbalance, what that of threads explains */
 	struct rd_usage unexplained;	/* of that, the waits that no rule took */
 };
 
@@ -219,7 +225,6 @@ void findings_say_the_rest(const struct search *s, GString *text);
  * The families. A rule returns whether it takes the charge. A description follows "4.0 s (38%) ".
  */
 
-bool findings_is_collector(const struct rd_cell *cell);
 bool findings_cpu_rule(struct search *s, struct charge *c);
 void findings_describe_quota(struct search *s, struct group *g, GString *text);
 void findings_describe_neighbour(struct search *s, struct group *g, GString *text);
@@ -251,12 +256,15 @@ void findings_describe_sleep(struct search *s, struct group *g, GString *text);
 bool findings_syscall_rule(struct search *s, struct charge *c);
 void findings_describe_syscalls(struct search *s, struct group *g, GString *text);
 
-/* Whether the name is that of an MPI call in which ranks wait for each other. */
-bool findings_is_mpi_wait(const char *name);
 void findings_charge_imbalance(struct search *s);
 /* What holds up one rank holds up all, and so weighs that much more. */
 void findings_weigh_stragglers(struct search *s);
 void findings_describe_imbalance(struct search *s, struct group *g, GString *text);
+
+/* For a node of which rd_node_waits() holds. */
+void findings_add_openmp_wait(struct thread_facts *t, const struct rd_node *node);
+void findings_charge_openmp(struct search *s, const GPtrArray *threads);
+void findings_describe_openmp(struct search *s, struct group *g, GString *text);
 
 bool findings_compute_rule(struct search *s, struct charge *c);
 void findings_describe_compute(struct search *s, struct group *g, GString *text);

@@ -179,7 +179,7 @@ static void note_regions(struct thread_facts *t, const struct rd_profile *p)
 	for (region = p->regions + 1; region < p->regions + p->nr_regions; region++) {
 		rd_usage_for_each(row, &region->self) {
 			best = g_hash_table_lookup(most, row->cell) ?: p->regions;
-			if (is_mpi(region) ||
+			if (is_mpi(region) || rd_is_construct(region, OMP_WAITS) ||
 			    row->excl_ns <= rd_usage_get(&best->self, row->cell)->excl_ns)
 				continue;
 			t->regions = t->regions ?: g_hash_table_new(NULL, NULL);
@@ -207,7 +207,9 @@ static void add_mpi_call(struct thread_facts *t, const struct rd_usage *self)
 static void add_profile(struct search *s, struct thread_facts *t, const struct rd_profile *p)
 {
 	for (const struct rd_node *node = p->nodes; node < p->nodes + p->nr_nodes; node++) {
-		if (!is_mpi(node->region)) {
+		if (rd_node_waits(p, node)) {
+			findings_add_openmp_wait(t, node);
+		} else if (!is_mpi(node->region)) {
 			findings_flatten(&t->usage, &node->self);
 			add_functions(&t->usage, &node->self);
 		} else if (findings_is_mpi_wait(node->region->name)) {

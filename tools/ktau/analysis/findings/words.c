@@ -163,6 +163,9 @@ void findings_say_the_rest(const struct search *s, GString *text)
 	if (s->mpi_ns > s->total_ns / 10)
 		g_string_append_printf(text, " Another %s went to MPI calls.",
 				       text_duration(s->mpi_ns).s);
+	if (s->openmp_ns > s->total_ns / 10)
+		g_string_append_printf(text, " Another %s went to OpenMP's barriers and waits for tasks.",
+				       text_duration(s->openmp_ns).s);
 	rd_for_each(row, rows)
 		ns += row->excl_ns;
 	if (!wait || ns < s->total_ns / 5)

@@ -158,6 +158,8 @@ static const char *state_of(const struct tree_node *node)
 
 	if (!event)
 		return "user";
+	if (rd_is_spinning(node->cell))
+		return "spinning";
 	return rd_is_off_cpu(event) ? event->name : "kernel";
 }
 

@@ -72,7 +72,8 @@ static const char *state_of(const struct tree_node *node)
 	if (!node->cell)
 		return "region";
 	if (node->cell->kind == RD_WAIT)
-		return node->cell->wait->idle ? "idle" : job_cause_names[REC_NOISE_BLOCKED];
+		return node->cell->wait->idle ? "idle" :
+		       node->cell->wait->awake ? "spinning" : job_cause_names[REC_NOISE_BLOCKED];
 	for (; node && node->cell; node = node->parent) {
 		const struct rd_cell *event = node->cell->kind == RD_PATH ? node->cell->event :
 									    node->cell;
@@ -145,7 +146,8 @@ void html_flame_graph(const struct report *r)
 
 	html(r, "<section id='flame'><h2>Wall time by stack</h2>\n");
 	put_notes(r, &graph, &time);
-	html_legend(r, (const char *[]){ "region", "library", "idle", NULL });
+	html_legend(r, (const char *[]){ "region", "library", "idle", r->openmp ? "spinning" : NULL,
+					 NULL });
 	put_controls(r, time.total_ns);
 	put_data(r, &graph, time.first);
 	html(r, "</section>\n");

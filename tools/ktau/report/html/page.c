@@ -124,6 +124,11 @@ void report_html(const struct report *r)
 	quote(r, report_header);
 	html(r, "</section>\n");
 	html_stragglers(r, r->job);
+	if (r->openmp) {
+		html(r, "<section id='openmp'><h2>Where the threads of OpenMP waited</h2>\n");
+		quote(r, report_openmp);
+		html(r, "</section>\n");
+	}
 	html_flame_graph(r);
 	html_waits(r);
 	html_stalls(r);

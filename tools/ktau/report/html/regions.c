@@ -51,16 +51,24 @@ static void region_row(const struct report *r, const struct summary_region *regi
 		       uint64_t longest_ns)
 {
 	const struct rd_region *sum = &region->sum;
+	struct summary_shares shares = summary_less_idle(summary_shares(&sum->self),
+							 region->idle_self_ns);
 	uint64_t ns[JOB_CAUSES] = {}, self_ns = shown_ns(r, region);
+	const struct rd_row *row;
 
 	job_causes_add(&sum->self, ns);
-	ns[REC_NOISE_BLOCKED] = rd_minus(ns[REC_NOISE_BLOCKED], region->idle_self_ns);
+	rd_usage_for_each(row, &sum->self) {
+		if (rd_is_spinning(row->cell))
+			ns[job_cause_of(row->cell->event)] -= row->excl_ns;
+	}
+	ns[REC_NOISE_BLOCKED] = shares.blocked_ns;
 	html(r, "<tr><td class='name' title='%s'>%s<td class='number'>%s<td class='number'>%s",
 	     sum->name, sum->name, text_count(sum->calls).s, text_duration(self_ns).s);
 	html(r, "<td class='track'><div class='bar' style='width: %f%%'>",
 	     html_percent(self_ns, longest_ns));
 	for (int i = 0; i < JOB_CAUSES; i++)
 		segment(r, job_cause_names[html_causes[i]], ns[html_causes[i]], self_ns);
+	segment(r, "spinning", shares.spinning_ns, self_ns);
 	segment(r, "idle", r->all ? region->idle_self_ns : 0, self_ns);
 	segment(r, "absent", region->absent_self_ns, self_ns);
 	html(r, "</div>\n");
@@ -79,7 +87,7 @@ void html_bars(const struct report *r)
 	html(r, "<p class='note'>Without the regions inside each, summed over all threads.%s%s</p>\n",
 	     r->all || !r->summary->idle_ns ? "" : " Idle waits are left out.",
 	     r->summary->nr_absent ? " Hatched time has no kernel data." : "");
-	html_legend(r, NULL);
+	html_legend(r, (const char *const[]){ r->openmp ? "spinning" : NULL, NULL });
 	html(r, "<table><tr><th>region<th class='number'>calls<th class='number'>self<th>\n");
 	for (unsigned int i = 0; i < shown; i++)
 		region_row(r, regions->pdata[i], longest_ns);

@@ -24,7 +24,7 @@ const char html_style[] =
 	".user { background: #8ec5ec } .syscall { background: #6cc5a1 }\n"
 	".fault { background: #f0dc5a } .irq { background: #d590bb }\n"
 	".softirq { background: #b9a5e8 } .preempted { background: #f07f4f }\n"
-	".runnable { background: #f5b95c } .blocked { background: #c4cad1 }\n"
+	".runnable { background: #f5b95c } .blocked { background: #c4cad1 } .spinning { background: #a9a3c9 }\n"
 	".region { background: #d9cdb4 } .library { background: #c5e0f3 } .idle { background: #e9ecef }\n"
 	".absent { background: repeating-linear-gradient(45deg, #c4cad1 0 4px, #eef0f2 4px 8px) }\n"
 	".legend span { margin-right: 12px; white-space: nowrap }\n"

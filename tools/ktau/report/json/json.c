@@ -399,6 +399,7 @@ void report_json(const struct report *r)
 	processes_free(processes);
 	report_json_io(w, r);
 	report_json_job(w, r->job);
+	report_json_openmp(w, r);
 	put_unwrapped(w, r->rec);
 	put_unwrapped_programs(w, r->rec);
 	/* This comes last, because each of the steps above may still find damage. */

@@ -29,4 +29,7 @@ void report_json_command(struct json_writer *w, const struct rd_process *process
 /* The members "processes" and "chain". */
 void report_json_processes(struct json_writer *w, const struct processes *processes);
 
+/* openmp.c: the member "openmp". */
+void report_json_openmp(struct json_writer *w, const struct report *r);
+
 #endif /* KTAU_REPORT_JSON_PARTS_H */

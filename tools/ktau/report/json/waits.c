@@ -39,6 +39,8 @@ static void put_wait(struct json_writer *w, const struct rd_row *row)
 	json_put_string(w, "call", wait->call ? wait->call->name : NULL);
 	json_put_string(w, "object", wait->object);
 	json_put_boolean(w, "idle", wait->idle);
+	if (wait->awake)
+		json_put_string(w, "spinning_in", wait->awake->name);
 	json_put_number(w, "calls", row->calls);
 	json_put_number(w, "excl_ns", row->excl_ns);
 	json_put_number_if(w, "max_ns", row->incl_ns || !row->excl_ns, row->incl_ns);

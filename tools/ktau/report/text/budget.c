@@ -13,6 +13,7 @@
 enum {
 	LINE_SYSCALLS = RD_NR_BUILTINS,
 	LINE_FUNCTIONS,
+	LINE_SPINNING,
 	LINE_ABSENT,
 	NR_LINES,
 };
@@ -32,6 +33,7 @@ static const struct {
 	{ RD_ENTRY, "entry" },
 	{ KTAU_EV_IRQ, "irq" },
 	{ KTAU_EV_SOFTIRQ, "softirq" },
+	{ LINE_SPINNING, "spinning" },
 	{ KTAU_EV_BLOCKED, "blocked" },
 	{ KTAU_EV_RUNNABLE, "runnable" },
 	{ KTAU_EV_PREEMPTED, "preempted" },
@@ -39,19 +41,27 @@ static const struct {
 	{ LINE_ABSENT, "no kernel data" },
 };
 
+static int line_of(const struct rd_cell *event)
+{
+	return event->kind == RD_BUILTIN ? (int)event->id :
+	       event->kind == RD_SYSCALL ? LINE_SYSCALLS : LINE_FUNCTIONS;
+}
+
 static void sum_lines(const struct summary_region *region, struct rd_row *lines)
 {
 	const struct rd_row *row;
 
 	rd_usage_for_each(row, &region->sum.usage) {
-		enum rd_cell_kind kind = row->cell->kind;
-		struct rd_row *line = &lines[kind == RD_BUILTIN ? row->cell->id :
-					     kind == RD_SYSCALL ? LINE_SYSCALLS : LINE_FUNCTIONS];
+		struct rd_row *line = &lines[line_of(row->cell)];
 
-		if (RD_KIND(kind) & RD_EVENTS) {
+		if (RD_KIND(row->cell->kind) & RD_EVENTS) {
 			line->cell = row->cell;
 			line->calls += row->calls;
 			line->excl_ns += row->excl_ns;
+		} else if (rd_is_spinning(row->cell)) {
+			lines[line_of(row->cell->event)].excl_ns -= row->excl_ns;
+			lines[LINE_SPINNING].calls += row->calls;
+			lines[LINE_SPINNING].excl_ns += row->excl_ns;
 		}
 	}
 	lines[LINE_ABSENT].excl_ns = region->absent_ns;
@@ -65,7 +75,7 @@ static struct rd_row main_waker(const struct rd_usage *usage)
 	struct rd_row best;
 
 	rd_usage_for_each(row, usage) {
-		if (row->cell->kind == RD_WAIT && !row->cell->wait->idle)
+		if (row->cell->kind == RD_WAIT && !row->cell->wait->idle && !row->cell->wait->awake)
 			rd_usage_add_row(&wakers, &(struct rd_row){ row->cell->wait->waker, 0, 0,
 								    row->excl_ns });
 	}
@@ -92,14 +102,17 @@ static char *main_culprit(const struct rd_usage *usage, const struct rd_row *lin
 			       100.0 * MIN(row->excl_ns, line->excl_ns) / line->excl_ns, phrase);
 }
 
-static void take_idle_out(struct rd_row *blocked, const struct rd_usage *usage)
+static void take_idle_out(struct rd_row *lines, const struct rd_usage *usage)
 {
 	const struct rd_row *row;
 
 	rd_usage_for_each(row, usage) {
 		if (row->cell->kind == RD_WAIT && row->cell->wait->idle) {
-			blocked->calls = rd_minus(blocked->calls, row->calls);
-			blocked->excl_ns = rd_minus(blocked->excl_ns, row->excl_ns);
+			struct rd_row *line = &lines[row->cell->wait->awake ? LINE_SPINNING :
+									      KTAU_EV_BLOCKED];
+
+			line->calls = rd_minus(line->calls, row->calls);
+			line->excl_ns = rd_minus(line->excl_ns, row->excl_ns);
 		}
 	}
 }
@@ -114,7 +127,7 @@ void report_region_budget(const struct report *r, const struct summary_region *r
 
 	sum_lines(region, lines);
 	if (idle_ns)
-		take_idle_out(&lines[KTAU_EV_BLOCKED], usage);
+		take_idle_out(lines, usage);
 	for (size_t i = 0; i < G_N_ELEMENTS(budget_lines); i++) {
 		const struct rd_row *line = &lines[budget_lines[i].line];
 		double share = (double)MIN(line->excl_ns, whole) / MAX(whole, 1);

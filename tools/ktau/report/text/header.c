@@ -142,7 +142,7 @@ void report_header(const struct report *r)
 	rd_for_each(process, rec->processes)
 		switched_off += process->switched_off;
 	if (!rec->complete || r->summary->nr_absent || rec->gone->len || switched_off ||
-	    unwrapped->len || rec->unwrapped->len || rec->nr_notes)
+	    unwrapped->len || rec->unwrapped->len || report_unseen_openmp(r, false) || rec->nr_notes)
 		fputc('\n', r->out);
 
 	if (!rec->complete)
@@ -157,6 +157,7 @@ void report_header(const struct report *r)
 	print_notes(r);
 	print_unwrapped_programs(r);
 	print_unwrapped(r, unwrapped);
+	report_unseen_openmp(r, true);
 	gone = rec->gone->len ? rec->gone->pdata[0] : NULL;
 	if (gone)
 		paragraph(r->out, 0, 2,

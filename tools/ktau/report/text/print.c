@@ -14,7 +14,7 @@ static void print_options(const struct report *r)
 
 /* The parts of the overview, in the order in which they are printed. */
 enum part_id {
-	HEADER, FINDINGS, JOB, JOB_DETAILS, BUDGET, WAITS, IDLE_WAITS, STALLS, SYSCALLS, FUNCTIONS,
+	HEADER, FINDINGS, JOB, JOB_DETAILS, OPENMP, BUDGET, WAITS, IDLE_WAITS, STALLS, SYSCALLS, FUNCTIONS,
 	LONGEST, CULPRITS, PROCESSES, THREADS, REGIONS, REGION_CALLS, IO, VALUES, OPTIONS, FOOTER,
 	NR_PARTS,
 };
@@ -24,6 +24,7 @@ static void (*const printers[NR_PARTS])(const struct report *r) = {
 	[FINDINGS] = report_findings,
 	[JOB] = report_job,
 	[JOB_DETAILS] = report_job_details,
+	[OPENMP] = report_openmp,
 	[BUDGET] = report_budget,
 	[WAITS] = report_waits,
 	[IDLE_WAITS] = report_idle_waits,
@@ -53,6 +54,7 @@ static const struct {
 	enum part_id id;
 	unsigned int rows;
 } steps[] = {
+	{ OPENMP, FEW_ROWS },
 	{ FUNCTIONS, FEW_ROWS }, { REGIONS, FEW_ROWS }, { BUDGET, FEW_ROWS },
 	{ REGION_CALLS, FEW_ROWS }, { WAITS, FEW_ROWS }, { VALUES, FEW_ROWS },
 	{ PROCESSES, FEW_ROWS }, { STALLS, FEW_ROWS }, { SYSCALLS, FEW_ROWS },
@@ -60,6 +62,7 @@ static const struct {
 	{ IO, MORE_ROWS }, { FUNCTIONS, MORE_ROWS }, { REGIONS, MORE_ROWS },
 	{ REGION_CALLS, MORE_ROWS }, { JOB, MORE_ROWS }, { JOB_DETAILS, FEW_ROWS },
 	{ PROCESSES, MORE_ROWS }, { SYSCALLS, MORE_ROWS }, { WAITS, MORE_ROWS },
+	{ OPENMP, MORE_ROWS },
 	{ CULPRITS, FEW_ROWS }, { THREADS, MORE_ROWS }, { VALUES, MANY_ROWS }, { LONGEST, FEW_ROWS },
 	{ REGIONS, MANY_ROWS }, { REGION_CALLS, MANY_ROWS }, { FUNCTIONS, MANY_ROWS },
 };
@@ -128,6 +131,7 @@ static void print_sections(const struct report *r, unsigned int sections)
 	if (sections & REPORT_THREADS)
 		report_threads(r);
 	if (sections & REPORT_WAITS) {
+		report_openmp(r);
 		report_waits(r);
 		report_culprits(r);
 		report_stalls(r);

@@ -43,6 +43,11 @@ void report_threads(const struct report *r);
 const char *report_thread_rows(const struct report *r);
 void report_processes(const struct report *r);
 
+/* Where the threads of OpenMP waited, if there are any. */
+void report_openmp(const struct report *r);
+/* Whether a runtime of OpenMP was not measured. If it @prints, it also says why. */
+bool report_unseen_openmp(const struct report *r, bool prints);
+
 /* Groups, values, marks and messages. */
 void report_values(const struct report *r);
 /* It prints nothing unless I/O was recorded or expected. */

@@ -84,19 +84,21 @@ static void print_overview(const struct report *r, const GPtrArray *regions, con
 	unsigned int shown = report_limit(r, regions->len, OVERVIEW_SHOWN);
 	g_autofree char *headings = g_strdup_printf("<%s|>%s|>time|>self|%s", what,
 						    *what == 'r' ? "calls" : "threads",
-						    ">user|>kernel|>blocked|>no CPU");
+						    ">user|>kernel|>spinning|>blocked|>no CPU");
 	struct table *table = table_new(headings);
 
 	for (unsigned int i = 0; i < shown; i++) {
 		const struct summary_region *region = regions->pdata[i];
 		const struct rd_region *sum = &region->sum;
-		struct summary_shares shares = summary_shares(&sum->usage);
 		uint64_t known_ns = sum->incl_ns - region->absent_ns;
 		uint64_t whole = report_whole_ns(r, known_ns, rd_usage_idle_ns(&sum->usage));
+		struct summary_shares shares = summary_less_idle(summary_shares(&sum->usage),
+								 known_ns - whole);
 		struct text parts[] = {
 			text_percent(shares.user_ns, whole),
 			text_percent(shares.kernel_ns, whole),
-			text_percent(rd_minus(shares.blocked_ns, known_ns - whole), whole),
+			shares.spinning_ns ? text_percent(shares.spinning_ns, whole) : (struct text){},
+			text_percent(shares.blocked_ns, whole),
 			text_percent(shares.queued_ns, whole),
 		};
 
@@ -104,7 +106,7 @@ static void print_overview(const struct report *r, const GPtrArray *regions, con
 			parts[p].s[0] = 0;
 		table_row(table, sum->name, text_count(sum->calls).s, text_duration(sum->incl_ns).s,
 			  text_duration(sum->excl_ns).s, parts[0].s, parts[1].s, parts[2].s,
-			  parts[3].s);
+			  parts[3].s, parts[4].s);
 	}
 	table_print(table, r->out);
 	report_more(r, regions->len, shown, *what == 'r' ? "regions" : "programs");

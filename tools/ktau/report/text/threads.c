@@ -17,16 +17,18 @@ static void add_thread(const struct report *r, struct table *table, const struct
 {
 	g_autofree char *name = thread_text(r->rec, t->thread);
 	uint64_t whole = report_whole_ns(r, t->ns, t->idle_ns), idle_ns = t->ns - whole;
+	struct summary_shares shares = summary_less_idle(t->shares, idle_ns);
 
 	whole = t->thread->watch ? whole : 0;
 	if (r->summary->nr_absent == r->summary->threads->len)
-		table_row(table, name, text_duration(t->ns).s, NULL, NULL, NULL, NULL, NULL);
+		table_row(table, name, text_duration(t->ns).s, NULL, NULL, NULL, NULL, NULL, NULL);
 	else
 		table_row(table, name, text_duration(t->ns - idle_ns).s,
-			  text_percent(t->shares.user_ns, whole).s,
-			  text_percent(t->shares.kernel_ns, whole).s,
-			  text_percent(rd_minus(t->shares.blocked_ns, idle_ns), whole).s,
-			  text_percent(t->shares.queued_ns, whole).s,
+			  text_percent(shares.user_ns, whole).s,
+			  text_percent(shares.kernel_ns, whole).s,
+			  shares.spinning_ns ? text_percent(shares.spinning_ns, whole).s : NULL,
+			  text_percent(shares.blocked_ns, whole).s,
+			  text_percent(shares.queued_ns, whole).s,
 			  idle_ns ? text_duration(idle_ns).s : NULL);
 }
 
@@ -44,7 +46,7 @@ void report_threads(const struct report *r)
 		return;
 	if (!r->rows)
 		report_title(r, "Threads, the busiest first");
-	table = table_new("<thread|>time|>user|>kernel|>blocked|>no CPU|>idle");
+	table = table_new("<thread|>time|>user|>kernel|>spinning|>blocked|>no CPU|>idle");
 	for (unsigned int i = 0; i < shown; i++)
 		add_thread(r, table, &g_array_index(threads, struct summary_thread, i));
 	table_print(table, r->out);

@@ -37,7 +37,7 @@ static int by_times(const void *a, const void *b)
 
 static char *key_of(const struct rd_wait *wait, const struct rd_stack *frame)
 {
-	return g_strdup_printf("%d %p %p %p %u", wait->reason, wait->call, wait->object,
+	return g_strdup_printf("%d %d %p %p %p %u", wait->reason, !wait->awake, wait->call, wait->object,
 			       frame ? frame->function : NULL, frame ? frame->line : 0);
 }
 
@@ -91,6 +91,8 @@ static char *line_text(const struct report *r, const struct line *line)
 
 		g_string_append_printf(text, " %s", object);
 	}
+	if (wait->awake)
+		g_string_append(text, ", spinning");
 	if (wait->call)
 		g_string_append_printf(text, ", %s", wait->call->name);
 	if (wait->site && (!r->rows || wait->reason == KTAU_WAIT_OTHER))
@@ -142,8 +144,8 @@ static bool has_waits(const struct report *r)
 
 	rd_for_each(thread, r->threads) {
 		if (thread->has_waits)
-			return rd_usage_get(&r->summary->usage,
-					    r->rec->builtin[KTAU_EV_BLOCKED])->excl_ns;
+			return r->openmp || rd_usage_get(&r->summary->usage,
+							 r->rec->builtin[KTAU_EV_BLOCKED])->excl_ns;
 	}
 	return false;
 }
