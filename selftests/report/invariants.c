@@ -142,8 +142,11 @@ static void check_intervals(struct rd_recording *rec)
 		return;
 	processes = processes_new(rec);
 	rd_choose(rec, (struct rd_stretch){ intervals->len / 2, intervals->len - intervals->len / 2 });
-	rd_for_each(thread, rec->threads)
+	rd_for_each(thread, rec->threads) {
 		check_profile(rec, thread, processes);
+		if (!thread->absent)
+			check_timeline(rec, thread);
+	}
 	check_chain(processes);
 	processes_free(processes);
 	rd_choose(rec, (struct rd_stretch){ 0, intervals->len });

@@ -8,6 +8,7 @@
 #include "export/export.h"
 #include "export/fileset.h"
 #include "util/util.h"
+#include "when.h"
 
 #define TIMELINE	(1U << 0)
 #define STACKS		(1U << 1)	/* of wall time, which leave idle waits out */
@@ -101,29 +102,60 @@ static void explain_empty_timeline(const struct rd_source *source)
 	tool_note("threads show only from start to end, as %s", reasons[source->trace]);
 }
 
-static int export(const struct format *format, struct export *e, char **paths)
+/* No format has a place for what the header of a report says. */
+static void tell_stretch(const struct format *format, const struct export *e, const struct stretch_fit *fit)
 {
+	g_autofree char *wider = stretch_why_wider(e->rec, fit);
+	g_autofree char *text = stretch_chosen_text(e->rec);
+	unsigned int cut = e->cut_messages ? g_hash_table_size(e->cut_messages) : 0;
+
+	tool_note("exporting %s%s%s", text, wider ? ". " : "", wider ?: "");
+	if (!(format->flags & TIMELINE) && stretch_lacks_regions(e->rec))
+		tool_note("%s", stretch_no_regions);
+	if (cut)
+		tool_note("messages with only one end in that stretch are left out: %u", cut);
+}
+
+static int write_all(const struct format *format, struct export *e, const struct stretch_fit *fit)
+{
+	g_autoptr(GPtrArray) threads = stretch_threads(e->rec);
+	g_autoptr(GHashTable) cut =
+		e->rec->partial && (format->flags & TIMELINE) ? export_find_cut_messages(e) : NULL;
+	int status;
+
+	e->cut_messages = cut;
+	if (fit->asked)
+		tell_stretch(format, e, fit);
+	if ((format->flags & TIMELINE) && !e->rec->trace_bytes)
+		explain_empty_timeline(e->rec->sources->pdata[0]);
+	if (format->suffix)
+		status = write_file(format, e);
+	else if (threads->len)
+		status = format->set ? write_set(format, e) : format->write(e);
+	else
+		status = tool_error("the %s has no thread, and %s needs one",
+				    e->rec->partial ? "stretch" : "recording", format->name);
+	progress_end();
+	input_warn(e->rec);
+	e->cut_messages = NULL;
+	return status;
+}
+
+static int export(const struct format *format, struct export *e, const struct range *range, char **paths)
+{
+	struct stretch_fit fit;
 	int status;
 
 	e->rec = input_open(paths);
 	if (!e->rec)
 		return EXIT_FAILURE;
 	input_name_runs(e->rec);
-	if ((format->flags & TIMELINE) && !e->rec->trace_bytes)
-		explain_empty_timeline(e->rec->sources->pdata[0]);
-	if (format->suffix)
-		status = write_file(format, e);
-	else if (e->rec->threads->len)
-		status = format->set ? write_set(format, e) : format->write(e);
-	else
-		status = tool_error("the recording has no thread, and %s needs one", format->name);
-	progress_end();
-	input_warn(e->rec);
+	status = range_choose(e->rec, range, &fit) ?: write_all(format, e, &fit);
 	rd_close(e->rec);
 	return status;
 }
 
-static int check_and_export(const char *name, struct export *e, char **paths)
+static int check_and_export(const char *name, struct export *e, const struct range *range, char **paths)
 {
 	const struct format *format = find_format(name, e->path);
 
@@ -143,13 +175,15 @@ static int check_and_export(const char *name, struct export *e, char **paths)
 		return tool_usage("--all is for -f pprof and -f folded; other formats leave nothing out");
 	if (e->callpath && (e->callpath < 0 || format->write != export_tau_profile))
 		return tool_usage("--callpath takes a depth such as 2, and is for -f tau-profile");
-	return export(format, e, paths);
+	return export(format, e, range, paths);
 }
 
 int cmd_export(int argc, char **argv)
 {
 	g_autofree char *name = NULL;
 	g_autofree char *path = NULL;
+	g_autofree char *since = NULL;
+	g_autofree char *until = NULL;
 	gboolean all = FALSE, merge = FALSE;
 	int callpath = 0;
 	const GOptionEntry options[] = {
@@ -161,6 +195,7 @@ int cmd_export(int argc, char **argv)
 		  "tau-trace: write one tau.trc, ordered by time", NULL },
 		{ "callpath", 0, 0, G_OPTION_ARG_INT, &callpath,
 		  "tau-profile: add call paths of up to N regions", "N" },
+		RANGE_OPTIONS(&since, &until),
 		{}
 	};
 	const struct tool_syntax syntax = {
@@ -173,9 +208,10 @@ int cmd_export(int argc, char **argv)
 			   "  ktau export -f folded | flamegraph.pl --countname ns >t.svg",
 		.options = options,
 	};
+	struct range range;
 	struct export e;
 
 	tool_parse(&syntax, argc, argv);
 	e = (struct export){ .path = path, .all = all, .merge = merge, .callpath = callpath };
-	return check_and_export(name, &e, argv + 1);
+	return range_parse(&range, since, until, argv + 1) ?: check_and_export(name, &e, &range, argv + 1);
 }

@@ -99,7 +99,8 @@ int export_csv(const struct export *e)
 
 	fputs(HEADINGS "\n", e->out);
 	rd_for_each(thread, e->rec->threads) {
-		print_thread(e, thread);
+		if (!thread->absent)
+			print_thread(e, thread);
 		if (e->out != stdout)
 			progress("exporting", thread->index, e->rec->threads->len);
 	}

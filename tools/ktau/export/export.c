@@ -10,10 +10,14 @@
 const struct rd_step *export_next(const struct export *e, struct rd_timeline *timeline)
 {
 	static unsigned int steps;
+	const struct rd_step *step;
 
 	if (!(++steps % STEPS_FOR_PROGRESS))
 		progress("exporting", rd_timeline_progress(e->rec), e->rec->trace_bytes);
-	return rd_timeline_next(timeline);
+	do {
+		step = rd_timeline_next(timeline);
+	} while (e->cut_messages && step && export_is_cut_message(e, rd_timeline_thread(timeline), step));
+	return step;
 }
 
 void export_note_idle(uint64_t ns)

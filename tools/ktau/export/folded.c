@@ -2,6 +2,7 @@
 /* Folded stacks for flame graph tools: frames joined by ";", a space, and nanoseconds. */
 #include <inttypes.h>
 
+#include "analysis/stretch.h"
 #include "analysis/wall_time.h"
 #include "export.h"
 #include "util/util.h"
@@ -9,8 +10,9 @@
 int export_folded(const struct export *e)
 {
 	g_autoptr(GArray) ends = g_array_new(FALSE, TRUE, sizeof(size_t));
+	g_autoptr(GPtrArray) threads = stretch_threads(e->rec);
 	struct wall_time time =
-		wall_time_load(e->rec, NULL, e->all ? WALL_TIME_IDLE : 0, progress_profiles);
+		wall_time_load(e->rec, threads, e->all ? WALL_TIME_IDLE : 0, progress_profiles);
 	const struct tree_node *node = time.first;
 	g_autoptr(GString) stack = g_string_new(NULL);
 

@@ -33,6 +33,36 @@ static void add_rank(struct nodes *nodes, struct rd_process *process)
 			    GINT_TO_POINTER(nodes->processes->len));
 }
 
+static bool is_present(const struct rd_process *process)
+{
+	const struct rd_thread *thread;
+
+	rd_for_each(thread, process->threads) {
+		if (!thread->absent)
+			return true;
+	}
+	return false;
+}
+
+static void list_threads(struct nodes *nodes)
+{
+	const struct rd_process *process;
+	struct rd_thread *thread;
+
+	nodes->threads = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	nodes->nr_threads = 0;
+	rd_for_each(process, nodes->processes) {
+		GPtrArray *threads = g_ptr_array_new();
+
+		rd_for_each(thread, process->threads) {
+			if (!thread->absent)
+				g_ptr_array_add(threads, thread);
+		}
+		g_ptr_array_add(nodes->threads, threads);
+		nodes->nr_threads += threads->len;
+	}
+}
+
 void nodes_init(struct nodes *nodes, const struct rd_recording *rec)
 {
 	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
@@ -42,7 +72,10 @@ void nodes_init(struct nodes *nodes, const struct rd_recording *rec)
 
 	nodes->processes = g_ptr_array_new();
 	nodes->jobs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-	g_ptr_array_extend(sorted, rec->processes, NULL, NULL);
+	rd_for_each(process, rec->processes) {
+		if (!rec->partial || is_present(process))
+			g_ptr_array_add(sorted, process);
+	}
 	g_ptr_array_sort(sorted, by_rank);
 	rd_for_each(process, sorted) {
 		if (process->rank < 0 || nodes_find(nodes, process, process->rank) >= 0) {
@@ -53,6 +86,7 @@ void nodes_init(struct nodes *nodes, const struct rd_recording *rec)
 		add_rank(nodes, process);
 	}
 	g_ptr_array_extend(nodes->processes, others, NULL, NULL);
+	list_threads(nodes);
 	if (renumbered)
 		tool_note("ranks are missing or repeated, so they are numbered anew, from 0");
 }
@@ -60,5 +94,6 @@ void nodes_init(struct nodes *nodes, const struct rd_recording *rec)
 void nodes_clear(struct nodes *nodes)
 {
 	g_ptr_array_unref(nodes->processes);
+	g_ptr_array_unref(nodes->threads);
 	g_hash_table_unref(nodes->jobs);
 }

@@ -51,6 +51,7 @@ void rd_past_free(void *data)
 	g_clear_pointer(&past->sum, g_array_unref);
 	g_clear_pointer(&past->meanings, g_array_unref);
 	g_clear_pointer(&past->chosen, g_array_unref);
+	g_clear_pointer(&past->earlier, g_array_unref);
 	g_free(past);
 }
 

@@ -40,6 +40,7 @@ struct rd_past {
 
 	/* Under a partial choice. */
 	GArray *chosen;			/* rows, with user; or NULL */
+	GArray *earlier;		/* likewise before the stretch, once rd_sum_earlier() has run */
 	uint64_t chosen_ns;
 	uint64_t chosen_entry_ns;
 	uint64_t whole_start_ns, whole_end_ns;
@@ -77,5 +78,7 @@ const struct rd_cell *rd_meaning_of(const struct rd_thread_priv *priv, uint32_t 
 
 /* stretch.c: give a snapshot the counters of the chosen stretch, or those that extend it. */
 void rd_adjust_snapshot(const struct rd_thread_priv *priv, struct ktau_thread *c);
+/* Give each thread its rows before the chosen stretch, unless it has them. */
+void rd_sum_earlier(struct rd_reader *r);
 
 #endif /* KTAU_READ_HISTORY_H */

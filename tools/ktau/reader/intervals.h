@@ -34,7 +34,7 @@ unsigned int rd_interval_find(struct rd_recording *rec, uint64_t time_ns);
  * From now on, the threads and their profiles are only what lies in @stretch; rec->partial says
  * whether that is less than the run. A partial profile has no regions and no latencies, and of the
  * longest calls and stalls those of the run that reach into the stretch. A thread with no time in it
- * is marked as absent. Timelines are not affected. Each call reads the whole history.
+ * is marked as absent. Timelines are cut to the stretch. Each call reads the whole history.
  */
 void rd_choose(struct rd_recording *rec, struct rd_stretch stretch);
 /* At first, all intervals are chosen. */

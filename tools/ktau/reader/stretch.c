@@ -11,6 +11,7 @@ struct choice {
 	struct rd_reader *r;
 	unsigned int first, last;
 	GArray *rows;
+	bool earlier;		/* these are the intervals before the chosen ones */
 };
 
 static bool is_chosen(void *context, const struct rd_placed *placed)
@@ -40,8 +41,8 @@ static void add_piece(void *context, const struct rd_placed *placed, const GArra
 			rd_placed_share(c->r, placed, row->excl_ns, c->first, c->last),
 		};
 	}
-	rd_rows_add(past->chosen, c->rows, 1);
-	past->chosen_entry_ns += entry_ns;
+	rd_rows_add(c->earlier ? past->earlier : past->chosen, c->rows, 1);
+	past->chosen_entry_ns += c->earlier ? 0 : entry_ns;
 }
 
 /* The stamp of @process for a time on the time line, near enough to bound a thread's life. */
@@ -80,6 +81,7 @@ static void choose_all(struct rd_reader *r)
 		struct rd_past *past = rd_past_of(r, priv);
 
 		g_clear_pointer(&past->chosen, g_array_unref);
+		g_clear_pointer(&past->earlier, g_array_unref);
 		priv->thread.start_ns = past->whole_start_ns;
 		priv->thread.end_ns = past->whole_end_ns;
 		priv->thread.absent = false;
@@ -90,7 +92,7 @@ static void choose_all(struct rd_reader *r)
 void rd_choose(struct rd_recording *rec, struct rd_stretch stretch)
 {
 	g_autoptr(GArray) rows = rd_rows_new();
-	struct choice c = { rd_reader_of(rec), stretch.first, stretch.first + stretch.count - 1, rows };
+	struct choice c = { rd_reader_of(rec), stretch.first, stretch.first + stretch.count - 1, .rows = rows };
 	struct rd_thread_priv *priv;
 
 	g_assert(stretch.count && c.last < rd_intervals(rec)->len);
@@ -109,6 +111,21 @@ void rd_choose(struct rd_recording *rec, struct rd_stretch stretch)
 	rd_for_each(priv, rec->threads)
 		clip(&c, priv);
 	rec->partial = true;
+}
+
+void rd_sum_earlier(struct rd_reader *r)
+{
+	g_autoptr(GArray) rows = rd_rows_new();
+	struct choice c = { r, 0, r->first_chosen - 1, rows, true };
+	struct rd_thread_priv *priv;
+
+	rd_for_each(priv, r->rec.threads) {
+		if (priv->past->earlier)
+			return;
+		priv->past->earlier = rd_rows_new();
+	}
+	if (r->first_chosen)
+		rd_history_walk(r, is_chosen, add_piece, &c);
 }
 
 static void set_counters(const GArray *rows, uint32_t cell, __u64 *calls, __u64 *incl_ns,

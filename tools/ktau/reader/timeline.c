@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "clip.h"
+#include "history.h"
 #include "openmp.h"
 #include "series.h"
 #include "stream.h"
@@ -34,10 +36,12 @@ struct rd_timeline {
 	struct rd_snapshot *snapshot;		/* for the culprits of slices, if it has any */
 	struct ktau_thread *totals;		/* that are being given, or NULL */
 	struct rd_replay *replay;		/* or NULL */
+	struct rd_clip *clip;			/* or NULL */
 	struct rd_stream records, slices;
 	unsigned int flags;
 	enum stage stage;
 	uint64_t now_ns;
+	uint64_t end_ns;			/* of the thread's whole life */
 	struct frame *stack;
 	size_t depth, room;
 	bool in_gap[2];				/* by rd_step.kernel */
@@ -50,6 +54,8 @@ struct rd_timeline {
 	struct rd_step step;
 };
 
+static const struct rd_step *next_step(struct rd_timeline *t);
+
 struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_thread *thread,
 				     unsigned int flags)
 {
@@ -61,7 +67,10 @@ struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_t
 	t->process = thread->process;
 	t->events = thread->watch ? thread->watch->events : NULL;
 	t->flags = flags;
-	t->now_ns = thread->start_ns;
+	t->now_ns = rec->partial ? t->priv->past->whole_start_ns : thread->start_ns;
+	t->end_ns = rec->partial ? t->priv->past->whole_end_ns : thread->end_ns;
+	if (rec->partial && !(flags & RD_TIMELINE_WHOLE))
+		t->clip = rd_clip_new(t->reader, t->priv, next_step, t);
 	t->unplaced = t->priv->lost_records;
 	t->released_ns = rd_openmp_released_ns(t->reader, t->priv);
 	t->may_stop[false] = t->priv->records_stopped;
@@ -90,9 +99,15 @@ void rd_timeline_close(struct rd_timeline *t)
 	rd_stream_clear(&t->slices);
 	rd_snapshot_free(t->snapshot);
 	rd_replay_free(t->replay);
+	rd_clip_free(t->clip);
 	g_free(t->totals);
 	g_free(t->stack);
 	g_free(t);
+}
+
+const struct rd_thread *rd_timeline_thread(const struct rd_timeline *t)
+{
+	return &t->priv->thread;
 }
 
 static void advance(struct rd_timeline *t, uint64_t stamp_ns)
@@ -143,7 +158,7 @@ static bool pop(struct rd_timeline *t, bool forced, const struct rd_cell *culpri
 	if (top->cell && t->replay) {
 		rd_replay_leave(t->replay, top->event, !forced);
 		/* What is open when the thread ends is left, but is no call. */
-		t->back_in_user = !in_kernel(t) && t->now_ns < t->priv->thread.end_ns;
+		t->back_in_user = !in_kernel(t) && t->now_ns < t->end_ns;
 	}
 	t->step.name = top->name;
 	t->step.cell = top->cell;
@@ -201,6 +216,7 @@ static bool has_series(const struct rd_timeline *t, const struct rd_total *total
 static bool emit_total(struct rd_timeline *t, const struct rd_total *total)
 {
 	t->step.cell = t->events->cells[total->cell];
+	t->step.event = total->cell;
 	t->step.count = total->count;
 	return emit(t, RD_COUNTER, t->events->series_of[total->cell][total->value]);
 }
@@ -398,7 +414,7 @@ static bool merge_streams(struct rd_timeline *t)
 
 	if (rd_stream_ended(&t->records) && rd_stream_ended(&t->slices)) {
 		t->stage = CLOSING;
-		advance(t, t->priv->thread.end_ns);
+		advance(t, t->end_ns);
 	}
 	return false;
 }
@@ -456,7 +472,7 @@ static bool take_checkpoint(struct rd_timeline *t)
 	}
 	load_totals(t, &g_array_index(chunks, struct rd_chunk, t->next_checkpoint++));
 	if (t->totals && t->totals->end_ns > t->now_ns &&
-	    t->totals->end_ns < t->priv->thread.end_ns)
+	    t->totals->end_ns < t->end_ns)
 		advance(t, t->totals->end_ns);
 	else
 		g_clear_pointer(&t->totals, g_free);
@@ -472,7 +488,7 @@ static bool begin(struct rd_timeline *t)
 	return push(t, KTAU_EV_USER, 0);
 }
 
-const struct rd_step *rd_timeline_next(struct rd_timeline *t)
+static const struct rd_step *next_step(struct rd_timeline *t)
 {
 	bool made = t->stage == BEFORE_ROOT && begin(t);
 
@@ -484,4 +500,9 @@ const struct rd_step *rd_timeline_next(struct rd_timeline *t)
 		return NULL;
 	t->step.time_ns = rd_time(t->process, t->now_ns);
 	return &t->step;
+}
+
+const struct rd_step *rd_timeline_next(struct rd_timeline *t)
+{
+	return t->clip ? rd_clip_next(t->clip) : next_step(t);
 }

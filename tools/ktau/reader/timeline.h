@@ -5,6 +5,9 @@
  * Whatever the files hold, times never fall, and enters and leaves of both kinds nest and balance.
  * The first step enters the root region. The last leave is the root's, and the totals of the
  * series follow it.
+ *
+ * If only some intervals are chosen (intervals.h), it is cut to those, and series count from their
+ * start. Open no timeline of an absent thread, and close all before the next choice.
  */
 #ifndef KTAU_READ_TIMELINE_H
 #define KTAU_READ_TIMELINE_H
@@ -39,6 +42,7 @@ struct rd_message {
 struct rd_step {
 	enum rd_step_type type;
 	uint32_t id;
+	uint32_t event;		/* the reader's own: the number of a counter's @cell */
 	uint64_t time_ns;	/* on the recording's time line */
 	const char *name;
 	const char *file;
@@ -62,6 +66,8 @@ struct rd_step {
  * and in a thread that has neither at the collector's checkpoints.
  */
 #define RD_TIMELINE_FINE_SERIES	(1U << 2)
+/* Whatever intervals are chosen; also for an absent thread. */
+#define RD_TIMELINE_WHOLE	(1U << 3)
 
 /* Its buffers are sized so that the timelines of all threads can be open at once. */
 struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_thread *thread,
@@ -69,6 +75,9 @@ struct rd_timeline *rd_timeline_open(struct rd_recording *rec, const struct rd_t
 /* The next step, or NULL after the last. It lasts until the next call, as a mark's text does. */
 const struct rd_step *rd_timeline_next(struct rd_timeline *timeline);
 void rd_timeline_close(struct rd_timeline *timeline);
+const struct rd_thread *rd_timeline_thread(const struct rd_timeline *timeline);
+/* Whether a step of the whole timeline at @time_ns is in the chosen intervals. */
+bool rd_timeline_shows(const struct rd_thread *thread, uint64_t time_ns);
 
 /* How much of rd_recording.trace_bytes all timelines have read so far. */
 uint64_t rd_timeline_progress(const struct rd_recording *rec);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/stretch.h"
 #include "otf2_archive.h"
 #include "util/util.h"
 
@@ -45,22 +46,23 @@ OTF2_StringRef otf2_string(struct otf2 *o, const char *text)
 
 static void write_locations(struct otf2 *o)
 {
-	const GPtrArray *threads = o->export->rec->threads;
+	g_autoptr(GPtrArray) threads = stretch_threads(o->export->rec);
 
 	OTF2_Archive_OpenEvtFiles(o->archive);
 	OTF2_Archive_OpenDefFiles(o->archive);
 	for (unsigned int i = 0; i < threads->len && !o->failed; i++) {
-		OTF2_EvtWriter *writer = OTF2_Archive_GetEvtWriter(o->archive, i);
+		const struct rd_thread *thread = threads->pdata[i];
+		OTF2_EvtWriter *writer = OTF2_Archive_GetEvtWriter(o->archive, thread->index);
 
 		if (!writer)
 			break;
-		otf2_write_events(o, threads->pdata[i], writer);
-		OTF2_EvtWriter_GetNumberOfEvents(writer, &o->nr_events[i]);
+		otf2_write_events(o, thread, writer);
+		OTF2_EvtWriter_GetNumberOfEvents(writer, &o->nr_events[thread->index]);
 		OTF2_Archive_CloseEvtWriter(o->archive, writer);
 		/* Readers want a file of local definitions, though it is empty. */
 		if (!o->failed)
 			OTF2_Archive_CloseDefWriter(o->archive,
-						    OTF2_Archive_GetDefWriter(o->archive, i));
+						    OTF2_Archive_GetDefWriter(o->archive, thread->index));
 	}
 	OTF2_Archive_CloseDefFiles(o->archive);
 	OTF2_Archive_CloseEvtFiles(o->archive);

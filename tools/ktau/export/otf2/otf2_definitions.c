@@ -46,7 +46,7 @@ static void define_locations(struct def_writer *d)
 {
 	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
 	const GPtrArray *processes = d->o->nodes.processes;
-	uint32_t *node_of = g_new(uint32_t, processes->len);
+	uint32_t *node_of = g_new(uint32_t, d->o->export->rec->processes->len);
 	g_autoptr(GString) name = g_string_new(NULL);
 	const struct rd_process *p;
 	const struct rd_thread *t;
@@ -69,6 +69,8 @@ static void define_locations(struct def_writer *d)
 							OTF2_UNDEFINED_LOCATION_GROUP);
 	}
 	rd_for_each(t, d->o->export->rec->threads) {
+		if (t->absent)
+			continue;
 		g_string_printf(name, "%s[%u]", t->comm, t->tid);
 		OTF2_GlobalDefWriter_WriteLocation(d->writer, t->index, string(d, name->str),
 						   OTF2_LOCATION_TYPE_CPU_THREAD,
@@ -128,9 +130,9 @@ static void define_communicators(struct def_writer *d)
 	void *key, *ref;
 
 	for (unsigned int i = 0; i < processes->len; i++) {
-		const struct rd_process *process = processes->pdata[i];
+		const struct rd_thread *first = nodes_threads(&d->o->nodes, i)->pdata[0];
 
-		members[i] = ((const struct rd_thread *)process->threads->pdata[0])->index;
+		members[i] = first->index;
 	}
 	OTF2_GlobalDefWriter_WriteGroup(d->writer, ALL_LOCATIONS, string(d, ""),
 					OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI,

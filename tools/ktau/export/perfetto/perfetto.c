@@ -192,7 +192,7 @@ static void emit_message(struct thread_writer *t, const struct rd_step *step)
 	add_argument(t, "tag", NULL, m->tag);
 	add_argument(t, "communicator", NULL, m->communicator);
 	if (paired && !t->flows)
-		t->flows = perfetto_pair_messages(t->p->export, t->thread->process);
+		t->flows = export_pair_messages(t->p->export, t->thread->process);
 	if (paired && t->next_flow < t->flows->len) {
 		t->event.has_flow_from = m->kind == REC_MESSAGE_SEND;
 		t->event.has_flow_to = m->kind == REC_MESSAGE_RECEIVE;
@@ -270,8 +270,10 @@ int export_perfetto(const struct export *e)
 	rd_for_each(process, e->rec->processes) {
 		struct thread_writer thread_writer = { .p = &p };
 
-		rd_for_each(thread, process->threads)
-			emit_thread(&thread_writer, thread);
+		rd_for_each(thread, process->threads) {
+			if (!thread->absent)
+				emit_thread(&thread_writer, thread);
+		}
 		if (thread_writer.flows)
 			g_array_unref(thread_writer.flows);
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The parts of the Perfetto export: packets, tracks, and the pairing of messages. */
+/* The parts of the Perfetto export: packets and tracks. */
 #ifndef KTAU_EXPORT_PERFETTO_H
 #define KTAU_EXPORT_PERFETTO_H
 
@@ -30,11 +30,5 @@ uint64_t perfetto_counter_track(struct perfetto *p, uint64_t parent, const char 
 /* Where to draw that @culprit woke @woken at @time_ns. */
 uint64_t perfetto_waker_track(struct perfetto *p, const struct rd_thread *woken,
 			      const struct rd_cell *culprit, uint64_t time_ns);
-
-/*
- * A number for each send and receive of @process, in the order of its threads and their
- * timelines. The two ends of one message get the same, and its top bit is set.
- */
-GArray *perfetto_pair_messages(const struct export *e, const struct rd_process *process);
 
 #endif /* KTAU_EXPORT_PERFETTO_H */

@@ -4,6 +4,7 @@
  * use the same ids, so a second user of an id gets one that no kernel gives out.
  */
 #include "analysis/cause.h"
+#include "analysis/stretch.h"
 #include "perfetto.h"
 #include "util/text.h"
 
@@ -273,10 +274,9 @@ void perfetto_init(struct perfetto *p, const struct export *e)
 		.packed = g_byte_array_new(),
 		.valid = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.tracks = g_new0(uint64_t, e->rec->threads->len),
-		.by_tid = g_ptr_array_new(),
+		.by_tid = stretch_threads(e->rec),
 		.wakers = g_hash_table_new(NULL, NULL),
 	};
-	g_ptr_array_extend(p->by_tid, e->rec->threads, NULL, NULL);
 	describe_all(p);
 }
 

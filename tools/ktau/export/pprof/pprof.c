@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "analysis/cause.h"
+#include "analysis/stretch.h"
 #include "analysis/wall_time.h"
 #include "export/export.h"
 #include "pprof.pb-c.h"
@@ -222,11 +223,12 @@ static void put_tree(struct pprof *p, const struct tree_node *node, const struct
 static bool put_threads(struct pprof *p, unsigned int flags, uint64_t *left_out_ns)
 {
 	struct rd_recording *rec = p->export->rec;
+	g_autoptr(GPtrArray) threads = stretch_threads(rec);
 	const struct rd_thread *thread;
 	bool any = false;
 
 	*left_out_ns = 0;
-	rd_for_each(thread, rec->threads) {
+	rd_for_each(thread, threads) {
 		struct rd_profile *profile = rd_profile_load_totals(rec, thread);
 		struct tree *tree = tree_new();
 		const struct tree_node *first;
@@ -246,12 +248,13 @@ static bool put_threads(struct pprof *p, unsigned int flags, uint64_t *left_out_
 static void put_header(struct pprof *p)
 {
 	const struct rd_recording *rec = p->export->rec;
+	g_autoptr(GPtrArray) threads = stretch_threads(rec);
 	Pp__ValueType wall = PP__VALUE_TYPE__INIT, *item = &wall;
 	uint64_t start_ns = UINT64_MAX, end_ns = 0;
 	Pp__Profile part = PP__PROFILE__INIT;
 	const struct rd_thread *thread;
 
-	rd_for_each(thread, rec->threads) {
+	rd_for_each(thread, threads) {
 		start_ns = MIN(start_ns, rd_time(thread->process, thread->start_ns));
 		end_ns = MAX(end_ns, rd_time(thread->process, thread->end_ns));
 	}

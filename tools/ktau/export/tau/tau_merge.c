@@ -146,9 +146,9 @@ static void open_inputs(struct merger *m, struct tau_trace *trace, size_t batch)
 	size_t count = 0;
 
 	for (unsigned int node = 0; node < trace->nodes.processes->len; node++) {
-		const struct rd_process *process = trace->nodes.processes->pdata[node];
+		const GPtrArray *threads = nodes_threads(&trace->nodes, node);
 
-		for (unsigned int thread = 0; thread < process->threads->len; thread++, count++) {
+		for (unsigned int thread = 0; thread < threads->len; thread++, count++) {
 			m->inputs[count].stream = tau_stream_open(trace, node, thread, batch);
 			update_tree(m, (struct entry){ next_window(&m->inputs[count]), count });
 		}
@@ -157,7 +157,7 @@ static void open_inputs(struct merger *m, struct tau_trace *trace, size_t batch)
 
 void tau_merge(struct tau_trace *trace, FILE *out)
 {
-	size_t count = trace->export->rec->threads->len;
+	size_t count = trace->nodes.nr_threads;
 	struct merger m = { .out = out, .leaves = (size_t)1 << g_bit_storage(count) };
 
 	m.inputs = g_new0(struct input, count);

@@ -240,7 +240,7 @@ static void list_metrics(struct writer *w)
 	rd_for_each(thread, rec->threads) {
 		const struct rd_events *events = thread->watch ? thread->watch->events : NULL;
 
-		if (!events || !g_hash_table_add(seen, (void *)events))
+		if (!events || thread->absent || !g_hash_table_add(seen, (void *)events))
 			continue;
 		if (events->nr_series > TAU_MAX_SERIES && !summary)
 			summary = summary_new(rec, NULL, false, progress_profiles);
@@ -261,13 +261,12 @@ static void list_metrics(struct writer *w)
 		summary_free(summary);
 }
 
-static bool write_process(struct writer *w, unsigned int node, const struct rd_process *process)
+static bool write_process(struct writer *w, unsigned int node, const GPtrArray *threads)
 {
 	bool ok = true;
 
-	for (unsigned int i = 0; ok && i < process->threads->len; i++) {
-		struct rd_profile *profile =
-			rd_profile_load_totals(w->export->rec, process->threads->pdata[i]);
+	for (unsigned int i = 0; ok && i < threads->len; i++) {
+		struct rd_profile *profile = rd_profile_load_totals(w->export->rec, threads->pdata[i]);
 
 		w->profile = profile;
 		rd_for_each(w->metric, w->metrics)
@@ -291,7 +290,7 @@ int export_tau_profile(const struct export *e)
 	rd_for_each(w.metric, metrics)
 		ok = ok && output_directory(w.metric->directory);
 	for (unsigned int node = 0; ok && node < nodes.processes->len; node++)
-		ok = write_process(&w, node, nodes.processes->pdata[node]);
+		ok = write_process(&w, node, nodes_threads(&nodes, node));
 	progress_end();
 	tau_names_clear(&w.names);
 	nodes_clear(&nodes);

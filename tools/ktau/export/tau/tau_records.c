@@ -203,12 +203,11 @@ size_t tau_stream_read(struct tau_stream *s, const struct tau_record **records)
 struct tau_stream *tau_stream_open(struct tau_trace *trace, unsigned int node, unsigned int thread,
 				   size_t batch)
 {
-	const struct rd_process *process = trace->nodes.processes->pdata[node];
 	struct tau_stream *s = g_new0(struct tau_stream, 1);
 	const struct rd_watch *watch;
 
 	s->trace = trace;
-	s->thread = process->threads->pdata[thread];
+	s->thread = nodes_threads(&trace->nodes, node)->pdata[thread];
 	s->timeline = rd_timeline_open(trace->export->rec, s->thread, 0);
 	s->node = node;
 	s->number = thread;

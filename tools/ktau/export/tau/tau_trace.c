@@ -73,10 +73,9 @@ static bool write_thread(struct tau_trace *t, unsigned int node, unsigned int th
 static bool write_per_thread(struct tau_trace *t)
 {
 	for (unsigned int node = 0; node < t->nodes.processes->len; node++) {
-		const struct rd_process *process = t->nodes.processes->pdata[node];
 		g_autofree char *file = g_strdup_printf("events.%u.edf", node);
 
-		for (unsigned int thread = 0; thread < process->threads->len; thread++) {
+		for (unsigned int thread = 0; thread < nodes_threads(&t->nodes, node)->len; thread++) {
 			if (!write_thread(t, node, thread))
 				return false;
 		}
@@ -114,15 +113,15 @@ static void note_limits(const struct tau_trace *t)
 			  t->fractions);
 }
 
-static bool fits(const struct rd_recording *rec)
+static bool fits(const struct nodes *nodes)
 {
-	const struct rd_process *process;
+	const GPtrArray *threads;
 
-	rd_for_each(process, rec->processes) {
-		if (process->threads->len > UINT16_MAX + 1)
+	rd_for_each(threads, nodes->threads) {
+		if (threads->len > UINT16_MAX + 1)
 			return false;
 	}
-	return rec->processes->len <= UINT16_MAX;
+	return nodes->processes->len <= UINT16_MAX;
 }
 
 int export_tau_trace(const struct export *e)
@@ -130,12 +129,13 @@ int export_tau_trace(const struct export *e)
 	struct tau_trace t = { .export = e };
 	bool ok;
 
-	if (!fits(e->rec))
-		return tool_error(
-			"a TAU trace holds 65535 processes of 65536 threads; try -f otf2");
-	if (!output_directory(e->path))
-		return EXIT_FAILURE;
 	nodes_init(&t.nodes, e->rec);
+	if (!fits(&t.nodes))
+		tool_error("a TAU trace holds 65535 processes of 65536 threads; try -f otf2");
+	if (!fits(&t.nodes) || !output_directory(e->path)) {
+		nodes_clear(&t.nodes);
+		return EXIT_FAILURE;
+	}
 	tau_names_init(&t.names, e->rec);
 	t.used = g_ptr_array_new();
 	ok = e->merge ? write_merged(&t) : write_per_thread(&t);
