@@ -8,10 +8,14 @@ pipe. Each line of standard input is a step:
     open FILE              load a page
     click SELECTOR[|TEXT]  click the first such element, or the first that has this text
     point SELECTOR[|TEXT]  only move the mouse there
-    press KEY...           as KeyboardEvent.key names them
+    drag SELECTOR FROM TO  press and release the button at these shares of the element's width
+    press KEY...           as KeyboardEvent.key names them, or with Shift+ in front
     type TEXT
     look NAME              keep the value of PROBE.js under this name
-    shoot FILE             save a picture of the whole page
+    shoot FILE [SELECTOR]  save a picture of the whole page, or of that element
+    width PIXELS           resize the window
+    scheme light|dark
+    scripts on|off         for the pages that are opened next
 
 It prints JSON: those values, and the "requests" and "errors" of all pages.
 """
@@ -33,8 +37,9 @@ FLAGS = [
 
 KEY_CODES = {
     "Tab": 9, "Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39,
-    "ArrowDown": 40,
+    "ArrowDown": 40, "PageUp": 33, "PageDown": 34, "End": 35, "Home": 36,
 }
+SHIFT = 8
 
 CENTRE = """((selector, text) => {
     const element = [...document.querySelectorAll(selector)]
@@ -42,6 +47,11 @@ CENTRE = """((selector, text) => {
     element.scrollIntoView({block: "center"});
     const box = element.getBoundingClientRect();
     return {x: box.left + box.width / 2, y: box.top + box.height / 2};
+})"""
+
+EXTENT = """(selector => {
+    const box = document.querySelector(selector).getBoundingClientRect();
+    return {x: 0, y: box.top + scrollY, width: document.documentElement.scrollWidth, height: box.height};
 })"""
 
 
@@ -120,10 +130,20 @@ class Browser:
         for kind in "mousePressed", "mouseReleased":
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
 
+    def step_drag(self, what: str) -> None:
+        selector, *shares = what.rsplit(" ", 2)
+        y = self.step_point(selector)["y"]
+        box = self.evaluate(f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
+        start, end = (box["left"] + float(share) * box["width"] for share in shares)
+        for kind, x in ("Pressed", start), ("Moved", (start + end) / 2), ("Moved", end), ("Released", end):
+            self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", button="left", clickCount=1, x=x, y=y)
+
     def press(self, key):
+        modifiers = SHIFT if key.startswith("Shift+") else 0
+        key = key.removeprefix("Shift+")
         text = "\r" if key == "Enter" else "" if key in KEY_CODES else key
         for kind in "keyDown", "keyUp":
-            self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text,
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text, modifiers=modifiers,
                       windowsVirtualKeyCode=KEY_CODES.get(key, 0))
 
     def step_press(self, keys):
@@ -137,11 +157,24 @@ class Browser:
     def step_look(self, name):
         self.seen[name] = self.evaluate(pathlib.Path(sys.argv[1]).read_text(encoding="utf-8"))
 
-    def step_shoot(self, path):
-        size = self.call("Page.getLayoutMetrics")["cssContentSize"]
+    def step_shoot(self, what):
+        path, _, selector = what.partition(" ")
+        size = self.evaluate(f"{EXTENT}({json.dumps(selector or 'html')})")
         picture = self.call("Page.captureScreenshot", captureBeyondViewport=True,
                             clip={**size, "scale": 1})
         pathlib.Path(path).write_bytes(base64.b64decode(picture["data"]))
+
+    # A page learns of its new size as it draws the next frame.
+    def step_width(self, pixels: str) -> None:
+        self.call("Emulation.setDeviceMetricsOverride", width=int(pixels), height=900, deviceScaleFactor=1, mobile=False)
+        self.call("Runtime.evaluate", awaitPromise=True,
+                  expression="new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    def step_scheme(self, name: str) -> None:
+        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": name}])
+
+    def step_scripts(self, state: str) -> None:
+        self.call("Emulation.setScriptExecutionDisabled", value=state == "off")
 
     # Chromium ends when its pipe is closed.
     def close(self):

@@ -38,6 +38,34 @@ static GPtrArray *choose_threads(const struct rd_recording *rec, const struct ch
 	return threads;
 }
 
+/* A directory of runs may get a newer one, so the run itself is named. The list ends with a NULL. */
+static char **repeat_arguments(const struct rd_recording *rec, char *const *paths, const struct choices *c)
+{
+	GPtrArray *words = g_ptr_array_new(), *names = g_ptr_array_new();
+	const struct rd_run *run;
+	const char *name;
+
+	if (c->all)
+		g_ptr_array_add(words, g_strdup("--all"));
+	if (c->thread != ANY)
+		g_ptr_array_add(words, g_strdup_printf("--thread=%d", c->thread));
+	if (c->rank != ANY)
+		g_ptr_array_add(words, g_strdup_printf("--rank=%d", c->rank));
+	for (; *paths; paths++) {
+		name = *paths;
+		rd_for_each(run, rec->runs)
+			name = g_strcmp0(run->chosen_from, *paths) ? name : run->directory;
+		g_ptr_array_add(names, (void *)name);
+	}
+	if (!names->len)
+		g_ptr_array_add(names, (void *)((struct rd_run *)rec->runs->pdata[0])->directory);
+	rd_for_each(name, names)
+		g_ptr_array_add(words, g_strconcat(*name == '-' ? "./" : "", name, NULL));
+	g_ptr_array_unref(names);
+	g_ptr_array_add(words, NULL);
+	return (char **)g_ptr_array_free(words, FALSE);
+}
+
 static int print_text(struct report *r, const struct choices *c)
 {
 	const struct rd_region *region;
@@ -69,6 +97,7 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	g_autoptr(GPtrArray) threads = NULL;
 	g_autoptr(GPtrArray) findings = NULL;
 	struct openmp *openmp;
+	g_auto(GStrv) arguments = NULL;
 	struct job *job = NULL;
 	int status = 0;
 
@@ -80,6 +109,8 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	}
 	threads = choose_threads(r.rec, c);
 	r.threads = threads;
+	arguments = repeat_arguments(r.rec, paths, c);
+	r.arguments = (const char *const *)arguments;
 	if (c->thread == ANY && c->rank == ANY && !c->tree && (!c->io || c->json))
 		job = job_analyse(r.rec);
 	r.job = job;

@@ -32,6 +32,7 @@ struct report {
 	bool all;			/* leave nothing out */
 	unsigned int sections;		/* enum report_section; 0 for the overview, or for all */
 	unsigned int rows;		/* within the overview, the most that a table has; else 0 */
+	const char *const *arguments;	/* for the page: what names these runs and threads again */
 	bool io_expected;		/* show the I/O section even if no I/O was recorded */
 	struct summary *summary;	/* of @threads; NULL for JSON */
 	const struct job *job;		/* NULL without ranks, or if some threads were chosen */

@@ -124,7 +124,7 @@ static void put_controls(const struct report *r, uint64_t total_ns)
 	html(r, "<button id='reset' disabled>Reset zoom</button> <output id='matches'></output></p>\n");
 	html(r, "<div id='graph' role='tree' aria-label='Wall time by stack' data-total='%s'></div>\n",
 	     text_index(total_ns).s);
-	html(r, "<div id='tip' role='tooltip' hidden></div>\n");
+	html(r, "<div id='tip' class='tip' role='tooltip' hidden></div>\n");
 	html(r, "<noscript><p>The graph needs JavaScript.</p></noscript>\n");
 	html(r, "<p class='note'>%s %s</p>\n", "A click or Enter zooms, the arrow keys move, and Esc resets.",
 	     "The key / searches, and Enter there zooms to each match in turn.");

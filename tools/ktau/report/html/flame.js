@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The flame graph of ktau report --html. Names reach the page only as text, never as markup.
-"use strict";
+// The flame graph of ktau report --html.
 
 const ROW_PIXELS = 20;
 const MIN_PIXELS = 1;		// Narrower frames are drawn once a zoom has widened them.
@@ -70,20 +69,6 @@ let nextFound = 0;
 let boxes = new Map();		// From each frame that is drawn to its element,
 const frameOf = new WeakMap();	// and back.
 
-// As in the text report.
-function duration(ns) {
-	const units = ["ns", "us", "ms", "s"];
-	let unit = 0;
-
-	for (; ns >= 999.5 && unit < units.length - 1; unit++)
-		ns /= 1000;
-	return `${ns.toFixed(unit ? (ns < 9.995) + (ns < 99.95) : 0)} ${units[unit]}`;
-}
-
-function share(ns, whole) {
-	return `${(whole.total ? 100 * ns / whole.total : 100).toFixed(1)}%`;
-}
-
 function describe(frame) {
 	const places = [...frame.places].sort((a, b) => b[1] - a[1]);
 	let time = `${duration(frame.total)}, ${share(frame.total, root)} of all`;
@@ -98,17 +83,6 @@ function describe(frame) {
 	if (places.length > TIP_PLACES)
 		lines.push(`and ${places.length - TIP_PLACES} more lines`);
 	return [frame.name, time, ...lines];
-}
-
-function showTip(frame, x, y) {
-	const view = document.documentElement;
-
-	tip.textContent = describe(frame).join("\n");
-	tip.hidden = false;
-	tip.style.left = "0";
-	tip.style.left = `${Math.max(0, Math.min(x + 12, view.clientWidth - tip.offsetWidth - 4))}px`;
-	tip.style.top = `${y + 16 + tip.offsetHeight < view.clientHeight ? y + 16 :
-		Math.max(0, y - 24 - tip.offsetHeight)}px`;
 }
 
 function addBox(frame, row, left, width, pixels) {
@@ -238,7 +212,7 @@ graph.addEventListener("click", event => {
 });
 graph.addEventListener("mousemove", event => {
 	if (frameOf.has(event.target))
-		showTip(frameOf.get(event.target), event.clientX, event.clientY);
+		placeTip(tip, describe(frameOf.get(event.target)), event.clientX, event.clientY);
 	else
 		tip.hidden = true;
 });
@@ -246,7 +220,7 @@ graph.addEventListener("focusin", event => {
 	const place = event.target.getBoundingClientRect();
 
 	if (event.target.matches(":focus-visible"))
-		showTip(frameOf.get(event.target), place.left, place.top + 8);
+		placeTip(tip, describe(frameOf.get(event.target)), place.left, place.top + 8);
 });
 for (const type of ["mouseleave", "focusout"])
 	graph.addEventListener(type, () => tip.hidden = true);

@@ -33,6 +33,7 @@ extern const char html_style[];
 extern const char html_script[];
 
 void html_findings(const struct report *r);
+void html_history(const struct report *r);
 void html_waits(const struct report *r);
 void html_stalls(const struct report *r);
 void html_processes(const struct report *r);

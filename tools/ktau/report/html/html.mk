@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: MIT
 
 # The assembler reads the page's script, which the compiler's list of dependencies leaves out.
-$(call objects,tools/ktau/report/html/script.c): tools/ktau/report/html/flame.js
+$(call objects,tools/ktau/report/html/script.c): $(wildcard tools/ktau/report/html/*.js)

@@ -123,6 +123,7 @@ void report_html(const struct report *r)
 	html(r, "<section id='run'>");
 	quote(r, report_header);
 	html(r, "</section>\n");
+	html_history(r);
 	html_stragglers(r, r->job);
 	if (r->openmp) {
 		html(r, "<section id='openmp'><h2>Where the threads of OpenMP waited</h2>\n");

@@ -40,8 +40,8 @@ static void process_row(const struct report *r, const struct process_node *node)
 
 	html(r, "<tr><td class='name' style='padding-left: %upx' title='%s'>%s",
 	     8 + 14 * MIN(node->depth, MAX_INDENT), command, node->description);
-	html(r, "<td class='number'>%u<td class='number'>%s<td class='number'>%s<td class='number'>%s",
-	     node->process->pid, text_duration(life_ns).s,
+	html(r, "<td class='number'>%s<td class='number'>%s<td class='number'>%s<td class='number'>%s",
+	     node->summed ? "" : text_index(node->process->pid).s, text_duration(life_ns).s,
 	     node->process->watch ? text_duration(node->cpu_ns).s : "-",
 	     node->chain_ns ? text_duration(node->chain_ns).s : "");
 	html(r, "<td class='life'><div class='bar %s' style='margin-left: %f%%; width: %f%%'></div>\n",

@@ -66,16 +66,48 @@ struct heat_map {
 	bool by_rank;
 };
 
-static void heat_add(const struct report *r, struct heat_map *map, struct heat_row *row,
-		     const struct rd_thread *thread)
-{
-	struct rd_profile *profile = rd_profile_load_totals(r->rec, thread);
-	uint64_t ns[JOB_CAUSES], total_ns = job_causes_of(profile, ns);
+/* One thread or rank. */
+struct heat_line {
+	const struct rd_thread *thread;
+	uint64_t ns[JOB_CAUSES];
+	uint64_t total_ns;
+};
 
-	/* A rank that waits for the others is not idle. */
-	if (!map->by_rank && !r->all)
-		ns[REC_NOISE_BLOCKED] = rd_minus(ns[REC_NOISE_BLOCKED], profile->idle_ns);
-	map->longest_ns = MAX(map->longest_ns, total_ns);
+/* An entry that only continues another after a renewal joins its line. */
+static GArray *heat_lines(const struct report *r, const struct job *job)
+{
+	g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+	GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct heat_line));
+
+	for (unsigned int i = 0; i < (job ? job->ranks->len : r->threads->len); i++) {
+		const struct rd_thread *thread = job ? g_array_index(job->ranks, struct job_rank, i).thread :
+						       r->threads->pdata[i];
+		size_t place = thread->continues ? GPOINTER_TO_SIZE(g_hash_table_lookup(places, thread->origin)) : 0;
+		struct rd_profile *profile = rd_profile_load_totals(r->rec, thread);
+		uint64_t ns[JOB_CAUSES];
+		struct heat_line *line;
+
+		if (!place)
+			place = g_array_append_vals(lines, &(struct heat_line){ .thread = thread }, 1)->len;
+		g_hash_table_insert(places, (void *)thread->origin, GSIZE_TO_POINTER(place));
+		line = &g_array_index(lines, struct heat_line, place - 1);
+		line->total_ns += job_causes_of(profile, ns);
+		/* A rank that waits for the others is not idle. */
+		if (!job && !r->all)
+			ns[REC_NOISE_BLOCKED] = rd_minus(ns[REC_NOISE_BLOCKED], profile->idle_ns);
+		for (int cause = 0; cause < JOB_CAUSES; cause++)
+			line->ns[cause] += ns[cause];
+		rd_profile_free(profile);
+	}
+	return lines;
+}
+
+static void heat_add(struct heat_map *map, struct heat_row *row, const struct heat_line *line)
+{
+	const struct rd_thread *thread = line->thread;
+	const uint64_t *ns = line->ns;
+
+	map->longest_ns = MAX(map->longest_ns, line->total_ns);
 	row->first = row->first ?: thread;
 	row->last = thread;
 	for (int i = 0; thread->watch && i < JOB_CAUSES; i++) {
@@ -85,7 +117,6 @@ static void heat_add(const struct report *r, struct heat_map *map, struct heat_r
 			row->ns[i] = ns[i];
 		}
 	}
-	rd_profile_free(profile);
 }
 
 static char *heat_label(const struct report *r, const struct heat_map *map,
@@ -135,15 +166,14 @@ static void heat_table(const struct report *r, const struct heat_map *map)
 
 void html_heat_map(const struct report *r, const struct job *job)
 {
-	unsigned int count = job ? job->ranks->len : r->threads->len;
+	g_autoptr(GArray) lines = heat_lines(r, job);
+	unsigned int count = lines->len;
 	unsigned int per_row = r->all ? 1 : count / (ROWS_SHOWN + 1) + 1;
 	struct heat_map map = { .nr_rows = (count + per_row - 1) / per_row, .by_rank = job };
 
 	map.rows = g_new0(struct heat_row, MAX(map.nr_rows, 1));
 	for (unsigned int i = 0; i < count; i++)
-		heat_add(r, &map, &map.rows[i / per_row],
-			 job ? g_array_index(job->ranks, struct job_rank, i).thread :
-			       r->threads->pdata[i]);
+		heat_add(&map, &map.rows[i / per_row], &g_array_index(lines, struct heat_line, i));
 
 	html(r, "<section id='heat'><h2>Time by %s and cause</h2>\n", job ? "rank" : "thread");
 	html(r, "<p class='note'>The darkest orange is the largest loss.%s%s</p>\n",

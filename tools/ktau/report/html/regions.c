@@ -200,11 +200,16 @@ static int slowest_first(const void *left, const void *right)
 	return rd_descending(a->call->incl_ns, b->call->incl_ns);
 }
 
-static void slow_row(const struct report *r, const char *name, const struct rd_call *call)
+/* The first row opens the section. */
+static void slow_row(const struct report *r, unsigned int row, const char *name, const struct rd_call *call)
 {
 	g_autofree char *thread = thread_text(r->rec, call->thread);
 	g_autofree char *why = cause_text(call);
 
+	if (!row) {
+		html(r, "<section id='slowest'><h2>The slowest calls</h2>\n<table><tr><th>of<th>thread");
+		html(r, "<th class='number'>call<th class='number'>time<th>mostly\n");
+	}
 	html(r, "<tr><td class='name' title='%s'>%s<td class='name'>%s", name, name, thread);
 	html(r, "<td class='number'>%s<td class='number'>%s<td>%s\n", text_index(call->index).s,
 	     text_duration(call->incl_ns).s, why);
@@ -226,27 +231,26 @@ static unsigned int region_rows(const struct report *r)
 	for (unsigned int i = 0; i < report_limit(r, calls->len, CALLS_SHOWN); i++) {
 		const struct slow_call *slow = &g_array_index(calls, struct slow_call, i);
 
-		slow_row(r, slow->region->name, slow->call);
+		slow_row(r, i, slow->region->name, slow->call);
 	}
 	return calls->len;
 }
 
 /* A program without regions has the longest system calls of its busiest thread. */
-static void syscall_rows(const struct report *r)
+static unsigned int syscall_rows(const struct report *r)
 {
 	const struct summary_thread *busiest = (void *)r->summary->threads->data;
 	struct rd_profile *profile = rd_profile_load(r->rec, busiest->thread);
+	unsigned int count = profile->nr_syscalls;
 
-	for (uint32_t i = 0; i < profile->nr_syscalls; i++)
-		slow_row(r, profile->syscalls[i].syscall->name, &profile->syscalls[i]);
+	for (unsigned int i = 0; i < count; i++)
+		slow_row(r, i, profile->syscalls[i].syscall->name, &profile->syscalls[i]);
 	rd_profile_free(profile);
+	return count;
 }
 
 void html_slowest(const struct report *r)
 {
-	html(r, "<section id='slowest'><h2>The slowest calls</h2>\n<table><tr><th>of<th>thread");
-	html(r, "<th class='number'>call<th class='number'>time<th>mostly\n");
-	if (!region_rows(r) && r->summary->threads->len)
-		syscall_rows(r);
-	html(r, "</table></section>\n");
+	if (region_rows(r) || (r->summary->threads->len && syscall_rows(r)))
+		html(r, "</table></section>\n");
 }
