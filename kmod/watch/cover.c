@@ -181,6 +181,13 @@ static bool ktau_cover_is_busy(const struct ktau_cover *cover)
 	return kref_read(&cover->refs) > 1 || cover->launch || cover->execing;
 }
 
+/* In its task work, a thread is on its way to user mode and has nothing under way. */
+static bool ktau_cover_enters_itself(const struct ktau_task *t, const struct ktau_start *start)
+{
+	return start->reason == KTAU_COVER_ENTER && t->task == current && in_task() &&
+	       !ktau_task_is_worker(current);
+}
+
 static void ktau_cover_start(struct ktau_task *t, void *arg)
 {
 	struct ktau_start *start = arg;
@@ -215,8 +222,7 @@ static void ktau_cover_start(struct ktau_task *t, void *arg)
 	if (start->reason == KTAU_COVER_FORK) {
 		ktau_start_forked(t, a, start->birth, now);
 		start->cover->setup_ns = max(now, start->birth->run_ns) - start->birth->run_ns;
-	} else if (start->reason == KTAU_COVER_EXEC ||
-		   (start->reason == KTAU_COVER_ENTER && t->task == current && in_task())) {
+	} else if (start->reason == KTAU_COVER_EXEC || ktau_cover_enters_itself(t, start)) {
 		ktau_account_start(a, now);
 	} else {
 		ktau_start_attached(t, a, before, now);
@@ -255,10 +261,9 @@ static int ktau_cover_insert(struct ktau_start start, struct task_struct *task)
 	return 0;
 }
 
-/* -EEXIST means that there was nothing to do. Only a fork has a @birth. */
-int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
-		   const struct ktau_program *program, enum ktau_cover_reason reason,
-		   const struct ktau_birth *birth)
+static int ktau_cover_make(struct ktau_watch *watch, struct task_struct *task,
+			   const struct ktau_program *program, enum ktau_cover_reason reason,
+			   const struct ktau_birth *birth)
 {
 	bool replace = reason >= KTAU_COVER_EXEC;
 	struct ktau_cover *cover;
@@ -283,6 +288,25 @@ int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
 	mutex_unlock(&watch->mutex);
 	if (err)
 		ktau_cover_put(cover);
+	return err;
+}
+
+/*
+ * -EEXIST means that there was nothing to do. Only a fork has a @birth. Whoever follows a cgroup
+ * pays for the containers, since that cgroup's limit on memory was not set with them in mind.
+ */
+int ktau_cover_add(struct ktau_watch *watch, struct task_struct *task,
+		   const struct ktau_program *program, enum ktau_cover_reason reason,
+		   const struct ktau_birth *birth)
+{
+	struct mem_cgroup *own;
+	int err;
+
+	if (!ktau_watch_subtree(watch))
+		return ktau_cover_make(watch, task, program, reason, birth);
+	own = ktau_set_active_memcg(watch->memcg);
+	err = ktau_cover_make(watch, task, program, reason, birth);
+	ktau_set_active_memcg(own);
 	return err;
 }
 

@@ -384,7 +384,8 @@ struct ktau_snapshot {
  * The watch follows the path, so the cgroup need not exist yet, and may be removed and made
  * anew. From now on the watch covers the threads that are in that cgroup or below it, and no
  * others; KTAU_WATCH_THREADS and KTAU_WATCH_CHILDREN no longer matter. Kernel threads and the
- * caller's own process are left out. To detach all ends this.
+ * caller's own process are left out. Containers are charged to the memory cgroup of the
+ * watch's creator. To detach all ends this.
  *
  * Those that are there are covered when the call returns. A thread that is born there or moved
  * in is covered before it runs more of its code, and likewise one that is moved out is detached.

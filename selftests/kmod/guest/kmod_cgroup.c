@@ -436,6 +436,22 @@ TEST(a_thread_that_has_no_room_counts_once)
 	EXPECT_EQ(0, watch->info.nr_threads);
 }
 
+TEST(the_watcher_pays_for_the_containers)
+{
+	struct actor *actor;
+	long before;
+
+	make_cgroups();
+	cgroup_set("", "cgroup.subtree_control", "+memory");
+	cgroup_enter(beside, 0);
+	actor = actor_in(service, actor_fork());
+	follow();
+	before = cgroup_get(beside, "memory.current", NULL);
+	actor_do(actor, job_add_threads, 100);
+	WAIT_UNTIL(raw_describe(watch)->nr_threads == 101);
+	EXPECT_GT(cgroup_get(beside, "memory.current", NULL) - before, 100L * watch->info.map_bytes);
+}
+
 TEST(bad_requests_are_refused)
 {
 	static const char *const paths[] = { "/a", "a/", "a//b", ".", "a/..", "../a" };
