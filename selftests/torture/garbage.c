@@ -20,6 +20,7 @@ static const struct { uint32_t size; const char *fields; } layouts[] = {
 	{ sizeof(struct ktau_target), "www" },
 	{ sizeof(struct ktau_target), "www" },
 	{ sizeof(struct ktau_snapshot), "wqpww" },
+	{ sizeof(struct ktau_cgroup), "wwwp" },
 	{ 8, "w" },
 };
 

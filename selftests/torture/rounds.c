@@ -79,6 +79,7 @@ void round_of_workers(uint64_t end_ns)
 	for (int i = 0; i < PUBLISHED; i++)
 		board->victims[i] = 0;
 	copy_nothing_program("set-id", 04755);
+	move_remake_cgroups();
 	function_pool = raw_functions(POOL);
 	functions_are_exact = !one_in(3);
 	if (!functions_are_exact)
@@ -168,6 +169,9 @@ static void visit_module(uint32_t function)
 
 	if (!raw_ioctl(fd, KTAU_IOC_CREATE, &create) && !raw_ioctl(fd, KTAU_IOC_ATTACH, &target))
 		tally(ATTACHES);
+	if (one_in(2) && !follow_any_cgroup(&(struct raw_watch){ .fd = fd }))
+		tally(FOLLOWS);
+	move_between_cgroups();
 	fixture(FIXTURE_SLEEP, 2, .sleep_ns = below(20 * MS));
 	close(fd);
 	if (fd >= 0)
@@ -180,6 +184,7 @@ void round_of_reloads(uint64_t end_ns)
 {
 	uint32_t function = g_array_index(raw_functions("ktau_fx_sleep"), uint32_t, 0);
 
+	move_remake_cgroups();
 	for (int visitor = 0; visitor < 2; visitor++) {
 		any_number();
 		if (fork_child())

@@ -23,6 +23,8 @@ enum tally {
 	TALLY_FORKS,
 	TALLY_EXECS,
 	TALLY_KILLS,
+	TALLY_CGROUP_MOVES,
+	TALLY_FOLLOWS,
 	TALLY_REQUESTS,
 	TALLY_INJECTED,
 	TALLY_LOADS,
@@ -75,6 +77,7 @@ void move_create(void);
 void move_join(void);
 void move_close(void);
 void move_attach(void);
+void move_follow(void);
 void move_detach(void);
 void move_snapshot(void);
 void move_drain(void);
@@ -85,6 +88,11 @@ void move_work(void);
 void move_thread(void);
 void move_fork(void);
 void move_kill(void);
+
+/* cgroups.c */
+int follow_any_cgroup(struct raw_watch *watch);
+void move_between_cgroups(void);
+void move_remake_cgroups(void);
 
 /* garbage.c */
 void move_ioctl(void);

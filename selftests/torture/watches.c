@@ -120,6 +120,15 @@ void move_attach(void)
 		tally(ATTACHES);
 }
 
+void move_follow(void)
+{
+	struct raw_watch *watch = one_of(slots).watch;
+
+	/* All workers share that watch, which would then cover none outside the cgroup. */
+	if (watch && watch->info.id != board->unread_watch && !AT_RISK(follow_any_cgroup(watch)))
+		tally(FOLLOWS);
+}
+
 void move_detach(void)
 {
 	aim(raw_detach);

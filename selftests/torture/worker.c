@@ -16,7 +16,8 @@ static const struct move {
 	{ 9, move_create }, { 2, move_join }, { 3, move_close }, { 16, move_attach },
 	{ 6, move_detach }, { 10, move_snapshot }, { 10, move_drain }, { 10, move_map },
 	{ 20, move_work }, { 5, move_thread }, { 4, move_fork }, { 4, move_kill },
-	{ 4, move_ioctl }, { 2, move_netlink },
+	{ 4, move_ioctl }, { 2, move_netlink }, { 3, move_follow }, { 8, move_between_cgroups },
+	{ 1, move_remake_cgroups },
 };
 
 static __thread int fail_nth = -1;	/* open while a failure is due */
