@@ -21,13 +21,13 @@ inside()
 	echo $BASHPID >"$1/cgroup.procs" && exec "${@:2}"
 }
 
-# Print the directory that ktau top takes each argument for, or its error. All must be empty.
+# Print the directory that each argument stands for, or its error.
 resolve()
 {
 	local typed
 
 	for typed; do
-		ktau top -n 1 -i 1ms --cgroup "$typed" 2>&1 >/dev/null | sed 's/^ktau: //; s/ has no thread now.*//'
+		ktau list --cgroup "$typed" 2>&1
 	done
 }
 export -f resolve
@@ -36,12 +36,15 @@ is "a cgroup is found as people type it" "$(resolve $service /system.slice/web.s
 	system.slice/web.service/ $'1:cpu:/other\n0::/system.slice/web.service\n' ' web.service ' web |
 	uniq -c | xargs)" "6 $service"
 is "a typo gets the likely name" "$(resolve /system.slice/wbe.service)" \
-	"--cgroup: there is no cgroup or unit '/system.slice/wbe.service'; did you mean $service?"
+	"ktau: --cgroup: there is no cgroup or unit '/system.slice/wbe.service'; did you mean $service?"
 mkdir $root/system.slice/part
 like "a name that two cgroups have is not guessed" "$(resolve part)" "'part' could be .* or .*; give the whole path"
 rmdir $root/system.slice/part
 run ktau attach --cgroup web 1
 like "a cgroup and a pid is a wrong call" "$status $err" '^2 .*either --cgroup or process ids'
+
+run ktau attach -d 1ms --cgroup /system.slice/later.service --wait
+like "a path that is yet to come can be waited for" "$status $err" '^0 .*/later.service has no thread now'
 
 # The namespace begins at system.slice. The first mount is from outside it, and the second its own.
 mkdir $root/system.slice/shell
@@ -54,12 +57,14 @@ like "in a namespace, paths start at its root" "$(<found)" \
 
 unshare -m bash -c 'umount '$root' && mount -t tmpfs none '$root' && cd '$root' && mkdir unified systemd &&
 	mount -t cgroup -o none,name=test none systemd && mkdir -p systemd/system.slice/web.service && cd / &&
-	resolve /system.slice/web.service && mount -t cgroup2 none '$root'/unified &&
-	resolve '$service' '$root'/systemd/system.slice/web.service' >found
+	resolve /system.slice/web.service; mount -t cgroup2 none '$root'/unified &&
+	resolve '$service' '$root'/systemd/system.slice/web.service
+	ktau top -n 1 -i 1ms --cgroup web 2>&1' >found
 mapfile -t found <found
 like "with only cgroup v1, that is named as the cause" "${found[0]}" 'is in cgroup v1.*unified_cgroup_hierarchy=1'
 is "a hybrid hierarchy has the path elsewhere" "${found[1]}" $root/unified/system.slice/web.service
 like "and a path in its v1 part points there" "${found[2]}" "is in cgroup v1.*try $root/unified/system.slice/web.service$"
+like "the module takes that mount too" "${found[3]}" "unified/system.slice/web.service has no thread now"
 
 # One of its processes is there before the watcher, one is moved in, and one comes after a restart.
 start_counted inside $service "$counted" user vfs_read

@@ -2,6 +2,7 @@
 /* ktau attach: measure processes that are running already. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <glib-unix.h>
 
@@ -16,12 +17,15 @@
 
 static char *duration;
 static char **cgroups;
+static gboolean wait_for_cgroup;
 
 static const GOptionEntry options[] = {
 	{ "duration", 'd', 0, G_OPTION_ARG_FILENAME, &duration,
 	  "Stop after this long, such as 10s", "TIME" },
 	{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &cgroups,
 	  "Measure this cgroup or systemd unit instead", "PATH" },
+	{ "wait", 0, 0, G_OPTION_ARG_NONE, &wait_for_cgroup,
+	  "The cgroup's path need not exist yet", NULL },
 	{}
 };
 
@@ -91,7 +95,8 @@ static int attach_cgroup(struct measure *measure, const char *cgroup, bool timed
 		measure_discard(measure);
 		return EXIT_FAILURE;
 	}
-	tool_note("attached to %s%s", cgroup, timed ? "" : "; press Ctrl-C to stop");
+	tool_note("attached to %s%s", cgroup,
+		  timed || !isatty(STDERR_FILENO) ? "" : "; press Ctrl-C to stop");
 	return 0;
 }
 
@@ -132,7 +137,7 @@ int cmd_attach(int argc, char **argv)
 {
 	static struct measure measure;
 	g_autoptr(GArray) pids = inspect_parse_pids(measure_parse(&measure, &syntax, argc, argv), argv);
-	g_autofree char *cgroup = cgroups_parse(cgroups, pids);
+	g_autofree char *cgroup = cgroups_parse(cgroups, pids, wait_for_cgroup);
 	uint64_t duration_ns;
 	int status;
 

@@ -10,6 +10,7 @@
 #include "events/eventlist.h"
 #include "events/resolve_catalog.h"
 #include "kernel/device.h"
+#include "live/cgroups.h"
 #include "live/live.h"
 #include "util/util.h"
 
@@ -145,8 +146,17 @@ static int list(struct listing *listing, const char *text)
 	return err;
 }
 
+static int print_cgroup(const char *typed)
+{
+	g_autofree char *directory = cgroups_find(typed, false);
+
+	puts(directory);
+	return 0;
+}
+
 int cmd_list(int argc, char **argv)
 {
+	g_autofree char *cgroup = NULL;
 	struct listing listing = {};
 	gboolean tau = false;
 	const GOptionEntry options[] = {
@@ -154,6 +164,8 @@ int cmd_list(int argc, char **argv)
 		  "Also show what you cannot measure, and why", NULL },
 		{ "tau-symbols", 0, 0, G_OPTION_ARG_NONE, &tau,
 		  "Print the symbol file for TAU's -ktausym instead", NULL },
+		{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &cgroup,
+		  "Print this cgroup's or unit's directory instead", "PATH" },
 		{}
 	};
 	const struct tool_syntax syntax = {
@@ -168,6 +180,10 @@ int cmd_list(int argc, char **argv)
 	struct ktau_info info;
 	int err;
 
+	if (cgroup && (argv[1] || listing.all || tau))
+		return tool_usage("--cgroup takes one path or name, and no other argument");
+	if (cgroup)
+		return print_cgroup(cgroup);
 	if (tau && (argv[1] || listing.all))
 		return tool_usage("--tau-symbols lists everything, and takes no other argument");
 	listing.comments = listing.all || isatty(STDOUT_FILENO);

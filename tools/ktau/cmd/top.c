@@ -232,7 +232,7 @@ int cmd_top(int argc, char **argv)
 		.options = options,
 	};
 	g_autoptr(GArray) pids = inspect_parse_pids(tool_parse(&syntax, argc, argv), argv);
-	g_autofree char *cgroup = cgroups_parse(cgroups, pids);
+	g_autofree char *cgroup = cgroups_parse(cgroups, pids, false);
 
 	if (request.count < 0)
 		return tool_usage("--count must not be negative");

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cgroups.h"
+#include "util/util.h"
 
 /* The value of @key among the lines that systemctl has shown; "" if it has none. */
 static const char *property(char **lines, const char *key)
@@ -17,10 +18,14 @@ static char **show_unit(const char *name)
 {
 	const char *argv[] = { "systemctl", "show", "--property=Id,LoadState,ControlGroup,Slice", "--",
 			       name, NULL };
-	g_autofree char *shown = NULL;
+	g_autofree char *shown = NULL, *complaint = NULL;
+	g_autoptr(GError) error = NULL;
+	int status;
 
-	g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL,
-		     NULL, &shown, NULL, NULL, NULL);
+	if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &shown, &complaint,
+			  &status, &error) || status)
+		tool_note("cannot ask systemd about the unit '%s': %s", name,
+			  error ? error->message : g_strstrip(complaint));
 	return g_strsplit(shown ?: "", "\n", -1);
 }
 

@@ -183,7 +183,7 @@ static _Noreturn void refuse_unknown(const char *typed, const char *directory)
 			typed));
 }
 
-static char *find_cgroup(const char *typed)
+char *cgroups_find(const char *typed, bool wait)
 {
 	size_t length;
 	const char *start = ktau_trim(typed, &length);
@@ -201,6 +201,8 @@ static char *find_cgroup(const char *typed)
 		return g_steal_pointer(&directory);
 	if (g_file_test(directory, G_FILE_TEST_EXISTS))
 		exit(tool_error("--cgroup: '%s' is a file; give the directory that it is in", text));
+	if (wait && !is_name)
+		return g_steal_pointer(&directory);
 
 	name = strrchr(directory, '/') + 1;
 	unit = cgroup_of_unit(name);
@@ -213,15 +215,17 @@ static char *find_cgroup(const char *typed)
 	return g_steal_pointer(&found);
 }
 
-char *cgroups_parse(char **typed, const GArray *pids)
+char *cgroups_parse(char **typed, const GArray *pids, bool wait)
 {
+	if (!typed && wait)
+		exit(tool_usage("--wait is for a cgroup; name one with --cgroup"));
 	if (!typed)
 		return NULL;
 	if (pids->len)
 		exit(tool_usage("give either --cgroup or process ids, not both"));
 	if (typed[1])
 		exit(tool_usage("give --cgroup once; a cgroup above both takes in both"));
-	return find_cgroup(typed[0]);
+	return cgroups_find(typed[0], wait);
 }
 
 /* The top of the mount stays, while the cgroups below it come and go. */

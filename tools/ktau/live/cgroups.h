@@ -10,10 +10,13 @@
 /* cgroups.c */
 
 /*
- * The directory of the cgroup that the values of --cgroup name, for g_free(); NULL if @typed is.
- * That of a stopped unit does not exist. Exits if there is no such cgroup, or there are @pids too.
+ * The directory of the cgroup that @typed names, for g_free(). Exits if there is none, unless it is
+ * that of a stopped unit, or @typed is a path and the user has asked to @wait for it.
  */
-char *cgroups_parse(char **typed, const GArray *pids);
+char *cgroups_find(const char *typed, bool wait);
+
+/* Likewise for the values of --cgroup, of which there may be one, and no @pids. NULL if @typed is. */
+char *cgroups_parse(char **typed, const GArray *pids, bool wait);
 
 /*
  * Make the watch of @fd follow that @directory. It leaves out this process, and the children that
