@@ -25,6 +25,7 @@ for page in 1/ktau-run 3/ktau_enter 7/ktau; do
 	check "there is a page ${page#*/}(${page%/*})" test -f "/usr/share/man/man$page.${page%/*}.gz"
 done
 silent "ktaud is switched on for nobody" find /etc/systemd -name ktaud.service
+check "the template for a service is there" test -f /usr/lib/systemd/system/ktau@.service -a -x /usr/share/ktau/prune-runs
 main_job
 
 check "the packages are purged" dpkg --purge --no-triggers "${packages[@]}"

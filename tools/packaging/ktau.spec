@@ -174,7 +174,9 @@ dkms remove ktau/%{version} --all || :
 %files
 %doc *.md Documentation
 %{_bindir}/ktau*
+%{_prefix}/lib/systemd/system/ktau@.service
 %{_prefix}/lib/systemd/user/ktaud.service
+%{_datadir}/ktau/
 %{_datadir}/bash-completion/completions/ktau*
 %{_mandir}/man[17]/*
 

@@ -21,6 +21,8 @@ installs += $(addprefix BINDIR:,$(tool)) \
 	    $(addprefix LIBDIR/cmake/ktau:,$(wildcard $(packaging)/*.cmake.in)) \
 	    $(addprefix PREFIX/lib/udev/rules.d:,$(wildcard $(packaging)/*.rules)) \
 	    $(addprefix PREFIX/lib/systemd/user:,$(wildcard $(packaging)/*.service $(packaging)/*.service.in)) \
+	    PREFIX/lib/systemd/system:$(packaging)/systemd/ktau@.service.in \
+	    DATADIR/ktau:$(packaging)/systemd/prune-runs \
 	    PREFIX/lib/sysusers.d:$(packaging)/sysusers/ktau.conf \
 	    DATADIR/bash-completion/completions:$(packaging)/completion/ktau \
 	    DATADIR/bash-completion/completions:$(packaging)/completion/ktau-dump \
