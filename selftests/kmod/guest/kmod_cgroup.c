@@ -2,7 +2,6 @@
 /*
  * A watch that follows a cgroup. Each case has a cgroup of its own, "service", with "service/part"
  * below it and "service2" beside it, and starts as root.
- * runs: ftrace
  */
 
 #include <linux/io_uring.h>
