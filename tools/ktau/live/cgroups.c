@@ -75,15 +75,16 @@ static char *directory_of(const char *typed, const char *path)
 /* The path in the lines of a /proc/PID/cgroup, or NULL if @text is something else. */
 static char *path_in_lines(const char *text)
 {
+	g_autofree char *first = g_strndup(text, strcspn(text, "\r\n"));
 	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 
-	if (!g_regex_match_simple("^[0-9]+:[^:/]*:/", text, G_REGEX_RAW, 0))
+	if (!g_regex_match_simple("^[0-9]+:[^:/]*:/", first, G_REGEX_RAW, 0))
 		return NULL;
 	for (char **line = lines; *line; line++) {
 		if (g_str_has_prefix(*line, "0::/"))
 			return g_strchomp(g_strdup(*line + strlen("0::")));
 	}
-	refuse_version_1(lines[0], strchr(lines[0], '/'));
+	refuse_version_1(first, strchr(first, '/'));
 }
 
 /* The directory that @text means if it is no unit's name. It may not exist. */
