@@ -42,7 +42,7 @@ cat >$units/ktau@cache.service.d/override.conf <<-UNIT
 	Environment=OLD_RUNS=1M OPTIONS=--metrics=/run/ktau/%i/ktau.prom
 UNIT
 
-container=test unshare --pid --fork --mount-proc --cgroup sh -c \
+container=guest unshare --pid --fork --mount-proc --cgroup sh -c \
 	'mount -t tmpfs run /run && exec /lib/systemd/systemd --unit=test.target' &>systemd.log &
 wait_for pgrep -P $! >manager
 

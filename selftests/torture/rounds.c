@@ -166,10 +166,11 @@ static void visit_module(uint32_t function)
 		.size = sizeof(target), .scope = one_in(2) ? KTAU_TARGET_ALL : KTAU_TARGET_THREAD,
 	};
 	int fd = open(KTAU_DEVICE, O_RDWR);
+	struct raw_watch watch = { .fd = fd };
 
 	if (!raw_ioctl(fd, KTAU_IOC_CREATE, &create) && !raw_ioctl(fd, KTAU_IOC_ATTACH, &target))
 		tally(ATTACHES);
-	if (one_in(2) && !follow_any_cgroup(&(struct raw_watch){ .fd = fd }))
+	if (one_in(2) && !follow_any_cgroup(&watch))
 		tally(FOLLOWS);
 	move_between_cgroups();
 	fixture(FIXTURE_SLEEP, 2, .sleep_ns = below(20 * MS));
