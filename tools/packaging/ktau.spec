@@ -176,7 +176,9 @@ dkms remove ktau/%{version} --all || :
 %{_bindir}/ktau*
 %{_prefix}/lib/systemd/system/ktau@.service
 %{_prefix}/lib/systemd/user/ktaud.service
-%{_datadir}/ktau/
+%dir %{_datadir}/ktau
+%{_datadir}/ktau/metrics/
+%{_datadir}/ktau/prune-runs
 %{_datadir}/bash-completion/completions/ktau*
 %{_mandir}/man[17]/*
 
@@ -211,7 +213,9 @@ dkms remove ktau/%{version} --all || :
 %{_libdir}/cmake/ktau/
 %{_libdir}/ktau/classic/
 %{_libdir}/pkgconfig/ktau*.pc
-%{_datadir}/ktau/
+%dir %{_datadir}/ktau
+%{_datadir}/ktau/*.f90
+%{_datadir}/ktau/*.upc
 %{_mandir}/man3/*
 
 %files -n python3-ktau

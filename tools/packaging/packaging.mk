@@ -26,6 +26,7 @@ installs += $(addprefix BINDIR:,$(tool)) \
 	    PREFIX/lib/sysusers.d:$(packaging)/sysusers/ktau.conf \
 	    DATADIR/bash-completion/completions:$(packaging)/completion/ktau \
 	    DATADIR/bash-completion/completions:$(packaging)/completion/ktau-dump \
+	    $(addprefix DATADIR/ktau/metrics:,$(wildcard $(packaging)/metrics/*)) \
 	    $(foreach page,$(pages),DATADIR/man/man$(subst .,,$(suffix $(page))):$(page))
 
 # The module's source, where DKMS looks for it if PREFIX is /usr.
