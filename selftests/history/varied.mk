@@ -7,4 +7,4 @@ $(O)/obj/selftests/history/varied.o: flags := $(test_cppflags)
 programs: $(O)/selftests/history/varied
 $(O)/selftests/history/varied: $(O)/obj/selftests/history/varied.o $(model_objects) $(internal_lib)
 	$(call step,LD)
-	$(Q)$(link) $^ $(package_libs) $(modelled:%=-Wl,--wrap=%)
+	$(Q)$(link) $^ $(package_libs) $(tool_libs) $(modelled:%=-Wl,--wrap=%)
