@@ -23,7 +23,7 @@ $(timeline_count): $(O)/%: $(O)/obj/%.o $(internal_lib)
 	$(Q)$(link) $^ $(package_libs)
 
 fuzzed_tool_parts := $(wildcard $(patsubst %,tools/ktau/%.c,analysis/* analysis/*/* report/* report/*/* \
-				  export/* export/*/* cmd/diff util/json_* util/table util/text))
+				  export/* export/*/* cmd/diff cmd/range cmd/when_find util/json_* util/table util/text))
 fuzzed_tool_parts := $(filter $(tool_sources),$(fuzzed_tool_parts))
 fuzzed_sources := selftests/report/fuzz_reader.c $(reader_checks) $(reader_sources) $(fuzzed_tool_parts)
 fuzz_scenes := small killed plain tracer full no-regions job waits history

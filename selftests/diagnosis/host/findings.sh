@@ -170,7 +170,7 @@ json "a comparison names what changed, not what is largest" diff.json '[.finding
 	[.kind, .ns, .change_ns, .object, .where.function]] ==
 	[["disk", 25e7, 25e7, "/b", "save"], ["compute", 1e8, -1e8, null, null]]'
 run ktau diff before after
-like "and its text opens with that" "$(sed -n 5p <<<"$out")" '^1\. 250 ms more waiting for the disk: 300 ms before'
+like "and its text opens with that" "$(sed -n 7p <<<"$out")" '^1\. 250 ms more waiting for the disk: 300 ms before'
 run ktau diff before before
 unlike "equal runs have no findings" "$out" $'\n1\\. '
 

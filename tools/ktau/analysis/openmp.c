@@ -217,7 +217,8 @@ struct openmp *openmp_analyse(struct rd_recording *rec, const GPtrArray *threads
 	const struct rd_thread *thread;
 	struct openmp_wait *wait;
 
-	if (!any_has_openmp(threads))
+	/* Its figures come from regions, which are not kept by interval. */
+	if (rec->partial || !any_has_openmp(threads))
 		return NULL;
 	b.openmp = g_new0(struct openmp, 1);
 	b.openmp->threads = g_array_new(FALSE, FALSE, sizeof(struct openmp_thread));

@@ -363,7 +363,7 @@ static uint64_t next_leave_ns(struct rd_timeline *t, const struct rec_record *re
 	if (record && record->type == REC_LEAVE)
 		ns = record->value;
 	else if (!record && rd_stream_ended(&t->records))
-		ns = MIN(t->released_ns, t->priv->thread.end_ns);
+		ns = MIN(t->released_ns, t->end_ns);
 	return !slice || ns < slice->time_ns ? ns : 0;
 }
 

@@ -61,7 +61,7 @@ void report_json_io(struct json_writer *w, const struct report *r);
 void report_json_job(struct json_writer *w, const struct job *job);
 /* The member "stretch". */
 void report_json_stretch(struct json_writer *w, struct rd_recording *rec, const struct stretch_fit *fit);
-/* The member "findings", with the times before and after if they are @changes. */
-void report_json_findings(struct json_writer *w, const GPtrArray *findings, bool changes);
+/* The members of one finding. */
+void report_json_finding(struct json_writer *w, const struct finding *finding);
 
 #endif /* KTAU_REPORT_H */

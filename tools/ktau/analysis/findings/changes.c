@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The findings of a comparison: the kinds whose time changed most, and where. */
+#include <math.h>
+
+#include "analysis/stretch.h"
 #include "internal.h"
 
-/* A change is told from this part of the greatest on, and from this part of the longer run. */
+/*
+ * A change is told from this part of the greatest on, and from this part of the longer run. Of a
+ * service that is mostly idle, only the rest of its time counts for that.
+ */
 #define LEAST_OF_GREATEST	0.1
 #define LEAST_OF_RUN		0.02
 
@@ -50,7 +56,8 @@ static const char *function_of(struct search *s, const struct charge *c)
  * Of the charges of @kind in run @side, one whose name has most time beyond that in the other run.
  * The names of functions count their samples too.
  */
-static const struct charge *most_changed(struct search *const *runs, enum finding_kind kind, int side,
+static const struct charge *most_changed(struct search *const *runs, const double *scale,
+					 enum finding_kind kind, int side,
 					 const char *(*name_of)(struct search *s, const struct charge *c))
 {
 	g_autoptr(GHashTable) index = g_hash_table_new(rd_hash_pointer, NULL);
@@ -72,7 +79,7 @@ static const struct charge *most_changed(struct search *const *runs, enum findin
 				g_hash_table_insert(index, (void *)name, pair);
 				g_ptr_array_add(pairs, pair);
 			}
-			pair->ns[i] += c->ns + (name_of == function_of ? c->sample_ns : 0);
+			pair->ns[i] += scale[i] * (c->ns + (name_of == function_of ? c->sample_ns : 0));
 			if (!pair->charge[i] ||
 			    c->ns + c->sample_ns > pair->charge[i]->ns + pair->charge[i]->sample_ns)
 				pair->charge[i] = c;
@@ -87,18 +94,21 @@ static const struct charge *most_changed(struct search *const *runs, enum findin
 	return best;
 }
 
-static void describe(struct search *const *runs, struct finding *f)
+static void describe(struct search *const *runs, const struct findings_basis *basis, struct finding *f)
 {
-	int side = f->after_ns > f->before_ns;
-	const struct charge *named = most_changed(runs, f->kind, side, object_of);
-	const struct charge *placed = most_changed(runs, f->kind, side, function_of);
+	uint64_t before_ns = job_round(basis->scale[0] * f->before_ns);
+	uint64_t after_ns = job_round(basis->scale[1] * f->after_ns);
+	int side = after_ns > before_ns;
+	const struct charge *named = most_changed(runs, basis->scale, f->kind, side, object_of);
+	const struct charge *placed = most_changed(runs, basis->scale, f->kind, side, function_of);
+	const char *per = basis->by_rate ? "/s" : "";
 	GString *text = g_string_new(NULL);
 
 	f->object = named ? object_of(runs[side], named) : NULL;
 	f->where = placed ? rd_own_frame(placed->stack) : NULL;
-	g_string_printf(text, "%s %s %s: %s before, and %s after.", text_duration(f->ns).s,
-			side ? "more" : "less", words[f->kind].what, text_duration(f->before_ns).s,
-			text_duration(f->after_ns).s);
+	g_string_printf(text, "%s%s %s %s: %s%s before, and %s%s after.", text_duration(f->ns).s, per,
+			side ? "more" : "less", words[f->kind].what, text_duration(before_ns).s, per,
+			text_duration(after_ns).s, per);
 	if (named || placed)
 		g_string_append(text, " It changed most");
 	if (named)
@@ -120,7 +130,7 @@ static bool has_reasons(const struct rd_recording *rec)
 	const struct rd_thread *thread;
 
 	rd_for_each(thread, rec->threads) {
-		if (!thread->watch || !thread->has_waits)
+		if (!thread->absent && (!thread->watch || !thread->has_waits))
 			return false;
 	}
 	return true;
@@ -128,15 +138,22 @@ static bool has_reasons(const struct rd_recording *rec)
 
 static struct search *search_all(struct rd_recording *rec, struct job **job)
 {
+	g_autoptr(GPtrArray) threads = stretch_threads(rec);
+
 	*job = job_analyse(rec);
-	return findings_search(rec, rec->threads, *job);
+	return findings_search(rec, threads, *job);
 }
 
-static GPtrArray *compare(struct rd_recording *before, struct rd_recording *after)
+static double length_of(const struct search *s, const struct findings_basis *basis, int side)
+{
+	return basis->scale[side] * (basis->by_rate ? MIN(s->total_ns, s->span_ns) : s->span_ns);
+}
+
+static GPtrArray *compare(struct rd_recording *const recs[2], const struct findings_basis *basis)
 {
 	struct job *jobs[2];
-	struct search *runs[] = { search_all(before, &jobs[0]), search_all(after, &jobs[1]) };
-	double least_ns = LEAST_OF_RUN * MAX(runs[0]->span_ns, runs[1]->span_ns);
+	struct search *runs[] = { search_all(recs[0], &jobs[0]), search_all(recs[1], &jobs[1]) };
+	double least_ns = LEAST_OF_RUN * MAX(length_of(runs[0], basis, 0), length_of(runs[1], basis, 1));
 	GPtrArray *findings = findings_new();
 	const struct charge *c;
 	unsigned int count = 0;
@@ -149,14 +166,17 @@ static GPtrArray *compare(struct rd_recording *before, struct rd_recording *afte
 			f->before_ns += c->kind == f->kind ? c->ns : 0;
 		for_each_charge(c, runs[1])
 			f->after_ns += c->kind == f->kind ? c->ns : 0;
-		f->ns = MAX(f->before_ns, f->after_ns) - MIN(f->before_ns, f->after_ns);
+		f->ns = job_round(fabs(basis->scale[1] * f->after_ns - basis->scale[0] * f->before_ns));
+		f->noise = basis->noise[kind];
+		if (f->ns <= f->noise)
+			f->ns = 0;
 		least_ns = MAX(least_ns, LEAST_OF_GREATEST * f->ns);
 		g_ptr_array_add(findings, f);
 	}
 	g_ptr_array_sort(findings, by_change);
 	rd_for_each(f, findings) {
-		if (f->ns >= least_ns && count < FINDINGS_MAX) {
-			describe(runs, f);
+		if (f->ns && f->ns >= least_ns && count < FINDINGS_MAX) {
+			describe(runs, basis, f);
 			count++;
 		}
 	}
@@ -168,7 +188,48 @@ static GPtrArray *compare(struct rd_recording *before, struct rd_recording *afte
 	return findings;
 }
 
-GPtrArray *findings_compare(struct rd_recording *before, struct rd_recording *after)
+GPtrArray *findings_compare(struct rd_recording *const recs[2], const struct findings_basis *basis)
 {
-	return has_reasons(before) && has_reasons(after) ? compare(before, after) : findings_new();
+	return has_reasons(recs[0]) && has_reasons(recs[1]) ? compare(recs, basis) : findings_new();
+}
+
+enum finding_kind finding_family(enum finding_kind kind)
+{
+	return kind == FINDING_OVERSUBSCRIBED ? FINDING_NEIGHBOUR : kind;
+}
+
+static enum finding_kind family_of_wait(const struct rd_wait *wait)
+{
+	static const struct {
+		enum ktau_wait_reason reason;
+		enum finding_kind kind;
+	} families[] = {
+		{ KTAU_WAIT_DISK, FINDING_DISK }, { KTAU_WAIT_NETWORK, FINDING_NETWORK },
+		{ KTAU_WAIT_PIPE, FINDING_PIPE }, { KTAU_WAIT_LOCK, FINDING_LOCK },
+		{ KTAU_WAIT_KERNEL_LOCK, FINDING_KERNEL_LOCK }, { KTAU_WAIT_MEMORY, FINDING_MEMORY },
+		{ KTAU_WAIT_SLEEP, FINDING_SLEEP },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
+		if (wait->reason == families[i].reason && (!wait->idle || wait->reason == KTAU_WAIT_SLEEP))
+			return families[i].kind;
+	}
+	return FINDING_NR_KINDS;
+}
+
+enum finding_kind finding_family_of(const struct rd_cell *cell)
+{
+	if (cell->kind == RD_WAIT)
+		return family_of_wait(cell->wait);
+	if (!(RD_KIND(cell->kind) & RD_EVENTS) || rd_is_builtin(cell, KTAU_EV_BLOCKED))
+		return FINDING_NR_KINDS;
+	if (rd_is_queued(cell))
+		return rd_is_builtin(cell, RD_EXTRA(THROTTLED)) ? FINDING_CPU_QUOTA : FINDING_NEIGHBOUR;
+	if (!rd_is_own_work(cell))
+		return FINDING_INTERRUPTS;
+	if (rd_is_builtin(cell, KTAU_EV_FAULT))
+		return FINDING_FAULTS;
+	if (rd_is_builtin(cell, RD_EXTRA(RECLAIM)))
+		return FINDING_MEMORY;
+	return rd_is_builtin(cell, KTAU_EV_USER) ? FINDING_COMPUTE : FINDING_SYSCALLS;
 }

@@ -278,26 +278,26 @@ static void put_thread(struct json_writer *w, const struct report *r,
 	rd_profile_free(p);
 }
 
-void report_json_findings(struct json_writer *w, const GPtrArray *findings, bool changes)
+void report_json_finding(struct json_writer *w, const struct finding *finding)
+{
+	json_put_string(w, "kind", finding_kind_name(finding->kind));
+	json_put_number(w, "ns", finding->ns);
+	json_put_string(w, "object", finding->object);
+	if (json_put_open_if(w, "where", finding->where, '{')) {
+		report_json_frame(w, finding->where);
+		json_put_close(w, '}');
+	}
+	json_put_string(w, "text", finding->text);
+}
+
+static void put_findings(struct json_writer *w, const GPtrArray *findings)
 {
 	const struct finding *finding;
 
 	json_put_open(w, "findings", '[');
 	rd_for_each(finding, findings) {
 		json_put_open(w, NULL, '{');
-		json_put_string(w, "kind", finding_kind_name(finding->kind));
-		json_put_number(w, "ns", finding->ns);
-		json_put_string(w, "object", finding->object);
-		if (json_put_open_if(w, "where", finding->where, '{')) {
-			report_json_frame(w, finding->where);
-			json_put_close(w, '}');
-		}
-		json_put_string(w, "text", finding->text);
-		if (changes) {
-			json_put_number(w, "before_ns", finding->before_ns);
-			json_put_number(w, "after_ns", finding->after_ns);
-			json_put_signed(w, "change_ns", finding->after_ns - finding->before_ns);
-		}
+		report_json_finding(w, finding);
 		json_put_close(w, '}');
 	}
 	json_put_close(w, ']');
@@ -384,7 +384,7 @@ void report_json(const struct report *r)
 	struct processes *processes = processes_new(r->rec);
 	const struct rd_thread *thread;
 
-	report_json_findings(w, r->findings, false);
+	put_findings(w, r->findings);
 	json_put_number(w, "nr_threads", count.threads);
 	json_put_number(w, "nr_processes", count.processes);
 	json_put_open(w, "threads", '[');
