@@ -37,6 +37,8 @@ is "a cgroup is found as people type it" "$(resolve $service /system.slice/web.s
 	uniq -c | xargs)" "6 $service"
 is "a typo gets the likely name" "$(resolve /system.slice/wbe.service)" \
 	"ktau: --cgroup: there is no cgroup or unit '/system.slice/wbe.service'; did you mean $service?"
+like "the current directory counts only if it is a cgroup" "$(resolve .; cd $service && resolve .)" \
+	"is no cgroup.*"$'\n'"$service$"
 mkdir $root/system.slice/part
 like "a name that two cgroups have is not guessed" "$(resolve part)" "'part' could be .* or .*; give the whole path"
 rmdir $root/system.slice/part

@@ -100,6 +100,9 @@ static char *directory_of_path(const char *text)
 		return g_steal_pointer(&real);
 	if (real)
 		check_version_1(text, real, false);
+	if (g_regex_match_simple("^\\.\\.?(/|$)", text, G_REGEX_RAW, 0))
+		exit(tool_error("--cgroup: '%s', from the current directory, is no cgroup; give its whole path",
+				text));
 
 	path = g_build_filename("/", text, NULL);
 	for (unsigned int i = 0; i < points->len; i++) {
