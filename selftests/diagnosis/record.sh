@@ -8,6 +8,7 @@
 set -eu
 . "$KTAU_SOURCE/selftests/lib/own_guest.sh"
 . "$KTAU_SOURCE/selftests/diagnosis/causes.sh"
+. "$KTAU_SOURCE/selftests/diagnosis/episodes.sh"
 . "$KTAU_SOURCE/selftests/diagnosis/healthy.sh"
 
 quick=(quota neighbour crowd storm memory_high faults sqlite fifo mutex file_position back_off

@@ -17,7 +17,8 @@
 static const char *const lines[] = {
 	"report", "report --all", "report --json", "report --tree --all", "report --io",
 	"report --html", "report --html --all", "report --region *e*", "report --tree --rank 1",
-	"report --waits --syscalls --threads --processes --regions --ranks", "diff --all", "diff --json",
+	"report --episodes --waits --syscalls --threads --processes --regions --ranks",
+	"diff --all", "diff --json",
 	"diff --by rate", "report --since 00:00", "export -f perfetto --since 1us -o -",
 	"export -f perfetto -o -", "export -f folded", "export -f csv", "export -f otf2 -o DIR",
 	"export -f pprof -o -", "export -f folded --all",

@@ -12,7 +12,7 @@
 
 . "$(dirname "$0")/../../lib/tap.sh"
 
-results=$KTAU_BUILD/results/diagnosis
+results=$KTAU_BUILD/results/$(basename "$0" .sh)
 vm=$KTAU_SOURCE/tools/vm
 
 # begin NAME: the checks that follow are of that case.
@@ -61,6 +61,26 @@ raises_no_alarm()
 	json "$name: no alarm" report.json '.findings[0].kind == "compute" and
 		all(.findings[].kind; IN("compute", "syscalls", "faults", "oversubscribed"))' ||
 		diag "$(<report.txt)"
+}
+
+# has_episode KIND OBJECT TEXT FROM TO: one episode starts and ends within an interval of those Unix
+# times, in milliseconds, and has a finding of KIND that matches both regular expressions.
+has_episode()
+{
+	json "$name: an episode of $1" report.json --arg kind "$1" --arg object "$2" --arg text "$3" \
+		--argjson from "$4" --argjson to "$5" '[.episodes[] | select(
+		(.unix_ms - $from | fabs) <= 1000 and (.unix_ms + (.end_ns - .start_ns) / 1e6 - $to | fabs) <= 1000) |
+		.finding | .kind == $kind and (.object // "" | test($object)) and (.text | test($text))] == [true]' ||
+		diag "planted from $4 to $5" "$(jq -c '.episodes[]' report.json)"
+}
+
+# has_episodes COUNT: any others have less than a third of the extra time of each of those.
+has_episodes()
+{
+	diag "$name: $(jq -r '.episodes[] | "\(.time): \(.finding.text)"' report.json)"
+	json "$name: no other episode of their size" report.json --argjson count "$1" \
+		'[.episodes[].extra_ns] | sort | reverse | length >= $count and (.[$count] // 0) < .[$count - 1] / 3'
+	check "$name: the first page lists them" test "$(grep -c '^  .*:..:.*, for .*s: ' report.txt)" -ge "$1"
 }
 
 rm -rf "$results"

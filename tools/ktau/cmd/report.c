@@ -12,7 +12,7 @@
 
 struct choices {
 	gboolean json, tree, io, html, all;
-	gboolean waits, syscalls, threads, processes, regions, ranks;
+	gboolean waits, syscalls, threads, processes, regions, ranks, episodes;
 	char *region;
 	int thread, rank;
 	bool io_expected;
@@ -22,16 +22,17 @@ struct choices {
 static unsigned int sections_of(const struct choices *c)
 {
 	return c->waits * REPORT_WAITS | c->syscalls * REPORT_SYSCALLS | c->threads * REPORT_THREADS |
-	       c->processes * REPORT_PROCESSES | c->regions * REPORT_REGIONS | c->ranks * REPORT_RANKS;
+	       c->processes * REPORT_PROCESSES | c->regions * REPORT_REGIONS | c->ranks * REPORT_RANKS |
+	       c->episodes * REPORT_EPISODES;
 }
 
-static GPtrArray *choose_threads(const struct rd_recording *rec, const struct choices *c)
+static GPtrArray *choose_threads(const struct rd_recording *rec, const struct choices *c, bool absent_too)
 {
 	GPtrArray *threads = g_ptr_array_new();
 	struct rd_thread *thread;
 
 	rd_for_each(thread, rec->threads) {
-		if (!thread->absent && (c->thread == ANY || (int)thread->tid == c->thread) &&
+		if ((absent_too || !thread->absent) && (c->thread == ANY || (int)thread->tid == c->thread) &&
 		    (c->rank == ANY || thread->process->rank == c->rank))
 			g_ptr_array_add(threads, thread);
 	}
@@ -66,6 +67,13 @@ static char **repeat_arguments(const struct rd_recording *rec, char *const *path
 	return (char **)g_ptr_array_free(words, FALSE);
 }
 
+static struct episodes *find_episodes(struct rd_recording *rec, const struct choices *c)
+{
+	g_autoptr(GPtrArray) threads = choose_threads(rec, c, true);
+
+	return episodes_find(rec, threads);
+}
+
 static int print_text(struct report *r, const struct choices *c)
 {
 	const struct rd_region *region;
@@ -96,6 +104,7 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	};
 	g_autoptr(GPtrArray) threads = NULL;
 	g_autoptr(GPtrArray) findings = NULL;
+	struct episodes *episodes = NULL;
 	struct openmp *openmp;
 	g_auto(GStrv) arguments = NULL;
 	struct job *job = NULL;
@@ -107,7 +116,7 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 		rd_close(r.rec);
 		return EXIT_FAILURE;
 	}
-	threads = choose_threads(r.rec, c);
+	threads = choose_threads(r.rec, c, false);
 	r.threads = threads;
 	arguments = repeat_arguments(r.rec, paths, c);
 	r.arguments = (const char *const *)arguments;
@@ -119,6 +128,9 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	if (c->json || c->html || !(c->tree || c->io || c->region || r.sections))
 		findings = findings_find(r.rec, threads, job);
 	r.findings = findings;
+	if (findings || c->episodes)
+		episodes = find_episodes(r.rec, c);
+	r.episodes = episodes;
 	if (job && !c->json && !c->all)
 		job_drop_idle_threads(job, threads);
 	if (!threads->len && (c->thread != ANY || c->rank != ANY)) {
@@ -132,6 +144,7 @@ static int report(FILE *out, char *const *paths, const struct choices *c)
 	} else {
 		status = print_text(&r, c);
 	}
+	episodes_free(episodes);
 	openmp_free(openmp);
 	job_free(job);
 	rd_close(r.rec);
@@ -150,6 +163,8 @@ int cmd_report(int argc, char **argv)
 	g_autofree char *since = NULL;
 	g_autofree char *until = NULL;
 	const GOptionEntry options[] = {
+		{ "episodes", 0, 0, G_OPTION_ARG_NONE, &c.episodes,
+		  "Show the stretches that stand out", NULL },
 		{ "waits", 0, 0, G_OPTION_ARG_NONE, &c.waits,
 		  "Show the waits, culprits and stalls", NULL },
 		{ "syscalls", 0, 0, G_OPTION_ARG_NONE, &c.syscalls,

@@ -33,10 +33,12 @@ static void list_meanings(const struct rd_loader *l, GHashTable *cells, GArray *
 	void *number, *cell;
 
 	for (g_hash_table_iter_init(&iter, cells); g_hash_table_iter_next(&iter, &number, &cell); ) {
-		struct rd_meaning meaning = { GPOINTER_TO_UINT(number), cell };
+		struct rd_meaning meaning = { GPOINTER_TO_UINT(number), cell, cell };
 
-		if (meaning.cell->kind == RD_WAIT)
-			meaning.cell = rd_plain_wait(l, cell);
+		if (meaning.cell->kind == RD_WAIT) {
+			meaning.stacked = rd_main_wait(l, cell);
+			meaning.cell = rd_plain_wait(l, meaning.stacked);
+		}
 		if (meaning.cell->kind != RD_PATH)
 			g_array_append_val(meanings, meaning);
 	}
@@ -65,7 +67,7 @@ void rd_note_meanings(const struct rd_loader *l)
 	past->entry_price_ns = l->entry_price_ns;
 }
 
-const struct rd_cell *rd_meaning_of(const struct rd_thread_priv *priv, uint32_t number)
+static const struct rd_cell *find_meaning(const struct rd_thread_priv *priv, uint32_t number, bool stacked)
 {
 	const struct rd_events *events = priv->thread.watch->events;
 	const GArray *meanings = priv->past->meanings;
@@ -75,9 +77,14 @@ const struct rd_cell *rd_meaning_of(const struct rd_thread_priv *priv, uint32_t 
 		return events->cells[number];
 	if (!meanings->len || number > g_array_index(meanings, struct rd_meaning, meanings->len - 1).number)
 		return NULL;
-	found = bsearch(&(struct rd_meaning){ number, NULL }, meanings->data, meanings->len,
+	found = bsearch(&(struct rd_meaning){ .number = number }, meanings->data, meanings->len,
 			sizeof(*found), by_number);
-	return found ? found->cell : NULL;
+	return !found ? NULL : stacked ? found->stacked : found->cell;
+}
+
+const struct rd_cell *rd_meaning_of(const struct rd_thread_priv *priv, uint32_t number)
+{
+	return find_meaning(priv, number, false);
 }
 
 static bool is_wanted(void *context, const struct rd_placed *placed)
@@ -100,7 +107,7 @@ static bool name_rows(struct visit *v, const struct rd_placed *placed, const GAr
 	to = &g_array_index(v->whole, struct rd_row, 0);
 	for (unsigned int i = 0; i < rows->len; i++) {
 		const struct rec_row *row = rd_rows_at(rows, i);
-		const struct rd_cell *cell = rd_meaning_of(placed->priv, row->cell);
+		const struct rd_cell *cell = find_meaning(placed->priv, row->cell, v->flags & RD_WITH_STACKS);
 
 		if (!cell)
 			continue;

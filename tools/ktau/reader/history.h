@@ -13,6 +13,7 @@
 struct rd_meaning {
 	uint32_t number;
 	const struct rd_cell *cell;
+	const struct rd_cell *stacked;	/* the same, but a wait has its main stacks */
 };
 
 /* What is known of a thread's history. */

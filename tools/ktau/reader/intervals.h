@@ -50,6 +50,8 @@ struct rd_gain {
 
 /* Idle waits that fill whole intervals may be left out, which is far quicker with many of them. */
 #define RD_SKIP_IDLE	(1U << 0)
+/* Each wait gets the stacks that it mostly has in the whole run. */
+#define RD_WITH_STACKS	(1U << 1)
 
 /* Call @visit for all gains of @threads in the chosen intervals, in no order. */
 void rd_intervals_visit(struct rd_recording *rec, const GPtrArray *threads, unsigned int flags,

@@ -124,13 +124,18 @@ static const GArray *best_samples(const struct rd_loader *l, const struct rd_cel
 	return samples;
 }
 
-const struct rd_cell *rd_plain_wait(const struct rd_loader *l, const struct rd_stored_wait *stored)
+const struct rd_cell *rd_main_wait(const struct rd_loader *l, const struct rd_stored_wait *stored)
 {
 	uint64_t count;
 	const GArray *samples = best_samples(l, &stored->cell, (struct context){}, &count);
-	struct rd_wait wait = *final_cell(l, stored, samples ? rd_sample_at(samples, 0) :
-							       &(struct rd_sample){},
-					  (struct context){})->wait;
+
+	return final_cell(l, stored, samples ? rd_sample_at(samples, 0) : &(struct rd_sample){},
+			  (struct context){});
+}
+
+const struct rd_cell *rd_plain_wait(const struct rd_loader *l, const struct rd_cell *cell)
+{
+	struct rd_wait wait = *cell->wait;
 
 	wait.stack = NULL;
 	wait.waker_stack = NULL;

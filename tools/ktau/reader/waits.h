@@ -34,8 +34,9 @@ void rd_split_nodes(const struct rd_loader *l);
 void rd_split_waits(const struct rd_loader *l, struct rd_usage *usage,
 		    const struct rd_region *region);
 
-/* The recording's cell for most of a wait's time, without the stacks. */
-const struct rd_cell *rd_plain_wait(const struct rd_loader *l, const struct rd_stored_wait *stored);
+/* The recording's cell for most of a wait's time; and that for the wait @cell without its stacks. */
+const struct rd_cell *rd_main_wait(const struct rd_loader *l, const struct rd_stored_wait *stored);
+const struct rd_cell *rd_plain_wait(const struct rd_loader *l, const struct rd_cell *cell);
 
 /* samples.c */
 

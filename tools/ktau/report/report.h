@@ -20,6 +20,7 @@ enum report_section {
 	REPORT_PROCESSES = 1 << 3,
 	REPORT_REGIONS = 1 << 4,
 	REPORT_RANKS = 1 << 5,
+	REPORT_EPISODES = 1 << 6,
 };
 
 /* What to print. The command that fills it in owns everything that it points to. */

@@ -32,6 +32,11 @@ static const struct {
 	[FINDING_COMPUTE] = { "in the program's own code", "in" },
 };
 
+const char *findings_kind_words(enum finding_kind kind)
+{
+	return words[kind].what;
+}
+
 /* The time of one object or function in both runs, and its longest charge in each. */
 struct pair {
 	double ns[2];

@@ -50,6 +50,11 @@ const char *finding_kind_name(enum finding_kind kind)
 	return kinds[kind].name;
 }
 
+bool findings_is_ordinary(enum finding_kind kind)
+{
+	return kinds[kind].ordinary;
+}
+
 bool findings_judge(struct search *s, struct thread_facts *thread, const struct rd_row *row,
 		    struct charge *c)
 {
@@ -289,19 +294,30 @@ static GPtrArray *choose(const struct search *s, const GPtrArray *groups)
 	return chosen;
 }
 
-static struct finding *describe(struct search *s, struct group *g, bool last)
+void findings_choose_object(struct group *g)
 {
 	const struct charge *top = group_top(g, object, &g->object_ns);
+
+	g->object = top && (g->object_ns >= g->ns / 10 || g->stall) ? top->object : NULL;
+	g->placed = findings_top(g, offsetof(struct charge, place),
+				 g->object_ns >= g->ns / 2 || g->stall ? g->object : NULL, NULL);
+}
+
+void findings_describe(struct search *s, struct group *g, GString *text)
+{
+	(g->openmp ? findings_describe_openmp : kinds[g->kind].describe)(s, g, text);
+}
+
+static struct finding *describe(struct search *s, struct group *g, bool last)
+{
 	uint64_t whole_ns = g->kind == FINDING_IMBALANCE ? length_ns(s) : s->total_ns;
 	double percent = 100.0 * MIN(g->ns, whole_ns) / MAX(whole_ns, 1);
 	struct finding *finding = g_new0(struct finding, 1);
 	GString *text = g_string_new(NULL);
 
-	g->object = top && (g->object_ns >= g->ns / 10 || g->stall) ? top->object : NULL;
-	g->placed = findings_top(g, offsetof(struct charge, place),
-				 g->object_ns >= g->ns / 2 || g->stall ? g->object : NULL, NULL);
+	findings_choose_object(g);
 	g_string_printf(text, "%s (%.*f%%) ", text_duration(g->ns).s, percent < 1, percent);
-	(g->openmp ? findings_describe_openmp : kinds[g->kind].describe)(s, g, text);
+	findings_describe(s, g, text);
 	if (last)
 		findings_say_the_rest(s, text);
 

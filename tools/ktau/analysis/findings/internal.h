@@ -130,6 +130,7 @@ struct search {
 	uint64_t span_ns;
 	bool open_ended;		/* the measuring ended before the program did */
 	const struct thread_facts *idle_server;	/* the main loop if all got next to no requests */
+	bool process_is_known;		/* the reader need not be told which process had the time */
 	const struct process_facts *longest;	/* the one process that set the length, or NULL */
 
 	uint64_t total_ns;		/* but for what is idle, another thread's or KTAU's */
@@ -148,6 +149,14 @@ void findings_search_free(struct search *s);
 bool findings_judge(struct search *s, struct thread_facts *thread, const struct rd_row *row,
 		    struct charge *c);
 GPtrArray *findings_new(void);
+/* Whether every program has some time of that kind. */
+bool findings_is_ordinary(enum finding_kind kind);
+/* Set the object and the place of @g. After that, its family can append what follows its time. */
+void findings_choose_object(struct group *g);
+void findings_describe(struct search *s, struct group *g, GString *text);
+
+/* changes.c: "waiting for the disk", "in page faults"... */
+const char *findings_kind_words(enum finding_kind kind);
 
 /* threads.c */
 
@@ -253,6 +262,8 @@ void findings_find_sleepers(struct search *s);
 bool findings_sleep_rule(struct search *s, struct charge *c);
 void findings_describe_sleep(struct search *s, struct group *g, GString *text);
 
+/* Whether the event of that name starts a process or a thread. */
+bool findings_is_fork(const char *name);
 bool findings_syscall_rule(struct search *s, struct charge *c);
 void findings_describe_syscalls(struct search *s, struct group *g, GString *text);
 

@@ -20,7 +20,7 @@ bool findings_syscall_rule(struct search *s, struct charge *c)
 	return charge_as(c, FINDING_SYSCALLS, event->name);
 }
 
-static bool forks(const char *name)
+bool findings_is_fork(const char *name)
 {
 	return is_one_of(name, "sys_clone", "sys_clone3", "sys_fork");
 }
@@ -33,9 +33,9 @@ static bool moves_bytes(const char *name)
 
 static const char *advice(const char *name, bool is_long)
 {
-	if (forks(name) && is_long)
+	if (findings_is_fork(name) && is_long)
 		return "A fork takes longer the more memory a process has: fork less often, or use posix_spawn() or huge pages.";
-	if (forks(name) || is_one_of(name, "sys_execve", "sys_vfork", "sys_exit_group"))
+	if (findings_is_fork(name) || is_one_of(name, "sys_execve", "sys_vfork", "sys_exit_group"))
 		return "Start fewer processes or threads.";
 	if (is_long)
 		return "To see what it does there, select kernel functions with -e, and use --tree.";
@@ -53,7 +53,8 @@ void findings_describe_syscalls(struct search *s, struct group *g, GString *text
 	if (g->key)
 		g_string_append_printf(text, "on the CPU in %s call%s of %s%s", text_count(calls).s,
 				       PLURAL(calls), findings_call_name(g->key),
-				       forks(((const struct rd_cell *)g->key)->name) ? " (a fork)" : "");
+				       findings_is_fork(((const struct rd_cell *)g->key)->name) ?
+				       " (a fork)" : "");
 	else
 		g_string_append_printf(text, "on the CPU in %s system call%s", text_count(calls).s,
 				       PLURAL(calls));

@@ -117,7 +117,7 @@ static void say_process(const struct search *s, const struct group *g, GString *
 	const struct charge *top = group_top(g, process, &ns);
 
 	if (!top || s->processes->nodes->len < 2 || ns <= g->ns / 3 * 2 || g->stall ||
-	    g->kind == FINDING_COMPUTE)
+	    g->kind == FINDING_COMPUTE || s->process_is_known)
 		return;
 	g_string_append_printf(text, " %s was in ", ns < SOLE_OBJECT * g->ns ? "Most of it" : "It");
 	if (s->job && top->process->process->rank >= 0)

@@ -385,6 +385,7 @@ void report_json(const struct report *r)
 	const struct rd_thread *thread;
 
 	put_findings(w, r->findings);
+	report_json_episodes(w, r->episodes);
 	json_put_number(w, "nr_threads", count.threads);
 	json_put_number(w, "nr_processes", count.processes);
 	json_put_open(w, "threads", '[');

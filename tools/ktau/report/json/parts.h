@@ -8,6 +8,9 @@
 /* json.c: the members "events", "sums", "culprits" and "waits", which are null unless @known. */
 void report_json_usage(struct json_writer *w, bool known, const struct rd_usage *usage);
 
+/* episodes.c: the members "episodes" and "nr_episodes". */
+void report_json_episodes(struct json_writer *w, const struct episodes *episodes);
+
 /* intervals.c */
 void report_json_intervals(struct json_writer *w, const struct report *r);
 

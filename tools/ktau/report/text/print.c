@@ -14,14 +14,15 @@ static void print_options(const struct report *r)
 
 /* The parts of the overview, in the order in which they are printed. */
 enum part_id {
-	HEADER, FINDINGS, JOB, JOB_DETAILS, OPENMP, BUDGET, WAITS, IDLE_WAITS, STALLS, SYSCALLS, FUNCTIONS,
-	LONGEST, CULPRITS, PROCESSES, THREADS, REGIONS, REGION_CALLS, IO, VALUES, OPTIONS, FOOTER,
-	NR_PARTS,
+	HEADER, FINDINGS, EPISODES, JOB, JOB_DETAILS, OPENMP, BUDGET, WAITS, IDLE_WAITS, STALLS,
+	SYSCALLS, FUNCTIONS, LONGEST, CULPRITS, PROCESSES, THREADS, REGIONS, REGION_CALLS, IO, VALUES,
+	OPTIONS, FOOTER, NR_PARTS,
 };
 
 static void (*const printers[NR_PARTS])(const struct report *r) = {
 	[HEADER] = report_header,
 	[FINDINGS] = report_findings,
+	[EPISODES] = report_episodes,
 	[JOB] = report_job,
 	[JOB_DETAILS] = report_job_details,
 	[OPENMP] = report_openmp,
@@ -54,11 +55,12 @@ static const struct {
 	enum part_id id;
 	unsigned int rows;
 } steps[] = {
+	{ EPISODES, 1 }, { EPISODES, FEW_ROWS },
 	{ OPENMP, FEW_ROWS },
 	{ FUNCTIONS, FEW_ROWS }, { REGIONS, FEW_ROWS }, { BUDGET, FEW_ROWS },
 	{ REGION_CALLS, FEW_ROWS }, { WAITS, FEW_ROWS }, { VALUES, FEW_ROWS },
 	{ PROCESSES, FEW_ROWS }, { STALLS, FEW_ROWS }, { SYSCALLS, FEW_ROWS },
-	{ THREADS, FEW_ROWS }, { IDLE_WAITS, 1 },
+	{ THREADS, FEW_ROWS }, { IDLE_WAITS, 1 }, { EPISODES, MORE_ROWS },
 	{ IO, MORE_ROWS }, { FUNCTIONS, MORE_ROWS }, { REGIONS, MORE_ROWS },
 	{ REGION_CALLS, MORE_ROWS }, { JOB, MORE_ROWS }, { JOB_DETAILS, FEW_ROWS },
 	{ PROCESSES, MORE_ROWS }, { SYSCALLS, MORE_ROWS }, { WAITS, MORE_ROWS },
@@ -120,6 +122,8 @@ static void print_overview(const struct report *r)
 
 static void print_sections(const struct report *r, unsigned int sections)
 {
+	if (sections & REPORT_EPISODES)
+		report_episodes(r);
 	if (sections & REPORT_RANKS) {
 		report_job(r);
 		report_job_details(r);

@@ -16,6 +16,8 @@ void report_header(const struct report *r);
 /* What was lost, and what measuring cost. */
 void report_footer(const struct report *r);
 void report_findings(const struct report *r);
+/* Unless they were asked for, it prints nothing if there are none. */
+void report_episodes(const struct report *r);
 
 /* All regions and programs that --region selects. */
 void report_regions(const struct report *r);
