@@ -10,9 +10,10 @@ set -eu
 . "$KTAU_SOURCE/selftests/diagnosis/causes.sh"
 . "$KTAU_SOURCE/selftests/diagnosis/episodes.sh"
 . "$KTAU_SOURCE/selftests/diagnosis/healthy.sh"
+. "$KTAU_SOURCE/selftests/openmp/causes.sh"
 
 quick=(quota neighbour crowd storm memory_high faults sqlite fifo mutex file_position back_off
-       small_writes stall healthy_gzip healthy_pool)
+       small_writes stall healthy_gzip healthy_pool "${openmp_quick[@]}")
 
 export LC_ALL=C PATH=$KTAU_BUILD/bin:/usr/bin:/usr/sbin
 slowdown=$KTAU_BUILD/selftests/diagnosis/slowdown-plain

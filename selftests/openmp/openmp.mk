@@ -10,7 +10,7 @@ omp_compilers := gcc $(if $(omp_tools_h),clang)
 omp_programs := $(foreach c,$(omp_compilers),$(patsubst %,$(omp_tests)/%-$(c),constructs nesting loads))
 
 programs: $(omp_programs) $(if $(fortran_lib),$(omp_tests)/constructs-gfortran) \
-	  $(addprefix $(omp_tests)/,check load tool.so) \
+	  $(addprefix $(omp_tests)/,check load cpus.so tool.so) \
 	  $(if $(filter mpich,$(mpi_flavours)),$(omp_tests)/loads-mpich)
 bench-programs: $(omp_compilers:%=$(O)/selftests/bench/openmp-%)
 
@@ -38,7 +38,7 @@ $(omp_tests)/load: selftests/openmp/load.c
 	$(call step,CC)
 	$(Q)$(CC) -D_GNU_SOURCE -fPIC -o $@ $< $(LDLIBS)
 
-$(omp_tests)/tool.so: selftests/openmp/tool.c
+$(omp_tests)/%.so: selftests/openmp/%.c
 	$(call step,CC)
 	$(Q)$(CC) -fPIC -shared -o $@ $<
 

@@ -29,6 +29,9 @@ ExclusiveArch:  x86_64 aarch64
 
 BuildRequires:  binutils-devel
 BuildRequires:  gcc
+%if 0%{?fedora} || 0%{?rhel}
+BuildRequires:  libomp-devel
+%endif
 BuildRequires:  make
 BuildRequires:  pkgconfig(glib-2.0)
 BuildRequires:  pkgconfig(json-c)

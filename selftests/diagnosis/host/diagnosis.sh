@@ -11,6 +11,7 @@
 # runs: once
 
 . "$(dirname "$0")/../../lib/tap.sh"
+. "$KTAU_SOURCE/selftests/openmp/checks.sh"
 
 results=$KTAU_BUILD/results/$(basename "$0" .sh)
 vm=$KTAU_SOURCE/tools/vm

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016 # Those are jq's variables.
 #
 # Imbalance, waits and idle workers without the module. The machine may be busy, so this checks only
-# what that cannot change. openmp_findings.sh has the figures.
+# what that cannot change. ../causes.sh has the figures.
 
 . "$(dirname "$0")/../lib.sh"
 

@@ -18,12 +18,13 @@ cp -a "$KTAU_BUILD"/{bin,generated,lib,obj} build
 echo '#error This header is hidden.' >hidden/libiberty/demangle.h
 install /dev/stdin hidden/pkg-config <<<$'#!/bin/sh\ncase $* in *otf2*) exit 1 ;; esac\nexec pkg-config "$@"'
 
-build PKG_CONFIG="$scratch/hidden/pkg-config" CPPFLAGS="-I$scratch/hidden" FC=no-fortran
+build PKG_CONFIG="$scratch/hidden/pkg-config" CPPFLAGS="-I$scratch/hidden" FC=no-fortran OMP_TOOLS_H=
 is "the build succeeds" "$status" 0 || diag "$err"
 is "with one line for each part" "$(grep -v MPI <<<"$err")" \
 "Leaving out the export to OTF2: pkg-config finds no otf2.
 Leaving out the demangling of C++ names: there is no libiberty/demangle.h.
-Leaving out the Fortran module: there is no no-fortran."
+Leaving out the Fortran module: there is no no-fortran.
+Leaving out --openmp for programs built by Clang: there is no omp-tools.h."
 run readelf -d build/bin/ktau
 unlike "the tool needs no libotf2" "$out" 'otf2|open-trace'
 
@@ -37,6 +38,11 @@ check "other formats work" ktau export -f perfetto -o t.pftrace
 TAU_TRACEFILE=a.otf2 measure -- exceptions
 like "TAU_TRACEFILE says so too, and keeps TAU's traces" "$status $(echo ./*.trc) $err" \
 	'^0 ./tautrace.0.0.0.trc .*built without libotf2'
+measure --openmp -- "$KTAU_BUILD/selftests/openmp/loads-gcc" 1 0s 0s
+is "GCC's OpenMP needs no header" "$(query '.openmp.waits[0].calls')" 2
+measure --openmp -- "$KTAU_BUILD/selftests/openmp/loads-clang" 1 0s 0s
+is "Clang's runs unwrapped" "$status $(query '.openmp.runtimes[].use')" "0 no_ompt"
+KTAU_TRACE=1 measure -- exceptions
 
 build
 load_report

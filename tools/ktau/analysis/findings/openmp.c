@@ -148,12 +148,12 @@ static const char *remedy(const struct openmp_wait *wait)
 	const struct openmp_imbalance *team = &wait->worst;
 
 	if (team->cause == OPENMP_STOLEN)
-		return "Keep the two on different CPUs, as with OMP_PLACES and taskset.";
+		return "keep the two on different CPUs, as with OMP_PLACES and taskset.";
 	if (team->cause != OPENMP_MORE_WORK || wait->construct->kind == OMP_SINGLE_BARRIER)
-		return "Share that out, or give the other threads work meanwhile.";
+		return "share that time out, or give the other threads work meanwhile.";
 	if (wait->construct->kind == OMP_SECTIONS_BARRIER)
-		return "Split the longest section.";
-	return "Share the work out more evenly, as with schedule(dynamic) or smaller chunks.";
+		return "split the longest section.";
+	return "share the work out more evenly, as with schedule(dynamic) or smaller chunks.";
 }
 
 static void describe_imbalance(const struct group *g, const struct openmp_wait *wait, GString *text)
@@ -161,7 +161,7 @@ static void describe_imbalance(const struct group *g, const struct openmp_wait *
 	const struct openmp_imbalance *team = &wait->worst;
 	uint64_t lesser_ns = MIN(team->work_gain_ns, team->stolen_gain_ns);
 
-	g_string_append_printf(text, "of the run would be gained by balancing the OpenMP %s in %s.",
+	g_string_append_printf(text, "of the run lost to imbalance in the OpenMP %s in %s.",
 			       construct_words(wait->construct->kind), wait->construct->place);
 	if (team->varies) {
 		g_string_append_printf(text, " Now one and now another of %u threads had more work",
@@ -175,10 +175,10 @@ static void describe_imbalance(const struct group *g, const struct openmp_wait *
 	}
 	g_string_append_c(text, '.');
 	if (lesser_ns)
-		g_string_append_printf(text, " Of the gain, %s is from %s.", text_duration(lesser_ns).s,
+		g_string_append_printf(text, " Of the loss, %s is from %s.", text_duration(lesser_ns).s,
 				       team->cause == OPENMP_STOLEN ? "unequal work" :
 								      "time in which others had a thread's CPU");
-	g_string_append_printf(text, " %s", remedy(wait));
+	g_string_append_printf(text, " To gain that, %s", remedy(wait));
 }
 
 void findings_describe_openmp(struct search *s, struct group *g, GString *text)
