@@ -114,8 +114,10 @@ case_openmp_spinning()
 {
 	PAUSE_MS=10 policy=active openmp_record clang 2 20s 0s
 	expect has "spinning at a barrier is a wait, and between regions is idle" '.threads[1] |
-		(.regions[0].waits | map(select(.spinning_in and .object == "OpenMP barrier" and
-			(.idle | not)).excl_ns) | add / 40e6 - 1 | fabs) < 0.2 and .idle_ns > 19e6'
+		.idle_ns > 19e6 and (.regions[] | select(.name | startswith("omp parallel barrier")) |
+		(.incl_ns / 40e6 - 1 | fabs) < 0.2 and all(.waits[]; .idle | not) and
+		(.waits[] | select(.spinning_in == "user").excl_ns) == .events.user.excl_ns and
+		([.waits[].excl_ns] | add) + .events.preempted.excl_ns > 0.95 * .incl_ns)'
 	expect has "neither is work" 'all(.findings[].kind; . != "syscalls") and
 		all(.findings[]; .kind != "compute" or .ns < 30e6)'
 	expect shows --all ' spinning [0-9.]+ ms .* condition OpenMP barrier, spinning in solve \(loads.c:[0-9]+\)'

@@ -77,7 +77,8 @@ Group:          System/Libraries
 %{about}
 
 This package holds the shared library, through which a program reads its own
-counters and marks its regions, and the wrappers for I/O, MPI and GASP.
+counters and marks its regions, and the wrappers for I/O, MPI, OpenMP
+and GASP.
 
 %package devel
 Summary:        Headers and static libraries of KTAU

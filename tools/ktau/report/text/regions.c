@@ -79,12 +79,17 @@ static void print_region(const struct report *r, const struct summary_region *re
 	print_slowest(r, region);
 }
 
+/*
+ * The names of OpenMP's constructs are long and alike, so they come last and are never shortened.
+ * Its threads wait both asleep and awake.
+ */
 static void print_overview(const struct report *r, const GPtrArray *regions, const char *what)
 {
 	unsigned int shown = report_limit(r, regions->len, OVERVIEW_SHOWN);
-	g_autofree char *headings = g_strdup_printf("<%s|>%s|>time|>self|%s", what,
-						    *what == 'r' ? "calls" : "threads",
-						    ">user|>kernel|>spinning|>blocked|>no CPU");
+	bool name_last = r->openmp && r->summary->usage.count;
+	g_autofree char *headings =
+		g_strdup_printf("<%s|>%s|>time|>self|>user|>kernel|>%s|>no CPU|~%s", what,
+				*what == 'r' ? "calls" : "threads", r->openmp ? "waits" : "blocked", what);
 	struct table *table = table_new(headings);
 
 	for (unsigned int i = 0; i < shown; i++) {
@@ -97,16 +102,15 @@ static void print_overview(const struct report *r, const GPtrArray *regions, con
 		struct text parts[] = {
 			text_percent(shares.user_ns, whole),
 			text_percent(shares.kernel_ns, whole),
-			shares.spinning_ns ? text_percent(shares.spinning_ns, whole) : (struct text){},
-			text_percent(shares.blocked_ns, whole),
+			text_percent(shares.blocked_ns + shares.spinning_ns, whole),
 			text_percent(shares.queued_ns, whole),
 		};
 
 		for (size_t p = 0; p < G_N_ELEMENTS(parts) && !r->summary->usage.count; p++)
 			parts[p].s[0] = 0;
-		table_row(table, sum->name, text_count(sum->calls).s, text_duration(sum->incl_ns).s,
-			  text_duration(sum->excl_ns).s, parts[0].s, parts[1].s, parts[2].s,
-			  parts[3].s, parts[4].s);
+		table_row(table, name_last ? NULL : sum->name, text_count(sum->calls).s,
+			  text_duration(sum->incl_ns).s, text_duration(sum->excl_ns).s, parts[0].s,
+			  parts[1].s, parts[2].s, parts[3].s, name_last ? sum->name : NULL);
 	}
 	table_print(table, r->out);
 	report_more(r, regions->len, shown, *what == 'r' ? "regions" : "programs");
