@@ -121,6 +121,7 @@ case_openmp_spinning()
 	expect has "neither is work" 'all(.findings[].kind; . != "syscalls") and
 		all(.findings[]; .kind != "compute" or .ns < 30e6)'
 	expect shows --all ' spinning [0-9.]+ ms .* condition OpenMP barrier, spinning in solve \(loads.c:[0-9]+\)'
+	expect shows --threads ' kernel spinning blocked '
 	expect shows --html "condition<td class='text'>OpenMP barrier.*<div class='spinning'"
 }
 

@@ -288,6 +288,8 @@ static void add_line(struct summary *s, struct indexes *index, const struct rd_p
 	line->shares.kernel_ns += shares.kernel_ns;
 	line->shares.blocked_ns += shares.blocked_ns;
 	line->shares.queued_ns += shares.queued_ns;
+	line->shares.spinning_ns += shares.spinning_ns;
+	line->shares.idle_spinning_ns += shares.idle_spinning_ns;
 }
 
 static void add_profile(struct summary *s, struct indexes *index, struct rd_profile *p)
