@@ -135,7 +135,7 @@ enum omp_figure {
 	OMP_LENGTH,	/* of the phase: the work and the stolen time of the slowest thread */
 	OMP_WORK,	/* the mean of the threads. Stolen time and waits are not work. */
 	OMP_GAIN,	/* by how much equal work would shorten it */
-	OMP_CLEAR_GAIN,	/* the same, only if that is a tenth of its length */
+	OMP_CLEAR_GAIN,	/* the same, only if that is a tenth of the most work */
 	/* These have the number of a thread within the team. */
 	OMP_EXTRA,	/* its work, less the mean */
 	OMP_STOLEN,	/* the time for which it had no CPU or was interrupted; only if any */

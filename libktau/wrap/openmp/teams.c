@@ -160,7 +160,7 @@ static void sample_phase(const struct team *team, const struct comparison *c)
 	sample(OMP_LENGTH, 0, c->most_demand_ns);
 	sample(OMP_WORK, 0, mean_ns);
 	sample(OMP_GAIN, 0, gain_ns);
-	if (gain_ns > CLEAR_GAIN * c->most_demand_ns)
+	if (gain_ns > CLEAR_GAIN * c->most_work_ns)
 		sample(OMP_CLEAR_GAIN, 0, gain_ns);
 	if (delay_ns > 0)
 		sample(OMP_DELAY, c->slowest, delay_ns);

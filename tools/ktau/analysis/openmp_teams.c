@@ -150,11 +150,12 @@ static void judge_work(const struct team *team, struct openmp_imbalance *result)
 	bool is_steady = extra->sum > LEAST_ERRORS * sqrt(extra->deviance);
 	bool is_usual = whole[OMP_CLEAR_GAIN].count > whole[OMP_GAIN].count / 2;
 	double gain_ns = is_usual ? whole[OMP_GAIN].sum : MIN(whole[OMP_GAIN].sum, extra->sum);
+	double work_ns = whole[OMP_WORK].sum + whole[OMP_GAIN].sum;
 	struct doings slow = {}, quick = {};
 
 	result->varies = !is_steady || extra->sum < gain_ns / 3;
 	if ((!is_steady && !is_usual) || gain_ns <= team->least_ns ||
-	    !(gain_ns > (result->varies ? LEAST_VARYING_SHARE : LEAST_SHARE) * whole[OMP_LENGTH].sum))
+	    !(gain_ns > (result->varies ? LEAST_VARYING_SHARE : LEAST_SHARE) * work_ns))
 		return;
 	result->work_gain_ns = job_round(gain_ns);
 	result->number = busiest;
