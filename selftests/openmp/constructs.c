@@ -63,11 +63,12 @@ static APART void loops(int n)
 }
 
 /* Clang gives the loop of a combined construct either of its two lines, so they are one. */
-#define PARALLEL_FOR	_Pragma("omp parallel for schedule(dynamic) num_threads(3)") for
+#define for_each_in_parallel(i) \
+	_Pragma("omp parallel for schedule(dynamic) num_threads(3)") for (int i = 0; i < ITEMS; i++)
 
 static APART void combined(int n)
 {
-	PARALLEL_FOR (int i = 0; i < ITEMS; i++)	/* parallel: 15, for: 15, parallel barrier: 15 */
+	for_each_in_parallel(i)			/* parallel: 15, for: 15, parallel barrier: 15 */
 		add(n);
 	add(1);
 }

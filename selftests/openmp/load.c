@@ -11,7 +11,8 @@
 
 #define MAX_PLUGINS	8
 
-extern void GOMP_barrier(void) __attribute__((weak));
+#pragma weak GOMP_barrier
+void GOMP_barrier(void);
 
 static void run(void *handle)
 {

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define ROUNDS	10
+#define SUM	+
 
 static long total;
 
@@ -95,9 +96,7 @@ static void cancelled(void)
 	}
 #pragma omp parallel num_threads(3)
 	{
-		if (omp_get_thread_num() == 1) {
-#pragma omp cancel parallel
-		}
+#pragma omp cancel parallel if (omp_get_thread_num() == 1)
 #pragma omp barrier
 		add(1000);
 	}
@@ -123,24 +122,24 @@ static void data(void)
 	long sum = 0, last = 0;
 	double wide = 0, other = 0;
 
-#pragma omp parallel num_threads(3) reduction(task, +:sum)
+#pragma omp parallel num_threads(3) reduction(task, SUM : sum)
 	{
 		long copied;
 
 #pragma omp single copyprivate(copied)
 		copied = 7;
-#pragma omp task in_reduction(+:sum) firstprivate(copied)
+#pragma omp task in_reduction(+ : sum) firstprivate(copied)
 		sum += copied;
 	}
-#pragma omp parallel num_threads(3) reduction(+:wide, other)
+#pragma omp parallel num_threads(3) reduction(+ : wide, other)
 	{
 #pragma omp single
-#pragma omp taskloop reduction(+:sum) grainsize(3)
+#pragma omp taskloop reduction(+ : sum) grainsize(3)
 		for (int i = 0; i < 30; i++)
 			sum += i;
 #pragma omp for ordered(1) schedule(dynamic)
 		for (int i = 1; i < 20; i++) {
-#pragma omp ordered depend(sink: i - 1)
+#pragma omp ordered depend(sink : i - 1)
 			last = 2 * last + i % 2;
 #pragma omp ordered depend(source)
 		}

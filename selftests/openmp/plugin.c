@@ -12,7 +12,7 @@ static __attribute__((noinline)) int SOLVE(NAME)(void)
 {
 	int sum = 0;
 
-#pragma omp parallel num_threads(3) reduction(+:sum)
+#pragma omp parallel num_threads(3) reduction(+ : sum)
 	{
 #pragma omp barrier
 		sum += 1 << omp_get_thread_num();

@@ -50,7 +50,7 @@ struct region {
 	struct gomp_runtime *runtime;
 	struct team *team;
 	const struct site *workshare;	/* of a combined construct, or NULL */
-};
+} __attribute__((aligned(CACHE_LINE)));
 
 static void *next_function(const struct gomp_runtime *runtime, enum gomp_function function)
 {
@@ -168,6 +168,7 @@ static void end_workshare_nowait(void)
 		thread_leave(workshare);
 }
 
+#define NOTHING
 #define FROM_CALLER(kind)	call_from(OMP_##kind, __builtin_return_address(0))
 #define FROM_BODY(kind)		call_with_body(OMP_##kind, a)
 
@@ -202,12 +203,12 @@ static void end_workshare_nowait(void)
 #define WRAP_PARALLEL_FOR(f, v, n)	TEAM(f, v, n, .workshare = site_as(call.site, OMP_FOR))
 #define WRAP_PARALLEL_SECTIONS(f, v, n)	TEAM(f, v, n, .workshare = site_as(call.site, OMP_SECTIONS))
 
-#define START(f, v, n, kind)		WRAPPER(f, v, n, FROM_CALLER(kind), thread_enter(call.site), )
+#define START(f, v, n, kind)		WRAPPER(f, v, n, FROM_CALLER(kind), thread_enter(call.site), NOTHING)
 #define WRAP_FOR(f, v, n)		START(f, v, n, FOR)
 #define WRAP_SECTIONS(f, v, n)		START(f, v, n, SECTIONS)
 #define WRAP_END(f, v, n)		WRAPPER(f, v, n, FROM_CALLER(NONE), end_workshare(&call), \
 						end_wait(&call))
-#define WRAP_END_NOWAIT(f, v, n)	WRAPPER(f, v, n, FROM_CALLER(NONE), , end_workshare_nowait())
+#define WRAP_END_NOWAIT(f, v, n)	WRAPPER(f, v, n, FROM_CALLER(NONE), NOTHING, end_workshare_nowait())
 
 #define WAIT(f, v, n, kind)		WRAPPER(f, v, n, FROM_CALLER(kind), begin_wait(&call), \
 						end_wait(&call))
@@ -219,7 +220,7 @@ static void end_workshare_nowait(void)
 #define WRAP_LOCK(f, v, n)		WAIT(f, v, n, LOCK_WAIT)
 
 #define WRAP_TASK(f, v, n)								\
-	WRAPPER(f, v, n, FROM_BODY(TASK), a = (word_t)gomp_wrap_task(call.site, (gomp_body_t *)a), )
+	WRAPPER(f, v, n, FROM_BODY(TASK), a = (word_t)gomp_wrap_task(call.site, (gomp_body_t *)a), NOTHING)
 #define WRAP_TASKLOOP(f, v, n)								\
 	WRAPPER(f, v, n, FROM_BODY(TASK), a = (word_t)gomp_wrap_task(call.site, (gomp_body_t *)a); \
 		call.site = site_as(call.site, OMP_TASKLOOP); begin_wait(&call), end_wait(&call))
@@ -228,7 +229,7 @@ static void end_workshare_nowait(void)
 	WRAPPER(f, v, n, FROM_CALLER(kind##_WAIT), begin_wait(&call),			\
 		end_wait(&call); thread_enter(site_as(call.site, OMP_##kind)))
 #define RELEASE(f, v, n, kind)								\
-	WRAPPER(f, v, n, FROM_CALLER(NONE), , thread_leave(thread_find(OMP_SET(kind))))
+	WRAPPER(f, v, n, FROM_CALLER(NONE), NOTHING, thread_leave(thread_find(OMP_SET(kind))))
 #define WRAP_CRITICAL(f, v, n)		ACQUIRE(f, v, n, CRITICAL)
 #define WRAP_CRITICAL_END(f, v, n)	RELEASE(f, v, n, CRITICAL)
 #define WRAP_ORDERED(f, v, n)		ACQUIRE(f, v, n, ORDERED)

@@ -11,8 +11,8 @@
 
 WRAP_TLS bool omp_only_tests;
 
-#ifdef OMP_TOOLS_H
-#include OMP_TOOLS_H
+#ifndef WITHOUT_OMPT
+#include <omp-tools.h>
 
 /* Kinds that not every header has, or that it calls deprecated. */
 enum {

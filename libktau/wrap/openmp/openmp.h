@@ -17,6 +17,7 @@
 #include <link.h>
 
 #include "format/openmp.h"
+#include "libc/own_calls.h"
 #include "wrap/wrap.h"
 
 #define CACHE_LINE	64
@@ -86,15 +87,18 @@ struct seat {
 #define SEAT_TAKEN	0	/* the primary thread has yet to release it */
 #define SEAT_ABANDONED	1	/* likewise, and must then free it, since its thread has ended */
 
-/* It belongs to its primary thread. Workers use it only as they join. */
+/* It belongs to its primary thread. */
 struct team {
 	struct seat seat;		/* the primary thread's */
+
+	/* Workers read these as they join, so they are written only if they change. */
 	const struct site *site;
-	const void *return_address;	/* that OMPT gave for it */
 	struct seat **seats;		/* by thread number; NULL until that thread joins */
 	unsigned int room;
-	unsigned int size;		/* 0 until the primary thread joins */
+
+	unsigned int size __attribute__((aligned(CACHE_LINE)));	/* 0 until the primary joins */
 	unsigned int nr_cpus;		/* that the process may use */
+	const void *return_address;	/* that OMPT gave for it */
 	struct team *next_spare;
 };
 
@@ -107,6 +111,8 @@ void seat_depart(struct seat *seat);
 
 /* Sample the phase that has just ended. Call it within the region of the barrier. */
 void team_compare(const struct team *team);
+/* Fetch what team_release() will write, while the primary thread has to wait anyway. */
+void team_prefetch(const struct team *team);
 /* Tell the workers that the parallel region has ended. */
 void team_release(struct team *team);
 

@@ -6,7 +6,6 @@
 
 openmp_dir := libktau/wrap/openmp
 
-# Clang's folder of headers would displace the compiler's own, so the file is named in full.
 OMP_TOOLS_H ?= $(lastword $(sort $(wildcard /usr/include/omp-tools.h \
 		$(addsuffix /clang/*/include/omp-tools.h,/usr/lib/llvm-*/lib /usr/lib /usr/lib64))))
 omp_tools_h := $(OMP_TOOLS_H)
@@ -17,7 +16,8 @@ openmp_lib := $(O)/lib/libktau-openmp.so
 openmp_objects := $(call objects,$(wildcard $(openmp_dir)/*.c))
 
 $(openmp_objects): flags := $(lib_flags) -fno-plt -fno-lto
-$(call objects,$(openmp_dir)/ompt.c): flags += $(if $(omp_tools_h),-DOMP_TOOLS_H='"$(omp_tools_h)"')
+# Clang's folder of headers must not displace the compiler's own.
+$(call objects,$(openmp_dir)/ompt.c): flags += $(if $(omp_tools_h),-idirafter $(dir $(omp_tools_h)),-DWITHOUT_OMPT)
 
 # Its name says whether there is a header, so one that is installed later gets used.
 openmp_found := $(O)/obj/ompt-$(if $(omp_tools_h),found,absent)

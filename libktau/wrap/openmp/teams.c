@@ -195,6 +195,16 @@ void team_compare(const struct team *team)
 	sample_phase(team, &c);
 }
 
+void team_prefetch(const struct team *team)
+{
+	for (unsigned int i = 1; i < caa_min(team->size, team->room); i++) {
+		const struct seat *seat = uatomic_read(&team->seats[i]);
+
+		if (seat)
+			__builtin_prefetch(&seat->released_ns, 1);
+	}
+}
+
 void team_release(struct team *team)
 {
 	uint64_t now = caa_max(ktau_now(), (uint64_t)SEAT_ABANDONED + 1);

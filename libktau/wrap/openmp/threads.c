@@ -266,7 +266,8 @@ struct team *thread_fork(const struct site *site, unsigned int size, unsigned in
 		return NULL;
 	team = t->spare_teams;
 	t->spare_teams = team->next_spare;
-	team->site = site;
+	if (team->site != site)
+		team->site = site;
 	team->size = 0;
 	team->nr_cpus = caa_max(nr_cpus, 1U);
 	team->seat.tid = t->own.tid;
@@ -311,7 +312,7 @@ void thread_join(struct team *team, unsigned int number, unsigned int size)
 		return;
 	}
 	team->size = size;
-	if (team->room)
+	if (team->room && !team->seats[0])
 		team->seats[0] = t->seat;
 	seat_start(t->seat);
 	/* A late start of the primary thread delays all, and is no imbalance. */
@@ -345,6 +346,8 @@ void thread_arrive(void)
 	leave_within(region);
 	if (!team || team->size > 1)
 		thread_enter(site_as(region->site, OMP_PARALLEL_BARRIER));
+	if (team)
+		team_prefetch(team);
 }
 
 bool thread_is_worker(void)

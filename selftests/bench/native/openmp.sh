@@ -1,23 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2154 # See ../lib.sh.
 #
-# What --openmp adds to an empty parallel region, for each of its threads, beside the region's own cost.
+# How much longer --openmp makes an empty parallel region of two threads, beside its time alone. Each
+# thread pays all of that.
 
-threads=2 batches=200 each=200
+threads=2
 
 alone()
 {
-	cost "openmp-$compiler" $threads $batches $each
+	cost "openmp-$compiler" $threads
 }
 
 measured()
 {
-	cost ktau run --openmp -- "openmp-$compiler" $threads $batches $each
-	recorded $((threads * batches * each)) 'select(.name | startswith("omp parallel main"))'
+	cost ktau run --openmp -- "openmp-$compiler" $threads
+	recorded $((threads * $(field regions))) 'select(.name | startswith("omp parallel main"))'
 }
 
+export OMP_PROC_BIND=true
 for compiler in gcc clang; do
 	figures=$(best 5 alone measured)
-	row "Parallel region: added a thread, $compiler" "$(calc "(${figures#* } - ${figures% *}) / $threads")" \
+	row "OpenMP parallel region: added, $compiler" "$(calc "${figures#* } - ${figures% *}")" \
 		"its own" "${figures% *}" "<=1000"
 done

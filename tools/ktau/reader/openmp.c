@@ -154,7 +154,8 @@ static void charge_barrier(const struct rd_loader *l, struct rd_node *barrier,
 	share = ktau_early_share(ns, whole_ns, kernel_ns, slept);
 	rd_usage_for_each(row, rest)
 		rd_usage_add_row(&barrier->self, &(struct rd_row){
-			row->cell, share * row->calls + 0.5, share * row->incl_ns, share * row->excl_ns
+			row->cell, (uint64_t)(share * 2 * row->calls + 1) / 2, share * row->incl_ns,
+			share * row->excl_ns
 		});
 	barrier->self_ns += ns;
 }
