@@ -49,9 +49,12 @@ CENTRE = """((selector, text) => {
     return {x: box.left + box.width / 2, y: box.top + box.height / 2};
 })"""
 
+NEXT_FRAME = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
 EXTENT = """(selector => {
     const box = document.querySelector(selector).getBoundingClientRect();
-    return {x: 0, y: box.top + scrollY, width: document.documentElement.scrollWidth, height: box.height};
+    const width = document.documentElement.scrollWidth;
+    return {x: 0, y: box.top + scrollY, width, height: box.height};
 })"""
 
 
@@ -133,10 +136,13 @@ class Browser:
     def step_drag(self, what: str) -> None:
         selector, *shares = what.rsplit(" ", 2)
         y = self.step_point(selector)["y"]
-        box = self.evaluate(f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
+        element = f"document.querySelector({json.dumps(selector)})"
+        box = self.evaluate(f"{element}.getBoundingClientRect().toJSON()")
         start, end = (box["left"] + float(share) * box["width"] for share in shares)
-        for kind, x in ("Pressed", start), ("Moved", (start + end) / 2), ("Moved", end), ("Released", end):
-            self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", button="left", clickCount=1, x=x, y=y)
+        path = ("Pressed", start), ("Moved", (start + end) / 2), ("Moved", end), ("Released", end)
+        for kind, x in path:
+            self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", button="left", clickCount=1,
+                      x=x, y=y)
 
     def press(self, key):
         modifiers = SHIFT if key.startswith("Shift+") else 0
@@ -166,12 +172,13 @@ class Browser:
 
     # A page learns of its new size as it draws the next frame.
     def step_width(self, pixels: str) -> None:
-        self.call("Emulation.setDeviceMetricsOverride", width=int(pixels), height=900, deviceScaleFactor=1, mobile=False)
-        self.call("Runtime.evaluate", awaitPromise=True,
-                  expression="new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        self.call("Emulation.setDeviceMetricsOverride", width=int(pixels), height=900,
+                  deviceScaleFactor=1, mobile=False)
+        self.call("Runtime.evaluate", awaitPromise=True, expression=NEXT_FRAME)
 
     def step_scheme(self, name: str) -> None:
-        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": name}])
+        self.call("Emulation.setEmulatedMedia",
+                  features=[{"name": "prefers-color-scheme", "value": name}])
 
     def step_scripts(self, state: str) -> None:
         self.call("Emulation.setScriptExecutionDisabled", value=state == "off")

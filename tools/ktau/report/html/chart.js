@@ -59,7 +59,7 @@ function startChart(section) {
 	// A bar too thin to see does not set the scale. Returns the rate at the top of the chart.
 	function drawScale() {
 		const seen = bars.filter(bar => lengthOf(bar) / view.ns * pixels >= 1);
-		const peak = Math.max(1e-6, ...seen.map(bar => states.reduce((sum, one) => sum + rateOf(one, bar), 0)));
+		const peak = Math.max(0, ...seen.map(bar => states.reduce((sum, one) => sum + rateOf(one, bar), 0))) || 1;
 		const unit = 10 ** Math.floor(Math.log10(peak / 5));
 		const step = [1, 2, 5, 10].find(n => n * unit * 5 >= peak * 0.999) * unit, top = peak * 1.04;
 
@@ -195,11 +195,11 @@ function startChart(section) {
 		marks.scrollIntoView({ block: "nearest" });
 	}
 
-	// To the chosen stretch with a margin, or else by half.
+	// To the chosen stretch with a margin, or else by half. One interval alone would show nothing new.
 	function zoomIn() {
 		const middle = isWhole() ? view.start + view.ns / 2 : middleOf(chosen), fit = 1.25 * lengthOf(chosen);
 
-		setView(middle, fit < 0.9 * view.ns ? fit : view.ns / 2);
+		setView(middle, chosen.to - chosen.from > 1 && fit < 0.9 * view.ns ? fit : view.ns / 2);
 	}
 
 	// With Shift, only the end that was set last moves.

@@ -61,7 +61,7 @@ const char html_style[] =
 	"#history { overflow: visible } [aria-disabled=true] { opacity: .45 }\n"
 	"#frame { margin: 0 0 0 40px; font-size: 12px; color: var(--dim); user-select: none }\n"
 	"#marks, #times, #offsets { position: relative; height: 18px; white-space: nowrap }\n"
-	"#marks { height: 24px } #frame div div { position: absolute }\n"
+	"#marks { height: 24px } #frame > * div { position: absolute }\n"
 	"#marks div { min-width: 18px; transform: translateX(-50%); text-align: center; cursor: pointer;\n"
 	"  background: var(--ink); color: var(--paper); border-radius: 3px; outline: 1px solid var(--paper) }\n"
 	"#marks div::after { content: ''; position: absolute; top: 100%; left: calc(50% - 5px);\n"
