@@ -47,7 +47,7 @@
 			({ text: mark.textContent, across: across(mark), colour: getComputedStyle(mark).backgroundColor })),
 		marker: all("#marker").map(across)[0],
 		hint: texts("#hint")[0]?.split("\n"),
-		episodes: all("#episodes tr").slice(1).map(row => [...row.cells].map(cell => cell.textContent.trim())),
+		episodes: all("#episodes li").filter(item => item.checkVisibility()).map(item => item.textContent.trim()),
 		pressed: texts("#episodes [aria-pressed=true]"),
 		plain: all("#plain tr").slice(1).map(row => ({
 			from: row.cells[0].textContent,

@@ -2,7 +2,8 @@
 /*
  * Record a month of four made-up threads that never idle, in as many intervals as the argument says.
  * The first has hundreds of different waits and culprits, some of them named in markup. After 15 days
- * come ten intervals of a second, and a neighbour takes most of the fifth and the sixth.
+ * come ten intervals of a second, and a neighbour takes most of the fifth and the sixth. As in a
+ * file that was kept to a size, the newest intervals are of a second too.
  */
 #include <stdlib.h>
 
@@ -15,6 +16,7 @@
 #define RIVALS		70
 #define HOLDERS		5
 #define DRAWS		12
+#define NEWEST		100
 
 static const struct model_who disk = { KTAU_CULPRIT_IRQ, 24, "nvme0q1" };
 static const struct model_who hog = { KTAU_CULPRIT_TASK, 99, "<img/src=x>\t'\"" };
@@ -74,7 +76,7 @@ int main(int argc, char **argv)
 	static struct collector collector = { .attached = true };
 	int each_half = argc == 3 ? (atoi(argv[2]) - 10) / 2 : 0;
 
-	if (each_half < 1)
+	if (each_half <= NEWEST)
 		g_error("usage: varied DIR INTERVALS");
 	g_random_set_seed(1);
 	model_start(&collector, argv[1], NULL);
@@ -83,11 +85,11 @@ int main(int argc, char **argv)
 	run_until(HALF, each_half);
 	for (int i = 0; i < 10; i++)
 		run_interval(SECOND, i == 4 || i == 5);
+	run_until(2 * HALF - NEWEST * SECOND, each_half - NEWEST);
+	run_until(2 * HALF, NEWEST);
 	/* This makes the sum of all time a number that no double holds. */
-	run_until(2 * HALF + 1, each_half);
 	model_compute(threads[0], 1, NULL);
-	model_exit(threads[0]);
-	for (int i = 1; i < THREADS; i++)
+	for (int i = 0; i < THREADS; i++)
 		model_exit(threads[i]);
 	model_finish(now_ns + 1);
 	return 0;

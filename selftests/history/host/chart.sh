@@ -14,11 +14,13 @@ export TZ=UTC
 
 mkdir runs
 "$models/generate" runs/minute --children 3 neighbour@10+2 quota@25+2 lock@35+3 >/dev/null
+"$models/generate" many --seconds 400 neighbour@{40..320..40}+2 >/dev/null
 "$models/varied" month 8000
 "$models/uneven" "$odd" --ticks 40 --interval 0.25 --late 0.02 --stolen 0.1
 "$models/uneven" spring --ticks 3 --interval 7200 --unix-ns "$(date -d '2026-03-28 22:00' +%s%N)"
 ktau report --html runs >minute.html 2>/dev/null
 ktau report --html --all --thread 501 --since 20s runs >part.html 2>/dev/null
+ktau report --html many >many.html
 ktau report --html month >month.html
 ktau report --html "$odd" >odd.html
 TZ=CET-1CEST,M3.5.0,M10.5.0/3 ktau report --html spring >spring.html
@@ -47,8 +49,13 @@ look at_end
 press - -
 look zoomed_out
 
+click #episodes button|2026-01-05 00:00:25
+look listed
+press Shift+Tab Enter
+look tabbed
+
 open part.html
-drag #plot 0.14 0.16
+click #episodes button|2026-01-05 00:00:25
 look part
 open odd.html
 drag #plot 0.31 0.51
@@ -56,9 +63,15 @@ look odd
 open spring.html
 look spring
 
+open many.html
+look many
+click #episodes summary
+look opened
+
 open month.html
 look month
-drag #plot 0.5 0.5
+click #marks div
+look marked
 press Escape + + + + + + Home Shift+ArrowRight Shift+ArrowRight
 look early
 
@@ -91,8 +104,8 @@ agrees()
 }
 
 seen "nothing is fetched, and the console is empty" . \
-	'.errors == [] and (.requests | length == 7 and all(test("^file:.*/[a-z]+\\.html$")))'
-seen "no name becomes markup" '[.month, .odd]' 'all(.tags == ["script"])'
+	'.errors == [] and (.requests | length == 8 and all(test("^file:.*/[a-z]+\\.html$")))'
+seen "no name becomes markup" '[.marked, .odd]' 'all(.tags == ["script"])'
 
 ktau report --json runs/minute >minute.json
 seen "the chart stacks the states as rates" .minute --slurpfile report minute.json '.heights as $drawn |
@@ -126,6 +139,17 @@ agrees "End chooses the last interval" .at_end 59000 60000
 seen "and the zoomed view follows" .at_end '(.marker[0] | near(2.75 / 3.75)) and (.marker[1] | near(1))'
 seen "the key - zooms out" . '.zoomed_out.times == .minute.times'
 
+seen "the episodes of the JSON are listed, the costliest first" .minute --slurpfile report minute.json '
+	.episodes | length == 3 and (.[0] | startswith("2026-01-05 00:00:35 for 3.00 s: ")) and
+	(map(sub("^.*? s: "; "")) | sort) == ([$report[0].episodes[].finding.text] | sort)'
+seen "and marked where they were" .minute '(.marks | map(.across | map(. * 60 | round)) | sort) == [[10, 12], [25, 27], [35, 38]] and
+	(.marks[-1] | .text == "1" and (.across[0] | near(35 / 60)))'
+agrees "a click on one chooses it" .listed 25000 27000
+seen "with no zoom if it is wide enough" . '.listed.pressed == ["2026-01-05 00:00:25"] and .listed.times == .minute.times'
+seen "so does the keyboard" .tabbed '.pressed == ["2026-01-05 00:00:10"] and (.command | test("--since 10s --until 12s"))'
+seen "of many, all are marked, and a click lists the smaller ones" '[.many.marks, .many.episodes, .opened.episodes]' \
+	'map(length) == [8, 5, 8]'
+
 agrees "a page of one thread and a stretch keeps to them" .part 25000 27000
 seen "and --all adds the idle time" .part '.command == "ktau report --since 25s --until 27s --all --thread=501 runs/minute" and
 	([.heights[][30]] | add | near(1)) and .waits[-1].cells[4] == "poll (idle)"'
@@ -136,14 +160,23 @@ seen "times of day are those of the report's zone, through a change of the clock
 
 check "8,000 intervals with hundreds of waits and culprits take under 3 MB" test "$(stat -c %s month.html)" -lt 3000000
 seen "and are drawn as a few hundred bars" .month '.points | length > 0 and max < 1500'
-seen "sums past 2^53 ns are exact" .month '.states[-1].ns == "10368000000000005"'
+seen "sums past 2^53 ns are exact" .month '.states[-1].ns == "10368000000000001"'
 agrees "where the page lacks rows, the rest is exact" .early 0 973216
+seen "two seconds in a month have a mark that can be hit" .month \
+	'.marks | length == 1 and (.[0].across | .[1] - .[0] > 0.015 and (add / 2 | near(0.5)))'
+agrees "which chooses them" .marked 1296004000 1296006000
+seen "and zooms until they can be seen" .marked '(.marker[0] | near(0.45)) and (.marker[1] | near(0.55)) and
+	(.heights.preempted[30] | near(2.8)) and .heights.preempted[20] == 0'
+seen "their culprit and their wait are there, however little of the month they had" .marked '
+	.culprits[0].cells[5] == "by <img/src=x>\\x09\u0027\"[99]" and .culprits[0].ns == "5600000000" and
+	.waits[0].cells[5] == "/</template><b>\\x0a\\xff&lt;"'
 
 seen "a narrow page does not scroll sideways" .narrow '(.sideways | not) and (.times | length == 2)'
-seen "a dark page has the same chart" . '.narrow.ink != .minute.ink and .widened.fills == .minute.fills and
+seen "a dark page has the same chart, with marks in its own ink" . '.narrow.marks[0].colour == .narrow.ink and
+	.narrow.ink != .minute.ink and .widened.fills == .minute.fills and
 	(.widened.times | map(.[0])) == (.minute.times | map(.[0]))'
-seen "without scripts, a table stands for the chart" .plain '.heights == null and (.plain | length == 24) and
-	[.plain[] | select(.widths.preempted > 100).from] == ["2026-01-05 00:00:11"]'
+seen "without scripts, a table stands for the chart" .plain '.heights == null and (.episodes | length == 3) and
+	(.plain | length == 24) and [.plain[] | select(.widths.preempted > 100).from] == ["2026-01-05 00:00:11"]'
 seen "which is hidden otherwise" .minute '.plain == []'
 
 finish

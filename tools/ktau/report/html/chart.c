@@ -16,35 +16,31 @@ static int by_rank(const void *a, const void *b)
 }
 
 /* An episode may reach beyond the chosen intervals. */
-static void episode_row(const struct report *r, const struct episode *episode, unsigned int number)
+static void put_episode(const struct report *r, const struct episode *episode, unsigned int number)
 {
 	struct rd_stretch chosen = rd_chosen(r->rec), its = episode->stretch;
 	g_autofree char *time = boundary_time_text(r->rec, its.first, true);
 
-	html(r, "<tr><td class='number'>%u<td><button disabled data-number='%u' data-from='%u' data-to='%u'>%s</button>",
-	     number, number, (unsigned int)rd_minus(its.first, chosen.first),
-	     MIN(its.first + its.count - chosen.first, chosen.count), time);
-	html(r, "<td class='number'>%s<td class='text'>%s\n",
+	html(r, "<li value='%u'><button disabled data-from='%u' data-to='%u'>%s</button> for %s: %s\n",
+	     number, (unsigned int)rd_minus(its.first, chosen.first),
+	     MIN(its.first + its.count - chosen.first, chosen.count), time,
 	     text_duration(episode->end_ns - episode->start_ns).s, episode->finding.text);
 }
 
 static void put_episodes(const struct report *r)
 {
-	const char *head = "<table><tr><th><th>episode<th class='number'>length<th>finding\n";
 	g_autoptr(GPtrArray) ranked = g_ptr_array_copy(r->episodes->list, NULL, NULL);
 	unsigned int shown = report_limit(r, ranked->len, EPISODES_SHOWN);
 
 	g_ptr_array_set_free_func(ranked, NULL);
 	g_ptr_array_sort(ranked, by_rank);
-	html(r, "<div id='episodes'>");
+	html(r, "<div id='episodes'><p class='note'>%s</p><ol>\n", "These episodes stand out, the costliest first.");
 	for (unsigned int i = 0; i < ranked->len; i++) {
 		if (i == shown)
-			html(r, "</table><details><summary>%u smaller episodes</summary>", ranked->len - shown);
-		if (!i || i == shown)
-			fputs(head, r->out);
-		episode_row(r, ranked->pdata[i], i + 1);
+			html(r, "</ol><details><summary>%u smaller episodes</summary><ol>\n", ranked->len - shown);
+		put_episode(r, ranked->pdata[i], i + 1);
 	}
-	html(r, shown < ranked->len ? "</table></details></div>\n" : "</table></div>\n");
+	html(r, shown < ranked->len ? "</ol></details></div>\n" : "</ol></div>\n");
 	if (r->episodes->count > ranked->len)
 		html(r, "<p class='note'>The smallest %u are left out.</p>\n", r->episodes->count - ranked->len);
 }
@@ -158,7 +154,7 @@ static void put_stretch(const struct report *r)
 		add_word(operands, *word);
 	html(r, "<h3 id='chosen' aria-live='polite'></h3><code id='command' data-operands='%s'></code>\n",
 	     operands->str);
-	fprintf(r->out, "<div class='tables'><table id='stretch-states'>%s<th>state<tbody></table>\n", times);
+	fprintf(r->out, "<div id='tables'><table id='stretch-states'>%s<th>state<tbody></table>\n", times);
 	fprintf(r->out, "<table id='stretch-culprits'>%s<th class='number wide'>times<th>state<th>culprit<tbody></table>\n",
 		times);
 	fprintf(r->out, "<table id='stretch-waits'>%s<th class='number wide'>waits<th>reason<th>on", times);

@@ -124,9 +124,9 @@ function startChart(section) {
 				continue;
 			const [from, to] = [left, right].map(x => clamp(x, 0, pixels));
 			const mark = addBox(marks, `left: ${(from + to) / 2}px; width: ${to - from}px`,
-					    episode.button.dataset.number);
+					    episode.button.parentNode.value);
 
-			mark.title = episode.button.closest("tr").innerText.trim().replaceAll("\t", "\n");
+			mark.title = episode.button.parentNode.textContent.trim();
 			mark.addEventListener("click", () => chooseEpisode(episode));
 		}
 	}
@@ -191,7 +191,7 @@ function startChart(section) {
 		    times[episode.to] > view.start + view.ns)
 			setView(middleOf(episode), 10 * ns);
 		plot.focus({ preventScroll: true });
-		document.getElementById("chosen").scrollIntoView({ block: "nearest" });
+		document.getElementById("tables").scrollIntoView({ block: "nearest" });
 		marks.scrollIntoView({ block: "nearest" });
 	}
 
@@ -277,7 +277,7 @@ function startChart(section) {
 		button.addEventListener("click", actions[button.dataset.action]);
 	for (const episode of episodes) {
 		episode.button.disabled = false;
-		episode.button.closest("tr").addEventListener("click", event => {
+		episode.button.parentNode.addEventListener("click", event => {
 			// Someone who selects the text wants to copy it.
 			if (event.target === episode.button || getSelection().isCollapsed)
 				chooseEpisode(episode);
