@@ -160,6 +160,7 @@ seen "times of day are those of the report's zone, through a change of the clock
 
 check "8,000 intervals with hundreds of waits and culprits take under 3 MB" test "$(stat -c %s month.html)" -lt 3000000
 seen "and are drawn as a few hundred bars" .month '.points | length > 0 and max < 1500'
+seen "the many waits leave room for culprits" .month '[.waits, .culprits] | map(length) == [11, 11]'
 seen "sums past 2^53 ns are exact" .month '.states[-1].ns == "10368000000000001"'
 agrees "where the page lacks rows, the rest is exact" .early 0 973216
 seen "two seconds in a month have a mark that can be hit" .month \

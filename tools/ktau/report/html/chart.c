@@ -49,7 +49,7 @@ static void put_legend(const struct report *r, const struct chart *chart)
 {
 	unsigned int states[NR_STATES], count = chart_states(chart, states);
 
-	html(r, "<p class='note'>The height is how many threads were in each state, on average.%s</p>\n",
+	html(r, "<p class='note'>The chart shows how many threads were in each state, on average.%s</p>\n",
 	     chart->with_idle ? "" : " Idle waits are left out; --all shows them.");
 	html(r, "<p class='legend'>");
 	for (unsigned int i = 0; i < count; i++)

@@ -98,11 +98,13 @@ function startChart(section) {
 
 			// The clock may be set on the way there.
 			ms = Math.max(ms, Math.round((next + shift(next)) / step) * step - shift(next));
-			if (xOf(ms * 1e6) > pixels - TICK_PIXELS * 0.6)
+			if (xOf(ms * 1e6) >= pixels)
 				break;
 			addBox(axis, `left: ${xOf(ms * 1e6)}px`,
 			       label(Math.round((ms + shift(ms)) / unit) * unit, step, !axis.firstChild));
 		}
+		while (axis.lastChild && axis.lastChild.offsetLeft + axis.lastChild.offsetWidth > pixels)
+			axis.lastChild.remove();
 	}
 
 	function timeLabel(ms, step, isFirst) {

@@ -185,16 +185,26 @@ static size_t keep(GPtrArray *all, GCompareFunc compare, size_t room)
  * Time alone would lose the cause of two bad seconds in a month. So the room goes in turn to those
  * with most time, to those that were largest at some moment, and to the brief ones, which are cheap.
  */
+static size_t keep_in_turn(GPtrArray *some, size_t room)
+{
+	size_t left = keep(some, by_time, room / 5 * 2);
+
+	left = keep(some, by_peak, room / 5 * 2 + left);
+	return keep(some, by_peak_for_size, room / 5 + left);
+}
+
+/* The culprits have a table of their own, so long waits must not crowd them all out. */
 static void choose(GPtrArray *all, size_t room)
 {
+	g_autoptr(GPtrArray) culprits = g_ptr_array_new();
 	struct series *series;
-	size_t left;
 
-	rd_for_each(series, all)
+	rd_for_each(series, all) {
 		series->bytes = estimate_bytes(series);
-	left = keep(all, by_time, room / 5 * 2);
-	left = keep(all, by_peak, room / 5 * 2 + left);
-	keep(all, by_peak_for_size, room / 5 + left);
+		if (series->kind == SERIES_CULPRIT)
+			g_ptr_array_add(culprits, series);
+	}
+	keep_in_turn(all, room / 3 * 2 + keep_in_turn(culprits, room / 3));
 	g_ptr_array_sort(all, by_time);
 }
 
