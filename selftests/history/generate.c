@@ -58,7 +58,7 @@ int main(int argc, char **argv)
 		{}
 	};
 	g_autoptr(GOptionContext) context = g_option_context_new("DIR [KIND@SECOND+SECONDS...]");
-	g_autofree struct plant *plants = g_new(struct plant, argc);
+	struct plant *plants = g_new(struct plant, argc);
 	GError *error = NULL;
 	uint64_t end_ns;
 
@@ -81,5 +81,6 @@ int main(int argc, char **argv)
 		model_finish(end_ns);
 	note_size(0);
 	printf("%" PRIu64 "\n", largest);
+	g_free(plants);
 	return 0;
 }

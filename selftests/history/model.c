@@ -252,7 +252,7 @@ static void *put_row(struct ktau_thread *c, struct ktau_array *table, const void
 	return memcpy(at, row, size);
 }
 
-#define PUT(c, table, type, ...) put_row(c, &(c)->table, &(type){ __VA_ARGS__ }, sizeof(type))
+#define PUT(c, table, type, ...) put_row(c, &(c)->table, &(type) { __VA_ARGS__ }, sizeof(type))
 
 static void put_culprits(struct ktau_thread *c, const struct account *a, bool cgroups)
 {

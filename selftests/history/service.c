@@ -162,7 +162,7 @@ static void run_second(struct run *r)
 
 uint64_t service_run(const struct service *s)
 {
-	g_autofree struct model_thread **threads = g_new(struct model_thread *, s->nr_threads + 1);
+	struct model_thread **threads = g_new(struct model_thread *, s->nr_threads + 1);
 	g_autoptr(GRand) random = g_rand_new_with_seed(s->seed);
 	struct run r = { s, random, 0, MODEL_START_NS, threads, .next_pid = FIRST_CHILD };
 	bool goes_on = true;
@@ -179,5 +179,6 @@ uint64_t service_run(const struct service *s)
 		model_tick(r.start_ns);
 		goes_on = !s->after_second || s->after_second(r.second);
 	}
+	g_free(threads);
 	return r.start_ns;
 }

@@ -141,7 +141,7 @@ static void check_all(struct rd_recording *rec, uint64_t seconds)
 		require_truth(&g_array_index(usages, struct rd_usage, i), at_ns, interval->end_ns);
 		at_ns = interval->end_ns;
 	}
-	REQUIRE(at_ns == MODEL_START_NS + seconds * SECOND);
+	REQUIRE(intervals->len && at_ns == MODEL_START_NS + seconds * SECOND);
 
 	for (int turn = 0; turn < 8; turn++) {
 		struct rd_stretch part = { turn < 7 ? next_random(&random) % intervals->len : 0, 0 };

@@ -59,14 +59,13 @@ static void note_snapshot(struct contents *c, struct stored *chunk, const struct
 	struct container *container = get(c->containers, chunk->id, sizeof(*container));
 	g_autofree char *program = g_strndup(head->program, sizeof(head->program));
 
-	if (!container->snapshot) {
-		g_ptr_array_add(c->in_order, container);
-	} else if (container->state != KTAU_THREAD_LIVE || container->end_ns > head->end_ns) {
-		chunk->stale = true;
+	chunk->stale = container->state != KTAU_THREAD_LIVE || container->end_ns > head->end_ns;
+	if (chunk->stale)
 		return;
-	} else {
+	if (container->snapshot)
 		container->snapshot->stale = true;
-	}
+	else
+		g_ptr_array_add(c->in_order, container);
 	container->snapshot = chunk;
 	container->state = head->state;
 	container->pid = head->pid;

@@ -5,7 +5,6 @@
  * while two odd seconds in it keep their own.
  */
 #include <math.h>
-#include <string.h>
 
 #include "internal.h"
 
@@ -170,11 +169,10 @@ static double size_of(const struct span *span)
 static void plan(struct merger *m, double most_bytes)
 {
 	unsigned int most = history_max_intervals(m->k->history) / 2, count = m->count, old = count - 1;
-	g_autofree struct span *spans = g_new(struct span, count);
+	struct span *spans = g_memdup(m->measured, count * sizeof(*spans));
 	g_autoptr(GSequence) sequence = g_sequence_new(NULL);
 	double bytes = size_of(&m->measured[old]);
 
-	memcpy(spans, m->measured, count * sizeof(*spans));
 	while (old && count - old < most / NEWEST_PART &&
 	       bytes + size_of(&spans[old - 1]) <= most_bytes / NEWEST_PART)
 		bytes += size_of(&spans[--old]);
@@ -200,6 +198,7 @@ static void plan(struct merger *m, double most_bytes)
 		g_array_append_val(m->k->merged, span->interval);
 	for (unsigned int i = old; i < m->count; i++)
 		g_array_append_val(m->k->merged, spans[i].interval);
+	g_free(spans);
 }
 
 static void gains_free(void *data)

@@ -160,13 +160,14 @@ void rd_intervals_visit(struct rd_recording *rec, const GPtrArray *threads, unsi
 {
 	g_autoptr(GArray) whole = g_array_new(FALSE, FALSE, sizeof(struct rd_row));
 	g_autoptr(GArray) part = g_array_new(FALSE, FALSE, sizeof(struct rd_row));
-	g_autofree bool *wanted = g_new0(bool, rec->threads->len + 1);
+	bool *wanted = g_new0(bool, rec->threads->len + 1);
 	struct visit v = { rd_reader_of(rec), wanted, flags, rd_chosen(rec), visit, context, whole, part };
 	const struct rd_thread *thread;
 
 	rd_for_each(thread, threads)
 		wanted[thread->index] = true;
 	rd_history_walk(v.r, is_wanted, visit_piece, &v);
+	g_free(wanted);
 }
 
 static void add_gain(void *context, const struct rd_gain *gain)
