@@ -70,7 +70,9 @@ static bool needs_renewal(const struct collector *collector, const struct ktau_t
 		       thread->waits.count >= CROWDED_WAITS || thread->lost[KTAU_LOST_CULPRITS] ||
 		       thread->lost[KTAU_LOST_WAITS];
 
-	return collector->keep && age >= (crowded ? CROWDED_RENEWAL_AGE : RENEWAL_AGE);
+	/* A thread that has regions maps its container, and so keeps it. */
+	return collector->keep && age >= (crowded ? CROWDED_RENEWAL_AGE : RENEWAL_AGE) &&
+	       !arenas_have_written(&collector->arenas, thread->msg.container);
 }
 
 /* A reader takes the time since a profile to be in its current region, so no newer snapshot is written. */
