@@ -91,7 +91,8 @@ void ktau_changed_report(struct ktau_task *t, struct ktau_cover *cover, u64 now)
 	/* A row that only the snapshot's copy had would have another meaning in the next. */
 	if (asleep && a->waits)
 		ktau_waits_find_open(a, max(now, a->top->start_ns) - a->top->start_ns);
-	if (asleep && !ktau_changed_since_report(cover)) {
+	/* A wake-up takes a moment to show in the task's state. */
+	if (asleep && !ktau_changed_since_report(cover) && READ_ONCE(t->woken_ns) <= a->top->start_ns) {
 		ktau_changed_remove(cover);
 		WRITE_ONCE(t->dormant, true);
 	}

@@ -217,7 +217,7 @@ static int64_t checkpoint_bytes(const struct collector *collector)
 	uint64_t nr_threads = MAX(collector->watch.nr_threads, arenas_nr_threads(&collector->arenas));
 
 	return MAX((collector->writer.profile_room - collector->min_profile_room) / 2,
-		   nr_threads * MIN_THREAD_BYTES);
+		   MAX(nr_threads * MIN_THREAD_BYTES, collector->history.living_bytes));
 }
 
 /*
@@ -232,11 +232,14 @@ static void checkpoint(struct collector *collector, int64_t now)
 	bool often = collector->keep && collector->arenas.images->len;
 
 	writer->profile_room = collector->min_profile_room + 2 * bytes;
-	if (now - last >= MAX(often ? 0 : (last - collector->start_us) / 4, bytes * CHECKPOINT_US_A_BYTE)) {
-		if (ktau_writer_has_room(writer, writer->profile_room))
-			collector_flush(collector);
-		collector->checkpoint_us = now;
-	}
+	if (now - last < MAX(often ? 0 : (last - collector->start_us) / 4, bytes * CHECKPOINT_US_A_BYTE))
+		return;
+	/* Without regions, a thread that only slept has nothing to add to its intervals. */
+	if (!collector->arenas.images->len)
+		collector->checkpoint_due = true;
+	else if (ktau_writer_has_room(writer, writer->profile_room))
+		collector_flush(collector);
+	collector->checkpoint_us = now;
 }
 
 /* The next multiple of @period_us that leaves at least half of one. */

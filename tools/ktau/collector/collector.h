@@ -51,6 +51,7 @@ struct collector {
 	int64_t round_due_us;
 	int64_t interval_due_us;
 	int64_t checkpoint_us;		/* of the last one, or 0 */
+	bool checkpoint_due;		/* the next interval's snapshots are to be written whole */
 	uint64_t min_profile_room;		/* the writer's first reserve for profiles */
 	int forks_under_way;		/* without a watch: children that have yet to report */
 	bool leader_has_arena;

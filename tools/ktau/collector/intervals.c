@@ -81,8 +81,9 @@ static int add_changed(void *context, const struct ktau_msg *message)
 	const struct ktau_thread *thread = (const void *)message;
 	struct collector *collector = context;
 
-	if (history_add(&collector->history, thread) &&
+	if ((history_add(&collector->history, thread) || collector->checkpoint_due) &&
 	    !arenas_have_written(&collector->arenas, message->container) &&
+	    ktau_writer_has_room(&collector->writer, message->size) &&
 	    !ktau_writer_put(&collector->writer, &(struct iovec){ (void *)message, message->size }, 1))
 		collector->history.bytes += message->size;
 	metrics_add(collector->metrics, thread);
@@ -108,6 +109,7 @@ void intervals_close(struct collector *collector)
 
 	if (collector->device >= 0) {
 		ktau_drain_changed(&collector->drain, collector->device, add_changed, collector);
+		collector->checkpoint_due = false;
 		collector_drain_watch(collector);
 		history_close_interval(&collector->history, &now);
 		renew(collector);

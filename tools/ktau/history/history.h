@@ -50,6 +50,7 @@ struct history {
 	struct history_interval open;
 	GByteArray *pieces;		/* of @open, and not yet written */
 	GArray *intervals;		/* struct history_interval: those that the file has */
+	uint64_t living_bytes;		/* of the latest snapshots of the threads that live */
 	uint64_t nr_waiting;		/* threads in a sleep that is not idle */
 	uint64_t nr_ended;		/* since the last compaction */
 	uint64_t bytes;			/* of the file, that a compaction may reduce */

@@ -21,6 +21,7 @@ struct thread {
 	uint64_t until_ns;	/* where they end, and where any sleep starts */
 	struct sleep sleep;
 	uint64_t signature;
+	uint64_t bytes;		/* of its latest snapshot */
 };
 
 static void thread_free(void *data)
@@ -277,6 +278,8 @@ bool history_add(struct history *h, const struct ktau_thread *c)
 	GArray *gains = h->rows[0];
 
 	t->signature = signature;
+	h->living_bytes += c->msg.size - t->bytes;
+	t->bytes = c->msg.size;
 	if (same_sleep && sleep.wait == t->sleep.wait)
 		return is_new;
 
@@ -299,6 +302,7 @@ bool history_add(struct history *h, const struct ktau_thread *c)
 	}
 	if (c->state != KTAU_THREAD_LIVE) {
 		h->nr_ended++;
+		h->living_bytes -= t->bytes;
 		g_hash_table_remove(h->threads, t);
 	}
 	return is_new;
