@@ -4,10 +4,10 @@
 # All that the machine does in a minute while ktau attach watches idle threads and writes its recording
 # and its metrics to ext4, less what it does without. The minute starts 20 s after the attach.
 
-# minute: the share of a CPU that the machine uses, in thousandths of a percent.
+# minute: the share of a CPU that the machine uses, in millionths.
 minute()
 {
-	calc "$(cost span run sleep 60) / 60e9 * 100000"
+	calc "$(cost span run sleep 60) / 60e9 * 1e6"
 }
 
 # watching THREADS
@@ -23,9 +23,9 @@ watching()
 	watched=$(minute)
 	kill $!
 	wait $! || die "ktau attach failed: $(<notes)"
-	saw KTAU "$(ktau report --json disk/run | jq '[.nr_threads, (.intervals | length) / 80 * .nr_threads] | min | floor')" "$1"
+	saw KTAU "$(ktau report --json disk/run 2>errors | jq '[.nr_threads, (.intervals | length) / 80 * .nr_threads] | min | floor')" "$1"
 	rm -r ready disk/run
-	awk "BEGIN { printf \"%.3f\", ($watched - $plain) / 1000 }"
+	calc "$watched - $plain"
 )
 
 modprobe -a loop ext4
@@ -36,4 +36,4 @@ mount -o loop disk.img disk
 few=$(watching 100)
 many=$(watching 1000)
 umount disk
-row "Watching 1,000 idle threads (% of a CPU)" "$many" "100 threads" "$few" "<=0.5"
+row "1,000 idle threads: us a second" "$many" "100 threads" "$few" "<=5000"

@@ -10,16 +10,16 @@ keep=$((128 << 20))
 # rows NAME PROCESSES ARGUMENT...
 rows()
 {
-	local largest seconds kibibytes form
+	local largest user system kibibytes form
 
 	largest=$(/usr/bin/time -f '%M' -o usage "$KTAU_BUILD/selftests/history/generate" run --keep $keep "${@:3}")
 	row "$1: largest file, MiB" "$(calc "$largest / 1048576")" "" "" "<=$((keep >> 20))"
 	row "  the collector's memory: MiB" "$(calc "$(<usage) / 1024")" "" "" "<=64"
 	for form in "" --html --json; do
-		/usr/bin/time -f '%e %M' -o usage ktau report $form run >"report$form" 2>errors ||
+		/usr/bin/time -f '%U %S %M' -o usage ktau report $form run >"report$form" 2>errors ||
 			die "ktau report failed: $(<errors)"
-		read -r seconds kibibytes <usage
-		row "  ktau report${form:+ $form}: s" "$seconds" "" "" "<=3"
+		read -r user system kibibytes <usage
+		row "  ktau report${form:+ $form}: CPU s" "$(calc "$user + $system")" "" "" "<=3"
 		row "    its memory: MiB" "$(calc "$kibibytes / 1024")" "" "" -
 	done
 	grep -q "threads in $2 process" report || die "$1 does not have $2 processes: $(head -n 4 report)"
@@ -27,6 +27,6 @@ rows()
 }
 
 rows "100,000 short processes" 100002 --seconds 1000 --children 100 --programs 20
-rows "A month of 100 threads" 1 --seconds "${KTAU_BENCH_SECONDS:-2592000}" --threads 100 --duty 10 --daily 0.4 \
+rows "A month of 100 threads" 1 --seconds $((30 * 86400)) --threads 100 --duty 10 --daily 0.4 \
 	neighbour@7200+2
 grep -q 'hog' report || die "the report on the month has lost the neighbour"
