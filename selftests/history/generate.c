@@ -40,7 +40,7 @@ int main(int argc, char **argv)
 		.seed = 1, .after_second = note_size,
 	};
 	gboolean sample = false, killed = false;
-	g_autofree char *keep = NULL, *metrics = NULL;
+	g_autofree char *keep = NULL, *metrics = NULL, *cgroup = NULL;
 	const GOptionEntry options[] = {
 		{ "seconds", 0, 0, G_OPTION_ARG_INT64, &s.seconds, "See service.h for these", "N" },
 		{ "threads", 0, 0, G_OPTION_ARG_INT, &s.nr_threads, "", "N" },
@@ -54,6 +54,7 @@ int main(int argc, char **argv)
 		{ "sample", 0, 0, G_OPTION_ARG_NONE, &sample, "", NULL },
 		{ "keep", 0, 0, G_OPTION_ARG_STRING, &keep, "As for ktau attach", "SIZE" },
 		{ "metrics", 0, 0, G_OPTION_ARG_FILENAME, &metrics, "As for ktau attach", "FILE" },
+		{ "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &cgroup, "The label in the metrics", "PATH" },
 		{ "killed", 0, 0, G_OPTION_ARG_NONE, &killed, "Do not end the file", NULL },
 		{}
 	};
@@ -67,7 +68,7 @@ int main(int argc, char **argv)
 		g_error("%s", error ? error->message : "name a directory");
 	if (keep && ktau_parse_size("--keep", keep, &collector.keep))
 		g_error("%s", ktau_last_error());
-	collector.metrics = metrics ? metrics_new(metrics, NULL, ktau_job_rank()) : NULL;
+	collector.metrics = metrics ? metrics_new(metrics, cgroup, ktau_job_rank()) : NULL;
 	if (metrics && !collector.metrics)
 		return 1;
 	for (int i = 2; i < argc; i++)

@@ -33,7 +33,7 @@ void intervals_start(struct collector *collector)
 	history_start(&collector->history, &now);
 	metrics_start(collector->metrics, &(struct metrics_source){
 		collector->device, &collector->watch, collector->list.names, &collector->writer,
-		collector->interval_ns,
+		collector->interval_ns, !collector->attached,
 	}, &now);
 	collector->renewals = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	/* This tells a reader that the file is still being written. */

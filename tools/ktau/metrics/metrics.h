@@ -20,6 +20,7 @@ struct metrics_source {
 	char *const *event_names;		/* by cell */
 	const struct rec_writer *writer;	/* for its losses */
 	uint64_t interval_ns;
+	bool launches;				/* the first thread is yet to exec its program */
 };
 
 /*

@@ -6,6 +6,8 @@
  * that sleeps on is not reported again, so it is left as a sleeper in the counters of its sleep. Its
  * next snapshot takes it out, and what the files have shown meanwhile then counts as given.
  */
+#include <string.h>
+
 #include "format/losses.h"
 #include "internal.h"
 #include "kernel/device.h"
@@ -183,11 +185,25 @@ static void leave(struct metrics *m, struct thread *t)
 	t->program->nr_threads--;
 }
 
+/* Until its exec, the first process of ktau run has this tool's name. That time is the program's too. */
+static bool is_being_launched(const struct metrics *m, const struct ktau_thread *c)
+{
+	const struct ktau_event_row *event;
+
+	if (!m->source.launches || m->in_order->len || c->state != KTAU_THREAD_LIVE)
+		return false;
+	rd_each_row(event, c, c->events) {
+		if (event->calls && !strcmp(m->source.event_names[event->cell], "sys_execve"))
+			return false;
+	}
+	return true;
+}
+
 void metrics_add(struct metrics *m, const struct ktau_thread *c)
 {
 	struct thread *t;
 
-	if (!m)
+	if (!m || is_being_launched(m, c))
 		return;
 	t = g_hash_table_lookup(m->threads, &c->msg.container);
 	if (t) {
