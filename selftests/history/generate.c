@@ -70,7 +70,7 @@ int main(int argc, char **argv)
 		g_error("%s", ktau_last_error());
 	collector.metrics = metrics ? metrics_new(metrics, cgroup, ktau_job_rank()) : NULL;
 	if (metrics && !collector.metrics)
-		return 1;
+		exit(1);
 	for (int i = 2; i < argc; i++)
 		plants[s.nr_plants++] = parse_plant(argv[i]);
 	s.plants = plants;

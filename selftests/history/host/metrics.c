@@ -12,7 +12,7 @@
 #define YEAR		(365 * 86400 * SECOND)
 
 static struct collector collector = { .attached = true };
-static char directory[] = "/tmp/metrics-XXXXXX", path[64];
+static char *directory, *path;
 static GHashTable *series;	/* of the last look: a value in billionths, by its series */
 
 /* Read the file. No series may be there twice or be gone, and no counter may have fallen. */
@@ -75,8 +75,8 @@ FIXTURE(metrics) {};
 
 FIXTURE_SETUP(metrics)
 {
-	REQUIRE(mkdtemp(directory));
-	sprintf(path, "%s/ktau.prom", directory);
+	directory = g_dir_make_tmp("metrics-XXXXXX", NULL);
+	path = g_build_filename(directory, "ktau.prom", NULL);
 	collector.metrics = metrics_new(path, NULL, NULL);
 }
 

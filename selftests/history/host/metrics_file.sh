@@ -23,8 +23,8 @@ has()
 
 silent "the final figures are the report's" disagreements troubles --seconds 40 --children 2 \
 	neighbour@5+2 quota@9+2 disk@12+2 lock@15+2 faults@18+2 hang@22+5 fork@30+3
-silent "also through long sleeps and compactions" disagreements long --seconds 200 --duty 40 --children 3 \
-	--keep 256K hang@50+100
+silent "also through long sleeps and compactions" disagreements long --seconds 200 --threads 12 --duty 3 \
+	--keep 128K hang@50+100
 
 mkdir out elsewhere
 (umask 077 && ktau run -q --metrics out/a.prom -- true 2>/dev/null)
@@ -53,6 +53,7 @@ refused data "data holds something else"
 check "before anything is run, recorded or overwritten" test ! -e ran -a ! -e refused -a "$(<data)" = precious
 
 # The program says when it runs, and ends when it is told.
+# shellcheck disable=SC2016 # Its own shell expands that.
 ktau run -q -o kept --metrics out/b.prom -- sh -c 'cd /; echo >"$0"; read -r line <"$0"' "$PWD/pipe" 2>notes &
 watcher=$!
 read -r <pipe

@@ -40,14 +40,14 @@ static void unlock_directory(int fd)
 		close(fd);
 }
 
-/* The start of a regular file, for g_free(). It is empty if there is none to be read. */
-static char *read_head(const char *path, size_t bytes)
+/* The start of a regular file, until the next call. It is empty if there is none to be read. */
+static const char *read_head(const char *path)
 {
-	char *head = g_malloc(bytes + 1);
+	static char head[HEAD_BYTES + 1];
 	struct stat status;
 	int fd = stat(path, &status) || !S_ISREG(status.st_mode) ? -1 :
 		 open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	ssize_t got = fd < 0 ? 0 : read(fd, head, bytes);
+	ssize_t got = fd < 0 ? 0 : read(fd, head, HEAD_BYTES);
 
 	head[MAX(got, 0)] = '\0';
 	if (fd >= 0)
@@ -66,7 +66,7 @@ static bool is_own_file(const struct metrics *m, const char *path)
 /* A program that the file @path shows under the same labels gets the name of its own file as well. */
 static void avoid_series_of(struct metrics *m, const char *path)
 {
-	g_autofree char *head = read_head(path, HEAD_BYTES);
+	const char *head = read_head(path);
 
 	for (unsigned int i = 0; i < m->in_order->len; i++) {
 		struct program *p = m->in_order->pdata[i];
@@ -176,11 +176,10 @@ static char *path_of_rank(const char *path, const char *rank)
 /* A forgotten FILE would make the program or its input the value of --metrics. */
 static bool holds_other_data(const char *path)
 {
-	g_autofree char *head = read_head(path, strlen(TEXT_START));
 	struct stat status;
 
 	return !g_str_has_suffix(path, SUFFIX) && !stat(path, &status) && status.st_size &&
-	       strcmp(head, TEXT_START);
+	       !g_str_has_prefix(read_head(path), TEXT_START);
 }
 
 /* Find out whether the file can be replaced, and lock it. Returns an exit status. */
