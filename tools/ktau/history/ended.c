@@ -8,7 +8,7 @@
 #include "format/unwrapped.h"
 #include "internal.h"
 
-#define OTHER_PROGRAMS	"(other programs)"
+#define OTHER_PROGRAMS	"(others)"
 #define MAX_PROGRAMS	256
 /* About what the sum of a program takes, if it is to say much. */
 #define SUM_BYTES	4096
