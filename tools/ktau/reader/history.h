@@ -77,7 +77,11 @@ void rd_note_meanings(const struct rd_loader *l);
 /* NULL for a path, and for a number that means nothing. */
 const struct rd_cell *rd_meaning_of(const struct rd_thread_priv *priv, uint32_t number);
 
-/* stretch.c: give a snapshot the counters of the chosen stretch, or those that extend it. */
+/* stretch.c */
+
+/* Give the thread's latest snapshot the counters of its last interval, if that is later. */
+void rd_extend_snapshot(const struct rd_thread_priv *priv, struct ktau_thread *c);
+/* Likewise, or those of the chosen stretch. */
 void rd_adjust_snapshot(const struct rd_thread_priv *priv, struct ktau_thread *c);
 /* Give each thread its rows before the chosen stretch, unless it has them. */
 void rd_sum_earlier(struct rd_reader *r);

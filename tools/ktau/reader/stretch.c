@@ -175,6 +175,12 @@ static void keep_calls(struct ktau_thread *c, struct ktau_array *table, size_t s
 	table->count = count;
 }
 
+void rd_extend_snapshot(const struct rd_thread_priv *priv, struct ktau_thread *c)
+{
+	if (priv->past && priv->past->extends)
+		set_all_counters(c, priv->past->sum);
+}
+
 void rd_adjust_snapshot(const struct rd_thread_priv *priv, struct ktau_thread *c)
 {
 	const struct rd_past *past = priv->past;
@@ -185,7 +191,7 @@ void rd_adjust_snapshot(const struct rd_thread_priv *priv, struct ktau_thread *c
 		keep_calls(c, &c->stalls, offsetof(struct ktau_stall_row, start_ns), &priv->thread);
 		c->latencies.count = 0;
 		c->setup_ns = rd_share(MIN(c->setup_ns, RD_MAX_NS), past->chosen_ns, past->length_ns);
-	} else if (past && past->extends) {
-		set_all_counters(c, past->sum);
+	} else {
+		rd_extend_snapshot(priv, c);
 	}
 }

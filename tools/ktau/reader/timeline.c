@@ -432,6 +432,8 @@ static bool close_all(struct rd_timeline *t)
 		return true;
 	if (t->depth == 1) {
 		load_totals(t, &t->priv->snapshot);
+		if (t->totals)
+			rd_extend_snapshot(t->priv, t->totals);
 		t->stage = TOTALS;
 	}
 	return pop(t, t->depth > 1, NULL);
