@@ -57,6 +57,7 @@ like "a stretch that grew says so" "$out" 'wider than asked: an interval of 1s c
 
 before=$(date +%s)
 ask short "$((before - start - 10)) seconds ago" '' --json
+# shellcheck disable=SC2016 # It is a variable of jq.
 json "ago counts from now" <(echo "$out") --argjson slow $(($(date +%s) - before)) \
 	'.stretch.since.offset_ns / 1e9 | . >= 10 and . <= 11 + $slow'
 refuses short '10 minutes ago' '' 1 'had ended by then; .* -10m.*runs from 2026-01-05 00:00:00 to 00:02:00 UTC, or from 0s to 2m'

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # ktau export --since and --until. A timeline must be the whole one, cut at the stretch's ends.
+# shellcheck disable=SC2016 # The dollar signs in single quotes are for awk and jq.
 
 . "$(dirname "$0")/../../lib/tap.sh"
 # shellcheck source=../../report/mock.sh

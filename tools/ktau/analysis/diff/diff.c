@@ -68,13 +68,17 @@ struct diff *diff_new(struct rd_recording *const recs[2], bool by_rate,
 		      void (*on_progress)(unsigned int done, unsigned int total))
 {
 	struct diff *diff = g_new0(struct diff, 1);
-	struct differ d = { diff, { recs[0], recs[1] }, .has_waits = true, .basis.by_rate = by_rate };
+	g_autoptr(GPtrArray) before = stretch_threads(recs[0]);
+	g_autoptr(GPtrArray) after = stretch_threads(recs[1]);
+	struct differ d = {
+		diff, { recs[0], recs[1] }, (GPtrArray *[]){ before, after }, .has_waits = true,
+		.basis.by_rate = by_rate,
+	};
 	const struct rd_thread *thread;
 
 	diff->by_rate = by_rate;
 	diff->with_regions = !recs[0]->partial && !recs[1]->partial;
 	for (int side = 0; side < 2; side++) {
-		d.threads[side] = stretch_threads(recs[side]);
 		diff->runs[side] = summary_new(recs[side], d.threads[side], false, on_progress);
 		diff->nr_threads[side] = rd_count(d.threads[side]).threads;
 		rd_for_each(thread, d.threads[side])
@@ -91,8 +95,6 @@ struct diff *diff_new(struct rd_recording *const recs[2], bool by_rate,
 	g_ptr_array_sort_with_data(diff->regions, by_size, diff);
 	g_ptr_array_sort_with_data(diff->events, by_size, diff);
 	diff->findings = findings_compare(recs, &d.basis);
-	g_ptr_array_unref(d.threads[0]);
-	g_ptr_array_unref(d.threads[1]);
 	return diff;
 }
 
