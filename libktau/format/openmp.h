@@ -27,6 +27,7 @@ enum omp_kind {
 	OMP_SINGLE,
 	OMP_SINGLE_BARRIER,
 	OMP_BARRIER,
+	OMP_FORK,
 	OMP_COPYPRIVATE_WAIT,
 	OMP_TASK,
 	OMP_TASK_RESUMED,
@@ -50,8 +51,8 @@ enum omp_kind {
 #define OMP_TASK_WAITS		(OMP_SET(TASKLOOP) | OMP_SET(TASKWAIT) | OMP_SET(TASKGROUP_WAIT))
 #define OMP_LOCK_WAITS		(OMP_SET(CRITICAL_WAIT) | OMP_SET(ORDERED_WAIT) | \
 				 OMP_SET(ATOMIC_WAIT) | OMP_SET(LOCK_WAIT))
-#define OMP_WAITS		(OMP_BARRIERS | OMP_SET(COPYPRIVATE_WAIT) | OMP_TASK_WAITS | \
-				 OMP_LOCK_WAITS)
+#define OMP_WAITS		(OMP_BARRIERS | OMP_SET(FORK) | OMP_SET(COPYPRIVATE_WAIT) | \
+				 OMP_TASK_WAITS | OMP_LOCK_WAITS)
 
 static inline bool omp_is(enum omp_kind kind, unsigned int set)
 {
@@ -62,7 +63,7 @@ static inline const char *omp_kind_name(enum omp_kind kind)
 {
 	static const char *const names[OMP_NR_KINDS] = {
 		"", "parallel", "parallel barrier", "for", "for barrier", "sections",
-		"sections barrier", "single", "single barrier", "barrier", "copyprivate wait",
+		"sections barrier", "single", "single barrier", "barrier", "fork", "copyprivate wait",
 		"task", "task resumed", "taskloop", "taskwait", "taskgroup wait", "critical",
 		"critical wait", "ordered", "ordered wait", "atomic wait", "lock wait",
 	};

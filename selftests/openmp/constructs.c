@@ -21,7 +21,7 @@ static APART void add(long n)
 
 static APART void regions(int n)
 {
-#pragma omp parallel num_threads(THREADS)	/* parallel: 15, parallel barrier: 15 */
+#pragma omp parallel num_threads(THREADS)	/* parallel: 15, fork: 5, parallel barrier: 15 */
 	{
 		add(n);
 #pragma omp barrier				/* barrier: 15 */
@@ -33,7 +33,7 @@ static APART void regions(int n)
 
 static APART void loops(int n)
 {
-#pragma omp parallel num_threads(THREADS)	/* parallel: 15, parallel barrier: 15 */
+#pragma omp parallel num_threads(THREADS)	/* parallel: 15, fork: 5, parallel barrier: 15 */
 	{
 #pragma omp for schedule(dynamic)		/* for: 15, for barrier: 15 */
 		for (int i = 0; i < n; i++)
@@ -68,7 +68,7 @@ static APART void loops(int n)
 
 static APART void combined(int n)
 {
-	for_each_in_parallel(i)			/* parallel: 15, for: 15, parallel barrier: 15 */
+	for_each_in_parallel(i)			/* parallel: 15, fork: 5, for: 15, parallel barrier: 15 */
 		add(n);
 	add(1);
 }
@@ -82,7 +82,7 @@ static APART void locks(int n)
 	omp_init_lock(&taken);
 	omp_init_nest_lock(&nest);
 	omp_set_lock(&taken);			/* lock wait: 5 */
-#pragma omp parallel num_threads(THREADS)	/* parallel: 15, parallel barrier: 15 */
+#pragma omp parallel num_threads(THREADS)	/* parallel: 15, fork: 5, parallel barrier: 15 */
 	{
 #pragma omp critical				/* critical wait: 15, critical: 15 */
 		add(n);
@@ -101,7 +101,7 @@ static APART void locks(int n)
 
 static APART void tasks(int n)
 {
-#pragma omp parallel num_threads(THREADS)	/* parallel: 15, parallel barrier: 15 */
+#pragma omp parallel num_threads(THREADS)	/* parallel: 15, fork: 5, parallel barrier: 15 */
 	{
 #pragma omp task				/* task: 15 */
 		add(n);
@@ -120,7 +120,7 @@ static APART void tasks(int n)
 
 static APART void group(int n)
 {
-#pragma omp parallel num_threads(THREADS)	/* parallel: 15, parallel barrier: 15 */
+#pragma omp parallel num_threads(THREADS)	/* parallel: 15, fork: 5, parallel barrier: 15 */
 	{
 #pragma omp taskgroup				/* taskgroup wait: 15 */
 #pragma omp task				/* task: 15 */

@@ -19,7 +19,7 @@ subroutine loops(n)
     integer, intent(in) :: n
     integer :: i
 
-    !$omp parallel num_threads(3)       ! parallel: 15, parallel barrier: 15
+    !$omp parallel num_threads(3)       ! parallel: 15, fork: 5, parallel barrier: 15
     !$omp do schedule(dynamic)          ! for: 15, for barrier: 15
     do i = 1, n
         call add(i)
@@ -52,7 +52,7 @@ subroutine others(n)
     integer(omp_lock_kind) :: lock
 
     call omp_init_lock(lock)
-    !$omp parallel num_threads(3)       ! parallel: 15, parallel barrier: 15
+    !$omp parallel num_threads(3)       ! parallel: 15, fork: 5, parallel barrier: 15
     !$omp critical                      ! critical wait: 15, critical: 15
     call add(n)
     !$omp end critical

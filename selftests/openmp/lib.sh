@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash disable=SC2016 # Those are jq's variables.
+# shellcheck shell=bash disable=SC2016,SC2034 # Those are jq's variables; the tests read the rest.
 #
 # For the tests of --openmp, in place of tap.sh.
 
@@ -13,6 +13,9 @@ export OMP_WAIT_POLICY=passive
 
 # The line of the parallel region in loads.c.
 solve_line=$(grep -n 'place: solve' "$sources/loads.c" | cut -d : -f 1)
+
+# The only barrier of a program, in its report.
+barrier='(.openmp.waits[] | select(.kind == "parallel barrier"))'
 
 # holds TEST [JQ-OPTION...] FILTER: for the latest report.
 holds()

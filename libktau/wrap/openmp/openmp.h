@@ -98,6 +98,7 @@ struct team {
 
 	unsigned int size __attribute__((aligned(CACHE_LINE)));	/* 0 until the primary joins */
 	unsigned int nr_cpus;		/* that the process may use */
+	uint64_t fork_ns;
 	const void *return_address;	/* that OMPT gave for it */
 	struct team *next_spare;
 };

@@ -273,7 +273,10 @@ struct team *thread_fork(const struct site *site, unsigned int size, unsigned in
 	team->seat.tid = t->own.tid;
 	team->seat.team = team;
 	team->seat.outer = t->seat;
+	team->fork_ns = ktau_now();
 	t->seat = &team->seat;
+	if (size > 1)
+		push(t, site_as(site, OMP_FORK));
 	return team;
 }
 
@@ -314,9 +317,11 @@ void thread_join(struct team *team, unsigned int number, unsigned int size)
 	team->size = size;
 	if (team->room && !team->seats[0])
 		team->seats[0] = t->seat;
+	if (innermost_kind(t) == OMP_FORK)
+		ktau_leave(t->open[--t->depth].site->region);
 	seat_start(t->seat);
-	/* A late start of the primary thread delays all, and is no imbalance. */
-	t->seat->phases[t->seat->phase_number % 2].stolen_before_ns = 0;
+	/* A worker is late from the fork on, even if the runtime held all threads back for it. */
+	t->seat->phases[t->seat->phase_number % 2].start_ns = team->fork_ns;
 }
 
 static struct construct *parallel_region(void)

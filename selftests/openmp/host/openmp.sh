@@ -50,7 +50,7 @@ counts()
 	is_well_nested "$1: the timeline"
 }
 
-counts constructs-clang constructs.c clang '(parallel|for|sections|single|critical|ordered|lock|task|taskloop|taskwait|barrier)( barrier| wait)?'
+counts constructs-clang constructs.c clang '(parallel|fork|for|sections|single|critical|ordered|lock|task|taskloop|taskwait|barrier)( barrier| wait)?'
 holds "Clang's runtime is measured through OMPT" '.openmp.runtimes | map(.use) == ["ompt"]'
 holds "a region has its group, file and line, and the figures are no values" '
 	all(.threads[].regions[1:][]; (.group | startswith("OpenMP")) and

@@ -25,7 +25,7 @@ for compiler in gcc clang; do
 			(.threads[1].regions[1:] | all(.calls == 2))'
 		is_well_nested "$compiler $end: its last calls end in the timeline too"
 		is "$compiler $end: at the same time" "$(awk -F '\t' '/parallel barrier/ { print $3 }' <<<"$out")" \
-			"$(query '.openmp.waits[0].wait_ns')"
+			"$(query "$barrier.wait_ns")"
 	done
 done
 like "the page has the waits" "$(ktau report --html 2>&1)" "id='openmp'.*omp parallel barrier solve"

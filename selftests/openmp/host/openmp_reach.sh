@@ -74,7 +74,7 @@ is "so does one with the runtime within it" "$status $out $(lost no_openmp)" "0 
 
 strip -o stripped "$built/loads-gcc"
 measure --openmp -- ./stripped 1 0s 0s
-like "a stripped program's constructs have offsets" "$(query '.openmp.waits[].name')" \
+like "a stripped program's constructs have offsets" "$(query "$barrier.name")" \
 	'^omp parallel barrier stripped\+0x[0-9a-f]+$'
 cp "$built/loads-gcc" passing
 measure --openmp -- sh -c 'PAUSE_MS=1 ./passing 1 0s 0s &&
@@ -88,6 +88,6 @@ rm -rf "$KTAU_DIR"
 try_examples "$page" 'run|report'
 load_report
 holds "and waits where the manual says" --arg name "$(grep -om1 'omp parallel barrier main ([^)]*)' "$page")" \
-	'.openmp.waits[0].name == $name'
+	"$barrier.name == \$name"
 
 finish

@@ -39,7 +39,7 @@ TAU_TRACEFILE=a.otf2 measure -- exceptions
 like "TAU_TRACEFILE says so too, and keeps TAU's traces" "$status $(echo ./*.trc) $err" \
 	'^0 ./tautrace.0.0.0.trc .*built without libotf2'
 measure --openmp -- "$KTAU_BUILD/selftests/openmp/loads-gcc" 1 0s 0s
-is "GCC's OpenMP needs no header" "$(query '.openmp.waits[0].calls')" 2
+is "GCC's OpenMP needs no header" "$(query '[.openmp.waits[].calls] | add')" 3
 measure --openmp -- "$KTAU_BUILD/selftests/openmp/loads-clang" 1 0s 0s
 is "Clang's runs unwrapped" "$status $(query '.openmp.runtimes[].use')" "0 no_ompt"
 KTAU_TRACE=1 measure -- exceptions

@@ -54,11 +54,9 @@ static void add_wait(struct builder *b, const struct rd_region *region)
 
 	wait->calls += region->calls;
 	wait->wait_ns += region->excl_ns;
-	rd_usage_for_each(row, &region->self) {
-		if ((RD_KIND(row->cell->kind) & RD_EVENTS) && !rd_is_own_work(row->cell) &&
-		    !rd_is_builtin(row->cell, KTAU_EV_BLOCKED))
-			wait->stolen_ns += row->excl_ns;
-	}
+	wait->pure_ns += region->self.count ? 0 : region->excl_ns;
+	rd_usage_for_each(row, &region->self)
+		wait->pure_ns += row->cell->kind == RD_WAIT ? row->excl_ns : 0;
 }
 
 static int by_node(const void *left, const void *right)

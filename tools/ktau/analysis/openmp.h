@@ -60,7 +60,7 @@ struct openmp_wait {
 	const struct rd_construct *construct;
 	uint64_t calls;
 	uint64_t wait_ns;
-	uint64_t stolen_ns;		/* of that, without a CPU or interrupted */
+	uint64_t pure_ns;		/* of that, all but what the kernel took for other ends */
 	uint64_t gain_ns;		/* by how much the run would be shorter without imbalance */
 	double nr_held;			/* threads that this held up */
 	uint64_t rank_lead_ns;		/* by how much it put one rank behind the mean */

@@ -194,6 +194,7 @@ static void describe(struct rd_reader *r, const struct rd_construct *construct, 
 				 kind == OMP_CRITICAL_WAIT ? "OpenMP critical section" :
 				 kind == OMP_ORDERED_WAIT ? "OpenMP ordered section" :
 				 omp_is(kind, OMP_LOCK_WAITS) ? "OpenMP lock" :
+				 kind == OMP_FORK ? "OpenMP fork" :
 				 omp_is(kind, OMP_TASK_WAITS) ? "OpenMP tasks" : "OpenMP barrier");
 	/* A worker's stack has none of the program's frames, and a sleep may outlast the barrier. */
 	if (!construct || kind == OMP_PARALLEL_BARRIER || !wait->stack ||
@@ -201,11 +202,14 @@ static void describe(struct rd_reader *r, const struct rd_construct *construct, 
 		wait->stack = construct ? construct->frame : NULL;
 }
 
-/* To have no CPU may hold up a thread that waits, but not one that is idle. */
+/* To have no CPU, or to start a thread, may hold up a thread that waits, but not one that is idle. */
 static bool is_part_of_wait(const struct rd_cell *cell, bool idle)
 {
-	return (RD_KIND(cell->kind) & RD_EVENTS) &&
-	       (idle ? !rd_is_builtin(cell, KTAU_EV_BLOCKED) : rd_is_own_work(cell));
+	if (idle)
+		return (RD_KIND(cell->kind) & RD_EVENTS) && !rd_is_builtin(cell, KTAU_EV_BLOCKED);
+	if (cell->kind == RD_SYSCALL)
+		return !strcmp(cell->name, "sys_sched_yield") || !strcmp(cell->name, "sys_futex");
+	return rd_is_builtin(cell, KTAU_EV_USER) || rd_is_builtin(cell, RD_ENTRY);
 }
 
 /* Samples of the runtime's spinning say nothing that the wait does not. */

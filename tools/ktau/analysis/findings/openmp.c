@@ -6,20 +6,26 @@
 #include "analysis/cause.h"
 #include "internal.h"
 
-/* As within an MPI call, it is a cause only that a thread which waits had no CPU meanwhile. */
+/* The wait itself is for the rules below. Whatever else befell the thread meanwhile is for the others. */
 void findings_add_openmp_wait(struct thread_facts *t, const struct rd_node *node)
 {
+	struct rd_usage flat = {}, spun = {};
 	const struct rd_row *row;
 
 	rd_usage_for_each(row, &node->self) {
-		const struct rd_cell *cell = row->cell;
-
-		if (rd_is_spinning(cell) && rd_is_own_work(cell->event))
-			t->cpu_ns += row->excl_ns;
-		if (node->parent && cell->kind == RD_CULPRIT &&
-		    !rd_is_builtin(cell->event, KTAU_EV_BLOCKED))
+		if (!rd_is_spinning(row->cell))
+			continue;
+		rd_usage_add_row(&spun, &(struct rd_row){ row->cell->event, 1, 0, 0 });
+		t->cpu_ns += rd_is_own_work(row->cell->event) ? row->excl_ns : 0;
+	}
+	if (node->parent)
+		findings_flatten(&flat, &node->self);
+	rd_usage_for_each(row, &flat) {
+		if (row->cell->kind != RD_WAIT && !rd_usage_get(&spun, row->cell)->calls)
 			rd_usage_add_row(&t->usage, row);
 	}
+	rd_usage_clear(&flat);
+	rd_usage_clear(&spun);
 }
 
 static const char *slowest_name(struct search *s, const struct openmp_imbalance *team)
@@ -35,7 +41,6 @@ static void charge_wait(struct search *s, const struct openmp_wait *wait)
 {
 	/* The time is that of several threads, which need not have kernel data. */
 	static struct thread_facts team = { .weight = 1 };
-	uint64_t wait_ns = rd_minus(wait->wait_ns, wait->stolen_ns);
 	struct charge c = {
 		.group = wait, .openmp = wait, .thread = &team, .cell = s->rec->builtin[KTAU_EV_USER],
 		.stack = wait->construct->frame, .place = wait->construct->place, .calls = wait->calls,
@@ -44,16 +49,16 @@ static void charge_wait(struct search *s, const struct openmp_wait *wait)
 	if (omp_is(wait->construct->kind, OMP_LOCK_WAITS)) {
 		c.kind = FINDING_LOCK;
 		c.object = wait->name;
-		c.ns = wait_ns;
+		c.ns = wait->pure_ns;
 	} else if (wait->gain_ns) {
 		c.kind = FINDING_IMBALANCE;
 		c.object = slowest_name(s, &wait->worst);
 		c.ns = wait->gain_ns;
 		s->openmp_lead_ns += wait->rank_lead_ns;
 	} else {
-		s->openmp_ns += wait_ns;
+		s->openmp_ns += wait->pure_ns;
 	}
-	s->total_ns += wait_ns;
+	s->total_ns += wait->pure_ns;
 	if (c.ns)
 		g_array_append_val(s->charges, c);
 }

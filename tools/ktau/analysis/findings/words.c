@@ -164,7 +164,7 @@ void findings_say_the_rest(const struct search *s, GString *text)
 		g_string_append_printf(text, " Another %s went to MPI calls.",
 				       text_duration(s->mpi_ns).s);
 	if (s->openmp_ns > s->total_ns / 10)
-		g_string_append_printf(text, " Another %s went to OpenMP's barriers and waits for tasks.",
+		g_string_append_printf(text, " Another %s went to OpenMP's forks, barriers and waits for tasks.",
 				       text_duration(s->openmp_ns).s);
 	rd_for_each(row, rows)
 		ns += row->excl_ns;
