@@ -68,20 +68,17 @@ struct diff *diff_new(struct rd_recording *const recs[2], bool by_rate,
 		      void (*on_progress)(unsigned int done, unsigned int total))
 {
 	struct diff *diff = g_new0(struct diff, 1);
-	g_autoptr(GPtrArray) before = stretch_threads(recs[0]);
-	g_autoptr(GPtrArray) after = stretch_threads(recs[1]);
-	struct differ d = {
-		diff, { recs[0], recs[1] }, (GPtrArray *[]){ before, after }, .has_waits = true,
-		.basis.by_rate = by_rate,
-	};
+	struct differ d = { diff, { recs[0], recs[1] }, .has_waits = true, .basis.by_rate = by_rate };
 	const struct rd_thread *thread;
 
 	diff->by_rate = by_rate;
 	diff->with_regions = !recs[0]->partial && !recs[1]->partial;
 	for (int side = 0; side < 2; side++) {
-		diff->runs[side] = summary_new(recs[side], d.threads[side], false, on_progress);
-		diff->nr_threads[side] = rd_count(d.threads[side]).threads;
-		rd_for_each(thread, d.threads[side])
+		g_autoptr(GPtrArray) threads = stretch_threads(recs[side]);
+
+		diff->runs[side] = summary_new(recs[side], threads, false, on_progress);
+		diff->nr_threads[side] = rd_count(threads).threads;
+		rd_for_each(thread, threads)
 			d.has_waits &= thread->watch && thread->has_waits;
 	}
 	diff->by_event = !diff->runs[0]->nr_absent && !diff->runs[1]->nr_absent;

@@ -8,7 +8,6 @@
 struct differ {
 	struct diff *diff;
 	struct rd_recording *recs[2];
-	GPtrArray **threads;		/* of each run, those of the chosen intervals */
 	bool pair_programs;		/* each run has one, so their names need not agree */
 	bool has_waits;			/* both runs say which waits were idle */
 	struct findings_basis basis;

@@ -131,7 +131,7 @@ void diff_find_noise(struct differ *d)
 	noise_slots_init(&t.slots[1], d->recs[1]);
 	d->diff->noise_known = d->diff->by_event && noise_is_known(t.slots);
 	for (; d->diff->noise_known && t.side < 2; t.side++)
-		rd_intervals_visit(d->recs[t.side], d->threads[t.side], 0, add_gain, &t);
+		rd_intervals_visit(d->recs[t.side], d->recs[t.side]->threads, 0, add_gain, &t);
 
 	for (int figure = 0; figure < DIFF_FIGURES; figure++)
 		d->diff->figures[figure].noise = noise_of(&t, &t.figures[figure]);

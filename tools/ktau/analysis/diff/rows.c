@@ -125,8 +125,10 @@ static void fold_unshared(const struct lister *l, int side)
 		d->own_functions[side] |= is_unshared(l, side, row->cell);
 	if (!d->own_functions[side])
 		return;
-	rd_for_each(thread, l->differ->threads[side])
-		fold_thread(l, side, thread);
+	rd_for_each(thread, l->differ->recs[side]->threads) {
+		if (!thread->absent)
+			fold_thread(l, side, thread);
+	}
 }
 
 void diff_list_rows(const struct differ *d)
