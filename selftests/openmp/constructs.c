@@ -64,7 +64,8 @@ static APART void loops(int n)
 
 /* Clang gives the loop of a combined construct either of its two lines, so they are one. */
 #define for_each_in_parallel(i) \
-	_Pragma("omp parallel for schedule(dynamic) num_threads(3)") for (int i = 0; i < ITEMS; i++)
+	_Pragma("omp parallel for schedule(dynamic) num_threads(3)") \
+	for (int i = 0; i < ITEMS; i++)
 
 static APART void combined(int n)
 {

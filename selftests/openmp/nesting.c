@@ -128,13 +128,13 @@ static void data(void)
 
 #pragma omp single copyprivate(copied)
 		copied = 7;
-#pragma omp task in_reduction(+ : sum) firstprivate(copied)
+#pragma omp task in_reduction(SUM : sum) firstprivate(copied)
 		sum += copied;
 	}
-#pragma omp parallel num_threads(3) reduction(+ : wide, other)
+#pragma omp parallel num_threads(3) reduction(SUM : wide, other)
 	{
 #pragma omp single
-#pragma omp taskloop reduction(+ : sum) grainsize(3)
+#pragma omp taskloop reduction(SUM : sum) grainsize(3)
 		for (int i = 0; i < 30; i++)
 			sum += i;
 #pragma omp for ordered(1) schedule(dynamic)

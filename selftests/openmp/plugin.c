@@ -2,6 +2,7 @@
 /* A library that brings OpenMP with it, as Python's packages do. The build gives it a NAME. */
 #include <omp.h>
 
+#define SUM		+
 #define SOLVE(name)	SOLVE_(name)
 #define SOLVE_(name)	solve_##name
 
@@ -12,7 +13,7 @@ static __attribute__((noinline)) int SOLVE(NAME)(void)
 {
 	int sum = 0;
 
-#pragma omp parallel num_threads(3) reduction(+ : sum)
+#pragma omp parallel num_threads(3) reduction(SUM : sum)
 	{
 #pragma omp barrier
 		sum += 1 << omp_get_thread_num();
