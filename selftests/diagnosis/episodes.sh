@@ -21,12 +21,12 @@ planted()
 
 hog_the_cpu()
 {
-	timeout 2 taskset 1 nice -n -20 ./hog 'BEGIN { for (;;); }' || true
+	timeout 2 taskset 1 nice -n -20 "${user[@]}" ./hog 'BEGIN { for (;;); }' || true
 }
 
 limit_the_cpu()
 {
-	echo 1000 100000 >"$cgroup/cpu.max"
+	echo 1000 200000 >"$cgroup/cpu.max"
 	sleep 2
 	echo max >"$cgroup/cpu.max"
 }
@@ -48,11 +48,11 @@ case_redis_episodes()
 	start_redis
 	taskset -p 1 "$background_pid" >/dev/null
 	echo "$background_pid" >"$cgroup/cgroup.procs"
-	redis debug populate 2000 key 60000 >/dev/null
+	redis debug populate 1500 key 60000 >/dev/null
 	tc qdisc add dev lo root netem delay 5ms
-	redis-benchmark -p 6399 -c 10 -t set -r 10000 -n 100000000 -q >/dev/null &
+	redis-benchmark -p 6399 -c 6 -t set -r 10000 -n 100000000 -q >/dev/null &
 	clients=$!
-	ktau attach -q -d 60s --cgroup "$cgroup" -o "runs/$name/with" >/dev/null &
+	"${user[@]}" ktau attach -q -d 60s --cgroup "$cgroup" -o "runs/$name/with" >/dev/null &
 	collector=$!
 
 	sleep 12.5
@@ -71,24 +71,33 @@ case_redis_episodes()
 	rm "$disk/dump.rdb"
 }
 
-one_slow_request()
+hold_the_disk()
 {
-	sleep 6
-	planted sleep '^$' 'held up the event loop of redis-server.* for 30. ms' redis debug sleep 0.3
-	expect has_episodes 1
-	sleep 6
+	echo "$(</sys/block/nullb0/dev) wbps=1024" >"$cgroup/io.max"
+	sleep 0.25
+	echo "$(</sys/block/nullb0/dev) wbps=max" >"$cgroup/io.max"
 }
 
-# The loop sleeps for most of each second, so only the length of one turn stands out.
+one_slow_sync()
+{
+	sleep 5.2
+	planted disk 'appendonly.*aof$' 'held up the event loop of redis-server.* for 2.. ms' hold_the_disk
+	expect has_episodes 1
+	sleep 5
+}
+
+# The loop waits for the disk for most of each second, so only the length of one turn stands out.
 case_stall_episode()
 {
 	local client
 
-	start_redis
-	redis-cli -p 6399 -r -1 -i 0.002 debug sleep 0.01 >/dev/null &
+	start_redis --appendonly yes --appendfsync always
+	echo "$background_pid" >"$cgroup/cgroup.procs"
+	redis-cli -p 6399 -r -1 -i 0.001 incr count >/dev/null &
 	client=$!
-	attached one_slow_request
+	attached one_slow_sync
 	kill $client
 	wait $client || true
 	stop_background
+	rm -r "$disk/appendonlydir"
 }

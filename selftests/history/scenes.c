@@ -123,8 +123,9 @@ static struct scene parse_scene(const char *text)
 }
 
 /* The last interval is a single step. */
-static void run(struct model_thread **threads, int count, uint64_t seconds)
+static void run(int count, uint64_t seconds)
 {
+	struct model_thread **threads = g_new(struct model_thread *, count);
 	uint64_t end_ns = MODEL_START_NS;
 
 	for (int i = 0; i < count; i++)
@@ -137,23 +138,22 @@ static void run(struct model_thread **threads, int count, uint64_t seconds)
 			model_tick(end_ns);
 	}
 	model_finish(end_ns);
+	g_free(threads);
 }
 
 int main(int argc, char **argv)
 {
 	static struct collector collector;
-	g_autofree struct model_thread **threads = NULL;
 
 	if (argc < 5)
 		g_error("usage: scenes DIR SEED SECONDS THREADS [SCENE...]");
-	scenes = g_new(struct scene, argc);
+	scenes = g_new0(struct scene, argc);
 	for (int i = 5; i < argc; i++)
 		scenes[nr_scenes++] = parse_scene(argv[i]);
 	dice = g_rand_new_with_seed(atoi(argv[2]));
-	threads = g_new(struct model_thread *, atoi(argv[4]));
 	collector.attached = !is_on("batch");
 	collector.keep = is_on("merged") ? 128 << 10 : 0;
 	model_start(&collector, argv[1], NULL);
-	run(threads, atoi(argv[4]), atoll(argv[3]));
+	run(atoi(argv[4]), atoll(argv[3]));
 	return 0;
 }

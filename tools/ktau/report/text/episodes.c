@@ -59,5 +59,6 @@ void report_episodes(const struct report *r)
 		if (!episode->rank)
 			costliest = episode;
 	}
-	print_hint(r, costliest);
+	if (costliest)
+		print_hint(r, costliest);
 }
