@@ -373,9 +373,10 @@ static void search_series(struct level *l, int cause, const double *series)
 
 void episodes_mark_bursts(struct scan *scan)
 {
-	g_autofree struct weighted *values = g_new(struct weighted, scan->count);
-	g_autofree struct bin *bins = g_new(struct bin, scan->count);
-	struct level l = { scan, scan->unit_ns, bins, .values = values };
+	struct level l = {
+		scan, scan->unit_ns, g_new(struct bin, scan->count),
+		.values = g_new(struct weighted, scan->count),
+	};
 
 	for (; LEAST_CONTEXT * l.unit_ns < span_ns(scan, 0, scan->count - 1); l.unit_ns *= UNIT_GROWTH) {
 		make_bins(&l);
@@ -384,4 +385,6 @@ void episodes_mark_bursts(struct scan *scan)
 			search_series(&l, cause, scan->worst_ns[cause]);
 		}
 	}
+	g_free(l.bins);
+	g_free(l.values);
 }

@@ -137,8 +137,9 @@ static void add_gain(void *context, const struct rd_gain *gain)
 		if (!ns[cause])
 			continue;
 		scan->sum_ns[cause][at] += ns[cause];
-		if (!gain->thread->summed)
-			scan->worst_ns[cause][at] = MAX(scan->worst_ns[cause][at], ns[cause]);
+		/* Of threads that were summed, one may have had as much as fits. */
+		scan->worst_ns[cause][at] = MAX(scan->worst_ns[cause][at],
+						MIN(ns[cause], span_ns(scan, at, at)));
 	}
 }
 

@@ -115,7 +115,7 @@ static bool join(const struct scan *scan, struct candidate **leads, const struct
 /* Returns those of @all that are episodes and reach into @chosen, the costliest first. */
 static GPtrArray *choose(const struct scan *scan, GPtrArray *all, struct rd_stretch chosen)
 {
-	g_autofree struct candidate **leads = g_new0(struct candidate *, (size_t)scan->count * NR_CAUSES);
+	struct candidate **leads = g_new0(struct candidate *, (size_t)scan->count * NR_CAUSES);
 	GPtrArray *kept = g_ptr_array_new();
 	struct candidate *c;
 
@@ -127,6 +127,7 @@ static GPtrArray *choose(const struct scan *scan, GPtrArray *all, struct rd_stre
 			leads[i * NR_CAUSES + c->cause] = c;
 		g_ptr_array_add(kept, c);
 	}
+	g_free(leads);
 	for (unsigned int i = kept->len; i--;) {
 		c = kept->pdata[i];
 		if (c->last < chosen.first || c->first >= chosen.first + chosen.count)

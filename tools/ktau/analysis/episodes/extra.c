@@ -18,7 +18,7 @@ struct measuring {
 	GSList **roles;		/* of each interval */
 };
 
-/* The time beyond the usual of one cause and object, and that of only its rows that had more. */
+/* The time beyond the usual of some rows, and that of only those among them that had more. */
 struct balance {
 	double net_ns, gross_ns;
 };
@@ -165,20 +165,9 @@ static void narrow(struct scan *scan, const struct candidate *c)
 	findings_list_locks(s);
 }
 
-static struct balance *balance_of(GHashTable *balances, const struct source *source)
-{
-	struct balance *all = g_hash_table_lookup(balances, source->charge.object);
-
-	if (!all) {
-		all = g_new0(struct balance, 2 * FINDING_NR_KINDS);
-		g_hash_table_insert(balances, (void *)source->charge.object, all);
-	}
-	return &all[2 * source->charge.kind + (source->cause >= FINDING_NR_KINDS)];
-}
-
 /* @scale turns a time around @c into the usual time within it. */
 static void add_rows(const struct candidate *c, const struct subject *subject, double scale,
-		     GHashTable *balances, GArray *extras)
+		     GArray *extras)
 {
 	const struct rd_usage *usage = g_hash_table_lookup(c->usages, subject);
 	const struct rd_row *row;
@@ -188,47 +177,71 @@ static void add_rows(const struct candidate *c, const struct subject *subject, d
 	rd_usage_for_each(row, usage) {
 		const struct source *source = g_hash_table_lookup(subject->sources, row->cell);
 		const double *around_ns = g_hash_table_lookup(c->around, source);
-		double ns = row->excl_ns - (around_ns ? scale * *around_ns : 0);
+		double ns = MAX(row->excl_ns - (around_ns ? scale * *around_ns : 0), 0);
 		struct extra extra;
 
 		if (!source)
 			continue;
-		balance_of(balances, source)->net_ns += row->excl_ns;
-		if (ns < 1)
-			continue;
-		balance_of(balances, source)->gross_ns += ns;
-		extra = (struct extra){ source->charge, source };
+		extra = (struct extra){ source->charge, source, row->excl_ns };
 		extra.charge.ns = job_round(ns);
 		/* A wait may end after the episode. */
-		extra.charge.calls = source->charge.calls ?
+		extra.charge.calls = source->charge.calls && ns ?
 				     MAX(job_round(row->calls * ns / row->excl_ns), 1) : 0;
 		g_array_append_val(extras, extra);
 	}
 }
 
-GArray *episodes_find_extras(struct scan *scan, const struct candidate *c)
+static struct balance *balance_of(GHashTable *balances, const struct source *source, bool by_object)
+{
+	const char *object = by_object ? source->charge.object : NULL;
+	struct balance *all = g_hash_table_lookup(balances, object);
+
+	if (!all) {
+		all = g_new0(struct balance, 2 * FINDING_NR_KINDS);
+		g_hash_table_insert(balances, (void *)object, all);
+	}
+	return &all[2 * source->charge.kind + (source->cause >= FINDING_NR_KINDS)];
+}
+
+/* What one row had more, another may have had less. Cut each kind, or each object, down to its net. */
+static void settle(const struct candidate *c, double scale, GArray *extras, bool by_object)
 {
 	g_autoptr(GHashTable) balances = g_hash_table_new_full(rd_hash_pointer, NULL, NULL, g_free);
-	double scale = span_ns(scan, c->first, c->last) / MAX(c->around_ns, 1);
-	GArray *extras = g_array_new(FALSE, FALSE, sizeof(struct extra));
-	const struct thread_facts *t;
 	GHashTableIter iter;
 	void *source, *ns;
 
-	narrow(scan, c);
-	rd_for_each(t, scan->search->threads)
-		add_rows(c, subject_of(scan, t->thread), scale, balances, extras);
 	for (g_hash_table_iter_init(&iter, c->around); g_hash_table_iter_next(&iter, &source, &ns);)
-		balance_of(balances, source)->net_ns -= scale * *(double *)ns;
+		balance_of(balances, source, by_object)->net_ns -= scale * *(double *)ns;
+	for (unsigned int i = 0; i < extras->len; i++) {
+		const struct extra *extra = &g_array_index(extras, struct extra, i);
+		struct balance *balance = balance_of(balances, extra->source, by_object);
 
-	/* What one thread had more, another may have had less. */
+		balance->net_ns += extra->whole_ns;
+		balance->gross_ns += extra->charge.ns;
+	}
 	for (unsigned int i = 0; i < extras->len; i++) {
 		struct extra *extra = &g_array_index(extras, struct extra, i);
-		const struct balance *balance = balance_of(balances, extra->source);
-		double share = CLAMP(balance->net_ns / balance->gross_ns, 0, 1);
+		const struct balance *balance = balance_of(balances, extra->source, by_object);
+		double share = CLAMP(balance->net_ns / MAX(balance->gross_ns, 1), 0, 1);
 
+		/* A fork is not made shorter by the system calls that it held up. */
+		if (!by_object && findings_is_fork(extra->charge.object))
+			continue;
 		extra->charge.ns = job_round(share * extra->charge.ns);
 		extra->charge.calls = job_round(ceil(share * extra->charge.calls));
 	}
+}
+
+GArray *episodes_find_extras(struct scan *scan, const struct candidate *c)
+{
+	double scale = span_ns(scan, c->first, c->last) / MAX(c->around_ns, 1);
+	GArray *extras = g_array_new(FALSE, FALSE, sizeof(struct extra));
+	const struct thread_facts *t;
+
+	narrow(scan, c);
+	rd_for_each(t, scan->search->threads)
+		add_rows(c, subject_of(scan, t->thread), scale, extras);
+	settle(c, scale, extras, true);
+	settle(c, scale, extras, false);
 	return extras;
 }

@@ -110,6 +110,7 @@ struct candidate {
 struct extra {
 	struct charge charge;
 	const struct source *source;
+	uint64_t whole_ns;		/* with the usual */
 };
 
 static inline double span_ns(const struct scan *scan, unsigned int first, unsigned int last)

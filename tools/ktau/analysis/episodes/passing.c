@@ -15,6 +15,19 @@ static bool is_work(const struct extra *e)
 	       !cause_is_external(e->charge.kind);
 }
 
+static bool is_new(const struct story *story, const struct process_node *node)
+{
+	return node->start_ns >= story->scan->intervals[story->candidate->first].start_ns;
+}
+
+/* None of a new process's time is usual, whatever others like it did before. */
+static uint64_t own_ns(const struct story *story, const struct extra *e)
+{
+	const struct process_node *node = e->charge.process;
+
+	return !node->summed && is_new(story, node) ? e->whole_ns : e->charge.ns;
+}
+
 /* Returns a charge of the passing process that did most, if that was much of what they all did. */
 static const struct charge *find_process(const struct story *story)
 {
@@ -30,6 +43,12 @@ static const struct charge *find_process(const struct story *story)
 	top = group_top(&work, process, &ns);
 	story_drop(&work);
 	story_drop(&most);
+	if (!top)
+		return NULL;
+	for_each_extra(e, story) {
+		if (e->charge.process == top->process && is_work(e))
+			ns += own_ns(story, e) - e->charge.ns;
+	}
 	if (ns <= MAX(work.ns / 3, most.ns / 10))
 		return NULL;
 	/* Ended processes that were summed may be one that worked, or many that were held up. */
@@ -53,8 +72,10 @@ static void say_work(const struct story *story, const struct process_node *node)
 	for (int kind = 0; kind < FINDING_NR_KINDS; kind++)
 		groups[kind] = story_group(kind);
 	for_each_extra(e, story) {
-		if (e->charge.process == node && is_work(e))
-			story_add(story, e, &groups[e->charge.kind]);
+		if (e->charge.process != node || !is_work(e))
+			continue;
+		e->charge.ns = own_ns(story, e);
+		story_add(story, e, &groups[e->charge.kind]);
 	}
 	qsort(groups, FINDING_NR_KINDS, sizeof(*groups), by_time);
 	while (count < TOLD_KINDS && groups[count].ns > groups[0].ns / TOLD_PARTS)
@@ -75,11 +96,6 @@ static void say_work(const struct story *story, const struct process_node *node)
 static bool may_be_parent(const struct charge *c, const struct process_node *node)
 {
 	return node->summed ? c->thread->process->serves : c->process == node->parent;
-}
-
-static bool is_new(const struct story *story, const struct process_node *node)
-{
-	return node->start_ns >= story->scan->intervals[story->candidate->first].start_ns;
 }
 
 static bool is_copy(const struct charge *fork, const struct process_node *node)
