@@ -195,13 +195,16 @@ void team_compare(const struct team *team)
 	sample_phase(team, &c);
 }
 
+/* Only a store takes a line from another CPU. These change nothing, since no worker has left yet. */
 void team_prefetch(const struct team *team)
 {
 	for (unsigned int i = 1; i < caa_min(team->size, team->room); i++) {
-		const struct seat *seat = uatomic_read(&team->seats[i]);
+		struct seat *seat = load_acquire(&team->seats[i]);
 
-		if (seat)
-			__builtin_prefetch(&seat->released_ns, 1);
+		if (!seat)
+			continue;
+		uatomic_set(&team->seats[i], seat);
+		uatomic_set(&seat->released_ns, SEAT_TAKEN);
 	}
 }
 

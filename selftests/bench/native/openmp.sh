@@ -19,7 +19,12 @@ measured()
 
 export OMP_PROC_BIND=true
 for compiler in gcc clang; do
-	figures=$(best 5 alone measured)
-	row "OpenMP parallel region: added, $compiler" "$(calc "${figures#* } - ${figures% *}")" \
-		"its own" "${figures% *}" "<=1000"
+	# The time depends on how far apart the two CPUs are, which a virtual machine may change.
+	for _ in 1 2 3 4 5 6 7; do
+		own=$(alone)
+		with=$(measured)
+		echo "$(calc "$with - $own") $own"
+	done >runs
+	read -r added own < <(sort -g runs | sed -n 4p)
+	row "OpenMP parallel region: added, $compiler" "$added" "its own" "$own" "<=1000"
 done
