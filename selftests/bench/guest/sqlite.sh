@@ -21,6 +21,9 @@ plain=$(sqlite_cost)
 ours=$(sqlite_cost ktau run --)
 recorded 200 .events.sys_fdatasync
 row "sqlite3, default events (millions)" "$ours" unmeasured "$plain" +5%
+ours=$(sqlite_cost ktau run --no-stacks --)
+recorded 200 .events.sys_fdatasync
+row "The same, --no-stacks" "$ours" unmeasured "$plain" -
 
 peer=$(sqlite_cost graphed "")
 saw function_graph "$(field calls)" 100000

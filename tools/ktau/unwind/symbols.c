@@ -12,6 +12,9 @@
 /* Symbols may nest, as an entry point in a function of assembly code does. */
 #define MAX_NESTED	4
 
+#define DIGIT_BITS	11
+#define DIGITS		(1U << DIGIT_BITS)
+
 struct entry {
 	uint64_t start;
 	uint32_t size;
@@ -81,11 +84,31 @@ static void add_table(GArray *entries, Elf *elf, Elf_Scn *section, size_t names,
 	}
 }
 
-static int by_start(const void *first, const void *second)
+/* A radix sort, since comparing took two fifths of all that the unwinder does for a short run. */
+static GArray *sort_by_start(GArray *from)
 {
-	const struct entry *a = first, *b = second;
+	GArray *to = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct entry)), from->len), *spare;
+	uint64_t differing = 0;
 
-	return (a->start > b->start) - (a->start < b->start);
+	for (unsigned int i = 0; i < from->len; i++)
+		differing |= g_array_index(from, struct entry, i).start ^
+			     g_array_index(from, struct entry, 0).start;
+	for (unsigned int shift = 0; shift < 64 && differing >> shift; shift += DIGIT_BITS) {
+		const struct entry *entries = (const void *)from->data;
+		unsigned int places[DIGITS + 1] = {};
+
+		for (unsigned int i = 0; i < from->len; i++)
+			places[(entries[i].start >> shift) % DIGITS + 1]++;
+		for (unsigned int digit = 1; digit < DIGITS; digit++)
+			places[digit] += places[digit - 1];
+		for (unsigned int i = 0; i < from->len; i++)
+			g_array_index(to, struct entry, places[(entries[i].start >> shift) % DIGITS]++) = entries[i];
+		spare = from;
+		from = to;
+		to = spare;
+	}
+	g_array_unref(to);
+	return from;
 }
 
 static GArray *read_entries(const struct symbols *symbols, bool functions)
@@ -102,8 +125,7 @@ static GArray *read_entries(const struct symbols *symbols, bool functions)
 				add_table(entries, elf, section, header.sh_link, functions);
 		}
 	}
-	g_array_sort(entries, by_start);
-	return entries;
+	return sort_by_start(entries);
 }
 
 /* The lowest is best: read before __read, which is before a local __GI___read. */
