@@ -69,8 +69,8 @@ read -ra hint < <(sed -n 's/.*: ktau report \(--since.*\)/\1/p' <<<"$out")
 is "its hint chooses the costliest" "$(episodes "${hint[@]}") $(jq '.intervals | length' report.json)" 'compute@100+5 5'
 is "--episodes has all" "$(ktau report --episodes run | grep -c '^  00:.*, for ')" 8
 
-generate --seconds 600 --threads 2 --children 10 --keep 1M fork@100+3 quota@200+2 fork@590+3
-is "among short processes, of which the older were summed" "$(episodes)" 'syscalls@100+3 cpu-quota@200+2 syscalls@590+3'
+generate --seconds 150 --threads 2 --children 10 --keep 1M fork@20+3 quota@60+2 fork@142+3
+is "among short processes, of which the older were summed" "$(episodes)" 'syscalls@20+3 cpu-quota@60+2 syscalls@142+3'
 json "the one that worked is named" report.json '[.episodes[0, 2].finding.text] |
 	(.[0] | test("forked a process of saver, which")) and (.[1] | test("forked saver \\[[0-9]+\\], which spent 2.3. s in"))'
 
