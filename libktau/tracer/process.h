@@ -55,6 +55,7 @@ struct config {
 struct process {
 	pthread_mutex_t lock;		/* guards the fields that say so, and all writing */
 	pthread_mutex_t names_lock;	/* guards the log of names, and appending to @arena */
+	pthread_mutex_t start_lock;	/* held while a thread opens descriptors for its recorder */
 
 	pthread_mutex_t filters_lock;	/* held, outside own work, while a filter is installed */
 	int in_own_work;		/* atomic: not 0 while a thread is in own work */

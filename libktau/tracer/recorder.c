@@ -157,9 +157,20 @@ static struct recorder *create(void)
 	return t;
 }
 
+/* Threads take turns, so that many of them need no more spare descriptors than one. */
+static struct recorder *create_in_turn(void)
+{
+	struct recorder *t;
+
+	pthread_mutex_lock(&ktau_process->start_lock);
+	t = create();
+	pthread_mutex_unlock(&ktau_process->start_lock);
+	return t;
+}
+
 struct recorder *ktau_recorder_start(void)
 {
-	struct recorder *t = ktau_process_open() ? create() : NULL;
+	struct recorder *t = ktau_process_open() ? create_in_turn() : NULL;
 
 	if (!t) {
 		ktau_self.ended = true;
