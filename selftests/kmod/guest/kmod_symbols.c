@@ -186,6 +186,21 @@ static unsigned int hooked_functions(void)
 	return count;
 }
 
+/* The hooks of the built-in events are taken away some time after the last watch. */
+static bool built_in_hooks_remain(void)
+{
+	static const char * const parts[] = {
+		"handle_mm_fault", "try_to_", "task_work_run", "_signal", "tg_unthrottle_up (",
+		"tg_throttle_down (",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+		if (file_has(HOOKED_FUNCTIONS, parts[i]))
+			return true;
+	}
+	return false;
+}
+
 /* To ftrace, a filter that has become empty means every function. */
 TEST(probes_stay_while_any_watch_needs_them_and_no_longer)
 {
@@ -193,9 +208,7 @@ TEST(probes_stay_while_any_watch_needs_them_and_no_longer)
 	unsigned int none, built_in;
 
 	raw_wait_idle();
-	WAIT_UNTIL(!file_has(HOOKED_FUNCTIONS, "handle_mm_fault") &&
-		   !file_has(HOOKED_FUNCTIONS, "try_to_") && !file_has(HOOKED_FUNCTIONS, "task_work_run") &&
-		   !file_has(HOOKED_FUNCTIONS, "tg_unthrottle_up ("));
+	WAIT_UNTIL(!built_in_hooks_remain());
 	none = hooked_functions();
 	plain = raw_watch_self(0, NULL);
 	built_in = hooked_functions();
