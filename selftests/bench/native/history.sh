@@ -22,7 +22,7 @@ rows()
 		row "  ktau report${form:+ $form}: CPU s" "$(calc "$user + $system")" "" "" "<=3"
 		row "    its memory: MiB" "$(calc "$kibibytes / 1024")" "" "" -
 	done
-	grep -q "threads in $2 process" report || die "$1 does not have $2 processes: $(head -n 4 report)"
+	[[ $(jq .nr_processes report--json) == "$2" ]] || die "$1 does not have $2 processes: $(head -n 4 report)"
 	rm -r run
 }
 
