@@ -146,12 +146,12 @@ void thread_leave_keyed(const void *key);
 /* The site of the current parallel region or task, or NULL. */
 const struct site *thread_outer_site(void);
 
-/* The primary thread starts a parallel region of at most @size threads. It may get NULL. */
-struct team *thread_fork(const struct site *site, unsigned int size, unsigned int nr_cpus);
+/* The primary thread starts a parallel region of at most @most threads. It may get NULL. */
+struct team *thread_fork(const struct site *site, unsigned int most, unsigned int nr_cpus);
 /* The team of the current parallel region if this is its primary thread, else NULL. */
 struct team *thread_team(void);
 /* A thread starts its work in @team, and reaches the barrier after it. */
-void thread_join(struct team *team, unsigned int number, unsigned int size);
+void thread_join(struct team *team, unsigned int number, unsigned int nr_threads);
 void thread_arrive(void);
 /* Whether this is a worker in its parallel region, and not in one nested within that. */
 bool thread_is_worker(void);

@@ -250,14 +250,14 @@ static __attribute__((noinline)) bool make_room(struct thread *t, unsigned int s
 	return team;
 }
 
-struct team *thread_fork(const struct site *site, unsigned int size, unsigned int nr_cpus)
+struct team *thread_fork(const struct site *site, unsigned int most, unsigned int nr_cpus)
 {
+	unsigned int size = caa_min(caa_max(most, 1U), (unsigned int)OMP_MAX_TEAM);
 	struct thread *t = self ?: thread_new();
 	struct team *team;
 
 	if (!t)
 		return NULL;
-	size = caa_min(caa_max(size, 1U), (unsigned int)OMP_MAX_TEAM);
 	if ((!t->spare_teams || t->spare_teams->room < size) && !make_room(t, size)) {
 		ktau_lose("openmp_calls", 1);
 		return NULL;
@@ -304,7 +304,7 @@ static void join_as_worker(struct thread *t, struct team *team, unsigned int num
 		ktau_lose("openmp_teams", 1);
 }
 
-void thread_join(struct team *team, unsigned int number, unsigned int size)
+void thread_join(struct team *team, unsigned int number, unsigned int nr_threads)
 {
 	struct thread *t = self ?: thread_new();
 
@@ -314,7 +314,7 @@ void thread_join(struct team *team, unsigned int number, unsigned int size)
 		join_as_worker(t, team, number);
 		return;
 	}
-	team->size = size;
+	team->size = nr_threads;
 	if (team->room && !team->seats[0])
 		team->seats[0] = t->seat;
 	if (innermost_kind(t) == OMP_FORK)

@@ -251,7 +251,7 @@ static void fill_sums(struct compaction *k)
 	struct container *container;
 
 	rd_for_each(container, k->contents.in_order) {
-		g_autofree struct rec_sum *about = NULL;
+		struct rec_sum *about;
 		const void *chunk;
 
 		if (!container->sum)
@@ -259,9 +259,11 @@ static void fill_sums(struct compaction *k)
 		chunk = container->about ? contents_load(&k->contents, container->about) : NULL;
 		about = chunk ? g_memdup(chunk, container->about->size) : NULL;
 		chunk = contents_load(&k->contents, container->snapshot);
+		if (chunk)
+			container->map = sum_add(container->sum, chunk, about);
+		g_free(about);
 		if (!chunk)
 			return;
-		container->map = sum_add(container->sum, chunk, about);
 		k->lost_timelines += !!container->slice_bytes;
 	}
 }

@@ -16,14 +16,15 @@ static const char *property(char **lines, const char *key)
 
 static char **show_unit(const char *name)
 {
-	char *argv[] = { "systemctl", "show", "--property=Id,LoadState,ControlGroup,Slice", "--",
-			 (char *)name, NULL };
+	const char * const argv[] = {
+		"systemctl", "show", "--property=Id,LoadState,ControlGroup,Slice", "--", name, NULL
+	};
 	g_autofree char *shown = NULL, *complaint = NULL;
 	g_autoptr(GError) error = NULL;
 	int status;
 
-	if (!g_spawn_sync(NULL, argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &shown, &complaint,
-			  &status, &error) || status)
+	if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &shown,
+			  &complaint, &status, &error) || status)
 		tool_note("cannot ask systemd about the unit '%s': %s", name,
 			  error ? error->message : g_strstrip(complaint));
 	return g_strsplit(shown ?: "", "\n", -1);
