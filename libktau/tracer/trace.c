@@ -3,7 +3,8 @@
  * A thread's trace ring, apart from the fast path in region.c.
  *
  * A thread that writes its own data empties the ring when it is half full. Under a collector it
- * never waits, and records that find no room become a gap.
+ * never waits, and records that find no room become a gap. The collector may have to wait for a CPU,
+ * so it is woken when the ring is a quarter full.
  */
 #include <string.h>
 
@@ -74,7 +75,7 @@ static void renew_limits(struct recorder *t, uint64_t units)
 {
 	uint64_t memory_end = grow_ring(t, units), size = t->ring_mask + 1;
 
-	if (ring_used(t) + units >= size / 2)
+	if (ring_used(t) + units >= (writes_itself(t) ? size / 2 : size / 4))
 		request_drain(t);
 	t->ring_end = ring_head(t) - ring_used(t) + size - 1;
 	if (t->ring_end >= memory_end)
