@@ -24,9 +24,10 @@ static void __attribute__((constructor)) keep_probes_armed(void)
 	raw_create(0, FUNCTIONS);
 }
 
+/* The watch takes no stacks, because a sample would make it readable too. */
 static void trace(pid_t tid, uint32_t ring_bytes)
 {
-	watch = raw_create_ring(WATCH_RECORD, FUNCTIONS, ring_bytes);
+	watch = raw_create_ring(WATCH_RECORD & ~KTAU_WATCH_STACKS, FUNCTIONS, ring_bytes);
 	MUST(raw_attach(watch, KTAU_TARGET_THREAD, tid));
 }
 
