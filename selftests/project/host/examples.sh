@@ -37,6 +37,7 @@ for name in first old new; do
 done
 cp -r ktau.out/old before
 cp -r ktau.out/new after
+echo 'print(sum(range(10)))' >app.py
 mkdir tree
 printf '#!/bin/sh\ngrep -q .\n' >flamegraph.pl
 chmod +x flamegraph.pl
