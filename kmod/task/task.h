@@ -122,7 +122,8 @@ static __always_inline struct ktau_task *ktau_task_current(void)
 
 /*
  * For a tracepoint: do @step for each account @a of the caller, if it is measured,
- * with interrupts off and one stamp @now.
+ * with interrupts off and one stamp @now. A step may allocate, so lockdep must
+ * know that they are off.
  */
 #define ktau_task_step(a, now, step)				\
 do {								\
@@ -133,14 +134,14 @@ do {								\
 								\
 	if (!ktau_task_is_measured())				\
 		break;						\
-	raw_local_irq_save(__flags);				\
+	local_irq_save(__flags);				\
 	__t = ktau_task_current();				\
 	if (__t) {						\
 		now = ktau_clock_now();				\
 		ktau_for_each_account(a, __t)			\
 			step;					\
 	}							\
-	raw_local_irq_restore(__flags);				\
+	local_irq_restore(__flags);				\
 } while (0)
 
 /* Between these two, with interrupts off, a hook may call functions that are probed. */
