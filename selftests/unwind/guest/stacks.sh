@@ -46,7 +46,7 @@ run "${member[@]}" ktau run -q -o member ./cache lock 10
 read_recording member
 recorded "an ordinary user gets stacks" "$waited"
 
-record brief sh -c 'for i in 1 2 3 4 5 6 7 8; do ./cache nap 5; done'
+record brief sh -c 'for i in 1 2 3 4 5 6 7 8; do ./cache nap 50; done'
 recorded "so does each of several short processes" \
 	'[.threads[] | select(any(.regions[0].waits[]; from("nap")))] | length == 8'
 
