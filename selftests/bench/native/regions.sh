@@ -8,7 +8,6 @@ export KTAU_BUFFER=8M
 figures=$(best 15 region_cost uftrace_cost)
 row "Region enter + leave, traced" "${figures% *}" "uftrace record" "${figures#* }" 2x
 
-# That holds each tool's setting up of the thread. KTAU's faults in the whole ring, which is eight
-# times the default here.
+# That holds each tool's setting up of the thread, and this does not.
 figures=$(average=later best 15 region_cost uftrace_cost)
 row "The same, after the first calls" "${figures% *}" "uftrace record" "${figures#* }" 2x
