@@ -90,6 +90,9 @@ TEST(other_tracers_get_the_same_stacks_as_without_ktau)
 
 	if (access(TRACING "kprobe_events", F_OK) || kernel_before(5, 16))
 		SKIP(return, "missing kernel feature: kprobe events that see through kretprobes");
+	/* Frame pointers lose the caller of a function at its first instruction, with or without KTAU. */
+	if (!file_has("/proc/kallsyms", " unwind_module_init\n"))
+		SKIP(return, "missing kernel feature: the ORC unwinder");
 	for (size_t i = 0; i < COUNT_OF(inner); i++) {
 		if (raw_query(fd, KTAU_QUERY_ALIAS, inner[i])->len)
 			g_string_append_printf(probes, "p:inner%zu %s\n", i, inner[i]);
