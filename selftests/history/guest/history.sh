@@ -4,6 +4,8 @@
 
 . "$(dirname "$0")/../../lib/recording.sh"
 
+# A gain that spans intervals is shared out row by row, so within one interval the waits and "blocked"
+# may differ by a nanosecond for each row.
 # shellcheck disable=SC2016 # These are jq's variables.
 recording_filters+='
 	def by(key; value): reduce .[] as $row ({}; .[$row | key | tostring] += ($row | value)) |
@@ -14,7 +16,7 @@ recording_filters+='
 		([.[].waits[]] | by([.site, .call, .waker.name, .waker.id]; .excl_ns))];
 	def adds_up: (.intervals | figures) == ([.threads[].regions[0]] | figures) and
 		([.intervals[1:][].start_ns] == [.intervals[:-1][].end_ns]) and
-		all(.intervals[]; ([.waits[].excl_ns] | add // 0) == (.events.blocked.excl_ns // 0));
+		all(.intervals[]; ([.waits[].excl_ns] | add // 0) - (.events.blocked.excl_ns // 0) | fabs < 100);
 	def all_calls($event): [.threads[] | count($event)] | add;
 '
 
