@@ -16,10 +16,11 @@ ICOUNT=1 APPEND=sysctl.kernel.hung_task_timeout_secs=0 move_to_guest
 . "$(dirname "$0")/../../lib/tap.sh"
 . "$KTAU_SOURCE/selftests/mpi/mpi.sh"
 
-# plant TROUBLE [WRAPPER...]: leave the report in report.json, and set $slowdown.
+# plant TROUBLE [WRAPPER...]: leave the report in report.json, and set $slowdown. There are no
+# stacks, because the unwinder would read the host's files, and take the only CPU, during the steps.
 plant()
 {
-	local rank=(ktau run --mpi --quiet -- "$mpi_programs/noisy-mpich" "$1" 3 200000)
+	local rank=(ktau run --mpi --no-stacks --quiet -- "$mpi_programs/noisy-mpich" "$1" 3 200000)
 
 	rm -rf ktau.out
 	run launch mpich -np 1 "${rank[@]}" : -np 1 "${@:2}" "${rank[@]}"
