@@ -3,10 +3,14 @@
 #define KTAU_HISTORY_INTERNAL_H
 
 #include "history.h"
+#include "reader/intervals.h"
 #include "reader/pieces.h"
 #include "reader/reader.h"
 
 #define interval_at(intervals, i)	(&g_array_index(intervals, struct history_interval, i))
+
+/* rd_interval_search() needs this. */
+G_STATIC_ASSERT(offsetof(struct history_interval, start_ns) == 0);
 
 /* history.c */
 
@@ -141,8 +145,6 @@ void ended_sum(struct compaction *k, uint64_t bytes, uint64_t sum_bytes);
 
 /* merge.c: write the intervals in about @bytes, and set @k->merged. */
 void merge_intervals(struct compaction *k, uint64_t bytes);
-/* The index in @intervals of the one that @time_ns is in, or of the nearest. */
-unsigned int merge_find(const GArray *intervals, uint64_t time_ns);
 
 /* stacks.c: write the frames and weights in at most @bytes. */
 void stacks_rewrite(struct compaction *k, uint64_t bytes);

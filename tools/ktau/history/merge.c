@@ -42,21 +42,6 @@ struct merger {
 	GByteArray *pieces;
 };
 
-unsigned int merge_find(const GArray *intervals, uint64_t time_ns)
-{
-	unsigned int low = 0, high = intervals->len;
-
-	while (high - low > 1) {
-		unsigned int middle = (low + high) / 2;
-
-		if (interval_at(intervals, middle)->start_ns <= time_ns)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static double length_ns(const struct history_interval *interval)
 {
 	return MAX(interval->end_ns - interval->start_ns, 1);
@@ -99,7 +84,7 @@ static void measure(struct merger *m, const GArray *intervals)
 	for (unsigned int i = 0; i < m->count; i++)
 		m->measured[i].interval = *interval_at(intervals, i);
 	rd_for_each(chunk, m->chunks)
-		measure_chunk(m, chunk, &m->measured[merge_find(intervals, chunk->time_ns)]);
+		measure_chunk(m, chunk, &m->measured[rd_interval_search(intervals, chunk->time_ns)]);
 }
 
 static double contrast(const struct history_interval *a, const struct history_interval *b)
@@ -288,7 +273,7 @@ static double write_merged(struct merger *m, uint64_t most_bytes)
 		for (; next < m->chunks->len; next++) {
 			const struct stored *chunk = m->chunks->pdata[next];
 
-			if (merge_find(k->merged, chunk->time_ns) != i)
+			if (rd_interval_search(k->merged, chunk->time_ns) != i)
 				break;
 			add_chunk(m, &head, chunk);
 		}

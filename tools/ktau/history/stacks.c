@@ -158,7 +158,7 @@ static struct history_interval interval_of(const struct compaction *k, const str
 		return (struct history_interval){};
 	if (!k->merged->len || chunk->time_ns >= k->history->open.start_ns)
 		return (struct history_interval){ .start_ns = chunk->time_ns, .end_ns = chunk->time_ns };
-	return *interval_at(k->merged, merge_find(k->merged, chunk->time_ns));
+	return *interval_at(k->merged, rd_interval_search(k->merged, chunk->time_ns));
 }
 
 /* Lengths within a factor of two count as equal. */

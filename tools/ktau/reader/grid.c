@@ -124,20 +124,25 @@ const GArray *rd_intervals(struct rd_recording *rec)
 	return r->intervals;
 }
 
-unsigned int rd_interval_find(struct rd_recording *rec, uint64_t time_ns)
+unsigned int rd_interval_search(const GArray *intervals, uint64_t time_ns)
 {
-	const GArray *intervals = rd_intervals(rec);
+	size_t stride = g_array_get_element_size((GArray *)intervals);
 	unsigned int low = 0, high = intervals->len;
 
 	while (high - low > 1) {
 		unsigned int middle = (low + high) / 2;
 
-		if (rd_interval_at(intervals, middle)->start_ns <= time_ns)
+		if (*(const uint64_t *)(intervals->data + middle * stride) <= time_ns)
 			low = middle;
 		else
 			high = middle;
 	}
 	return low;
+}
+
+unsigned int rd_interval_find(struct rd_recording *rec, uint64_t time_ns)
+{
+	return rd_interval_search(rd_intervals(rec), time_ns);
 }
 
 struct rd_stretch rd_chosen(struct rd_recording *rec)

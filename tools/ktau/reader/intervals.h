@@ -19,6 +19,12 @@ struct rd_interval {
 
 #define rd_interval_at(intervals, i)	(&g_array_index(intervals, struct rd_interval, i))
 
+/*
+ * The index of the interval that @time_ns is in, or of the nearest. The elements may be of any struct
+ * whose first member is the start, as a uint64_t.
+ */
+unsigned int rd_interval_search(const GArray *intervals, uint64_t time_ns);
+
 /* Some intervals in a row. */
 struct rd_stretch {
 	unsigned int first;
