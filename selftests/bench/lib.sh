@@ -84,6 +84,12 @@ row()
 	awk -f "$KTAU_SOURCE/selftests/bench/row.awk" "$@"
 }
 
+# in_instructions GOAL: GOAL where the clock counts instructions, and no goal elsewhere.
+in_instructions()
+{
+	[ -n "${KTAU_BENCH_ICOUNT:-}" ] && echo "$1" || echo -
+}
+
 # grows LABEL SMALL LARGE: print a figure for a job and for ten times that job, which may take at
 # most 12 times as much.
 grows()

@@ -15,7 +15,5 @@ beside()
 mkfifo ready silence
 without=$(getppid_cost beside "")
 with=$(getppid_cost beside "$function")
-goals=(- -)
-[ -z "${KTAU_BENCH_ICOUNT:-}" ] || goals=("<=45" "<=90")
-row "Probed call, any other thread" "$(calc "$with - $without")" "" "" "${goals[0]}"
-row "System call, any other thread" "$(calc "$without - $bare")" "" "" "${goals[1]}"
+row "Probed call, any other thread" "$(calc "$with - $without")" "" "" "$(in_instructions "<=45")"
+row "System call, any other thread" "$(calc "$without - $bare")" "" "" "$(in_instructions "<=90")"

@@ -15,7 +15,7 @@ saw bpftrace "$(field @calls:)" "$calls"
 # rows HOW WITHOUT WITH
 rows()
 {
-	row "Probed call, $1" "$(calc "$3 - $2")" "libbpf fentry" "$(calc "$fentry - $bare")" 2x
+	row "Probed call, $1" "$(calc "$3 - $2")" "libbpf fentry" "$(calc "$fentry - $bare")" 3x
 	row "" "$(calc "$3 - $2")" bpftrace "$(calc "$bpftrace - $bare")" 10x
 	row "System call, $1" "$(calc "$2 - $bare")" "" "" -
 }

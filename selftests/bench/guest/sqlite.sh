@@ -20,7 +20,7 @@ sqlite_cost >/dev/null
 plain=$(sqlite_cost)
 ours=$(sqlite_cost ktau run --)
 recorded 200 .events.sys_fdatasync
-row "sqlite3, default events (millions)" "$ours" unmeasured "$plain" +5%
+row "sqlite3, default events (millions)" "$ours" unmeasured "$plain" +2%
 ours=$(sqlite_cost ktau run --no-stacks --)
 recorded 200 .events.sys_fdatasync
 row "The same, --no-stacks" "$ours" unmeasured "$plain" -

@@ -8,10 +8,10 @@ added()
 {
 	local with without
 
-	without=$(cost waits without "$2")
-	with=$(cost waits with "$2")
-	saw getrusage "$(field calls)" "$3"
-	row "$1" "$(calc "$with - $without")" "" "" "$([ -n "${KTAU_BENCH_ICOUNT:-}" ] && echo "$4" || echo -)"
+	without=$(cost turns "$2" without)
+	with=$(cost turns "$2" with)
+	saw getrusage "$(field sleeps)" "$3"
+	row "$1" "$(calc "$with - $without")" "" "" "$(in_instructions "$4")"
 }
 
 added "Waits: more for a system call" getppid 0 "<=10"
