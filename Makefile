@@ -8,7 +8,7 @@
 #   make install-dkms PREFIX=/usr the module's source for DKMS; also uninstall-dkms
 #   make deb                      Debian packages, the module's among them, in build/deb/
 #   make rpm                      the same as RPM packages, in build/rpm/
-#   make bench                    see Documentation/benchmark.md
+#   make bench                    see Documentation/reference/benchmark.md
 #   make matrix                   test on every supported kernel, distribution and MPI
 #   make coverage                 the lines and branches of user space that the tests reach
 #   make selftests                also the tests, the programs they measure and the examples

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Kernel time for each thread, in memory that it shares. See Documentation/architecture.md. */
+/* Kernel time for each thread, in memory that it shares. See Documentation/internals/architecture.md. */
 
 #include <linux/module.h>
 #include <linux/tracepoint.h>

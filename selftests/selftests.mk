@@ -74,7 +74,7 @@ $(examples): $(O)/%: $(O)/obj/Documentation/%.o $(shared_lib)
 	$(call step,LD)
 	$(Q)$(link) $< $(call with_libktau,../lib) -lm $(LDLIBS)
 
-# make kselftest-install INSTALL_PATH=DIR [KDIR=HEADERS]: see Documentation/testing.md.
+# make kselftest-install INSTALL_PATH=DIR [KDIR=HEADERS]: see Documentation/internals/testing.md.
 INSTALL_PATH ?= $(O)/kselftest_install
 KDIR ?= /lib/modules/$(shell uname -r)/build
 

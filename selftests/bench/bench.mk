@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# make bench [SERIES='6.1 6.12 newest native'] [ROWS='counter ...']: see Documentation/benchmark.md.
+# make bench [SERIES='6.1 6.12 newest native'] [ROWS='counter ...']: see Documentation/reference/benchmark.md.
 
 bench := $(O)/selftests/bench
 bench_sources := $(wildcard selftests/bench/programs/*.c)

@@ -81,7 +81,7 @@ measure --openmp -- sh -c 'PAUSE_MS=1 ./passing 1 0s 0s &&
 	until grep -q openmp.place "$KTAU_DIR"/*/*.ktau; do sleep 0.1; done; rm passing'
 holds "names are found while the run goes on" '.openmp.waits[0] | .function == "solve" and .line == $line'
 
-page=$KTAU_SOURCE/Documentation/openmp.md
+page=$KTAU_SOURCE/Documentation/reference/openmp.md
 awk '/^```/ { if (code) exit; code = /^```c$/; next } code' "$page" >primes.c
 check "the manual's program builds" eval "$(sed -n 's/^    \$ \(gcc .*\)/\1/p' "$page")"
 rm -rf "$KTAU_DIR"

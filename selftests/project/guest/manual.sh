@@ -32,7 +32,7 @@ mount -o loop disk.img disk && defer umount -l "$scratch/disk"
 cd disk || exit
 cp "$KTAU_BUILD"/examples/* .
 
-follow "$manual/tutorial.md" '\$ '
+follow "$manual/getting-started.md" '\$ '
 like "the import syncs 404 times" "$err" 'sys_fdatasync +404 '
 like "and that is the first finding" "$err" $'\n1\\. [^\n]*disk in 404 calls of fdatasync'
 like "the tree shows the wait for a commit" "$out" 'ext4_sync_file \[k\].*jbd2_log_wait_commit \[k\]'

@@ -17,7 +17,7 @@ build()
 }
 
 for page in counters library; do
-	awk '/^```/ { if (code) exit; code = /^```c$/; next } code' "$manual/$page.md" >$page.c
+	awk '/^```/ { if (code) exit; code = /^```c$/; next } code' "$manual/reference/$page.md" >$page.c
 	check "the program in $page.md builds" build $page
 done
 run ./counters
@@ -43,7 +43,7 @@ printf '#!/bin/sh\ngrep -q .\n' >flamegraph.pl
 chmod +x flamegraph.pl
 
 for page in reports exports recording io functions; do
-	try_examples "$manual/$page.md" 'run|report|export|diff'
+	try_examples "$manual/reference/$page.md" 'run|report|export|diff'
 done
 try_examples "$KTAU_SOURCE/README.md" 'run|export'
 finish

@@ -52,7 +52,7 @@ END
 is "a dead link would be noticed" "$(dead_links wrong.md)" nowhere.md
 is "and so would a wrong command or option" "$(unknown_options wrong.md | xargs)" "ktau frobnicate ktau report --jason"
 
-for page in "$KTAU_SOURCE"/{,Documentation/}*.md; do
+for page in "$KTAU_SOURCE"/{,Documentation/{,*/}}*.md; do
 	is "${page##*/}" "$(dead_links "$page"; unknown_options "$page")" ""
 done
 finish

@@ -76,7 +76,7 @@ fi
 
 # The manual's program, and the commands that follow it.
 . "$KTAU_SOURCE/selftests/project/manual.sh"
-page=$KTAU_SOURCE/Documentation/python.md
+page=$KTAU_SOURCE/Documentation/reference/python.md
 awk '/^```python$/ { file = ++n == 1 ? "app.py" : "steps.py"; next } /^```/ { file = "" } file { print >file }' "$page"
 export PATH=$KTAU_BUILD/bin:/usr/bin:/bin PYTHONPATH=$site PYTHONDONTWRITEBYTECODE=1
 try_examples "$page" 'run|report'

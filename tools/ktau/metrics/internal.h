@@ -11,7 +11,7 @@
 /* The label of all that has no series of its own. */
 #define OTHER			"(other)"
 
-/* Documentation/metrics.md states these limits. */
+/* Documentation/reference/metrics.md states these limits. */
 #define MAX_PROGRAMS		64
 #define MAX_SYSCALLS		256
 #define MAX_CULPRITS		256
