@@ -43,7 +43,7 @@ recorded()
 # has_recorded NAME FILTER: for wait_for.
 has_recorded()
 {
-	ktau report --json "$1" 2>/dev/null | jq -e "$recording_filters $2" >/dev/null 2>&1
+	[ "$(ktau report --json "$1" 2>/dev/null | jq "$recording_filters $2" 2>/dev/null)" = true ]
 }
 
 # finished PID: wait for that job, and set $status.

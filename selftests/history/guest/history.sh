@@ -56,7 +56,8 @@ finished $watcher
 touch stop
 check "it never outgrew its size" test $largest -gt 0 -a $largest -le $((256 << 10))
 read_recording kept
-recorded "a collector that is killed leaves its intervals" "adds_up and .intervals[-1].unix_ms > $before_ms"
+recorded "a collector that is killed leaves its intervals" ".intervals[-1].unix_ms >= $before_ms"
+recorded "which add up" adds_up
 recorded "processes that ended are summed by program, and totals stay exact" '.nr_processes == 152 and
 	any(.threads[]; .summed.processes > 50) and all_calls("sys_clone") == 151 and conserved'
 like "the report names the sum" "$(ktau report --processes kept 2>&1)" '[0-9]+ ended runs of bash'

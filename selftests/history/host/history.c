@@ -366,6 +366,34 @@ TEST_F(history, a_file_that_is_being_written_is_whole_to_its_last_interval)
 	}
 }
 
+/* A compaction during the round of snapshots does that. */
+TEST_F(history, an_interval_may_end_after_a_thread_that_it_saw_asleep_has_woken)
+{
+	static const struct model_sleep reading = { SYS_READ, KTAU_WAIT_PIPE, NULL, NULL };
+	g_autoptr(GArray) usages = NULL;
+	struct rd_recording *rec;
+	struct model_thread *t;
+	struct rd_usage total;
+
+	start(0);
+	t = model_spawn("server", 500, 500, 1, MODEL_START_NS);
+	model_fall_asleep(t, &reading);
+	history_write_open(&collector.history, &(struct rec_clock){ .time_ns = MODEL_START_NS + 1200 * MS });
+	model_tick(MODEL_START_NS + SECOND);
+	model_wake(t, (struct model_who){ KTAU_CULPRIT_TASK, 99, "hog" }, MODEL_START_NS + 1100 * MS);
+	model_compute(t, 400 * MS, NULL);
+	model_tick(t->now_ns);
+	model_finish(t->now_ns);
+
+	rec = open_run();
+	usages = rd_intervals_load(rec, rec->threads);
+	total = total_of(rec);
+	EXPECT_EQ(1100 * MS, figures_of(&total).ns[HOG]);
+	require_same_rows(&total, usages, (struct rd_stretch){ 0, usages->len });
+	rd_usage_clear(&total);
+	rd_close(rec);
+}
+
 /* As after a loss of power. A thread's own snapshot may be later than the last interval. */
 TEST_F(history, any_cut_keeps_the_intervals_before_it)
 {

@@ -75,6 +75,17 @@ static bool needs_renewal(const struct collector *collector, const struct ktau_t
 	       !arenas_have_written(&collector->arenas, thread->msg.container);
 }
 
+static void write_snapshot(struct collector *collector, const struct ktau_thread *thread)
+{
+	const struct iovec whole = { (void *)thread, thread->msg.size };
+
+	if (ktau_writer_has_room(&collector->writer, whole.iov_len) &&
+	    !ktau_writer_put(&collector->writer, &whole, 1))
+		collector->history.bytes += whole.iov_len;
+	else
+		history_miss_snapshot(&collector->history, thread);
+}
+
 /* A reader takes the time since a profile to be in its current region, so no newer snapshot is written. */
 static int add_changed(void *context, const struct ktau_msg *message)
 {
@@ -82,10 +93,8 @@ static int add_changed(void *context, const struct ktau_msg *message)
 	struct collector *collector = context;
 
 	if ((history_add(&collector->history, thread) || collector->checkpoint_due) &&
-	    !arenas_have_written(&collector->arenas, message->container) &&
-	    ktau_writer_has_room(&collector->writer, message->size) &&
-	    !ktau_writer_put(&collector->writer, &(struct iovec){ (void *)message, message->size }, 1))
-		collector->history.bytes += message->size;
+	    !arenas_have_written(&collector->arenas, message->container))
+		write_snapshot(collector, thread);
 	metrics_add(collector->metrics, thread);
 	if (needs_renewal(collector, thread))
 		g_array_append_val(collector->renewals, thread->tid);

@@ -67,6 +67,8 @@ void history_free(struct history *h);
  * snapshot itself, because it tells something that the pieces cannot.
  */
 bool history_add(struct history *h, const struct ktau_thread *thread);
+/* That snapshot of a living thread could not be written, so the file needs the next one. */
+void history_miss_snapshot(struct history *h, const struct ktau_thread *thread);
 
 /* Write the pieces so far as a part of the open interval. */
 void history_write_open(struct history *h, const struct rec_clock *now);

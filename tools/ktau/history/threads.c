@@ -169,21 +169,26 @@ static const struct ktau_wait_row *final_wait(const struct ktau_thread *c, const
 	return best;
 }
 
-/* Likewise its culprit. A sleep that the end of the cover has cut short has none. */
+/*
+ * Likewise its culprit. A sleep that the end of the cover has cut short has none. Any other must get
+ * one, or that row would be left with more time than the thread's next piece holds.
+ */
 static uint32_t final_waker(const struct ktau_thread *c, const GArray *gains,
 			    const struct ktau_wait_row *wait, uint64_t ns)
 {
 	const struct ktau_culprit_row *culprit;
+	uint32_t best = KTAU_CELL_NONE;
 
 	if (wait && c->state != KTAU_THREAD_LIVE && (wait->flags & KTAU_WAIT_OPEN))
 		return KTAU_CELL_NONE;
 	if (wait && gain_of(gains, wait->waker)->excl_ns >= ns)
 		return wait->waker;
 	rd_each_row(culprit, c, c->culprits) {
-		if (culprit->event == KTAU_EV_BLOCKED && gain_of(gains, culprit->cell)->excl_ns >= ns)
-			return culprit->cell;
+		if (culprit->event == KTAU_EV_BLOCKED &&
+		    gain_of(gains, culprit->cell)->excl_ns > gain_of(gains, best)->excl_ns)
+			best = culprit->cell;
 	}
-	return KTAU_CELL_NONE;
+	return best;
 }
 
 static void add_piece(struct history *h, const struct thread *t, struct rd_piece piece,
@@ -208,9 +213,10 @@ static void end_sleep(struct history *h, struct thread *t, const struct ktau_thr
 
 	if (provisional && wait)
 		provisional->cell = wait->cell;
+	/* The interval in which the thread was last seen asleep may have ended after it was woken. */
+	ns = rd_rows_count_in(rates, gains, ns);
 	add_rate(rates, final_waker(c, gains, wait, ns), false, true);
 	rd_rows_sort(rates);
-	/* The thread may have been woken a moment before it was last seen asleep. */
 	ns = rd_rows_count_in(rates, gains, ns);
 	if (!ns)
 		return;
@@ -306,6 +312,11 @@ bool history_add(struct history *h, const struct ktau_thread *c)
 		g_hash_table_remove(h->threads, t);
 	}
 	return is_new;
+}
+
+void history_miss_snapshot(struct history *h, const struct ktau_thread *c)
+{
+	get_thread(h, c)->signature = 0;
 }
 
 void history_repeat_sleeps(struct history *h)
