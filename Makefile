@@ -11,13 +11,15 @@
 #   make bench                    see Documentation/reference/benchmark.md
 #   make matrix                   test on every supported kernel, distribution and MPI
 #   make coverage                 the lines and branches of user space that the tests reach
+#   make fuzz                     fuzz every parser; honours TARGETS and MINUTES
 #   make selftests                also the tests, the programs they measure and the examples
 #   make kselftest-install        the module's tests, for run_kselftest.sh; honours INSTALL_PATH and KDIR
 #
 #   O=DIR       where everything is built
 #   WERROR=1    warnings are errors
 #   SANITIZE=1  AddressSanitizer and UndefinedBehaviorSanitizer, in a directory of their own;
-#               likewise SANITIZE=thread for ThreadSanitizer, and SANITIZE=coverage for gcov
+#               likewise SANITIZE=thread for ThreadSanitizer, SANITIZE=coverage for gcov, and
+#               SANITIZE=fuzz for libFuzzer
 
 KTAU_RELEASE := 0.1.0
 SONAME := libktau.so.1
@@ -33,6 +35,13 @@ else ifeq ($(SANITIZE),coverage)
 O ?= build/coverage
 CFLAGS ?= -O1 -g
 sanitize := --coverage -fprofile-update=atomic
+else ifeq ($(SANITIZE),fuzz)
+O ?= build/fuzz
+CC := clang
+CFLAGS ?= -O1 -g1
+sanitize := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# Unlike GCC, Clang objects to adding 0 to NULL, as a loop over an empty table does.
+sanitize += -fno-sanitize=pointer-overflow
 endif
 O ?= build
 

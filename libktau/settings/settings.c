@@ -16,6 +16,10 @@
 #define DEFAULT_BUFFER		(1U << 20)
 #define MIN_BUFFER		(16U << 10)
 
+/* TAU's own limits, for KTAU_THROTTLE=1. */
+#define THROTTLE_CALLS		100000
+#define THROTTLE_NS		10000
+
 /* A word or a unit, and what it stands for. Tables of these end with a NULL @text. */
 struct word {
 	const char *text;
@@ -210,6 +214,29 @@ int ktau_parse_slowest(const char *what, const char *text, uint32_t *count)
 		return ktau_fail(-EINVAL, "%s: '%.100s' is not a number from 0 to %d",
 				 what, text, KTAU_SLOWEST_MAX);
 	*count = value;
+	return 0;
+}
+
+int ktau_parse_throttle(const char *what, const char *text, uint64_t *calls, uint64_t *ns)
+{
+	uint64_t number;
+	char *end;
+
+	text += strspn(text, " \t");
+	number = strtoull(text, &end, 10);
+	end += strspn(end, " \t\r\n");
+	if (*text >= '0' && *text <= '9' && *end == ',') {
+		if (ktau_parse_duration(what, end + 1, ns))
+			return -EINVAL;
+		*calls = number;
+		return 0;
+	}
+	if (end == text || *end || number > 1)
+		return ktau_fail(-EINVAL,
+				 "%s=%.100s is not understood; use 0, 1, or calls and their mean time, as in 100000,10us",
+				 what, text);
+	*calls = number * THROTTLE_CALLS;
+	*ns = number * THROTTLE_NS;
 	return 0;
 }
 

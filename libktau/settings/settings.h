@@ -52,6 +52,8 @@ int ktau_parse_switch(const char *what, const char *text, bool *on);
 int ktau_parse_signal(const char *what, const char *text, int *number);
 int ktau_parse_trace(const char *what, const char *text, enum rec_trace_mode *mode);
 int ktau_parse_slowest(const char *what, const char *text, uint32_t *count);
+/* The arguments for ktau_throttle(). @ns is 0 if no region is to be throttled. */
+int ktau_parse_throttle(const char *what, const char *text, uint64_t *calls, uint64_t *ns);
 
 struct ktau_run {
 	char name[NAME_MAX + 1];

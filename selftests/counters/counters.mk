@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Stand-ins for the module, and the fuzzer of event lists:
-#
-#   make fuzz-eventlist [FUZZ_SECONDS=120]    needs clang and libclang-rt-dev
+# Stand-ins for the module.
 
 mock_catalog := selftests/counters/catalog.c
 mock_wraps := -Wl,--wrap=syscall,--wrap=fopen
@@ -16,16 +14,3 @@ programs: $(O)/selftests/counters/other_module.so
 $(O)/selftests/counters/other_module.so: selftests/counters/other_module.c include/uapi/linux/ktau.h
 	$(call step,CC)
 	$(Q)$(CC) $(cppflags) $(warnings) $(CFLAGS) -fPIC -shared -o $@ $<
-
-FUZZ_SECONDS ?= 120
-
-$(O)/fuzz/eventlist: selftests/counters/fuzz_eventlist.c $(mock_catalog) libktau/kernel/device.c libktau/base/error.c \
-		     $(wildcard libktau/events/eventlist*.[ch] libktau/events/resolve*.[ch])
-	$(call step,CC)
-	$(Q)clang $(cppflags) -Iselftests -O1 -g -fsanitize=fuzzer,address,undefined \
-		-fno-sanitize-recover=all $(mock_wraps) -o $@ $(filter %.c,$^)
-
-.PHONY: fuzz-eventlist
-fuzz-eventlist: $(O)/fuzz/eventlist
-	$< -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -timeout=20 \
-		-dict=selftests/counters/eventlist.dict -artifact_prefix=$(abspath $<)-

@@ -24,30 +24,14 @@
 /* Each of the environment's strings must stay below 128 KiB, or no exec works. */
 #define MAX_EXPORTED_LIST	(64 << 10)
 
-/* TAU's own limits, for KTAU_THROTTLE=1. */
-#define THROTTLE_CALLS		100000
-#define THROTTLE_NS		10000
-
-static int parse_throttle(const char *text)
+static void set_throttle(const char *text)
 {
-	uint64_t calls, ns = THROTTLE_NS;
-	char *end;
+	uint64_t calls, ns;
 
-	text += strspn(text, " \t");
-	calls = strtoull(text, &end, 10);
-	end += strspn(end, " \t\r\n");
-	if (*text >= '0' && *text <= '9' && *end == ',') {
-		if (ktau_parse_duration("KTAU_THROTTLE", end + 1, &ns))
-			return -EINVAL;
+	if (ktau_parse_throttle("KTAU_THROTTLE", text, &calls, &ns))
+		ktau_warn(ktau_last_error());
+	else if (ns)
 		ktau_throttle(calls, ns);
-	} else if (end == text || *end || calls > 1) {
-		return ktau_fail(-EINVAL,
-				 "KTAU_THROTTLE=%.100s is not understood; use 0, 1, or calls and their mean time, as in 100000,10us",
-				 text);
-	} else if (calls) {
-		ktau_throttle(THROTTLE_CALLS, ns);
-	}
-	return 0;
 }
 
 /* Only the first process warns about the variables, because its descendants have the same ones. */
@@ -64,8 +48,8 @@ static void read_settings(void)
 		ktau_warn(ktau_last_error());
 	if (ktau_config.settings.record)
 		ktau_tau_apply(&ktau_config.settings, is_first());
-	if (ktau_config.settings.record && throttle && parse_throttle(throttle))
-		ktau_warn(ktau_last_error());
+	if (ktau_config.settings.record && throttle)
+		set_throttle(throttle);
 	if (ktau_config.settings.record && ktau_config.settings.collector)
 		ktau_config.settings.collector = strdup(ktau_config.settings.collector);
 }

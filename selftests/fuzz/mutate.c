@@ -1,44 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A libFuzzer target. The input is eight bytes that choose a command, and then a recording's files.
- *
- * Bytes that are put in or taken out shift every later chunk, and the reader stops there. So most
- * changes keep the size, or add and drop whole chunks.
+ * Mutations for inputs that are made of chunks, and for ELF files. Bytes that are put in or taken
+ * out shift all that follows, and a parser stops there. So most changes keep the size, or add and
+ * drop whole chunks.
  */
+#include <elf.h>
 #include <string.h>
 
-#include "damage.h"
 #include "format/format.h"
-#include "read_commands.h"
+#include "fuzz.h"
+#include "report/damage.h"
 
-#define CHOICE_BYTES	8
 #define PATCH_BYTES	24
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-	unsigned int choice;
-
-	if (size < CHOICE_BYTES)
-		return -1;
-	choice = *data % (nr_commands + 3);
-	set_recording(data + CHOICE_BYTES, size - CHOICE_BYTES);
-	if (choice < nr_commands)
-		run_command(choice);
-	else
-		read_recording();
-	return 0;
-}
 
 struct piece {
 	size_t at, size;
 };
 
 /* One of the headers and chunks, each as likely as the others. */
-static struct piece choose_piece(const uint8_t *data, size_t size, GRand *rng)
+static struct piece choose_chunk(const uint8_t *data, size_t size, GRand *rng)
 {
-	struct piece next = { CHOICE_BYTES }, chosen = { size };
+	struct piece next = { FUZZ_CHOICE_BYTES, 0 }, chosen = { size, 0 };
 	struct rec_chunk chunk;
 
 	for (int count = 1; next.at + sizeof(chunk) <= size; next.at += next.size, count++) {
@@ -50,6 +34,27 @@ static struct piece choose_piece(const uint8_t *data, size_t size, GRand *rng)
 			chosen = next;
 	}
 	return chosen;
+}
+
+static bool is_elf(const uint8_t *data, size_t size)
+{
+	return size >= sizeof(Elf64_Ehdr) && !memcmp(data, ELFMAG, SELFMAG);
+}
+
+/* One of the sections, the table of sections, or the headers at the start. */
+static struct piece choose_section(const uint8_t *data, size_t size, GRand *rng)
+{
+	const Elf64_Ehdr *header = (const void *)data;
+	size_t which = g_rand_int(rng) % (header->e_shnum + 4);
+	size_t at = header->e_shoff + which * sizeof(Elf64_Shdr);
+	Elf64_Shdr section = { .sh_size = sizeof(*header) + header->e_phnum * sizeof(Elf64_Phdr) };
+
+	if (which >= header->e_shnum)
+		section = (Elf64_Shdr){ .sh_offset = header->e_shoff, .sh_size = size };
+	else if (which && at < size - sizeof(section))
+		memcpy(&section, data + at, sizeof(section));
+	at = MIN(section.sh_offset, size - 4) & ~3UL;
+	return (struct piece){ at, CLAMP(section.sh_size, 4, size - at) };
 }
 
 /* libFuzzer knows what the bytes were compared with. */
@@ -73,8 +78,10 @@ static GRand *get_rng(unsigned int seed)
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned int seed)
 {
 	GRand *rng = get_rng(seed);
-	struct piece piece = choose_piece(data, size, rng);
-	unsigned int roll = g_rand_int(rng) % 100;
+	bool elf = is_elf(data, size);
+	struct piece piece = (elf ? choose_section : choose_chunk)(data, size, rng);
+	/* A section cannot be dropped, and an ELF file has no choices. */
+	unsigned int roll = g_rand_int_range(rng, elf ? 20 : 0, 100);
 
 	if (!piece.size || roll < 2)
 		return LLVMFuzzerMutate(data, size, room);
@@ -96,10 +103,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t size, const uint8_t *other,
 				 size_t other_size, uint8_t *out, size_t room, unsigned int seed)
 {
-	struct piece piece = choose_piece(other, other_size, get_rng(seed));
-	size_t at = choose_piece(data, size, get_rng(seed)).at;
+	struct piece piece = choose_chunk(other, other_size, get_rng(seed));
+	size_t at = choose_chunk(data, size, get_rng(seed)).at;
 
-	if (size + piece.size > room || g_rand_int(get_rng(seed)) % 4)
+	if (is_elf(data, size) || size + piece.size > room || g_rand_int(get_rng(seed)) % 4)
 		return 0;
 	out = mempcpy(out, data, at);
 	out = mempcpy(out, other + piece.at, piece.size);
