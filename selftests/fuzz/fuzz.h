@@ -51,4 +51,10 @@ char *mock_file(const char *path, size_t *size);
 /* Likewise a descriptor, or -1. */
 int mock_file_open(const char *path);
 
+/*
+ * symbol_values.c: look up every function of the file at @path, and abort if one is not found.
+ * Returns a uint64_t address within each function and variable, but no more than @most.
+ */
+GArray *symbol_values(const char *path, unsigned int most);
+
 #endif /* SELFTESTS_FUZZ_H */

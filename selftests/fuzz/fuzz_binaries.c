@@ -11,7 +11,6 @@
 #include "fuzz.h"
 #include "run/run.h"
 #include "settings/preload.h"
-#include "symbol_values.h"
 #include "unwind/walk.h"
 
 #define BASE		0x10000000

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "symbol_values.h"
+/* The library's reader of ELF files. It is apart because the unwinder has types of the same names. */
+#include "fuzz.h"
 #include "wrap/functions/elf_file.h"
 #include "wrap/functions/functions.h"
 
