@@ -29,6 +29,13 @@ recorded "a sleep fills each interval that it spans, with the waker that ended i
 record family --interval 20ms -e 'vfs_*' -- sh -c 'subject threads 3 fork 5 sleep 100 calls 500 | cat; sleep 0.1'
 recorded "also with threads, children, regions and kernel functions" '.complete and adds_up and (.intervals | length) > 3'
 
+# The collector is stopped while the children come and go, and then finds them all at once.
+# shellcheck disable=SC2016 # That shell expands it.
+record burst --keep 256K -- bash -c 'kill -STOP $PPID
+	for ((n = 0; n < 100; n++)); do (:); done; kill -CONT $PPID'
+recorded "more threads than fit may end within one round" \
+	'.complete and .nr_processes == 101 and .lost.unwritten_profiles == null'
+
 # A server whose children come and go. It counts them itself.
 mkfifo tell
 bash -c 'read -r <tell; for ((n = 0; n < 150; n++)); do (:); done; touch forked; read -r <tell

@@ -79,6 +79,23 @@ static void on_message(void *context, struct client_message *message)
 	}
 }
 
+static void write_arenas(struct collector *collector)
+{
+	arenas_collect(&collector->arenas);
+	ktau_drain_filter(&collector->drain);
+	collector->history.settled = collector->writer.size;
+}
+
+/* A thread can be summed only once its arena is written, and many may end within one round. */
+void collector_make_room(struct collector *collector)
+{
+	if (collector->server && history_is_full(&collector->history)) {
+		msg_server_receive(collector->server);
+		write_arenas(collector);
+	}
+	intervals_make_room(collector);
+}
+
 static void on_thread(void *context, const struct ktau_thread *thread)
 {
 	struct collector *collector = context;
@@ -90,7 +107,11 @@ static void on_thread(void *context, const struct ktau_thread *thread)
 	}
 	if (collector->unwinder)
 		unwinder_add_thread(collector->unwinder, thread);
-	intervals_make_room(collector);
+	/* A profile that was written now would be newer than the snapshots of living threads that follow. */
+	if (thread->state == KTAU_THREAD_LIVE)
+		intervals_make_room(collector);
+	else
+		collector_make_room(collector);
 }
 
 static void on_sample(void *context, const struct ktau_sample *sample)
@@ -126,9 +147,7 @@ static void collect(struct collector *collector, bool everything)
 		g_array_set_size(collector->flushes, 0);
 		g_array_append_val(collector->flushes, (pid_t){ 0 });
 	}
-	arenas_collect(&collector->arenas);
-	ktau_drain_filter(&collector->drain);
-	collector->history.settled = collector->writer.size;
+	write_arenas(collector);
 	intervals_make_room(collector);
 
 	for (unsigned int i = 0; collector->device >= 0 && i < collector->flushes->len; i++)

@@ -6,6 +6,8 @@
 
 /* collector.c */
 void collector_drain_watch(struct collector *collector);
+/* As intervals_make_room(), where threads may have ended since the last round. */
+void collector_make_room(struct collector *collector);
 
 /* intervals.c */
 void intervals_start(struct collector *collector);

@@ -128,7 +128,7 @@ void intervals_close(struct collector *collector)
 		unwinder_flush(collector->unwinder);
 		unwinder_start_interval(collector->unwinder, now.time_ns);
 	}
-	intervals_make_room(collector);
+	collector_make_room(collector);
 	if (collector->keep || collector->attached)
 		file_sync_start(&collector->sync, collector->writer.fd);
 }
