@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Recordings of each kind that the first release made still give the same numbers, and still export.
+# Recordings of each kind that a release has made still give the same numbers, and still export.
+# ../record adds one.
 
 . "$(dirname "$0")/../../lib/tap.sh"
 
@@ -32,7 +33,15 @@ for expected in "$compat"/recordings/*.json; do
 	ktau report --json "$recording" >report.json 2>/dev/null
 	json "$kind: the same numbers" report.json --slurpfile expected "$expected" "$kept"
 	check "$kind: a report" ktau report "$recording"
-	formats=(csv folded tau-profile)
+	if [ -e "$recording.folded" ]; then
+		check "$kind: the same stacks" diff "$recording.folded" \
+			<(ktau export -f folded --all -o - "$recording" 2>/dev/null | LC_ALL=C sort)
+	fi
+	if [ -e "$recording.stretch" ]; then
+		ktau report --json --since 100ms --until 200ms "$recording" >stretch.json 2>/dev/null
+		json "$kind: the same stretch" stretch.json --slurpfile expected "$recording.stretch" "$kept"
+	fi
+	formats=(csv folded pprof tau-profile)
 	if [[ $kind == *trace ]]; then
 		formats+=(perfetto tau-trace)
 		has_otf2 "$kind: the same timeline" &&
