@@ -103,6 +103,31 @@ undocumented_options()
 	done
 }
 
+# Those of the manual's tables: the built-in events, and the variables for recording and for functions.
+undocumented_names()
+{
+	local names name
+
+	# shellcheck disable=SC2016 # Backquotes are Markdown's.
+	names=$(cd "$KTAU_SOURCE/Documentation/reference" &&
+		sed -nE '/^## What the numbers/q; s/^\| `([a-z_]+)`.*/\1/p' events.md | grep . &&
+		grep -ohE '\| `KTAU_[A-Z_]+` \|' recording.md wrappers.md | tr -d '|` ') || return
+	for name in $names; do
+		grep -qE "^\.BR? (.* )?$name( |$)" "$prefix/share/man/man7/ktau.7" || echo "$name"
+	done
+}
+
+uncompleted_options()
+{
+	local commands command
+
+	commands=$(ktau help | awk '/^  [a-z]/ && $1 != "help" { print $1 }' | grep .) || return
+	for command in $commands; do
+		ktau "$command" --help | grep -E '^  -' | cut -c -26 | grep -oE -- '--[a-z-]+' | sort -u |
+			comm -23 - <(completions ktau "$command" - | tr ' ' '\n' | sort) | sed "s/^/$command /" || return
+	done
+}
+
 undocumented_functions()
 {
 	local names name
@@ -114,6 +139,7 @@ undocumented_functions()
 }
 
 silent "each command has a man page with all its options" undocumented_options
+silent "ktau(7) has the events and the variables" undocumented_names
 silent "each function of the header has one" undocumented_functions
 # shellcheck disable=SC2016 # The inner shell expands it.
 silent "groff has no complaint" env -C "$prefix/share/man" \
@@ -122,7 +148,13 @@ silent "groff has no complaint" env -C "$prefix/share/man" \
 is "bash completes a command" "$(completions ktau rep)" report
 is "an option" "$(completions ktau report --js)" --json
 is "an option of ktau-dump" "$(completions ktau-dump --js)" --json
-is "and a format" "$(completions ktau export -f perf)" perfetto
+silent "every option of every command" uncompleted_options
+is "the formats" "$(completions ktau export -f p)" "perfetto pprof"
+is "the kind of a timeline" "$(completions ktau run --trace k)" kernel
+is "the actions of ctl and allow" "$(completions ktau ctl f) $(completions ktau allow a)" "flush fetch add apply"
+is "a file for --metrics, but none for --keep" \
+	"$(completions ktau attach --metrics CMakeL) $(completions ktau attach --keep CMakeL)" "CMakeLists.txt "
+is "and an option after one whose value may be left out" "$(completions ktau run --sample --no-s)" --no-stacks
 
 touch "$prefix/bin/other"
 check "make uninstall" ktau_make uninstall PREFIX="$prefix"
