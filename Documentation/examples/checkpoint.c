@@ -3,8 +3,7 @@
  * Regions: a solver that saves its grid now and then. Which steps are slow, and why?
  *
  *	cc checkpoint.c -o checkpoint $(pkg-config --cflags --libs ktau)
- *	KTAU_EVENT=vfs_write KTAU_TRACE=kernel ./checkpoint
- *	ktau report
+ *	ktau run -- ./checkpoint
  */
 #include <err.h>
 #include <fcntl.h>

@@ -11,15 +11,16 @@
 # On node1. The input is the package's sample, with a small matrix on a grid of 1 by 2 ranks.
 job()
 {
-	local mpirun=(mpirun.openmpi --host 'node1,node2' -x PATH) neighbour
+	local neighbour
 
+	mpirun() { mpirun.openmpi "$@"; }
 	sed -E 's/^[0-9]+( +Ns)/64\1/; s/^[0-9]+( +NBs)/16\1/; s/^[0-9]+( +Ps)/1\1/' \
 		/usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
 	neighbour=$(rsh node2 'sha256sum /dev/zero >/dev/null 2>&1 </dev/null & echo $!')
-	"${mpirun[@]}" ktau run --mpi --quiet -- hpcc
+	mpirun --host node1,node2 -x PATH ktau run --mpi --quiet -- hpcc
 	rsh node2 kill "$neighbour"
 	grep '^Success=1' hpccoutf.txt
-	"${mpirun[@]}" ktau gather -o gathered
+	mpirun --host node1,node2 -x PATH ktau gather -o gathered
 }
 
 [ $# -eq 1 ] || usage
@@ -28,4 +29,4 @@ install_packages hpcc openmpi-bin libopenmpi-dev
 
 # Emulated nodes are slow to answer.
 OUT=$1 KTAU_MPI_SYNC=120 LIMIT_S=3600 "$top/tools/vm/pair" 6.12 "set -e; $(declare -f job); job"
-"$build/bin/ktau" report "$1/node1/gathered"
+cd "$1/node1" && PATH=$build/bin:$PATH ktau report --ranks gathered

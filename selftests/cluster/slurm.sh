@@ -15,6 +15,7 @@ fi
 move_to_guest
 
 . "$(dirname "$0")/../lib/recording.sh"
+. "$KTAU_SOURCE/selftests/project/manual.sh"
 . "$KTAU_SOURCE/selftests/mpi/mpi.sh"
 
 start_slurm()
@@ -42,12 +43,18 @@ start_slurm()
 	wait_for as_user sinfo >/dev/null 2>&1
 }
 
-# step FLAVOUR ARG...: srun, in the job.
+# srun ARG...: as the user, in the job.
+srun()
+{
+	as_user timeout -k 10 900 srun --jobid "$job" "$@" </dev/null
+}
+
+# step FLAVOUR ARG...
 step()
 {
 	local -A plugin=([openmpi]=pmix [mpich]=pmi2 [none]=none)
 
-	as_user timeout -k 10 900 srun --jobid "$job" --overlap --mpi="${plugin[$1]}" "${@:2}" </dev/null
+	srun --overlap --mpi="${plugin[$1]}" "${@:2}"
 }
 
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1 UCX_TLS=self,sm
@@ -75,9 +82,12 @@ for flavour in "${mpi_flavours[@]}"; do
 	like "$flavour: an untraced rank does not hang it" "$status $err" "^0 .*Only 1 of the job's 2 ranks"
 done
 
-step none -n 1 ktaud 2>ktaud.log &
+ln -s "$mpi_programs/barriers-openmpi" app
+follow cluster.md
 daemon=$!
-check "ktaud runs as a step" wait_for step none -n 1 ktau ctl flush
+followed_all
+like "the manual's job has its report, and its daemon runs as a step" "$shown" 'Job: 2 ranks.*ktaud'
+rm -r ktau.out
 run step none -n 2 env KTAU_RECORD=1 subject calls 20 raise 9
 step none -n 1 ktau ctl --json >status.json
 json "it holds the data of another step's killed tasks" status.json \
@@ -97,5 +107,5 @@ finished $daemon
 read_recording ktau.out/cut
 recorded "when the job is cancelled, the daemon writes what it has" 'calls("work") == 9'
 
-[ "$tap_failures" = 0 ] || diag "$(tail -n 20 slurm{ctl,}d.log ktaud.log)"
+[ "$tap_failures" = 0 ] || diag "$(tail -n 20 slurm{ctl,}d.log)"
 finish

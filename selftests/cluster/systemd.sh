@@ -15,6 +15,7 @@ fi
 move_to_guest
 
 . "$(dirname "$0")/../lib/recording.sh"
+. "$KTAU_SOURCE/selftests/project/manual.sh"
 
 cp -a "$KTAU_BUILD/installed/usr/local" /usr
 add_user
@@ -26,9 +27,14 @@ group=/sys/fs/cgroup/user
 mkdir -p /run/systemd/system "$XDG_RUNTIME_DIR" $group
 chown -R "$guest_uid" "$XDG_RUNTIME_DIR" $group .
 
+systemctl()
+{
+	as_user systemctl "$@"
+}
+
 user()
 {
-	as_user systemctl --user "$@"
+	systemctl --user "$@"
 }
 
 log_in()
@@ -51,7 +57,8 @@ is_restarted()
 }
 
 log_in
-check "the unit can be enabled and started" user enable --now ktaud
+follow reference/recording.md
+followed_all
 first=$(daemon_pid)
 is "the daemon is ready then, and is the unit's main process" "$first" "$(user show -P MainPID ktaud)"
 

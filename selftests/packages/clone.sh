@@ -6,13 +6,22 @@
 
 . "$(dirname "$0")/../lib/tap.sh"
 . "$KTAU_SOURCE/selftests/packages/node.bash"
+. "$KTAU_SOURCE/selftests/project/manual.sh"
+
+# shellcheck disable=SC2317 # The examples call it.
+make()
+{
+	[[ $# -eq 0 || ${*: -1} == modules ]] || command make "$@"
+}
 
 become_node clone
-check "groupadd" groupadd --system ktau && defer groupdel ktau
-check "make install" make -C clone install
-echo "$PWD/clone/ktau.ko" >clone/modules.order	# It names the place of the build.
-check "modules_install" make -C "/lib/modules/$(uname -r)/build" M="$PWD/clone" modules_install
-check "depmod" depmod
+defer groupdel ktau
+cd clone || exit
+echo "$PWD/ktau.ko" >modules.order	# It names the place of the build.
+follow administration.md
+followed_all
+is "the module can be signed by hand" "$(modinfo -F signer ./ktau.ko)" "Site key"
+cd ..
 mount -t tmpfs none clone
 main_job
 rm -r /etc/ktau

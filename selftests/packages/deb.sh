@@ -6,17 +6,35 @@
 
 . "$(dirname "$0")/../lib/tap.sh"
 . "$KTAU_SOURCE/selftests/packages/node.bash"
+. "$KTAU_SOURCE/selftests/project/manual.sh"
+
+# These stand in for two of the manual's commands: "prepare" has made the packages, and the guest has
+# its headers already.
+# shellcheck disable=SC2317 # The examples call them.
+{
+	make()
+	{
+		mkdir build && ln -s ../ktau build/deb
+	}
+
+	# udev reads the rule before the packages are configured.
+	apt()
+	{
+		dpkg --unpack --no-triggers "${@:3}" && stir_udev && dpkg --configure --no-triggers "${packages[@]}" && return
+		cat /var/lib/dkms/ktau/*/build/make.log
+		return 1
+	}
+}
 
 cp -a "$KTAU_PACKAGES/ccache" .
 become_node ktau
 [ "${KTAU_COMPILE:-}" = 1 ] || export CCACHE_DIR=$scratch/ccache PATH=/usr/lib/ccache:$PATH
 mapfile -t packages < <(basename -a ktau/*.deb | cut -d _ -f 1)
 check "DKMS installs" dpkg --install --no-triggers debian/*.deb
-check "the packages unpack" dpkg --unpack --no-triggers ktau/*.deb
 defer groupdel ktau
-check "udev reads the rule before they are configured" stir_udev
-check "the packages are configured" dpkg --configure --no-triggers "${packages[@]}" ||
-	diag "$(cat /var/lib/dkms/ktau/*/build/make.log)"
+useradd alice && defer userdel alice
+follow administration.md
+followed_all
 like "DKMS has built and installed the module" "$(dkms status ktau)" "$(uname -r).*: installed"
 is "and has signed it" "$(modinfo -F signer ktau)" "DKMS module signing key"
 cp "$(modinfo -n ktau)" /var/lib/dkms/mok.pub /var/lib/dkms/ktau/*/*/*/log/make.log "$OUT"

@@ -81,13 +81,13 @@ measure --openmp -- sh -c 'PAUSE_MS=1 ./passing 1 0s 0s &&
 	until grep -q openmp.place "$KTAU_DIR"/*/*.ktau; do sleep 0.1; done; rm passing'
 holds "names are found while the run goes on" '.openmp.waits[0] | .function == "solve" and .line == $line'
 
-page=$KTAU_SOURCE/Documentation/reference/openmp.md
-awk '/^```/ { if (code) exit; code = /^```c$/; next } code' "$page" >primes.c
-check "the manual's program builds" eval "$(sed -n 's/^    \$ \(gcc .*\)/\1/p' "$page")"
+page=$KTAU_SOURCE/Documentation/cluster.md
+save_sources cluster.md
 rm -rf "$KTAU_DIR"
-try_examples "$page" 'run|report'
+follow cluster.md
+followed_all
 load_report
-holds "and waits where the manual says" --arg name "$(grep -om1 'omp parallel barrier main ([^)]*)' "$page")" \
+holds "the program waits where the manual says" --arg name "$(grep -om1 'omp parallel barrier main ([^)]*)' "$page")" \
 	"$barrier.name == \$name"
 
 finish

@@ -1,45 +1,49 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# The demo, the tutorial and the examples work as the manual shows them. Compiling is left out: the
-# programs were built outside the emulator, and host/install.sh tries the compiler's line.
+# The demo works, and the examples of finding a slowdown give the results that the manual shows.
 #
 # runs: once
 
 . "$(dirname "$0")/../../lib/tap.sh"
+. "$KTAU_SOURCE/selftests/project/manual.sh"
 
-manual=$KTAU_SOURCE/Documentation
 export LD_LIBRARY_PATH=$KTAU_BUILD/lib
 
-# follow FILE PREFIX: run the lines of FILE that start with PREFIX, and stop at the first failure.
-follow()
+# The programs were built outside the emulator, and host/examples.sh runs the compiler's lines.
+# shellcheck disable=SC2317 # The examples call it.
+cc()
 {
-	sed -n "s/^$2//p" "$1" | grep -v '^cc ' >commands
-	run bash -e commands
-	is "the commands of ${1##*/} succeed" "$status" 0 || diag "$err"
+	[[ $* =~ -o\ ([a-z]+) ]] && cp "$KTAU_BUILD/examples/${BASH_REMATCH[1]}" .
 }
 
 OUT=$scratch run "$KTAU_SOURCE/tools/vm/demo"
 is "the demo succeeds" "$status" 0 || diag "$err"
 like "it reports the example's regions" "$out" 'save +4 .*step: 100 calls'
-like "and sqlite3's time in ext4" "$err" 'sqlite3: the whole program.*ext4_sync_file +204 '
-check "and leaves two timelines" test -s checkpoint.pftrace -a -s sqlite3.pftrace
+like "and finds sqlite3's syncs" "$(xargs -d '\n' <<<"$out" | tr -s ' ')" \
+	'Its findings.* [1-5]\. [0-9.]+ m?s \([0-9]+%\) waiting for the disk in 204 calls of fdatasync'
+check "and leaves two timelines and a web page" test -s checkpoint.pftrace -a -s sqlite3.pftrace -a -s sqlite3.html
 
 mkdir disk
 truncate -s 64M disk.img
 mkfs.ext4 -q disk.img
+modprobe loop
 mount -o loop disk.img disk && defer umount -l "$scratch/disk"
 cd disk || exit
-cp "$KTAU_BUILD"/examples/* .
 
-follow "$manual/getting-started.md" '\$ '
-like "the import syncs 404 times" "$err" 'sys_fdatasync +404 '
-like "and that is the first finding" "$err" $'\n1\\. [^\n]*disk in 404 calls of fdatasync'
-like "the tree shows the wait for a commit" "$out" 'ext4_sync_file \[k\].*jbd2_log_wait_commit \[k\]'
-like "the fix leaves four syncs" "$out" 'sys_fdatasync [^>]* 404 -> 4[^0-9]'
+follow getting-started.md
+like "the import's syncs are the first finding" "$shown" $'\n1\\. [^\n]*disk in 404 calls of fdatasync'
+like "the tree shows the wait for a commit" "$shown" 'ext4_sync_file \[k\].*jbd2_log_wait_commit \[k\]'
+like "the fix leaves four syncs" "$shown" 'sys_fdatasync [^>]* 404 -> 4[^0-9]'
 
-follow "$manual/examples/checkpoint.c" ' \*\t'
-like "its report has the saves" "$out" 'save +4 '
-follow "$manual/examples/counters.c" ' \*\t'
-like "it counts its sleeps" "$out" 'sys_clock_nanosleep +10 calls'
+follow slowdown.md
+like "the program with regions has its steps" "$shown" 'step: 100 calls'
+ktau report --json before >report.json
+json "the table's saver waits for the disk" report.json \
+	'any(.threads[].regions[0].waits[]; .reason == "disk" and (.object // "" | endswith("/table.bin")))'
+
+follow reference/library.md
+like "the program with counters counts its sleeps" "$shown" 'sys_clock_nanosleep +10 calls'
+
+followed_all
 finish

@@ -1,49 +1,60 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# The programs in the manual's pages build, and the commands that need no module succeed as they
-# are written. guest/manual.sh has the others.
+# The manual's examples that need no module work as they are written, with an installed KTAU.
 #
 # runs: once
 
 . "$(dirname "$0")/../../lib/tap.sh"
 . "$KTAU_SOURCE/selftests/project/manual.sh"
+. "$KTAU_SOURCE/selftests/mpi/mpi.sh"
 
-manual=$KTAU_SOURCE/Documentation
-
-build()
+# shellcheck disable=SC2317 # The examples call them.
 {
-	cc -Wall -Werror -I"$KTAU_SOURCE/include" -o "$1" "$1.c" -L"$KTAU_BUILD/lib" -Wl,-rpath,"$KTAU_BUILD/lib" -lktau
+	mpirun() { launch openmpi "$@"; }
+	mpicc() { mpicc.openmpi "$@"; }
 }
 
-for page in counters library; do
-	awk '/^```/ { if (code) exit; code = /^```c$/; next } code' "$manual/reference/$page.md" >$page.c
-	check "the program in $page.md builds" build $page
-done
-run ./counters
-like "the first says why it has no counters, or prints them" "$out$err" '/dev/ktau|blocked: [0-9]+ calls'
-KTAU_RECORD=1 ./library >/dev/null 2>&1
-like "the second records its steps" "$(ktau report 2>&1)" 'step: 100 calls'
+check "KTAU installs" flock "$KTAU_BUILD/.lock" env -u MAKEFLAGS make -s -C "$KTAU_SOURCE" \
+	O="$(realpath --relative-base="$KTAU_SOURCE" "$KTAU_BUILD")" install PREFIX="$scratch/prefix"
+export PATH=$scratch/prefix/bin:$PATH PKG_CONFIG_PATH=$scratch/prefix/lib/pkgconfig
+cp "$KTAU_SOURCE"/Documentation/examples/*.c .
 
-# What the pages take for granted.
-export KTAU_TRACE=1 PATH=$PATH:$scratch
-sed s/step/solve/ library.c >app.c
-build app
-for name in server any-program; do
-	ln app $name
-done
-for name in first old new; do
-	KTAU_RUN=$name ./app &>/dev/null
-done
-cp -r ktau.out/old before
-cp -r ktau.out/new after
-echo 'print(sum(range(10)))' >app.py
+follow slowdown.md
+like "the example with regions has its steps" "$shown" 'step: 100 calls'
+is "and the readers' wait is on the line that the page shows" \
+	"$(sed -n "$(grep -om1 'look_up (lookup.c:[0-9]*' "$KTAU_SOURCE/Documentation/slowdown.md" | cut -d : -f 2)p" lookup.c)" \
+	$'\t\tpthread_mutex_lock(&table_lock);'
+
+save_sources reference/library.md
+follow reference/library.md
+like "the programs in C and in Fortran have their regions" "$shown" 'step: 100 calls.*step: 1 call'
+
 mkdir tree
-printf '#!/bin/sh\ngrep -q .\n' >flamegraph.pl
-chmod +x flamegraph.pl
+cat >ring.c <<'END'
+#include <mpi.h>
 
-for page in reports exports recording io functions; do
-	try_examples "$manual/reference/$page.md" 'run|report|export|diff'
-done
-try_examples "$KTAU_SOURCE/README.md" 'run|export'
+int main(void)
+{
+	return MPI_Init(0, 0) || MPI_Barrier(MPI_COMM_WORLD) || MPI_Finalize();
+}
+END
+follow reference/wrappers.md
+like "the wrappers see a file and a function" "$shown" 'out\.tar.*look_up'
+like "and the linked one sees both ranks" "$(ktau report)" 'Job: 2 ranks'
+
+KTAU_TRACE=1 ./app &>/dev/null
+follow reference/exports.md
+check "the exports are written" test -s t.pftrace -a -s t.pb.gz -a -s t.folded -a -s traces/tau.trc
+follow reference/json.md
+follow reference/tau.md
+check "and so are TAU's profiles" test -s profile.0.0.0
+
+export KTAU_DAEMON=$scratch/daemon
+defer eval 'ktau ctl stop &>/dev/null'
+follow reference/recording.md
+like "the daemon's copy is reported" "$shown" 'Run: +so-far/'
+follow cluster.md
+
+followed_all
 finish

@@ -76,10 +76,10 @@ fi
 
 # The manual's program, and the commands that follow it.
 . "$KTAU_SOURCE/selftests/project/manual.sh"
-page=$KTAU_SOURCE/Documentation/reference/python.md
-awk '/^```python$/ { file = ++n == 1 ? "app.py" : "steps.py"; next } /^```/ { file = "" } file { print >file }' "$page"
+save_sources reference/python.md
 export PATH=$KTAU_BUILD/bin:/usr/bin:/bin PYTHONPATH=$site PYTHONDONTWRITEBYTECODE=1
-try_examples "$page" 'run|report'
+follow reference/python.md
+followed_all
 measure --python -- python3 app.py
 is "the manual's first program has its calls" "$(counted app.log)" 2
 measure -- python3 steps.py
