@@ -112,6 +112,11 @@ chooses forward 00:30 '' '20s to 1m'
 "$uneven" back --set-at 40 --set-by -20
 chooses back 00:00:05 00:00:10 '5s to 10s'
 refuses back 00:00:30 '' 1 "was set back; .* '30s' or '50s'"
+# The boundary at 40s and the end are printed as these times, which are rounded away from their intervals.
+"$uneven" early --set-at 40 --set-by -19.7
+refuses early 00:00:20 '' 1 "was set back; .* '20s' or '39.700s'"
+"$uneven" late-end --set-at 55 --set-by -20.3
+refuses late-end '' 00:00:40 1 "was set back; .* '40s' or '1m0.300s'"
 
 # Real intervals start at any fraction of a second, and each a little late.
 wrong=

@@ -26,6 +26,7 @@ static void add(const struct search *s, struct moment moment)
 		g_array_append_val(s->moments, moment);
 }
 
+/* A boundary's time may have been rounded, so each interval also takes what is that close to it. */
 static void add_unix(const struct search *s, int64_t unix_ns, unsigned int day)
 {
 	unsigned int count = rd_intervals(s->rec)->len, found = s->moments->len;
@@ -33,10 +34,12 @@ static void add_unix(const struct search *s, int64_t unix_ns, unsigned int day)
 	for (unsigned int i = 0; i < count; i++) {
 		int64_t start_ns = boundary_offset_ns(s->rec, i), end_ns = boundary_offset_ns(s->rec, i + 1);
 		int64_t into_ns = unix_ns - boundary_unix_ns(s->rec, i);
+		int64_t reach_ns = end_ns + (i + 1 == count ? s->when->slack_ns : 0);
 
 		/* What the clock jumped over lies at the interval's end. */
-		if (into_ns >= 0 && (into_ns < end_ns - start_ns || unix_ns < boundary_unix_ns(s->rec, i + 1)))
-			add(s, (struct moment){ MIN(start_ns + into_ns, end_ns), unix_ns, day });
+		if (into_ns >= -s->when->slack_ns &&
+		    (start_ns + into_ns < reach_ns || unix_ns < boundary_unix_ns(s->rec, i + 1)))
+			add(s, (struct moment){ MIN(start_ns + into_ns, reach_ns), unix_ns, day });
 	}
 	if (s->moments->len == found) {
 		unsigned int end = unix_ns < boundary_unix_ns(s->rec, 0) ? 0 : count;
