@@ -68,16 +68,22 @@ static const char *unmarked(char *path)
 	return path;
 }
 
+/* Pass a separator, unless the line has ended. */
+static char *next_field(char *at)
+{
+	return at + !!*at;
+}
+
 /* The fields are "START-END ACCESS OFFSET DEVICE INODE PATH". */
 static struct mapping parse_mapping(char *at)
 {
 	struct mapping mapping;
 
 	mapping.start = strtoul(at, &at, 16);
-	mapping.end = strtoul(at + 1, &at, 16);
-	mapping.readable = at[1] == 'r';
-	mapping.offset = strtoul(strchrnul(at + 1, ' '), &at, 16);
-	mapping.inode = strtoull(strchrnul(at + 1, ' '), &at, 10);
+	mapping.end = strtoul(next_field(at), &at, 16);
+	mapping.readable = *next_field(at) == 'r';
+	mapping.offset = strtoul(strchrnul(next_field(at), ' '), &at, 16);
+	mapping.inode = strtoull(strchrnul(next_field(at), ' '), &at, 10);
 	mapping.path = unmarked(at + strspn(at, " "));
 	return mapping;
 }

@@ -38,7 +38,8 @@ static GPtrArray *read_mounts(int version, int column)
 		g_auto(GStrv) columns = g_strsplit(*line, " ", -1);
 		g_autofree char *point = NULL;
 
-		if (!strstr(*line, version == 2 ? " - cgroup2 " : " - cgroup "))
+		if (!strstr(*line, version == 2 ? " - cgroup2 " : " - cgroup ") ||
+		    g_strv_length(columns) <= MOUNT_POINT)
 			continue;
 		point = g_strcompress(columns[MOUNT_POINT]);
 		if (cgroup_version_at(point) == version)
