@@ -103,6 +103,8 @@ static void add_metrics(struct ktau_settings *settings, const char *text)
 			text = next_metric(text, separators, metric);
 		if (end > start)
 			settings->events = list;
+		else
+			free(list);
 	}
 	free(metric);
 }

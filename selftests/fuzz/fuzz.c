@@ -38,7 +38,8 @@ static void on_cpu_limit(int number)
 	time_is_up = true;
 }
 
-static void on_slow_input(int number)
+/* libFuzzer saves the input at SIGABRT. GLib ends with SIGTRAP where a function is misused. */
+static void on_failure(int number)
 {
 	abort();
 }
@@ -50,7 +51,8 @@ static void set_up(void)
 	g_assert(directory && !chdir(directory));
 	cleanup_register(directory);
 	signal(SIGXCPU, on_cpu_limit);
-	signal(SIGPROF, on_slow_input);
+	signal(SIGPROF, on_failure);
+	signal(SIGTRAP, on_failure);
 	g_set_prgname("ktau");
 	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
 	setenv("KTAU_DAEMON", "0", 1);
