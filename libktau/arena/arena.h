@@ -30,7 +30,7 @@
  */
 enum ktau_handover_type {
 	KTAU_HANDOVER_ARENA = 1,	/* with one memfd in SCM_RIGHTS */
-	KTAU_HANDOVER_WAKE,		/* a trace ring is half full: drain now */
+	KTAU_HANDOVER_WAKE,		/* a trace ring is filling up: drain now */
 	KTAU_HANDOVER_FLUSH,		/* ktau_flush(): write this process's arenas out */
 	KTAU_HANDOVER_FORKING,		/* without a watch: a child is about to be forked */
 	KTAU_HANDOVER_FORKED,		/* and this is the child, which may send arenas later */
@@ -74,6 +74,8 @@ struct ktau_arena {
 	uint64_t last_start;	/* the owner's: bytes in all segments but the last */
 	uint64_t objects_ready;	/* the owner's: bytes of objects that are faulted in */
 	uint64_t ring_ready;	/* the owner's: units of the ring that are */
+	uint64_t ring_placed;	/* the owner's: positions below this have a place in the ring */
+	uint32_t ring_cap;	/* the owner's: 0, or the lower size to which the ring may grow */
 	unsigned int refusals;	/* the owner's: objects that found no memory */
 	bool foreign;		/* this is a collector's view */
 	uint64_t serial;	/* of the last write */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The layout of an arena: a head, a trace ring, and then objects, which are only ever appended. It
- * is private to one release of libktau and its collector.
+ * The layout of an arena: a head, a trace ring with its table of blocks (see ring.h), and then
+ * objects, which are only ever appended. It is private to one release of libktau and its collector.
  *
  * The owner, which is a thread or the process, writes the arena. A reader in any thread or process
  * may copy it at the same time, without a lock. So the owner fills an object in before it releases
@@ -15,10 +15,13 @@
 #include "arena.h"
 #include "base/atomic.h"
 
-#define ARENA_MAGIC		0x32616e657261746bULL
+#define ARENA_MAGIC		0x33616e657261746bULL
 #define ARENA_HEAD_BYTES	1024
 #define ARENA_OBJECT_BYTES	(1UL << 30)	/* of all objects together */
 #define ARENA_RING_UNITS_MAX	(1U << 27)
+#define RING_BLOCK_UNITS	2048UL
+
+#define LESSER(a, b)	((a) < (b) ? (a) : (b))
 
 enum arena_loss {
 	LOST_FORCED_CLOSES,
@@ -65,7 +68,6 @@ struct arena_head {
 	/* Of a thread. */
 	char comm[16];
 	uint64_t own_ns;
-	uint32_t ring_cap;		/* 0, or the lower power of two at which the ring wraps */
 	uint32_t current __attribute__((aligned(64)));
 	uint64_t ring_head;		/* units written */
 	uint64_t *deferred_count;	/* the histogram count that still lacks the latest call */
@@ -202,9 +204,17 @@ struct obj_loss {
 	struct rec_loss row;
 };
 
+/* The table of blocks lies between the head and the ring, and takes whole cache lines. */
+static inline size_t ktau_arena_ring_offset(const struct ktau_arena *arena)
+{
+	size_t blocks = (arena->identity.ring_units + RING_BLOCK_UNITS - 1) / RING_BLOCK_UNITS;
+
+	return ARENA_HEAD_BYTES + (blocks * sizeof(uint16_t) + 63) / 64 * 64;
+}
+
 static inline size_t ktau_arena_objects_offset(const struct ktau_arena *arena)
 {
-	return ARENA_HEAD_BYTES + (size_t)arena->identity.ring_units * sizeof(struct rec_record);
+	return ktau_arena_ring_offset(arena) + arena->identity.ring_units * sizeof(struct rec_record);
 }
 
 static inline void ktau_arena_lose(struct ktau_arena *arena, enum arena_loss cause, uint64_t count)

@@ -15,7 +15,7 @@ static void point_into(struct ktau_arena *arena, char *base, size_t bytes)
 	size_t offset = ktau_arena_objects_offset(arena);
 
 	arena->head = (struct arena_head *)base;
-	arena->ring = (struct rec_record *)(base + ARENA_HEAD_BYTES);
+	arena->ring = (struct rec_record *)(base + ktau_arena_ring_offset(arena));
 	arena->mapped_bytes = bytes;
 	arena->segments[0] = (struct arena_segment){ base + offset, bytes - offset };
 	arena->nr_segments = 1;

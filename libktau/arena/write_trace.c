@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From a thread's trace ring to REC_TRACE chunks. */
-#include "arena/layout.h"
+#include "arena/ring.h"
 #include "writer/writer.h"
 
 static uint64_t count_records(const struct rec_record *units, size_t count)
@@ -30,26 +30,33 @@ static int write_run(struct ktau_arena *arena, struct rec_writer *writer,
 	return err;
 }
 
+/* How many of the units from @tail to @head lie in a row in memory. They are whole records. */
+static uint64_t run_length(const struct ktau_arena *arena, const struct rec_record *first,
+			   uint64_t tail, uint64_t head)
+{
+	uint64_t count = ktau_ring_block_end(arena, tail) - tail;
+
+	while (count < head - tail && ktau_ring_unit(arena, tail + count) == first + count)
+		count += ktau_ring_block_units(arena);
+	return LESSER(count, head - tail);
+}
+
 int ktau_arena_drain(struct ktau_arena *arena, struct rec_writer *writer,
 		     ktau_arena_observer *observer, void *context)
 {
 	uint64_t head = load_acquire(&arena->head->ring_head);
 	uint64_t tail = uatomic_read(&arena->head->ring_tail);
-	uint64_t size = arena->identity.ring_units, cap = uatomic_read(&arena->head->ring_cap);
 	int err = 0;
 
-	if (cap && cap < size && !(cap & (cap - 1)))
-		size = cap;
-	if (head - tail > size)
+	if (head - tail > arena->identity.ring_units)
 		return 0;
-	/* No record lies across the ring's end, so each run is whole records. */
 	while (tail != head) {
-		uint64_t start = tail & (size - 1);
-		uint64_t count = head - tail < size - start ? head - tail : size - start;
+		struct rec_record *first = ktau_ring_unit(arena, tail);
+		uint64_t count = run_length(arena, first, tail, head);
 
 		if (observer)
-			observer(context, arena->ring + start, count);
-		err = write_run(arena, writer, arena->ring + start, count) ?: err;
+			observer(context, first, count);
+		err = write_run(arena, writer, first, count) ?: err;
 		tail += count;
 		store_release(&arena->head->ring_tail, tail);
 	}

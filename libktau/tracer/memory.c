@@ -23,12 +23,6 @@
 #define OBJECTS_STEP	(16 << 10)
 #define LARGEST_STEP	(64 << 10)
 
-#define UNITS(bytes)		((bytes) / sizeof(struct rec_record))
-#define FIRST_RING_UNITS	UNITS(2 << 10)
-#define SMALLEST_CAP		UNITS(32 << 10)
-
-#define LESSER(a, b)	((a) < (b) ? (a) : (b))
-
 static size_t whole_pages(size_t bytes)
 {
 	size_t page = getpagesize();
@@ -43,8 +37,7 @@ static bool fault_in(void *start, size_t bytes)
 	return !bytes || !libc_populate((char *)start - into_page, into_page + bytes);
 }
 
-/* The same where the page before @start is in use, by others too, and must not be touched. */
-static bool fault_in_after(void *start, size_t bytes)
+bool ktau_fault_in_after(void *start, size_t bytes)
 {
 	size_t to_page = -(uintptr_t)start & (getpagesize() - 1);
 
@@ -135,9 +128,10 @@ static bool fault_in_first(struct ktau_arena *arena)
 	size_t offset = ktau_arena_objects_offset(arena);
 
 	arena->ring_ready = LESSER(arena->identity.ring_units, FIRST_RING_UNITS);
+	arena->ring_placed = arena->ring_ready;
 	arena->objects_ready = LESSER(arena->mapped_bytes - offset, OBJECTS_STEP);
 	return fault_in(arena->head,
-			ARENA_HEAD_BYTES + arena->ring_ready * sizeof(struct rec_record)) &&
+			ktau_arena_ring_offset(arena) + arena->ring_ready * sizeof(struct rec_record)) &&
 	       fault_in((char *)arena->head + offset, arena->objects_ready);
 }
 
@@ -167,7 +161,7 @@ bool ktau_arena_create(struct ktau_arena *arena, const struct ktau_arena_identit
 	arena->head->magic = ARENA_MAGIC;
 	arena->head->identity = *identity;
 	arena->head->rank = -1;
-	arena->ring = (struct rec_record *)((char *)arena->head + ARENA_HEAD_BYTES);
+	arena->ring = (struct rec_record *)((char *)arena->head + ktau_arena_ring_offset(arena));
 	arena->segments[0].base = (char *)arena->head + offset;
 	arena->segments[0].bytes = arena->mapped_bytes - offset;
 	return true;
@@ -239,8 +233,8 @@ static bool fault_in_objects(struct ktau_arena *arena, size_t needed)
 	uint64_t used = arena->head->used, step = LESSER(OBJECTS_STEP + used / 8, LARGEST_STEP);
 	uint64_t end = used + LESSER(needed + step, room_left(arena));
 
-	if (!fault_in_after(last->base + (arena->objects_ready - arena->last_start),
-			    end - arena->objects_ready))
+	if (!ktau_fault_in_after(last->base + (arena->objects_ready - arena->last_start),
+				 end - arena->objects_ready))
 		return false;
 	arena->objects_ready = end;
 	return true;
@@ -285,51 +279,4 @@ void ktau_arena_reserve(struct ktau_arena *arena, size_t bytes)
 {
 	if (room_left(arena) < bytes / 2)
 		add_segment(arena, bytes);
-}
-
-/*
- * A ring that has not wrapped yet can still be given a smaller size, since no record has to move.
- * That is decided when half of that size is in use, which leaves time to have it emptied.
- */
-static void cap_ring(struct ktau_arena *arena)
-{
-	uint64_t ready = arena->ring_ready, size = 2 * ready;
-
-	if ((ready & (ready - 1)) || size < SMALLEST_CAP || size >= ktau_ring_units(arena))
-		return;
-	if (!ktau_memory_can_spare(uatomic_read(&ktau_process->rings_bytes) +
-				   (2 * size - ready) * sizeof(struct rec_record)))
-		store_release(&arena->head->ring_cap, size);
-}
-
-/* The scratch ring that the cost of a region is timed on belongs to no process, and has no id. */
-static void count_ring(const struct ktau_arena *arena, int64_t units)
-{
-	if (arena->identity.id)
-		uatomic_add(&ktau_process->rings_bytes, units * sizeof(struct rec_record));
-}
-
-void ktau_ring_grow(struct ktau_arena *arena, uint64_t units)
-{
-	struct work work;
-
-	if (arena->ring_ready >= LESSER(units, ktau_ring_units(arena)))
-		return;
-	ktau_work_begin(&work);
-	while (arena->ring_ready < LESSER(units, ktau_ring_units(arena))) {
-		uint64_t step = LESSER(arena->ring_ready, UNITS(LARGEST_STEP));
-
-		cap_ring(arena);
-		if (!fault_in_after(arena->ring + arena->ring_ready, step * sizeof(*arena->ring)))
-			break;
-		arena->ring_ready += step;
-		count_ring(arena, step);
-	}
-	ktau_work_end(&work);
-}
-
-void ktau_ring_release(const struct ktau_arena *arena)
-{
-	if (arena->ring_ready)
-		count_ring(arena, FIRST_RING_UNITS - arena->ring_ready);
 }

@@ -5,8 +5,17 @@
 
 #include "arena/layout.h"
 
+/* A new arena has memory for this much of its ring. */
+#define FIRST_RING_UNITS	128UL
+
 /* Private, zeroed and pre-faulted pages, or NULL. @advice is for madvise(). Call it in own work. */
 void *ktau_alloc_pages(size_t bytes, int advice);
+
+/*
+ * Fault in the pages of these @bytes, but for one that begins before @start. That page is in use, by
+ * others too, and must not be touched. Call it in own work.
+ */
+bool ktau_fault_in_after(void *start, size_t bytes);
 
 /* Map @bytes now for later calls with MADV_NORMAL, once. Call it under the names' lock. */
 void ktau_pages_reserve(size_t bytes);
@@ -26,24 +35,6 @@ void ktau_arena_top_up(struct ktau_arena *arena);
 
 /* Map room for @bytes of objects now, because a sandbox will forbid that. Call it in own work. */
 void ktau_arena_reserve(struct ktau_arena *arena, size_t bytes);
-
-/* How many units the ring has before it wraps. */
-static inline uint64_t ktau_ring_units(const struct ktau_arena *arena)
-{
-	return arena->head->ring_cap ?: arena->identity.ring_units;
-}
-
-/*
- * Fault in the ring's first @units, or as many as there is memory for. If a memory cgroup is tight,
- * this lowers ktau_ring_units() for good.
- */
-void ktau_ring_grow(struct ktau_arena *arena, uint64_t units);
-
-/* The ring is about to be unmapped. */
-void ktau_ring_release(const struct ktau_arena *arena);
-
-/* memory_limit.c: whether this process's rings may come to @rings_bytes. Call it in own work. */
-bool ktau_memory_can_spare(uint64_t rings_bytes);
 
 /* Let readers of the arena see @object, which must be filled in. */
 static inline void ktau_object_publish(struct object *object, enum object_type type)

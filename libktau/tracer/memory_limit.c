@@ -8,12 +8,15 @@
 #include <string.h>
 
 #include "base/sys.h"
-#include "tracer/memory.h"
+#include "tracer/ring.h"
 
 /* The rings of one process take at most this share of a limit. */
 #define RINGS_SHARE	8
 /* And they leave a quarter of it free, or this much. */
 #define AMPLE_BYTES	(256UL << 20)
+
+/* Version 1 gives a number near 2^63 where there is no limit. */
+#define NO_LIMIT	(1ULL << 62)
 
 #define GROUP_MAX	512
 
@@ -48,29 +51,32 @@ static uint64_t read_number(const char *group, const char *file, const char *key
 	return *at >= '0' && *at <= '9' ? strtoull(at, NULL, 10) : absent;
 }
 
-static bool group_can_spare(const struct hierarchy *h, const char *group, uint64_t rings_bytes)
+static uint64_t group_limit(const struct hierarchy *h, const char *group)
 {
-	uint64_t limit = read_number(group, h->limits[0], "", UINT64_MAX);
-	uint64_t high = read_number(group, h->limits[1], "", UINT64_MAX), most, usage;
+	uint64_t limit = read_number(group, h->limits[0], "", NO_LIMIT);
+	uint64_t high = read_number(group, h->limits[1], "", NO_LIMIT);
 
-	limit = high < limit ? high : limit;
-	if (limit == UINT64_MAX)
-		return true;
+	return LESSER(limit, high);
+}
+
+static bool group_can_spare(const struct hierarchy *h, const char *group, uint64_t limit,
+			    uint64_t rings_bytes)
+{
+	uint64_t most, usage;
+
 	if (rings_bytes > limit / RINGS_SHARE)
 		return false;
-	most = limit - (limit / 4 < AMPLE_BYTES ? limit / 4 : AMPLE_BYTES);
+	most = limit - LESSER(limit / 4, AMPLE_BYTES);
 	usage = read_number(group, h->usage, "", 0);
 	return usage <= most || usage <= most + read_number(group, "memory.stat", h->caches[0], 0) +
 					 read_number(group, "memory.stat", h->caches[1], 0);
 }
 
-static bool find_group(const struct hierarchy *h, char group[GROUP_MAX])
+/* @groups is the text of /proc/self/cgroup, after a newline. */
+static bool find_group(const struct hierarchy *h, const char *groups, char group[GROUP_MAX])
 {
-	char text[1536] = "\n";
-	const char *path;
+	const char *path = strstr(groups, h->line);
 
-	ktau_read_file("/proc/self/cgroup", text + 1, sizeof(text) - 2);
-	path = strstr(text, h->line);
 	if (!path)
 		return false;
 	path += strlen(h->line);
@@ -80,15 +86,18 @@ static bool find_group(const struct hierarchy *h, char group[GROUP_MAX])
 
 bool ktau_memory_can_spare(uint64_t rings_bytes)
 {
-	char group[GROUP_MAX];
+	char group[GROUP_MAX], groups[1536] = "\n";
 
+	ktau_read_file("/proc/self/cgroup", groups + 1, sizeof(groups) - 2);
 	for (size_t i = 0; i < CAA_ARRAY_SIZE(hierarchies); i++) {
 		const struct hierarchy *h = &hierarchies[i];
 
-		if (!find_group(h, group))
+		if (!find_group(h, groups, group))
 			continue;
 		for (; strlen(group) >= strlen(h->mount); *strrchr(group, '/') = '\0') {
-			if (!group_can_spare(h, group, rings_bytes))
+			uint64_t limit = group_limit(h, group);
+
+			if (limit < NO_LIMIT && !group_can_spare(h, group, limit, rings_bytes))
 				return false;
 		}
 	}

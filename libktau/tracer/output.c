@@ -13,9 +13,9 @@
 #include "kernel/device.h"
 #include "tracer/clone.h"
 #include "tracer/held.h"
-#include "tracer/memory.h"
 #include "tracer/output.h"
 #include "tracer/recorder.h"
+#include "tracer/ring.h"
 #include "tracer/watch_open.h"
 
 /* Threads that refill the watch as fast as it is read must not hold up the others. */

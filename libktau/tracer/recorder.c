@@ -91,7 +91,6 @@ static bool init_recorder(struct recorder *t, const uint32_t *off)
 	for (int i = 0; i < RECORDER_STATS; i++)
 		t->stats[i] = &no_stat;
 	t->arena.head->deferred_count = &t->dummy_count;
-	t->ring_mask = t->arena.identity.ring_units - 1;
 	if (settings->trace)
 		t->tracing = settings->slower_than_ns ? TRACING_SLOW : TRACING_ALL;
 	else if (t->clock.kind == KTAU_CLOCK_CYCLES)

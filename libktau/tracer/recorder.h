@@ -75,7 +75,7 @@ struct recorder {
 	struct ktau_clock clock;
 	uint64_t fast_limit;		/* the fast path works below this ring head */
 	struct stack_span stack;	/* and within this part of the running fiber's stack */
-	uint64_t ring_mask;
+	uintptr_t ring_base;		/* where position 0 would lie if this block reached back to it */
 	uint32_t baselines_end;
 	enum tracing tracing;
 	struct ktau_arena arena;
@@ -96,8 +96,8 @@ struct recorder {
 	struct obj_traffic *traffic[KTAU_GET + 1];	/* the latest of each kind, or NULL */
 	struct obj_stat *stats[RECORDER_STATS];	/* a cache, by the quantity's low bits */
 
-	uint64_t ring_limit;		/* records fit in a row below here; 0 in a gap */
-	uint64_t ring_end;		/* records fit below here, and then one REC_GAP */
+	uint64_t ring_limit;		/* @ring_base holds, and records fit, below here; 0 in a gap */
+	uint64_t ring_end;		/* look for room again here; one REC_GAP still fits */
 	uint64_t woken_tail;		/* 1 + the tail when room was last asked for */
 	uint64_t gap_records;
 	bool in_gap;

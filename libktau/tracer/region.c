@@ -20,9 +20,9 @@
 #define MAX_DEPTH	(1 << 20)
 
 /* Whether a boundary needs nothing but the cycle counter and, if it is traced, one unit. */
-static ALWAYS_INLINE bool is_fast(const struct recorder *t, enum rec_record_type type)
+static ALWAYS_INLINE bool is_fast(const struct recorder *t)
 {
-	return t->arena.head->ring_head + (type == REC_ENTER ? 0 : TRACE_SLACK) < t->fast_limit;
+	return t->arena.head->ring_head < t->fast_limit;
 }
 
 static ALWAYS_INLINE void trace(struct recorder *t, const struct frame *frame, uint64_t now,
@@ -32,7 +32,7 @@ static ALWAYS_INLINE void trace(struct recorder *t, const struct frame *frame, u
 
 	if (!t->tracing)
 		return;
-	if (fast || is_fast(t, type)) {
+	if (fast || is_fast(t)) {
 		uint64_t at = head->ring_head;
 
 		ktau_trace_store(t, at, now,
@@ -206,7 +206,7 @@ void ktau_enter(ktau_region_t region)
 	}
 	top = ktau_self.top;
 	node = cached_callee(top, region);
-	if (caa_unlikely(!is_ready(t, top, node, region) || !is_fast(t, REC_ENTER) ||
+	if (caa_unlikely(!is_ready(t, top, node, region) || !is_fast(t) ||
 			 !is_same_fiber(t, ktau_stack_address())))
 		return enter_claimed(region, t);
 	now = ktau_clock_cycles_ns(&t->clock);
@@ -424,7 +424,7 @@ void ktau_leave(ktau_region_t region)
 		return;
 	}
 	top = ktau_self.top;
-	if (caa_unlikely(top->match != region || !is_fast(t, REC_LEAVE) ||
+	if (caa_unlikely(top->match != region || !is_fast(t) ||
 			 !is_same_fiber(t, ktau_stack_address())))
 		return leave_claimed(region, t);
 	now = ktau_clock_cycles_ns(&t->clock);
@@ -459,7 +459,7 @@ size_t ktau_leave_shares(ktau_region_t region, uint64_t *elapsed_ns, struct ktau
 	if (caa_likely(top->match == region)) {
 		uint64_t now = ktau_stamp(&t->clock);
 
-		if (caa_unlikely(!is_fast(t, REC_LEAVE) || !pop_fast(t, top, now))) {
+		if (caa_unlikely(!is_fast(t) || !pop_fast(t, top, now))) {
 			ktau_advance_to(t, now, false);
 			return pop_shares(t, elapsed_ns, out, n);
 		}

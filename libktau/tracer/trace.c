@@ -4,12 +4,12 @@
  *
  * A thread that writes its own data empties the ring when it is half full. Under a collector it
  * never waits, and records that find no room become a gap. The collector may have to wait for a CPU,
- * so it is woken when the ring is a quarter full.
+ * so it is woken when the ring is a quarter full, or holds WAKE_UNITS.
  */
 #include <string.h>
 
-#include "tracer/memory.h"
 #include "tracer/output.h"
+#include "tracer/ring.h"
 #include "tracer/shares.h"
 #include "tracer/trace.h"
 #include "tracer/work.h"
@@ -19,6 +19,12 @@
  * free.
  */
 #define RECORDS_PER_WAKE	4096
+
+/* Waking the collector sooner costs more wake-ups, and waking it later costs more new pages. */
+#define WAKE_UNITS	RING_UNITS(256 << 10)
+
+/* A leave looks for room this many units early, so that no call has to wait for it. */
+#define SLACK_UNITS	32
 
 static uint64_t ring_head(const struct recorder *t)
 {
@@ -32,7 +38,7 @@ static uint64_t ring_used(const struct recorder *t)
 
 static struct rec_record *next_unit(const struct recorder *t)
 {
-	return &t->arena.ring[ring_head(t) & t->ring_mask];
+	return ktau_ring_unit(&t->arena, ring_head(t));
 }
 
 static void commit(struct recorder *t, struct rec_record record)
@@ -63,26 +69,30 @@ static void request_drain(struct recorder *t)
 	ktau_work_end(&work);
 }
 
-/* Have memory for @units more and a REC_GAP. Returns the position at which the memory ends. */
-static uint64_t grow_ring(struct recorder *t, uint64_t units)
+/* Find room for @units more and a REC_GAP. Returns the position at which records must end. */
+static uint64_t find_room(struct recorder *t, uint64_t units)
 {
-	ktau_ring_grow(&t->arena, ring_head(t) + units + 1);
-	t->ring_mask = ktau_ring_units(&t->arena) - 1;
-	return t->arena.ring_ready > t->ring_mask ? UINT64_MAX : t->arena.ring_ready;
+	return ktau_ring_extend(&t->arena, ring_head(t) + units + 1) - 1;
 }
 
-static void renew_limits(struct recorder *t, uint64_t units)
+/* Have the ring emptied if that is due, find room for @units, and set when to look again. */
+static void renew_room(struct recorder *t, uint64_t units)
 {
-	uint64_t memory_end = grow_ring(t, units), size = t->ring_mask + 1;
+	uint64_t size = ktau_ring_capacity(&t->arena), end;
 
-	if (ring_used(t) + units >= (writes_itself(t) ? size / 2 : size / 4))
+	if (ring_used(t) + units >= (writes_itself(t) ? size / 2 : LESSER(size / 4, WAKE_UNITS)))
 		request_drain(t);
-	t->ring_end = ring_head(t) - ring_used(t) + size - 1;
-	if (t->ring_end >= memory_end)
-		t->ring_end = memory_end - 1;
-	t->ring_limit = (ring_head(t) | (size / 8 - 1)) + 1;
-	if (t->ring_limit > t->ring_end)
-		t->ring_limit = t->ring_end;
+	end = find_room(t, units);
+	t->ring_end = LESSER(end, ring_head(t) + units + size / 8);
+}
+
+/* Let the fast paths write to the block that the head is in. */
+static void open_block(struct recorder *t)
+{
+	uint64_t head = ring_head(t);
+
+	t->ring_base = (uintptr_t)next_unit(t) - head * sizeof(struct rec_record);
+	t->ring_limit = LESSER(t->ring_end, ktau_ring_block_end(&t->arena, head));
 }
 
 static void begin_gap(struct recorder *t, uint64_t now)
@@ -91,21 +101,25 @@ static void begin_gap(struct recorder *t, uint64_t now)
 	t->ring_limit = 0;
 	t->gap_records = 0;
 	t->in_gap = true;
-	if (ring_used(t) <= t->ring_mask)
+	if (ring_head(t) < ktau_ring_extend(&t->arena, 0))
 		commit(t, (struct rec_record){ .value = now, .type = REC_GAP });
 }
 
 /* Once the ring is half empty, say what was lost and enter the first @open calls again. */
 static bool end_gap(struct recorder *t, uint64_t now, size_t open)
 {
-	uint64_t memory_end = grow_ring(t, open + 1), size = t->ring_mask + 1;
+	uint64_t size = ktau_ring_capacity(&t->arena);
 
 	if (t->gap_records % RECORDS_PER_WAKE == 0)
 		t->woken_tail = 0;
 	if (ring_used(t) > size / 2)
 		request_drain(t);
-	if (ring_used(t) > size / 2 || open > size / 4 || ring_head(t) + open + 1 >= memory_end)
+	if (ring_used(t) > size / 2 || open > size / 4)
 		return false;
+	if (ring_head(t) + open + 1 > find_room(t, open + 1)) {
+		request_drain(t);
+		return false;
+	}
 
 	commit(t, (struct rec_record){ now, REC_RESUME, 0, 0,
 				       t->gap_records < UINT32_MAX ? t->gap_records : UINT32_MAX });
@@ -119,11 +133,11 @@ static bool end_gap(struct recorder *t, uint64_t now, size_t open)
 /* Make room for @units consecutive units, or start a gap at @now. */
 static bool make_room(struct recorder *t, uint64_t now, uint64_t units, uint64_t slack)
 {
-	uint64_t to_end = t->ring_mask + 1 - (ring_head(t) & t->ring_mask);
+	uint64_t to_end = ktau_ring_block_end(&t->arena, ring_head(t)) - ring_head(t);
 	uint64_t padding = units > to_end ? to_end : 0;
 
-	if (ring_head(t) + padding + units + slack > t->ring_limit)
-		renew_limits(t, padding + units + slack);
+	if (ring_head(t) + padding + units + slack > t->ring_end)
+		renew_room(t, padding + units + slack);
 	if (ring_head(t) + padding + units > t->ring_end) {
 		begin_gap(t, now);
 		return false;
@@ -131,6 +145,7 @@ static bool make_room(struct recorder *t, uint64_t now, uint64_t units, uint64_t
 	if (padding)
 		commit(t,
 		       (struct rec_record){ .value = now, .type = REC_PAD, .extra = padding - 1 });
+	open_block(t);
 	return true;
 }
 
@@ -140,7 +155,7 @@ static bool reserve_record(struct recorder *t, const struct rec_record *record, 
 	bool leaves = record->type == REC_LEAVE || record->type == REC_FORCED;
 
 	if ((!t->in_gap || end_gap(t, record->value, open)) &&
-	    make_room(t, record->value, 1 + record->extra, leaves ? TRACE_SLACK : 0))
+	    make_room(t, record->value, 1 + record->extra, leaves ? SLACK_UNITS : 0))
 		return true;
 	t->gap_records++;
 	ktau_recorder_lose(t, LOST_TRACE_RECORDS);
@@ -273,7 +288,7 @@ void ktau_trace_boundary(struct recorder *t, const struct frame *frame, enum rec
 			put_slow_leave(t, frame, type);
 	} else if (put_boundary(t, frame, t->last_ns, type, flags)) {
 		put_counters(t);
-		t->fast_limit = may_be_fast(t) ? t->ring_limit : 0;
+		t->fast_limit = may_be_fast(t) ? LESSER(t->ring_limit, t->ring_end - SLACK_UNITS) : 0;
 	}
 	drain_kernel_ring(t, type != REC_ENTER);
 }

@@ -7,9 +7,6 @@
 
 #define PREFETCH_BYTES	1024
 
-/* A leave looks for room this many units early, so that no call has to wait for it. */
-#define TRACE_SLACK	32
-
 /*
  * The slow path of tracing an enter or a leave. @frame is about to be pushed or popped at
  * t->last_ns.
@@ -30,7 +27,7 @@ void ktau_trace_break(struct recorder *t);
 static ALWAYS_INLINE uint64_t *ktau_trace_store(struct recorder *t, uint64_t at, uint64_t now,
 						struct rec_record record)
 {
-	uint64_t *words = (uint64_t *)&t->arena.ring[at & t->ring_mask];
+	uint64_t *words = (uint64_t *)(t->ring_base + at * sizeof(record));
 
 	/*
 	 * The ring is larger than the inner caches, and the collector was the last to touch its
