@@ -218,16 +218,14 @@ void ktau_enter(ktau_region_t region)
 }
 
 /*
- * The histogram bucket of @ns, numbered through all octaves. The exponent of a double and the first
- * four bits of its mantissa give that number.
+ * The histogram bucket of @ns, numbered through all octaves. This has no branch: the time of a very
+ * short call falls on either side of the first octave's end, which a CPU cannot predict.
  */
 static ALWAYS_INLINE uint64_t bucket_of(uint64_t ns)
 {
-	const double real = (int64_t)ns;
-	uint64_t bits;
+	unsigned int shift = __builtin_clzll(OCTAVE_STEPS) - __builtin_clzll(ns | OCTAVE_STEPS);
 
-	memcpy(&bits, &real, sizeof(bits));
-	return ns < OCTAVE_STEPS ? ns : (bits >> 48) - (1023 + 3) * OCTAVE_STEPS;
+	return shift * OCTAVE_STEPS + (ns >> shift);
 }
 
 /* The part of the histogram that holds @bucket, if it is at hand; else NULL. */
