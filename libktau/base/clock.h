@@ -32,7 +32,16 @@ static inline uint64_t ktau_cycles(void)
 /* Now, on a clock of the kind KTAU_CLOCK_CYCLES. Never a system call. */
 static inline uint64_t ktau_clock_cycles_ns(const struct ktau_clock *clock)
 {
+#ifdef __x86_64__
+	uint64_t low, high;
+
+	/* The counter comes in halves. To scale each is exact, and quicker than a shift of 128 bits. */
+	asm volatile("rdtsc" : "=a"(low), "=d"(high));
+	return (uint64_t)((__uint128_t)(low << 32) * clock->mult >> 64) +
+	       (high * clock->mult + clock->offset);
+#else
 	return (uint64_t)((__uint128_t)ktau_cycles() * clock->mult >> 32) + clock->offset;
+#endif
 }
 
 /* CLOCK_MONOTONIC or CLOCK_REALTIME, which cannot fail. Some clock sources make a system call. */

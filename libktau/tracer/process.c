@@ -195,13 +195,13 @@ unsigned int ktau_status(void)
 	unsigned int status = ktau_config.status;
 	uint32_t off;
 
-	if (!ktau_config.records)
+	if (caa_unlikely(!ktau_config.records))
 		return 0;
-	off = load_acquire(&process->has_arena) ? uatomic_read(&process->arena.head->off) :
-						  ktau_config.off;
+	off = caa_likely(load_acquire(&process->has_arena)) ?
+	      uatomic_read(&process->arena.head->off) : ktau_config.off;
 	if (off)
 		status |= KTAU_STATUS_OFF;
-	if (ktau_self.own_depth)
+	if (caa_unlikely(ktau_self.own_depth))
 		status |= KTAU_STATUS_OWN_WORK;
 	return status;
 }

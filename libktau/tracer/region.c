@@ -153,7 +153,7 @@ static ALWAYS_INLINE struct obj_node *cached_callee(const struct frame *top, uin
 static ALWAYS_INLINE bool is_ready(const struct recorder *t, const struct frame *top,
 				   const struct obj_node *node, uint32_t region)
 {
-	return node->row.region == region && !node->region->span.flags && top != ktau_self.last &&
+	return caa_likely(node->row.region == region) && !node->region->span.flags && top != ktau_self.last &&
 	       !uatomic_read(t->off);
 }
 
@@ -234,7 +234,7 @@ static ALWAYS_INLINE struct obj_octave *cached_octave(const struct obj_region *r
 {
 	struct obj_octave *octave = region->octaves[bucket / OCTAVE_STEPS % REGION_OCTAVES];
 
-	return octave->octave == (uint32_t)(bucket / OCTAVE_STEPS) ? octave : NULL;
+	return caa_likely(octave->octave == (uint32_t)(bucket / OCTAVE_STEPS)) ? octave : NULL;
 }
 
 /*

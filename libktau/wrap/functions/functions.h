@@ -45,7 +45,7 @@ static inline struct fn_slot *fn_slot(struct fn_table *table, uintptr_t address,
 		struct fn_slot *slot = &table->slots[i & table->mask];
 
 		*key = load_acquire(&slot->address);
-		if (*key == address || !*key)
+		if (caa_likely(*key == address) || !*key)
 			return slot;
 	}
 }
@@ -57,7 +57,7 @@ static inline uint64_t fn_lookup(uintptr_t address)
 	struct fn_slot *slot;
 	uintptr_t key;
 
-	if (!table)
+	if (caa_unlikely(!table))
 		return 0;
 	slot = fn_slot(table, address, &key);
 	return key ? load_acquire(&slot->value) : 0;

@@ -203,7 +203,7 @@ static inline void stack_push(uintptr_t function, uintptr_t sp, uintptr_t caller
 	};
 	stack.top = top + 1;
 	set_busy(false);
-	if (region)
+	if (caa_likely(region))
 		ktau_enter(region);
 }
 
@@ -238,7 +238,7 @@ static inline __attribute__((always_inline)) void enter(uintptr_t function, uint
 
 	if (!(status & KTAU_STATUS_RECORDS))
 		return;
-	if (stack.busy) {
+	if (caa_unlikely(stack.busy)) {
 		ktau_lose("function_calls", 1);
 		return;
 	}
@@ -322,7 +322,7 @@ static inline void stack_pop(void)
 
 	stack.top--;
 	set_busy(false);
-	if (region)
+	if (caa_likely(region))
 		ktau_leave(region);
 }
 
