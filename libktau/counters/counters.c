@@ -2,59 +2,95 @@
 /* Opening and closing counters. Each set is a watch that covers one thread. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/atomic.h"
 #include "base/error.h"
 #include "counters.h"
+#include "events/eventlist.h"
+#include "kernel/container.h"
 #include "kernel/device.h"
 
 __thread uint64_t ktau_thread_serial __attribute__((tls_model("initial-exec"))) = KTAU_NO_SERIAL;
 
-static int no_memory(void)
+static const char *place_name(const struct ktau_eventlist *list, size_t i)
 {
-	ktau_fail(-ENOMEM, "out of memory for the counters");
-	return -ENOMEM;
+	return list->names[list->selected[i].cell];
+}
+
+static size_t set_bytes(const struct ktau_eventlist *list)
+{
+	size_t bytes = getpagesize() - sizeof(struct ktau_owner) + sizeof(struct ktau_counters);
+
+	for (size_t i = 0; i < list->nr_selected; i++)
+		bytes += sizeof(struct ktau_counter) + sizeof(struct ktau_reading) + sizeof(char *) +
+			 strlen(place_name(list, i)) + 1;
+	return bytes;
+}
+
+/* Map a set that has the size and the names of @list. */
+static int map_set(const struct ktau_eventlist *list, struct ktau_counters **out)
+{
+	size_t bytes = set_bytes(list);
+	char *page = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct ktau_counters *c;
+	char *text;
+
+	if (page == MAP_FAILED)
+		return ktau_fail(-ENOMEM, "out of memory for the counters");
+	c = (struct ktau_counters *)(page + getpagesize() - sizeof(c->owner));
+	c->set_bytes = bytes;
+	c->size = list->nr_selected;
+	c->scratch = (struct ktau_reading *)(c->places + c->size);
+	c->names = (const char **)(c->scratch + c->size);
+	text = (char *)(c->names + c->size);
+	for (size_t i = 0; i < c->size; i++) {
+		c->names[i] = text;
+		text = stpcpy(text, place_name(list, i)) + 1;
+	}
+	*out = c;
+	return 0;
+}
+
+static void *owner_page(struct ktau_counters *c)
+{
+	return (char *)c + sizeof(c->owner) - getpagesize();
 }
 
 static int set_owner(struct ktau_counters *c)
 {
 	static uint64_t last_serial;
-	void *page = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			  -1, 0);
 
-	if (page == MAP_FAILED)
-		return no_memory();
-	c->owner = page;
-	if (madvise(page, getpagesize(), MADV_WIPEONFORK))
+	if (madvise(owner_page(c), getpagesize(), MADV_WIPEONFORK))
 		return ktau_fail(-errno, "cannot guard the counters against fork: madvise: %s",
 				 ktau_strerror(errno));
 
 	if (ktau_thread_serial == KTAU_NO_SERIAL)
 		ktau_thread_serial = uatomic_add_return(&last_serial, 1);
-	c->owner->serial = ktau_thread_serial;
+	c->owner.serial = ktau_thread_serial;
 	return 0;
 }
 
-static void bind_places(struct ktau_counters *c, const struct ktau_container *container)
+static void bind_places(struct ktau_counters *c, const struct ktau_eventlist *list,
+			const struct ktau_container *container)
 {
-	const struct ktau_cell *cells = (const void *)((const char *)container +
-						       container->cells_offset);
+	const struct ktau_cell *cells = ktau_container_cells(container);
 
 	c->container = container;
 	c->clock = container->clock;
 	c->user = &cells[KTAU_EV_USER];
 	c->first_user = c->size;
 	for (size_t i = c->size; i--;) {
-		c->places[i].cell = &cells[c->list.selected[i].cell];
+		c->places[i].cell = &cells[list->selected[i].cell];
 		if (c->places[i].cell == c->user)
 			c->first_user = i;
 	}
-	c->owner->fast_serial = c->first_user ? c->owner->serial : 0;
+	c->owner.fast_serial = c->first_user ? c->owner.serial : 0;
 }
 
-static int start(struct ktau_counters *c, int fd)
+static int start(struct ktau_counters *c, const struct ktau_eventlist *list, int fd)
 {
 	const struct ktau_container *container;
 	struct ktau_watch_info info;
@@ -69,8 +105,8 @@ static int start(struct ktau_counters *c, int fd)
 	err = ktau_device_map(fd, &info, &container);
 	if (err)
 		return err;
-	c->map_bytes = info.map_bytes;
-	bind_places(c, container);
+	c->container_bytes = info.map_bytes;
+	bind_places(c, list, container);
 	return 0;
 }
 
@@ -79,7 +115,6 @@ static int create(int fd, const char *events, struct ktau_counters **out)
 {
 	struct ktau_create request = {};
 	struct ktau_eventlist list;
-	struct ktau_counters *c;
 	int err;
 
 	err = ktau_eventlist_resolve(&list, fd, events, KTAU_LIST_ONE_PLACE);
@@ -87,29 +122,21 @@ static int create(int fd, const char *events, struct ktau_counters **out)
 		err = ktau_fail(-EINVAL,
 				"the event list is empty: name some events, in the call or in KTAU_EVENT");
 	err = err ?: ktau_eventlist_create(&list, fd, &request);
-	c = err ? NULL : calloc(1, sizeof(*c) + list.nr_selected * sizeof(*c->places));
-	if (!c) {
-		ktau_eventlist_free(&list);
-		return err ?: no_memory();
-	}
-	c->list = list;
-	c->size = list.nr_selected;
-	*out = c;
-	return start(c, fd);
+	err = err ?: map_set(&list, out);
+	if (!err && *out)
+		err = start(*out, &list, fd);
+	ktau_eventlist_free(&list);
+	return err;
 }
 
 /*
  * Take the readings that later ones are relative to. The open's own work must not count, including
- * its page faults. So a first read touches every page, and the scratch space is not freed until the
- * close.
+ * its page faults. So a first read touches every page.
  */
 static int take_base(struct ktau_counters *c)
 {
 	int err = 0;
 
-	c->scratch = malloc(c->size * sizeof(*c->scratch));
-	if (!c->scratch)
-		return no_memory();
 	for (int round = 0; round < 2 && !err; round++) {
 		err = ktau_counters_read(c, c->scratch, c->size);
 		for (size_t i = 0; i < c->size && !err; i++) {
@@ -159,7 +186,7 @@ size_t ktau_counters_size(const struct ktau_counters *c)
 
 const char *ktau_counters_name(const struct ktau_counters *c, size_t i)
 {
-	return i < ktau_counters_size(c) ? c->list.names[c->list.selected[i].cell] : NULL;
+	return i < ktau_counters_size(c) ? c->names[i] : NULL;
 }
 
 void ktau_counters_close(struct ktau_counters *c)
@@ -169,12 +196,8 @@ void ktau_counters_close(struct ktau_counters *c)
 	if (!c)
 		return;
 	/* A forked child has no container, and may have mapped something else in its place. */
-	if (c->container && c->owner->serial)
-		munmap((void *)c->container, c->map_bytes);
-	if (c->owner)
-		munmap(c->owner, getpagesize());
-	ktau_eventlist_free(&c->list);
-	free(c->scratch);
-	free(c);
+	if (c->container && c->owner.serial)
+		munmap((void *)c->container, c->container_bytes);
+	munmap(owner_page(c), c->set_bytes);
 	errno = saved_errno;
 }

@@ -3,22 +3,16 @@
 #ifndef KTAU_COUNTERS_H
 #define KTAU_COUNTERS_H
 
-#include <stdbool.h>
-
 #include <ktau.h>
-
-#include "events/eventlist.h"
+#include <linux/ktau.h>
 
 /* One place of the list. */
 struct ktau_counter {
-	const volatile struct ktau_cell *cell;
 	struct ktau_reading base;	/* at the open */
-};
+	const struct ktau_cell *cell;
+} __attribute__((aligned(16)));
 
-/*
- * Identifies the thread that may read a set. It has its own page, which the kernel zeroes at any
- * fork.
- */
+/* Identifies the thread that may read a set. */
 struct ktau_owner {
 	uint64_t serial;	/* the opener's ktau_thread_serial */
 	uint64_t fast_serial;	/* the same, or 0 if the first place is user */
@@ -27,17 +21,22 @@ struct ktau_owner {
 /*
  * A set belongs to the thread that opened it, and only that thread may read it. No field changes
  * between the open and the close, so there is no lock. The kernel writes @container.
+ *
+ * The set is mapped so that a page ends after @owner, and the kernel zeroes that page at any fork.
+ * After @places, the mapping holds what @scratch and @names point to. Nothing is on the heap, where
+ * a leak checker would find no pointer to it.
  */
 struct ktau_counters {
-	struct ktau_owner *owner;
-	const volatile struct ktau_container *container;
-	const volatile struct ktau_cell *user;	/* which stays zero */
+	struct ktau_owner owner;
+	const struct ktau_container *container;
+	const struct ktau_cell *user;		/* which stays zero */
 	size_t size;
 	size_t first_user;			/* the first place of user, or @size */
 	struct ktau_clock clock;
-	size_t map_bytes;
+	size_t container_bytes;
+	size_t set_bytes;			/* of its mapping */
 	struct ktau_reading *scratch;		/* of the open */
-	struct ktau_eventlist list;
+	const char **names;			/* of the places */
 	struct ktau_counter places[];
 };
 

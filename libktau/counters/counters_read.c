@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
-/*
- * Reading counters: the loop of struct ktau_container. The kernel writes a
- * container only between two instructions of its thread, so volatile loads, which
- * the compiler keeps in order, are all the barriers that it needs.
- */
+/* Reading counters: the loop of struct ktau_container. */
 #include <errno.h>
 
 #include "base/atomic.h"
 #include "base/clock.h"
 #include "counters.h"
+#include "kernel/container.h"
 
 #define PLAIN_TRIES	3
 #define BLOCKS		8192
@@ -18,9 +15,9 @@ typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
 
 static inline void load(struct ktau_reading *out, const struct ktau_counter *place)
 {
-	const volatile struct ktau_cell *cell = place->cell;
+	const struct ktau_cell *cell = place->cell;
 
-	*(pair *)out = *(const volatile pair *)cell - *(const pair *)&place->base;
+	*(pair *)out = *(const pair *)cell - *(const pair *)__builtin_assume_aligned(&place->base, 16);
 	out->excl_ns = cell->excl_ns - place->base.excl_ns;
 }
 
@@ -40,7 +37,7 @@ static inline uint64_t early_time(const struct ktau_counters *c, size_t n)
 /* Call this inside the retry loop. A suspend can change the offset of the clock. */
 static inline uint64_t user_time(const struct ktau_counters *c, uint64_t early)
 {
-	uint64_t now = early ?: ktau_clock_cycles_ns((const struct ktau_clock *)&c->container->clock);
+	uint64_t now = early ?: ktau_clock_cycles_ns(&c->container->clock);
 	uint64_t last = c->container->last_ns;
 
 	return (now > last ? now : last) - c->container->user_base_ns;
@@ -115,10 +112,10 @@ static __attribute__((noinline)) int read_contended(const struct ktau_counters *
 	do {
 		early = early_time(c, n);
 		do {
-			seq = c->container->seq;
+			seq = ktau_read_begin(c->container);
 			load_busy(c, out, n, &busy);
 			user = c->first_user < n ? user_time(c, early) : 0;
-		} while (c->container->seq != seq);
+		} while (ktau_read_retry(c->container, seq));
 	} while (find_busy(c, out, n, &busy));
 	return finish(c, out, n, user);
 }
@@ -132,10 +129,10 @@ static __attribute__((noinline)) int read_many(const struct ktau_counters *c,
 		return -EINVAL;
 	early = early_time(c, n);
 	for (int i = 0; i < PLAIN_TRIES; i++) {
-		seq = c->container->seq;
+		seq = ktau_read_begin(c->container);
 		load_range(c, out, 0, n);
 		user = c->first_user < n ? user_time(c, early) : 0;
-		if (c->container->seq == seq)
+		if (!ktau_read_retry(c->container, seq))
 			return finish(c, out, n, user);
 	}
 	return read_contended(c, out, n);
@@ -146,9 +143,9 @@ static inline int read_user(const struct ktau_counters *c, struct ktau_reading *
 	uint64_t seq, user;
 
 	do {
-		seq = c->container->seq;
+		seq = ktau_read_begin(c->container);
 		user = user_time(c, 0) - c->places->base.excl_ns;
-	} while (caa_unlikely(c->container->seq != seq));
+	} while (caa_unlikely(ktau_read_retry(c->container, seq)));
 	*out = (struct ktau_reading){ .incl_ns = user, .excl_ns = user };
 	return c->container->end_ns ? -ESTALE : 0;
 }
@@ -158,26 +155,38 @@ static __attribute__((noinline)) int read_any(const struct ktau_counters *c,
 {
 	if (caa_unlikely(!c))
 		return -EINVAL;
-	if (caa_unlikely(c->owner->serial != ktau_thread_serial))
-		return c->owner->serial ? -EPERM : -ESTALE;
+	if (caa_unlikely(c->owner.serial != ktau_thread_serial))
+		return c->owner.serial ? -EPERM : -ESTALE;
 	if (n == 1 && !c->first_user && c->clock.kind == KTAU_CLOCK_CYCLES)
 		return read_user(c, out);
 	return read_many(c, out, n);
 }
 
 /* Reading one counter is the hot path, so every other case is handled out of line. */
-int ktau_counters_read(const struct ktau_counters *c, struct ktau_reading *out, size_t n)
+static inline int read_one(const struct ktau_counters *c, struct ktau_reading *out)
 {
-	const volatile struct ktau_container *container;
+	const struct ktau_container *container;
+	int64_t failed;
 	uint64_t seq;
 
-	if (caa_unlikely(!c || n != 1 || c->owner->fast_serial != ktau_thread_serial))
-		return read_any(c, out, n);
+	if (caa_unlikely(!c || c->owner.fast_serial != ktau_thread_serial))
+		return read_any(c, out, 1);
 
 	container = c->container;
-	seq = container->seq;
+	seq = ktau_read_begin(container);
 	load(out, c->places);
-	if (caa_unlikely(container->seq != seq || container->end_ns))
-		return read_any(c, out, n);
-	return 0;
+	failed = ktau_read_retry(container, seq) | container->end_ns;
+	/* @failed is never negative. To return it as the 0 of success saves an instruction. */
+	return caa_unlikely(failed > 0) ? read_any(c, out, 1) : failed;
+}
+
+int ktau_counters_read_one(const struct ktau_counters *c, struct ktau_reading *out)
+{
+	return read_one(c, out);
+}
+
+/* The parentheses keep the name from <ktau.h>'s macro. */
+int (ktau_counters_read)(const struct ktau_counters *c, struct ktau_reading *out, size_t n)
+{
+	return n == 1 ? read_one(c, out) : read_any(c, out, n);
 }

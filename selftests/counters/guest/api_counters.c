@@ -124,6 +124,7 @@ TEST(arguments_are_checked_and_nothing_is_left_behind)
 	EXPECT_EQ(NULL, ktau_counters_name(c, 2));
 	EXPECT_EQ(-EINVAL, ktau_counters_read(c, r, 3));
 	EXPECT_EQ(0, ktau_counters_read(c, NULL, 0));
+	EXPECT_EQ(-EINVAL, ktau_counters_read(NULL, r, 1));
 	EXPECT_EQ(0, ktau_counters_read(c, r, 1));
 	EXPECT_EQ(77U, r[1].calls);
 	EXPECT_EQ(lowest, dup(0));
@@ -131,6 +132,23 @@ TEST(arguments_are_checked_and_nothing_is_left_behind)
 	ktau_counters_close(NULL);
 	EXPECT_EQ(EDOM, errno);
 	EXPECT_FALSE(file_has("/proc/self/maps", "/dev/ktau"));
+}
+
+TEST(every_way_to_read_one_counter_gives_its_count)
+{
+	struct ktau_counters *c = must_open("sys_getppid user");
+	struct ktau_reading r[3] = {};
+
+	for (int i = 0; i < 5; i++)
+		syscall(SYS_getppid);
+	EXPECT_EQ(0, ktau_counters_read(c, &r[0], 1));
+	EXPECT_EQ(0, ktau_counters_read_one(c, &r[1]));
+	/* The function itself, which a pointer to it or another language reaches. */
+	EXPECT_EQ(0, (ktau_counters_read)(c, &r[2], 1));
+	EXPECT_EQ(5U, r[0].calls);
+	EXPECT_EQ(0, memcmp(&r[0], &r[1], sizeof(*r)));
+	EXPECT_EQ(0, memcmp(&r[0], &r[2], sizeof(*r)));
+	ktau_counters_close(c);
 }
 
 TEST(a_fifth_set_is_refused_until_one_is_closed)
