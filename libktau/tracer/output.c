@@ -33,11 +33,6 @@ static struct rec_drain drain;
 /* Several processes may be appending to the held file. This does hold in a forked child. */
 static bool file_is_shared;
 
-static bool is_self_written(bool handed_over)
-{
-	return !handed_over || uatomic_read(&ktau_process->standalone);
-}
-
 static bool is_closed(void)
 {
 	return load_acquire(&ktau_process->arena.head->off) & ARENA_CLOSED;
@@ -65,7 +60,7 @@ static bool is_over(void)
 /* The device, if the kernel's messages are this process's to write. */
 static int open_kernel(void)
 {
-	return is_self_written(ktau_process->handed_over) ? ktau_watch_open() : -ENOENT;
+	return ktau_is_self_written(ktau_process->handed_over) ? ktau_watch_open() : -ENOENT;
 }
 
 static void describe_watch(int fd)
@@ -109,7 +104,7 @@ static int open_file(void)
 /* Under a collector a failure needs no warning, because what it costs can be counted. */
 static void need_file(void)
 {
-	if (!ktau_process->writing && open_file() && is_self_written(ktau_process->handed_over))
+	if (!ktau_process->writing && open_file() && ktau_is_self_written(ktau_process->handed_over))
 		ktau_warn(ktau_last_error());
 }
 
@@ -168,7 +163,7 @@ static int drain_threads(void)
 	int err = 0;
 
 	cds_list_for_each_entry(t, &ktau_process->threads, link) {
-		if (is_self_written(t->handed_over))
+		if (ktau_is_self_written(t->handed_over))
 			err = ktau_drain_arena(&drain, &t->arena) ?: err;
 	}
 	return err;
@@ -182,7 +177,7 @@ static void drain_round(struct recorder *t, bool kernel)
 	ktau_device_close(fd);
 	if (ktau_config.settings.slower_than_ns)
 		drain_threads();
-	else if (t && is_self_written(t->handed_over))
+	else if (t && ktau_is_self_written(t->handed_over))
 		ktau_drain_arena(&drain, &t->arena);
 	ktau_drain_filter(&drain);
 }
@@ -190,7 +185,7 @@ static void drain_round(struct recorder *t, bool kernel)
 /* Without the names of its regions, what was just written could not be read after a crash. */
 static void write_new_names(void)
 {
-	if (is_self_written(ktau_process->handed_over) &&
+	if (ktau_is_self_written(ktau_process->handed_over) &&
 	    (ktau_process->nr_left_to_collector ||
 	     ktau_arena_has_new_names(&ktau_process->arena)))
 		write_process();
@@ -244,7 +239,7 @@ void ktau_output_thread(struct recorder *t)
 	pthread_mutex_lock(&ktau_process->lock);
 	t->exited = true;
 	ktau_process->nr_exited++;
-	if (!is_self_written(t->handed_over) || is_over()) {
+	if (!ktau_is_self_written(t->handed_over) || is_over()) {
 		ktau_process->nr_left_to_collector++;
 		discard(t);
 	} else if (has_descriptors()) {
@@ -263,10 +258,10 @@ static bool has_output(void)
 	if (is_closed())
 		return false;
 	cds_list_for_each_entry(t, &ktau_process->threads, link) {
-		if (is_self_written(t->handed_over))
+		if (ktau_is_self_written(t->handed_over))
 			return true;
 	}
-	return ktau_process->writing || is_self_written(ktau_process->handed_over);
+	return ktau_process->writing || ktau_is_self_written(ktau_process->handed_over);
 }
 
 static int write_arenas(bool last)
@@ -275,10 +270,10 @@ static int write_arenas(bool last)
 	struct recorder *t;
 
 	cds_list_for_each_entry(t, &ktau_process->threads, link) {
-		if (is_self_written(t->handed_over))
+		if (ktau_is_self_written(t->handed_over))
 			err = write_thread(t, last) ?: err;
 	}
-	if (is_self_written(ktau_process->handed_over))
+	if (ktau_is_self_written(ktau_process->handed_over))
 		err = write_process() ?: err;
 	return err;
 }

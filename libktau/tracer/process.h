@@ -81,6 +81,12 @@ struct process {
 extern struct config ktau_config HIDDEN;
 extern struct process *ktau_process HIDDEN;
 
+/* Whether the process must write an arena out itself, given whether that was @handed_over. */
+static inline bool ktau_is_self_written(bool handed_over)
+{
+	return !handed_over || uatomic_read(&ktau_process->standalone);
+}
+
 /* A bit of arena_head.off that the process sets as it exits. */
 #define ARENA_ENDING	(1U << 2)
 

@@ -147,8 +147,11 @@ static inline struct ktau_hints *ktau_hints(void)
 	return ktau_self.generation == ktau_process->generation ? ktau_self.hints : NULL;
 }
 
-/* If the thread should record and cannot, this counts @loss, unless that is ARENA_LOSSES. */
+/* claim.c: if the thread should record and cannot, this counts @loss, unless it is ARENA_LOSSES. */
 struct recorder *ktau_claim_slow(uintptr_t frame, enum arena_loss loss);
+
+/* Repair @t after a signal handler has jumped out of a call into the library. */
+void ktau_recorder_recover(struct recorder *t);
 
 static ALWAYS_INLINE uintptr_t ktau_stack_address(void)
 {

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "format/causes.h"
+#include "kernel/container.h"
 #include "tracer/memory.h"
 #include "tracer/recorder.h"
 #include "tracer/shares.h"
@@ -180,19 +181,14 @@ static ALWAYS_INLINE bool charge_cell(struct recorder *t, struct cell_state *sta
 	return true;
 }
 
-static const struct ktau_cell *cells_of(const struct ktau_container *c)
-{
-	return (const void *)((const char *)c + c->cells_offset);
-}
-
 #define for_each_changed_cell(i, c)								\
 	for (uint32_t end_ = ktau_config.watch.nr_cells, left_ = end_,				\
 	     i = uatomic_read(&(c)->changed); i < end_ && left_--;				\
-	     i = uatomic_read(&cells_of(c)[i].next))
+	     i = uatomic_read(&ktau_container_cells(c)[i].next))
 
 static ALWAYS_INLINE struct change read_cell(const struct ktau_container *c, uint32_t i)
 {
-	const struct ktau_cell *cell = &cells_of(c)[i];
+	const struct ktau_cell *cell = &ktau_container_cells(c)[i];
 	struct change change = {
 		.cell = i,
 		.total.calls = uatomic_read(&cell->calls),
@@ -249,9 +245,8 @@ uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late)
 	if (late)
 		ktau_arena_top_up(&t->arena);
 	for (int pass = 0; pass < MAX_PASSES; pass++) {
-		uint64_t seq = uatomic_read(&c->seq), kernel_ns;
+		uint64_t seq = ktau_read_begin(c), kernel_ns;
 
-		cmm_barrier();
 		charge_changed_cells(t);
 		if (cycles && (follow_clock(t) || late))
 			now = ktau_clock_cycles_ns(&t->clock);
@@ -259,8 +254,7 @@ uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late)
 		if (now < kernel_ns)
 			now = kernel_ns;
 		t->user_base_ns = uatomic_read(&c->user_base_ns);
-		cmm_barrier();
-		if (uatomic_read(&c->seq) == seq) {
+		if (!ktau_read_retry(c, seq)) {
 			t->seq = seq;
 			uatomic_set(&ktau_self.hints->ack, seq);
 			break;
@@ -284,9 +278,8 @@ struct changes {
 static bool read_changes(const struct recorder *t, struct changes *all)
 {
 	const struct ktau_container *c = t->container;
-	uint64_t seq = uatomic_read(&c->seq);
+	uint64_t seq = ktau_read_begin(c);
 
-	cmm_barrier();
 	all->count = 0;
 	all->slept = false;
 	for_each_changed_cell(i, c) {
@@ -296,8 +289,7 @@ static bool read_changes(const struct recorder *t, struct changes *all)
 	}
 	all->kernel_ns = uatomic_read(&c->user_base_ns) - t->user_base_ns;
 	all->now = ktau_stamp(&t->clock);
-	cmm_barrier();
-	return uatomic_read(&c->seq) == seq;
+	return !ktau_read_retry(c, seq);
 }
 
 /* Nothing is acknowledged, so the next boundary finds the same cells and charges the rest. */
@@ -342,93 +334,4 @@ void ktau_advance_partly(struct recorder *t, uint64_t time_ns)
 	if (ktau_container_changed(t))
 		charge_kernel_partly(t, time_ns);
 	ktau_charge(t, ktau_self.top->node, time_ns);
-}
-
-uint64_t ktau_now_delays(struct ktau_delays *out)
-{
-	struct recorder *t = ktau_claim();
-	const struct ktau_cell *cells;
-	uint64_t now, seq;
-
-	*out = (struct ktau_delays){};
-	if (!t)
-		return ktau_now();
-	do {
-		seq = uatomic_read(&t->container->seq);
-		cmm_barrier();
-		if (t->has_kernel) {
-			cells = cells_of(t->container);
-			out->blocked_ns = uatomic_read(&cells[KTAU_EV_BLOCKED].excl_ns);
-			out->stolen_ns = uatomic_read(&cells[KTAU_EV_SUM_SCHEDULE].excl_ns) +
-					 uatomic_read(&cells[KTAU_EV_IRQ].excl_ns) +
-					 uatomic_read(&cells[KTAU_EV_SOFTIRQ].excl_ns) - out->blocked_ns;
-		}
-		now = ktau_stamp(&t->clock);
-		cmm_barrier();
-	} while (uatomic_read(&t->container->seq) != seq);
-	ktau_release(t);
-	return now;
-}
-
-/* Store the innermost call's shares of the cells that are @built_in, or of the others. */
-static size_t list_shares(const struct recorder *t, bool built_in, struct ktau_share *out,
-			  size_t count, size_t n)
-{
-	for (uint32_t i = ktau_self.top->first_baseline; i < t->baselines_end; i++) {
-		const struct call_baseline *baseline = &t->call_baselines[i];
-		const struct cell_state *state = baseline->state;
-
-		if ((state->cell < KTAU_EV_FIRST_SYSCALL) != built_in)
-			continue;
-		if (count < n)
-			out[count] = (struct ktau_share){
-				state->cell, 0, ktau_reading_sub(state->total, baseline->total)
-			};
-		count++;
-	}
-	return count;
-}
-
-size_t ktau_list_shares(const struct recorder *t, struct ktau_share *out, size_t n)
-{
-	if (t->baselines_end == ktau_self.top->first_baseline)
-		return 0;
-	return list_shares(t, false, out, list_shares(t, true, out, 0, n), n);
-}
-
-size_t ktau_call_shares(uint64_t *elapsed_ns, struct ktau_share *out, size_t n)
-{
-	struct recorder *t = ktau_claim();
-	size_t count = 0;
-
-	*elapsed_ns = 0;
-	if (!t)
-		return 0;
-	if (ktau_depth() && t->skipped_ns != t->last_ns) {
-		*elapsed_ns = ktau_advance(t, false) - ktau_self.top->start_ns;
-		count = ktau_list_shares(t, out, n);
-	}
-	ktau_release(t);
-	return count;
-}
-
-size_t ktau_lap_shares(uint64_t *now_ns, struct ktau_share *out, size_t n)
-{
-	struct recorder *t = ktau_claim();
-	size_t count = 0;
-
-	*now_ns = 0;
-	if (!t)
-		return 0;
-	*now_ns = ktau_advance(t, false);
-	for (; t->lap && count < n; t->lap = t->lap->next_in_lap) {
-		struct cell_state *state = t->lap;
-
-		out[count++] = (struct ktau_share){
-			state->cell, 0, ktau_reading_sub(state->total, state->lap)
-		};
-		state->in_lap = false;
-	}
-	ktau_release(t);
-	return count;
 }

@@ -43,7 +43,7 @@ uint64_t ktau_charge_kernel(struct recorder *t, uint64_t now, bool late);
 /* A boundary at @time_ns, which is after the last one and may have passed: see ktau_leave_at(). */
 void ktau_advance_partly(struct recorder *t, uint64_t time_ns);
 
-/* ktau_call_shares(), as of the last boundary. */
+/* queries.c: ktau_call_shares(), as of the last boundary. */
 size_t ktau_list_shares(const struct recorder *t, struct ktau_share *out, size_t n);
 
 /* The innermost call is ending, so its baselines pass to its caller. */

@@ -47,11 +47,6 @@ static void commit(struct recorder *t, struct rec_record record)
 	store_release(&t->arena.head->ring_head, ring_head(t) + 1 + record.extra);
 }
 
-static bool writes_itself(const struct recorder *t)
-{
-	return !t->handed_over || uatomic_read(&ktau_process->standalone);
-}
-
 /* Have the ring emptied. The request is not repeated until the tail has moved. */
 static void request_drain(struct recorder *t)
 {
@@ -62,9 +57,9 @@ static void request_drain(struct recorder *t)
 		return;
 	t->woken_tail = tail + 1;
 	ktau_work_begin(&work);
-	if (!writes_itself(t))
+	if (!ktau_is_self_written(t->handed_over))
 		ktau_handover(KTAU_HANDOVER_WAKE, -1);
-	if (writes_itself(t))
+	if (ktau_is_self_written(t->handed_over))
 		ktau_output_traces(t);
 	ktau_work_end(&work);
 }
@@ -79,8 +74,9 @@ static uint64_t find_room(struct recorder *t, uint64_t units)
 static void renew_room(struct recorder *t, uint64_t units)
 {
 	uint64_t size = ktau_ring_capacity(&t->arena), end;
+	uint64_t due = ktau_is_self_written(t->handed_over) ? size / 2 : LESSER(size / 4, WAKE_UNITS);
 
-	if (ring_used(t) + units >= (writes_itself(t) ? size / 2 : LESSER(size / 4, WAKE_UNITS)))
+	if (ring_used(t) + units >= due)
 		request_drain(t);
 	end = find_room(t, units);
 	t->ring_end = LESSER(end, ring_head(t) + units + size / 8);
