@@ -215,10 +215,12 @@ static void fork_in_handler(int signal)
 	handled++;
 }
 
+/* The parent prints its peak of resident memory, in KiB. */
 static void signal_forks(void)
 {
 	struct itimerval once = { .it_value.tv_usec = 200 };
 	ktau_region_t region = ktau_region("main");
+	struct rusage usage;
 
 	calls("main", 1);
 	signal(SIGALRM, fork_in_handler);
@@ -232,6 +234,8 @@ static void signal_forks(void)
 	}
 	if (is_child)
 		calls("child", 3);
+	else if (!getrusage(RUSAGE_SELF, &usage))
+		printf("%ld\n", usage.ru_maxrss);
 }
 
 static pthread_key_t key;

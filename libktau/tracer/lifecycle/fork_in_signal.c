@@ -18,11 +18,14 @@ struct fork_copy {
 	char arena[];
 };
 
-/* Segment 0 lies in one mapping with the head and the ring. */
-static struct arena_segment mapping(const struct ktau_arena *arena, unsigned int i)
+/*
+ * The parts that are copied are the head, and then each segment. The ring's records are left out:
+ * nobody reads the copy's, and reading the parent's would give its whole ring memory.
+ */
+static struct arena_segment part(const struct ktau_arena *arena, unsigned int i)
 {
-	return i ? arena->segments[i] :
-		   (struct arena_segment){ (char *)arena->head, arena->mapped_bytes };
+	return i ? arena->segments[i - 1] :
+		   (struct arena_segment){ (char *)arena->head, ktau_arena_ring_offset(arena) };
 }
 
 struct fork_copy *ktau_fork_copy_prepare(void)
@@ -32,16 +35,16 @@ struct fork_copy *ktau_fork_copy_prepare(void)
 	struct fork_copy *copy;
 	char *next;
 
-	for (unsigned int i = 0; i < t->arena.nr_segments; i++)
-		bytes += mapping(&t->arena, i).bytes;
+	for (unsigned int i = 0; i <= t->arena.nr_segments; i++)
+		bytes += part(&t->arena, i).bytes;
 	copy = ktau_alloc_pages(bytes, MADV_NORMAL);
 	if (!copy)
 		return NULL;
 	copy->bytes = bytes;
 	copy->recorder = *t;
 	next = copy->arena;
-	for (unsigned int i = 0; i < t->arena.nr_segments; i++)
-		next = mempcpy(next, mapping(&t->arena, i).base, mapping(&t->arena, i).bytes);
+	for (unsigned int i = 0; i <= t->arena.nr_segments; i++)
+		next = mempcpy(next, part(&t->arena, i).base, part(&t->arena, i).bytes);
 	return copy;
 }
 
@@ -63,6 +66,7 @@ void ktau_fork_copy_install(const struct fork_copy *copy)
 {
 	struct recorder *t = ktau_self.recorder;
 	const char *next = copy->arena;
+	bool is_mapped = false;
 
 	*t = copy->recorder;
 	t->arena.file_bytes = 0;
@@ -72,10 +76,13 @@ void ktau_fork_copy_install(const struct fork_copy *copy)
 		map_zeros(t->container, ktau_config.watch.map_bytes);
 		map_zeros(ktau_self.hints, 1);
 	}
-	for (unsigned int i = 0; i < t->arena.nr_segments; i++) {
-		struct arena_segment place = mapping(&t->arena, i);
+	for (unsigned int i = 0; i <= t->arena.nr_segments; i++) {
+		struct arena_segment place = part(&t->arena, i);
 
-		if (map_zeros(place.base, place.bytes))
+		/* The head's mapping also holds the ring and the first segment. */
+		if (i != 1)
+			is_mapped = map_zeros(place.base, i ? place.bytes : t->arena.mapped_bytes);
+		if (is_mapped)
 			memcpy(place.base, next, place.bytes);
 		next += place.bytes;
 	}

@@ -55,6 +55,9 @@ holds "and the trace stays nested" nests
 record KTAU_TRACE=0 KTAU_RECORD=1 lives signal_forks 20
 holds "a child that a handler forked may return into the library" \
 	'all_calls.child == 60 and (states | length == 21 and unique == [1])'
+run env KTAU_TRACE=1 KTAU_BUFFER=256M KTAU_DIR=large "$programs/lives" signal_forks 5
+is "also when it traces" "$status" 0
+[ -n "${SANITIZE:-}" ] || check "and the ring is not copied for it ($out KiB)" test "$out" -lt $((256 << 10))
 
 for call in execle execlp fexecve; do
 	check_exec lives $call
