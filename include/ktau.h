@@ -17,13 +17,6 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-/* Marks the cheapest calls, which then save the jump through the procedure linkage table. */
-#if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__)
-#define KTAU_HOT_	__attribute__((__noplt__))
-#else
-#define KTAU_HOT_
-#endif
-
 /* Counters. They need ktau.ko, and work whether the program records or not. */
 
 struct ktau_counters;
@@ -66,10 +59,10 @@ const char *ktau_counters_name(const struct ktau_counters *c, size_t i);
  * Return: 0; -EINVAL if @n is above the size; -EPERM from another thread than
  * the one that opened @c; -ESTALE in a forked child.
  */
-KTAU_HOT_ int ktau_counters_read(const struct ktau_counters *c, struct ktau_reading *out, size_t n);
+int ktau_counters_read(const struct ktau_counters *c, struct ktau_reading *out, size_t n);
 
 /* The same with an @n of 1. A call that gives that constant is compiled as a call of this. */
-KTAU_HOT_ int ktau_counters_read_one(const struct ktau_counters *c, struct ktau_reading *out);
+int ktau_counters_read_one(const struct ktau_counters *c, struct ktau_reading *out);
 
 /* Stop counting and free @c, which may be NULL. */
 void ktau_counters_close(struct ktau_counters *c);
@@ -101,13 +94,13 @@ ktau_region_t ktau_region(const char *name);
  * Start a call of @region in this thread. Calls nest, and may recurse. A call in
  * a signal handler that interrupted an enter or a leave is dropped and counted.
  */
-KTAU_HOT_ void ktau_enter(ktau_region_t region);
+void ktau_enter(ktau_region_t region);
 
 /*
  * End the innermost call of @region. Calls that are still open within it are
  * closed first, and counted as forced. A region that is not open is ignored.
  */
-KTAU_HOT_ void ktau_leave(ktau_region_t region);
+void ktau_leave(ktau_region_t region);
 
 /* ktau_leave() for a call that was abandoned, as by longjmp(): it counts as forced too. */
 void ktau_unwind(ktau_region_t region);
@@ -342,7 +335,18 @@ int ktau_scope_is_in_coroutine(uintptr_t variable, uintptr_t frame_end);
  */
 #define KTAU_SCOPE(name)	KTAU_SCOPE_EXPAND_(name, __COUNTER__)
 
-/* The rest serves that macro, and ktau_counters_read(). */
+/* The rest serves that macro, and makes the cheapest calls cheaper. */
+
+/* GCC can call these without a jump through the procedure linkage table. */
+#if __GNUC__ >= 6 && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wredundant-decls"
+__attribute__((__noplt__)) __typeof__(ktau_counters_read) ktau_counters_read;
+__attribute__((__noplt__)) __typeof__(ktau_counters_read_one) ktau_counters_read_one;
+__attribute__((__noplt__)) __typeof__(ktau_enter) ktau_enter;
+__attribute__((__noplt__)) __typeof__(ktau_leave) ktau_leave;
+#pragma GCC diagnostic pop
+#endif
 
 #ifdef __cplusplus
 #define KTAU_CONSTANT_		static constexpr const char *

@@ -4,12 +4,17 @@
 #include "tracer/memory.h"
 #include "tracer/ring.h"
 
+/* What the reader has seen. */
+struct tally {
+	uint64_t drained;
+	uint64_t wrong;
+};
+
 FIXTURE(ring)
 {
 	struct ktau_arena owner;
 	struct ktau_arena view;
-	uint64_t drained;
-	uint64_t wrong;
+	struct tally tally;
 };
 
 FIXTURE_VARIANT(ring)
@@ -28,8 +33,7 @@ FIXTURE_SETUP(ring)
 
 	ASSERT_TRUE(ktau_arena_create(&self->owner, &identity, 4096, &fd));
 	ASSERT_EQ(0, ktau_arena_map(&self->view, fd));
-	self->drained = 0;
-	self->wrong = 0;
+	self->tally = (struct tally){};
 }
 
 FIXTURE_TEARDOWN(ring)
@@ -51,27 +55,27 @@ static uint64_t put(struct ktau_arena *owner, uint64_t count)
 
 static void check_units(void *context, const struct rec_record *units, size_t count)
 {
-	FIXTURE_DATA(ring) *self = context;
+	struct tally *tally = context;
 
 	for (size_t i = 0; i < count; i++)
-		self->wrong += units[i].value != self->drained++;
+		tally->wrong += units[i].value != tally->drained++;
 }
 
 /* Drain all but the last @left units. The writer has no file, and refuses them. */
-static void drain(FIXTURE_DATA(ring) *self, uint64_t left)
+static void drain(struct ktau_arena *view, struct tally *tally, uint64_t left)
 {
-	self->owner.head->ring_head -= left;
-	ktau_arena_drain(&self->view, &(struct rec_writer){}, check_units, self);
-	self->owner.head->ring_head += left;
+	view->head->ring_head -= left;
+	ktau_arena_drain(view, &(struct rec_writer){}, check_units, tally);
+	view->head->ring_head += left;
 }
 
 TEST_F(ring, stays_within_two_blocks_while_its_reader_keeps_up)
 {
-	while (self->drained < 4 * variant->units) {
+	while (self->tally.drained < 4 * variant->units) {
 		ASSERT_EQ(100U, put(&self->owner, 100));
-		drain(self, 50);
+		drain(&self->view, &self->tally, 50);
 	}
-	EXPECT_EQ(0U, self->wrong);
+	EXPECT_EQ(0U, self->tally.wrong);
 	EXPECT_LE(self->owner.ring_ready, 2 * RING_BLOCK_UNITS);
 }
 
@@ -79,14 +83,14 @@ TEST_F(ring, holds_its_whole_size_when_its_reader_stops)
 {
 	for (int i = 0; i < 77; i++) {
 		put(&self->owner, 100);
-		drain(self, 0);
+		drain(&self->view, &self->tally, 0);
 	}
 	put(&self->owner, 2 * variant->units);
-	EXPECT_EQ(ktau_ring_capacity(&self->owner), self->owner.head->ring_head - self->drained);
+	EXPECT_EQ(ktau_ring_capacity(&self->owner), self->owner.head->ring_head - self->tally.drained);
 	EXPECT_EQ(0U, put(&self->owner, 1));
-	drain(self, 0);
-	EXPECT_EQ(self->owner.head->ring_head, self->drained);
-	EXPECT_EQ(0U, self->wrong);
+	drain(&self->view, &self->tally, 0);
+	EXPECT_EQ(self->owner.head->ring_head, self->tally.drained);
+	EXPECT_EQ(0U, self->tally.wrong);
 }
 
 TEST_F(ring, keeps_the_order_however_its_reader_lags)
@@ -96,15 +100,15 @@ TEST_F(ring, keeps_the_order_however_its_reader_lags)
 	/* The bursts grow, so the ring gains blocks in the middle of those that it reuses. */
 	for (unsigned int round = 1; round <= 200; round++) {
 		uint64_t count = rand_r(&seed) % (round * variant->units / 200);
-		uint64_t backlog = self->owner.head->ring_head - self->drained;
+		uint64_t backlog = self->owner.head->ring_head - self->tally.drained;
 		uint64_t written = put(&self->owner, count);
 
 		ASSERT_EQ(LESSER(count, ktau_ring_capacity(&self->owner) - backlog), written);
-		drain(self, rand_r(&seed) % (backlog + written + 1));
+		drain(&self->view, &self->tally, rand_r(&seed) % (backlog + written + 1));
 	}
-	drain(self, 0);
-	EXPECT_EQ(self->owner.head->ring_head, self->drained);
-	EXPECT_EQ(0U, self->wrong);
+	drain(&self->view, &self->tally, 0);
+	EXPECT_EQ(self->owner.head->ring_head, self->tally.drained);
+	EXPECT_EQ(0U, self->tally.wrong);
 }
 
 TEST_HARNESS_MAIN
