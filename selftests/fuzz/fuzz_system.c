@@ -16,7 +16,7 @@
 #include "fuzz.h"
 #include "live/cgroups.h"
 #include "live/processes.h"
-#include "tracer/memory.h"
+#include "tracer/ring.h"
 #include "unwind/perf_map.h"
 
 #define ADDRESSES	16
