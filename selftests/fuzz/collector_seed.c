@@ -119,6 +119,7 @@ static void put_thread(int octaves)
 			struct arena_head head;
 			char room[ARENA_HEAD_BYTES];
 		};
+		uint16_t blocks[32];	/* the smallest table */
 		struct rec_record ring[2];
 	} arena = {
 		.head = {

@@ -141,7 +141,7 @@ static void add_object(const void *object, size_t size)
 
 	if (!head)
 		return;
-	store(ARENA_HEAD_BYTES + head->identity.ring_units * sizeof(struct rec_record) + head->used,
+	store(ktau_arena_objects_offset(&(struct ktau_arena){ .identity = head->identity }) + head->used,
 	      object, size);
 	head->used += size;
 }
