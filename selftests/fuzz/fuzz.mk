@@ -50,8 +50,8 @@ $(O)/$(fuzz)/collector_seed: $(O)/obj/$(fuzz)/collector_seed.o
 	$(Q)$(link) $<
 
 .PHONY: fuzz seed-programs
-seed-programs: $(addprefix $(O)/selftests/,fuzz/collector_seed history/generate history/uneven \
-					    report/mock_recording-plain)
+seed-programs: $(addprefix $(O)/selftests/,fuzz/collector_seed history/generate history/scenes \
+		 history/uneven diagnosis/mock_threads-plain report/mock_recording-plain)
 programs: $(fuzzers) seed-programs
 
 fuzz:

@@ -30,9 +30,11 @@ void *__wrap_mmap(void *start, size_t size, int access, int flags, int fd, off_t
 	if (!on_heap || !size || offset || flags & MAP_SHARED)
 		return __real_mmap(start, size, access, flags, fd, offset);
 	copy = g_malloc0(size);
-	g_assert(fd < 0 || pread(fd, copy, size, 0) == (ssize_t)size);
 	g_hash_table_add(on_heap, copy);
-	return copy;
+	if (fd < 0 || pread(fd, copy, size, 0) == (ssize_t)size)
+		return copy;
+	g_hash_table_remove(on_heap, copy);
+	return MAP_FAILED;
 }
 
 int __wrap_munmap(void *start, size_t size)
