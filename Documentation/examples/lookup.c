@@ -49,10 +49,10 @@ static void *keep_saving(void *unused)
 {
 	int fd = open("table.bin", O_WRONLY | O_CREAT, 0666);
 
-	while (!done) {
+	do {
 		save(fd);
 		usleep(1000);
-	}
+	} while (!done);
 	close(fd);
 	return NULL;
 }
