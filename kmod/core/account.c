@@ -89,14 +89,39 @@ void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct kt
 	}
 }
 
-/* @to has the same plan. It can then be finished while @from goes on, and shares its histograms. */
-void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from)
+/*
+ * Make the rows that the open events would get if they ended at @now. A row that only a copy had
+ * could have another meaning in the next one.
+ */
+static void ktau_account_reserve_rows(struct ktau_account *a, u64 now)
+{
+	u64 lost_culprits = a->lost[KTAU_LOST_CULPRITS], lost_paths = a->lost[KTAU_LOST_PATHS];
+	const struct ktau_frame *f = a->top;
+
+	if (f->cell == KTAU_EV_BLOCKED && a->waits)
+		ktau_waits_find_open(a, max(now, f->start_ns) - f->start_ns);
+	for (; f > a->frames; f--) {
+		if (f->cell == KTAU_EV_IRQ || f->cell == KTAU_EV_SOFTIRQ) {
+			ktau_culprit_cell(a, f->cell, ktau_irq_source(f->cell));
+			ktau_path_get(a, f[-1].path, f->cell);
+		}
+	}
+	a->lost[KTAU_LOST_CULPRITS] = lost_culprits;
+	a->lost[KTAU_LOST_PATHS] = lost_paths;
+}
+
+/* @to has the same plan. It can then be finished at @now while @from goes on, and shares its histograms. */
+void ktau_account_copy(struct ktau_account *to, struct ktau_account *from, u64 now)
 {
 	const struct ktau_layout *layout = &from->plan->layout;
-	u32 used = ktau_account_profiles(from) ? from->profile.next_path : layout->nr_events;
 	struct ktau_shared *shared = to->shared;
 	struct ktau_waits *waits = to->waits;
+	u32 used = layout->nr_events;
 
+	if (ktau_account_profiles(from)) {
+		ktau_account_reserve_rows(from, now);
+		used = from->profile.next_path;
+	}
 	unsafe_memcpy(to, from, layout->account_bytes, "sized by the layout");
 	unsafe_memcpy(shared, from->shared, ktau_shared_bytes(used), "sized by the layout");
 	if (waits)

@@ -136,7 +136,7 @@ struct ktau_account {
 int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths);
 void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct ktau_shared *shared,
 		       struct ktau_waits *waits);
-void ktau_account_copy(struct ktau_account *to, const struct ktau_account *from);
+void ktau_account_copy(struct ktau_account *to, struct ktau_account *from, u64 now);
 void ktau_account_start(struct ktau_account *a, u64 now);
 void ktau_account_finish(struct ktau_account *a, bool interrupted, u64 now);
 void ktau_account_forget_changes(struct ktau_account *a);

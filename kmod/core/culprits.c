@@ -91,19 +91,25 @@ void ktau_culprits_init(struct ktau_account *a)
 	ktau_culprit_find(a, ktau_extra_cell(a, KTAU_EXTRA_THROTTLED), &ktau_unknown);
 }
 
+/* The cell of @who for @event, as the watch may know it. The account has a profile. */
+u32 ktau_culprit_cell(struct ktau_account *a, u32 event, const struct ktau_who *who)
+{
+	const struct ktau_plan *plan = a->plan;
+
+	if (!who->public && !plan->privileged && who->uid != plan->uid)
+		who = &ktau_hidden;
+	return plan->layout.nr_events + ktau_culprit_find(a, event, who);
+}
+
 /* Give @who a share of @event. Returns its cell, or KTAU_CELL_NONE without a profile. */
 u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who *who, u64 ns,
 		       bool counts)
 {
-	const struct ktau_plan *plan = a->plan;
 	u32 cell;
 
 	if (!ktau_account_profiles(a))
 		return KTAU_CELL_NONE;
-	if (!who->public && !plan->privileged && who->uid != plan->uid)
-		who = &ktau_hidden;
-
-	cell = plan->layout.nr_events + ktau_culprit_find(a, event, who);
+	cell = ktau_culprit_cell(a, event, who);
 	a->shared->cells[cell].calls += counts;
 	a->shared->cells[cell].excl_ns += ns;
 	ktau_account_mark_changed(a, cell);

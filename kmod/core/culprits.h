@@ -43,6 +43,7 @@ struct ktau_culprits {
 extern const struct ktau_who ktau_unknown;
 
 void ktau_culprits_init(struct ktau_account *a);
+u32 ktau_culprit_cell(struct ktau_account *a, u32 event, const struct ktau_who *who);
 u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who *who, u64 ns,
 		       bool counts);
 

@@ -83,14 +83,11 @@ struct ktau_cover *ktau_changed_next(struct ktau_watch *watch)
 	return ktau_changed_move(watch, &watch->due, &watch->changed);
 }
 
-void ktau_changed_report(struct ktau_task *t, struct ktau_cover *cover, u64 now)
+void ktau_changed_report(struct ktau_task *t, struct ktau_cover *cover)
 {
 	struct ktau_account *a = &cover->account;
 	bool asleep = !t->running && a->top->cell == KTAU_EV_BLOCKED;
 
-	/* A row that only the snapshot's copy had would have another meaning in the next. */
-	if (asleep && a->waits)
-		ktau_waits_find_open(a, max(now, a->top->start_ns) - a->top->start_ns);
 	/* A wake-up takes a moment to show in the task's state. */
 	if (asleep && !ktau_changed_since_report(cover) && READ_ONCE(t->woken_ns) <= a->top->start_ns) {
 		ktau_changed_remove(cover);

@@ -137,7 +137,7 @@ void ktau_changed_remove(struct ktau_cover *cover);
 struct ktau_cover *ktau_changed_next(struct ktau_watch *watch);
 
 /* Within ktau_task_call(), as the snapshot is taken. */
-void ktau_changed_report(struct ktau_task *t, struct ktau_cover *cover, u64 now);
+void ktau_changed_report(struct ktau_task *t, struct ktau_cover *cover);
 
 /* describe.c */
 /* The caller holds the watch's mutex, which this drops for a while. */

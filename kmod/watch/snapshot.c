@@ -34,8 +34,8 @@ static void ktau_snapshot_capture(struct ktau_task *t, void *arg)
 		ktau_cover_refresh(cover);
 		ktau_sched_catch_up(t, &cover->account, now);
 		if (capture->flags & KTAU_SNAPSHOT_CHANGED)
-			ktau_changed_report(t, cover, now);
-		ktau_account_copy(capture->spare, &cover->account);
+			ktau_changed_report(t, cover);
+		ktau_account_copy(capture->spare, &cover->account, now);
 		ktau_account_finish(capture->spare, in_hardirq(), now);
 		capture->view->account = capture->spare;
 	}

@@ -41,6 +41,7 @@ struct history {
 	struct ktau_plan plan;
 	struct ktau_hints hints;
 	struct ktau_account *general, *fast;
+	struct ktau_account *snapshot;	/* the latest copy of @fast, or NULL */
 	struct model model;
 	u64 shortcuts;
 	u64 slice_ns;
@@ -49,11 +50,14 @@ struct history {
 
 u64 made_up_time;
 
-static const struct ktau_who timer = { KTAU_CULPRIT_VECTOR, true, .name.text = "timer" };
+/* The latest interrupt of each kind. */
+static struct ktau_who sources[] = {
+	{ .kind = KTAU_CULPRIT_IRQ, .public = true }, { .kind = KTAU_CULPRIT_SOFTIRQ, .public = true },
+};
 
 const struct ktau_who *ktau_irq_source(u32 event)
 {
-	return &timer;
+	return &sources[event - KTAU_EV_IRQ];
 }
 
 u32 ktau_culprit_shown_id(struct ktau_account *a, const struct ktau_who *who)
@@ -224,6 +228,8 @@ static void enter_builtin(struct history *h, u32 cell)
 {
 	bool interrupt = cell == KTAU_EV_IRQ || cell == KTAU_EV_SOFTIRQ;
 
+	if (interrupt)
+		sources[cell - KTAU_EV_IRQ].id = below(h, 40);
 	model_enter(&h->model, cell, interrupt ? KTAU_DEPTH_INTERRUPT : KTAU_DEPTH_BUILTIN);
 	for_both(a, h) {
 		if (interrupt)
@@ -242,7 +248,8 @@ static void leave(struct history *h)
 
 	if (event->cell == KTAU_EV_IRQ || event->cell == KTAU_EV_SOFTIRQ) {
 		for_both(a, h)
-			ktau_account_leave_interrupt(a, event->cell, &timer, true, made_up_time);
+			ktau_account_leave_interrupt(a, event->cell, ktau_irq_source(event->cell), true,
+						     made_up_time);
 	} else if (ktau_cell_is_syscall(h->fast, event->cell)) {
 		for_both(a, h)
 			ktau_account_leave_syscall(a, made_up_time);
@@ -387,6 +394,55 @@ static void expect_totals(struct __test_metadata *_metadata, const struct histor
 		expect_reasons(_metadata, h, a);
 }
 
+static struct ktau_account *take_snapshot(struct history *h, struct ktau_account *a)
+{
+	struct ktau_account *copy = start_account(h, 0);
+
+	ktau_account_copy(copy, a, made_up_time);
+	ktau_account_finish(copy, false, made_up_time);
+	return copy;
+}
+
+/* Its ring and its histograms are the original's. */
+static void free_snapshot(struct ktau_account *copy)
+{
+	free(copy->waits);
+	free(copy->shared);
+	free(copy);
+}
+
+/* A reader subtracts one snapshot from the next, so a cell must keep its meaning and never fall. */
+static void expect_growth(struct __test_metadata *_metadata, const struct ktau_account *old,
+			  const struct ktau_account *new)
+{
+	const struct ktau_cell *before = old->shared->cells, *after = new->shared->cells;
+
+	for (u32 i = 0; i < old->profile.culprits.count; i++)
+		ASSERT_EQ(0, memcmp(&old->profile.culprits.list[i], &new->profile.culprits.list[i],
+				    sizeof(struct ktau_culprit)));
+	for (u32 path = old->plan->layout.first_path; path < old->profile.next_path; path++)
+		ASSERT_EQ(before[path].incl_ns, after[path].incl_ns);
+	for (u32 cell = 0; cell < old->profile.next_path; cell++) {
+		ASSERT_LE(before[cell].calls, after[cell].calls);
+		ASSERT_LE(before[cell].excl_ns, after[cell].excl_ns);
+	}
+}
+
+/* Snapshots are taken within interrupts, whose rows are made only when they end. */
+static void compare_snapshots(struct __test_metadata *_metadata, struct history *h)
+{
+	struct ktau_account *old = h->snapshot;
+
+	made_up_time = max(made_up_time, h->model.now) + 100;
+	free_snapshot(take_snapshot(h, h->general));
+	h->snapshot = take_snapshot(h, h->fast);
+	made_up_time += 1000;
+	if (!old)
+		return;
+	expect_growth(_metadata, old, h->snapshot);
+	free_snapshot(old);
+}
+
 static void play(struct __test_metadata *_metadata, u64 seed, u32 flags, bool traced)
 {
 	struct history h = { .random = seed, .plan = { .flags = flags, .nr_fixed = NR_FIXED } };
@@ -404,7 +460,11 @@ static void play(struct __test_metadata *_metadata, u64 seed, u32 flags, bool tr
 		step(&h, i < STEPS ? bias : 0);
 		if (traced && !below(&h, ring_pages * PAGE_SLICES / 2))
 			expect_same_slices(_metadata, &h);
+		if (flags && is_open(&h.model, KTAU_EV_IRQ, KTAU_EV_SOFTIRQ) && !below(&h, 20))
+			compare_snapshots(_metadata, &h);
 	}
+	if (h.snapshot)
+		free_snapshot(h.snapshot);
 	model_catch_up(&h.model);
 	for_both(a, &h) {
 		ktau_account_finish(a, false, made_up_time);
