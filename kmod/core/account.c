@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include "account.h"
+#include "switch.h"
 
 /* Paths that a thread gets unless it asks: this many, and more for each function. */
 #define KTAU_PATHS_BASE		352
@@ -9,6 +9,8 @@
 
 /* The overflow path and the roots of the two kinds of interrupt: see paths.c. */
 #define KTAU_PATHS_RESERVED	3
+
+static_assert(U16_MAX + KTAU_MAX_FUNCTIONS + KTAU_MAX_PATHS < U32_MAX >> KTAU_ROOT_PATH_SHIFT);
 
 static const struct ktau_hints ktau_no_hints = { .ack = U64_MAX };
 
@@ -29,7 +31,7 @@ int ktau_account_lay_out(struct ktau_plan *plan, u32 nr_functions, u32 nr_paths)
 	l->first_path = l->nr_events;
 	l->nr_cells = l->nr_events;
 	l->account_bytes = offsetof(struct ktau_account, profile);
-	/* Without a profile, one cell past the end is the path of every frame. */
+	/* One more is for ktau_paths_init_none(). */
 	l->shared_bytes = PAGE_ALIGN(ktau_shared_bytes(l->nr_cells + 1));
 	if (!(plan->flags & KTAU_WATCH_PROFILE))
 		return nr_paths ? -EINVAL : 0;
@@ -85,7 +87,7 @@ void ktau_account_init(struct ktau_account *a, struct ktau_plan *plan, struct kt
 		ktau_culprits_init(a);
 		ktau_paths_init(a);
 	} else {
-		a->shared->cells[plan->layout.first_path].next = KTAU_CELL_NONE;
+		ktau_paths_init_none(a);
 	}
 }
 
@@ -159,25 +161,6 @@ static void ktau_account_pop_frame(struct ktau_account *a, bool counts, u32 culp
 	ktau_account_pop(a, counts, false, culprit, now);
 }
 
-/* Count the innermost frame towards the system call around it, in case that is a slow one. */
-static void ktau_account_note(struct ktau_account *a, u64 now)
-{
-	struct ktau_slow_row *call = &a->profile.slowest.open;
-	u64 ns = ktau_account_excl(a, now);
-	u32 cell = a->top->cell;
-
-	if (!ktau_account_profiles(a))
-		return;
-	a->profile.slowest.busy = true;
-	call->faults += cell == KTAU_EV_FAULT;
-	if (cell <= KTAU_EV_FAULT)
-		call->excl_ns[cell] += ns;
-	else if (cell == ktau_extra_cell(a, KTAU_EXTRA_THROTTLED))
-		call->throttled_ns += ns;
-	else if (cell == ktau_extra_cell(a, KTAU_EXTRA_RECLAIM))
-		call->reclaim_ns += ns;
-}
-
 static void ktau_account_pop_builtin(struct ktau_account *a, u64 now)
 {
 	ktau_account_note(a, now);
@@ -196,17 +179,6 @@ static void ktau_account_pop_interrupt(struct ktau_account *a, const struct ktau
 		f->path = ktau_path_get(a, f[-1].path, f->cell);
 	ktau_account_note(a, now);
 	ktau_account_pop_frame(a, counts, culprit, now);
-}
-
-static void ktau_account_pop_wait(struct ktau_account *a, bool counts, u32 culprit, u64 now)
-{
-	u64 ns = ktau_account_excl(a, now);
-
-	ktau_cell_add(&a->shared->cells[KTAU_EV_SUM_SCHEDULE], counts, ns, ns);
-	if (ktau_account_profiles(a))
-		ktau_account_mark_changed(a, KTAU_EV_SUM_SCHEDULE);
-	ktau_account_note(a, now);
-	ktau_account_pop(a, counts, true, culprit, now);
 }
 
 static void ktau_account_abort_sleep(struct ktau_account *a, u64 ns)
@@ -304,30 +276,30 @@ void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now)
 		ktau_account_enter_syscall(a, syscall, now);
 }
 
-/* The slow side of ktau_account_time_syscall(). */
-struct ktau_histogram *ktau_histogram_get(struct ktau_account *a, u32 cell)
+static void ktau_histogram_create(struct ktau_account *a, u32 cell)
 {
 	struct ktau_waits *w = a->waits;
 	struct ktau_histogram *h = w->nr_histograms < KTAU_HISTOGRAMS ? ktau_histogram_alloc(a) : NULL;
 
-	if (!h) {
-		a->lost[KTAU_LOST_LATENCIES]++;
-		return NULL;
-	}
+	if (!h)
+		return;
 	h->epoch = U64_MAX;
 	w->histograms[cell] = h;
 	w->nr_histograms++;
-	return h;
 }
 
-/* The count of the bucket @full has just overflowed. */
-void ktau_histogram_halve(struct ktau_histogram *h, u32 full)
+/* ktau_histogram_add() has refused. A histogram with a full bucket is halved, and keeps its shape. */
+void ktau_histogram_add_slowly(struct ktau_account *a, u32 cell, u64 ns)
 {
+	struct ktau_histogram *h = a->waits->histograms[cell];
 	u32 i;
 
-	for (i = 0; i < KTAU_NR_BUCKETS; i++)
+	if (!h)
+		ktau_histogram_create(a, cell);
+	for (i = 0; h && i < KTAU_NR_BUCKETS; i++)
 		h->counts[i] -= h->counts[i] / 2;
-	h->counts[full] = 1U << 31;
+	if (!ktau_histogram_add(a, cell, ns))
+		a->lost[KTAU_LOST_LATENCIES]++;
 }
 
 static const struct ktau_frame *ktau_account_find_syscall(const struct ktau_account *a)
@@ -380,19 +352,4 @@ void ktau_account_leave_interrupt(struct ktau_account *a, u32 event, const struc
 	ktau_account_abort_within(a, f, now);
 	ktau_account_pop_interrupt(a, who, counts, now);
 	ktau_account_wake_reader(a);
-}
-
-/* Nothing nests in a wait, so there is always room for one. */
-void ktau_account_enter_wait(struct ktau_account *a, u32 event, int cpu, u64 now)
-{
-	ktau_account_admit(a, KTAU_DEPTH, false);
-	ktau_account_push(a, event, a->top->path, a->top->tag | KTAU_TAG_UNMATCHED, cpu, now);
-	a->queued.blamed_ns = a->top->start_ns;
-	a->queued.culprits.count = 0;
-	ktau_account_wake_reader(a);
-}
-
-void ktau_account_leave_wait(struct ktau_account *a, u32 culprit, u64 now)
-{
-	ktau_account_pop_wait(a, true, culprit, ktau_account_stamp(a, now));
 }

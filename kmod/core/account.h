@@ -56,13 +56,13 @@ struct ktau_call_cache {
 		};
 		u64 cell_and_path;
 	};
-	u32 *nr_open;		/* of the cell */
+	u8 *nr_open;		/* of the cell */
 	const u32 *listed;	/* not zero while the path is on the change list */
 };
 
 /*
  * The pages that the thread maps. It cannot write them, so they also hold:
- *  - in an event's @own, how many of its frames are open;
+ *  - in an event's @own, how many of its frames are open, and above that its path at the root;
  *  - in a path's @incl_ns its parent and event, and in @own its bucket's next;
  *  - in @next, 0 if the cell is not on the change list.
  */
@@ -70,6 +70,24 @@ struct ktau_shared {
 	struct ktau_container head;
 	struct ktau_cell cells[] __aligned(64);
 };
+
+/* The same as &@s->cells[@cell], for which gcc spends more instructions at each use. */
+static __always_inline struct ktau_cell *ktau_cell_at(struct ktau_shared *s, u32 cell)
+{
+	void *moved = (void *)s + cell * (u32)sizeof(struct ktau_cell);
+
+	OPTIMIZER_HIDE_VAR(moved);
+	return moved + offsetof(struct ktau_shared, cells);
+}
+
+/* That count is the lowest byte. */
+#define KTAU_ROOT_PATH_SHIFT	8
+static_assert(KTAU_DEPTH <= U8_MAX && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+
+static __always_inline u8 *ktau_cell_nr_open(struct ktau_cell *cell)
+{
+	return (u8 *)&cell->own;
+}
 
 /* The writing side of a ring, guarded as its account is. ring.c says who reads it. */
 struct ktau_ring {
@@ -123,6 +141,7 @@ struct ktau_account {
 	struct ktau_waits *waits;	/* or NULL */
 	u32 path_shift;			/* 0 without a profile */
 	u32 nr_open;			/* frames, when it was finished */
+	u32 fault_ip;			/* of the fault's hook, once the shortcut knows it */
 	bool attaching;			/* the thread is in the system call that attaches it */
 	struct ktau_ring ring;
 	struct ktau_queued queued;
@@ -142,18 +161,16 @@ void ktau_account_finish(struct ktau_account *a, bool interrupted, u64 now);
 void ktau_account_forget_changes(struct ktau_account *a);
 void ktau_account_drop_syscall(struct ktau_account *a, u64 now);
 bool ktau_account_leave_syscall_slowly(struct ktau_account *a, u64 now);
-struct ktau_histogram *ktau_histogram_get(struct ktau_account *a, u32 cell);
-void ktau_histogram_halve(struct ktau_histogram *h, u32 full);
+void ktau_histogram_add_slowly(struct ktau_account *a, u32 cell, u64 ns);
 bool ktau_account_in_syscall(const struct ktau_account *a);
 void ktau_account_unwind(struct ktau_account *a, unsigned long tag, u64 now);
 void ktau_account_enter_interrupt(struct ktau_account *a, u32 event, u64 now);
 void ktau_account_leave_interrupt(struct ktau_account *a, u32 event, const struct ktau_who *who,
 				  bool counts, u64 now);
-void ktau_account_enter_wait(struct ktau_account *a, u32 event, int cpu, u64 now);
-void ktau_account_leave_wait(struct ktau_account *a, u32 culprit, u64 now);
 
 /* paths.c */
 void ktau_paths_init(struct ktau_account *a);
+void ktau_paths_init_none(struct ktau_account *a);
 u32 ktau_path_find(struct ktau_account *a, u64 key);
 
 /* ring.c */
@@ -185,6 +202,11 @@ static __always_inline bool ktau_cell_is_wait(const struct ktau_account *a, u32 
 	       cell == ktau_extra_cell(a, KTAU_EXTRA_THROTTLED);
 }
 
+static __always_inline bool ktau_account_is_in(const struct ktau_account *a, u32 event)
+{
+	return *ktau_cell_nr_open(&a->shared->cells[event]);
+}
+
 /* The outermost open event that is no function, or KTAU_EV_USER. */
 static __always_inline u32 ktau_account_outer_event(const struct ktau_account *a)
 {
@@ -208,7 +230,7 @@ static __always_inline void ktau_account_mark_changed(struct ktau_account *a, u3
 {
 	struct ktau_shared *s = a->shared;
 
-	if (!s->cells[cell].next) {
+	if (unlikely(!s->cells[cell].next)) {
 		s->cells[cell].next = s->head.changed;
 		s->head.changed = cell;
 	}
@@ -224,7 +246,7 @@ static __always_inline u32 ktau_path_get(struct ktau_account *a, u32 parent, u32
 {
 	u64 key = (u64)parent << 32 | cell;
 	u32 path = *ktau_path_bucket(a, key);
-	const struct ktau_cell *first = &a->shared->cells[path];
+	const struct ktau_cell *first = ktau_cell_at(a->shared, path);
 
 	return likely(first->incl_ns == key && first->next) ? path : ktau_path_find(a, key);
 }
@@ -249,14 +271,17 @@ static __always_inline void ktau_ring_log(struct ktau_account *a, u64 now, u32 w
 }
 
 /* The stamp of a transition that is happening at @now. */
+static __always_inline u64 ktau_shared_stamp(struct ktau_shared *s, u64 now)
+{
+	if (unlikely(now < s->head.last_ns))
+		return READ_ONCE(s->head.last_ns);
+	s->head.last_ns = now;
+	return now;
+}
+
 static __always_inline u64 ktau_account_stamp(struct ktau_account *a, u64 now)
 {
-	struct ktau_container *c = &a->shared->head;
-
-	if (unlikely(now < c->last_ns))
-		return READ_ONCE(c->last_ns);
-	c->last_ns = now;
-	return now;
+	return ktau_shared_stamp(a->shared, now);
 }
 
 /* Whether a frame may be pushed now. If @mutable, the thread's quiet hint holds. */
@@ -284,7 +309,7 @@ static __always_inline void ktau_account_push(struct ktau_account *a, u32 cell, 
 	f->children_ns = 0;
 	f->tag = tag;
 	f->cell = cell;
-	a->shared->cells[cell].own++;
+	++*ktau_cell_nr_open(ktau_cell_at(a->shared, cell));
 	if (!ktau_account_profiles(a)) {
 		f->path = a->plan->layout.first_path;
 		return;
@@ -312,17 +337,15 @@ static __always_inline void ktau_cell_add(struct ktau_cell *cell, bool counts, u
 static __always_inline void ktau_frame_charge(struct ktau_shared *s, const struct ktau_frame *f,
 					      bool counts, u64 incl)
 {
-	struct ktau_cell *cell = &s->cells[f->cell];
+	struct ktau_cell *cell = ktau_cell_at(s, f->cell);
 
-	/* Or gcc works the address out twice. */
-	OPTIMIZER_HIDE_VAR(cell);
 	cell->calls += counts;
-	if (likely(!--cell->own))
+	if (likely(!--*ktau_cell_nr_open(cell)))
 		cell->incl_ns += incl;
 	incl -= f->children_ns;
 	cell->excl_ns += incl;
 
-	cell = &s->cells[f->path];
+	cell = ktau_cell_at(s, f->path);
 	cell->calls += counts;
 	cell->excl_ns += incl;
 }
@@ -384,27 +407,37 @@ static __always_inline void ktau_account_wake_reader(struct ktau_account *a)
 		ktau_ring_wake(a);
 }
 
-/* A system call has taken @ns, and is about to be charged to its @cell. */
-static __always_inline void ktau_account_time_syscall(struct ktau_account *a, u32 cell, u64 ns)
+static __always_inline unsigned long ktau_histogram_bucket(u64 ns)
+{
+	unsigned long octave = __fls(ns | 4) - 2;
+
+	return 4 * octave + ((ns | 4) >> octave) - 4;
+}
+
+/*
+ * A system call has taken @ns, and is about to be charged to its @cell. Returns false, and changes
+ * nothing, if it has no histogram or its bucket is full.
+ */
+static __always_inline bool ktau_histogram_add(struct ktau_account *a, u32 cell, u64 ns)
 {
 	struct ktau_waits *w = a->waits;
 	struct ktau_histogram *h = w->histograms[cell];
-	unsigned long octave = __fls(ns | 4) - 2, bucket = 4 * octave + ((ns | 4) >> octave) - 4;
+	u32 *count;
 
-	if (unlikely(!h)) {
-		h = ktau_histogram_get(a, cell);
-		if (!h)
-			return;
-	}
-	if (unlikely(!++h->counts[bucket]))
-		ktau_histogram_halve(h, bucket);
+	if (unlikely(!h))
+		return false;
+	count = &h->counts[ktau_histogram_bucket(ns)];
+	if (unlikely(*count == U32_MAX))
+		return false;
+	++*count;
 	if (unlikely(ns > h->max_ns))
 		h->max_ns = ns;
-	if (h->epoch != w->stalls.epoch) {
+	if (unlikely(h->epoch != w->stalls.epoch)) {
 		h->epoch = w->stalls.epoch;
 		h->calls_before = a->shared->cells[cell].calls;
 		h->ns_before = a->shared->cells[cell].excl_ns;
 	}
+	return true;
 }
 
 static __always_inline void ktau_account_pop_syscall(struct ktau_account *a, bool counts, u64 now)
@@ -416,8 +449,8 @@ static __always_inline void ktau_account_pop_syscall(struct ktau_account *a, boo
 	if (counts && ktau_account_profiles(a) && unlikely(incl > a->profile.slowest.floor_ns))
 		ktau_slowest_keep(&a->profile.slowest, f->cell, cells[f->cell].calls, f->start_ns,
 				  incl, a->waits && a->waits->open.key.flags & KTAU_WAIT_IDLE);
-	if (counts && a->waits)
-		ktau_account_time_syscall(a, f->cell, incl);
+	if (counts && a->waits && !ktau_histogram_add(a, f->cell, incl))
+		ktau_histogram_add_slowly(a, f->cell, incl);
 	ktau_cell_add(&cells[KTAU_EV_SUM_SYSCALL], counts, incl, ktau_account_excl(a, now));
 	ktau_account_pop(a, counts, false, KTAU_CELL_NONE, now);
 	ktau_account_wake_reader(a);

@@ -40,11 +40,33 @@ struct ktau_culprits {
 	struct ktau_culprit list[KTAU_CULPRITS];
 };
 
-extern const struct ktau_who ktau_unknown;
+extern const struct ktau_who ktau_unknown, ktau_hidden;
 
 void ktau_culprits_init(struct ktau_account *a);
-u32 ktau_culprit_cell(struct ktau_account *a, u32 event, const struct ktau_who *who);
-u32 ktau_culprit_blame(struct ktau_account *a, u32 event, const struct ktau_who *who, u64 ns,
-		       bool counts);
+u32 ktau_culprit_add(struct ktau_account *a, u32 event, const struct ktau_who *seen);
+
+static __always_inline bool ktau_culprit_is(const struct ktau_culprit *c, u32 event,
+					    const struct ktau_who *who)
+{
+	return c->id == who->id && c->event == event && c->kind == who->kind &&
+	       c->name.words[0] == who->name.words[0] && c->name.words[1] == who->name.words[1];
+}
+
+static __always_inline u8 *ktau_culprit_bucket(struct ktau_culprits *table, u32 event,
+					       const struct ktau_who *who)
+{
+	return &table->buckets[hash_64(who->name.words[0] + who->id * 8ULL + event, KTAU_CULPRIT_BITS)];
+}
+
+/* An index, or -1. */
+static __always_inline int ktau_culprit_lookup(struct ktau_culprits *table, u32 event,
+					       const struct ktau_who *who)
+{
+	u32 link = *ktau_culprit_bucket(table, event, who);
+
+	while (link && !ktau_culprit_is(&table->list[link - 1], event, who))
+		link = table->list[link - 1].next;
+	return link - 1;
+}
 
 #endif /* KTAU_CULPRITS_H */

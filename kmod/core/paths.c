@@ -20,6 +20,8 @@ static u32 ktau_path_add(struct ktau_account *a, u64 key)
 	a->profile.next_path++;
 	a->shared->cells[path] = (struct ktau_cell){ .incl_ns = key, .own = *bucket };
 	*bucket = path;
+	if (key < a->plan->nr_fixed)
+		a->shared->cells[key].own |= path << KTAU_ROOT_PATH_SHIFT;
 	return path;
 }
 
@@ -34,6 +36,16 @@ void ktau_paths_init(struct ktau_account *a)
 	/* The roots of the paths of functions that an interrupt calls. */
 	ktau_path_add(a, KTAU_EV_IRQ);
 	ktau_path_add(a, KTAU_EV_SOFTIRQ);
+}
+
+/* Without a profile, one cell past the end is the path of every frame. */
+void ktau_paths_init_none(struct ktau_account *a)
+{
+	u32 event, path = a->plan->layout.first_path;
+
+	a->shared->cells[path].next = KTAU_CELL_NONE;
+	for (event = KTAU_EV_USER + 1; event < a->plan->nr_fixed; event++)
+		a->shared->cells[event].own = path << KTAU_ROOT_PATH_SHIFT;
 }
 
 /* The slow side of ktau_path_get(). */

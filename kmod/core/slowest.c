@@ -2,14 +2,6 @@
 
 #include "slowest.h"
 
-void ktau_slowest_forget(struct ktau_slowest *s)
-{
-	s->busy = false;
-	s->culprits.count = 0;
-	s->waits.count = 0;
-	s->open = (struct ktau_slow_row){};
-}
-
 static void ktau_slowest_move(struct ktau_slowest *s, u32 to, u32 from)
 {
 	s->rows[to] = s->rows[from];

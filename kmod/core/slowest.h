@@ -27,11 +27,22 @@ struct ktau_slowest {
 	bool idle[KTAU_SLOW_CALLS + 1];
 };
 
-void ktau_slowest_forget(struct ktau_slowest *s);
 void ktau_slowest_keep(struct ktau_slowest *s, u32 cell, u64 index, u64 start_ns, u64 incl_ns,
 		       bool idle);
 
-static inline void ktau_slowest_blame(struct ktau_slowest *s, u32 culprit, u64 ns)
+/* A system call begins. Only these fields of the open row are ever written. */
+static __always_inline void ktau_slowest_forget(struct ktau_slowest *s)
+{
+	s->busy = false;
+	s->culprits.count = 0;
+	s->waits.count = 0;
+	s->open.faults = 0;
+	__builtin_memset(s->open.excl_ns, 0, sizeof(s->open.excl_ns));
+	s->open.throttled_ns = 0;
+	s->open.reclaim_ns = 0;
+}
+
+static __always_inline void ktau_slowest_blame(struct ktau_slowest *s, u32 culprit, u64 ns)
 {
 	s->busy = true;
 	ktau_tally_add(&s->culprits, culprit, ns);

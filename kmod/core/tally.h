@@ -18,12 +18,17 @@ u32 ktau_tally_top(const struct ktau_tally *tally, struct ktau_part *top, u32 ro
 
 static __always_inline void ktau_tally_add(struct ktau_tally *tally, u32 cell, u64 ns)
 {
-	if (tally->count) {
+	u32 count = tally->count;
+
+	if (count && tally->parts[0].cell == cell) {
+		tally->parts[0].calls++;
+		tally->parts[0].excl_ns += ns;
+	} else if (count > 1) {
 		ktau_tally_add_more(tally, cell, ns);
-		return;
+	} else {
+		tally->parts[count] = (struct ktau_part){ cell, 1, ns };
+		tally->count = count + 1;
 	}
-	tally->count = 1;
-	tally->parts[0] = (struct ktau_part){ cell, 1, ns };
 }
 
 /* The part with most time; its cell is KTAU_CELL_NONE if there is none. */

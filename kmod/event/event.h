@@ -5,17 +5,7 @@
 
 #include <linux/interrupt.h>
 
-#include "task/task.h"
-
-/* history.c: who has lately had each CPU. */
-int ktau_history_init(void);
-void ktau_history_exit(void);
-void ktau_history_reset(void);
-void ktau_history_add(struct task_struct *prev, struct task_struct *next, u64 now);
-u64 ktau_history_latest(void);
-void ktau_history_blame(const struct task_struct *task, struct ktau_account *a, int nr, u64 from,
-			u64 until);
-void ktau_who_from_task(struct ktau_who *who, struct task_struct *task);
+#include "history.h"
 
 /* throttle.c: when a cgroup's CPU quota was spent. It is hooked with the tracepoints. */
 struct ktau_throttle {
@@ -47,6 +37,11 @@ void ktau_queue_enter(const struct ktau_task *t, struct ktau_account *a, u32 eve
 void ktau_queue_blame(struct ktau_account *a, const struct ktau_who *who, u64 ns);
 void ktau_queue_catch_up(const struct ktau_task *t, struct ktau_account *a, int cpu, u64 now);
 void ktau_queue_leave(struct ktau_account *a, u64 now);
+
+static __always_inline bool ktau_cpu_throttled_since(int cpu, u64 from)
+{
+	return unlikely(READ_ONCE(per_cpu(ktau_throttled_until, cpu)) > from);
+}
 
 /* sites.c: the kernel function in which a task sleeps. */
 #define KTAU_SITE_BYTES	52

@@ -19,7 +19,7 @@ static __always_inline struct ktau_throttle ktau_throttle_find(struct task_struc
 {
 	struct ktau_throttle first = { .start_ns = U64_MAX };
 
-	if (unlikely(READ_ONCE(per_cpu(ktau_throttled_until, cpu)) > from))
+	if (ktau_cpu_throttled_since(cpu, from))
 		ktau_throttle_search(task, cpu, from, &first);
 	return first;
 }

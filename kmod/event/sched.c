@@ -5,18 +5,42 @@
 #include "probe/engine.h"
 #include "task/upcalls.h"
 
+/* The usual case of ktau_queue_enter(), without a call. */
+static __always_inline void ktau_sched_queue(struct ktau_task *t, struct ktau_account *a, u32 event,
+					     int cpu, u64 now)
+{
+	if (ktau_cpu_throttled_since(cpu, now))
+		return ktau_queue_enter(t, a, event, cpu, now);
+	a->queued.event = event;
+	ktau_account_enter_wait(a, event, cpu, now);
+}
+
+/* The task gets this CPU. Mostly all of its wait lies within the turn that has just ended. */
+static __always_inline void ktau_sched_dequeue(struct ktau_task *t, struct ktau_account *a,
+					       struct ktau_turn last, u64 now)
+{
+	u64 from = a->queued.blamed_ns;
+	u32 event = a->top->cell;
+
+	if (unlikely(from < last.start_ns || from >= now || event != a->queued.event ||
+		     a->queued.culprits.count || raw_cpu_read(ktau_throttled_until) > from)) {
+		ktau_queue_catch_up(t, a, t->cpu, now);
+		ktau_queue_leave(a, now);
+		return;
+	}
+	ktau_account_leave_wait(a, ktau_culprit_blame(a, event, last.who, now - from, true), now);
+}
+
 /* The task begins to sleep, or is found asleep. @slot is as for ktau_site_find(). */
 void ktau_sched_block(struct ktau_task *t, struct ktau_account *a, unsigned long *slot, int cpu,
 		      u64 now)
 {
-	if (!a->waits) {
-		ktau_account_enter_wait(a, KTAU_EV_BLOCKED, cpu, now);
-		return;
+	if (a->waits) {
+		ktau_sleep_identify(t, a, slot);
+		t->sample_at_ns = min(t->sample_at_ns, now + ktau_waits_begin(a));
 	}
-	ktau_sleep_identify(t, a, slot);
-	t->sample_at_ns = min(t->sample_at_ns, now + ktau_waits_begin(a));
 	ktau_account_enter_wait(a, KTAU_EV_BLOCKED, cpu, now);
-	if (a->waits->open.key.flags & KTAU_WAIT_IDLE)
+	if (a->waits && a->waits->open.key.flags & KTAU_WAIT_IDLE)
 		ktau_stall_end(a);
 }
 
@@ -32,7 +56,7 @@ static void ktau_sched_wake(struct ktau_task *t, struct ktau_account *a, int cpu
 	ktau_account_leave_wait(a, waker, woken);
 	if (a->waits && a->waits->open.key.flags & KTAU_WAIT_IDLE)
 		ktau_stall_begin(a, woken);
-	ktau_queue_enter(t, a, KTAU_EV_RUNNABLE, cpu, woken);
+	ktau_sched_queue(t, a, KTAU_EV_RUNNABLE, cpu, woken);
 }
 
 static void ktau_sched_out(struct ktau_task *t, bool preempt, unsigned long *slot, u64 now)
@@ -53,7 +77,7 @@ static void ktau_sched_out(struct ktau_task *t, bool preempt, unsigned long *slo
 			if (state)
 				ktau_sched_block(t, a, slot, t->cpu, now);
 			else
-				ktau_queue_enter(t, a, KTAU_EV_PREEMPTED, t->cpu, now);
+				ktau_sched_queue(t, a, KTAU_EV_PREEMPTED, t->cpu, now);
 		}
 	}
 	t->running = false;
@@ -61,7 +85,7 @@ static void ktau_sched_out(struct ktau_task *t, bool preempt, unsigned long *slo
 }
 
 /* Returns whether @t is still measured. */
-static bool ktau_sched_in(struct ktau_task *t, u64 now)
+static bool ktau_sched_in(struct ktau_task *t, struct ktau_turn last, u64 now)
 {
 	struct ktau_account *a;
 	bool measured;
@@ -80,8 +104,7 @@ static bool ktau_sched_in(struct ktau_task *t, u64 now)
 		ktau_for_each_account(a, t) {
 			if (a->top->cell == KTAU_EV_BLOCKED)
 				ktau_sched_wake(t, a, t->cpu, now);
-			ktau_queue_catch_up(t, a, t->cpu, now);
-			ktau_queue_leave(a, now);
+			ktau_sched_dequeue(t, a, last, now);
 		}
 	}
 	raw_spin_unlock(&t->lock);
@@ -93,12 +116,12 @@ void ktau_on_sched_switch(void *data, bool preempt,
 {
 	struct ktau_task *t = ktau_task_hide();
 	u64 now = ktau_clock_now();
+	struct ktau_turn last = ktau_history_add(prev, next, now);
 
-	ktau_history_add(prev, next, now);
 	if (t)
 		ktau_sched_out(t, preempt, ktau_return_slot_of_caller(), now);
 	t = ktau_task_find(next);
-	if (t && ktau_sched_in(t, now))
+	if (t && ktau_sched_in(t, last, now))
 		ktau_task_show(t);
 }
 

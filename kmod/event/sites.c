@@ -139,6 +139,7 @@ u32 ktau_site_find(struct task_struct *task, unsigned long *slot, u8 *reason)
 	unsigned long *next = slot;
 	const struct ktau_site *site;
 	u8 said = KTAU_WAIT_OTHER;
+	u16 frame_bytes;
 	bool found;
 
 	while (IS_ENABLED(CONFIG_UNWINDER_ORC) && next) {
@@ -150,9 +151,10 @@ u32 ktau_site_find(struct task_struct *task, unsigned long *slot, u8 *reason)
 			*reason = said;
 			return site - ktau_sites;
 		}
-		if (unlikely(!READ_ONCE(site->frame_bytes)))
+		frame_bytes = READ_ONCE(site->frame_bytes);
+		if (unlikely(!frame_bytes))
 			break;
-		next = (void *)next + site->frame_bytes;
+		next = (void *)next + frame_bytes;
 	}
 	return ktau_site_unwind(task, slot, reason);
 }

@@ -198,7 +198,7 @@ static u8 ktau_sleep_in_call(struct task_struct *task, struct ktau_sleep *s, u8 
 static u8 ktau_sleep_hint(struct task_struct *task, const struct ktau_account *a, u8 reason)
 {
 	if (unlikely(ktau_task_in_memstall(task) ||
-		     a->shared->cells[ktau_extra_cell(a, KTAU_EXTRA_RECLAIM)].own))
+		     ktau_account_is_in(a, ktau_extra_cell(a, KTAU_EXTRA_RECLAIM))))
 		return KTAU_WAIT_MEMORY;
 	return reason ?: task->in_iowait ? KTAU_WAIT_DISK : KTAU_WAIT_OTHER;
 }
@@ -236,7 +236,7 @@ void ktau_sleep_identify(const struct ktau_task *t, struct ktau_account *a, unsi
 	s->key.call = ktau_account_outer_event(a);
 	hint = ktau_sleep_hint(task, a, hint);
 
-	if (unlikely(a->shared->cells[KTAU_EV_FAULT].own))
+	if (unlikely(ktau_account_is_in(a, KTAU_EV_FAULT)))
 		s->key.reason = ktau_sleep_in_fault(t, s);
 	else
 		s->key.reason = ktau_sleep_in_call(task, s, hint);

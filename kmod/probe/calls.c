@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "calls.h"
-#include "engine.h"
 
 /* The accounts of @t have changed. The shortcut knows one clock, and drops no exit. */
 void ktau_shortcut_reset(struct ktau_task *t)
@@ -10,9 +9,9 @@ void ktau_shortcut_reset(struct ktau_task *t)
 
 	t->fast_account = NULL;
 	t->fast_task = NULL;
-	if (!a || a->next || ktau_engine->kind != KTAU_ENGINE_FTRACE ||
-	    ktau_clock.kind != KTAU_CLOCK_CYCLES || ktau_drops_exits())
+	if (!a || a->next || ktau_clock.kind != KTAU_CLOCK_CYCLES || ktau_drops_exits())
 		return;
+	a->fault_ip = 0;
 	memset(a->call_cache, 0, sizeof(a->call_cache));
 	t->fast_account = a;
 	if (!a->ring.slices)
@@ -28,15 +27,6 @@ static void ktau_shortcut_reset_one(struct ktau_task *t, void *unused)
 void ktau_shortcuts_reset(void)
 {
 	ktau_tasks_call_all(ktau_shortcut_reset_one, NULL);
-}
-
-/* If the fault sleeps, its mapping may be gone by then. */
-static void ktau_fault_note(struct ktau_task *t, struct pt_regs *regs)
-{
-	const struct vm_area_struct *vma = (void *)regs_get_kernel_argument(regs, 0);
-
-	t->fault_object = vma->vm_file ? ktau_inode_key(file_inode(vma->vm_file)) : 0;
-	t->fault_address = regs_get_kernel_argument(regs, 1);
 }
 
 /* What a system call does for itself was not put off, and KTAU's own work is not the program's. */

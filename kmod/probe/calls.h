@@ -24,6 +24,15 @@ u32 ktau_call_enter_builtin(struct ktau_task *t, struct ktau_account *a, u32 act
 void ktau_call_overflow(struct ktau_task *t, unsigned long ip);
 bool ktau_call_drop_exit(struct ktau_task *t, unsigned long tag);
 
+/* If the fault sleeps, its mapping may be gone by then. */
+static __always_inline void ktau_fault_note(struct ktau_task *t, struct pt_regs *regs)
+{
+	const struct vm_area_struct *vma = (void *)regs_get_kernel_argument(regs, 0);
+
+	t->fault_object = vma->vm_file ? ktau_inode_key(file_inode(vma->vm_file)) : 0;
+	t->fault_address = regs_get_kernel_argument(regs, 1);
+}
+
 /* @regs has the arguments. Returns KTAU_WANTED_*, or 0. */
 static __always_inline u32 ktau_call_enter(struct ktau_task *t, unsigned long ip,
 					   struct pt_regs *regs, unsigned long tag)
@@ -36,6 +45,8 @@ static __always_inline u32 ktau_call_enter(struct ktau_task *t, unsigned long ip
 		u32 action = ktau_probes_action(a->plan, ip);
 
 		if (action > KTAU_ACTION_CELL) {
+			if (action == KTAU_HOOK_FAULT << KTAU_ACTION_SHIFT)
+				a->fault_ip = ip;
 			wanted |= ktau_call_enter_builtin(t, a, action, regs, tag, now);
 		} else if (action &&
 			   ktau_account_enter(a, action, KTAU_DEPTH_FUNCTION, tag, now)) {

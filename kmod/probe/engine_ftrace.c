@@ -89,6 +89,21 @@ static noinline void ktau_ftrace_enter(unsigned long ip, struct ktau_task *t, un
 	ktau_irqs_restore(flags);
 }
 
+static noinline void ktau_ftrace_enter_uncached(unsigned long ip, struct ktau_task *t,
+						unsigned long flags, struct pt_regs *regs)
+{
+	struct ktau_return *r = t->next_return;
+	struct ktau_account *a = t->fast_account;
+
+	if ((u32)ip != a->fault_ip || r == t->end_of_returns ||
+	    !ktau_shortcut_enter_builtin(a, KTAU_EV_FAULT, (unsigned long)r + KTAU_TAG_BUILTIN))
+		return ktau_ftrace_enter(ip, t, flags, regs);
+	ktau_fault_note(t, regs);
+	ktau_ftrace_hook(t, r, regs);
+	ktau_ftrace_hook_event(r);
+	ktau_irqs_restore(flags);
+}
+
 static __always_inline void ktau_ftrace_try_enter(unsigned long ip, struct ktau_task *t,
 						  unsigned long flags, struct pt_regs *regs,
 						  bool traced)
@@ -99,7 +114,7 @@ static __always_inline void ktau_ftrace_try_enter(unsigned long ip, struct ktau_
 	const struct ktau_call_cache *cached = ktau_call_cache_find(a, ip, top->path);
 
 	if (!ktau_shortcut_begins(a, cached, ip, traced) || unlikely(r == t->end_of_returns))
-		return ktau_ftrace_enter(ip, t, flags, regs);
+		return (traced ? ktau_ftrace_enter : ktau_ftrace_enter_uncached)(ip, t, flags, regs);
 	ktau_ftrace_hook(t, r, regs);
 	ktau_shortcut_enter(a, top, cached, (unsigned long)r, traced);
 	ktau_irqs_restore(flags);
@@ -153,6 +168,13 @@ static noinline unsigned long ktau_ftrace_leave(struct ktau_task *t, unsigned lo
 	return ktau_ftrace_resume(r, flags);
 }
 
+static noinline unsigned long ktau_ftrace_leave_builtin(struct ktau_task *t, unsigned long flags)
+{
+	if (!ktau_shortcut_leave_builtin(t->fast_account, (unsigned long)(t->next_return - 1)))
+		return ktau_ftrace_leave(t, flags);
+	return ktau_ftrace_resume(--t->next_return, flags);
+}
+
 static __always_inline unsigned long ktau_ftrace_try_leave(struct ktau_task *t, unsigned long flags,
 							   bool traced)
 {
@@ -161,7 +183,7 @@ static __always_inline unsigned long ktau_ftrace_try_leave(struct ktau_task *t, 
 	struct ktau_frame *top = a->top;
 
 	if (!ktau_shortcut_ends(a, (unsigned long)r, traced))
-		return ktau_ftrace_leave(t, flags);
+		return (traced ? ktau_ftrace_leave : ktau_ftrace_leave_builtin)(t, flags);
 	t->next_return = r;
 	ktau_shortcut_leave(a, top, traced);
 	return ktau_ftrace_resume(r, flags);

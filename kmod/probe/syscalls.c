@@ -5,7 +5,7 @@
 #include <linux/seccomp.h>
 #include <asm/syscall.h>
 
-#include "probes.h"
+#include "calls.h"
 
 #include "syscall_tables.h"
 
@@ -15,6 +15,8 @@ enum ktau_abi {
 	KTAU_ABI_X32,
 	KTAU_ABI_UNKNOWN,
 };
+
+#define KTAU_NATIVE_ARCH (IS_ENABLED(CONFIG_X86_64) ? AUDIT_ARCH_X86_64 : AUDIT_ARCH_AARCH64)
 
 const u32 ktau_nr_fixed = KTAU_SYS_END + KTAU_NR_EXTRA;
 
@@ -43,16 +45,24 @@ const char *ktau_fixed_name(u32 id)
 	return ktau_syscall_names[id - KTAU_EV_FIRST_SYSCALL];
 }
 
-static __always_inline u32 ktau_syscall_lookup(enum ktau_abi abi, u32 nr)
+/* @nr is within the table. A gap in that gives KTAU_EV_USER, which the shortcut never opens. */
+static __always_inline u32 ktau_syscall_entry(enum ktau_abi abi, u32 nr)
 {
-	u32 count = ktau_abis[abi].count;
-
-	if (unlikely(nr >= count))
-		return KTAU_SYS_unknown;
-	return ktau_abis[abi].events[array_index_nospec(nr, count)] ?: KTAU_SYS_unknown;
+	return ktau_abis[abi].events[array_index_nospec(nr, ktau_abis[abi].count)];
 }
 
-static __always_inline u32 ktau_syscall_event(struct task_struct *task, u32 nr)
+static __always_inline u32 ktau_syscall_lookup(enum ktau_abi abi, u32 nr)
+{
+	return (nr < ktau_abis[abi].count ? ktau_syscall_entry(abi, nr) : 0) ?: KTAU_SYS_unknown;
+}
+
+static __always_inline bool ktau_syscall_is_native(struct task_struct *task, u32 nr)
+{
+	return syscall_get_arch(task) == KTAU_NATIVE_ARCH && nr < ktau_abis[KTAU_ABI_NATIVE].count;
+}
+
+/* The event of the system call number @nr, as @task is making it. */
+u32 ktau_syscall_of(struct task_struct *task, u32 nr)
 {
 #ifdef CONFIG_X86_64
 	if (unlikely(syscall_get_arch(task) == AUDIT_ARCH_I386))
@@ -60,55 +70,67 @@ static __always_inline u32 ktau_syscall_event(struct task_struct *task, u32 nr)
 	if (unlikely(nr & __X32_SYSCALL_BIT))
 		return ktau_syscall_lookup(KTAU_ABI_X32, nr - __X32_SYSCALL_BIT);
 #else
-	if (unlikely(syscall_get_arch(task) != AUDIT_ARCH_AARCH64))
+	if (unlikely(syscall_get_arch(task) != KTAU_NATIVE_ARCH))
 		return ktau_syscall_lookup(KTAU_ABI_UNKNOWN, nr);
 #endif
 	return ktau_syscall_lookup(KTAU_ABI_NATIVE, nr);
 }
 
-/* The event of the system call number @nr, as @task is making it. */
-u32 ktau_syscall_of(struct task_struct *task, u32 nr)
-{
-	return ktau_syscall_event(task, nr);
-}
-
 /* A call that seccomp or a debugger has refused has an exit and no entry. It takes no time. */
-static noinline void ktau_syscall_refused(struct ktau_account *a, struct pt_regs *regs, u64 now)
+static noinline void ktau_syscall_refused(struct ktau_account *a, u64 now)
 {
+	int nr = syscall_get_nr(current, current_pt_regs());
+
 	if (!a->attaching && (seccomp_mode(&current->seccomp) || current->ptrace) &&
-	    ktau_account_enter_syscall(a, ktau_syscall_of(current, syscall_get_nr(current, regs)),
-				       now))
+	    ktau_account_enter_syscall(a, ktau_syscall_of(current, nr), now))
 		ktau_account_leave_syscall(a, now);
 	a->attaching = false;
 }
 
-static __always_inline void ktau_syscall_leave_account(struct ktau_account *a, struct pt_regs *regs,
-						       u64 now)
+static __always_inline void ktau_syscall_leave_account(struct ktau_account *a, u64 now)
 {
 	if (unlikely(!ktau_account_leave_syscall(a, now)))
-		ktau_syscall_refused(a, regs, now);
+		ktau_syscall_refused(a, now);
 }
 
 static noinline void ktau_syscall_enter(u32 nr)
 {
-	ktau_task_step(a, now, ktau_account_enter_syscall(a, ktau_syscall_event(current, nr), now));
+	ktau_task_step(a, now, ktau_account_enter_syscall(a, ktau_syscall_of(current, nr), now));
 }
 
-static noinline void ktau_syscall_leave(struct pt_regs *regs)
+static noinline void ktau_syscall_leave(void)
 {
-	ktau_task_step(a, now, ktau_syscall_leave_account(a, regs, now));
+	ktau_task_step(a, now, ktau_syscall_leave_account(a, now));
 }
 
-/* These two are apart, so that other tasks pay for one test and save no register. */
+/* Other tasks pay for one test. The general paths are apart, so that no register is saved here. */
 
 void ktau_on_sys_enter(void *data, struct pt_regs *regs, long nr)
 {
-	if (ktau_task_is_measured())
-		ktau_syscall_enter(nr);
+	struct task_struct *task;
+
+	if (!ktau_task_is_measured())
+		return;
+	if (ktau_irqs_try_disable()) {
+		task = raw_cpu_read(ktau_fast_task);
+		if (likely(task && ktau_syscall_is_native(task, nr) &&
+			   ktau_shortcut_enter_syscall(raw_cpu_read(ktau_current)->fast_account,
+						       ktau_syscall_entry(KTAU_ABI_NATIVE, nr))))
+			return ktau_irqs_enable();
+		ktau_irqs_enable();
+	}
+	ktau_syscall_enter(nr);
 }
 
 void ktau_on_sys_exit(void *data, struct pt_regs *regs, long result)
 {
-	if (ktau_task_is_measured())
-		ktau_syscall_leave(regs);
+	if (!ktau_task_is_measured())
+		return;
+	if (ktau_irqs_try_disable()) {
+		if (likely(raw_cpu_read(ktau_fast_task) &&
+			   ktau_shortcut_leave_syscall(raw_cpu_read(ktau_current)->fast_account)))
+			return ktau_irqs_enable();
+		ktau_irqs_enable();
+	}
+	ktau_syscall_leave();
 }

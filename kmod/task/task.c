@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of measured tasks, their lifetime, and safe access to them from outside. */
 
-#include <linux/hash.h>
 #include <linux/module.h>
-#include <linux/rculist.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
@@ -11,14 +9,12 @@
 
 #include "upcalls.h"
 
-#define KTAU_TASK_TABLE_BITS	14
-
 DEFINE_PER_CPU(struct ktau_task *, ktau_current);
 DEFINE_PER_CPU(struct task_struct *, ktau_fast_task);
 
 /* Nothing is allocated under this mutex, so no user's memory limit can stall another. */
 static DEFINE_MUTEX(ktau_tasks_mutex);
-static struct hlist_head *ktau_task_table __read_mostly;
+struct hlist_head *ktau_task_table __read_mostly;
 static unsigned int ktau_nr_tasks;
 
 /* An orphan has yet to return through the trampoline, so it pins the module and the hooks. */
@@ -34,22 +30,6 @@ struct ktau_call {
 	bool done;
 	int cpu;	/* where to try next */
 };
-
-static struct hlist_head *ktau_task_bucket(const struct task_struct *task)
-{
-	return &ktau_task_table[hash_ptr(task, KTAU_TASK_TABLE_BITS)];
-}
-
-/* The result lasts while preemption stays off, or the table's mutex is held. */
-struct ktau_task *ktau_task_find(const struct task_struct *task)
-{
-	struct ktau_task *t;
-
-	hlist_for_each_entry_rcu_notrace(t, ktau_task_bucket(task), node)
-		if (t->task == task)
-			return t;
-	return NULL;
-}
 
 static void ktau_task_try(void *info)
 {

@@ -4,7 +4,9 @@
 #define KTAU_TASK_H
 
 #include <linux/fs.h>
+#include <linux/hash.h>
 #include <linux/percpu.h>
+#include <linux/rculist.h>
 #include <linux/sched.h>
 #include <linux/spinlock.h>
 #include <linux/task_work.h>
@@ -12,7 +14,8 @@
 #include "clock.h"
 #include "core/account.h"
 
-#define KTAU_RETURNS	192
+#define KTAU_RETURNS		192
+#define KTAU_TASK_TABLE_BITS	14
 
 /* For what a user asks for: charged to the caller's cgroup. It fails quietly, and kills nobody. */
 #define KTAU_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
@@ -109,7 +112,7 @@ DECLARE_PER_CPU(struct task_struct *, ktau_fast_task);
  */
 static __always_inline bool ktau_task_is_measured(void)
 {
-	return this_cpu_read(ktau_current);
+	return IS_ENABLED(CONFIG_X86_64) ? raw_cpu_read(ktau_current) : this_cpu_read(ktau_current);
 }
 
 /* The caller's state, if what it does now is to be measured. Interrupts are off. */
@@ -164,6 +167,24 @@ static __always_inline void ktau_task_show(struct ktau_task *t)
 	raw_cpu_write(ktau_fast_task, fast_task);
 }
 
+extern struct hlist_head *ktau_task_table;
+
+static __always_inline struct hlist_head *ktau_task_bucket(const struct task_struct *task)
+{
+	return &ktau_task_table[hash_ptr(task, KTAU_TASK_TABLE_BITS)];
+}
+
+/* The result lasts while preemption stays off, or the table's mutex is held. */
+static __always_inline struct ktau_task *ktau_task_find(const struct task_struct *task)
+{
+	struct ktau_task *t;
+
+	hlist_for_each_entry_rcu_notrace(t, ktau_task_bucket(task), node)
+		if (t->task == task)
+			return t;
+	return NULL;
+}
+
 /* Equal for one file, and hardly ever for another that has got its memory. */
 static __always_inline u64 ktau_inode_key(const struct inode *inode)
 {
@@ -177,7 +198,6 @@ int ktau_tasks_init(void);
 void ktau_tasks_exit(void);
 unsigned int ktau_tasks_count(void);
 struct ktau_task *ktau_task_alloc(struct task_struct *task);
-struct ktau_task *ktau_task_find(const struct task_struct *task);
 struct ktau_task *ktau_task_get(struct task_struct *task);
 void ktau_task_put(struct ktau_task *t);
 void ktau_task_call(struct ktau_task *t, ktau_task_fn *fn, void *arg);

@@ -8,6 +8,7 @@
 
 #include "port.h"
 #include "core/shortcut.h"
+#include "core/switch.h"
 #include "support.h"
 
 #define SYSCALLS	4
@@ -43,7 +44,7 @@ struct history {
 	struct ktau_account *general, *fast;
 	struct ktau_account *snapshot;	/* the latest copy of @fast, or NULL */
 	struct model model;
-	u64 shortcuts;
+	u64 shortcuts, builtin_shortcuts;
 	u64 slice_ns;
 	u32 open_slices[KTAU_DEPTH], nr_open_slices;
 };
@@ -210,6 +211,12 @@ static void enter_function(struct history *h, u32 cell)
 	}
 }
 
+/* Whether built-in events may take the shortcut. */
+static bool has_shortcuts(const struct history *h, const struct ktau_account *a)
+{
+	return a == h->fast && !a->ring.slices;
+}
+
 static void leave_call(struct history *h)
 {
 	struct ktau_account *a = h->fast;
@@ -217,12 +224,21 @@ static void leave_call(struct history *h)
 	ktau_account_leave(h->general, tag_of(h), made_up_time);
 	if (ktau_shortcut_ends(a, tag_of(h), a->ring.slices))
 		ktau_shortcut_leave(a, a->top, a->ring.slices);
+	else if (has_shortcuts(h, a) && ktau_shortcut_leave_builtin(a, tag_of(h)))
+		h->builtin_shortcuts++;
 	else
 		ktau_account_leave(a, tag_of(h), made_up_time);
 }
 
 #define for_both(a, h) \
 	for (struct ktau_account *a = (h)->general; a; a = a == (h)->general ? (h)->fast : NULL)
+
+static bool enter_by_shortcut(struct history *h, struct ktau_account *a, u32 cell)
+{
+	if (ktau_cell_is_syscall(a, cell))
+		return ktau_shortcut_enter_syscall(a, cell);
+	return cell == KTAU_EV_FAULT && ktau_shortcut_enter_builtin(a, cell, tag_of(h) + KTAU_TAG_BUILTIN);
+}
 
 static void enter_builtin(struct history *h, u32 cell)
 {
@@ -232,7 +248,9 @@ static void enter_builtin(struct history *h, u32 cell)
 		sources[cell - KTAU_EV_IRQ].id = below(h, 40);
 	model_enter(&h->model, cell, interrupt ? KTAU_DEPTH_INTERRUPT : KTAU_DEPTH_BUILTIN);
 	for_both(a, h) {
-		if (interrupt)
+		if (has_shortcuts(h, a) && enter_by_shortcut(h, a, cell))
+			h->builtin_shortcuts++;
+		else if (interrupt)
 			ktau_account_enter_interrupt(a, cell, made_up_time);
 		else if (ktau_cell_is_syscall(a, cell))
 			ktau_account_enter_syscall(a, cell, made_up_time);
@@ -251,8 +269,12 @@ static void leave(struct history *h)
 			ktau_account_leave_interrupt(a, event->cell, ktau_irq_source(event->cell), true,
 						     made_up_time);
 	} else if (ktau_cell_is_syscall(h->fast, event->cell)) {
-		for_both(a, h)
-			ktau_account_leave_syscall(a, made_up_time);
+		for_both(a, h) {
+			if (has_shortcuts(h, a) && ktau_shortcut_leave_syscall(a))
+				h->builtin_shortcuts++;
+			else
+				ktau_account_leave_syscall(a, made_up_time);
+		}
 	} else if (event->measured) {
 		leave_call(h);
 	}
@@ -307,10 +329,12 @@ static void step(struct history *h, u32 bias)
 	u32 choice = below(h, 100), interrupt = KTAU_EV_IRQ + below(h, 2);
 
 	tick(h);
-	if (!m->depth && choice < 30)
+	if (!m->depth && !below(h, 8))
 		h->hints.ack = h->general->shared->head.seq;
 	if (m->depth && (below(h, 100) >= bias || m->depth > KTAU_DEPTH + 8))
 		leave(h);
+	else if (!m->depth && choice < 15)
+		enter_builtin(h, KTAU_EV_FAULT);
 	else if (!m->depth && choice < 80)
 		enter_builtin(h, KTAU_EV_FIRST_SYSCALL + below(h, SYSCALLS));
 	else if (choice % 20 == 0 && !is_open(m, KTAU_EV_IRQ, interrupt))
@@ -394,6 +418,26 @@ static void expect_totals(struct __test_metadata *_metadata, const struct histor
 		expect_reasons(_metadata, h, a);
 }
 
+/* The longest system calls and the histograms lie outside the shared pages. */
+static void expect_same_calls(struct __test_metadata *_metadata, const struct ktau_account *a,
+			      const struct ktau_account *b)
+{
+	const struct ktau_slowest *slowest = &a->profile.slowest;
+
+	ASSERT_EQ(0, memcmp(slowest->rows, b->profile.slowest.rows, slowest->count * sizeof(*slowest->rows)));
+	for (u32 cell = KTAU_EV_FIRST_SYSCALL; a->waits && cell < NR_FIXED; cell++) {
+		const struct ktau_histogram *histogram = a->waits->histograms[cell];
+		u64 calls = 0;
+
+		if (!histogram)
+			continue;
+		ASSERT_EQ(0, memcmp(histogram, b->waits->histograms[cell], sizeof(*histogram)));
+		for (u32 i = 0; i < KTAU_NR_BUCKETS; i++)
+			calls += histogram->counts[i];
+		ASSERT_EQ(a->shared->cells[cell].calls, calls);
+	}
+}
+
 static struct ktau_account *take_snapshot(struct history *h, struct ktau_account *a)
 {
 	struct ktau_account *copy = start_account(h, 0);
@@ -472,6 +516,10 @@ static void play(struct __test_metadata *_metadata, u64 seed, u32 flags, bool tr
 	}
 	ASSERT_EQ(0, memcmp(h.general->shared, h.fast->shared, h.plan.layout.shared_bytes));
 	ASSERT_EQ(0, memcmp(h.general->lost, h.fast->lost, sizeof(h.fast->lost)));
+	if (flags)
+		expect_same_calls(_metadata, h.general, h.fast);
+	if (bias < 50 && !traced)
+		ASSERT_GT(h.builtin_shortcuts, STEPS / 100);
 	if (bias < 50 && !h.fast->waits)
 		ASSERT_GT(h.shortcuts, STEPS / 100);
 	free_account(h.general);
@@ -497,6 +545,26 @@ TEST(profiles_agree_and_add_up)
 TEST(traces_agree_and_add_up)
 {
 	play_all(_metadata, KTAU_WATCH_PROFILE, true);
+}
+
+TEST(a_full_histogram_is_halved)
+{
+	struct history h = { .plan = { .flags = KTAU_WATCH_PROFILE | KTAU_WATCH_WAITS, .nr_fixed = NR_FIXED } };
+	const u32 cell = KTAU_EV_FIRST_SYSCALL;
+	struct ktau_account *a;
+	u32 *counts;
+
+	ASSERT_EQ(0, ktau_account_lay_out(&h.plan, 0, 0));
+	a = start_account(&h, 0);
+	ktau_histogram_add_slowly(a, cell, 1000);
+	counts = a->waits->histograms[cell]->counts;
+	counts[ktau_histogram_bucket(1000)] = U32_MAX;
+	counts[ktau_histogram_bucket(50)] = 10;
+	ASSERT_FALSE(ktau_histogram_add(a, cell, 1000));
+	ktau_histogram_add_slowly(a, cell, 1000);
+	EXPECT_EQ((1U << 31) + 1, counts[ktau_histogram_bucket(1000)]);
+	EXPECT_EQ(5, counts[ktau_histogram_bucket(50)]);
+	free_account(a);
 }
 
 TEST_HARNESS_MAIN

@@ -24,11 +24,13 @@ plant()
 read -ra glib < <(pkg-config --cflags --libs glib-2.0)
 
 plant account.h ''
-like "the unchanged code passes" "$status $out" '^0 .*pass:3 fail:0'
+like "the unchanged code passes" "$status $out" '^0 .*pass:4 fail:0'
 plant shortcut.h 's/incl = now - f->start_ns/& + 1/'
-like "an error in the shortcut fails" "$status $out" '^1 .*pass:0 fail:3'
+like "an error in the shortcut fails" "$status $out" '^1 .*pass:1 fail:3'
+plant shortcut.h 's/excl = incl - f->children_ns/& + 1/'
+like "so does one in the shortcut for system calls" "$status $out" '^1 .*pass:2 fail:2'
 plant account.h 's/f\[-1\].children_ns += incl/& + 1/'
-like "an error in the general path fails" "$status $out" '^1 .*pass:0 fail:3'
+like "an error in the general path fails" "$status $out" '^1 .*pass:1 fail:3'
 plant account.h 's/cell->incl_ns += incl/& + 1/'
-like "an error that both paths share fails" "$status $out" '^1 .*pass:0 fail:3'
+like "an error that both paths share fails" "$status $out" '^1 .*pass:1 fail:3'
 finish

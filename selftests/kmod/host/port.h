@@ -17,6 +17,7 @@ typedef __u32 u32;
 typedef __u64 u64;
 
 #define U8_MAX		UINT8_MAX
+#define U16_MAX		UINT16_MAX
 #define U32_MAX		UINT32_MAX
 #define U64_MAX		UINT64_MAX
 #define GOLDEN_RATIO_64	0x9e3779b97f4a7c15ULL
