@@ -100,7 +100,9 @@ static bool load_copy(struct elf_file *file, int fd, const struct file_id *id)
 
 bool elf_file_load(struct elf_file *file, int fd, const struct stat *status)
 {
-	bool on_system = is_on_device_of("/usr", status) || is_on_device_of("/", status);
+	/* On an overlay of unlike file systems, a file has another device than its directory. */
+	bool on_system = is_on_device_of("/usr", status) || is_on_device_of("/", status) ||
+			 is_on_device_of("/usr/bin/env", status);
 	struct file_id id = file_id_of(status);
 
 	*file = (struct elf_file){};

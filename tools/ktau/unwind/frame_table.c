@@ -7,6 +7,21 @@
 /* What malloc() and a hash table add to an entry. */
 #define ENTRY_BYTES	48
 
+/* g_str_hash() takes a byte at a time, and the names of C++ are long. */
+static unsigned int text_hash(const void *text)
+{
+	size_t left = strlen(text);
+	uint64_t hash = 0, word;
+
+	if (left < sizeof(word))
+		return g_str_hash(text);
+	for (; left; left -= MIN(left, sizeof(word))) {
+		memcpy(&word, (const char *)text + MAX(left, sizeof(word)) - sizeof(word), sizeof(word));
+		hash = hash_add(hash, word);
+	}
+	return hash_add(hash, 0) >> 32;
+}
+
 static unsigned int frame_hash(const void *frame)
 {
 	return hash_words(frame, sizeof(struct rec_frame) / sizeof(uint32_t));
@@ -21,7 +36,7 @@ void frame_table_init(struct frame_table *table)
 {
 	*table = (struct frame_table){
 		.id = ktau_random_id(),
-		.texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.texts = g_hash_table_new_full(text_hash, g_str_equal, g_free, NULL),
 		.frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL),
 		.new_texts = g_string_new(NULL),
 		.new_frames = g_array_new(FALSE, FALSE, sizeof(struct rec_frame)),
@@ -47,7 +62,7 @@ static uint32_t add_key(struct frame_table *table, GHashTable *numbers, const vo
 
 uint32_t frame_table_text(struct frame_table *table, const char *text)
 {
-	uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(table->texts, text));
+	uint32_t number = *text ? GPOINTER_TO_UINT(g_hash_table_lookup(table->texts, text)) : 0;
 
 	if (number || !*text)
 		return number;

@@ -28,6 +28,11 @@ uint32_t frame_table_frame(struct frame_table *table, const struct rec_frame *fr
 /* Write what is new. If that fails, it is kept for the next call. */
 bool frame_table_write(struct frame_table *table, struct rec_writer *writer);
 
+static inline uint64_t hash_add(uint64_t hash, uint64_t word)
+{
+	return (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15ULL;
+}
+
 /* For tables whose keys are @count words without padding. */
 static inline unsigned int hash_words(const void *key, size_t count)
 {
@@ -35,7 +40,7 @@ static inline unsigned int hash_words(const void *key, size_t count)
 	uint64_t hash = 0;
 
 	while (count--)
-		hash = (hash ^ hash >> 32 ^ *words++) * 0x9e3779b97f4a7c15ULL;
+		hash = hash_add(hash, *words++);
 	return hash >> 32;
 }
 

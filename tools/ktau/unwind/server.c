@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <locale.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -91,18 +92,19 @@ static bool receive(GByteArray *request)
 
 static void append_text(GByteArray *reply, const char *text)
 {
-	size_t length = text ? strnlen(text, UNWIND_MAX_TEXT) : 0;
+	size_t length = strnlen(text, UNWIND_MAX_TEXT);
 
 	/* Cut between two characters. */
 	while (length && (text[length] & 0xc0) == 0x80)
 		length--;
-	g_byte_array_append(reply, (const void *)(text ?: ""), length);
-	g_byte_array_append(reply, (const void *)"", 1);
+	g_byte_array_append(reply, (const void *)text, length + 1);
+	reply->data[reply->len - 1] = '\0';
 }
 
 static void answer(const struct unwind_request *request, GByteArray *reply)
 {
 	const uint64_t *addresses = unwind_table(request, &request->addresses);
+	struct unwind_frame *rows;
 	struct unwind_reply head;
 	const struct frame *frame;
 	struct walk walk;
@@ -110,22 +112,20 @@ static void answer(const struct unwind_request *request, GByteArray *reply)
 	walk_start(&walk, request);
 	walk_stack(&walk);
 	head.nr_frames = walk.frames->len;
-	g_byte_array_set_size(reply, sizeof(head));
+	g_byte_array_set_size(reply, sizeof(head) + head.nr_frames * sizeof(*rows));
+	rows = (void *)(reply->data + sizeof(head));
 	for (unsigned int i = 0; i < head.nr_frames; i++) {
-		struct unwind_frame row;
-
 		frame = &g_array_index(walk.frames, struct frame, i);
-		row = (struct unwind_frame){ frame->line, frame->library ? REC_FRAME_LIBRARY : 0 };
-		g_byte_array_append(reply, (void *)&row, sizeof(row));
+		rows[i] = (struct unwind_frame){ frame->line, frame->library ? REC_FRAME_LIBRARY : 0 };
 	}
 	for (unsigned int i = 0; i < head.nr_frames; i++) {
 		frame = &g_array_index(walk.frames, struct frame, i);
 		append_text(reply, frame->function);
-		append_text(reply, frame->file);
+		append_text(reply, frame->file ?: "");
 		append_text(reply, frame->module);
 	}
 	for (uint32_t i = 0; i < request->addresses.count; i++)
-		append_text(reply, addresses[i] ? walk_variable(&walk, addresses[i]) : NULL);
+		append_text(reply, (addresses[i] ? walk_variable(&walk, addresses[i]) : NULL) ?: "");
 	walk_end(&walk);
 
 	g_byte_array_append(reply, (void *)&(uint64_t){ 0 }, -reply->len % 8);
@@ -167,6 +167,8 @@ void unwind_serve(int socket, pid_t parent, const struct guard *guard)
 		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){});
 	guard_use(guard);
 	elf_version(EV_CURRENT);
+	/* Names are bytes. In another locale, fnmatch() would first make wide strings of them. */
+	setlocale(LC_ALL, "C");
 
 	while (receive(request)) {
 		answer((const void *)request->data, reply);

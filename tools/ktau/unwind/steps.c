@@ -20,6 +20,11 @@ struct step {
 	Dwarf_Frame *rules;	/* of BY_CFI */
 	enum file_part part;	/* that they came from */
 	uint32_t frame_bytes;	/* of BY_FRAME_SIZE */
+
+	/* What @rules say of the registers, since libdw is slow to ask. The masks have a bit for each. */
+	uint64_t changed;	/* the caller's value is elsewhere */
+	uint64_t saved;		/* it is on the stack, at its offset from the CFA */
+	int16_t offsets[KTAU_SAMPLE_REGS];
 };
 
 void step_free(void *data)
@@ -28,6 +33,23 @@ void step_free(void *data)
 
 	free(step->rules);
 	g_free(step);
+}
+
+static void note_registers(struct step *step)
+{
+	for (unsigned int number = 0; number <= arch.pc; number++) {
+		Dwarf_Op room[3], *ops;
+		size_t count;
+
+		if (dwarf_frame_register(step->rules, number, room, &ops, &count) || !count)
+			continue;
+		step->changed |= 1ULL << number;
+		if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst &&
+		    (int64_t)ops[1].number == (int16_t)ops[1].number) {
+			step->saved |= 1ULL << number;
+			step->offsets[number] = ops[1].number;
+		}
+	}
 }
 
 static bool find_rules(struct step *step, struct binary *binary, enum file_part part,
@@ -44,6 +66,7 @@ static bool find_rules(struct step *step, struct binary *binary, enum file_part 
 	if (cfi && !dwarf_cfi_addrframe(cfi, address, &step->rules)) {
 		step->kind = BY_CFI;
 		step->part = part;
+		note_registers(step);
 	} else {
 		step->rules = NULL;
 	}
@@ -121,14 +144,16 @@ static enum step_result return_to(struct machine *m, uint64_t address)
 
 enum rule { RULE_FAILED, RULE_UNDEFINED, RULE_SAME, RULE_FOUND };
 
-static enum rule apply_rule(struct machine *m, Dwarf_Frame *rules, int number, uint64_t cfa,
-			    uint64_t *value)
+static enum rule apply_rule(struct machine *m, const struct step *step, unsigned int number,
+			    uint64_t cfa, uint64_t *value)
 {
 	Dwarf_Op room[3], *ops;
 	size_t count;
 	bool found;
 
-	if (dwarf_frame_register(rules, number, room, &ops, &count))
+	if (number <= arch.pc && step->saved >> number & 1)
+		return machine_read(m, cfa + step->offsets[number], value) ? RULE_FOUND : RULE_FAILED;
+	if (dwarf_frame_register(step->rules, number, room, &ops, &count))
 		return RULE_FAILED;
 	if (!count)
 		return ops ? RULE_UNDEFINED : RULE_SAME;
@@ -144,14 +169,16 @@ static enum rule apply_rule(struct machine *m, Dwarf_Frame *rules, int number, u
  * A register without a rule keeps its value: libdw's defaults miss some that the callee saves. So does
  * one whose slot is below the stack pointer, as in an epilogue that has just restored it.
  */
-static void restore_registers(struct machine *m, Dwarf_Frame *rules, uint64_t cfa)
+static void restore_registers(struct machine *m, const struct step *step, uint64_t cfa)
 {
+	uint64_t value, left = step->changed & ~(1ULL << arch.pc | 1ULL << arch.sp);
 	struct machine callee = *m;
-	uint64_t value;
 
-	for (unsigned int number = 0; number < arch.pc; number++) {
+	for (; left; left &= left - 1) {
+		unsigned int number = __builtin_ctzll(left);
+
 		callee.ran_out = false;
-		if (apply_rule(&callee, rules, number, cfa, &value) == RULE_FOUND)
+		if (apply_rule(&callee, step, number, cfa, &value) == RULE_FOUND)
 			set_register(m, number, value);
 		else if (callee.ran_out)
 			m->known &= ~(1ULL << number);
@@ -159,27 +186,27 @@ static void restore_registers(struct machine *m, Dwarf_Frame *rules, uint64_t cf
 	set_register(m, arch.sp, cfa);
 }
 
-static enum step_result step_by_rules(struct machine *m, Dwarf_Frame *rules)
+static enum step_result step_by_rules(struct machine *m, const struct step *step)
 {
 	bool is_signal = false;
-	int column = dwarf_frame_info(rules, NULL, NULL, &is_signal);
+	int column = dwarf_frame_info(step->rules, NULL, NULL, &is_signal);
 	uint64_t cfa, address = 0;
 	enum rule rule;
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (column < 0 || dwarf_frame_cfa(rules, &ops, &count))
+	if (column < 0 || dwarf_frame_cfa(step->rules, &ops, &count))
 		return STEP_FAILED;
 	if (!machine_evaluate(m, ops, count, 0, &cfa))
 		return m->known >> arch.sp & 1 ? STEP_FAILED : step_by_frame_pointer(m);
-	rule = apply_rule(m, rules, column, cfa, &address);
+	rule = apply_rule(m, step, column, cfa, &address);
 	if (rule == RULE_UNDEFINED)
 		return STEP_OUTERMOST;
 	/* On arm64, an epilogue may have loaded the link register before it says so. */
 	if (rule != RULE_FOUND &&
 	    (m->ran_out || !arch.link || !machine_register(m, arch.link, &address)))
 		return STEP_FAILED;
-	restore_registers(m, rules, cfa);
+	restore_registers(m, step, cfa);
 	return_to(m, address);
 	return is_signal ? STEP_INTERRUPTED : STEP_RETURNED;
 }
@@ -244,7 +271,7 @@ enum step_result step_in_binary(struct machine *m, struct binary *binary, uint64
 	switch (step->kind) {
 	case BY_CFI:
 		if (guard_enter(&binary->id, step->part)) {
-			result = step_by_rules(m, step->rules);
+			result = step_by_rules(m, step);
 			guard_leave();
 		}
 		return result;

@@ -15,169 +15,203 @@
 #define DIGIT_BITS	11
 #define DIGITS		(1U << DIGIT_BITS)
 
-struct entry {
-	uint64_t start;
-	uint32_t size;
-	bool local;
-	const char *name;
+/* A symbol table, and the section of its names. */
+struct table {
+	Elf *elf;
+	const Elf64_Sym *rows;
+	size_t count;
+	size_t names;
+};
+
+/* Some of the tables' rows, by their addresses. A name is read only when its row is found. */
+struct index {
+	const Elf64_Sym **rows;		/* NULL until it is needed */
+	size_t count;
 };
 
 struct symbols {
-	GArray *functions;	/* struct entry, by start; NULL until it is needed */
-	GArray *variables;	/* likewise */
-	struct Elf *tables[3];	/* the binary, its debug file and its MiniDebugInfo; or NULL */
+	GArray *tables;			/* struct table */
+	struct index functions;
+	struct index variables;
+	Elf *mini_debug_info;		/* or NULL */
 	struct bytes frame_index;	/* .eh_frame_hdr */
 	uint64_t frame_index_address;
 	struct symbol found;
 };
 
 /* Red Hat's binaries keep their local symbols in an ELF file within, compressed with xz. */
-static void open_mini_debug_info(struct symbols *symbols)
+static Elf *open_mini_debug_info(Elf *elf)
 {
-	struct bytes packed = elf_section_bytes(symbols->tables[0], ".gnu_debugdata", NULL);
+	struct bytes packed = elf_section_bytes(elf, ".gnu_debugdata", NULL);
 	int fd = packed.size ? memfd_create("symbols", 0) : -1;
+	Elf *inner = NULL;
 
 	if (fd >= 0 && write(fd, packed.at, packed.size) == (ssize_t)packed.size)
-		symbols->tables[2] = dwelf_elf_begin(fd);
-	if (symbols->tables[2])
-		elf_cntl(symbols->tables[2], ELF_C_FDREAD);
+		inner = dwelf_elf_begin(fd);
+	if (inner)
+		elf_cntl(inner, ELF_C_FDREAD);
 	if (fd >= 0)
 		close(fd);
+	return inner;
+}
+
+/* @elf may be NULL. */
+static void add_tables(GArray *tables, Elf *elf)
+{
+	const Elf_Data *data;
+	GElf_Shdr header;
+
+	if (gelf_getclass(elf) != ELFCLASS64)
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)); ) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+		data = elf_getdata(section, NULL);
+		if (data && data->d_buf && data->d_type == ELF_T_SYM &&
+		    !((uintptr_t)data->d_buf % __alignof__(Elf64_Sym))) {
+			struct table table = { elf, data->d_buf, data->d_size / sizeof(Elf64_Sym),
+					       header.sh_link };
+
+			g_array_append_val(tables, table);
+		}
+	}
 }
 
 struct symbols *symbols_load(Elf *elf, Elf *debug)
 {
 	struct symbols *symbols = g_new0(struct symbols, 1);
 
-	symbols->tables[0] = elf;
-	symbols->tables[1] = debug;
 	if (!debug)
-		open_mini_debug_info(symbols);
+		symbols->mini_debug_info = open_mini_debug_info(elf);
+	symbols->tables = g_array_new(FALSE, FALSE, sizeof(struct table));
+	add_tables(symbols->tables, elf);
+	add_tables(symbols->tables, debug ?: symbols->mini_debug_info);
 	symbols->frame_index = elf_section_bytes(elf, ".eh_frame_hdr", &symbols->frame_index_address);
 	return symbols;
 }
 
 void symbols_free(struct symbols *symbols)
 {
-	g_clear_pointer(&symbols->functions, g_array_unref);
-	g_clear_pointer(&symbols->variables, g_array_unref);
-	elf_end(symbols->tables[2]);
+	g_free(symbols->functions.rows);
+	g_free(symbols->variables.rows);
+	g_array_unref(symbols->tables);
+	elf_end(symbols->mini_debug_info);
 	g_free(symbols);
 }
 
-static void add_table(GArray *entries, Elf *elf, Elf_Scn *section, size_t names, bool functions)
-{
-	Elf_Data *data = elf_getdata(section, NULL);
-	GElf_Sym symbol;
-
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		int type = GELF_ST_TYPE(symbol.st_info);
-		struct entry entry = { symbol.st_value, MIN(symbol.st_size, UINT32_MAX),
-				       GELF_ST_BIND(symbol.st_info) == STB_LOCAL, NULL };
-
-		if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS ||
-		    type != (functions ? STT_FUNC : STT_OBJECT) || !entry.size)
-			continue;
-		entry.name = elf_strptr(elf, names, symbol.st_name);
-		if (entry.name && *entry.name)
-			g_array_append_val(entries, entry);
-	}
-}
-
 /* A radix sort, since comparing took two fifths of all that the unwinder does for a short run. */
-static GArray *sort_by_start(GArray *from)
+static void sort_by_start(struct index *index)
 {
-	GArray *to = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct entry)), from->len), *spare;
+	const Elf64_Sym **from = index->rows, **to = g_new(const Elf64_Sym *, index->count + 1), **spare;
+	const size_t count = index->count;
 	uint64_t differing = 0;
 
-	for (unsigned int i = 0; i < from->len; i++)
-		differing |= g_array_index(from, struct entry, i).start ^
-			     g_array_index(from, struct entry, 0).start;
+	for (size_t i = 0; i < count; i++)
+		differing |= from[i]->st_value ^ from[0]->st_value;
 	for (unsigned int shift = 0; shift < 64 && differing >> shift; shift += DIGIT_BITS) {
-		const struct entry *entries = (const void *)from->data;
 		unsigned int places[DIGITS + 1] = {};
 
-		for (unsigned int i = 0; i < from->len; i++)
-			places[(entries[i].start >> shift) % DIGITS + 1]++;
+		for (size_t i = 0; i < count; i++)
+			places[(from[i]->st_value >> shift) % DIGITS + 1]++;
 		for (unsigned int digit = 1; digit < DIGITS; digit++)
 			places[digit] += places[digit - 1];
-		for (unsigned int i = 0; i < from->len; i++)
-			g_array_index(to, struct entry, places[(entries[i].start >> shift) % DIGITS]++) = entries[i];
+		for (size_t i = 0; i < count; i++)
+			to[places[(from[i]->st_value >> shift) % DIGITS]++] = from[i];
 		spare = from;
 		from = to;
 		to = spare;
 	}
-	g_array_unref(to);
-	return from;
+	g_free(to);
+	index->rows = from;
 }
 
-static GArray *read_entries(const struct symbols *symbols, bool functions)
+static struct index make_index(const GArray *tables, int type)
 {
-	GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-	GElf_Shdr header;
+	struct index index = {};
+	size_t room = 1;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(symbols->tables); i++) {
-		Elf *elf = symbols->tables[i];
+	for (unsigned int i = 0; i < tables->len; i++)
+		room += g_array_index(tables, struct table, i).count;
+	index.rows = g_new(const Elf64_Sym *, room);
+	for (unsigned int i = 0; i < tables->len; i++) {
+		const struct table *table = &g_array_index(tables, struct table, i);
 
-		for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)); ) {
-			if (gelf_getshdr(section, &header) &&
-			    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-				add_table(entries, elf, section, header.sh_link, functions);
+		for (const Elf64_Sym *row = table->rows; row < table->rows + table->count; row++) {
+			if (ELF64_ST_TYPE(row->st_info) == type && row->st_size &&
+			    row->st_shndx != SHN_UNDEF && row->st_shndx != SHN_ABS)
+				index.rows[index.count++] = row;
 		}
 	}
-	return sort_by_start(entries);
+	sort_by_start(&index);
+	return index;
+}
+
+/* NULL or empty if it has none. */
+static const char *name_of(const struct symbols *symbols, const Elf64_Sym *row)
+{
+	const struct table *table = (const void *)symbols->tables->data;
+
+	while ((uintptr_t)row - (uintptr_t)table->rows >= table->count * sizeof(*row))
+		table++;
+	return elf_strptr(table->elf, table->names, row->st_name);
 }
 
 /* The lowest is best: read before __read, which is before a local __GI___read. */
-static uint64_t rank(const struct entry *entry)
+static uint64_t rank(const Elf64_Sym *row, const char *name)
 {
-	return (uint64_t)entry->local << 48 | (uint64_t)strspn(entry->name, "_") << 32 |
-	       strcspn(entry->name, "@");
+	return (uint64_t)(ELF64_ST_BIND(row->st_info) == STB_LOCAL) << 48 |
+	       (uint64_t)strspn(name, "_") << 32 | strcspn(name, "@");
 }
 
-static const struct symbol *find(struct symbols *symbols, const GArray *table, uint64_t address)
+static const struct symbol *find(struct symbols *symbols, const struct index *index, uint64_t address)
 {
-	const struct entry *entries = (const void *)table->data, *best = NULL;
-	size_t low = 0, high = table->len;
-	bool reserved = false;
+	struct symbol *best = &symbols->found;
+	size_t low = 0, high = index->count;
+	uint64_t best_rank = UINT64_MAX;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (entries[middle].start <= address)
+		if (index->rows[middle]->st_value <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
+	*best = (struct symbol){};
 	for (int passed = 0; low-- && passed < MAX_NESTED; ) {
-		const struct entry *entry = &entries[low];
+		const Elf64_Sym *row = index->rows[low];
+		const char *name;
 
-		if (best && entry->start != best->start)
+		if (best->name && row->st_value != best->start)
 			break;
-		if (address - entry->start >= entry->size) {
-			passed += !low || entry[-1].start != entry->start;
+		name = address - row->st_value < row->st_size ? name_of(symbols, row) : NULL;
+		if (!name || !*name) {
+			passed += !low || index->rows[low - 1]->st_value != row->st_value;
 			continue;
 		}
-		reserved |= is_reserved_symbol(entry->name);
-		if (!best || rank(entry) < rank(best))
-			best = entry;
+		best->reserved |= is_reserved_symbol(name);
+		if (rank(row, name) < best_rank) {
+			best_rank = rank(row, name);
+			best->start = row->st_value;
+			best->name = name;
+		}
 	}
-	if (!best)
-		return NULL;
-	symbols->found = (struct symbol){ best->start, best->name, reserved };
-	return &symbols->found;
+	return best->name ? best : NULL;
 }
 
 const struct symbol *symbols_function(struct symbols *symbols, uint64_t address)
 {
-	symbols->functions = symbols->functions ?: read_entries(symbols, true);
-	return find(symbols, symbols->functions, address);
+	if (!symbols->functions.rows)
+		symbols->functions = make_index(symbols->tables, STT_FUNC);
+	return find(symbols, &symbols->functions, address);
 }
 
 const struct symbol *symbols_variable(struct symbols *symbols, uint64_t address)
 {
-	symbols->variables = symbols->variables ?: read_entries(symbols, false);
-	return find(symbols, symbols->variables, address);
+	if (!symbols->variables.rows)
+		symbols->variables = make_index(symbols->tables, STT_OBJECT);
+	return find(symbols, &symbols->variables, address);
 }
 
 /* Linkers write the index in one form: this header, a count, and pairs of relative addresses. */

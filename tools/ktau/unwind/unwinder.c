@@ -144,7 +144,8 @@ static GByteArray *request_new(struct unwinder *u, const struct ktau_sample *s,
 			       const struct maps *maps, const struct job *job)
 {
 	struct unwind_request head = { .pid = s->pid, .own_pid = s->own_pid };
-	GByteArray *request = g_byte_array_sized_new(sizeof(head));
+	GByteArray *request = g_byte_array_sized_new(sizeof(head) + g_rc_box_get_size((void *)maps) +
+						     s->stack.count);
 
 	g_byte_array_set_size(request, sizeof(head));
 	memcpy(head.regs, s->regs, sizeof(head.regs));
@@ -185,13 +186,15 @@ static bool split_reply(const struct unwind_reply *reply, size_t nr_symbols, GPt
 
 	if (reply->nr_frames > REC_MAX_FRAMES)
 		return false;
-	while (texts->len < 3 * reply->nr_frames + nr_symbols) {
+	g_ptr_array_set_size(texts, 3 * reply->nr_frames + nr_symbols);
+	for (unsigned int i = 0; i < texts->len; i++) {
 		char *text = (char *)reply + at;
+		const char *end = at < reply->size ? memchr(text, 0, reply->size - at) : NULL;
 
-		if (at >= reply->size || !memchr(text, 0, reply->size - at))
+		if (!end)
 			return false;
-		g_ptr_array_add(texts, text);
-		at += strlen(text) + 1;
+		texts->pdata[i] = text;
+		at += end - text + 1;
 	}
 	return true;
 }
@@ -200,14 +203,17 @@ static uint32_t number_stack(struct frame_table *table, const struct unwind_repl
 			     const GPtrArray *texts)
 {
 	const struct unwind_frame *frames = (const void *)(reply + 1);
-	uint32_t stack = 0;
+	uint32_t stack = 0, module = 0;
 
 	for (size_t i = reply->nr_frames; i--; ) {
 		struct rec_frame frame = { stack, .line = frames[i].line, .flags = frames[i].flags };
 
 		frame.function = frame_table_text(table, texts->pdata[3 * i]);
 		frame.file = frame_table_text(table, texts->pdata[3 * i + 1]);
-		frame.module = frame_table_text(table, texts->pdata[3 * i + 2]);
+		/* Most functions are in the module of their caller. */
+		if (!stack || strcmp(texts->pdata[3 * i + 2], texts->pdata[3 * i + 5]))
+			module = frame_table_text(table, texts->pdata[3 * i + 2]);
+		frame.module = module;
 		stack = frame_table_frame(table, &frame);
 	}
 	return stack;

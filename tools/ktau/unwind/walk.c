@@ -7,6 +7,7 @@
 #include "walk.h"
 
 #define JIT_MODULE	"[jit]"
+#define USUAL_FRAMES	32
 
 /* It stands for the callers that lie beyond the sample, or beyond the limit on frames. */
 static const struct frame truncated = { "[truncated]", .module = "[truncated]", .library = true };
@@ -30,7 +31,7 @@ void walk_start(struct walk *walk, const struct unwind_request *request)
 		},
 		.search = { request->pid, g_ptr_array_new() },
 		.texts = g_ptr_array_new_with_free_func(g_free),
-		.frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
+		.frames = g_array_sized_new(FALSE, FALSE, sizeof(struct frame), USUAL_FRAMES),
 	};
 	memcpy(walk->machine.regs, request->regs, sizeof(request->regs));
 	g_ptr_array_add(walk->search.roots,
@@ -69,7 +70,10 @@ static struct binary *binary_of(struct walk *walk, const struct ktau_map_row *ma
 {
 	const char *path = (const char *)unwind_table(walk->request, &walk->request->strings) + map->path;
 
-	return *path ? binary_find(map, path, &walk->search) : NULL;
+	if (map != walk->last_map)
+		walk->last_binary = *path ? binary_find(map, path, &walk->search) : NULL;
+	walk->last_map = map;
+	return walk->last_binary;
 }
 
 /* Code in no ELF file. A frame never has its address, which was a word of the stack. */

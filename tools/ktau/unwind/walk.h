@@ -11,6 +11,8 @@ struct walk {
 	struct machine machine;
 	struct search search;
 	struct perf_map *perf_map;	/* NULL until it is needed */
+	const struct ktau_map_row *last_map;	/* this and the next save a search for most frames */
+	struct binary *last_binary;
 	GPtrArray *texts;		/* for g_free() */
 	GArray *frames;			/* struct frame, innermost first */
 };
