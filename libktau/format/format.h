@@ -508,6 +508,7 @@ struct rec_collector {
 	struct rec_chunk chunk;
 	uint32_t flags;		/* REC_END_ATTACHED, for those who read the file before its end */
 	uint32_t pad;
+	uint64_t cpu_ns;	/* that it and its unwinder have used in the run; 0 before the end */
 };
 
 /* A file whose last chunk is not this one was cut, or is still being written. */

@@ -514,3 +514,4 @@ void unwinder_add_thread(struct unwinder *u, const struct ktau_thread *unused) {
 void unwinder_end_round(struct unwinder *u, bool emptied) {}
 void unwinder_tick(struct unwinder *u) {}
 void unwinder_settle(struct unwinder *u) {}
+uint64_t unwinder_cpu_ns(const struct unwinder *u) { return 0; }

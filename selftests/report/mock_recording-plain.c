@@ -85,6 +85,23 @@ static void scene_planted(void)
 	end_file(&n, REC_PROCESS_EXITED);
 }
 
+/* Three threads wait at once for a CPU that the collector has. The first number is its CPU time. */
+static void scene_queue(void)
+{
+	struct rec_collector collector = { .cpu_ns = numbers[0] };
+	struct node n = start_file(0, 0, true, -1);
+
+	put_chunk(n.file, REC_COLLECTOR, 99, &collector, sizeof(collector));
+	for (uint32_t tid = 100; tid < 103; tid++) {
+		struct mock *m = start_thread(&n, tid, REC_TRACE_OFF);
+
+		spend(m, 500);
+		wait_or_irq(m, KTAU_EV_PREEMPTED, 1000, KTAU_CULPRIT_TASK, "ktau", 99);
+		end_thread(m);
+	}
+	end_file(&n, REC_PROCESS_EXITED);
+}
+
 /* SIGKILL within a region, after the profile last changed, and after full buffers. */
 static void scene_killed(void)
 {
@@ -423,7 +440,7 @@ int main(int argc, char **argv)
 		{ "long", scene_long }, { "full", scene_full }, { "lossy", scene_lossy },
 		{ "no-regions", scene_no_regions }, { "nested", scene_nested }, { "job", scene_job },
 		{ "increments", scene_increments }, { "waits", scene_waits },
-		{ "futexes", scene_futexes }, { "processes", scene_processes },
+		{ "futexes", scene_futexes }, { "processes", scene_processes }, { "queue", scene_queue },
 	};
 
 	for (int i = 3; i < argc && i < 5; i++)

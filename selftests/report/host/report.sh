@@ -32,7 +32,18 @@ json "the longest system calls" small.json '
 	[["sys_fsync", 1000000400, 1000, "blocked", "worker"],
 	 ["sys_write", 1000000300, 100, "sys_write", null]]'
 json "the cost is 10 ns for a region call and 5 ns for a kernel call" small.json \
-	'[.threads[].cost_ns] == [4 * 10 + 6 * 5, 2 * 5]'
+	'[.cost_ns, .threads[].cost_ns] == [4 * 10 + 8 * 5, 4 * 10 + 6 * 5, 2 * 5]'
+for cpu_ns in 1200 9000 0; do
+	mock queue$cpu_ns queue $cpu_ns
+	ktau report --json queue$cpu_ns
+done | jq -s . >queue.json
+json "waits for the collector cost no more than its CPU time, if that is known" queue.json \
+	'map(.cost_ns) == [1200 + 15, 3015, 3015] and all(.[].threads[]; .cost_ns == 1005)'
+mock waits waits
+ktau report --json waits >waits.json
+json "where waits are kept, each wait and each culprit costs as a kernel call does" waits.json '
+	.threads[0] | (.regions[0] | [.events[], .culprits[], .waits[] | .calls] | add) * 5 +
+	([.regions[1:][].calls] | add // 0) * 10 == .cost_ns'
 json "paths of regions" small.json '[.threads[0].paths[] | [.parent, .name, .incl_ns]] ==
 	[[null, "app", 1600], [0, "solve", 1305], [1, "iter", 100], [1, "solve", 1005], [0, "app", 80]]'
 

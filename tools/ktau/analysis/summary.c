@@ -301,9 +301,7 @@ static void add_profile(struct summary *s, struct indexes *index, struct rd_prof
 	rd_usage_add(&s->usage, &root->usage, ~0U);
 	s->total_ns += root->incl_ns;
 	s->idle_ns += p->idle_ns;
-	s->cost_ns += p->cost_ns;
-	s->own_ns += p->own_ns;
-	s->collector_ns += p->collector_ns;
+	cost_add(&s->cost, p);
 	s->start_ns = MIN(s->start_ns, rd_time(thread->process, thread->start_ns));
 	s->end_ns = MAX(s->end_ns, rd_time(thread->process, thread->end_ns));
 	s->nr_absent += !thread->watch;
@@ -411,6 +409,7 @@ struct summary *summary_new(struct rd_recording *rec, const GPtrArray *threads, 
 	s->start_ns = MIN(s->start_ns, s->end_ns);
 	g_ptr_array_sort(s->regions, by_time);
 	find_idle_threads(s);
+	cost_finish(&s->cost, rec);
 	g_array_sort(s->threads, by_activity);
 	processes_finish(s->processes);
 	s->first_program = s->tree ? tree_finish(s->tree) : NULL;

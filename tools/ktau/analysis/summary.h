@@ -3,6 +3,7 @@
 #ifndef KTAU_REPORT_SUMMARY_H
 #define KTAU_REPORT_SUMMARY_H
 
+#include "cost.h"
 #include "processes.h"
 #include "tree.h"
 
@@ -46,9 +47,7 @@ struct summary {
 	struct rd_usage usage;		/* of all threads */
 	uint64_t total_ns;		/* likewise */
 	uint64_t idle_ns;		/* of that, in idle waits */
-	uint64_t cost_ns;
-	uint64_t own_ns;		/* of that, setting up and writing */
-	uint64_t collector_ns;		/* of that, waiting for a CPU that the collector had */
+	struct cost cost;
 	uint64_t start_ns, end_ns;	/* on the time line */
 	unsigned int nr_absent;		/* threads without kernel data */
 	unsigned int nr_idle;		/* idle threads, which come last in @threads */

@@ -6,6 +6,7 @@
 
 #include <glib-unix.h>
 
+#include "base/clock.h"
 #include "collector/internal.h"
 #include "collector/msg_server.h"
 #include "kernel/device.h"
@@ -170,11 +171,18 @@ static void run_round(void *context)
 		collector->after_round(collector);
 }
 
-static void write_watch(struct collector *collector)
+static uint64_t used_cpu_ns(const struct collector *collector)
+{
+	return ktau_gettime_ns(CLOCK_PROCESS_CPUTIME_ID) + collector->cpu_offset_ns +
+	       (collector->unwinder ? unwinder_cpu_ns(collector->unwinder) : 0);
+}
+
+static void write_watch(struct collector *collector, bool last)
 {
 	struct rec_collector self = {
 		.chunk = { REC_COLLECTOR, sizeof(self), getpid() },
 		.flags = collector->attached ? REC_END_ATTACHED : 0,
+		.cpu_ns = last ? used_cpu_ns(collector) : 0,
 	};
 
 	ktau_writer_put(&collector->writer, &(struct iovec){ &self, sizeof(self) }, 1);
@@ -191,7 +199,7 @@ static void note_losses(struct collector *collector)
 	if (collector->device >= 0 &&
 	    memcmp(collector->written_lost, collector->watch.lost,
 		   (KTAU_LOST_PROBES + 1) * sizeof(*collector->written_lost)))
-		write_watch(collector);
+		write_watch(collector, false);
 	if (memcmp(collector->noted_lost, writer->lost, sizeof(writer->lost)))
 		ktau_writer_note_losses(writer);
 	memcpy(collector->noted_lost, writer->lost, sizeof(writer->lost));
@@ -228,6 +236,8 @@ void collector_settle(struct collector *collector)
 		unwinder_settle(collector->unwinder);
 	places_settle(collector->arenas.places);
 	file_sync_wait(&collector->sync);
+	/* The child of the fork that follows starts with no CPU time. */
+	collector->cpu_offset_ns += ktau_gettime_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 /* What the next checkpoint will write. There may be many more threads than at the last. */
@@ -332,12 +342,13 @@ int collector_start(struct collector *collector, const struct rec_origin *origin
 						    collector);
 	if (collector->device >= 0) {
 		ktau_device_describe(collector->device, &collector->watch);
-		write_watch(collector);
+		write_watch(collector, false);
 		if (collector->watch.flags & KTAU_WATCH_STACKS)
 			collector->unwinder = unwinder_new(&collector->writer);
 		collector->watch_source = g_unix_fd_add(collector->device, G_IO_IN, on_watch,
 							collector);
 	}
+	collector->cpu_offset_ns = -ktau_gettime_ns(CLOCK_PROCESS_CPUTIME_ID);
 	start_timer(collector);
 	intervals_start(collector);
 	collector->writer.profile_room += collector->writer.size;
@@ -357,7 +368,7 @@ static void stop_watch(struct collector *collector)
 	/* Threads that stay covered could keep the watch from ever being empty. */
 	while (ktau_drain_watch(&collector->drain, collector->device) == -EAGAIN && !err)
 		;
-	write_watch(collector);
+	write_watch(collector, true);
 	g_source_remove(collector->watch_source);
 	ktau_device_close(collector->device);
 	collector->device = -1;

@@ -48,6 +48,7 @@ struct collector {
 	unsigned int watch_source;
 	unsigned int timer_source;
 	int64_t start_us;
+	int64_t cpu_offset_ns;		/* from this process's CPU time to that used in the run */
 	int64_t round_due_us;
 	int64_t interval_due_us;
 	int64_t checkpoint_us;		/* of the last one, or 0 */

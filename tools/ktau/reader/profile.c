@@ -288,6 +288,17 @@ static bool is_collector(const struct rd_thread *thread, const struct rd_cell *c
 	return culprit->id == pids[0] || culprit->id == pids[1];
 }
 
+/*
+ * The module has timed one probed call, which finds a cell and adds to it. Each call of an event does
+ * the same. Where waits are kept, a sleep also adds to the cells of its wait and its culprits.
+ */
+static bool has_price(const struct rd_thread *thread, const struct rd_cell *cell)
+{
+	if (cell->kind == RD_CULPRIT || cell->kind == RD_WAIT)
+		return thread->has_waits && !rd_is_spinning(cell);
+	return RD_KIND(cell->kind) & RD_EVENTS;
+}
+
 static void estimate_cost(const struct rd_loader *l)
 {
 	struct rd_profile *p = l->profile;
@@ -297,10 +308,10 @@ static void estimate_cost(const struct rd_loader *l)
 	for (uint32_t i = 1; i < p->nr_regions; i++)
 		ps += p->regions[i].calls * region_ps;
 	rd_usage_for_each(row, &p->regions[0].usage) {
-		if (RD_KIND(row->cell->kind) & RD_EVENTS)
+		if (has_price(p->thread, row->cell))
 			ps += (double)row->calls * p->thread->watch->cost_ps;
-		else if (row->cell->kind == RD_CULPRIT && rd_is_queued(row->cell->event) &&
-			 is_collector(p->thread, row->cell))
+		if (row->cell->kind == RD_CULPRIT && rd_is_queued(row->cell->event) &&
+		    is_collector(p->thread, row->cell))
 			p->collector_ns += row->excl_ns;
 	}
 	p->own_ns = MIN(l->chunk->own_ns, p->regions[0].incl_ns);

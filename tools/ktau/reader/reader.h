@@ -37,6 +37,7 @@ struct rd_source {
 	const char *no_kernel;		/* why it has no kernel data, or empty */
 	enum rec_trace_mode trace;
 	uint64_t slower_than_ns;
+	uint64_t collector_cpu_ns;	/* as in rec_collector; UINT64_MAX if that is 0 */
 	bool ended;
 	bool attached;
 	bool leader_exited;

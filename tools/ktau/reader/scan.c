@@ -294,6 +294,7 @@ static void note_chunk(struct rd_reader *r, const struct rd_chunk *chunk, const 
 	case REC_COLLECTOR:
 		rd_file_of(chunk->source)->collectors[!!*rd_file_of(chunk->source)->collectors] = chunk->id;
 		chunk->source->attached = head->collector.flags & REC_END_ATTACHED;
+		chunk->source->collector_cpu_ns = head->collector.cpu_ns ?: UINT64_MAX;
 		break;
 	case REC_END:
 		chunk->source->attached = head->end.flags & REC_END_ATTACHED;

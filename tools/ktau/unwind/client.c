@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <glib-unix.h>
@@ -57,11 +58,22 @@ static bool start_server(struct unwind_client *client)
 	return true;
 }
 
+uint64_t unwind_client_cpu_ns(const struct unwind_client *client)
+{
+	struct timespec used = {};
+	clockid_t clock;
+
+	if (client->server && !clock_getcpuclockid(client->server, &clock))
+		clock_gettime(clock, &used);
+	return client->cpu_ns + used.tv_sec * 1000000000ULL + used.tv_nsec;
+}
+
 /* The socket hangs up when the server exits. One that is stuck in a file system is left behind. */
 static void end_server(struct unwind_client *client)
 {
 	struct pollfd hangup = { .fd = client->socket };
 
+	client->cpu_ns = unwind_client_cpu_ns(client);
 	if (!poll(&hangup, 1, 0))
 		kill(client->server, SIGKILL);
 	waitpid(client->server, NULL, poll(&hangup, 1, TICK_MS) > 0 ? 0 : WNOHANG);

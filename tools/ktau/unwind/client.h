@@ -32,6 +32,7 @@ struct unwind_client {
 	unsigned int nr_bans;
 	uint64_t progress;		/* as of the last tick */
 	unsigned int idle_ticks;
+	uint64_t cpu_ns;		/* of the servers that have ended */
 };
 
 bool unwind_client_has_room(struct unwind_client *client);
@@ -40,6 +41,8 @@ void unwind_client_add(struct unwind_client *client, GByteArray *request, void *
 /* Send and receive what can be without waiting. The main loop then does the rest. */
 void unwind_client_pump(struct unwind_client *client);
 void unwind_client_tick(struct unwind_client *client);
+/* The CPU time of all its servers so far. */
+uint64_t unwind_client_cpu_ns(const struct unwind_client *client);
 /* Wait for all replies, and end the server. */
 void unwind_client_settle(struct unwind_client *client);
 /* Only after that. */

@@ -58,12 +58,13 @@ static Elf *open_mini_debug_info(Elf *elf)
 /* @elf may be NULL. */
 static void add_tables(GArray *tables, Elf *elf)
 {
-	const Elf_Data *data;
+	Elf_Scn *section = NULL;
 	GElf_Shdr header;
+	Elf_Data *data;
 
 	if (gelf_getclass(elf) != ELFCLASS64)
 		return;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)); ) {
+	while ((section = elf_nextscn(elf, section))) {
 		if (!gelf_getshdr(section, &header) ||
 		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
 			continue;

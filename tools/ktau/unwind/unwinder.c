@@ -330,6 +330,11 @@ void unwinder_start_table(struct unwinder *u)
 	weights_start_table(&u->weights);
 }
 
+uint64_t unwinder_cpu_ns(const struct unwinder *u)
+{
+	return unwind_client_cpu_ns(&u->client);
+}
+
 void unwinder_settle(struct unwinder *u)
 {
 	unwind_client_settle(&u->client);

@@ -35,6 +35,8 @@ void unwinder_start_interval(struct unwinder *u, uint64_t time_ns);
 /* Write the weights so far, and let later ones use a new table of frames. */
 void unwinder_start_table(struct unwinder *u);
 
+/* The CPU time that its servers have used. */
+uint64_t unwinder_cpu_ns(const struct unwinder *u);
 /* Wait for those samples, write all weights, and end the server. The caller may then fork. */
 void unwinder_settle(struct unwinder *u);
 

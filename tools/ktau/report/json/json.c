@@ -4,6 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/cause.h"
+#include "analysis/cost.h"
 #include "analysis/findings.h"
 #include "parts.h"
 
@@ -251,7 +252,7 @@ static void put_identity(struct json_writer *w, const struct rd_thread *thread)
 }
 
 static void put_thread(struct json_writer *w, const struct report *r,
-		       const struct rd_thread *thread, struct processes *processes)
+		       const struct rd_thread *thread, struct processes *processes, struct cost *cost)
 {
 	struct rd_profile *p = rd_profile_load(r->rec, thread);
 
@@ -275,6 +276,7 @@ static void put_thread(struct json_writer *w, const struct report *r,
 	put_messages(w, p);
 	json_put_close(w, '}');
 	processes_add(processes, p);
+	cost_add(cost, p);
 	rd_profile_free(p);
 }
 
@@ -383,6 +385,7 @@ void report_json(const struct report *r)
 	struct rd_count count = rd_count(r->threads);
 	struct processes *processes = processes_new(r->rec);
 	const struct rd_thread *thread;
+	struct cost cost = {};
 
 	put_findings(w, r->findings);
 	report_json_episodes(w, r->episodes);
@@ -390,9 +393,11 @@ void report_json(const struct report *r)
 	json_put_number(w, "nr_processes", count.processes);
 	json_put_open(w, "threads", '[');
 	rd_for_each(thread, r->threads)
-		put_thread(w, r, thread, processes);
+		put_thread(w, r, thread, processes, &cost);
 	json_put_line(w, false);
 	json_put_close(w, ']');
+	cost_finish(&cost, r->rec);
+	json_put_number(w, "cost_ns", cost.ns);
 
 	report_json_intervals(w, r);
 	processes_finish(processes);

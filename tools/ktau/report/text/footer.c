@@ -110,13 +110,13 @@ void report_footer(const struct report *r)
 	table_print(table, r->out);
 	if (lost->len)
 		fputc('\n', r->out);
-	if (s->own_ns > s->cost_ns / 10)
+	if (s->cost.own_ns > s->cost.ns / 10)
 		g_string_printf(parts, ", of which %s in setting up and writing",
-				text_duration(s->own_ns).s);
-	if (s->collector_ns > s->cost_ns / 10)
+				text_duration(s->cost.own_ns).s);
+	if (s->cost.collector_ns > s->cost.ns / 10)
 		g_string_append_printf(parts, "%s %s while its collector had the CPU",
 				       parts->len ? " and" : ", of which",
-				       text_duration(s->collector_ns).s);
+				       text_duration(s->cost.collector_ns).s);
 	paragraph(r->out, 0, 2, "KTAU's own cost: an estimated %s (%s of the time measured)%s.",
-		  text_duration(s->cost_ns).s, text_percent(s->cost_ns, s->total_ns).s, parts->str);
+		  text_duration(s->cost.ns).s, text_percent(s->cost.ns, s->total_ns).s, parts->str);
 }
