@@ -23,7 +23,7 @@
 #include "format/format.h"
 
 #define REC_WRITER_CAUSES	12
-#define REC_WRITER_PARTS	4
+#define REC_WRITER_PARTS	9
 
 /*
  * One open file. Its creator owns it, and any thread may use it. ktau_writer_lock() guards every

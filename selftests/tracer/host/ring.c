@@ -109,6 +109,7 @@ TEST_F(ring, keeps_the_order_however_its_reader_lags)
 	drain(&self->view, &self->tally, 0);
 	EXPECT_EQ(self->owner.head->ring_head, self->tally.drained);
 	EXPECT_EQ(0U, self->tally.wrong);
+	EXPECT_EQ(self->tally.drained, self->view.head->lost[LOST_TRACE_RECORDS]);
 }
 
 TEST_HARNESS_MAIN
