@@ -52,7 +52,7 @@ record KTAU_BUFFER=16K regions keeps_errno
 holds "no call changes errno" '.threads[1].nodes | length == 2001'
 
 for seed in 1 2 3 ${KTAU_TORTURE:+$(seq 4 200)}; do
-	record KTAU_BUFFER=16K regions random_calls "$seed"
+	record KTAU_BUFFER=$((16 << seed % 3))K regions random_calls "$seed"
 	holds "random calls, seed $seed: the profile is what the trace adds up to" \
 		'all_calls == ($out | fromjson) and (.threads[0] |
 		total(of_type(6)[][4].value) == .stats[0].sum and
