@@ -6,9 +6,7 @@
 
 static bool fits(const struct ktau_array *table, size_t row_size, size_t size)
 {
-	return !table->count ||
-	       (table->stride >= row_size && !(table->stride % 8) && !(table->offset % 8) &&
-		table->offset + (uint64_t)table->count * table->stride <= size);
+	return rd_table_fits(table, size, row_size, sizeof(uint64_t));
 }
 
 /* A NaN fails too. */
@@ -37,7 +35,7 @@ static bool check_sample(const struct rec_arrivals *all, size_t size,
 	if (!fits(&sample->arrivals, sizeof(*arrival), size) ||
 	    !(sample->threshold >= 0 && sample->threshold < MAX_NS))
 		return false;
-	job_for_each_row(arrival, all, &sample->arrivals) {
+	rd_each_row(arrival, all, sample->arrivals) {
 		if (!check_arrival(all, arrival))
 			return false;
 	}
@@ -52,7 +50,7 @@ static bool check(const struct rec_arrivals *all, size_t size)
 	    !fits(&all->names, REC_CALL_NAME_MAX, size) || all->names.count > UINT16_MAX ||
 	    !fits(&all->cells, sizeof(struct rec_noise_cell), size))
 		return false;
-	job_for_each_row(name, all, &all->names) {
+	rd_each_row(name, all, all->names) {
 		if (name[REC_CALL_NAME_MAX - 1])
 			return false;
 	}
@@ -102,7 +100,7 @@ static const char *main_name(const struct rec_arrivals *all, const struct rd_pro
 	const char *most = NULL;
 	size_t most_ns = 0;
 
-	job_for_each_row(row, all, &all->cells) {
+	rd_each_row(row, all, all->cells) {
 		const char *name = name_in(rd_profile_cell(profile, row->cell), noise);
 		size_t ns;
 

@@ -21,15 +21,6 @@ void job_find_clocks(struct job *job, bool apply);
 /* For g_free(), with every table checked; NULL if the rank has none, or they are damaged. */
 struct rec_arrivals *job_arrivals_load(struct job *job, const struct job_rank *rank);
 
-static inline const void *job_row(const struct rec_arrivals *all, const struct ktau_array *table,
-				  size_t i)
-{
-	return (const char *)all + table->offset + i * table->stride;
-}
-
-#define job_for_each_row(row, all, table) \
-	for (uint32_t at_ = 0; at_ < (table)->count && ((row) = job_row(all, table, at_)); at_++)
-
 /* The chance that this rank kept @arrival in its @sample. */
 double job_arrival_chance(const struct rec_arrival_sample *sample,
 			  const struct rec_arrival *arrival);

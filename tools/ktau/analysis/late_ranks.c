@@ -110,11 +110,11 @@ void job_lateness_add(struct job_lateness *lateness, const struct job_rank *rank
 	const struct rec_arrival *arrival;
 
 	for (uint32_t i = 0; i < all->names.count; i++)
-		names[i] = rd_intern(lateness->job->rec, job_row(all, &all->names, i));
+		names[i] = rd_intern(lateness->job->rec, rd_row_at(all, &all->names, i));
 	for (int kind = 0; kind < REC_SAMPLE_KINDS; kind++) {
 		const struct rec_arrival_sample *sample = &all->samples[kind];
 
-		job_for_each_row(arrival, all, &sample->arrivals) {
+		rd_each_row(arrival, all, sample->arrivals) {
 			struct instance *instance;
 
 			if (!has_common_time(lateness->job, arrival))

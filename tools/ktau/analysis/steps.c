@@ -113,7 +113,7 @@ void job_steps_add(struct job_steps *steps, const struct job_rank *rank,
 	double *rates = steps->rates[index], time_ns = 1, work_ns = 1;
 	const struct rec_arrival *a;
 
-	job_for_each_row(a, all, &sample->arrivals) {
+	rd_each_row(a, all, sample->arrivals) {
 		double chance = job_arrival_chance(sample, a), weight = 1 / chance;
 		struct step *step = step_of(steps, a->id);
 
@@ -207,7 +207,7 @@ static void add_rank_demand(struct job_steps *steps, const struct job_rank *rank
 
 	if (!all)
 		return;
-	job_for_each_row(a, all, &all->samples[REC_SAMPLE_STEPS].arrivals) {
+	rd_each_row(a, all, all->samples[REC_SAMPLE_STEPS].arrivals) {
 		struct step *step = step_of(steps, a->id);
 
 		if (step->seen != steps->job->nr_analysed)

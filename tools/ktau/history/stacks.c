@@ -103,12 +103,12 @@ static struct table *get_table(struct rewriter *w, uint64_t id)
 
 static void load_frames(struct rewriter *w, const struct rec_frames *c)
 {
-	const char *text = (const char *)c + c->texts.offset, *end = text + c->texts.count;
 	struct table *table = get_table(w, c->chunk.id);
 	const struct rec_frame *old;
+	const char *text;
 	uint32_t number;
 
-	for (; text < end; text += strlen(text) + 1) {
+	rd_each_string(text, c, c->texts) {
 		number = frame_table_text(&w->all, text);
 		if (number > w->texts->len)
 			g_ptr_array_add(w->texts, g_strdup(text));

@@ -278,12 +278,10 @@ static void keep_longest(GArray *calls, unsigned int count)
 static void add_call(const struct sum *sum, const struct cell_map *map, const struct ktau_thread *c,
 		     GArray *calls, struct call *call, uint32_t first, uint32_t count)
 {
-	const char *parts = (const char *)c + c->parts.offset;
-
 	for (uint32_t i = first; i < first + MIN(count, MAX_PARTS) && i < c->parts.count; i++) {
 		struct ktau_part *part = &call->parts[call->nr_parts++];
 
-		memcpy(part, parts + (size_t)i * c->parts.stride, sizeof(*part));
+		memcpy(part, rd_row_at(c, &c->parts, i), sizeof(*part));
 		part->cell = first_cell(sum, map, part->cell);
 	}
 	g_array_append_vals(calls, call, 1);
@@ -350,11 +348,11 @@ static void count_threads(struct sum *sum, const struct ktau_thread *c, const st
 	bool goes_on = c->state == KTAU_THREAD_EXECED || c->state == KTAU_THREAD_RENEWED;
 
 	if (about) {
-		const char *name = (const char *)about + about->names.offset;
+		const char *name;
 
 		sum->about.nr_threads += about->nr_threads;
 		sum->about.nr_processes += about->nr_processes;
-		for (const char *end = name + about->names.count; name < end; name += strlen(name) + 1)
+		rd_each_string(name, about, about->names)
 			add_name(sum, name);
 		return;
 	}

@@ -75,7 +75,7 @@ static uint64_t signature_of(const struct ktau_thread *c)
 
 static const struct ktau_frame_row *frame_at(const struct ktau_thread *c, size_t depth)
 {
-	return (const void *)((const char *)c + c->frames.offset + depth * c->frames.stride);
+	return rd_row_at(c, &c->frames, depth);
 }
 
 /* The cell of the path of the open frames. A parent comes before its children. */

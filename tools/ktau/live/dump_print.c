@@ -27,7 +27,7 @@ static void print_entry(const struct dump_entry *entry, bool other_watch)
 	       text_duration(measured_ns).s, other_watch ? " by another watch" : "");
 	print_position(entry);
 	for (uint32_t i = 0; i < thread->events.count; i++) {
-		const struct ktau_event_row *row = inspect_row(thread, &thread->events, i);
+		const struct ktau_event_row *row = rd_row_at(thread, &thread->events, i);
 
 		if (!inspect_is_sum(row->cell))
 			g_array_append_vals(rows, row, 1);
@@ -91,7 +91,7 @@ static void put_readings(struct json_writer *w, const struct dump_entry *entry, 
 
 	json_put_open(w, sums ? "sums" : "events", '{');
 	for (uint32_t i = 0; i < thread->events.count; i++) {
-		const struct ktau_event_row *row = inspect_row(thread, &thread->events, i);
+		const struct ktau_event_row *row = rd_row_at(thread, &thread->events, i);
 
 		if (inspect_is_sum(row->cell) == sums)
 			json_put_reading(w, entry->events->names[row->cell], row->calls,

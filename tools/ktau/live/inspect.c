@@ -59,7 +59,7 @@ struct ktau_frame_row inspect_frame(const struct ktau_thread *thread, uint32_t l
 {
 	if (!thread->frames.count)
 		return (struct ktau_frame_row){ .cell = KTAU_EV_USER, .start_ns = thread->last_ns };
-	return *(const struct ktau_frame_row *)inspect_row(thread, &thread->frames, level);
+	return *(const struct ktau_frame_row *)rd_row_at(thread, &thread->frames, level);
 }
 
 int inspect_by_time(const void *a, const void *b)

@@ -8,13 +8,7 @@
 #include <glib.h>
 
 #include "events/eventlist.h"
-
-/* Row @index of one of a snapshot's tables. */
-static inline const void *inspect_row(const struct ktau_thread *thread,
-				      const struct ktau_array *table, uint32_t index)
-{
-	return (const char *)thread + table->offset + (size_t)index * table->stride;
-}
+#include "reader/tables.h"
 
 static inline bool inspect_is_sum(uint32_t cell)
 {

@@ -56,7 +56,7 @@ static void add_events(struct top_view *view, struct row *row, const struct ktau
 		       int64_t sign)
 {
 	for (uint32_t i = 0; i < thread->events.count; i++) {
-		const struct ktau_event_row *event = inspect_row(thread, &thread->events, i);
+		const struct ktau_event_row *event = rd_row_at(thread, &thread->events, i);
 		struct ktau_event_row *total = &view->totals[event->cell];
 
 		if (inspect_is_sum(event->cell))

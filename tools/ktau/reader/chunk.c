@@ -43,10 +43,7 @@ bool rd_read(struct rd_reader *r, struct rd_source *source, void *to, size_t siz
 
 static bool table_fits(const void *chunk, const struct ktau_array *table, size_t size, size_t align)
 {
-	return !table->count ||
-	       (table->stride >= size && !(table->stride % align) && !(table->offset % align) &&
-		table->offset + (uint64_t)table->count * table->stride <=
-		((const struct rec_chunk *)chunk)->size);
+	return rd_table_fits(table, ((const struct rec_chunk *)chunk)->size, size, align);
 }
 
 #define fits(chunk, member, type) \

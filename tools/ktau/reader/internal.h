@@ -222,11 +222,6 @@ void *rd_chunk_load_stored(struct rd_reader *r, const struct rd_chunk *chunk);
 /* A row of a snapshot's longest system calls, with zeros for what an older module's rows lack. */
 struct ktau_slow_row rd_slow_row(const struct ktau_thread *c, const struct ktau_slow_row *stored);
 
-static inline const char *rd_strings(const void *chunk, const struct ktau_array *table)
-{
-	return table->count ? (const char *)chunk + table->offset : "";
-}
-
 /* The steps of rd_open(). */
 
 bool rd_locate(struct rd_reader *r, const char *path, GError **error);

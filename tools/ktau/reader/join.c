@@ -92,17 +92,16 @@ static void load_sum(struct rd_reader *r, struct rd_thread_priv *priv, const str
 	g_autofree struct rec_sum *about = group ? rd_chunk_load(r, &group->chunk) : NULL;
 	const struct ktau_event_row *row;
 	struct rd_summed *summed;
-	const char *name, *end;
+	const char *name;
+	size_t count = 0;
 
 	if (!about)
 		return;
 	summed = rd_alloc(r, 1, sizeof(*summed));
 	*summed = (struct rd_summed){ about->nr_threads, about->nr_processes,
 				      rd_alloc(r, about->names.count + 1, sizeof(*summed->names)) };
-	name = rd_strings(about, &about->names);
-	end = name + about->names.count;
-	for (size_t i = 0; name < end; name += strlen(name) + 1)
-		summed->names[i++] = rd_intern(&r->rec, name);
+	rd_each_string(name, about, about->names)
+		summed->names[count++] = rd_intern(&r->rec, name);
 	priv->thread.summed = summed;
 	rd_each_row(row, c, c->events) {
 		if (row->cell == KTAU_EV_USER || row->cell == KTAU_EV_SUM_KERNEL ||

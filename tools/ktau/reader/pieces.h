@@ -8,6 +8,7 @@
 #include <glib.h>
 
 #include "format/intervals.h"
+#include "tables.h"
 
 struct rd_piece {
 	enum rec_piece_kind kind;
@@ -55,9 +56,5 @@ struct rec_row *rd_rows_find(const GArray *rows, uint32_t cell);
  * The @owner of a wait is its place plus one, and that of any other row 0.
  */
 void rd_rows_of_snapshot(GArray *rows, const struct ktau_thread *c);
-
-#define rd_each_row(row, chunk, table)						\
-	for (size_t at_ = 0; at_ < (table).count &&				\
-	     ((row) = (void *)((char *)(chunk) + (table).offset + at_ * (table).stride)); at_++)
 
 #endif /* KTAU_READ_PIECES_H */

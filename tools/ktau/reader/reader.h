@@ -13,6 +13,7 @@
 #ifndef KTAU_READ_READER_H
 #define KTAU_READ_READER_H
 
+#include "tables.h"
 #include "usage.h"
 
 #define rd_for_each(item, array) \

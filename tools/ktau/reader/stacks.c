@@ -57,12 +57,12 @@ const struct rd_stack *rd_intern_stack(struct rd_reader *r, const struct rd_stac
 static bool add_frames(struct rd_reader *r, const struct rec_frames *c, GPtrArray *stacks,
 		       GPtrArray *texts)
 {
-	const char *text = rd_strings(c, &c->texts), *end = text + c->texts.count;
 	const struct rec_frame *frame;
+	const char *text;
 
 	if (c->nr_earlier_frames != stacks->len - 1 || c->nr_earlier_texts != texts->len - 1)
 		return false;
-	for (; text < end; text += strlen(text) + 1)
+	rd_each_string(text, c, c->texts)
 		g_ptr_array_add(texts, *text ? (void *)rd_intern(&r->rec, text) : NULL);
 	rd_each_row(frame, c, c->frames) {
 		const struct rd_stack *stack;

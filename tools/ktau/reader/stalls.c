@@ -7,18 +7,13 @@
 /* The kernel has no stacks, so it can miss that a futex was idle. Past this share it is no stall. */
 #define MAX_IDLE_SHARE	0.1
 
-static const void *row_at(const struct ktau_thread *c, const struct ktau_array *table, size_t index)
-{
-	return (const char *)c + table->offset + index * table->stride;
-}
-
 void rd_load_parts(const struct rd_loader *l, struct rd_usage *usage, uint32_t first, uint32_t count,
 		   unsigned int kinds)
 {
 	const struct ktau_thread *c = l->profile->snapshot->message;
 
 	for (uint32_t i = 0; i < count; i++) {
-		const struct ktau_part *part = row_at(c, &c->parts, (size_t)first + i);
+		const struct ktau_part *part = rd_row_at(c, &c->parts, (size_t)first + i);
 		const struct rd_cell *cell = rd_stored_cell(l, part->cell);
 
 		if (cell && (RD_KIND(cell->kind) & kinds))
@@ -90,7 +85,7 @@ static struct rd_latency load_latency(const struct ktau_thread *c, const struct 
 	uint32_t next = 0;
 
 	for (uint32_t i = 0; i < row->nr_buckets; i++) {
-		const struct ktau_bucket *stored = row_at(c, &c->buckets, (size_t)row->first_bucket + i);
+		const struct ktau_bucket *stored = rd_row_at(c, &c->buckets, (size_t)row->first_bucket + i);
 		struct rd_bucket bucket = { .count = stored->count };
 
 		if (!stored->count || stored->number < next || stored->number >= KTAU_NR_BUCKETS)

@@ -445,8 +445,7 @@ static bool next_total(struct rd_timeline *t)
 
 	/* An earlier snapshot would take the series back. */
 	while (c && c->end_ns >= t->now_ns && t->next_total / 3 < c->events.count) {
-		const struct ktau_event_row *row = (const void *)c + c->events.offset +
-						   t->next_total / 3 * c->events.stride;
+		const struct ktau_event_row *row = rd_row_at(c, &c->events, t->next_total / 3);
 		const uint64_t counts[3] = {
 			[REC_VALUE_EXCL] = row->excl_ns,
 			[REC_VALUE_INCL] = row->incl_ns,

@@ -56,7 +56,7 @@ static bool start(struct rd_reader *r, struct rebuilt *p, const struct rd_chunk 
 
 static const struct rec_edit *edit_at(const struct rec_update *c, uint32_t index)
 {
-	return (const void *)((const char *)c + c->edits.offset + (size_t)index * c->edits.stride);
+	return rd_row_at(c, &c->edits, index);
 }
 
 /* The index after the edits of @table that start at @first, or -1 if they do not fit. */
