@@ -39,15 +39,7 @@ char *process_command(const struct rd_process *process)
 	return process->argv ? g_strjoinv(" ", (char **)process->argv) : g_strdup(process->program);
 }
 
-static unsigned int use_hash(const void *use)
-{
-	return rd_hash(use, offsetof(struct use, count));
-}
-
-static gboolean use_equal(const void *a, const void *b)
-{
-	return !memcmp(a, b, offsetof(struct use, count));
-}
+RD_DEFINE_KEY(use, offsetof(struct use, count));
 
 static struct use *get_use(GHashTable *uses, const struct rd_process *process, const char *argument)
 {

@@ -32,15 +32,7 @@ struct builder {
 
 #define builder_of(processes)	((struct builder *)(processes))
 
-static unsigned int key_hash(const void *key)
-{
-	return rd_hash(key, sizeof(struct tid_key));
-}
-
-static gboolean key_equal(const void *a, const void *b)
-{
-	return !memcmp(a, b, sizeof(struct tid_key));
-}
+RD_DEFINE_KEY(key, sizeof(struct tid_key));
 
 static void node_free(void *data)
 {

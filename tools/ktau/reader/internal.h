@@ -243,11 +243,7 @@ void rd_image_load_names(struct rd_reader *r, struct rd_image *image, const stru
 void rd_image_find_ancestor(struct rd_reader *r, struct rd_image *image);
 void rd_image_add_blobs(struct rd_reader *r, const struct rd_chunk_group *group);
 void rd_align_clocks(struct rd_reader *r);
-void rd_link_execs(struct rd_reader *r);
-/* @in_order has all processes by their start. Each has its origin by now. */
-void rd_link_parents(struct rd_reader *r, const GPtrArray *in_order);
-/* As rd_process.argv. */
-const char *const *rd_load_arguments(struct rd_reader *r, const struct ktau_thread *c);
+void rd_link_lineage(struct rd_reader *r);
 void rd_load_unwrapped(struct rd_reader *r);
 void rd_check_exits(struct rd_reader *r);
 

@@ -12,15 +12,7 @@ struct image_key {
 	uint64_t pid;
 };
 
-static unsigned int key_hash(const void *key)
-{
-	return rd_hash(key, sizeof(struct image_key));
-}
-
-static gboolean key_equal(const void *a, const void *b)
-{
-	return !memcmp(a, b, sizeof(struct image_key));
-}
+RD_DEFINE_KEY(key, sizeof(struct image_key));
 
 static void index_image(GHashTable *images, struct image_key key, struct rd_image *image)
 {
@@ -110,6 +102,27 @@ static void load_sum(struct rd_reader *r, struct rd_thread_priv *priv, const str
 	}
 }
 
+/* The last argument lacks its NUL if the kernel cut it. */
+static const char *const *load_arguments(struct rd_reader *r, const struct ktau_thread *c)
+{
+	const char *text = rd_strings(c, &c->arguments);
+	size_t size = MIN(c->arguments.count, KTAU_MAX_ARGUMENT_BYTES), count = 1;
+	const char **argv;
+
+	if (!size)
+		return NULL;
+	for (size_t i = 0; i + 1 < size; i++)
+		count += !text[i];
+	argv = rd_alloc(r, count + 1, sizeof(*argv));
+	for (size_t i = 0, at = 0; i < count; i++) {
+		size_t length = strnlen(text + at, size - at);
+
+		argv[i] = rd_intern_fixed(r, text + at, length);
+		at += length + 1;
+	}
+	return argv;
+}
+
 /* Returns the thread of a container, or NULL if its snapshot is missing or damaged. */
 static struct rd_thread_priv *thread_from_snapshot(struct rd_reader *r,
 						   const struct rd_chunk_group *group)
@@ -135,7 +148,7 @@ static struct rd_thread_priv *thread_from_snapshot(struct rd_reader *r,
 	priv->state = c->state;
 	priv->status = c->status;
 	priv->ppid = c->ppid;
-	priv->argv = rd_load_arguments(r, c);
+	priv->argv = load_arguments(r, c);
 	priv->thread.cgroup = rd_snapshot_string(r, c, c->cgroup);
 	priv->thread.has_waits = c->waits.count || c->strings.count;
 	load_sum(r, priv, c);

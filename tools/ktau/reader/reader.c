@@ -194,7 +194,7 @@ static bool read_index(struct rd_reader *r, const char *const *paths, GError **e
 	rd_join(r);
 	rd_extend_threads(r);
 	rd_align_clocks(r);
-	rd_link_execs(r);
+	rd_link_lineage(r);
 	rd_load_unwrapped(r);
 	rd_openmp_name(r);
 	rd_check_exits(r);

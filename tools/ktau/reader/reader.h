@@ -224,6 +224,18 @@ const char *rd_intern(struct rd_recording *rec, const char *text);
 unsigned int rd_hash(const void *bytes, size_t size);
 unsigned int rd_hash_pointer(const void *pointer);
 
+/* Define NAME_hash() and NAME_equal() for keys that are their first @bytes, without padding. */
+#define RD_DEFINE_KEY(name, bytes)					\
+	static unsigned int name##_hash(const void *key)		\
+	{								\
+		return rd_hash(key, bytes);				\
+	}								\
+									\
+	static gboolean name##_equal(const void *a, const void *b)	\
+	{								\
+		return !memcmp(a, b, bytes);				\
+	}
+
 /* Make the recording incomplete, for this reason. */
 void rd_problem(struct rd_recording *rec, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -18,15 +18,7 @@ struct sample_set {
 	bool ranked;
 };
 
-static unsigned int key_hash(const void *key)
-{
-	return rd_hash(key, sizeof(struct set_key));
-}
-
-static gboolean key_equal(const void *a, const void *b)
-{
-	return !memcmp(a, b, sizeof(struct set_key));
-}
+RD_DEFINE_KEY(key, sizeof(struct set_key));
 
 static void set_free(void *data)
 {

@@ -39,15 +39,7 @@ union head {
 	};
 };
 
-static unsigned int group_hash(const void *group)
-{
-	return rd_hash(group, offsetof(struct rd_chunk_group, source));
-}
-
-static gboolean group_equal(const void *a, const void *b)
-{
-	return !memcmp(a, b, offsetof(struct rd_chunk_group, source));
-}
+RD_DEFINE_KEY(group, offsetof(struct rd_chunk_group, source));
 
 static void group_free(void *data)
 {

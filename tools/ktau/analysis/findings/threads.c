@@ -11,17 +11,7 @@ struct tid {
 	struct thread_facts *facts;
 };
 
-static unsigned int tid_hash(const void *key)
-{
-	return rd_hash(key, offsetof(struct tid, facts));
-}
-
-static gboolean tid_equal(const void *left, const void *right)
-{
-	const struct tid *a = left, *b = right;
-
-	return a->host == b->host && a->tid == b->tid;
-}
+RD_DEFINE_KEY(tid, offsetof(struct tid, facts));
 
 static struct tid *find_tid(const struct search *s, const struct rd_thread *near, uint32_t tid)
 {

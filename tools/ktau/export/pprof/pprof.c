@@ -35,15 +35,7 @@ struct pprof {
 	uint64_t counts[NR_KINDS];
 };
 
-static unsigned int item_hash(const void *item)
-{
-	return rd_hash(item, offsetof(struct item, id));
-}
-
-static gboolean item_equal(const void *a, const void *b)
-{
-	return !memcmp(a, b, offsetof(struct item, id));
-}
+RD_DEFINE_KEY(item, offsetof(struct item, id));
 
 static void put_zipped(struct pprof *p, uint8_t *bytes, size_t size, int flush)
 {

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* An exec or a renewal starts new entries, but no new process or thread. This links the entries. */
+/*
+ * Which entry continues which, and which process started which. An exec or a renewal starts new
+ * entries, but no new process or thread.
+ */
 #include <string.h>
 
 #include "internal.h"
@@ -10,14 +13,11 @@ struct process_key {
 	uint64_t pid;
 };
 
-static unsigned int key_hash(const void *key)
-{
-	return rd_hash(key, sizeof(struct process_key));
-}
+RD_DEFINE_KEY(key, sizeof(struct process_key));
 
-static gboolean key_equal(const void *a, const void *b)
+static struct process_key key_of(const struct rd_process *p, uint32_t pid)
 {
-	return !memcmp(a, b, sizeof(struct process_key));
+	return (struct process_key){ rd_file_of(p->source)->scope, p->watch, pid };
 }
 
 /* The thread that ended @p by an exec, or NULL. Without kernel data, the main one stands for it. */
@@ -59,7 +59,57 @@ static void link_renewals(const struct rd_process *p, GHashTable *renewed)
 	}
 }
 
-void rd_link_execs(struct rd_reader *r)
+static void find_parent(GHashTable *by_pid, struct rd_process *p)
+{
+	struct process_key key = key_of(p, p->ppid);
+
+	if (p->ppid && p == p->origin && !p->parent)
+		p->parent = g_hash_table_lookup(by_pid, &key);
+}
+
+/* Walk up from each process, and cut the link that leads back into the same walk. */
+static void break_cycles(const GPtrArray *processes)
+{
+	unsigned int *walk_of = g_new0(unsigned int, processes->len + 1);
+
+	for (unsigned int walk = 1; walk <= processes->len; walk++) {
+		struct rd_process *p = processes->pdata[walk - 1];
+
+		while (p && !walk_of[p->index]) {
+			walk_of[p->index] = walk;
+			if (p->parent && walk_of[p->parent->origin->index] == walk)
+				p->parent = NULL;
+			p = p->parent ? (struct rd_process *)p->parent->origin : NULL;
+		}
+	}
+	g_free(walk_of);
+}
+
+/* @in_order has all processes by their start. Each has its origin by now. */
+static void link_parents(struct rd_reader *r, const GPtrArray *in_order)
+{
+	g_autoptr(GHashTable) latest = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+	g_autoptr(GHashTable) first = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+	struct rd_process *p;
+
+	rd_for_each(p, in_order) {
+		struct process_key key = key_of(p, p->pid);
+
+		find_parent(latest, p);
+		if (g_hash_table_insert(latest, g_memdup(&key, sizeof(key)), p))
+			g_hash_table_insert(first, g_memdup(&key, sizeof(key)), p);
+	}
+	/* An attach may come to a child before its parent. */
+	rd_for_each(p, in_order) {
+		if (p->source->attached)
+			find_parent(first, p);
+	}
+	break_cycles(r->rec.processes);
+	rd_for_each(p, in_order)
+		p->parent = p->origin->parent;
+}
+
+void rd_link_lineage(struct rd_reader *r)
 {
 	g_autoptr(GHashTable) execed = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
 	g_autoptr(GHashTable) renewed = g_hash_table_new(rd_hash_pointer, NULL);
@@ -73,7 +123,7 @@ void rd_link_execs(struct rd_reader *r)
 	g_ptr_array_sort(in_order, by_start);
 
 	rd_for_each(p, in_order) {
-		struct process_key key = { rd_file_of(p->source)->scope, p->watch, p->pid };
+		struct process_key key = key_of(p, p->pid);
 		struct rd_thread *before = g_hash_table_lookup(execed, &key);
 		struct rd_thread *last = execing_thread(p);
 
@@ -90,7 +140,7 @@ void rd_link_execs(struct rd_reader *r)
 		else
 			g_hash_table_remove(execed, &key);
 	}
-	rd_link_parents(r, in_order);
+	link_parents(r, in_order);
 }
 
 struct rd_count rd_count(const GPtrArray *threads)
