@@ -7,6 +7,7 @@
 
 #include "format/unwrapped.h"
 #include "internal.h"
+#include "reader/snapshot.h"
 
 #define OTHER_PROGRAMS	"(others)"
 #define MAX_PROGRAMS	256
@@ -179,17 +180,8 @@ static uint64_t time_of(struct compaction *k, const struct container *container)
 {
 	const struct ktau_thread *c = container->about ? contents_load(&k->contents, container->snapshot) :
 							 NULL;
-	const struct ktau_event_row *row;
-	uint64_t ns = 0;
 
-	if (!c)
-		return container->end_ns - container->start_ns;
-	rd_each_row(row, c, c->events) {
-		if (row->cell == KTAU_EV_USER || row->cell == KTAU_EV_SUM_KERNEL ||
-		    row->cell == KTAU_EV_SUM_SCHEDULE)
-			ns += row->excl_ns;
-	}
-	return ns;
+	return c ? rd_counted_ns(c) : container->end_ns - container->start_ns;
 }
 
 /* The @count programs with most time get a sum each, and the others share one. */

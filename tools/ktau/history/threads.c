@@ -7,6 +7,7 @@
  */
 #include "base/hash.h"
 #include "internal.h"
+#include "reader/snapshot.h"
 
 struct sleep {
 	GArray *rates;		/* what each nanosecond adds; empty unless the thread sleeps */
@@ -108,36 +109,31 @@ static void add_rate(GArray *rates, uint32_t cell, bool inclusive, bool exclusiv
 static uint64_t find_sleep(const struct history *h, const struct ktau_thread *c, struct sleep *sleep)
 {
 	const struct ktau_frame_row *frame;
-	const struct ktau_wait_row *wait;
 	GArray *rates = sleep->rates;
+	struct rd_open_sleep open;
 
 	*sleep = (struct sleep){ .rates = g_array_set_size(rates, 0), .wait = KTAU_CELL_NONE };
-	if (c->state != KTAU_THREAD_LIVE || !c->frames.count ||
-	    frame_at(c, c->frames.count - 1)->cell != KTAU_EV_BLOCKED)
+	if (!rd_find_open_sleep(h->watch, c, &open))
 		return c->end_ns;
 
-	rd_each_row(frame, c, c->frames) {
+	rd_each_row(frame, c, c->frames)
 		add_rate(rates, frame->cell, true, frame->cell == KTAU_EV_BLOCKED);
-		if (frame->cell >= KTAU_EV_FIRST_SYSCALL &&
-		    frame->cell < h->watch->nr_fixed - KTAU_NR_EXTRA)
-			add_rate(rates, KTAU_EV_SUM_SYSCALL, true, false);
-	}
+	if (open.call)
+		add_rate(rates, KTAU_EV_SUM_SYSCALL, true, false);
 	add_rate(rates, KTAU_EV_SUM_SCHEDULE, true, true);
 	if (c->frames.count > 1)
 		add_rate(rates, KTAU_EV_SUM_KERNEL, true, false);
 	add_rate(rates, open_path(c), false, true);
-	rd_each_row(wait, c, c->waits) {
-		if (wait->flags & KTAU_WAIT_OPEN)
-			*sleep = (struct sleep){ rates, wait->cell, wait->place + 1,
-						 wait->flags & KTAU_WAIT_IDLE };
-	}
+	if (open.wait)
+		*sleep = (struct sleep){ rates, open.wait->cell, open.wait->place + 1,
+					 open.wait->flags & KTAU_WAIT_IDLE };
 	add_rate(rates, sleep->wait, false, true);
 
 	/* A function that has called itself is open twice, and gains only once. */
 	rd_rows_sort(rates);
 	for (unsigned int i = 0; i < rates->len; i++)
 		rd_rows_at(rates, i)->incl_ns = !!rd_rows_at(rates, i)->incl_ns;
-	return frame_at(c, c->frames.count - 1)->start_ns;
+	return open.frame->start_ns;
 }
 
 static const struct rec_row *gain_of(const GArray *gains, uint32_t cell)
@@ -227,7 +223,7 @@ static void end_sleep(struct history *h, struct thread *t, const struct ktau_thr
 
 static void count_states(struct history *h, const struct ktau_thread *c, const GArray *gains)
 {
-	uint32_t throttled = h->watch->nr_fixed - KTAU_NR_EXTRA + KTAU_EXTRA_THROTTLED;
+	uint32_t throttled = rd_extra_cell(h->watch, KTAU_EXTRA_THROTTLED);
 	uint64_t syscalls_ns = gain_of(gains, KTAU_EV_SUM_SYSCALL)->excl_ns;
 	uint64_t interrupts_ns = gain_of(gains, KTAU_EV_IRQ)->excl_ns +
 				 gain_of(gains, KTAU_EV_SOFTIRQ)->excl_ns;

@@ -12,6 +12,7 @@
 #include "internal.h"
 #include "kernel/device.h"
 #include "reader/pieces.h"
+#include "reader/snapshot.h"
 
 /*
  * Made-up cells. A sleep moves to the row of its waker when it ends, but keeps its reason, so the
@@ -35,11 +36,6 @@ struct thread {
 		uint32_t cell;
 	} sleeping[SLEEP_COUNTERS];
 };
-
-static bool is_syscall(const struct metrics *m, uint32_t cell)
-{
-	return cell >= KTAU_EV_FIRST_SYSCALL && cell < m->source.watch->nr_fixed - KTAU_NR_EXTRA;
-}
 
 static unsigned int wait_index(const struct ktau_wait_row *wait)
 {
@@ -81,11 +77,11 @@ static void read_rows(GArray *rows, const struct ktau_thread *c)
 static void add_gain(struct metrics *m, struct program *p, const struct rec_row *gain)
 {
 	const struct ktau_watch_info *watch = m->source.watch;
-	uint32_t cell = gain->cell, first_extra = watch->nr_fixed - KTAU_NR_EXTRA;
+	uint32_t cell = gain->cell, first_extra = rd_extra_cell(watch, 0);
 
 	if (cell <= KTAU_EV_SUM_SYSCALL) {
 		p->states[cell].base += gain->excl_ns;
-	} else if (is_syscall(m, cell)) {
+	} else if (rd_is_syscall_cell(watch, cell)) {
 		struct detail *call = series_syscall(m, p, m->source.event_names[cell], gain->incl_ns);
 
 		call->counters[SYSCALL_CALLS].base += gain->calls;
@@ -140,24 +136,21 @@ static void sleep_in(struct thread *t, struct counter *counter, uint32_t cell)
 
 static void begin_sleep(struct metrics *m, struct thread *t, const struct ktau_thread *c)
 {
-	const struct ktau_frame_row *frame = NULL, *call = NULL;
-	const struct ktau_wait_row *wait, *open = NULL;
 	struct program *p = t->program;
+	struct rd_open_sleep open;
 
-	rd_each_row(frame, c, c->frames)
-		call = is_syscall(m, frame->cell) ? frame : call;
-	if (!frame || frame->cell != KTAU_EV_BLOCKED)
+	if (!rd_find_open_sleep(m->source.watch, c, &open))
 		return;
-	rd_each_row(wait, c, c->waits)
-		open = wait->flags & KTAU_WAIT_OPEN ? wait : open;
-
 	t->asleep_ns = c->end_ns;
 	sleep_in(t, &p->states[KTAU_EV_BLOCKED], KTAU_EV_BLOCKED);
-	if (open)
-		sleep_in(t, &p->waits[wait_index(open)], WAIT_CELL(wait_index(open)));
-	if (call)
-		sleep_in(t, &series_syscall(m, p, m->source.event_names[call->cell],
-					    c->end_ns - call->start_ns)->counters[SYSCALL_INCL], call->cell);
+	if (open.wait)
+		sleep_in(t, &p->waits[wait_index(open.wait)], WAIT_CELL(wait_index(open.wait)));
+	if (open.call) {
+		struct detail *call = series_syscall(m, p, m->source.event_names[open.call->cell],
+						     c->end_ns - open.call->start_ns);
+
+		sleep_in(t, &call->counters[SYSCALL_INCL], open.call->cell);
+	}
 }
 
 static void end_sleep(struct metrics *m, struct thread *t)
@@ -167,10 +160,11 @@ static void end_sleep(struct metrics *m, struct thread *t)
 	g_array_set_size(m->gains, 0);
 	for (unsigned int i = 0; i < t->nr_sleeping; i++) {
 		uint32_t cell = t->sleeping[i].cell;
+		bool is_call = rd_is_syscall_cell(m->source.watch, cell);
 
 		t->sleeping[i].counter->sleepers--;
 		t->sleeping[i].counter->base += until_ns;
-		append_row(m->gains, cell, 0, is_syscall(m, cell) ? ns : 0, is_syscall(m, cell) ? 0 : ns);
+		append_row(m->gains, cell, 0, is_call ? ns : 0, is_call ? 0 : ns);
 	}
 	t->nr_sleeping = 0;
 	rd_rows_sort(m->gains);

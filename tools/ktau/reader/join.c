@@ -4,6 +4,7 @@
 
 #include "format/losses.h"
 #include "internal.h"
+#include "snapshot.h"
 
 /* A container does not name its REC_PROCESS, so the two are matched by the fields they share. */
 struct image_key {
@@ -82,7 +83,6 @@ static void load_sum(struct rd_reader *r, struct rd_thread_priv *priv, const str
 {
 	const struct rd_chunk_group *group = rd_group_find(r, RD_SUMS, priv->snapshot.source, c->msg.container);
 	g_autofree struct rec_sum *about = group ? rd_chunk_load(r, &group->chunk) : NULL;
-	const struct ktau_event_row *row;
 	struct rd_summed *summed;
 	const char *name;
 	size_t count = 0;
@@ -95,11 +95,7 @@ static void load_sum(struct rd_reader *r, struct rd_thread_priv *priv, const str
 	rd_each_string(name, about, about->names)
 		summed->names[count++] = rd_intern(&r->rec, name);
 	priv->thread.summed = summed;
-	rd_each_row(row, c, c->events) {
-		if (row->cell == KTAU_EV_USER || row->cell == KTAU_EV_SUM_KERNEL ||
-		    row->cell == KTAU_EV_SUM_SCHEDULE)
-			priv->length_ns += row->excl_ns;
-	}
+	priv->length_ns += rd_counted_ns(c);
 }
 
 /* The last argument lacks its NUL if the kernel cut it. */
