@@ -4,7 +4,7 @@
  * file within its size by writing it anew with less detail.
  *
  * history.c writes the intervals, and threads.c makes their pieces. compact.c writes the file anew:
- * contents.c lists what the file holds, ended.c and sum.c add up threads that have ended, merge.c
+ * contents.c lists what the file holds, ended.c and sum*.c add up threads that have ended, merge.c
  * merges old intervals, and stacks.c keeps the stacks that matter most.
  */
 #ifndef KTAU_HISTORY_H

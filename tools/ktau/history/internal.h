@@ -25,7 +25,7 @@ GHashTable *history_threads_new(void);
 /* Add a piece for each sleep that is under way. */
 void history_repeat_sleeps(struct history *h);
 
-/* sum.c: snapshots added up by what their cells mean. */
+/* sum*.c: snapshots added up by what their cells mean. */
 
 struct sum;
 /* From the cells of one snapshot to those of a sum; for g_free(). */

@@ -1,57 +1,12 @@
 // SPDX-License-Identifier: MIT
-/*
- * Snapshots added up. Each thread numbers its culprits, waits and paths for itself, so a sum knows
- * them by what they mean. Its own cells are numbered in the order in which it met them.
- */
+/* Adding snapshots to a sum. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
-#include "internal.h"
 #include "settings/settings.h"
+#include "sum.h"
 
-#define MAX_CALLS	64
-#define MAX_PARTS	32
 #define MAX_NAMES	64
-/* With no more rows than this, a sum is to be as small as it can be. */
-#define FEW_ROWS	8
-
-enum row_kind { CULPRIT, CGROUP, WAIT, PATH, ROW_KINDS };
-
-/* It has no padding. */
-struct key {
-	uint32_t kind;
-	uint32_t event;		/* a culprit's; a path's last; the call around a wait */
-	uint32_t link;		/* the cell of a wait's waker, or of a path's parent */
-	uint32_t type;		/* a culprit's kind; a wait's reason */
-	uint64_t number;	/* a culprit's id; a wait's address */
-	uint64_t flags;
-	const char *name;	/* a culprit's, a cgroup's, or that of a wait's site */
-	const char *object;
-};
-
-struct row {
-	struct key key;
-	uint32_t cell;
-	uint64_t calls, excl_ns, max_ns;
-	uint64_t weight_ns;	/* with the paths below it */
-};
-
-struct call {
-	uint64_t incl_ns;
-	union {
-		struct ktau_slow_row slow;
-		struct ktau_stall_row stall;
-	};
-	uint32_t nr_parts;
-	struct ktau_part parts[MAX_PARTS];
-};
-
-struct histogram {
-	uint32_t cell;
-	uint64_t max_ns;
-	uint64_t counts[KTAU_NR_BUCKETS];
-};
 
 struct cell_map {
 	uint32_t count;
@@ -60,36 +15,7 @@ struct cell_map {
 	} pairs[];
 };
 
-struct sum {
-	const struct ktau_watch_info *watch;
-	bool of_program;
-	struct ktau_thread head;
-	uint64_t ticks[2];		/* in user, and in entry */
-	struct rec_sum about;
-	GPtrArray *names;
-	const char *cgroup;
-	GByteArray *arguments;
-	GStringChunk *strings;
-	GArray *events;
-	GPtrArray *rows;		/* by cell */
-	GHashTable *by_key;
-	GArray *moved;			/* uint32_t: where a trim has put each row; or NULL */
-	GArray *slow, *stalls;		/* struct call, whose cells are as before any trim */
-	GPtrArray *histograms;
-	unsigned int limit;
-};
-
-static unsigned int key_hash(const void *key)
-{
-	return hash_bytes(0, key, sizeof(struct key));
-}
-
-static gboolean key_equal(const void *a, const void *b)
-{
-	return !memcmp(a, b, sizeof(struct key));
-}
-
-static void start_rows(struct sum *sum)
+void sum_start_rows(struct sum *sum)
 {
 	sum->rows = g_ptr_array_new_with_free_func(g_free);
 	sum->by_key = g_hash_table_new(key_hash, key_equal);
@@ -121,7 +47,7 @@ struct sum *sum_new(const struct ktau_watch_info *watch, const char *program)
 		g_strlcpy(sum->head.program, program, sizeof(sum->head.program));
 		g_strlcpy(sum->head.comm, program, sizeof(sum->head.comm));
 	}
-	start_rows(sum);
+	sum_start_rows(sum);
 	return sum;
 }
 
@@ -156,8 +82,7 @@ static const char *string_at(struct sum *sum, const struct ktau_thread *c, uint3
 					   NULL;
 }
 
-/* Returns the cell. */
-static uint32_t add_row(struct sum *sum, const struct row *more)
+uint32_t sum_add_row(struct sum *sum, const struct row *more)
 {
 	struct row *row = g_hash_table_lookup(sum->by_key, &more->key);
 
@@ -173,9 +98,9 @@ static uint32_t add_row(struct sum *sum, const struct row *more)
 	return row->cell;
 }
 
-static uint32_t unknown_waker(struct sum *sum)
+uint32_t sum_unknown_waker(struct sum *sum)
 {
-	return add_row(sum, &(struct row){ .key = { CULPRIT, KTAU_EV_BLOCKED } });
+	return sum_add_row(sum, &(struct row){ .key = { CULPRIT, KTAU_EV_BLOCKED } });
 }
 
 static int by_from(const void *a, const void *b)
@@ -194,7 +119,7 @@ static uint32_t first_cell(const struct sum *sum, const struct cell_map *map, ui
 	return pair ? pair->to : KTAU_CELL_NONE;
 }
 
-static uint32_t moved_cell(const struct sum *sum, const GArray *moved, uint32_t cell)
+uint32_t sum_moved_cell(const struct sum *sum, const GArray *moved, uint32_t cell)
 {
 	if (!moved || cell < sum->watch->nr_events || cell == KTAU_CELL_NONE)
 		return cell;
@@ -203,7 +128,7 @@ static uint32_t moved_cell(const struct sum *sum, const GArray *moved, uint32_t 
 
 uint32_t sum_cell(const struct sum *sum, const struct cell_map *map, uint32_t cell)
 {
-	return moved_cell(sum, sum->moved, first_cell(sum, map, cell));
+	return sum_moved_cell(sum, sum->moved, first_cell(sum, map, cell));
 }
 
 /* The cells mostly come in order. */
@@ -213,7 +138,7 @@ static void map_row(struct sum *sum, struct cell_map *map, uint32_t cell, const 
 
 	for (; at && map->pairs[at - 1].from > cell; at--)
 		map->pairs[at] = map->pairs[at - 1];
-	map->pairs[at] = (struct pair){ cell, add_row(sum, row) };
+	map->pairs[at] = (struct pair){ cell, sum_add_row(sum, row) };
 }
 
 static void add_culprits(struct sum *sum, struct cell_map *map, const struct ktau_thread *c)
@@ -245,7 +170,7 @@ static void add_waits(struct sum *sum, struct cell_map *map, const struct ktau_t
 		uint32_t waker = first_cell(sum, map, wait->waker);
 
 		map_row(sum, map, wait->cell, &(struct row){
-			{ WAIT, wait->call, waker == KTAU_CELL_NONE ? unknown_waker(sum) : waker,
+			{ WAIT, wait->call, waker == KTAU_CELL_NONE ? sum_unknown_waker(sum) : waker,
 			  wait->reason, wait->address, wait->flags & ~KTAU_WAIT_OPEN,
 			  string_at(sum, c, wait->site), string_at(sum, c, wait->object) },
 			.calls = wait->calls, .excl_ns = wait->excl_ns, .max_ns = wait->max_ns,
@@ -269,7 +194,7 @@ static int by_length(const void *a, const void *b)
 	return rd_ascending(((const struct call *)b)->incl_ns, ((const struct call *)a)->incl_ns);
 }
 
-static void keep_longest(GArray *calls, unsigned int count)
+void sum_keep_longest(GArray *calls, unsigned int count)
 {
 	g_array_sort(calls, by_length);
 	g_array_set_size(calls, MIN(calls->len, count));
@@ -286,7 +211,7 @@ static void add_call(const struct sum *sum, const struct cell_map *map, const st
 	}
 	g_array_append_vals(calls, call, 1);
 	if (calls->len == 4 * MAX_CALLS)
-		keep_longest(calls, MAX_CALLS);
+		sum_keep_longest(calls, MAX_CALLS);
 }
 
 static void add_calls(struct sum *sum, const struct cell_map *map, const struct ktau_thread *c)
@@ -405,308 +330,4 @@ struct cell_map *sum_add(struct sum *sum, const struct ktau_thread *c, const str
 	add_calls(sum, map, c);
 	add_latencies(sum, c);
 	return map;
-}
-
-static int by_weight(const void *a, const void *b)
-{
-	return rd_ascending((*(struct row **)b)->weight_ns, (*(struct row **)a)->weight_ns);
-}
-
-/* Set @least_ns so that at most @limit rows of each kind have that much. Returns whether any has less. */
-static bool find_least(struct sum *sum, unsigned int limit, uint64_t least_ns[ROW_KINDS])
-{
-	g_autoptr(GPtrArray) ranked = g_ptr_array_new();
-	unsigned int counts[ROW_KINDS] = {};
-	bool any = false;
-	struct row *row;
-
-	rd_for_each(row, sum->rows)
-		row->weight_ns = row->excl_ns;
-	for (unsigned int i = sum->rows->len; i--; ) {
-		struct row *parent;
-
-		row = sum->rows->pdata[i];
-		if (row->key.kind != PATH || row->key.link == KTAU_CELL_NONE)
-			continue;
-		parent = sum->rows->pdata[row->key.link - sum->watch->nr_events];
-		parent->weight_ns += row->weight_ns;
-	}
-	g_ptr_array_extend(ranked, sum->rows, NULL, NULL);
-	g_ptr_array_sort(ranked, by_weight);
-	rd_for_each(row, ranked) {
-		if (counts[row->key.kind]++ == limit) {
-			least_ns[row->key.kind] = row->weight_ns + 1;
-			any = true;
-		}
-	}
-	return any;
-}
-
-/* At first a task loses its id, and a wait its object. The next time, both lose who it was. */
-static void generalise(struct sum *sum, struct row *row, bool again)
-{
-	static const enum ktau_loss causes[ROW_KINDS] = {
-		KTAU_LOST_CULPRITS, KTAU_LOST_CULPRITS, KTAU_LOST_WAITS, KTAU_LOST_PATHS,
-	};
-	struct key *key = &row->key, before = *key;
-
-	if (key->kind == PATH) {
-		*key = (struct key){ .kind = PATH, KTAU_CELL_NONE, KTAU_CELL_NONE };
-	} else if (key->kind == WAIT) {
-		key->number = 0;
-		key->object = NULL;
-		key->link = again ? unknown_waker(sum) : key->link;
-	} else if (again) {
-		*key = (struct key){ .kind = key->kind, key->event };
-	} else {
-		key->number = key->type == KTAU_CULPRIT_TASK ? 0 : key->number;
-		return;
-	}
-	if (!key_equal(key, &before))
-		sum->head.lost[causes[key->kind]] += row->calls;
-}
-
-static void trim_once(struct sum *sum, unsigned int limit, bool again)
-{
-	uint64_t least_ns[ROW_KINDS] = {};
-	g_autoptr(GPtrArray) old = NULL;
-	g_autoptr(GArray) moved = NULL;
-	struct row *row;
-
-	if (!find_least(sum, limit, least_ns))
-		return;
-	old = sum->rows;
-	moved = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	g_hash_table_unref(sum->by_key);
-	start_rows(sum);
-	rd_for_each(row, old) {
-		uint32_t cell;
-
-		if (row->key.kind == WAIT || row->key.kind == PATH)
-			row->key.link = moved_cell(sum, moved, row->key.link);
-		if (row->weight_ns < least_ns[row->key.kind])
-			generalise(sum, row, again);
-		cell = add_row(sum, row);
-		g_array_append_val(moved, cell);
-	}
-	for (unsigned int i = 0; sum->moved && i < sum->moved->len; i++) {
-		uint32_t *cell = &g_array_index(sum->moved, uint32_t, i);
-
-		*cell = moved_cell(sum, moved, *cell);
-	}
-	sum->moved = sum->moved ?: g_array_ref(moved);
-}
-
-/* The rows that say less need room too, and must not push others out at each trim. */
-void sum_trim(struct sum *sum, unsigned int limit)
-{
-	sum->limit = limit;
-	trim_once(sum, limit, false);
-	trim_once(sum, limit + limit / 2, true);
-	keep_longest(sum->slow, MIN(limit / 4, MAX_CALLS));
-	keep_longest(sum->stalls, MIN(limit / 4, MAX_CALLS));
-}
-
-struct packer {
-	const struct sum *sum;
-	struct ktau_thread head;
-	struct rec_builder b;
-	GString *strings;
-	GHashTable *offsets;	/* of each text in @strings */
-	GHashTable *places;	/* the key of a wait without its waker -> its place plus one */
-};
-
-static uint32_t pack_string(struct packer *p, const char *text)
-{
-	size_t offset = GPOINTER_TO_SIZE(g_hash_table_lookup(p->offsets, text));
-
-	if (offset || !text)
-		return offset;
-	offset = p->strings->len;
-	g_string_append_len(p->strings, text, strlen(text) + 1);
-	g_hash_table_insert(p->offsets, (void *)text, GSIZE_TO_POINTER(offset));
-	return offset;
-}
-
-static uint32_t pack_place(struct packer *p, struct key key)
-{
-	size_t place;
-
-	key.link = 0;
-	place = GPOINTER_TO_SIZE(g_hash_table_lookup(p->places, &key));
-	if (!place) {
-		place = g_hash_table_size(p->places) + 1;
-		g_hash_table_insert(p->places, g_memdup(&key, sizeof(key)), GSIZE_TO_POINTER(place));
-	}
-	return place - 1;
-}
-
-static void pack_row(struct packer *p, const struct row *row)
-{
-	const struct key *key = &row->key;
-
-	if (key->kind == CULPRIT) {
-		struct ktau_culprit_row out = { row->cell, key->event, key->type, key->number,
-						row->calls, row->excl_ns, "" };
-
-		g_strlcpy(out.name, key->name ?: "", sizeof(out.name));
-		ktau_build_rows(&p->b, &out, 1);
-	} else if (key->kind == CGROUP) {
-		struct ktau_cgroup_row out = { row->cell, 0, row->calls, row->excl_ns, "" };
-
-		g_strlcpy(out.path, key->name ?: "", sizeof(out.path));
-		ktau_build_rows(&p->b, &out, 1);
-	} else if (key->kind == WAIT) {
-		ktau_build_rows(&p->b, &(struct ktau_wait_row){
-			row->cell, pack_place(p, *key), key->type, key->flags, key->event, key->link,
-			pack_string(p, key->name), pack_string(p, key->object), key->number,
-			row->calls, row->excl_ns, row->max_ns,
-		}, 1);
-	} else {
-		ktau_build_rows(&p->b, &(struct ktau_path_row){ row->cell, key->link, key->event, 0,
-								row->calls, row->excl_ns }, 1);
-	}
-}
-
-static void pack_rows(struct packer *p, enum row_kind kind, struct ktau_array *table, size_t stride)
-{
-	const struct row *row;
-
-	ktau_build_table(&p->b, table, stride);
-	rd_for_each(row, p->sum->rows) {
-		if (row->key.kind == kind)
-			pack_row(p, row);
-	}
-}
-
-static void pack_parts(struct packer *p, const GArray *calls)
-{
-	for (unsigned int i = 0; i < calls->len; i++) {
-		struct call call = g_array_index(calls, struct call, i);
-
-		for (uint32_t n = 0; n < call.nr_parts; n++)
-			call.parts[n].cell = moved_cell(p->sum, p->sum->moved, call.parts[n].cell);
-		ktau_build_rows(&p->b, call.parts, call.nr_parts);
-	}
-}
-
-static void pack_calls(struct packer *p)
-{
-	const struct sum *sum = p->sum;
-	uint32_t first = 0;
-
-	ktau_build_table(&p->b, &p->head.slow, sizeof(struct ktau_slow_row));
-	for (unsigned int i = 0; i < sum->slow->len; i++) {
-		struct call call = g_array_index(sum->slow, struct call, i);
-
-		call.slow.culprit = moved_cell(sum, sum->moved, call.slow.culprit);
-		call.slow.first_part = first;
-		call.slow.nr_parts = call.nr_parts;
-		first += call.nr_parts;
-		ktau_build_rows(&p->b, &call.slow, 1);
-	}
-	ktau_build_table(&p->b, &p->head.stalls, sizeof(struct ktau_stall_row));
-	for (unsigned int i = 0; i < sum->stalls->len; i++) {
-		struct call call = g_array_index(sum->stalls, struct call, i);
-
-		call.stall.first_part = first;
-		call.stall.nr_parts = call.nr_parts;
-		first += call.nr_parts;
-		ktau_build_rows(&p->b, &call.stall, 1);
-	}
-	ktau_build_table(&p->b, &p->head.parts, sizeof(struct ktau_part));
-	pack_parts(p, sum->slow);
-	pack_parts(p, sum->stalls);
-}
-
-/* By how many bits @count numbers must be shifted for each to fit 32 bits. */
-static unsigned int excess_bits(const uint64_t *numbers, size_t count)
-{
-	uint64_t all = 0;
-
-	while (count--)
-		all |= *numbers++;
-	return all >> 32 ? g_bit_storage(all >> 32) : 0;
-}
-
-static void pack_latencies(struct packer *p)
-{
-	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct ktau_latency_row));
-	const struct histogram *h;
-
-	ktau_build_table(&p->b, &p->head.buckets, sizeof(struct ktau_bucket));
-	rd_for_each(h, p->sum->histograms) {
-		struct ktau_latency_row row = { h->cell, p->head.buckets.count, 0, 0, h->max_ns };
-		unsigned int shift = excess_bits(h->counts, KTAU_NR_BUCKETS);
-
-		if (p->sum->limit <= FEW_ROWS) {
-			for (uint32_t i = 0; i < KTAU_NR_BUCKETS; i++)
-				p->head.lost[KTAU_LOST_LATENCIES] += h->counts[i];
-			continue;
-		}
-		for (uint32_t i = 0; i < KTAU_NR_BUCKETS; i++)
-			ktau_build_rows(&p->b, &(struct ktau_bucket){ i, MAX(h->counts[i] >> shift, 1) },
-					!!h->counts[i]);
-		row.nr_buckets = p->head.buckets.count - row.first_bucket;
-		g_array_append_val(rows, row);
-	}
-	ktau_build_table(&p->b, &p->head.latencies, sizeof(struct ktau_latency_row));
-	ktau_build_rows(&p->b, rows->data, rows->len);
-}
-
-static size_t finish(struct rec_builder *b, struct rec_writer *writer)
-{
-	size_t bytes = b->head_bytes + rec_align(b->body.size);
-
-	if (writer)
-		ktau_build_end(b, writer);
-	else
-		ktau_buffer_free(&b->body);
-	return bytes;
-}
-
-static size_t write_about(const struct sum *sum, struct rec_writer *writer)
-{
-	struct rec_sum about = sum->about;
-	struct rec_builder b;
-	const char *name;
-
-	about.chunk = (struct rec_chunk){ .type = REC_SUM, .id = sum_id(sum) };
-	ktau_build_begin(&b, &about.chunk, sizeof(about));
-	ktau_build_table(&b, &about.names, 1);
-	rd_for_each(name, sum->names)
-		ktau_build_string(&b, name);
-	return finish(&b, writer);
-}
-
-size_t sum_write(const struct sum *sum, struct rec_writer *writer)
-{
-	g_autoptr(GHashTable) places = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
-	g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
-	g_autoptr(GString) strings = g_string_new_len("", 1);
-	struct packer p = { sum, sum->head, .strings = strings, .offsets = offsets, .places = places };
-	unsigned int shift = excess_bits(sum->ticks, G_N_ELEMENTS(sum->ticks));
-
-	p.head.user_ticks = sum->ticks[0] >> shift;
-	p.head.entry_ticks = sum->ticks[1] >> shift;
-	p.head.cgroup = pack_string(&p, sum->cgroup);
-	ktau_build_begin(&p.b, (struct rec_chunk *)&p.head, sizeof(p.head));
-	ktau_build_table(&p.b, &p.head.events, sizeof(struct ktau_event_row));
-	for (unsigned int i = 0; i < sum->events->len; i++) {
-		const struct rec_row *row = rd_rows_at(sum->events, i);
-
-		ktau_build_rows(&p.b, &(struct ktau_event_row){ row->cell, 0, row->calls, row->incl_ns,
-								row->excl_ns }, 1);
-	}
-	pack_rows(&p, PATH, &p.head.paths, sizeof(struct ktau_path_row));
-	pack_rows(&p, CULPRIT, &p.head.culprits, sizeof(struct ktau_culprit_row));
-	pack_rows(&p, CGROUP, &p.head.cgroups, sizeof(struct ktau_cgroup_row));
-	pack_rows(&p, WAIT, &p.head.waits, sizeof(struct ktau_wait_row));
-	pack_calls(&p);
-	pack_latencies(&p);
-	ktau_build_table(&p.b, &p.head.arguments, 1);
-	ktau_build_rows(&p.b, sum->arguments->data, sum->arguments->len);
-	ktau_build_table(&p.b, &p.head.strings, 1);
-	ktau_build_rows(&p.b, strings->str, strings->len);
-	return finish(&p.b, writer) + (sum->of_program ? write_about(sum, writer) : 0);
 }
