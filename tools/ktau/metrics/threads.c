@@ -11,7 +11,7 @@
 #include "format/losses.h"
 #include "internal.h"
 #include "kernel/device.h"
-#include "reader/pieces.h"
+#include "reader/rows.h"
 #include "reader/snapshot.h"
 
 /*

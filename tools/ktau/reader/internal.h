@@ -10,9 +10,6 @@
 #include "pieces.h"
 #include "profile.h"
 
-/* No stamp or total is larger, so that a few can be added and fit a signed number. */
-#define RD_MAX_NS	(1ULL << 61)
-
 /* Where the records of one chunk of a timeline lie in a file. */
 struct rd_extent {
 	struct rd_source *source;

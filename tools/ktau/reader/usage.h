@@ -10,6 +10,9 @@
 
 #include "format/format.h"
 
+/* No stamp or total is larger, so that a few can be added and fit a signed number. */
+#define RD_MAX_NS	(1ULL << 61)
+
 enum rd_cell_kind {
 	RD_BUILTIN,	/* user, the waits, the interrupts, fault and the extra events */
 	RD_SYSCALL,
