@@ -206,18 +206,21 @@ bool rd_read(struct rd_reader *r, struct rd_source *source, void *to, size_t siz
  * or damaged. Damage is added to the recording's problems. A REC_UPDATE gives a whole REC_PROFILE.
  */
 void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk);
+/* rd_chunk_load() that leaves a REC_UPDATE as it is. */
+void *rd_chunk_load_stored(struct rd_reader *r, const struct rd_chunk *chunk);
+
+/* check.c */
+
+bool rd_chunk_fits(const struct rec_chunk *head);
 /* Whether a snapshot whose counters were changed would still pass. */
 bool rd_snapshot_fits(const struct ktau_thread *c);
 /* Check a blob's size. Only its fixed part need be in memory. */
 bool rd_blob_fits(const struct rec_blob *head);
+/* A row of a snapshot's longest system calls, with zeros for what an older module's rows lack. */
+struct ktau_slow_row rd_slow_row(const struct ktau_thread *c, const struct ktau_slow_row *stored);
 
 /* update.c: the profile that the REC_UPDATE at @chunk describes, not yet checked; or NULL. */
 struct rec_chunk *rd_update_load(struct rd_reader *r, const struct rd_chunk *chunk);
-/* rd_chunk_load() that leaves a REC_UPDATE as it is. */
-void *rd_chunk_load_stored(struct rd_reader *r, const struct rd_chunk *chunk);
-
-/* A row of a snapshot's longest system calls, with zeros for what an older module's rows lack. */
-struct ktau_slow_row rd_slow_row(const struct ktau_thread *c, const struct ktau_slow_row *stored);
 
 /* The steps of rd_open(). */
 
