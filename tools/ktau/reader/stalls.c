@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What a snapshot says of a thread that has no regions: its stalls, and its system calls' times. */
+/* What a snapshot says of a thread that has no regions: its stalls. */
 #include <stdlib.h>
 
 #include "waits.h"
@@ -77,51 +77,4 @@ void rd_load_stalls(const struct rd_loader *l)
 	rd_each_row(row, c, c->stalls)
 		add_stall(l, row);
 	qsort(p->stalls, p->nr_stalls, sizeof(*p->stalls), rd_call_slower);
-}
-
-static struct rd_latency load_latency(const struct ktau_thread *c, const struct ktau_latency_row *row)
-{
-	struct rd_latency latency = { .max_ns = row->max_ns };
-	uint32_t next = 0;
-
-	for (uint32_t i = 0; i < row->nr_buckets; i++) {
-		const struct ktau_bucket *stored = rd_row_at(c, &c->buckets, (size_t)row->first_bucket + i);
-		struct rd_bucket bucket = { .count = stored->count };
-
-		if (!stored->count || stored->number < next || stored->number >= KTAU_NR_BUCKETS)
-			continue;
-		next = stored->number + 1;
-		bucket.from_ns = KTAU_BUCKET_FROM_NS(stored->number);
-		bucket.width_ns = 1ULL << stored->number / 4;
-		if (!latency.buckets) {
-			latency.buckets = g_array_sized_new(FALSE, FALSE, sizeof(bucket),
-							    row->nr_buckets);
-			latency.min_ns = MIN(bucket.from_ns, latency.max_ns);
-		}
-		g_array_append_val(latency.buckets, bucket);
-		latency.count += bucket.count;
-	}
-	return latency;
-}
-
-void rd_load_syscall_latencies(const struct rd_loader *l)
-{
-	const struct ktau_thread *c = l->profile->snapshot->message;
-	g_autoptr(GHashTable) seen = NULL;
-	struct rd_profile *p = l->profile;
-	const struct ktau_latency_row *row;
-
-	if (!c || !c->latencies.count)
-		return;
-	seen = g_hash_table_new(NULL, NULL);
-	p->latencies = g_new(struct rd_syscall_latency, c->latencies.count);
-	rd_each_row(row, c, c->latencies) {
-		const struct rd_cell *cell = rd_profile_cell(p, row->cell);
-		struct rd_syscall_latency *next = &p->latencies[p->nr_latencies];
-
-		if (!cell || cell->kind != RD_SYSCALL || !g_hash_table_add(seen, (void *)cell))
-			continue;
-		*next = (struct rd_syscall_latency){ cell, load_latency(c, row) };
-		p->nr_latencies += !!next->latency.count;
-	}
 }

@@ -9,7 +9,7 @@
 #include "clip.h"
 #include "history.h"
 #include "openmp.h"
-#include "series.h"
+#include "replay.h"
 #include "stream.h"
 #include "timeline.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "internal.h"
-#include "series.h"
+#include "replay.h"
 
 #define VALUES	(REC_VALUE_NUM + 1)
 

@@ -4,8 +4,8 @@
  * its counters between two recorded readings. Stamps must not decrease. A cell is an event's
  * number.
  */
-#ifndef KTAU_READ_SERIES_H
-#define KTAU_READ_SERIES_H
+#ifndef KTAU_READ_REPLAY_H
+#define KTAU_READ_REPLAY_H
 
 #include "reader.h"
 
@@ -31,4 +31,4 @@ bool rd_replay_correct(struct rd_replay *replay, const struct rd_total *reading)
 /* Fill in @total with a series that changed since it was last returned. False if there is none. */
 bool rd_replay_next(struct rd_replay *replay, struct rd_total *total);
 
-#endif /* KTAU_READ_SERIES_H */
+#endif /* KTAU_READ_REPLAY_H */
