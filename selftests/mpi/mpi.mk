@@ -43,7 +43,7 @@ bench-programs: $(mpi_helper_dir)/generate $(mpi_flavours:%=$(O)/$(mpi_program_d
 $(O)/obj/selftests/mpi/%.o: flags := -fPIC -Iselftests $(tool_cppflags)
 $(mpi_helper_dir)/generate: $(call objects,selftests/mpi/generate selftests/mpi/simulation $(mpi_dir)/reservoir)
 $(mpi_helper_dir)/messages: $(call objects,selftests/mpi/messages tools/ktau/util/text \
-	$(addprefix tools/ktau/analysis/,arrivals clocks job late_ranks spread steps unwrapped)) $(internal_lib)
+	tools/ktau/analysis/unwrapped $(wildcard tools/ktau/analysis/job/*.c)) $(internal_lib)
 
 $(mpi_helper_dir)/generate $(mpi_helper_dir)/messages:
 	$(call step,LD)

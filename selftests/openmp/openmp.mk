@@ -44,6 +44,6 @@ $(omp_tests)/%.so: selftests/openmp/%.c
 
 $(call objects,selftests/openmp/check.c): flags := -Iselftests $(tool_cppflags)
 $(omp_tests)/check: $(call objects,selftests/openmp/check selftests/report/invariants tools/ktau/util/text \
-		$(addprefix tools/ktau/analysis/,chain process_names processes tree wall_time)) $(internal_lib)
+		$(wildcard $(addprefix tools/ktau/analysis/,processes/*.c tree.c wall_time.c))) $(internal_lib)
 	$(call step,LD)
 	$(Q)$(link) $^ $(package_libs)

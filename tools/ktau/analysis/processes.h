@@ -47,14 +47,6 @@ void processes_free(struct processes *processes);
 /* The node of any image of a process; NULL if none of its threads was added. */
 const struct process_node *processes_find(const struct processes *processes,
 					  const struct rd_process *process);
-/*
- * The process whose thread is the @culprit of a wait of @thread. NULL if it was not measured, or if
- * the culprit has no id.
- */
-const struct process_node *processes_of_culprit(const struct processes *processes,
-						const struct rd_thread *thread,
-						const struct rd_cell *culprit);
-
 /* "cc1 slow.c [4242]", or "12 ended threads of cc1". It lasts until rd_close(). */
 const char *process_text(struct rd_recording *rec, const struct process_node *node);
 /* The arguments with spaces between, or else the program; for g_free(). */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* What the parts of processes.h share. */
-#ifndef KTAU_ANALYSIS_PROCESS_INTERNAL_H
-#define KTAU_ANALYSIS_PROCESS_INTERNAL_H
+#ifndef KTAU_PROCESSES_INTERNAL_H
+#define KTAU_PROCESSES_INTERNAL_H
 
-#include "processes.h"
+#include "analysis/processes.h"
 
 /* It starts with its public part, so that a pointer can be converted. */
 struct process_priv {
@@ -28,15 +28,18 @@ static inline uint64_t process_life_ns(const struct process_node *node)
 	return node->end_ns - node->start_ns;
 }
 
-/* As processes_of_culprit(), for a wait of any thread of @waiter. */
+/*
+ * The process whose thread is the @culprit of a wait of @waiter. NULL if it was not measured, or if
+ * the culprit has no id.
+ */
 struct process_node *processes_find_waker(const struct processes *processes,
 					  const struct process_node *waiter,
 					  const struct rd_cell *culprit);
 
-/* The last steps of processes_finish(): chain.c and process_names.c. */
+/* The last steps of processes_finish(): chain.c and names.c. */
 void processes_find_chain(struct processes *processes);
 void processes_describe(struct processes *processes, struct rd_recording *rec);
 
 int process_earlier(const void *a, const void *b);
 
-#endif /* KTAU_ANALYSIS_PROCESS_INTERNAL_H */
+#endif /* KTAU_PROCESSES_INTERNAL_H */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "process_internal.h"
+#include "internal.h"
 #include "util/text.h"
 
 #define MAX_COLUMNS	60

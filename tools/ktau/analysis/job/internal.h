@@ -3,7 +3,7 @@
 #ifndef KTAU_JOB_INTERNAL_H
 #define KTAU_JOB_INTERNAL_H
 
-#include "job.h"
+#include "analysis/job.h"
 
 static inline unsigned int job_rank_index(const struct job *job, const struct job_rank *rank)
 {

@@ -2,7 +2,7 @@
 /* The tree of processes. */
 #include <string.h>
 
-#include "process_internal.h"
+#include "internal.h"
 
 /* Of the threads that have had one id, only this many are told apart. */
 #define MAX_NAMESAKES	16
@@ -211,11 +211,12 @@ void processes_finish(struct processes *processes)
 }
 
 /* An id can be used again, and other namespaces have the same ones. */
-static struct process_node *find_task(const struct processes *processes,
-				      const struct rd_process *waiter, uint64_t start_ns,
-				      uint64_t end_ns, const struct rd_cell *culprit)
+struct process_node *processes_find_waker(const struct processes *processes,
+					  const struct process_node *waiter,
+					  const struct rd_cell *culprit)
 {
-	struct tid_key key = { waiter->source->run, waiter->source->host, culprit->id };
+	const struct rd_source *source = waiter->process->source;
+	struct tid_key key = { source->run, source->host, culprit->id };
 	const struct process_node *found = NULL;
 	const struct tid_use *use;
 
@@ -225,26 +226,11 @@ static struct process_node *find_task(const struct processes *processes,
 	for (int i = 0; use && i < MAX_NAMESAKES; i++, use = use->earlier) {
 		const struct process_node *node = processes_find(processes, use->thread->process);
 
-		if (node->start_ns > end_ns || node->end_ns < start_ns)
+		if (node->start_ns > waiter->end_ns || node->end_ns < waiter->start_ns)
 			continue;
 		found = node;
-		if (use->thread->watch == waiter->watch)
+		if (use->thread->watch == waiter->process->watch)
 			break;
 	}
 	return (struct process_node *)found;
-}
-
-const struct process_node *processes_of_culprit(const struct processes *processes,
-						const struct rd_thread *thread,
-						const struct rd_cell *culprit)
-{
-	return find_task(processes, thread->process, rd_time(thread->process, thread->start_ns),
-			 rd_time(thread->process, thread->end_ns), culprit);
-}
-
-struct process_node *processes_find_waker(const struct processes *processes,
-					  const struct process_node *waiter,
-					  const struct rd_cell *culprit)
-{
-	return find_task(processes, waiter->process, waiter->start_ns, waiter->end_ns, culprit);
 }

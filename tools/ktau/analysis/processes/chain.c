@@ -5,7 +5,7 @@
  * other ends of its pipes. Children are placed by their starts and ends. Of pipes only the totals
  * are known, so their time is passed on in proportion.
  */
-#include "process_internal.h"
+#include "internal.h"
 
 /* With more children than this, a parent may know the tasks that woke it only by name. */
 #define MANY_CHILDREN	8
