@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Why one call took as long as it did, and the words for it. Strings are for g_free(). */
-#ifndef KTAU_REPORT_CAUSE_H
-#define KTAU_REPORT_CAUSE_H
+#ifndef KTAU_ANALYSIS_CAUSE_H
+#define KTAU_ANALYSIS_CAUSE_H
 
 #include "reader/profile.h"
 
@@ -36,4 +36,4 @@ const char *culprit_kind(const struct rd_cell *culprit);
 /* "app[215]", with its rank, or else with its host if that is not the first. */
 char *thread_text(const struct rd_recording *rec, const struct rd_thread *thread);
 
-#endif /* KTAU_REPORT_CAUSE_H */
+#endif /* KTAU_ANALYSIS_CAUSE_H */
