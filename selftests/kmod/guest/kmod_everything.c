@@ -18,7 +18,7 @@ static void on_signal(int signal)
 }
 
 /* One of each kind of event. After the first round it takes one fault, on a page that it drops. */
-static void job_round(volatile char *page, int null)
+static void rd_round(volatile char *page, int null)
 {
 	syscall(SYS_getppid);
 	MUST(write(null, "", 1));
@@ -48,7 +48,7 @@ static void job(int rounds)
 		signal(SIGUSR1, on_signal);
 	}
 	while (rounds--)
-		job_round(page, null);
+		rd_round(page, null);
 }
 
 /*

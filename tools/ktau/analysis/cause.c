@@ -2,16 +2,6 @@
 /* Finding what a slow call spent most of its time on. */
 #include "cause.h"
 
-static bool is_function_path(const struct rd_cell *cell)
-{
-	return cell->kind == RD_PATH && cell->event && cell->event->kind == RD_FUNCTION;
-}
-
-static void charge(struct rd_usage *usage, const struct rd_cell *cell, uint64_t ns)
-{
-	rd_usage_add_row(usage, &(struct rd_row){ .cell = cell, .excl_ns = ns });
-}
-
 static void sum_causes(const struct rd_call *call, struct rd_usage *causes)
 {
 	struct rd_usage moved = {};
@@ -19,11 +9,11 @@ static void sum_causes(const struct rd_call *call, struct rd_usage *causes)
 
 	rd_usage_for_each(row, &call->usage) {
 		const struct rd_cell *owner =
-			is_function_path(row->cell) ? rd_path_owner(row->cell) : NULL;
+			rd_is_function_path(row->cell) ? rd_path_owner(row->cell) : NULL;
 
 		if (owner) {
-			charge(causes, owner, row->excl_ns);
-			charge(&moved, row->cell->event, row->excl_ns);
+			rd_usage_add_ns(causes, owner, row->excl_ns);
+			rd_usage_add_ns(&moved, row->cell->event, row->excl_ns);
 		}
 	}
 	rd_usage_for_each(row, &call->usage) {
@@ -59,12 +49,12 @@ static void find_context(const struct rd_call *call, struct cause *cause)
 
 		if (outer->kind != RD_PATH || rd_path_owner(outer) != cause->event)
 			continue;
-		if (is_function_path(outer))
-			charge(&functions, outer->event, row->excl_ns);
+		if (rd_is_function_path(outer))
+			rd_usage_add_ns(&functions, outer->event, row->excl_ns);
 		while (outer->parent)
 			outer = outer->parent;
 		if (outer->event && outer->event != cause->event)
-			charge(&around, outer->event, row->excl_ns);
+			rd_usage_add_ns(&around, outer->event, row->excl_ns);
 	}
 	best = longest_row(&around, NULL);
 	cause->within = best.excl_ns > cause->ns / 2 ? best.cell : NULL;

@@ -9,12 +9,6 @@
 /* Below this part of the job's time a cause is not worth naming. */
 #define JOB_NOTABLE	0.01
 
-/* Round an estimate, and clamp it: with a damaged file it can be any double. */
-static inline uint64_t job_round(double value)
-{
-	return value > 0 ? MIN(value, 0x1p62) + 0.5 : 0;
-}
-
 /* The classes of enum rec_noise, and then the thread's own code. */
 #define JOB_USER	REC_NOISE_MAX
 #define JOB_CAUSES	(JOB_USER + 1)

@@ -157,7 +157,7 @@ static void join_teams(struct openmp_wait *wait)
 		if (gain_of(team) > gain_of(&wait->worst))
 			wait->worst = *team;
 	}
-	wait->gain_ns = MAX(most_ns, job_round(gains_ns * MIN(rd_minus(end_ns, start_ns) / lives_ns, 1)));
+	wait->gain_ns = MAX(most_ns, rd_round(gains_ns * MIN(rd_minus(end_ns, start_ns) / lives_ns, 1)));
 	wait->nr_held = held_ns / wait->gain_ns;
 }
 
@@ -183,9 +183,9 @@ static void join_ranks(const struct builder *b, struct openmp_wait *wait)
 		gains_ns += gain_ns;
 		most_ns = MAX(most_ns, gain_ns);
 	}
-	wait->gain_ns = job_round(after_ns - before_ns);
+	wait->gain_ns = rd_round(after_ns - before_ns);
 	wait->nr_held = MAX(b->openmp->threads->len, g_hash_table_size(b->ranks));
-	wait->rank_lead_ns = MIN(job_round(most_ns - gains_ns / g_hash_table_size(b->ranks)),
+	wait->rank_lead_ns = MIN(rd_round(most_ns - gains_ns / g_hash_table_size(b->ranks)),
 				 wait->gain_ns);
 }
 

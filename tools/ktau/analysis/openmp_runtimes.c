@@ -49,14 +49,11 @@ GArray *openmp_find_runtimes(struct rd_recording *rec)
 {
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(struct openmp_runtime));
 	const struct rd_process *process;
+	const struct rd_blob *blob;
 
 	rd_for_each(process, rec->processes) {
-		for (unsigned int i = 0; i < process->blobs->len; i++) {
-			const struct rd_blob *blob = &g_array_index(process->blobs, struct rd_blob, i);
-
-			if (!strcmp(blob->type, OMP_BLOB_RUNTIME))
-				add(all, rec, blob);
-		}
+		rd_each_blob(blob, process, OMP_BLOB_RUNTIME)
+			add(all, rec, blob);
 	}
 	return all;
 }

@@ -58,7 +58,7 @@ static const struct rd_thread *thread_of(const struct team *team, unsigned int n
 {
 	const struct rd_value *tid = &team->members[number].figures[OMP_TID];
 
-	return tid->count ? rd_openmp_thread(team->rec, team->process, job_round(tid->max)) : NULL;
+	return tid->count ? rd_openmp_thread(team->rec, team->process, rd_round(tid->max)) : NULL;
 }
 
 static const struct rd_construct *around(const struct rd_node *node, unsigned int kinds)
@@ -138,7 +138,7 @@ static void explain_work(const struct doings *slow, const struct doings *quick, 
 		row = rd_is_builtin(event, KTAU_EV_BLOCKED) && waits->len ? waits->pdata[0] : NULL;
 		result->cause = OPENMP_KERNEL_WORK;
 		result->blamed = row ? row->cell : event;
-		result->blamed_ns = MIN(kernel_ns, job_round(lead_ns));
+		result->blamed_ns = MIN(kernel_ns, rd_round(lead_ns));
 	}
 }
 
@@ -157,7 +157,7 @@ static void judge_work(const struct team *team, struct openmp_imbalance *result)
 	if ((!is_steady && !is_usual) || gain_ns <= team->least_ns ||
 	    !(gain_ns > (result->varies ? LEAST_VARYING_SHARE : LEAST_SHARE) * work_ns))
 		return;
-	result->work_gain_ns = job_round(gain_ns);
+	result->work_gain_ns = rd_round(gain_ns);
 	result->number = busiest;
 	result->slowest = thread_of(team, busiest);
 	result->ratio = 1 + extra->sum / MAX(whole[OMP_WORK].sum, 1);
@@ -224,7 +224,7 @@ static void judge_stolen(const struct team *team, struct openmp_imbalance *resul
 	gain_ns *= blame(team, thread_of(team, slowest), &blamed);
 	if (!(gain_ns > limit_ns) || gain_ns < LEAST_OF_GREATER * result->work_gain_ns)
 		return;
-	result->stolen_gain_ns = job_round(gain_ns);
+	result->stolen_gain_ns = rd_round(gain_ns);
 	if (result->work_gain_ns >= gain_ns)
 		return;
 	if (result->work_gain_ns < LEAST_OF_GREATER * gain_ns)
@@ -235,7 +235,7 @@ static void judge_stolen(const struct team *team, struct openmp_imbalance *resul
 	result->slowest = thread_of(team, slowest);
 	result->ratio = 1 + sum_of(team, slowest, OMP_EXTRA) / MAX(sum_of(team, 0, OMP_WORK), 1);
 	result->blamed = blamed.cell;
-	result->blamed_ns = job_round(sum_of(team, slowest, OMP_STOLEN));
+	result->blamed_ns = rd_round(sum_of(team, slowest, OMP_STOLEN));
 }
 
 struct openmp_imbalance openmp_judge(struct rd_recording *rec, const struct rd_profile *primary,

@@ -5,8 +5,6 @@
 
 #include "stretch.h"
 
-#define MILLISECOND_NS	1000000
-
 const char stretch_no_regions[] =
 	"Regions, values and I/O by file are not kept by interval, so all time counts as the program's.";
 

@@ -10,7 +10,6 @@
 
 #include "reader/intervals.h"
 
-#define SECOND_NS		1000000000LL
 /* No offset is larger than this, and no Unix time than twice this, so sums do not overflow. */
 #define STRETCH_MAX_NS		(1LL << 61)
 

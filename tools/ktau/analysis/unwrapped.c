@@ -53,17 +53,14 @@ GArray *job_find_unwrapped(struct rd_recording *rec)
 {
 	GArray *all = g_array_new(FALSE, FALSE, sizeof(struct job_unwrapped));
 	const struct rd_process *process;
+	const struct rd_blob *blob;
 	bool has_ranks = false;
 
 	rd_for_each(process, rec->processes)
 		has_ranks |= process->rank >= 0;
 	rd_for_each(process, rec->processes) {
-		for (unsigned int i = 0; i < process->blobs->len; i++) {
-			const struct rd_blob *blob = &g_array_index(process->blobs, struct rd_blob, i);
-
-			if (!strcmp(blob->type, REC_BLOB_UNWRAPPED))
-				add(all, rec, blob, has_ranks);
-		}
+		rd_each_blob(blob, process, REC_BLOB_UNWRAPPED)
+			add(all, rec, blob, has_ranks);
 	}
 	return all;
 }

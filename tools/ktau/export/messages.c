@@ -154,11 +154,6 @@ static void match_ends(const struct export *e, const struct rd_process *process,
 	}
 }
 
-static unsigned int hash_number(const void *number)
-{
-	return rd_hash(number, sizeof(uint64_t));
-}
-
 static unsigned int hash_endpoint(const void *endpoint)
 {
 	return rd_hash(endpoint, offsetof(struct endpoint, time_ns) + sizeof(uint64_t));
@@ -171,8 +166,8 @@ static gboolean same_endpoint(const void *a, const void *b)
 
 GHashTable *export_find_cut_messages(const struct export *e)
 {
-	g_autoptr(GHashTable) lone = g_hash_table_new_full(hash_number, g_int64_equal, NULL, g_free);
-	g_autoptr(GHashTable) sides = g_hash_table_new_full(hash_number, g_int64_equal, g_free, NULL);
+	g_autoptr(GHashTable) lone = g_hash_table_new_full(rd_hash_number, g_int64_equal, NULL, g_free);
+	g_autoptr(GHashTable) sides = g_hash_table_new_full(rd_hash_number, g_int64_equal, g_free, NULL);
 	GHashTable *cut = g_hash_table_new_full(hash_endpoint, same_endpoint, g_free, NULL);
 	const struct rd_process *process;
 	struct lone_end *end;

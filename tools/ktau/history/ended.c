@@ -15,7 +15,6 @@
 #define SUM_BYTES	4096
 #define MOST_ROWS	256
 #define LEAST_ROWS	8
-#define SECOND_NS	1e9
 
 struct program {
 	const char *name;

@@ -9,6 +9,7 @@
 #include "format/losses.h"
 #include "inspect.h"
 #include "kernel/device.h"
+#include "reader/usage.h"
 #include "settings/settings.h"
 #include "util/shorten.h"
 #include "util/text.h"
@@ -66,9 +67,7 @@ int inspect_by_time(const void *a, const void *b)
 {
 	const struct ktau_event_row *x = a, *y = b;
 
-	if (x->excl_ns != y->excl_ns)
-		return x->excl_ns < y->excl_ns ? 1 : -1;
-	return (x->cell > y->cell) - (x->cell < y->cell);
+	return rd_descending(x->excl_ns, y->excl_ns) ?: rd_ascending(x->cell, y->cell);
 }
 
 void inspect_print_events(const GArray *rows, unsigned int limit,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "live.h"
+#include "reader/usage.h"
 #include "util/shorten.h"
 #include "util/text.h"
 
@@ -90,9 +91,7 @@ static int by_activity(const void *a, const void *b)
 	const struct row *x = a, *y = b;
 	uint64_t x_ns = x->measured_ns - x->ns[BLOCKED], y_ns = y->measured_ns - y->ns[BLOCKED];
 
-	if (x_ns != y_ns)
-		return x_ns < y_ns ? 1 : -1;
-	return (x->thread->tid > y->thread->tid) - (x->thread->tid < y->thread->tid);
+	return rd_descending(x_ns, y_ns) ?: rd_ascending(x->thread->tid, y->thread->tid);
 }
 
 static char *position(const struct ktau_thread *thread, const char *event)

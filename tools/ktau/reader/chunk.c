@@ -104,6 +104,17 @@ void *rd_chunk_load(struct rd_reader *r, const struct rd_chunk *chunk)
 	return NULL;
 }
 
+const struct rd_blob *rd_next_blob(const struct rd_process *process, const char *type, unsigned int *at)
+{
+	while (*at < process->blobs->len) {
+		const struct rd_blob *blob = &g_array_index(process->blobs, struct rd_blob, (*at)++);
+
+		if (!strcmp(blob->type, type))
+			return blob;
+	}
+	return NULL;
+}
+
 void *rd_blob_load(struct rd_recording *rec, const struct rd_blob *blob, size_t *size)
 {
 	struct rec_blob *chunk = rd_chunk_load(rd_reader_of(rec), &blob->chunk);

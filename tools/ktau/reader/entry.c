@@ -51,6 +51,6 @@ uint64_t rd_charge_entry(const struct rd_loader *l, struct rd_usage *usage, uint
 
 	rd_usage_add_row(usage, &(struct rd_row){ r->rec.builtin[RD_ENTRY], 0, ns, ns });
 	rd_usage_add_row(usage, &(struct rd_row){ r->rec.builtin[KTAU_EV_SUM_KERNEL], 0, ns, ns });
-	rd_usage_add_row(usage, &(struct rd_row){ r->entry_path, 0, 0, ns });
+	rd_usage_add_ns(usage, r->entry_path, ns);
 	return ns;
 }

@@ -93,12 +93,6 @@ static const struct rule *match(const struct rule *table, size_t count, const st
 	return NULL;
 }
 
-static bool has_no_symbol(const struct rd_stack *frame)
-{
-	return g_str_has_prefix(frame->function, frame->module) &&
-	       frame->function[strlen(frame->module)] == '+';
-}
-
 static const struct rule *match_stripped(const struct rd_stack *stack)
 {
 	const struct rd_stack *frame = stack;
@@ -107,7 +101,7 @@ static const struct rule *match_stripped(const struct rd_stack *stack)
 		return NULL;
 	if (g_str_has_prefix(stack->module, in_libgomp.part))
 		return &in_libgomp;
-	while (frame && g_str_has_prefix(frame->module, in_libc.part) && has_no_symbol(frame))
+	while (frame && g_str_has_prefix(frame->module, in_libc.part) && !rd_has_symbol(frame))
 		frame = frame->caller;
 	return frame && frame != stack && frame->module != stack->module ? &in_libc : NULL;
 }
@@ -122,11 +116,6 @@ static const struct rule *rule_of(struct rd_reader *r, const struct rd_stack *st
 	       match(rules, G_N_ELEMENTS(rules), stack) ?: match_stripped(stack);
 	g_hash_table_insert(r->futex_rules, (void *)stack, (void *)rule);
 	return rule;
-}
-
-static unsigned int address_hash(const void *address)
-{
-	return rd_hash(address, sizeof(uint64_t));
 }
 
 static void learn(struct rd_reader *r, GHashTable *futexes, uint64_t address,
@@ -176,7 +165,7 @@ static const struct known *find_known(struct rd_reader *r, const struct rd_proce
 	const struct rd_thread_priv *priv;
 
 	if (!futexes) {
-		futexes = g_hash_table_new_full(address_hash, g_int64_equal, g_free, NULL);
+		futexes = g_hash_table_new_full(rd_hash_number, g_int64_equal, g_free, NULL);
 		g_hash_table_insert(r->futexes, (void *)process, futexes);
 		rd_for_each(priv, process->threads)
 			learn_from_thread(r, futexes, priv);

@@ -55,14 +55,11 @@ static GHashTable *load_places(struct rd_reader *r)
 {
 	GHashTable *places = g_hash_table_new_full(rd_hash_pointer, NULL, NULL, g_free);
 	const struct rd_process *process;
+	const struct rd_blob *blob;
 
 	rd_for_each(process, r->rec.processes) {
-		for (unsigned int i = 0; i < process->blobs->len; i++) {
-			const struct rd_blob *blob = &g_array_index(process->blobs, struct rd_blob, i);
-
-			if (!strcmp(blob->type, OMP_BLOB_PLACE))
-				add_place(r, places, blob);
-		}
+		rd_each_blob(blob, process, OMP_BLOB_PLACE)
+			add_place(r, places, blob);
 	}
 	return places;
 }

@@ -37,15 +37,16 @@ bool rd_is_python(const struct rd_detail *detail)
 static struct rec_python *load_runtime(struct rd_reader *r, const struct rd_process *process)
 {
 	struct rec_python *runtime = rd_alloc(r, 1, sizeof(*runtime));
+	const struct rd_blob *blob;
 
-	for (unsigned int i = 0; i < process->blobs->len && !runtime->bytes; i++) {
-		const struct rd_blob *blob = &g_array_index(process->blobs, struct rd_blob, i);
-		size_t size = 0;
-		g_autofree struct rec_python *stored =
-			strcmp(blob->type, REC_BLOB_PYTHON) ? NULL : rd_blob_load(&r->rec, blob, &size);
+	rd_each_blob(blob, process, REC_BLOB_PYTHON) {
+		size_t size;
+		g_autofree struct rec_python *stored = rd_blob_load(&r->rec, blob, &size);
 
-		if (stored && size >= sizeof(*stored))
+		if (size >= sizeof(*stored))
 			*runtime = *stored;
+		if (runtime->bytes)
+			break;
 	}
 	return runtime;
 }

@@ -40,6 +40,11 @@ unsigned int rd_hash(const void *bytes, size_t size)
 	return mix(hash, word);
 }
 
+unsigned int rd_hash_number(const void *number)
+{
+	return rd_hash(number, sizeof(uint64_t));
+}
+
 unsigned int rd_hash_pointer(const void *pointer)
 {
 	return mix(hash_seed, (uintptr_t)pointer);

@@ -223,6 +223,8 @@ const char *rd_intern(struct rd_recording *rec, const char *text);
 /* Use these for keys that come from a file. A random seed keeps a file from forcing collisions. */
 unsigned int rd_hash(const void *bytes, size_t size);
 unsigned int rd_hash_pointer(const void *pointer);
+/* Of the uint64_t at @number. */
+unsigned int rd_hash_number(const void *number);
 
 /* Define NAME_hash() and NAME_equal() for keys that are their first @bytes, without padding. */
 #define RD_DEFINE_KEY(name, bytes)					\
@@ -255,6 +257,11 @@ int rd_thread_earlier(const void *a, const void *b);
 
 /* A process's struct rd_metadata, with those that only its ancestors hold; for g_array_unref(). */
 GArray *rd_metadata_load(const struct rd_process *process);
+
+/* The first blob of @type from the place *@at on, which then moves past it; or NULL. */
+const struct rd_blob *rd_next_blob(const struct rd_process *process, const char *type, unsigned int *at);
+#define rd_each_blob(blob, process, blob_type)						\
+	for (unsigned int at_ = 0; ((blob) = rd_next_blob(process, blob_type, &at_)); )
 
 /* The bytes of a blob, for g_free(); NULL if they cannot be read. */
 void *rd_blob_load(struct rd_recording *rec, const struct rd_blob *blob, size_t *size);

@@ -56,6 +56,11 @@ void rd_usage_add_row(struct rd_usage *usage, const struct rd_row *row)
 	sum->excl_ns += row->excl_ns;
 }
 
+void rd_usage_add_ns(struct rd_usage *usage, const struct rd_cell *cell, uint64_t excl_ns)
+{
+	rd_usage_add_row(usage, &(struct rd_row){ .cell = cell, .excl_ns = excl_ns });
+}
+
 void rd_usage_add(struct rd_usage *usage, const struct rd_usage *more, unsigned int kinds)
 {
 	const struct rd_row *row;

@@ -5,11 +5,14 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <glib.h>
 
 #include "format/format.h"
 
+#define MILLISECOND_NS	1000000LL
+#define SECOND_NS	1000000000LL
 /* No stamp or total is larger, so that a few can be added and fit a signed number. */
 #define RD_MAX_NS	(1ULL << 61)
 
@@ -55,6 +58,12 @@ struct rd_stack {
 static inline bool rd_is_python_frame(const struct rd_stack *frame)
 {
 	return !g_strcmp0(frame->module, RD_PYTHON_MODULE);
+}
+
+static inline bool rd_has_symbol(const struct rd_stack *frame)
+{
+	return !frame->module || !g_str_has_prefix(frame->function, frame->module) ||
+	       frame->function[strlen(frame->module)] != '+';
 }
 
 /* The innermost frame that is the program's own, or else the innermost; NULL without a stack. */
@@ -144,6 +153,12 @@ static inline const struct rd_cell *rd_path_outermost(const struct rd_cell *path
 	return path->event;
 }
 
+/* Whether @cell, which may be NULL, is a path that ends in a kernel function. */
+static inline bool rd_is_function_path(const struct rd_cell *cell)
+{
+	return cell && cell->kind == RD_PATH && cell->event && cell->event->kind == RD_FUNCTION;
+}
+
 /* The innermost event of @path that is not a function, or NULL. @path may be NULL. */
 static inline const struct rd_cell *rd_path_owner(const struct rd_cell *path)
 {
@@ -170,6 +185,7 @@ struct rd_usage {
 	for (uint32_t at_ = 0; at_ < (usage)->count && ((row) = &(usage)->rows[at_]); at_++)
 
 void rd_usage_add_row(struct rd_usage *usage, const struct rd_row *row);
+void rd_usage_add_ns(struct rd_usage *usage, const struct rd_cell *cell, uint64_t excl_ns);
 /* Add the rows of @more whose kinds are in the set @kinds. */
 void rd_usage_add(struct rd_usage *usage, const struct rd_usage *more, unsigned int kinds);
 /* Never NULL: a cell without a row gets zeros. */
@@ -208,6 +224,12 @@ static inline uint64_t rd_share(uint64_t total, uint64_t part, uint64_t whole)
 static inline uint64_t rd_minus(uint64_t a, uint64_t b)
 {
 	return a > b ? a - b : 0;
+}
+
+/* Round an estimate, and clamp it: with a damaged file it can be any double. */
+static inline uint64_t rd_round(double value)
+{
+	return value > 0 ? MIN(value, 0x1p62) + 0.5 : 0;
 }
 
 #endif /* KTAU_READ_USAGE_H */

@@ -44,7 +44,7 @@ static void sum_figures(const struct differ *d, int side)
 	rd_usage_for_each(row, &run->usage)
 		diff_weigh_row(d, row, ns);
 	for (int figure = 0; figure < DIFF_FIGURES; figure++)
-		d->diff->figures[figure].ns[side] = job_round(ns[figure]);
+		d->diff->figures[figure].ns[side] = rd_round(ns[figure]);
 	/* A service that was down for a while did nothing in that time. */
 	d->diff->figures[DIFF_ELAPSED].ns[side] = !d->diff->by_rate ? run->end_ns - run->start_ns :
 		(uint64_t)(boundary_offset_ns(run->rec, chosen.first + chosen.count) -

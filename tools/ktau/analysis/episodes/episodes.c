@@ -144,7 +144,7 @@ static void add_episode(struct scan *scan, const struct candidate *c, GPtrArray 
 
 	*episode = (struct episode){
 		{ c->first, c->last - c->first + 1 }, first->start_ns, scan->intervals[c->last].end_ns,
-		first->unix_ns, job_round(c->extra_ns), .rank = list->len,
+		first->unix_ns, rd_round(c->extra_ns), .rank = list->len,
 	};
 	episodes_describe(scan, c, &episode->finding);
 	episode->extra_ns = MAX(episode->extra_ns, episode->finding.ns);

@@ -183,10 +183,10 @@ static void add_rows(const struct candidate *c, const struct subject *subject, d
 		if (!source)
 			continue;
 		extra = (struct extra){ source->charge, source, row->excl_ns };
-		extra.charge.ns = job_round(ns);
+		extra.charge.ns = rd_round(ns);
 		/* A wait may end after the episode. */
 		extra.charge.calls = source->charge.calls && ns ?
-				     MAX(job_round(row->calls * ns / row->excl_ns), 1) : 0;
+				     MAX(rd_round(row->calls * ns / row->excl_ns), 1) : 0;
 		g_array_append_val(extras, extra);
 	}
 }
@@ -227,8 +227,8 @@ static void settle(const struct candidate *c, double scale, GArray *extras, bool
 		/* A fork is not made shorter by the system calls that it held up. */
 		if (!by_object && findings_is_fork(extra->charge.object))
 			continue;
-		extra->charge.ns = job_round(share * extra->charge.ns);
-		extra->charge.calls = job_round(ceil(share * extra->charge.calls));
+		extra->charge.ns = rd_round(share * extra->charge.ns);
+		extra->charge.calls = rd_round(ceil(share * extra->charge.calls));
 	}
 }
 

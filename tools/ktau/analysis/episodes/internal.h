@@ -15,7 +15,7 @@
 #include "analysis/stretch.h"
 
 /* No less time is worth an episode. */
-#define LEAST_EXTRA_NS	(100 * MS_NS)
+#define LEAST_EXTRA_NS	(100 * MILLISECOND_NS)
 /* A stretch is compared with so many units of time on either side, and needs so many in all. */
 #define CONTEXT_UNITS	30
 #define LEAST_CONTEXT	6

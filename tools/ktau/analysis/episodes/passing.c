@@ -5,7 +5,7 @@
 #include "story.h"
 
 /* A fork is the finding if it held up an event loop for this long. */
-#define LEAST_FORK_NS	MS_NS
+#define LEAST_FORK_NS	MILLISECOND_NS
 #define TOLD_KINDS	3
 
 /* Whether it is the doing of a passing process, and not a wait of one for a CPU. */

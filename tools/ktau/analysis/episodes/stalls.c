@@ -6,10 +6,8 @@
 #include "internal.h"
 
 /* A stall is worth a word from this length on, and stands out from so many usual turns on. */
-#define LEAST_TOLD_NS	(10 * MS_NS)
+#define LEAST_TOLD_NS	(10 * MILLISECOND_NS)
 #define STALL_TIMES	10
-/* After a slow turn, a loop takes a few more before it sleeps. */
-#define FEW_TURNS	3
 
 #define for_each_stall(stall, scan) \
 	for ((stall) = (void *)(scan)->stalls->data; \

@@ -58,7 +58,7 @@ static void describe_cause(struct story *story)
 	else
 		g_string_append(story->text, "An");
 	g_string_append_printf(story->text, " extra %s ",
-			       text_duration(g.ns ?: job_round(story->candidate->extra_ns)).s);
+			       text_duration(g.ns ?: rd_round(story->candidate->extra_ns)).s);
 	findings_choose_object(&g);
 	if (!g.ns)
 		g_string_append_printf(story->text, "%s.", findings_kind_words(g.kind));

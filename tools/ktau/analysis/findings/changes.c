@@ -101,8 +101,8 @@ static const struct charge *most_changed(struct search *const *runs, const doubl
 
 static void describe(struct search *const *runs, const struct findings_basis *basis, struct finding *f)
 {
-	uint64_t before_ns = job_round(basis->scale[0] * f->before_ns);
-	uint64_t after_ns = job_round(basis->scale[1] * f->after_ns);
+	uint64_t before_ns = rd_round(basis->scale[0] * f->before_ns);
+	uint64_t after_ns = rd_round(basis->scale[1] * f->after_ns);
 	int side = after_ns > before_ns;
 	const struct charge *named = most_changed(runs, basis->scale, f->kind, side, object_of);
 	const struct charge *placed = most_changed(runs, basis->scale, f->kind, side, function_of);
@@ -171,7 +171,7 @@ static GPtrArray *compare(struct rd_recording *const recs[2], const struct findi
 			f->before_ns += c->kind == f->kind ? c->ns : 0;
 		for_each_charge(c, runs[1])
 			f->after_ns += c->kind == f->kind ? c->ns : 0;
-		f->ns = job_round(fabs(basis->scale[1] * f->after_ns - basis->scale[0] * f->before_ns));
+		f->ns = rd_round(fabs(basis->scale[1] * f->after_ns - basis->scale[0] * f->before_ns));
 		f->noise = basis->noise[kind];
 		if (f->ns <= f->noise)
 			f->ns = 0;

@@ -3,7 +3,7 @@
 #include "internal.h"
 
 /* No less time is worth a finding, nor less than this part of the run. */
-#define LEAST_NS		(5 * MS_NS)
+#define LEAST_NS		(5 * MILLISECOND_NS)
 #define LEAST_OF_RUN		0.02
 /* Even an idle server has to start and stop. */
 #define LEAST_OF_IDLE_RUN	0.25

@@ -15,9 +15,10 @@
 #include "analysis/processes.h"
 #include "util/text.h"
 
-#define MS_NS		1000000ULL
 /* With fewer requests a server is idle. */
 #define FEW_REQUESTS	10
+/* After a slow turn, a loop finds work waiting and takes a few more before it sleeps. */
+#define FEW_TURNS	3
 
 /* Whether @name, which may be NULL, is one of the strings that follow. */
 #define is_one_of(name, ...) \

@@ -168,8 +168,8 @@ void findings_keep_awaited(struct search *s)
 		if (!c->if_awaited)
 			continue;
 		c->cut = c->thread->awaited < 1;
-		c->ns = job_round(c->thread->awaited * c->ns);
-		c->calls = job_round(c->thread->awaited * c->calls);
+		c->ns = rd_round(c->thread->awaited * c->ns);
+		c->calls = rd_round(c->thread->awaited * c->calls);
 		c->thread->busy_ns += c->ns;
 	}
 }

@@ -106,7 +106,7 @@ static struct rd_row main_activity(struct search *s, const struct thread_facts *
 			cell = first_alike(s, firsts, cell);
 		else if (cell->kind == RD_SAMPLE || cell->kind == RD_CULPRIT)
 			cell = cell->event;
-		rd_usage_add_row(&sums, &(struct rd_row){ .cell = cell, .excl_ns = row->excl_ns });
+		rd_usage_add_ns(&sums, cell, row->excl_ns);
 	}
 	rd_usage_for_each(row, &sums)
 		best = row->excl_ns > best.excl_ns ? *row : best;

@@ -14,13 +14,11 @@
 /* With fewer turns, the longest are those of its start. */
 #define LEAST_TURNS		10
 #define REQUEST_CALLS		4
-/* After a slow turn, a loop finds work waiting and takes a few more before it sleeps. */
-#define FEW_TURNS		3
 /* A stall takes so many times longer than is usual. In an idle server, it must be a long one. */
 #define STALL_TIMES		5
-#define LEAST_STALL_NS		(1 * MS_NS)
-#define LEAST_IDLE_STALL_NS	(10 * MS_NS)
-#define LEAST_CPU_STALL_NS	(20 * MS_NS)
+#define LEAST_STALL_NS		(1 * MILLISECOND_NS)
+#define LEAST_IDLE_STALL_NS	(10 * MILLISECOND_NS)
+#define LEAST_CPU_STALL_NS	(20 * MILLISECOND_NS)
 /* Users of a server judge it by its slowest answers, not by their mean. */
 #define TAIL_WEIGHT		10
 

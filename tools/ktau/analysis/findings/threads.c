@@ -85,11 +85,6 @@ bool findings_timed_out(const struct rd_wait *wait)
 	       (waker->culprit == KTAU_CULPRIT_IRQ && strstr(waker->name, "timer"));
 }
 
-static void add_time(struct rd_usage *usage, const struct rd_cell *cell, uint64_t ns)
-{
-	rd_usage_add_row(usage, &(struct rd_row){ .cell = cell, .excl_ns = ns });
-}
-
 static bool enters_kernel(const struct rd_cell *cell)
 {
 	return cell->kind == RD_SYSCALL || rd_is_builtin(cell, KTAU_EV_FAULT) ||
@@ -111,7 +106,7 @@ void findings_flatten(struct rd_usage *to, const struct rd_usage *from)
 
 	rd_usage_for_each(row, from) {
 		if (is_part(row->cell))
-			add_time(&parts, row->cell->event, row->excl_ns);
+			rd_usage_add_ns(&parts, row->cell->event, row->excl_ns);
 		if (is_part(row->cell) || row->cell->kind == RD_SAMPLE)
 			rd_usage_add_row(to, row);
 		entry_ns += rd_is_builtin(row->cell, RD_ENTRY) ? row->excl_ns : 0;
@@ -125,17 +120,12 @@ void findings_flatten(struct rd_usage *to, const struct rd_usage *from)
 			continue;
 		rest.excl_ns = rd_minus(rest.excl_ns, rd_usage_get(&parts, row->cell)->excl_ns);
 		if (enters_kernel(row->cell))
-			rest.excl_ns += job_round(entry_ns * row->calls / MAX(entries, 1));
+			rest.excl_ns += rd_round(entry_ns * row->calls / MAX(entries, 1));
 		else if (!rest.excl_ns)
 			continue;
 		rd_usage_add_row(to, &rest);
 	}
 	rd_usage_clear(&parts);
-}
-
-static bool is_function(const struct rd_cell *path)
-{
-	return path && path->event && path->event->kind == RD_FUNCTION;
 }
 
 /* The time of a selected function counts for the system call, fault or interrupt around it. */
@@ -146,11 +136,11 @@ static void add_functions(struct rd_usage *to, const struct rd_usage *from)
 	rd_usage_for_each(row, from) {
 		const struct rd_cell *path = row->cell;
 
-		if (path->kind != RD_PATH || !is_function(path))
+		if (!rd_is_function_path(path))
 			continue;
-		while (is_function(path))
+		while (rd_is_function_path(path))
 			path = path->parent;
-		add_time(to, path && path->event ? path->event : row->cell->event, row->excl_ns);
+		rd_usage_add_ns(to, path && path->event ? path->event : row->cell->event, row->excl_ns);
 	}
 }
 

@@ -8,19 +8,13 @@
 /* An object with this share of a finding stands for all of it. */
 #define SOLE_OBJECT		0.9
 
-static bool has_symbol(const struct rd_stack *frame)
-{
-	return !frame->module || !g_str_has_prefix(frame->function, frame->module) ||
-	       frame->function[strlen(frame->module)] != '+';
-}
-
 /* In a stripped program, the nearest caller that has a name says more than an offset. */
 static char *offset_text(const struct rd_stack *frame)
 {
 	const struct rd_stack *caller = frame;
 	g_autofree char *function = NULL;
 
-	while (caller && !has_symbol(caller))
+	while (caller && !rd_has_symbol(caller))
 		caller = caller->caller;
 	if (!caller || caller->library || !strcmp(caller->function, "_start"))
 		return g_strdup(frame->function);
@@ -36,7 +30,7 @@ static char *frame_text(const struct rd_stack *frame)
 	if (frame->file)
 		return g_strdup_printf("%s (%s:%u)", function, slash ? slash + 1 : frame->file,
 				       frame->line);
-	if (!has_symbol(frame))
+	if (!rd_has_symbol(frame))
 		return offset_text(frame);
 	return frame->module ? g_strdup_printf("%s (%s)", function, frame->module) :
 			       g_steal_pointer(&function);

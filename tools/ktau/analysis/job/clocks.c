@@ -13,15 +13,14 @@
 
 static void load_offsets(struct job *job, struct job_rank *rank)
 {
-	GArray *blobs = rank->process->blobs;
+	const struct rd_blob *blob;
 
-	for (unsigned int i = 0; i < blobs->len && rank->nr_offsets < 2; i++) {
-		const struct rd_blob *blob = &g_array_index(blobs, struct rd_blob, i);
+	rd_each_blob(blob, rank->process, REC_BLOB_OFFSET) {
 		g_autofree struct rec_offset *offset = NULL;
 		size_t size;
 
-		if (strcmp(blob->type, REC_BLOB_OFFSET))
-			continue;
+		if (rank->nr_offsets == G_N_ELEMENTS(rank->offsets))
+			break;
 		offset = rd_blob_load(job->rec, blob, &size);
 		if (size >= sizeof(*offset) && offset->time_ns < MAX_NS &&
 		    offset->error_ns < MAX_NS && offset->offset_ns + MAX_NS < 2 * MAX_NS)

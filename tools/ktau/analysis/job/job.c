@@ -140,7 +140,7 @@ static int worst_first(const void *left, const void *right)
 static void add_finding(GArray *findings, const struct job_rank *rank, unsigned int cause,
 			double ns)
 {
-	struct finding finding = { { .rank = rank, .delay_ns = job_round(ns) }, cause };
+	struct finding finding = { { .rank = rank, .delay_ns = rd_round(ns) }, cause };
 
 	if (finding.delay.delay_ns)
 		g_array_append_val(findings, finding);
@@ -220,7 +220,7 @@ static uint64_t uneven_ns(const struct job *job, const struct job_gains *gains)
 
 	for (unsigned int i = 0; i < job->ranks->len; i++)
 		ns += gains->by_rank[i].busiest - imbalance_of(job, gains, &gains->by_rank[i]);
-	return job_round(ns);
+	return rd_round(ns);
 }
 
 /* A rank that spins while one of its other threads is preempted only seems to work. */
@@ -245,7 +245,7 @@ static void list_delays(struct job *job, const struct job_gains *gains)
 	g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
 
 	job->nr_steps = gains->nr_steps;
-	job->noise_ns = job_round(gains->all);
+	job->noise_ns = rd_round(gains->all);
 	for (unsigned int cause = 0; cause < REC_NOISE_MAX; cause++)
 		find_ranks(job, gains, cause, findings);
 	list_worst(job, findings, job->stragglers);

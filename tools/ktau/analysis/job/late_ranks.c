@@ -194,7 +194,7 @@ static int latest_first(const void *left, const void *right)
 {
 	const struct job_late_rank *const *a = left, *const *b = right;
 
-	return rd_descending(job_round(job_late_rank_ns(*a)), job_round(job_late_rank_ns(*b))) ?:
+	return rd_descending(rd_round(job_late_rank_ns(*a)), rd_round(job_late_rank_ns(*b))) ?:
 	       rd_descending((*b)->rank->number, (*a)->rank->number);
 }
 
@@ -202,7 +202,7 @@ static int most_delayed_first(const void *left, const void *right)
 {
 	const struct job_collective *const *a = left, *const *b = right;
 
-	return rd_descending(job_round((*a)->late_ns), job_round((*b)->late_ns)) ?:
+	return rd_descending(rd_round((*a)->late_ns), rd_round((*b)->late_ns)) ?:
 	       g_strcmp0((*a)->name, (*b)->name);
 }
 

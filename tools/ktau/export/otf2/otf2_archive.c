@@ -91,11 +91,6 @@ static void write_archive(struct otf2 *o, const char *directory, const char *nam
 	OTF2_Archive_Close(o->archive);
 }
 
-static unsigned int hash_number(const void *number)
-{
-	return rd_hash(number, sizeof(uint64_t));
-}
-
 static void otf2_init(struct otf2 *o, const struct export *e)
 {
 	*o = (struct otf2){
@@ -104,7 +99,7 @@ static void otf2_init(struct otf2 *o, const struct export *e)
 		.metrics = g_ptr_array_new_with_free_func(g_free),
 		.string_refs = g_hash_table_new(NULL, NULL),
 		.strings = g_ptr_array_new(),
-		.communicators = g_hash_table_new_full(hash_number, g_int64_equal, g_free, NULL),
+		.communicators = g_hash_table_new_full(rd_hash_number, g_int64_equal, g_free, NULL),
 		.nr_events = g_new0(uint64_t, e->rec->threads->len),
 		.first_ns = UINT64_MAX,
 	};

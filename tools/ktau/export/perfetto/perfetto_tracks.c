@@ -96,17 +96,7 @@ char *perfetto_name(struct perfetto *p, const char *name)
 	return valid;
 }
 
-static unsigned int alias_hash(const void *data)
-{
-	return rd_hash(data, offsetof(struct alias, shown));
-}
-
-static gboolean alias_equal(const void *left, const void *right)
-{
-	const struct alias *a = left, *b = right;
-
-	return a->scope == b->scope && a->real == b->real;
-}
+RD_DEFINE_KEY(alias, offsetof(struct alias, shown));
 
 static struct alias *new_alias(struct aliases *aliases, const void *scope, uint32_t real)
 {

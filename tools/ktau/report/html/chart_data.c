@@ -7,8 +7,6 @@
 #include "series.h"
 #include "util/text.h"
 
-#define MILLISECOND_NS	1000000
-
 /* A line for each boundary: its offset, and the words for it that --since and --until take. */
 static void put_edges(const struct report *r, const struct chart *chart)
 {

@@ -8,9 +8,9 @@ static void put_change(struct json_writer *w, const struct diff *d, const struct
 	json_put_number(w, "before_ns", change->ns[0]);
 	json_put_number(w, "after_ns", change->ns[1]);
 	json_put_signed(w, "change_ns", change->ns[1] - change->ns[0]);
-	json_put_number(w, "before_ns_per_s", job_round(diff_rate(d, 0, change->ns[0])));
-	json_put_number(w, "after_ns_per_s", job_round(diff_rate(d, 1, change->ns[1])));
-	json_put_number_if(w, "noise", !isnan(change->noise), job_round(change->noise));
+	json_put_number(w, "before_ns_per_s", rd_round(diff_rate(d, 0, change->ns[0])));
+	json_put_number(w, "after_ns_per_s", rd_round(diff_rate(d, 1, change->ns[1])));
+	json_put_number_if(w, "noise", !isnan(change->noise), rd_round(change->noise));
 	if (isnan(change->noise))
 		json_put_null(w, "within_noise");
 	else

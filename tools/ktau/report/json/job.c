@@ -43,11 +43,11 @@ static void put_late_ranks(struct json_writer *w, const struct job_collective *c
 	json_put_open(w, "last", '[');
 	rd_for_each(last, collective->late_ranks) {
 		open_rank(w, last->rank);
-		json_put_number(w, "times", job_round(last->times));
+		json_put_number(w, "times", rd_round(last->times));
 		json_put_number_if(w, "kernel_ns", last->rank->thread->watch,
-				   job_round(last->kernel_ns));
-		json_put_number(w, "own_ns", job_round(last->own_ns));
-		json_put_number(w, "waiting_ns", job_round(last->waiting_ns));
+				   rd_round(last->kernel_ns));
+		json_put_number(w, "own_ns", rd_round(last->own_ns));
+		json_put_number(w, "waiting_ns", rd_round(last->waiting_ns));
 		json_put_close(w, '}');
 	}
 	json_put_close(w, ']');
@@ -61,8 +61,8 @@ static void put_collectives(struct json_writer *w, const struct job *job)
 	rd_for_each(collective, job->collectives) {
 		json_put_open(w, NULL, '{');
 		json_put_string(w, "name", collective->name);
-		json_put_number(w, "calls", job_round(collective->calls));
-		json_put_number(w, "late_ns", job_round(collective->late_ns));
+		json_put_number(w, "calls", rd_round(collective->calls));
+		json_put_number(w, "late_ns", rd_round(collective->late_ns));
 		put_late_ranks(w, collective);
 		json_put_close(w, '}');
 	}
@@ -73,7 +73,7 @@ static void put_spread(struct json_writer *w, const char *key, const struct job_
 {
 	json_put_open(w, key, '{');
 	json_put_number(w, "min_ns", spread->min_ns);
-	json_put_number(w, "mean_ns", job_round(spread->mean_ns));
+	json_put_number(w, "mean_ns", rd_round(spread->mean_ns));
 	json_put_number(w, "max_ns", spread->max_ns);
 	json_put_number(w, "max_rank", spread->max_rank);
 	json_put_close(w, '}');

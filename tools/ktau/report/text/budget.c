@@ -76,8 +76,7 @@ static struct rd_row main_waker(const struct rd_usage *usage)
 
 	rd_usage_for_each(row, usage) {
 		if (row->cell->kind == RD_WAIT && !row->cell->wait->idle && !row->cell->wait->awake)
-			rd_usage_add_row(&wakers, &(struct rd_row){ row->cell->wait->waker, 0, 0,
-								    row->excl_ns });
+			rd_usage_add_ns(&wakers, row->cell->wait->waker, row->excl_ns);
 	}
 	row = rd_usage_culprit(&wakers, NULL);
 	best = row ? *row : (struct rd_row){};

@@ -28,7 +28,7 @@ static GArray *rank_events(const struct rd_usage *usage, enum rd_cell_kind kind,
 		const struct rd_wait *wait = row->cell->kind == RD_WAIT ? row->cell->wait : NULL;
 
 		if (wait && wait->idle && wait->call && !with_idle)
-			rd_usage_add_row(&idle, &(struct rd_row){ wait->call, 0, 0, row->excl_ns });
+			rd_usage_add_ns(&idle, wait->call, row->excl_ns);
 	}
 	rd_for_each(row, ranked) {
 		struct rd_row copy = *row;

@@ -11,7 +11,7 @@
 
 static struct text value_text(const struct diff *d, int side, uint64_t ns)
 {
-	return text_duration(job_round(diff_value(d, side, ns)));
+	return text_duration(rd_round(diff_value(d, side, ns)));
 }
 
 static struct text growth_text(const struct diff *d, const struct change *change)
@@ -20,14 +20,14 @@ static struct text growth_text(const struct diff *d, const struct change *change
 	struct text text;
 
 	g_snprintf(text.s, sizeof(text.s), "%s%s%s", growth && diff_is_noise(d, change) ? "~" : "",
-		   growth > 0 ? "+" : growth < 0 ? "-" : "", text_duration(job_round(fabs(growth))).s);
+		   growth > 0 ? "+" : growth < 0 ? "-" : "", text_duration(rd_round(fabs(growth))).s);
 	return text;
 }
 
 static struct text count_text(const struct diff *d, int side, uint64_t calls)
 {
 	double value = diff_value(d, side, calls);
-	struct text text = text_count(job_round(value));
+	struct text text = text_count(rd_round(value));
 
 	if (d->by_rate && value < 10)
 		g_snprintf(text.s, sizeof(text.s), "%.2g", value);
@@ -112,8 +112,8 @@ static void print_run(const struct diff_report *r, int side)
 static char *change_text(const struct diff *d, const struct change *change, uint64_t base_ns)
 {
 	return g_strdup_printf("%s%s (%s)", growth_text(d, change).s, d->by_rate ? "/s" : "",
-			       text_percent(job_round(fabs(diff_growth(d, change))),
-					    job_round(diff_value(d, 0, base_ns))).s);
+			       text_percent(rd_round(fabs(diff_growth(d, change))),
+					    rd_round(diff_value(d, 0, base_ns))).s);
 }
 
 static void print_change(const struct diff_report *r)

@@ -133,16 +133,16 @@ static void add_late_ranks(const struct report *r, struct table *table,
 
 	for (unsigned int i = 0; i < shown; i++) {
 		const struct job_late_rank *last = collective->late_ranks->pdata[i];
-		uint64_t late_ns = job_round(job_late_rank_ns(last));
+		uint64_t late_ns = rd_round(job_late_rank_ns(last));
 
 		table_row(table, i ? NULL : collective->name,
-			  i ? NULL : text_count(job_round(collective->calls)).s,
-			  rank_text(last->rank->number).s, text_count(job_round(last->times)).s,
+			  i ? NULL : text_count(rd_round(collective->calls)).s,
+			  rank_text(last->rank->number).s, text_count(rd_round(last->times)).s,
 			  text_duration(late_ns).s,
 			  last->rank->thread->watch ?
-				text_percent(job_round(last->kernel_ns), late_ns).s : "-",
-			  text_percent(job_round(last->own_ns), late_ns).s,
-			  text_percent(job_round(last->waiting_ns), late_ns).s);
+				text_percent(rd_round(last->kernel_ns), late_ns).s : "-",
+			  text_percent(rd_round(last->own_ns), late_ns).s,
+			  text_percent(rd_round(last->waiting_ns), late_ns).s);
 	}
 }
 
@@ -163,7 +163,7 @@ static void print_collectives(const struct report *r, const struct job *job)
 static void add_spread(struct table *table, const char *name, const struct job_spread *spread)
 {
 	table_row(table, name, text_duration(spread->min_ns).s,
-		  text_duration(job_round(spread->mean_ns)).s, text_duration(spread->max_ns).s,
+		  text_duration(rd_round(spread->mean_ns)).s, text_duration(spread->max_ns).s,
 		  rank_text(spread->max_rank).s);
 }
 

@@ -60,7 +60,7 @@ static void add_row(GPtrArray *lines, GHashTable *index, const struct rd_row *ro
 	line->sum.calls += row->calls;
 	line->sum.excl_ns += row->excl_ns;
 	line->sum.incl_ns = MAX(line->sum.incl_ns, row->incl_ns);
-	rd_usage_add_row(&line->wakers, &(struct rd_row){ wait->waker, 0, 0, row->excl_ns });
+	rd_usage_add_ns(&line->wakers, wait->waker, row->excl_ns);
 }
 
 static GPtrArray *gather(const struct report *r, bool idle)
