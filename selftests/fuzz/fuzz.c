@@ -54,7 +54,7 @@ static void set_up(void)
 	signal(SIGPROF, on_failure);
 	signal(SIGTRAP, on_failure);
 	g_set_prgname("ktau");
-	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
 	setenv("KTAU_DAEMON", "0", 1);
 }
 
