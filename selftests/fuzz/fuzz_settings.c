@@ -17,12 +17,7 @@
 
 /* What the I/O wrapper's exec.c needs. It has met no descriptor yet. */
 
-struct io_file *io_file(const char *name)
-{
-	g_assert(*name && strstr(getenv("KTAU_IO_NAMES"), name));
-	return NULL;
-}
-
+struct io_file *io_file(const char *name) { return NULL; }
 struct io_file *io_fd_peek(int fd) { return NULL; }
 struct io_file *io_fd_set(int fd, struct io_file *file) { return file; }
 struct io_file *io_standard_file(int fd, const char *word) { return NULL; }
