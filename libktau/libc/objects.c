@@ -16,9 +16,8 @@ struct gnu_hash {
 	uint64_t filter[];
 };
 
-/* The first segment of a @type that holds @address, or with NULL any. */
-static const Elf64_Phdr *segment_of(const struct dl_phdr_info *object, uint32_t type,
-				    const void *address)
+const Elf64_Phdr *object_segment(const struct dl_phdr_info *object, uint32_t type,
+				 const void *address)
 {
 	for (int i = 0; i < object->dlpi_phnum; i++) {
 		const Elf64_Phdr *segment = &object->dlpi_phdr[i];
@@ -30,12 +29,17 @@ static const Elf64_Phdr *segment_of(const struct dl_phdr_info *object, uint32_t 
 	return NULL;
 }
 
+const Elf64_Dyn *object_entries(const struct dl_phdr_info *object)
+{
+	static const Elf64_Dyn none = { .d_tag = DT_NULL };
+	const Elf64_Phdr *segment = object_segment(object, PT_DYNAMIC, NULL);
+
+	return segment ? (const void *)(object->dlpi_addr + segment->p_vaddr) : &none;
+}
+
 uintptr_t object_value(const struct dl_phdr_info *object, long tag)
 {
-	const Elf64_Phdr *segment = segment_of(object, PT_DYNAMIC, NULL);
-	const Elf64_Dyn *entry = segment ? (void *)(object->dlpi_addr + segment->p_vaddr) : NULL;
-
-	for (; entry && entry->d_tag != DT_NULL; entry++)
+	for (const Elf64_Dyn *entry = object_entries(object); entry->d_tag != DT_NULL; entry++)
 		if (entry->d_tag == tag)
 			return entry->d_un.d_val;
 	return 0;
@@ -93,6 +97,13 @@ Elf64_Sym *object_symbol(const struct dl_phdr_info *object, const char *name)
 	return NULL;
 }
 
+uintptr_t object_address(const struct dl_phdr_info *object, const char *name)
+{
+	const Elf64_Sym *symbol = object_symbol(object, name);
+
+	return symbol ? object->dlpi_addr + symbol->st_value : 0;
+}
+
 bool object_visit_uses(const struct dl_phdr_info *object, const char *name,
 		       void (*visit)(const struct dl_phdr_info *object, uint64_t *word, void *data),
 		       void *data)
@@ -119,7 +130,7 @@ bool object_visit_uses(const struct dl_phdr_info *object, const char *name,
 
 bool object_holds(const struct dl_phdr_info *object, const void *address)
 {
-	return address && segment_of(object, PT_LOAD, address);
+	return address && object_segment(object, PT_LOAD, address);
 }
 
 struct search {
@@ -144,8 +155,8 @@ bool object_at(const void *address, struct dl_phdr_info *object)
 
 bool object_store(const struct dl_phdr_info *object, uint64_t *word, uint64_t value)
 {
-	const Elf64_Phdr *load = segment_of(object, PT_LOAD, word);
-	const Elf64_Phdr *relro = segment_of(object, PT_GNU_RELRO, word);
+	const Elf64_Phdr *load = object_segment(object, PT_LOAD, word);
+	const Elf64_Phdr *relro = object_segment(object, PT_GNU_RELRO, word);
 	uintptr_t size = getpagesize(), page = (uintptr_t)word & -size;
 	bool read_only;
 

@@ -31,13 +31,6 @@ static bool expects_functions;
 static bool has_rival;		/* another object exports hooks */
 static bool rival_wins;		/* and is searched before libktau */
 
-static uintptr_t definition(const struct dl_phdr_info *object, const char *name)
-{
-	const Elf64_Sym *symbol = object_symbol(object, name);
-
-	return symbol ? object->dlpi_addr + symbol->st_value : 0;
-}
-
 static bool is_foreign(const struct dl_phdr_info *object)
 {
 	return object->dlpi_phdr != self.dlpi_phdr && object->dlpi_phdr != libc.dlpi_phdr;
@@ -83,7 +76,7 @@ static void rebind(const struct dl_phdr_info *object, uint64_t *word, void *data
 {
 	struct rebinding *rebinding = data;
 	const struct hook *hook = rebinding->hook;
-	bool is_lazy = object_holds(object, (void *)*word) && *word != definition(object, hook->name);
+	bool is_lazy = object_holds(object, (void *)*word) && *word != object_address(object, hook->name);
 
 	if (*word == hook->libcs || (is_lazy && !has_rival))
 		rebinding->reached &= object_store(object, word, hook->ours);
@@ -99,7 +92,7 @@ static uintptr_t inside(const struct dl_phdr_info *object)
 
 static bool keeps_own_hooks(const struct dl_phdr_info *object)
 {
-	uintptr_t own = definition(object, ENTER_HOOK);
+	uintptr_t own = object_address(object, ENTER_HOOK);
 
 	if (!own && expects_functions)
 		own = ktau_fn_find(inside(object), ENTER_HOOK);
@@ -110,7 +103,7 @@ static bool keeps_own_hooks(const struct dl_phdr_info *object)
 static int note_object(struct dl_phdr_info *object, size_t size, void *unused)
 {
 	if (is_foreign(object)) {
-		has_rival |= !!definition(object, ENTER_HOOK);
+		has_rival |= !!object_address(object, ENTER_HOOK);
 		expects_functions = expects_functions ||
 				    object_visit_uses(object, ENTER_HOOK, NULL, NULL);
 	}
@@ -149,8 +142,8 @@ static void find_hooks(void)
 	object_at(hooks, &self);
 	object_at(gnu_get_libc_version(), &libc);
 	for (size_t i = 0; i < CAA_ARRAY_SIZE(hooks); i++) {
-		hooks[i].ours = definition(&self, hooks[i].name);
-		hooks[i].libcs = definition(&libc, hooks[i].name);
+		hooks[i].ours = object_address(&self, hooks[i].name);
+		hooks[i].libcs = object_address(&libc, hooks[i].name);
 	}
 	rival_wins = winner != hooks[0].ours && winner != hooks[0].libcs;
 	if (winner == hooks[0].ours) {

@@ -47,17 +47,10 @@ static __attribute__((constructor)) void runtimes_start(void)
 	pthread_once(&once, find_at_start);
 }
 
-/* The wrappers have hidden versions, which this does not find. */
-static void *definition(const struct dl_phdr_info *object, const char *name)
-{
-	const Elf64_Sym *symbol = object_symbol(object, name);
-
-	return symbol ? (void *)(object->dlpi_addr + symbol->st_value) : NULL;
-}
-
+/* The wrappers have hidden versions, which object_symbol() does not find. */
 bool gomp_is_runtime(const struct dl_phdr_info *object)
 {
-	return definition(object, "GOMP_barrier") && definition(object, "omp_get_thread_num");
+	return object_symbol(object, "GOMP_barrier") && object_symbol(object, "omp_get_thread_num");
 }
 
 struct runtimes {
@@ -102,13 +95,9 @@ static bool find_by_bindings(const struct dl_phdr_info *caller, struct dl_phdr_i
 static bool needs(const struct dl_phdr_info *caller, const struct dl_phdr_info *object)
 {
 	const char *strings = object_table(caller, DT_STRTAB);
-	const Elf64_Dyn *entry = NULL;
+	const Elf64_Dyn *entry = object_entries(caller);
 
-	for (int i = 0; i < caller->dlpi_phnum; i++) {
-		if (caller->dlpi_phdr[i].p_type == PT_DYNAMIC)
-			entry = (const void *)(caller->dlpi_addr + caller->dlpi_phdr[i].p_vaddr);
-	}
-	for (; entry && entry->d_tag != DT_NULL; entry++) {
+	for (; entry->d_tag != DT_NULL; entry++) {
 		if (entry->d_tag == DT_NEEDED &&
 		    (!strcmp(strings + entry->d_un.d_val, object_soname(object)) ||
 		     !strcmp(basename(strings + entry->d_un.d_val), basename(object->dlpi_name))))
@@ -149,7 +138,7 @@ static struct gomp_runtime *intern(const struct dl_phdr_info *object)
 	unsigned int place;
 
 	for (int i = 0; i < GOMP_NR_FUNCTIONS; i++)
-		like.functions[i] = at_start.functions[i] ?: definition(object, names[i]);
+		like.functions[i] = at_start.functions[i] ?: (void *)object_address(object, names[i]);
 	for (runtime = load_acquire(&loaded); runtime; runtime = runtime->next) {
 		if (!memcmp(runtime->functions, like.functions, sizeof(like.functions)))
 			return runtime;
@@ -223,7 +212,7 @@ static int take_if_defined(struct dl_phdr_info *object, size_t size, void *data)
 {
 	struct search *search = data;
 
-	search->found = definition(object, search->name);
+	search->found = (void *)object_address(object, search->name);
 	return !!search->found;
 }
 

@@ -60,16 +60,6 @@ WRAP_EXPORT int dlclose(void *handle)
 	return result;
 }
 
-static const Elf64_Phdr *segment_at(const struct dl_phdr_info *object, const char *code)
-{
-	const Elf64_Phdr *segment = object->dlpi_phdr;
-
-	while (segment->p_type != PT_LOAD ||
-	       (uintptr_t)code - object->dlpi_addr - segment->p_vaddr >= segment->p_memsz)
-		segment++;
-	return segment;
-}
-
 /* The name that the loader was given may be relative, or lead to a newer file by now. */
 static void find_path(const struct dl_phdr_info *object, const Elf64_Phdr *segment, char *path)
 {
@@ -101,7 +91,7 @@ static void identify(const char *code, struct omp_code *file, char *key, char *p
 		snprintf(key, OMP_KEY_MAX, "(%p)", code);
 		return;
 	}
-	segment = segment_at(&object, code);
+	segment = object_segment(&object, PT_LOAD, code);
 	find_path(&object, segment, path);
 	stat(path, &status);
 	file->inode = status.st_ino;
