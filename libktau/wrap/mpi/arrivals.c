@@ -45,7 +45,7 @@ struct call_time {
 	uint64_t noise_ns[REC_NOISE_MAX];
 };
 
-static __thread bool is_main_thread FAST_TLS;
+static WRAP_TLS bool is_main_thread;
 static void *rank_sets;
 static struct rank_set *whole_job;
 static struct rec_arrivals head;

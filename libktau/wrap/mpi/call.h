@@ -15,8 +15,7 @@
 
 #include <ktau.h>
 
-#define EXPORT		__attribute__((visibility("default")))
-#define FAST_TLS	__attribute__((tls_model("initial-exec")))
+#include "wrap/wrap.h"
 
 #define MPI_WORDS_MAX	13
 
@@ -124,6 +123,6 @@ struct mpi_hooks {
 typedef void *mpi_finder(const char *name);
 
 /* A back end's one export. It keeps @hooks. False if the MPI is not of the kind that it serves. */
-EXPORT bool ktau_mpi_attach(struct mpi_hooks *hooks, mpi_finder *find);
+WRAP_EXPORT bool ktau_mpi_attach(struct mpi_hooks *hooks, mpi_finder *find);
 
 #endif /* KTAU_MPI_CALL_H */

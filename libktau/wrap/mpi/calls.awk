@@ -16,7 +16,7 @@ function list(format, count,	text, i)
 # An initializer would also clear the unused words, by a slow string instruction.
 function entry(prefix, name, count, layer, role,	i)
 {
-	printf "EXPORT int %s%s(%s)\n{\n", prefix, name, count ? list("mpi_word a%d", count) : "void"
+	printf "WRAP_EXPORT int %s%s(%s)\n{\n", prefix, name, count ? list("mpi_word a%d", count) : "void"
 	printf "\tstruct mpi_invocation in;\n\n\tin.call = &call_%s;\n", name
 	for (i = 0; i < count; i++)
 		printf "\tin.args[%d] = a%d;\n", i, i

@@ -30,13 +30,13 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 static bool called, wrapped;
 
 /* The call that this thread is preparing, for start(). */
-static __thread struct {
+static WRAP_TLS struct {
 	const char *name;
 	const void *caller;
-} first FAST_TLS;
+} first;
 
 struct mpi_hooks mpi_hooks = { .leave_waited = ktau_leave };
-__thread bool mpi_inside FAST_TLS;
+WRAP_TLS bool mpi_inside;
 
 static void record_unwrapped(const struct dl_phdr_info *library, enum rec_unwrapped_reason reason)
 {

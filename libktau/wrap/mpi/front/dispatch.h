@@ -19,7 +19,7 @@
 #pragma GCC visibility push(hidden)
 
 extern struct mpi_hooks mpi_hooks;
-extern __thread bool mpi_inside FAST_TLS;
+extern WRAP_TLS bool mpi_inside;
 
 /* All rows of calls.tbl. */
 extern struct mpi_call *const mpi_calls[];
