@@ -77,8 +77,8 @@ recorded()
 }
 
 # row LABEL OURS PEER-NAME PEER GOAL: print a result. GOAL is "Nx" (that many times less than the
-# peer), "+N%" (at most that much more than the peer), "*N" (at most N times the peer), "<=N" or
-# ">=N" (OURS itself), or "-".
+# peer), "+N%" (at most that much more than the peer), "~N%" (within that much of the peer), "*N" (at most
+# N times the peer), "<=N" or ">=N" (OURS itself), or "-".
 row()
 {
 	awk -f "$KTAU_SOURCE/selftests/bench/row.awk" "$@"
@@ -102,6 +102,18 @@ getppid_cost()
 {
 	cost "$@" loop median getppid "$calls"
 }
+
+# on_ext4 COMMAND...: run COMMAND while the directory "disk" is a fresh ext4 in memory.
+on_ext4()
+(
+	modprobe -a loop ext4
+	mkdir -p disk
+	truncate -s 256M disk.img
+	mkfs.ext4 -q -F -E lazy_itable_init=0,lazy_journal_init=0 disk.img
+	mount -o loop disk.img disk
+	trap 'umount disk' EXIT
+	"$@"
+)
 
 stop_graphing()
 {

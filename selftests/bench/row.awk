@@ -24,6 +24,8 @@ BEGIN {
 
 	if (goal ~ /x$/)
 		met = peer + 0 >= ours * goal
+	else if (goal ~ /^~/)
+		met = (ours / peer - 1) ^ 2 <= (substr(goal, 2) / 100) ^ 2
 	else if (goal ~ /%$/)
 		met = ours + 0 <= peer * (1 + goal / 100)
 	else if (goal ~ /^\*/)

@@ -5,17 +5,13 @@
 
 # sqlite_cost [WRAPPER...]: in millions.
 sqlite_cost()
-(
-	mkfs.ext4 -q -F -E lazy_itable_init=0,lazy_journal_init=0 disk.img
-	mount -o loop disk.img disk
-	trap 'umount disk' EXIT
-	total=$(cost "$@" span run sqlite3 disk/bench.db <"$KTAU_SOURCE/selftests/bench/workload.sql")
-	calc "$total / 1e6"
-)
+{
+	local total
 
-modprobe -a loop ext4
-mkdir disk
-truncate -s 128M disk.img
+	total=$(on_ext4 cost "$@" span run sqlite3 disk/bench.db <"$KTAU_SOURCE/selftests/bench/workload.sql")
+	calc "$total / 1e6"
+}
+
 sqlite_cost >/dev/null
 plain=$(sqlite_cost)
 ours=$(sqlite_cost ktau run --)

@@ -28,12 +28,6 @@ watching()
 	calc "$watched - $plain"
 )
 
-modprobe -a loop ext4
-mkdir disk
-truncate -s 256M disk.img
-mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 disk.img
-mount -o loop disk.img disk
-few=$(watching 100)
-many=$(watching 1000)
-umount disk
+few=$(on_ext4 watching 100)
+many=$(on_ext4 watching 1000)
 row "1,000 idle threads: us a second" "$many" "100 threads" "$few" "<=5000"
