@@ -92,12 +92,32 @@ static void ktau_write_stalls(struct ktau_writer *out, struct ktau_thread *head,
 	}
 }
 
+/* Most counts are 0, and every thread's end comes here, so they are passed over eight at a time. */
+static void ktau_write_buckets(struct ktau_writer *out, const struct ktau_histogram *h)
+{
+	const u32 *c = h->counts;
+	u32 first, i;
+
+	BUILD_BUG_ON(KTAU_NR_BUCKETS % 8);
+	for (first = 0; first < KTAU_NR_BUCKETS; first += 8, c += 8) {
+		/* A living thread may add to them. What is missed now is in the next snapshot. */
+		if (!data_race(c[0] | c[1] | c[2] | c[3] | c[4] | c[5] | c[6] | c[7]))
+			continue;
+		for (i = 0; i < 8; i++) {
+			struct ktau_bucket bucket = { first + i, READ_ONCE(c[i]) };
+
+			if (bucket.count)
+				ktau_writer_row(out, &bucket);
+		}
+	}
+}
+
 /* A living thread's histograms are read as they change, so each row is written after its buckets. */
 static void ktau_write_latencies(struct ktau_writer *out, struct ktau_thread *head,
 				 const struct ktau_account *a)
 {
 	struct ktau_latency_row *row = out->buf ? out->buf + out->size : NULL;
-	u32 cell, i;
+	u32 cell;
 
 	ktau_writer_table(out, &head->latencies, sizeof(*row));
 	head->latencies.count = a->waits->nr_histograms;
@@ -108,12 +128,8 @@ static void ktau_write_latencies(struct ktau_writer *out, struct ktau_thread *he
 		const struct ktau_histogram *h = a->waits->histograms[cell];
 		u32 first = head->buckets.count;
 
-		for (i = 0; h && i < KTAU_NR_BUCKETS; i++) {
-			struct ktau_bucket bucket = { i, READ_ONCE(h->counts[i]) };
-
-			if (bucket.count)
-				ktau_writer_row(out, &bucket);
-		}
+		if (h)
+			ktau_write_buckets(out, h);
 		if (h && row)
 			*row++ = (struct ktau_latency_row){ cell, first, head->buckets.count - first, 0,
 							    READ_ONCE(h->max_ns) };
