@@ -2,7 +2,7 @@
 
 #include <linux/slab.h>
 
-#include "probes.h"
+#include "calls.h"
 
 #define KTAU_COST_CALLS		16
 #define KTAU_COST_ROUNDS	4
@@ -56,6 +56,8 @@ u64 ktau_cost_measure(struct ktau_task *scratch)
 	u64 best = U64_MAX;
 	int i;
 
+	/* Nearly all of a thread's calls take the shortcut, so these must too. */
+	ktau_shortcut_reset(scratch);
 	for (i = 0; i < KTAU_COST_ROUNDS; i++)
 		best = min(best, ktau_cost_round(scratch));
 	if (!scratch->accounts->shared->cells[KTAU_EV_FAULT].calls)
