@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Files that come from the input, for the library's system calls and for g_file_get_contents(). */
 #include <errno.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -44,10 +43,11 @@ char *mock_file(const char *path, size_t *size)
 int mock_file_open(const char *path)
 {
 	size_t size;
-	g_autofree char *text = mock_file(path, &size);
+	char *text = mock_file(path, &size);
 	int fd = text ? memfd_create("mock", 0) : -1;
 
 	g_assert(!text || pwrite(fd, text, size, 0) == (ssize_t)size);
+	g_free(text);
 	errno = ENOENT;
 	return fd;
 }
@@ -65,18 +65,10 @@ gboolean __wrap_g_file_get_contents(const char *path, char **text, size_t *size,
 	return *text != NULL;
 }
 
-/* A caller may pass fewer than six arguments. */
-__attribute__((no_sanitize_address)) long __wrap_syscall(long number, ...)
+/* On x86-64 and arm64, variable arguments are passed as fixed ones are. */
+long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-	va_list args;
-	long a[6];
-
-	va_start(args, number);
-	for (int i = 0; i < 6; i++)
-		a[i] = va_arg(args, long);
-	va_end(args);
-
-	if (number == SYS_openat && is_mocked((const char *)a[1]))
-		return mock_file_open((const char *)a[1]);
-	return number == SYS_mkdirat ? 0 : __real_syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+	if (number == SYS_openat && is_mocked((const char *)b))
+		return mock_file_open((const char *)b);
+	return number == SYS_mkdirat ? 0 : __real_syscall(number, a, b, c, d, e, f);
 }
