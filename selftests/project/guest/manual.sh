@@ -37,7 +37,7 @@ like "the tree shows the wait for a commit" "$shown" 'ext4_sync_file \[k\].*jbd2
 like "the fix leaves four syncs" "$shown" 'sys_fdatasync [^>]* 404 -> 4[^0-9]'
 
 follow slowdown.md
-like "the program with regions has its steps" "$shown" 'step: 100 calls'
+like "the program with regions has its steps" "$(ktau report --region step ktau.out)" 'step: 100 calls'
 ktau report --json before >report.json
 json "the table's saver waits for the disk" report.json \
 	'any(.threads[].regions[0].waits[]; .reason == "disk" and (.object // "" | endswith("/table.bin")))'

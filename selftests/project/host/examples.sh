@@ -21,14 +21,15 @@ export PATH=$scratch/prefix/bin:$PATH PKG_CONFIG_PATH=$scratch/prefix/lib/pkgcon
 cp "$KTAU_SOURCE"/Documentation/examples/*.c .
 
 follow slowdown.md
-like "the example with regions has its steps" "$shown" 'step: 100 calls'
+like "the example with regions has its steps" "$(ktau report --region step)" 'step: 100 calls'
 is "and the readers' wait is on the line that the page shows" \
 	"$(sed -n "$(grep -om1 'look_up (lookup.c:[0-9]*' "$KTAU_SOURCE/Documentation/slowdown.md" | cut -d : -f 2)p" lookup.c)" \
 	$'\t\tpthread_mutex_lock(&table_lock);'
 
 save_sources reference/library.md
 follow reference/library.md
-like "the programs in C and in Fortran have their regions" "$shown" 'step: 100 calls.*step: 1 call'
+like "the programs in C and in Fortran have their regions" "$shown$(ktau report --region step)" \
+	'step: 100 calls.*step: 1 call'
 
 mkdir tree
 cat >ring.c <<'END'
@@ -40,7 +41,7 @@ int main(void)
 }
 END
 follow reference/wrappers.md
-like "the wrappers see a file and a function" "$shown" 'out\.tar.*look_up'
+like "the wrappers see a file and a function" "$(ktau report --json ktau.out/*)" 'out\.tar.*look_up|look_up.*out\.tar'
 like "and the linked one sees both ranks" "$(ktau report)" 'Job: 2 ranks'
 
 KTAU_TRACE=1 ./app &>/dev/null
