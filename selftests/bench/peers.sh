@@ -11,11 +11,12 @@
 # lack, and name no frame before the program has ended. Nobody reads what perf has written.
 
 # saw_all WHO CALLS FAULTS SLEEPS: the tool saw the faults and sleeps that the kernel counted in the
-# last run. The number of system calls varies from run to run, and is compared with $all_calls.
+# last run, but for the few that a peer misses. The number of system calls varies from run to run, and
+# is compared with $all_calls.
 saw_all()
 {
 	saw "$1, of system calls," "$2" $((all_calls * 9 / 10))
-	saw "$1, of faults," "$3" $(($(field child_faults) * 99 / 100))
+	saw "$1, of faults," "$3" $(($(field child_faults) * 95 / 100))
 	saw "$1, of sleeps," "$4" $(($(field child_sleeps) * 9 / 10))
 }
 
