@@ -79,7 +79,8 @@ uint64_t raw_read(const struct ktau_container *container, struct ktau_cell *cell
 
 /* Add the living threads of process @pid, or of all, to @threads, which must free with g_free(). */
 int raw_try_snapshots(struct raw_watch *watch, pid_t pid, GPtrArray *threads);
-/* A new array of the snapshots that KTAU_SNAPSHOT_CHANGED gives. */
+/* Likewise the snapshots that KTAU_SNAPSHOT_CHANGED gives, and a new array of them. */
+int raw_try_changed(struct raw_watch *watch, GPtrArray *threads);
 GPtrArray *raw_changed(struct raw_watch *watch);
 /* A new snapshot of thread @tid, or of the caller if that is 0. NULL if it is not covered. */
 struct ktau_thread *raw_snapshot(struct raw_watch *watch, pid_t tid);

@@ -46,11 +46,16 @@ int raw_try_snapshots(struct raw_watch *watch, pid_t pid, GPtrArray *threads)
 	return take_snapshots(watch, pid, 0, threads);
 }
 
+int raw_try_changed(struct raw_watch *watch, GPtrArray *threads)
+{
+	return take_snapshots(watch, 0, KTAU_SNAPSHOT_CHANGED, threads);
+}
+
 GPtrArray *raw_changed(struct raw_watch *watch)
 {
 	GPtrArray *threads = g_ptr_array_new_with_free_func(g_free);
 
-	MUST(take_snapshots(watch, 0, KTAU_SNAPSHOT_CHANGED, threads));
+	MUST(raw_try_changed(watch, threads));
 	return threads;
 }
 

@@ -14,12 +14,12 @@
 static const struct { uint32_t size; const char *fields; } layouts[] = {
 	{ sizeof(struct ktau_info), "" },
 	{ sizeof(struct ktau_events), "wppw" },
-	{ sizeof(struct ktau_create), "wpwww" },
+	{ sizeof(struct ktau_create), "wpwwwww" },
 	{ sizeof(struct ktau_join), "wq" },
 	{ sizeof(struct ktau_watch_info), "" },
 	{ sizeof(struct ktau_target), "www" },
 	{ sizeof(struct ktau_target), "www" },
-	{ sizeof(struct ktau_snapshot), "wqpww" },
+	{ sizeof(struct ktau_snapshot), "wqpwwww" },
 	{ sizeof(struct ktau_cgroup), "wwwp" },
 	{ 8, "w" },
 };
@@ -56,11 +56,18 @@ static uint64_t any_pointer(void)
 	return one_of(pointers);
 }
 
+/* Never that of a trial's watch. */
+static uint64_t any_id(void)
+{
+	const uint64_t ids[] = { board->unread_watch, one_of(board->watches), any_word(), any_word() };
+
+	return one_of(ids);
+}
+
 static void fill_request(uint32_t *request, const char *fields)
 {
 	for (; *fields; fields++) {
-		uint64_t wide = *fields == 'p' ? any_pointer() :
-				one_in(2) ? board->unread_watch + below(2) * below(64) : any_word();
+		uint64_t wide = *fields == 'p' ? any_pointer() : any_id();
 
 		if (*fields == 'w') {
 			*request++ = any_word();
@@ -83,8 +90,9 @@ static void fill_scratch(void)
 		ids[i] = g_array_index(function_pool, uint32_t, below(function_pool->len));
 }
 
-void move_ioctl(void)
+bool move_ioctl(void)
 {
+	bool accepted = false;
 	int fd = raw_open();
 	void *mapping;
 	size_t bytes;
@@ -95,17 +103,17 @@ void move_ioctl(void)
 
 		fill_request(request + 1, layouts[which].fields);
 		fill_scratch();
-		AT_RISK(raw_ioctl(fd, KTAU_IOC_INFO + which, request));
-		tally(REQUESTS);
+		accepted |= !AT_RISK(raw_ioctl(fd, KTAU_IOC_INFO + which, request));
 	}
 	bytes = (1 + below(16)) * getpagesize();
 	mapping = mmap(NULL, bytes, below(8), 1 + below(3), fd, (off_t)any_word() & -getpagesize());
 	if (mapping != MAP_FAILED)
 		munmap(mapping, bytes);
 	close(fd);
+	return accepted;
 }
 
-void move_netlink(void)
+bool move_netlink(void)
 {
 	static const char alphabet[] = "*?[]!-\\:,#.\n ktau_fx";
 	struct { struct nlattr header; char text[60]; } attribute = {};
@@ -115,7 +123,6 @@ void move_netlink(void)
 		attribute.text[i] = one_in(20) ? (char)any_number() : one_of(alphabet);
 	attribute.header.nla_type = one_in(2) ? KTAU_A_ALLOW : any_word();
 	attribute.header.nla_len = one_in(4) ? any_word() : NLA_HDRLEN + length + 1;
-	AT_RISK(raw_netlink(below(KTAU_CMD_SET_ALLOW + 2), one_in(2) ? NLM_F_DUMP : 0, &attribute,
-			    one_in(2) ? 0 : NLA_ALIGN(NLA_HDRLEN + length + 1), NULL));
-	tally(REQUESTS);
+	return !AT_RISK(raw_netlink(below(KTAU_CMD_SET_ALLOW + 2), one_in(2) ? NLM_F_DUMP : 0, &attribute,
+				    one_in(2) ? 0 : NLA_ALIGN(NLA_HDRLEN + length + 1), NULL));
 }

@@ -12,8 +12,10 @@
 
 #include "actor.h"
 #include "fixture.h"
+#include "libc/libc.h"
 #include "storm.h"
 #include "tracers.h"
+#include "uring.h"
 
 static void call_fixture(void)
 {
@@ -40,7 +42,7 @@ static void migrate(void)
 	sched_setaffinity(0, sizeof(set), &set);
 }
 
-void move_work(void)
+bool move_work(void)
 {
 	call_fixture();
 	if (one_in(3))
@@ -55,6 +57,7 @@ void move_work(void)
 		job_call_traced_function(1);
 	if (one_in(6))
 		write_number(one_in(2) ? TWIN_CALL("a") : TWIN_CALL("b"), 3);
+	return true;
 }
 
 static _Noreturn void exec_something(void)
@@ -81,19 +84,19 @@ static void *run_thread_then_exec(void *seed)
 	exec_something();
 }
 
-static void start_thread(void *(*run)(void *))
+static bool start_thread(void *(*run)(void *))
 {
 	pthread_t thread;
 
 	if (AT_RISK(pthread_create(&thread, NULL, run, (void *)any_number())))
-		return;
+		return false;
 	pthread_detach(thread);
-	tally(FORKS);
+	return true;
 }
 
-void move_thread(void)
+bool move_thread(void)
 {
-	start_thread(run_thread);
+	return start_thread(run_thread);
 }
 
 static _Noreturn void run_child(void)
@@ -115,7 +118,7 @@ static _Noreturn void run_child(void)
 	_exit(0);
 }
 
-void move_fork(void)
+bool move_fork(void)
 {
 	uint64_t seed = any_number();
 	pid_t pid;
@@ -123,25 +126,112 @@ void move_fork(void)
 	while (waitpid(-1, NULL, WNOHANG) > 0)
 		;
 	pid = AT_RISK(fork());
-	if (pid > 0)
-		tally(FORKS);
 	if (pid)
-		return;
+		return pid > 0;
 	seed_thread(seed);
 	run_child();
 }
 
-/* The id may be stale, but only the round's own processes are in its group. */
-void move_kill(void)
+/* Or 0. The id may be stale, but only the round's own processes are in its group. */
+static pid_t any_victim(void)
 {
 	pid_t pid = one_of(board->victims);
 
-	if (!pid || pid == getpgrp() || getpgid(pid) != getpgrp())
-		return;
-	if (one_in(2)) {
-		kill(pid, SIGSTOP);
-		kill(pid, SIGCONT);
-	} else if (!kill(pid, SIGKILL)) {
-		tally(KILLS);
+	return pid != getpgrp() && getpgid(pid) == getpgrp() ? pid : 0;
+}
+
+/* A process that stopped itself could not go on. */
+bool move_stop(void)
+{
+	pid_t pid = any_victim();
+
+	if (!pid || !tgkill(getpid(), pid, 0) || kill(pid, SIGSTOP))
+		return false;
+	board->stops++;
+	return !kill(pid, SIGCONT);
+}
+
+bool move_kill(void)
+{
+	pid_t pid = any_victim();
+
+	return pid && !kill(pid, SIGKILL);
+}
+
+/* The trial knows its threads by their ids in the new namespace, as its watch must. */
+bool move_namespaces(void)
+{
+	pid_t pid = fork_child();
+
+	if (pid)
+		return reap(pid) == 0;
+	if (unshare(CLONE_NEWPID | CLONE_NEWCGROUP | CLONE_NEWTIME))
+		_exit(1);
+	pid = fork_child();
+	_exit(pid ? reap(pid) != 0 : !make_trial(trial_pipe));
+}
+
+/* The exec keeps the container, which then has the name and the arguments of the new program. */
+bool trial_launch(struct raw_watch *watch)
+{
+	static const char arguments[] = "nothing\0launched";
+	struct ktau_target target = { .size = sizeof(target), .flags = KTAU_ATTACH_LAUNCH };
+	const struct ktau_thread *thread;
+	pid_t pid = fork_child();
+
+	if (!pid) {
+		if (!raw_ioctl(watch->fd, KTAU_IOC_ATTACH, &target))
+			execl(nothing_program(), arguments, strchr(arguments, 0) + 1, NULL);
+		_exit(1);
 	}
+	if (reap(pid))
+		return false;
+	finish_trial(watch);
+	thread = last_snapshot(watch, pid, 0);
+	REQUIRE(thread && watch->histories->len == 1 && thread->state == KTAU_THREAD_EXITED);
+	REQUIRE(!strcmp(thread->program, basename(nothing_program())));
+	if (!thread->arguments.count)
+		return false;
+	REQUIRE(thread->arguments.count == sizeof(arguments));
+	REQUIRE(!memcmp(raw_row(thread, &thread->arguments, 0), arguments, sizeof(arguments)));
+	return true;
+}
+
+/* Its workers may be at work, asleep or unborn when the ring is closed. */
+static void use_io_uring(void *watch)
+{
+	g_autoptr(GPtrArray) threads = g_ptr_array_new_with_free_func(g_free);
+	struct io_uring_sqe requests[4];
+	struct uring ring;
+
+	for (size_t i = 0; i < COUNT_OF(requests); i++)
+		requests[i] = (struct io_uring_sqe){ .opcode = IORING_OP_NOP, .flags = IOSQE_ASYNC };
+	if (!AT_RISK(uring_start(&ring, one_in(3) ? IORING_SETUP_SQPOLL : 0, requests,
+				 COUNT_OF(requests)))) {
+		for (int i = below(20); i && uring_completed(&ring) < COUNT_OF(requests); i--)
+			sleep_ns(5 * MS);
+		MUST(raw_try_snapshots(watch, 0, threads));
+		for (unsigned int i = 0; i < threads->len; i++)
+			one_of(board->victims) = ((struct ktau_thread *)threads->pdata[i])->tid;
+	}
+	uring_close(&ring);
+}
+
+/* Every thread that the helper has started is a worker, whose time rules.c checks. */
+bool trial_io_uring(struct raw_watch *watch)
+{
+	uint32_t worker = raw_extra(&watch->info, KTAU_EXTRA_WORKER);
+	struct helper helper;
+
+	if (!start_helper(&helper, watch, use_io_uring, watch))
+		return false;
+	pthread_join(helper.thread, NULL);
+	finish_trial(watch);
+	for (unsigned int i = 0; i < watch->histories->len; i++) {
+		const struct ktau_thread *thread = ((struct raw_history *)watch->histories->pdata[i])->thread;
+
+		REQUIRE(thread->pid == (uint32_t)getpid());
+		REQUIRE((thread->tid == (uint32_t)helper.tid) == !raw_totals(thread, worker).incl_ns);
+	}
+	return watch->histories->len > 1;
 }

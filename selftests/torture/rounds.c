@@ -111,7 +111,7 @@ static void check_all_threads(struct raw_watch *watch)
 
 	MUST(raw_try_snapshots(watch, 0, threads));
 	MUST(raw_drain(watch));
-	board->tallies[TALLY_SNAPSHOTS] += threads->len;
+	check_snapshots(&watch->info, NULL, threads);
 }
 
 static _Noreturn void become_stress_ng(struct raw_watch *watch, const char *seconds)
@@ -133,7 +133,9 @@ static _Noreturn void become_stress_ng(struct raw_watch *watch, const char *seco
 void round_of_stress(uint64_t end_ns)
 {
 	const char *seconds = g_strdup_printf("%llu", 1 + (end_ns - now_ns()) / SECOND);
-	const char *functions = engine_is_ftrace ? "*" : POOL " vfs_write pipe_read pipe_write";
+	/* KCSAN calls traceable functions from within the hooks, which must then not be probed. */
+	bool probe_all = engine_is_ftrace && access(KCSAN, F_OK);
+	const char *functions = probe_all ? "*" : POOL " vfs_write pipe_read pipe_write";
 	struct raw_watch *watch = raw_create_ring(WATCH_FAMILY | WATCH_RECORD, functions,
 						  one_in(2) ? 1 << 16 : 0);
 	pid_t pid;
@@ -152,7 +154,7 @@ void round_of_stress(uint64_t end_ns)
 	MUST(raw_detach(watch, KTAU_TARGET_ALL, 0));
 	MUST(raw_drain(watch));
 	REQUIRE(raw_describe(watch)->lost[KTAU_LOST_EXITS] == 0);
-	board->tallies[TALLY_ENDINGS] += watch->histories->len;
+	check_and_close(watch);
 }
 
 /* The device and the family may vanish at any moment, so nothing here must succeed. */
@@ -169,10 +171,11 @@ static void visit_module(uint32_t function)
 	struct raw_watch watch = { .fd = fd };
 
 	if (!raw_ioctl(fd, KTAU_IOC_CREATE, &create) && !raw_ioctl(fd, KTAU_IOC_ATTACH, &target))
-		tally(ATTACHES);
-	if (one_in(2) && !follow_any_cgroup(&watch))
-		tally(FOLLOWS);
+		tally(VISITS);
+	if (one_in(2))
+		follow_any_cgroup(&watch);
 	move_between_cgroups();
+	move_quota();
 	fixture(FIXTURE_SLEEP, 2, .sleep_ns = below(20 * MS));
 	close(fd);
 	if (fd >= 0)
@@ -194,9 +197,9 @@ void round_of_reloads(uint64_t end_ns)
 			visit_module(function);
 	}
 	while (now_ns() < end_ns) {
-		uint64_t attaches = board->tallies[TALLY_ATTACHES];
+		uint64_t visits = board->tallies[TALLY_VISITS];
 
-		WAIT_UNTIL(board->tallies[TALLY_ATTACHES] > attaches);
+		WAIT_UNTIL(board->tallies[TALLY_VISITS] > visits);
 		WAIT_UNTIL(!module_unload("ktau"));
 		load_ktau();
 	}

@@ -9,17 +9,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cgroup.h"
 #include "raw_netlink.h"
 #include "storm.h"
 
 #define DEBUG		"/sys/kernel/debug/"
 #define KMEMLEAK	DEBUG "kmemleak"
 
+/* A storm goes on for up to so many rounds past its time, until all has been seen. */
+#define EXTRA_ROUNDS	60
+
 struct board *board;
 bool engine_is_ftrace;
 
 static __thread uint64_t random_state;
-static uint64_t round_ns;
+static uint64_t start_ns, round_ns;
 
 static const char *const fixtures[] = { "ktau_fixture", "ktau_twin_a", "ktau_twin_b" };
 
@@ -36,20 +40,16 @@ static const struct round {
 };
 
 static const char *const tally_names[TALLIES] = {
-	[TALLY_MOVES]		= "moves",
-	[TALLY_WATCHES]		= "watches",
-	[TALLY_ATTACHES]	= "attaches",
 	[TALLY_SNAPSHOTS]	= "snapshots checked",
 	[TALLY_ENDINGS]		= "collected threads checked",
-	[TALLY_EXACT_COUNTS]	= "exact counts",
-	[TALLY_FORKS]		= "forks and threads",
+	[TALLY_WAITS]		= "waits checked",
+	[TALLY_SAMPLES]		= "samples checked",
+	[TALLY_THROTTLES]	= "throttling cgroups seen",
+	[TALLY_HIDDEN]		= "hidden culprits seen",
+	[TALLY_VISITS]		= "attaches between reloads",
 	[TALLY_EXECS]		= "execs",
-	[TALLY_KILLS]		= "kills",
-	[TALLY_CGROUP_MOVES]	= "moves between cgroups",
-	[TALLY_FOLLOWS]		= "cgroups followed",
-	[TALLY_REQUESTS]	= "random requests",
-	[TALLY_INJECTED]	= "injected failures",
 	[TALLY_LOADS]		= "module loads",
+	[TALLY_INJECTED]	= "injected failures",
 };
 
 void seed_thread(uint64_t seed)
@@ -125,12 +125,22 @@ static int await_leader(pid_t leader, uint64_t end_ns)
 	return status;
 }
 
-static void play(const struct round *round)
+static void print_tallies(void)
+{
+	for (int i = 0; i < TALLIES; i++)
+		printf("%s%lu %s", i ? ", " : "  ", board->tallies[i], tally_names[i]);
+	printf("\n");
+}
+
+static void play(const struct round *round, unsigned int number)
 {
 	uint64_t seed = any_number(), end_ns;
 	pid_t leader;
 	int status;
 
+	engine_is_ftrace = number % 2 == 0;
+	printf("%4llu s: %s, %s\n", (now_ns() - start_ns) / SECOND, round->name,
+	       engine_is_ftrace ? "ftrace" : "kretprobe");
 	load_ktau();
 	for (size_t i = 0; i < COUNT_OF(fixtures); i++)
 		MUST(module_load(fixtures[i], ""));
@@ -147,6 +157,7 @@ static void play(const struct round *round)
 	WAIT_UNTIL(group_is_gone(leader));
 	if (status || board->failed)
 		give_up("the round has failed");
+	remove_own_cgroups();
 
 	/* Or else the unload meets the remains of the dead. */
 	if (one_in(2))
@@ -154,13 +165,19 @@ static void play(const struct round *round)
 	WAIT_UNTIL(!module_unload("ktau"));
 	for (size_t i = 0; i < COUNT_OF(fixtures); i++)
 		module_unload(fixtures[i]);
+	print_tallies();
 }
 
-static void print_tallies(void)
+/* What the storm has yet to do or see, or NULL. A kernel may be unable to inject failures. */
+static const char *missing(void)
 {
-	for (int i = 0; i < TALLIES; i++)
-		printf("%s%lu %s", i ? ", " : "  ", board->tallies[i], tally_names[i]);
-	printf("\n");
+	int count = access("/proc/self/fail-nth", F_OK) ? TALLY_INJECTED : TALLIES;
+
+	for (int i = 0; i < count; i++) {
+		if (!board->tallies[i])
+			return tally_names[i];
+	}
+	return missing_move();
 }
 
 /* An object is reported once it is five seconds old and unchanged since an earlier scan. */
@@ -181,6 +198,19 @@ static void look_for_leaks(void)
 	REQUIRE(!*leaks);
 }
 
+/* Its reports are on the console. A search in which it has watched nothing proves nothing. */
+static void check_kcsan(void)
+{
+	static const char key[] = "setup_watchpoints: ";
+	g_autofree char *counters = read_text(KCSAN);
+	const char *count = counters ? strstr(counters, key) : NULL;
+
+	if (!counters)
+		return;
+	REQUIRE(count && strstr(counters, "enabled: 1") && count[strlen(key)] != '0');
+	printf("KCSAN has set %lu watchpoints\n", strtoul(count + strlen(key), NULL, 10));
+}
+
 static void prepare(void)
 {
 	const struct sigaction action = { .sa_sigaction = note_failure, .sa_flags = SA_SIGINFO };
@@ -195,34 +225,36 @@ static void prepare(void)
 	MUST(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	MUST(chdir(g_get_tmp_dir()));
 	MUST(module_load("stale_int3", ""));
+	cgroup_set("", "cgroup.subtree_control", "+cpu +memory");
 	prepare_fault_injection();
 }
 
 int main(int argc, char **argv)
 {
-	uint64_t start_ns = now_ns(), end_ns;
+	unsigned int first, i;
+	uint64_t end_ns;
 
 	if (argc != 3 || access("/mnt/out/.guest/job", F_OK)) {
 		fprintf(stderr, "storm: this runs only in a guest; use selftests/torture/run\n");
 		return 2;
 	}
+	start_ns = now_ns();
 	end_ns = start_ns + strtoull(argv[1], NULL, 10) * SECOND;
 	round_ns = CLAMP((end_ns - start_ns) / 20, 8 * SECOND, 60 * SECOND);
 	seed_thread(strtoull(argv[2], NULL, 10));
 	prepare();
 
-	for (unsigned int i = below(2 * COUNT_OF(rounds)); now_ns() < end_ns; i++) {
-		const struct round *round = &rounds[i % COUNT_OF(rounds)];
-
-		engine_is_ftrace = i % 2 == 0;
-		printf("%4llu s: %s, %s\n", (now_ns() - start_ns) / SECOND, round->name,
-		       engine_is_ftrace ? "ftrace" : "kretprobe");
-		play(round);
-		print_tallies();
-	}
-	REQUIRE(board->tallies[TALLY_SNAPSHOTS] && board->tallies[TALLY_ENDINGS]);
+	first = below(2 * COUNT_OF(rounds));
+	for (i = first; now_ns() < end_ns || i < first + COUNT_OF(rounds); i++)
+		play(&rounds[i % COUNT_OF(rounds)], i);
+	for (first = i; missing() && i < first + EXTRA_ROUNDS; i++)
+		play(&rounds[0], i);
+	print_moves();
+	if (missing())
+		give_up("the storm is not complete without \"%s\"", missing());
 	printf("%4llu s: over; the emulator ran %ld stale int3s\n", (now_ns() - start_ns) / SECOND,
 	       read_number("/sys/module/stale_int3/parameters/traps"));
+	check_kcsan();
 	look_for_leaks();
 	return 0;
 }

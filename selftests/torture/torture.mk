@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# make torture [MINUTES=30] [SEED=N]: see selftests/torture/run.
+# make torture [MINUTES=30] [SEED=N] [PARTS=...]: see selftests/torture/run.
 
 storm := $(O)/selftests/torture/storm
 storm_objects := $(call objects,$(wildcard selftests/torture/*.c))

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Moves on watches. The helpers check every snapshot and slice that these read. */
 
+#include <linux/netlink.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "actor.h"
-#include "fixture.h"
+#include "raw_netlink.h"
 #include "storm.h"
 
 #define MAX_FUNCTIONS 12
@@ -25,10 +25,8 @@ void disown_watches(void)
 
 static void empty(struct slot *slot)
 {
-	if (slot->watch) {
-		board->tallies[TALLY_ENDINGS] += slot->watch->histories->len;
-		raw_close(slot->watch);
-	}
+	if (slot->watch)
+		check_and_close(slot->watch);
 	*slot = (struct slot){};
 }
 
@@ -56,113 +54,148 @@ static unsigned int choose_functions(uint32_t *ids)
 }
 
 /* With a file of its own, since describing the new watch must not fail. */
-static void create_at_risk(struct ktau_create create)
+static bool create_at_risk(struct ktau_create create)
 {
-	int fd = raw_open();
+	int err, fd = raw_open();
 
 	create.size = sizeof(create);
-	AT_RISK(raw_ioctl(fd, KTAU_IOC_CREATE, &create));
+	err = AT_RISK(raw_ioctl(fd, KTAU_IOC_CREATE, &create));
 	close(fd);
+	return !err;
 }
 
-void move_create(void)
+struct ktau_create any_recording(void)
 {
-	struct ktau_create create = { .flags = below(2 * KTAU_WATCH_SHARED) };
+	return (struct ktau_create){
+		.flags = WATCH_RECORD | below(2) * KTAU_WATCH_LAZY_RING,
+		.ring_bytes = one_in(3) ? 0 : 16 << 10 << below(4),
+		.nr_paths = one_in(2) ? 0 : 1 + below(64),
+		.sample_hz = one_in(4) ? 0 : 1 + below(KTAU_MAX_SAMPLE_HZ),
+	};
+}
+
+bool move_create(void)
+{
+	struct ktau_create create = one_in(2) ? any_recording() : (struct ktau_create){};
 	struct slot *slot = &one_of(slots);
 	uint32_t ids[MAX_FUNCTIONS];
 
-	if (one_in(2)) {
-		create.flags |= WATCH_RECORD;
-		create.ring_bytes = one_in(3) ? 0 : 16 << 10 << below(4);
-		create.nr_paths = one_in(2) ? 0 : 1 + below(64);
-	}
+	create.flags |= below(2 * KTAU_WATCH_SHARED);
+	if (create.flags & KTAU_WATCH_PROFILE && one_in(2))
+		create.flags |= KTAU_WATCH_WAITS;
 	if (!one_in(3)) {
 		create.functions = (uintptr_t)ids;
 		create.nr_functions = choose_functions(ids);
 	}
-	if (slot->watch) {
-		create_at_risk(create);
-	} else if (!raw_try_create(create, NULL, &slot->watch)) {
-		slot->sole_reader = true;
-		slot->has_leaf = create.nr_functions;
-		one_of(board->watches) = slot->watch->info.id;
-		tally(WATCHES);
-		if (!one_in(3) && !raw_attach(slot->watch, below(2), 0))
-			tally(ATTACHES);
-	}
+	if (slot->watch)
+		return create_at_risk(create);
+	if (raw_try_create(create, NULL, &slot->watch))
+		return false;
+	slot->sole_reader = true;
+	slot->has_leaf = create.nr_functions;
+	one_of(board->watches) = slot->watch->info.id;
+	if (!one_in(3))
+		raw_attach(slot->watch, below(2), 0);
+	return true;
 }
 
-void move_join(void)
+bool move_join(void)
 {
 	struct slot *slot = &one_of(slots);
 
 	empty(slot);
-	raw_join(one_in(3) ? board->unread_watch : one_of(board->watches), &slot->watch);
+	return !raw_join(one_in(3) ? board->unread_watch : one_of(board->watches), &slot->watch);
 }
 
-void move_close(void)
+bool move_close(void)
 {
-	empty(&one_of(slots));
+	struct slot *slot = &one_of(slots);
+	bool was_open = slot->watch;
+
+	empty(slot);
+	return was_open;
+}
+
+/* A slot with a watch, unless all are empty. */
+static struct slot *any_slot(void)
+{
+	size_t index = below(COUNT_OF(slots));
+
+	for (size_t i = 1; i < COUNT_OF(slots) && !slots[index].watch; i++)
+		index = (index + 1) % COUNT_OF(slots);
+	return &slots[index];
 }
 
 static bool aim(int (*act)(struct raw_watch *, enum ktau_target_scope, pid_t))
 {
 	enum ktau_target_scope scope = one_in(25) ? KTAU_TARGET_ALL : below(2);
 	pid_t pid = scope == KTAU_TARGET_ALL || one_in(2) ? 0 : one_of(board->victims);
-	struct raw_watch *watch = one_of(slots).watch;
+	struct raw_watch *watch = any_slot()->watch;
 
 	return watch && !AT_RISK(act(watch, scope, pid));
 }
 
-void move_attach(void)
+bool move_attach(void)
 {
-	if (aim(raw_attach))
-		tally(ATTACHES);
+	return aim(raw_attach);
 }
 
-void move_follow(void)
+bool move_renew(void)
 {
-	struct raw_watch *watch = one_of(slots).watch;
+	struct raw_watch *watch = any_slot()->watch;
+
+	return watch && !AT_RISK(raw_renew(watch, one_in(2) ? 0 : one_of(board->victims)));
+}
+
+bool move_follow(void)
+{
+	struct raw_watch *watch = any_slot()->watch;
 
 	/* All workers share that watch, which would then cover none outside the cgroup. */
-	if (watch && watch->info.id != board->unread_watch && !AT_RISK(follow_any_cgroup(watch)))
-		tally(FOLLOWS);
+	return watch && watch->info.id != board->unread_watch && !AT_RISK(follow_any_cgroup(watch));
 }
 
-void move_detach(void)
+bool move_detach(void)
 {
-	aim(raw_detach);
+	return aim(raw_detach);
 }
 
-static void check_progress(const GPtrArray *earlier, const struct ktau_thread *later)
+static int take(struct raw_watch *watch, bool changed, GPtrArray *threads)
 {
-	for (unsigned int i = 0; i < earlier->len; i++) {
-		const struct ktau_thread *thread = earlier->pdata[i];
-
-		if (thread->msg.container == later->msg.container)
-			raw_check_progress(thread, later);
-	}
+	if (changed)
+		return raw_try_changed(watch, threads);
+	return raw_try_snapshots(watch, one_in(4) ? one_of(board->victims) : 0, threads);
 }
 
-void move_snapshot(void)
+static bool take_twice(bool changed)
 {
 	g_autoptr(GPtrArray) earlier = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) later = g_ptr_array_new_with_free_func(g_free);
-	struct raw_watch *watch = one_of(slots).watch;
+	struct raw_watch *watch = any_slot()->watch;
 
 	if (!watch)
-		return;
-	AT_RISK(raw_try_snapshots(watch, one_in(4) ? one_of(board->victims) : 0, earlier));
-	raw_try_snapshots(watch, 0, later);
-	for (unsigned int i = 0; i < later->len; i++)
-		check_progress(earlier, later->pdata[i]);
-	board->tallies[TALLY_SNAPSHOTS] += earlier->len + later->len;
+		return false;
+	AT_RISK(take(watch, changed, earlier));
+	take(watch, changed, later);
+	check_snapshots(&watch->info, NULL, earlier);
+	check_snapshots(&watch->info, earlier, later);
+	return later->len;
+}
+
+bool move_snapshot(void)
+{
+	return take_twice(false);
+}
+
+bool move_changed(void)
+{
+	return take_twice(true);
 }
 
 /* Beside other readers, each message can only be checked alone. */
-static void read_some(struct raw_watch *watch)
+static bool read_some(struct raw_watch *watch)
 {
-	char *buffer = g_malloc(watch->info.max_message);
+	g_autofree char *buffer = g_malloc(watch->info.max_message);
 	ssize_t got = AT_RISK(read(watch->fd, buffer, watch->info.max_message));
 	const struct ktau_msg *message;
 
@@ -170,95 +203,57 @@ static void read_some(struct raw_watch *watch)
 		message = (const void *)(buffer + at);
 		if (message->type == KTAU_MSG_SAMPLE) {
 			raw_check_sample(&watch->info, (const void *)message);
+			check_sample((const void *)message);
 			continue;
 		}
 		REQUIRE(message->type == KTAU_MSG_THREAD);
 		raw_check_thread(&watch->info, (const void *)message);
+		check_thread(&watch->info, (const void *)message);
 		tally(ENDINGS);
 	}
-	g_free(buffer);
+	return got > 0;
 }
 
-void move_drain(void)
+bool move_drain(void)
 {
-	struct slot *slot = &one_of(slots);
+	struct slot *slot = any_slot();
 
 	if (!slot->watch)
-		return;
+		return false;
 	poll(&(struct pollfd){ .fd = slot->watch->fd, .events = POLLIN }, 1, below(3));
 	if (slot->sole_reader)
-		AT_RISK(raw_drain(slot->watch));
-	else if (slot->watch->info.id == board->unread_watch)
-		read_some(slot->watch);
+		return !AT_RISK(raw_drain(slot->watch)) && slot->watch->histories->len;
+	return slot->watch->info.id == board->unread_watch && read_some(slot->watch);
 }
 
-/* Anyone may end the cover meanwhile. If nobody has, the counts are exact. */
-static void count_own_calls(const struct slot *slot, const struct ktau_container *container)
+bool move_map(void)
 {
-	const volatile struct ktau_cell *cells = raw_cells(container);
-	uint32_t getppid = raw_cell(slot->watch, "sys_getppid"), leaf = slot->watch->info.nr_fixed;
-	bool count_leaves = slot->has_leaf && functions_are_exact;
-	uint64_t calls = cells[getppid].calls, leaves = count_leaves ? cells[leaf].calls : 0;
-	uint64_t count = 1 + below(20);
-
-	job_getppid(count);
-	job_nest(count);
-	calls = cells[getppid].calls - calls;
-	leaves = count_leaves ? cells[leaf].calls - leaves : 6 * count;
-	if (*(const volatile __u64 *)&container->end_ns)
-		return;
-	if (calls != count || leaves != 6 * count)
-		give_up("%lu rounds gave %lu calls and %lu leaves", count, calls, leaves);
-	tally(EXACT_COUNTS);
-}
-
-static void check_conservation(const struct slot *slot, const struct ktau_container *container)
-{
-	struct ktau_cell *cells = g_new(struct ktau_cell, slot->watch->info.nr_events);
-	uint64_t elapsed_ns = raw_read(container, cells, slot->watch->info.nr_events), sum_ns = 0;
-
-	elapsed_ns -= container->start_ns;
-	for (uint32_t cell = 0; cell < slot->watch->info.nr_events; cell++) {
-		if (cell < KTAU_EV_SUM_SYSCALL || cell > KTAU_EV_SUM_KERNEL)
-			sum_ns += cells[cell].excl_ns;
-	}
-	g_free(cells);
-	if (sum_ns != elapsed_ns)
-		give_up("the mapped cells add up to %lu ns of %lu", sum_ns, elapsed_ns);
-}
-
-static void give_hints(struct raw_watch *watch)
-{
-	volatile struct ktau_hints *hints = AT_RISK(mmap(NULL, getpagesize(), PROT_WRITE, MAP_SHARED,
-							 watch->fd, KTAU_OFF_CONTROL));
-
-	if (hints == MAP_FAILED)
-		return;
-	hints->ack = below(100);
-	hints->quiet = below(2);
-	move_work();
-	hints->quiet = 0;
-	munmap((void *)hints, getpagesize());
-}
-
-void move_map(void)
-{
-	struct slot *slot = &one_of(slots);
+	struct slot *slot = any_slot();
 	struct ktau_container *container;
 	size_t bytes;
+	bool lasted;
 
 	if (!slot->watch)
-		return;
+		return false;
 	bytes = slot->watch->info.map_bytes;
 	container = AT_RISK(mmap(NULL, bytes, PROT_READ, MAP_SHARED, slot->watch->fd, 0));
 	if (container == MAP_FAILED)
-		return;
-	give_hints(slot->watch);
-	count_own_calls(slot, container);
-	check_conservation(slot, container);
+		return false;
+	lasted = check_container(slot->watch, container, slot->has_leaf && functions_are_exact);
 	/* Sometimes the mapping is the last to go, in two pieces. */
 	if (one_in(10))
 		empty(slot);
 	munmap(container, getpagesize());
 	munmap((char *)container + getpagesize(), bytes - getpagesize());
+	return lasted;
+}
+
+bool move_list(void)
+{
+	g_autoptr(GArray) watches = raw_dump(KTAU_CMD_GET_WATCHES);
+
+	for (unsigned int i = 0; getuid() && i < watches->len; i++)
+		REQUIRE(g_array_index(watches, struct raw_reply, i).number[KTAU_A_UID] == getuid());
+	AT_RISK(raw_netlink(KTAU_CMD_GET_PROBES, NLM_F_DUMP, NULL, 0, NULL));
+	return watches->len;
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kernel work outside any system call or fault, none of which may pass for user time. */
 
-#include <linux/io_uring.h>
 #include <sys/uio.h>
 
 #include "cgroup.h"
 #include "expect.h"
 #include "libc/libc.h"
+#include "uring.h"
 
 #define MIB	(1L << 20)
 #define BIG	(96 * MIB)
@@ -195,24 +195,17 @@ TEST(a_new_thread_starts_with_its_wait_for_a_cpu)
 /* Have workers of io_uring do @count writes, each to a file of its own so that they can overlap. */
 static void write_through_workers(unsigned int count, unsigned int setup_flags)
 {
-	struct io_uring_params params = { .flags = setup_flags, .sq_thread_idle = 100000 };
-	int ring = MUST(syscall(SYS_io_uring_setup, count, &params));
-	char *sq = mmap(NULL, params.cq_off.cqes, PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
-	struct io_uring_sqe *sqes = mmap(NULL, count * sizeof(*sqes), PROT_WRITE, MAP_SHARED, ring,
-					 IORING_OFF_SQES);
-	uint32_t *order = mmap(NULL, params.sq_off.array + count * sizeof(*order), PROT_WRITE,
-			       MAP_SHARED, ring, IORING_OFF_SQ_RING) + params.sq_off.array;
+	g_autofree struct io_uring_sqe *requests = g_new(struct io_uring_sqe, count);
+	struct uring ring;
 
 	for (unsigned int i = 0; i < count; i++) {
-		order[i] = i;
-		sqes[i] = (struct io_uring_sqe){
+		requests[i] = (struct io_uring_sqe){
 			.opcode = IORING_OP_WRITE, .flags = IOSQE_ASYNC, .len = 1,
 			.fd = MUST(memfd_create("small", 0)), .addr = (uintptr_t)"x",
 		};
 	}
-	__atomic_store_n((uint32_t *)(sq + params.sq_off.tail), count, __ATOMIC_RELEASE);
-	MUST(syscall(SYS_io_uring_enter, ring, count, 0, IORING_ENTER_SQ_WAKEUP, NULL, 0));
-	WAIT_UNTIL(*(volatile uint32_t *)(sq + params.cq_off.tail) == count);
+	MUST(uring_start(&ring, setup_flags, requests, count));
+	WAIT_UNTIL(uring_completed(&ring) == count);
 }
 
 /* The calls of @function in all workers. They have no user time. */
