@@ -140,11 +140,16 @@ static void ktau_job_take_sleeper(struct ktau_task *t, void *arg)
 	struct ktau_job *job = arg;
 	struct ktau_account *a = &job->cover->account;
 	bool live = job->cover->identity.state == KTAU_THREAD_LIVE;
+	u64 now = ktau_clock_now();
 
 	job->cover = NULL;
-	if (!live || t->running || a->top->cell != KTAU_EV_BLOCKED || ktau_task_is_worker(t->task))
+	if (!live || t->running || ktau_task_is_worker(t->task))
 		return;
-	ktau_waits_request_open(a, max(ktau_clock_now(), a->top->start_ns) - a->top->start_ns);
+	/* It may have been woken long ago, and the wait for a CPU is no part of its sleep. */
+	ktau_sched_catch_up(t, a, now);
+	if (a->top->cell != KTAU_EV_BLOCKED)
+		return;
+	ktau_waits_request_open(a, max(now, a->top->start_ns) - a->top->start_ns);
 	ktau_requests_note_registers(t, a);
 	ktau_job_take(job, t, a);
 }

@@ -326,6 +326,30 @@ TEST(a_mutex_has_its_address_its_waker_and_both_stacks)
 	EXPECT_EQ(getpid(), waker->tid);
 }
 
+TEST(a_woken_thread_that_has_no_cpu_yet_is_not_sampled_as_asleep)
+{
+	struct actor *actor = actor_fork(), *hog = actor_fork();
+	const struct ktau_wait_row *wait;
+	struct ktau_weight weight;
+
+	pin_to(0);
+	actor_do(actor, job_pin, 1);
+	actor_do(hog, job_pin, 1);
+	watched(actor);
+	MUST(sched_setscheduler(hog->tid, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
+	actor_begin(hog, job_spin, HANG_NS);
+	sleep_ns(20 * MS);
+	actor_begin(actor, job_nap, HANG_NS);
+	sleep_ns(100 * MS);
+	g_free(raw_snapshot(watch, actor->tid));
+	kill_and_reap(hog->tid);
+	WAIT_UNTIL(asleep_in(actor->tid, SYS_clock_nanosleep));
+
+	wait = main_wait(raw_finish(watch, actor->tid)->thread, "sys_read", KTAU_WAIT_NETWORK);
+	ASSERT_NE(NULL, sample_of(wait->cell, &weight));
+	EXPECT_EQ(wait->excl_ns, weight.ns);
+}
+
 static long job_hide_and_nap(long ns)
 {
 	MUST(prctl(PR_SET_DUMPABLE, 0));
