@@ -47,10 +47,15 @@
 #define KTAU_CLONE_FLAGS unsigned long
 #endif
 
+/* A task stores its flags at any time. Those that KTAU tests are never cleared while it matters. */
+#define ktau_task_flags(task) data_race((task)->flags)
+
 /* A thread that the kernel has added to a process, for io_uring or vhost. */
 static inline bool ktau_task_is_worker(const struct task_struct *task)
 {
-	return task->flags & (PF_IO_WORKER | PF_USER_WORKER) && !(task->flags & PF_KTHREAD);
+	unsigned int flags = ktau_task_flags(task);
+
+	return flags & (PF_IO_WORKER | PF_USER_WORKER) && !(flags & PF_KTHREAD);
 }
 
 #ifdef CONFIG_CFS_BANDWIDTH

@@ -15,9 +15,11 @@ u64 ktau_history_latest(void)
 /* Who left the CPU at switch @n. Returns when it had come, or 0 if that is forgotten. */
 static u64 ktau_history_read(const struct ktau_cpu *cpu, unsigned long n, struct ktau_who *who)
 {
-	u64 since = cpu->history[(n - 1) % KTAU_CPU_HISTORY].end_ns;
+	/* An entry that is overwritten meanwhile fails the test below. */
+	u64 since = data_race(cpu->history[(n - 1) % KTAU_CPU_HISTORY].end_ns);
 
-	*who = cpu->history[n % KTAU_CPU_HISTORY].who;
+	/* Likewise. */
+	data_race(*who = cpu->history[n % KTAU_CPU_HISTORY].who);
 	/* Pairs with the smp_wmb() in ktau_history_add(). */
 	smp_rmb();
 	if (likely(n && READ_ONCE(cpu->nr_switches) - n < KTAU_CPU_HISTORY - 2))
@@ -49,7 +51,8 @@ void ktau_history_blame(const struct task_struct *task, struct ktau_account *a, 
 	const struct ktau_cpu *cpu = per_cpu_ptr(ktau_cpus, nr);
 	/* Pairs with the release in ktau_history_add(). */
 	unsigned long n = smp_load_acquire(&cpu->nr_switches);
-	u64 since = cpu->history[n % KTAU_CPU_HISTORY].end_ns;
+	/* If it is overwritten meanwhile, so are those that the loop reads, and it blames nobody. */
+	u64 since = data_race(cpu->history[n % KTAU_CPU_HISTORY].end_ns);
 	struct ktau_who who;
 
 	if (unlikely(until > since))
@@ -67,8 +70,8 @@ static void ktau_history_reset_here(void *unused)
 {
 	struct ktau_cpu *cpu = this_cpu_ptr(ktau_cpus);
 
-	cpu->running = current;
-	cpu->nr_switches = 0;
+	WRITE_ONCE(cpu->running, current);
+	WRITE_ONCE(cpu->nr_switches, 0);
 	cpu->history[0].end_ns = 0;
 	ktau_irq_reset(smp_processor_id());
 }

@@ -41,10 +41,11 @@ static __always_inline void ktau_who_from_task(struct ktau_who *who, struct task
 		return;
 	}
 	who->kind = KTAU_CULPRIT_TASK;
-	who->public = task->flags & PF_KTHREAD;
+	who->public = ktau_task_flags(task) & PF_KTHREAD;
 	who->id = task->pid;
 	who->uid = uid_eq(cred->uid, cred->euid) ? __kuid_val(cred->uid) : KTAU_UID_MIXED;
-	__builtin_memcpy(who->name.text, task->comm, TASK_COMM_LEN);
+	/* A task that is being renamed may get a mix of both names, which still ends with a NUL. */
+	data_race(__builtin_memcpy(who->name.text, task->comm, TASK_COMM_LEN));
 	who->name.words[2] = 0;
 }
 

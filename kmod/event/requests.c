@@ -18,7 +18,7 @@ void ktau_requests_queue(struct ktau_task *t, struct ktau_account *a)
 	ktau_requests_note_registers(t, a);
 	if (t->work_queued || t->task->flags & PF_EXITING || ktau_task_is_worker(t->task))
 		return;
-	t->work_queued = true;
+	WRITE_ONCE(t->work_queued, true);
 	ktau_task_work_add(t->task, &t->work, ktau_describe_work);
 }
 

@@ -37,7 +37,7 @@ void ktau_sched_block(struct ktau_task *t, struct ktau_account *a, unsigned long
 {
 	if (a->waits) {
 		ktau_sleep_identify(t, a, slot);
-		t->sample_at_ns = min(t->sample_at_ns, now + ktau_waits_begin(a));
+		WRITE_ONCE(t->sample_at_ns, min(t->sample_at_ns, now + ktau_waits_begin(a)));
 	}
 	ktau_account_enter_wait(a, KTAU_EV_BLOCKED, cpu, now);
 	if (a->waits && a->waits->open.key.flags & KTAU_WAIT_IDLE)
@@ -94,7 +94,7 @@ static bool ktau_sched_in(struct ktau_task *t, struct ktau_turn last, u64 now)
 	measured = !t->gone;
 	if (measured) {
 		now = max(now, t->seen_ns);
-		t->sample_at_ns = U64_MAX;
+		WRITE_ONCE(t->sample_at_ns, U64_MAX);
 		t->located = true;
 		t->running = true;
 		t->cpu = raw_smp_processor_id();
@@ -146,7 +146,7 @@ void ktau_on_sched_waking(void *data, struct task_struct *task)
 
 	if (!t || task == current)
 		return;
-	t->woken_ns = ktau_clock_now();
+	WRITE_ONCE(t->woken_ns, ktau_clock_now());
 	t->waker_sample = 0;
 	if (unlikely(READ_ONCE(t->dormant)))
 		ktau_sched_wake_dormant(t);

@@ -96,7 +96,7 @@ bool ktau_access_owns(const struct ktau_watch *watch)
 	rcu_read_lock();
 	creator = pid_task(watch->creator, PIDTYPE_TGID);
 	owns = !watch->undumpable && ktau_access_peer(NULL, watch->cred) &&
-	       (!creator || creator->flags & PF_EXITING || ktau_access_may_watch(creator));
+	       (!creator || ktau_task_flags(creator) & PF_EXITING || ktau_access_may_watch(creator));
 	rcu_read_unlock();
 	return owns;
 }

@@ -27,13 +27,13 @@ static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, 
 	struct ktau_program program = {};
 	int err;
 
-	if (task->flags & PF_KTHREAD)
+	if (ktau_task_flags(task) & PF_KTHREAD)
 		return -EPERM;
 	err = down_read_killable(&task->signal->exec_update_lock);
 	if (err)
 		return err;
 	if (!ktau_access_may_watch(task) && !ktau_access_privileged())
-		err = task->flags & PF_EXITING ? -ESRCH : -EPERM;
+		err = ktau_task_flags(task) & PF_EXITING ? -ESRCH : -EPERM;
 	err = err ?: ktau_program_of(task, &program);
 	program.ppid = task_ppid_nr_ns(task, watch->pid_ns);
 	err = err ?: ktau_cover_add(watch, task, &program, ktau_attach_reason(flags), NULL);
@@ -43,7 +43,7 @@ static int ktau_attach_task(struct ktau_watch *watch, struct task_struct *task, 
 
 static void ktau_task_list_add(struct ktau_task_list *list, struct task_struct *task)
 {
-	if (task->flags & PF_KTHREAD || (list->wanted && !list->wanted(task, list->arg)))
+	if (ktau_task_flags(task) & PF_KTHREAD || (list->wanted && !list->wanted(task, list->arg)))
 		return;
 	if (list->count < list->room)
 		list->tasks[list->count] = get_task_struct(task);
@@ -154,7 +154,7 @@ int ktau_attach(struct ktau_watch *watch, const struct ktau_target *target)
 	put_pid(pid);
 	if (!task)
 		return -ESRCH;
-	if (target->scope == KTAU_TARGET_THREAD || task->flags & PF_KTHREAD)
+	if (target->scope == KTAU_TARGET_THREAD || ktau_task_flags(task) & PF_KTHREAD)
 		err = ktau_attach_task(watch, task, target->flags);
 	else
 		err = ktau_attach_all(watch, task, target->flags);

@@ -56,7 +56,8 @@ static struct ktau_cover *ktau_changed_move(struct ktau_watch *watch, struct lis
 
 static bool ktau_changed_since_report(const struct ktau_cover *cover)
 {
-	return READ_ONCE(cover->account.shared->head.last_ns) != cover->reported_ns;
+	/* Outside ktau_task_call(), a stale answer only starts or puts off the thread's description. */
+	return data_race(cover->account.shared->head.last_ns) != cover->reported_ns;
 }
 
 /* Start a round. A thread that is about to be dormant first gets its object's name and its stack. */

@@ -148,8 +148,10 @@ struct ktau_cover *ktau_cover_own(const struct ktau_watch *watch)
 /* A thread may rename itself at any time. */
 void ktau_cover_refresh(struct ktau_cover *cover)
 {
-	if (!cover->execing)
-		memcpy(cover->identity.comm, cover->task->task->comm, TASK_COMM_LEN - 1);
+	if (cover->execing)
+		return;
+	/* Another thread may be renaming it now. The last byte stays a NUL. */
+	data_race(memcpy(cover->identity.comm, cover->task->task->comm, TASK_COMM_LEN - 1));
 }
 
 /* A hook cannot free the cover, so it is left for the reaper. */
@@ -197,7 +199,7 @@ static void ktau_cover_start(struct ktau_task *t, void *arg)
 	int count = 0;
 
 	/* A task that passes here has its last switch still to come. */
-	if (t->task->flags & PF_EXITING)
+	if (ktau_task_flags(t->task) & PF_EXITING)
 		start->err = -ESRCH;
 	else if (!other == (start->reason >= KTAU_COVER_EXEC))
 		start->err = -EEXIST;
@@ -333,7 +335,7 @@ struct ktau_cover *ktau_cover_after(struct ktau_watch *watch, u64 id)
 static void ktau_cover_stop(struct ktau_task *t, void *arg)
 {
 	struct ktau_cover *cover = arg;
-	bool exited = t->task->flags & PF_EXITING && !READ_ONCE(t->task->mm);
+	bool exited = ktau_task_flags(t->task) & PF_EXITING && !READ_ONCE(t->task->mm);
 	u32 state = exited ? KTAU_THREAD_EXITED : KTAU_THREAD_DETACHED;
 
 	if (cover->identity.state == KTAU_THREAD_LIVE)

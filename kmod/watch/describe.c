@@ -28,7 +28,9 @@ static bool ktau_job_take(struct ktau_job *job, struct ktau_task *t, struct ktau
 	struct ktau_requests *r = &a->waits->requests;
 	struct ktau_cover *cover = ktau_cover_of(a);
 
-	if (cover->describing || !(r->nr_names || r->nr_weights || r->wake || r->arguments))
+	/* Pairs with the release in ktau_job_end(), which is under no lock. */
+	if (smp_load_acquire(&cover->describing) ||
+	    !(r->nr_names || r->nr_weights || r->wake || r->arguments))
 		return false;
 	cover->describing = true;
 	kref_get(&cover->refs);
@@ -77,7 +79,7 @@ static void ktau_job_deliver(struct ktau_task *t, void *arg)
 		     job->names[i]);
 	if (!cover->identity.arguments)
 		swap(cover->identity.arguments, job->arguments);
-	cover->setup_ns += job->own_ns;
+	WRITE_ONCE(cover->setup_ns, cover->setup_ns + job->own_ns);
 	job->asleep = !t->running && t->task->nvcsw == job->switches;
 }
 
@@ -91,7 +93,7 @@ static void ktau_job_end(struct ktau_job *job, struct ktau_queued_sample *sample
 	for (i = 0; i < ARRAY_SIZE(job->names); i++)
 		ktau_text_free(watch, job->names[i]);
 	ktau_arguments_free(watch, job->arguments);
-	/* Pairs with the lock under which the next job is taken. */
+	/* Pairs with the acquire in ktau_job_take(). */
 	smp_store_release(&job->cover->describing, false);
 	ktau_cover_put(job->cover);
 	ktau_watch_put(watch);
@@ -108,7 +110,7 @@ static void ktau_job_take_own(struct ktau_task *t, void *arg)
 
 static void ktau_describe_started(struct ktau_task *t, void *unused)
 {
-	t->work_queued = false;
+	WRITE_ONCE(t->work_queued, false);
 }
 
 void ktau_describe_work(struct callback_head *work)
@@ -161,7 +163,8 @@ void ktau_describe_sleeper(struct ktau_watch *watch, struct ktau_cover *cover)
 	struct ktau_queued_sample *sample;
 	struct task_struct *task;
 
-	if (!cover->account.waits || READ_ONCE(cover->task->running) ||
+	/* The racy test only saves an interrupt. It is made again under the task's lock. */
+	if (!cover->account.waits || data_race(cover->task->running) ||
 	    (!watch->plan.privileged && !ktau_access_may_watch(cover->task->task)))
 		return;
 	ktau_task_call(cover->task, ktau_job_take_sleeper, &job);

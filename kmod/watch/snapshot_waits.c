@@ -104,7 +104,8 @@ static void ktau_write_buckets(struct ktau_writer *out, const struct ktau_histog
 		if (!data_race(c[0] | c[1] | c[2] | c[3] | c[4] | c[5] | c[6] | c[7]))
 			continue;
 		for (i = 0; i < 8; i++) {
-			struct ktau_bucket bucket = { first + i, READ_ONCE(c[i]) };
+			/* Likewise. */
+			struct ktau_bucket bucket = { first + i, data_race(READ_ONCE(c[i])) };
 
 			if (bucket.count)
 				ktau_writer_row(out, &bucket);
@@ -130,9 +131,11 @@ static void ktau_write_latencies(struct ktau_writer *out, struct ktau_thread *he
 
 		if (h)
 			ktau_write_buckets(out, h);
-		if (h && row)
-			*row++ = (struct ktau_latency_row){ cell, first, head->buckets.count - first, 0,
-							    READ_ONCE(h->max_ns) };
+		if (!h || !row)
+			continue;
+		*row = (struct ktau_latency_row){ cell, first, head->buckets.count - first };
+		/* The thread may be storing a new maximum. */
+		row++->max_ns = data_race(READ_ONCE(h->max_ns));
 	}
 }
 

@@ -204,14 +204,14 @@ static struct ktau_message *ktau_stream_peek(struct ktau_watch *watch, struct kt
 static struct ktau_queued_sample *ktau_stream_first_sample(struct ktau_watch *watch)
 {
 	if (!watch->taken_samples)
-		watch->taken_samples = llist_reverse_order(llist_del_all(&watch->samples));
+		WRITE_ONCE(watch->taken_samples, llist_reverse_order(llist_del_all(&watch->samples)));
 	return watch->taken_samples ?
 	       llist_entry(watch->taken_samples, struct ktau_queued_sample, node) : NULL;
 }
 
 static void ktau_stream_remove_sample(struct ktau_watch *watch, struct ktau_queued_sample *sample)
 {
-	watch->taken_samples = sample->node.next;
+	WRITE_ONCE(watch->taken_samples, sample->node.next);
 	ktau_sample_free(watch, sample);
 }
 

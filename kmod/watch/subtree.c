@@ -52,7 +52,7 @@ bool ktau_subtree_has(const struct ktau_subtree *s, struct task_struct *task)
 	bool has;
 
 	rcu_read_lock();
-	has = !(task->flags & PF_KTHREAD) && pid_alive(task) &&
+	has = !(ktau_task_flags(task) & PF_KTHREAD) && pid_alive(task) &&
 	      ktau_subtree_spans(s, task_dfl_cgroup(task)) && !ktau_subtree_is_watcher(s, task);
 	rcu_read_unlock();
 	return has;

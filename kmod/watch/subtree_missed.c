@@ -23,7 +23,7 @@ void ktau_subtree_miss(struct ktau_subtree *s, struct task_struct *task, int err
 	unsigned long flags, id = READ_ONCE(task->pid);
 	void *entry = ktau_missed_entry(task);
 
-	if (task->flags & PF_EXITING || fatal_signal_pending(task))
+	if (ktau_task_flags(task) & PF_EXITING || fatal_signal_pending(task))
 		return;
 	xa_lock_irqsave(&s->missed, flags);
 	if (__xa_store(&s->missed, id, entry, GFP_ATOMIC | __GFP_NOWARN) != entry)
