@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The entry point of every target. Its limits count CPU time, where those of libFuzzer count wall
- * time and so depend on what else the machine does.
+ * time and so depend on what else the machine does. It ends after $FUZZ_SECONDS, if that is set.
  */
 #include <fcntl.h>
 #include <setjmp.h>
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <ktau.h>
@@ -29,14 +30,9 @@ void __lsan_enable(void);
 
 _Noreturn void __real_exit(int status);
 
-static volatile sig_atomic_t time_is_up;
+static long max_seconds;
 static jmp_buf on_exit_call;
 static bool in_tool;
-
-static void on_cpu_limit(int number)
-{
-	time_is_up = true;
-}
 
 /* libFuzzer saves the input at SIGABRT. GLib ends with SIGTRAP where a function is misused. */
 static void on_failure(int number)
@@ -50,7 +46,7 @@ static void set_up(void)
 
 	g_assert(directory && !chdir(directory));
 	cleanup_register(directory);
-	signal(SIGXCPU, on_cpu_limit);
+	max_seconds = atol(getenv("FUZZ_SECONDS") ?: "0");
 	signal(SIGPROF, on_failure);
 	signal(SIGTRAP, on_failure);
 	g_set_prgname("ktau");
@@ -79,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	fuzz_one(copy, size);
 	setitimer(ITIMER_PROF, &(struct itimerval){}, NULL);
 	g_free(copy);
-	if (time_is_up)
+	if (max_seconds && clock() / CLOCKS_PER_SEC >= max_seconds)
 		stop();
 	return 0;
 }

@@ -42,6 +42,15 @@ int __wrap_munmap(void *start, size_t size)
 	return on_heap && g_hash_table_remove(on_heap, start) ? 0 : __real_munmap(start, size);
 }
 
+/*
+ * libdw asks for as much memory as a damaged file claims. The unwinder's server has a limit on its
+ * memory, and this stands in for it. KTAU's own large requests still abort, in g_malloc().
+ */
+const char *__asan_default_options(void)
+{
+	return "allocator_may_return_null=1:max_allocation_size_mb=32";
+}
+
 /* The input names its loader, which must not be run. This is a loader's list of libraries. */
 gboolean __wrap_g_spawn_sync(const char *directory, char **argv, char **env, GSpawnFlags flags,
 			     GSpawnChildSetupFunc setup, void *context, char **out, char **err,
