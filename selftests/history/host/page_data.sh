@@ -31,6 +31,11 @@ is "the states of each interval add up to its events in the JSON" \
 	"$(template intervals | awk -F '\t' 'NR > 1 { ns = 0; for (i = 1; i < NF; i++) ns += $i; printf "%.0f\n", ns }')" \
 	"$(ktau report --json minute | jq '.intervals[] | [.events[].excl_ns] | add')"
 
+"$models/generate" quota --threads 1 quota@10+2 >/dev/null
+run ktau report --html quota
+like "the heat map does not call throttled time preempted" "$out" "title='server\[[0-9]+\]: throttled'[^>]*>[1-9]"
+like "nor do the bars" "$out" "<div class='throttled' [^>]*title='throttled: [1-9]"
+
 run ktau report --html --since 10s --until 12s minute
 is "a stretch keeps its offsets in the run" "$(template edges | cut -f 2 | xargs)" "10s 11s 12s"
 

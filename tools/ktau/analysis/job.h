@@ -18,11 +18,8 @@ extern const char *const job_cause_names[JOB_CAUSES];
 /* The cause that an event belongs to. */
 unsigned int job_cause_of(const struct rd_cell *event);
 
-/* Split the exclusive times of @usage into causes, and add them to @ns. */
-void job_causes_add(const struct rd_usage *usage, uint64_t ns[JOB_CAUSES]);
-
-/* The causes of a thread's time, but for starting and ending MPI. Returns that time. */
-uint64_t job_causes_of(const struct rd_profile *profile, uint64_t ns[JOB_CAUSES]);
+/* Ranks are compared without such regions. */
+bool job_starts_or_ends_mpi(const struct rd_region *region);
 
 struct job_rank {
 	int32_t number;

@@ -42,7 +42,7 @@ unsigned int job_cause_of(const struct rd_cell *event)
 	return event->kind == RD_BUILTIN ? causes_of_builtins[event->id] : REC_NOISE_CALLS;
 }
 
-void job_causes_add(const struct rd_usage *usage, uint64_t ns[JOB_CAUSES])
+static void add_causes(const struct rd_usage *usage, uint64_t ns[JOB_CAUSES])
 {
 	const struct rd_row *row;
 
@@ -52,25 +52,21 @@ void job_causes_add(const struct rd_usage *usage, uint64_t ns[JOB_CAUSES])
 	}
 }
 
-static bool starts_or_ends_mpi(const struct rd_region *region)
+bool job_starts_or_ends_mpi(const struct rd_region *region)
 {
 	static const char *const names[] = { "MPI_Init", "MPI_Init_thread", "MPI_Finalize", NULL };
 
 	return !region->root && g_strv_contains(names, region->name);
 }
 
-uint64_t job_causes_of(const struct rd_profile *profile, uint64_t ns[JOB_CAUSES])
+/* The causes of a thread's time, but for starting and ending MPI. */
+static void causes_of(const struct rd_profile *profile, uint64_t ns[JOB_CAUSES])
 {
-	uint64_t total_ns = 0;
-
 	memset(ns, 0, JOB_CAUSES * sizeof(*ns));
 	for (uint32_t i = 0; i < profile->nr_regions; i++) {
-		if (starts_or_ends_mpi(&profile->regions[i]))
-			continue;
-		job_causes_add(&profile->regions[i].self, ns);
-		total_ns += profile->regions[i].excl_ns;
+		if (!job_starts_or_ends_mpi(&profile->regions[i]))
+			add_causes(&profile->regions[i].self, ns);
 	}
-	return total_ns;
 }
 
 /* Until spread_end(), the mean is a sum. */
@@ -128,7 +124,7 @@ static void add_region(struct job *job, GHashTable *sums, const struct job_rank 
 		finish_rank(region_sum);
 	region_sum->rank = rank;
 	region_sum->incl_ns += region->incl_ns;
-	job_causes_add(&region->usage, region_sum->causes_ns);
+	add_causes(&region->usage, region_sum->causes_ns);
 }
 
 static bool only_slept(const struct rd_profile *profile, const uint64_t *ns)
@@ -179,7 +175,7 @@ static void add_thread(struct job *job, GHashTable *sums, struct job_rank *rank,
 
 	for (uint32_t i = thread != rank->thread; i < profile->nr_regions; i++)
 		add_region(job, sums, rank, &profile->regions[i]);
-	job_causes_of(profile, ns);
+	causes_of(profile, ns);
 	if (thread != rank->thread)
 		classify_other_thread(job, rank, profile, ns);
 	for (int i = 0; thread == rank->thread && thread->watch && i < JOB_CAUSES; i++)

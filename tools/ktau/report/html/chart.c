@@ -53,8 +53,8 @@ static void put_legend(const struct report *r, const struct chart *chart)
 	     chart->with_idle ? "" : " Idle waits are left out; --all shows them.");
 	html(r, "<p class='legend'>");
 	for (unsigned int i = 0; i < count; i++)
-		html(r, "<span><i class='%s'></i>%s</span> ", chart_state_name(states[i]),
-		     chart_state_name(states[i]));
+		html(r, "<span><i class='%s'></i>%s</span> ", html_state_name(states[i]),
+		     html_state_name(states[i]));
 	html(r, "</p>\n");
 }
 
@@ -103,7 +103,7 @@ static void put_plain(const struct report *r, const struct chart *chart)
 		     time, row->total);
 		for (unsigned int i = 0; i < nr_states; i++)
 			html(r, "<div class='%s' title='%s: %f' style='width: %f%%'></div>",
-			     chart_state_name(states[i]), chart_state_name(states[i]), row->rates[states[i]],
+			     html_state_name(states[i]), html_state_name(states[i]), row->rates[states[i]],
 			     html_percent(row->rates[states[i]], peak));
 		html(r, "</div>\n");
 	}

@@ -27,7 +27,7 @@ static void put_intervals(const struct report *r, const struct chart *chart)
 
 	html(r, "<template id='intervals'>");
 	for (unsigned int i = 0; i < nr_states; i++)
-		html(r, "%s\t", chart_state_name(states[i]));
+		html(r, "%s\t", html_state_name(states[i]));
 	html(r, "culprits\n");
 	for (unsigned int at = 0; at < chart->count; at++) {
 		for (unsigned int i = 0; i < nr_states; i++)

@@ -79,7 +79,7 @@ static const char *state_of(const struct tree_node *node)
 									    node->cell;
 
 		if (event && event->kind != RD_FUNCTION)
-			return job_cause_names[job_cause_of(event)];
+			return html_state_name(html_state_of(event));
 	}
 	return job_cause_names[REC_NOISE_CALLS];
 }

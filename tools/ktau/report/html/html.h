@@ -18,13 +18,26 @@ static inline double html_percent(double part, double whole)
 	return whole > 0 ? MIN(100 * part / whole, 100) : 0;
 }
 
-/* The causes in the order in which they are drawn. Each has a CSS class of its name. */
-extern const unsigned int html_causes[JOB_CAUSES];
+/* states.c. The states are the causes of analysis/job.h, and these parts of preempted and of blocked. */
+enum {
+	STATE_THROTTLED = JOB_CAUSES,
+	STATE_IDLE,
+	NR_STATES,
+};
+
+/* The states in the order in which they are drawn. The first STATE_IDLE of them are those of events. */
+extern const unsigned int html_states[NR_STATES];
+
+/* It is also a CSS class. */
+const char *html_state_name(unsigned int state);
+unsigned int html_state_of(const struct rd_cell *event);
+/* Split the exclusive times of the events of @usage into states, and add them to @ns. */
+void html_states_add(const struct rd_usage *usage, uint64_t ns[NR_STATES]);
 
 /* Longer names of functions are shortened. */
 #define HTML_NAME_COLUMNS	200
 
-/* The colours of the causes, and then those of @more classes up to a NULL, if that is given. */
+/* The colours of the events' states, and then those of @more classes up to a NULL, if that is given. */
 void html_legend(const struct report *r, const char *const *more);
 /* Says so if @count is more than @shown. */
 void html_more(const struct report *r, unsigned int count, unsigned int shown, const char *what);

@@ -6,11 +6,6 @@
 #include "html.h"
 #include "util/text.h"
 
-const unsigned int html_causes[JOB_CAUSES] = {
-	JOB_USER, REC_NOISE_CALLS, REC_NOISE_FAULT, REC_NOISE_IRQ, REC_NOISE_SOFTIRQ,
-	REC_NOISE_PREEMPTED, REC_NOISE_RUNNABLE, REC_NOISE_BLOCKED,
-};
-
 static void put_text(FILE *out, const char *bytes)
 {
 	g_autofree char *safe = text_safe(bytes ?: "");
@@ -49,9 +44,9 @@ void html(const struct report *r, const char *format, ...)
 void html_legend(const struct report *r, const char *const *more)
 {
 	html(r, "<p class='legend'>");
-	for (int i = 0; i < JOB_CAUSES; i++)
-		html(r, "<span><i class='%s'></i>%s</span> ", job_cause_names[html_causes[i]],
-		     job_cause_names[html_causes[i]]);
+	for (int i = 0; i < STATE_IDLE; i++)
+		html(r, "<span><i class='%s'></i>%s</span> ", html_state_name(html_states[i]),
+		     html_state_name(html_states[i]));
 	for (; more && *more; more++)
 		html(r, "<span><i class='%s'></i>%s</span> ", *more, *more);
 	html(r, "</p>\n");

@@ -54,8 +54,8 @@ void html_stragglers(const struct report *r, const struct job *job)
 /* A row stands for one or more threads. For each cause it has the worst thread and its time. */
 struct heat_row {
 	const struct rd_thread *first, *last;
-	const struct rd_thread *most[JOB_CAUSES];	/* NULL without kernel data */
-	uint64_t ns[JOB_CAUSES];
+	const struct rd_thread *most[NR_STATES];	/* NULL without kernel data */
+	uint64_t ns[NR_STATES];
 };
 
 struct heat_map {
@@ -69,9 +69,22 @@ struct heat_map {
 /* One thread or rank. */
 struct heat_line {
 	const struct rd_thread *thread;
-	uint64_t ns[JOB_CAUSES];
+	uint64_t ns[NR_STATES];
 	uint64_t total_ns;
 };
+
+static void heat_line_add(struct heat_line *line, const struct rd_profile *profile, uint64_t idle_ns)
+{
+	uint64_t *blocked_ns = &line->ns[REC_NOISE_BLOCKED], before_ns = *blocked_ns;
+
+	for (uint32_t i = 0; i < profile->nr_regions; i++) {
+		if (job_starts_or_ends_mpi(&profile->regions[i]))
+			continue;
+		html_states_add(&profile->regions[i].self, line->ns);
+		line->total_ns += profile->regions[i].excl_ns;
+	}
+	*blocked_ns -= MIN(idle_ns, *blocked_ns - before_ns);
+}
 
 /* An entry that only continues another after a renewal joins its line. */
 static GArray *heat_lines(const struct report *r, const struct job *job)
@@ -84,19 +97,14 @@ static GArray *heat_lines(const struct report *r, const struct job *job)
 						       r->threads->pdata[i];
 		size_t place = thread->continues ? GPOINTER_TO_SIZE(g_hash_table_lookup(places, thread->origin)) : 0;
 		struct rd_profile *profile = rd_profile_load_totals(r->rec, thread);
-		uint64_t ns[JOB_CAUSES];
 		struct heat_line *line;
 
 		if (!place)
 			place = g_array_append_vals(lines, &(struct heat_line){ .thread = thread }, 1)->len;
 		g_hash_table_insert(places, (void *)thread->origin, GSIZE_TO_POINTER(place));
 		line = &g_array_index(lines, struct heat_line, place - 1);
-		line->total_ns += job_causes_of(profile, ns);
 		/* A rank that waits for the others is not idle. */
-		if (!job && !r->all)
-			ns[REC_NOISE_BLOCKED] = rd_minus(ns[REC_NOISE_BLOCKED], profile->idle_ns);
-		for (int cause = 0; cause < JOB_CAUSES; cause++)
-			line->ns[cause] += ns[cause];
+		heat_line_add(line, profile, job || r->all ? 0 : profile->idle_ns);
 		rd_profile_free(profile);
 	}
 	return lines;
@@ -110,7 +118,7 @@ static void heat_add(struct heat_map *map, struct heat_row *row, const struct he
 	map->longest_ns = MAX(map->longest_ns, line->total_ns);
 	row->first = row->first ?: thread;
 	row->last = thread;
-	for (int i = 0; thread->watch && i < JOB_CAUSES; i++) {
+	for (int i = 0; thread->watch && i < STATE_IDLE; i++) {
 		map->most_ns[i == JOB_USER] = MAX(map->most_ns[i == JOB_USER], ns[i]);
 		if (!row->most[i] || ns[i] > row->ns[i]) {
 			row->most[i] = thread;
@@ -145,21 +153,21 @@ static void heat_cell(const struct report *r, const struct heat_map *map,
 		return;
 	}
 	html(r, "<td class='number' title='%s: %s' style='background: rgba(%s, %f)'>%s", who,
-	     job_cause_names[cause], cause == JOB_USER ? "74, 144, 200" : "232, 96, 44",
+	     html_state_name(cause), cause == JOB_USER ? "74, 144, 200" : "232, 96, 44",
 	     0.75 * heat, text_duration(row->ns[cause]).s);
 }
 
 static void heat_table(const struct report *r, const struct heat_map *map)
 {
 	html(r, "<table><tr><th>");
-	for (int i = 0; i < JOB_CAUSES; i++)
-		html(r, "<th class='number'>%s", job_cause_names[html_causes[i]]);
+	for (int i = 0; i < STATE_IDLE; i++)
+		html(r, "<th class='number'>%s", html_state_name(html_states[i]));
 	for (const struct heat_row *row = map->rows; row < map->rows + map->nr_rows; row++) {
 		g_autofree char *label = heat_label(r, map, row->first, row->last);
 
 		html(r, "\n<tr><td class='name' title='%s'>%s", label, label);
-		for (int i = 0; i < JOB_CAUSES; i++)
-			heat_cell(r, map, row, html_causes[i]);
+		for (int i = 0; i < STATE_IDLE; i++)
+			heat_cell(r, map, row, html_states[i]);
 	}
 	html(r, "\n</table>");
 }

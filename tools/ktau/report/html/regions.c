@@ -53,21 +53,21 @@ static void region_row(const struct report *r, const struct summary_region *regi
 	const struct rd_region *sum = &region->sum;
 	struct summary_shares shares = summary_less_idle(summary_shares(&sum->self),
 							 region->idle_self_ns);
-	uint64_t ns[JOB_CAUSES] = {}, self_ns = shown_ns(r, region);
+	uint64_t ns[NR_STATES] = {}, self_ns = shown_ns(r, region);
 	const struct rd_row *row;
 
-	job_causes_add(&sum->self, ns);
+	html_states_add(&sum->self, ns);
 	rd_usage_for_each(row, &sum->self) {
 		if (rd_is_spinning(row->cell))
-			ns[job_cause_of(row->cell->event)] -= row->excl_ns;
+			ns[html_state_of(row->cell->event)] -= row->excl_ns;
 	}
 	ns[REC_NOISE_BLOCKED] = shares.blocked_ns;
 	html(r, "<tr><td class='name' title='%s'>%s<td class='number'>%s<td class='number'>%s",
 	     sum->name, sum->name, text_count(sum->calls).s, text_duration(self_ns).s);
 	html(r, "<td class='track'><div class='bar' style='width: %f%%'>",
 	     html_percent(self_ns, longest_ns));
-	for (int i = 0; i < JOB_CAUSES; i++)
-		segment(r, job_cause_names[html_causes[i]], ns[html_causes[i]], self_ns);
+	for (int i = 0; i < STATE_IDLE; i++)
+		segment(r, html_state_name(html_states[i]), ns[html_states[i]], self_ns);
 	segment(r, "spinning", shares.spinning_ns, self_ns);
 	segment(r, "idle", r->all ? region->idle_self_ns : 0, self_ns);
 	segment(r, "absent", region->absent_self_ns, self_ns);

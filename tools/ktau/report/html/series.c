@@ -30,10 +30,8 @@ static void add_row(const struct loader *l, unsigned int at, const struct rd_row
 		   (l->with_wakers || !rd_is_builtin(cell->event, KTAU_EV_BLOCKED))) {
 		sums->culprits_ns += row->excl_ns;
 		rd_usage_add_row(&l->usages[at], row);
-	} else if (rd_is_builtin(cell, RD_EXTRA(THROTTLED))) {
-		sums->state_ns[STATE_THROTTLED] += row->excl_ns;
 	} else if ((RD_KIND(cell->kind) & RD_EVENTS) && !rd_is_builtin(cell, KTAU_EV_BLOCKED)) {
-		sums->state_ns[job_cause_of(cell)] += row->excl_ns;
+		sums->state_ns[html_state_of(cell)] += row->excl_ns;
 	}
 }
 
@@ -243,24 +241,15 @@ void chart_clear(struct chart *chart)
 
 unsigned int chart_states(const struct chart *chart, unsigned int states[NR_STATES])
 {
-	static const unsigned int order[NR_STATES] = {
-		JOB_USER, REC_NOISE_CALLS, REC_NOISE_FAULT, REC_NOISE_IRQ, REC_NOISE_SOFTIRQ,
-		REC_NOISE_PREEMPTED, STATE_THROTTLED, REC_NOISE_RUNNABLE, REC_NOISE_BLOCKED, STATE_IDLE,
-	};
 	unsigned int count = 0;
 
 	for (unsigned int i = 0; i < NR_STATES; i++) {
 		unsigned int at = 0;
 
-		while (at < chart->count && !chart->sums[at].state_ns[order[i]])
+		while (at < chart->count && !chart->sums[at].state_ns[html_states[i]])
 			at++;
 		if (at < chart->count)
-			states[count++] = order[i];
+			states[count++] = html_states[i];
 	}
 	return count;
-}
-
-const char *chart_state_name(unsigned int state)
-{
-	return state < JOB_CAUSES ? job_cause_names[state] : state == STATE_IDLE ? "idle" : "throttled";
 }

@@ -6,13 +6,6 @@
 #include "html.h"
 #include "reader/intervals.h"
 
-/* The causes of analysis/job.h, and then what the chart takes out of preempted and of blocked. */
-enum {
-	STATE_THROTTLED = JOB_CAUSES,
-	STATE_IDLE,
-	NR_STATES,
-};
-
 struct interval_sums {
 	uint64_t state_ns[NR_STATES];
 	uint64_t culprits_ns;
@@ -64,8 +57,6 @@ void chart_clear(struct chart *chart);
 
 /* List the states that have any time, from the bottom of the chart up. Returns how many. */
 unsigned int chart_states(const struct chart *chart, unsigned int states[NR_STATES]);
-/* It is also a CSS class. */
-const char *chart_state_name(unsigned int state);
 
 /* The lines that history.js reads. */
 void chart_put_data(const struct report *r, const struct chart *chart);
