@@ -407,11 +407,12 @@ static __always_inline void ktau_account_wake_reader(struct ktau_account *a)
 		ktau_ring_wake(a);
 }
 
+/* The result is below KTAU_NR_BUCKETS. The mask spares the fast path a call of UBSAN. */
 static __always_inline unsigned long ktau_histogram_bucket(u64 ns)
 {
 	unsigned long octave = __fls(ns | 4) - 2;
 
-	return 4 * octave + ((ns | 4) >> octave) - 4;
+	return 4 * octave + ((ns | 4) >> (octave & 63)) - 4;
 }
 
 /*
@@ -426,7 +427,7 @@ static __always_inline bool ktau_histogram_add(struct ktau_account *a, u32 cell,
 
 	if (unlikely(!h))
 		return false;
-	count = &h->counts[ktau_histogram_bucket(ns)];
+	count = h->counts + ktau_histogram_bucket(ns);
 	if (unlikely(*count == U32_MAX))
 		return false;
 	++*count;

@@ -122,7 +122,7 @@ static void ktau_write_culprits(struct ktau_writer *out, const struct ktau_accou
 	}
 }
 
-static void ktau_write_cgroups(struct ktau_writer *out, const struct ktau_view *view)
+static noinline_for_stack void ktau_write_cgroups(struct ktau_writer *out, const struct ktau_view *view)
 {
 	const struct ktau_account *a = view->account;
 	u32 i;
@@ -143,7 +143,7 @@ static void ktau_write_cgroups(struct ktau_writer *out, const struct ktau_view *
 	}
 }
 
-static void ktau_write_slow(struct ktau_writer *out, const struct ktau_slowest *slowest)
+static noinline_for_stack void ktau_write_slow(struct ktau_writer *out, const struct ktau_slowest *slowest)
 {
 	u32 i, first = 0;
 

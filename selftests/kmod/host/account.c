@@ -554,6 +554,7 @@ TEST(a_full_histogram_is_halved)
 	struct ktau_account *a;
 	u32 *counts;
 
+	ASSERT_EQ(KTAU_NR_BUCKETS - 1, ktau_histogram_bucket(U64_MAX));
 	ASSERT_EQ(0, ktau_account_lay_out(&h.plan, 0, 0));
 	a = start_account(&h, 0);
 	ktau_histogram_add_slowly(a, cell, 1000);
