@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What each architecture keeps in a task's saved registers, and how it turns interrupts off. */
+/* What each architecture keeps in a task's saved registers. */
 #ifndef KTAU_COMPAT_ARCH_H
 #define KTAU_COMPAT_ARCH_H
 
@@ -42,31 +42,7 @@ static inline struct ktau_thread_start ktau_thread_start_of(struct task_struct *
 	return (struct ktau_thread_start){ &frame->bx, &frame->r12 };
 }
 
-/*
- * Turn interrupts off, if they are on and that is cheap. Bare instructions clobber no register,
- * unlike the kernel's paravirtual ones. Nothing that lockdep sees may happen until they are on again.
- */
-static __always_inline bool ktau_irqs_try_disable(void)
-{
-	if (cpu_feature_enabled(X86_FEATURE_XENPV) || unlikely(!(native_save_fl() & X86_EFLAGS_IF)))
-		return false;
-	native_irq_disable();
-	return true;
-}
-
-#define ktau_irqs_enable() native_irq_enable()
-
 #else
-
-static __always_inline bool ktau_irqs_try_disable(void)
-{
-	if (raw_irqs_disabled())
-		return false;
-	raw_local_irq_disable();
-	return true;
-}
-
-#define ktau_irqs_enable() raw_local_irq_enable()
 
 static inline bool ktau_syscall_unfinished(const struct pt_regs *regs)
 {

@@ -19,6 +19,7 @@
 #endif
 
 #include "arch.h"
+#include "irqflags.h"
 #include "lib.h"
 #include "mm.h"
 #include "sched.h"

@@ -33,7 +33,7 @@ static inline void ktau_throttle_search(struct task_struct *task, int cpu, u64 f
 #endif
 
 /* queue.c: the events runnable, preempted and throttled. */
-void ktau_queue_enter(const struct ktau_task *t, struct ktau_account *a, u32 event, int cpu, u64 now);
+void ktau_queue_enter_slow(const struct ktau_task *t, struct ktau_account *a, int cpu, u64 now);
 void ktau_queue_blame(struct ktau_account *a, const struct ktau_who *who, u64 ns);
 void ktau_queue_catch_up(const struct ktau_task *t, struct ktau_account *a, int cpu, u64 now);
 void ktau_queue_leave(struct ktau_account *a, u64 now);
@@ -41,6 +41,22 @@ void ktau_queue_leave(struct ktau_account *a, u64 now);
 static __always_inline bool ktau_cpu_throttled_since(int cpu, u64 from)
 {
 	return unlikely(READ_ONCE(per_cpu(ktau_throttled_until, cpu)) > from);
+}
+
+static __always_inline bool ktau_this_cpu_throttled_since(u64 from)
+{
+	return unlikely(this_cpu_read(ktau_throttled_until) > from);
+}
+
+/* Begin to wait for @cpu. @event is runnable or preempted. */
+static __always_inline void ktau_queue_enter(const struct ktau_task *t, struct ktau_account *a,
+					     u32 event, int cpu, u64 now)
+{
+	a->queued.event = event;
+	if (ktau_cpu_throttled_since(cpu, now))
+		ktau_queue_enter_slow(t, a, cpu, now);
+	else
+		ktau_account_enter_wait(a, event, cpu, now);
 }
 
 /* sites.c: the kernel function in which a task sleeps. */

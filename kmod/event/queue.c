@@ -24,10 +24,11 @@ static __always_inline struct ktau_throttle ktau_throttle_find(struct task_struc
 	return first;
 }
 
-/* Begin to wait for @cpu. @event is runnable or preempted. */
-void ktau_queue_enter(const struct ktau_task *t, struct ktau_account *a, u32 event, int cpu, u64 now)
+/* The rest of ktau_queue_enter(), if some cgroup is throttled on @cpu. */
+void ktau_queue_enter_slow(const struct ktau_task *t, struct ktau_account *a, int cpu, u64 now)
 {
-	a->queued.event = event;
+	u32 event = a->queued.event;
+
 	if (ktau_throttle_find(t->task, cpu, now).start_ns <= now)
 		event = ktau_extra_cell(a, KTAU_EXTRA_THROTTLED);
 	ktau_account_enter_wait(a, event, cpu, now);

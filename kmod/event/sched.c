@@ -5,16 +5,6 @@
 #include "probe/engine.h"
 #include "task/upcalls.h"
 
-/* The usual case of ktau_queue_enter(), without a call. */
-static __always_inline void ktau_sched_queue(struct ktau_task *t, struct ktau_account *a, u32 event,
-					     int cpu, u64 now)
-{
-	if (ktau_cpu_throttled_since(cpu, now))
-		return ktau_queue_enter(t, a, event, cpu, now);
-	a->queued.event = event;
-	ktau_account_enter_wait(a, event, cpu, now);
-}
-
 /* The task gets this CPU. Mostly all of its wait lies within the turn that has just ended. */
 static __always_inline void ktau_sched_dequeue(struct ktau_task *t, struct ktau_account *a,
 					       struct ktau_turn last, u64 now)
@@ -23,7 +13,7 @@ static __always_inline void ktau_sched_dequeue(struct ktau_task *t, struct ktau_
 	u32 event = a->top->cell;
 
 	if (unlikely(from < last.start_ns || from >= now || event != a->queued.event ||
-		     a->queued.culprits.count || raw_cpu_read(ktau_throttled_until) > from)) {
+		     a->queued.culprits.count || ktau_this_cpu_throttled_since(from))) {
 		ktau_queue_catch_up(t, a, t->cpu, now);
 		ktau_queue_leave(a, now);
 		return;
@@ -56,7 +46,7 @@ static void ktau_sched_wake(struct ktau_task *t, struct ktau_account *a, int cpu
 	ktau_account_leave_wait(a, waker, woken);
 	if (a->waits && a->waits->open.key.flags & KTAU_WAIT_IDLE)
 		ktau_stall_begin(a, woken);
-	ktau_sched_queue(t, a, KTAU_EV_RUNNABLE, cpu, woken);
+	ktau_queue_enter(t, a, KTAU_EV_RUNNABLE, cpu, woken);
 }
 
 static void ktau_sched_out(struct ktau_task *t, bool preempt, unsigned long *slot, u64 now)
@@ -77,7 +67,7 @@ static void ktau_sched_out(struct ktau_task *t, bool preempt, unsigned long *slo
 			if (state)
 				ktau_sched_block(t, a, slot, t->cpu, now);
 			else
-				ktau_sched_queue(t, a, KTAU_EV_PREEMPTED, t->cpu, now);
+				ktau_queue_enter(t, a, KTAU_EV_PREEMPTED, t->cpu, now);
 		}
 	}
 	t->running = false;

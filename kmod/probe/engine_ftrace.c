@@ -55,21 +55,6 @@ static __no_sanitize_address void ktau_ftrace_hook_event(struct ktau_return *r)
 	r->slot |= KTAU_SLOT_EVENT;
 }
 
-/* Bare instructions clobber no register, unlike the kernel's paravirtual ones. */
-static __always_inline unsigned long ktau_irqs_save(void)
-{
-	unsigned long flags = native_save_fl();
-
-	native_irq_disable();
-	return flags;
-}
-
-static __always_inline void ktau_irqs_restore(unsigned long flags)
-{
-	if (flags & X86_EFLAGS_IF)
-		native_irq_enable();
-}
-
 /* From here on, a function that is given @flags is a tail call, and restores them. */
 
 static noinline void ktau_ftrace_enter(unsigned long ip, struct ktau_task *t, unsigned long flags,
