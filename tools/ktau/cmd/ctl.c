@@ -12,7 +12,6 @@
 
 #include "commands.h"
 #include "daemon/ktaud.h"
-#include "live/processes.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "util/util.h"

@@ -11,7 +11,6 @@
 #include "kernel/device.h"
 #include "live/live.h"
 #include "live/netlink.h"
-#include "live/processes.h"
 #include "util/util.h"
 
 struct request {

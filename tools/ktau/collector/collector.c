@@ -11,6 +11,7 @@
 #include "collector/msg_server.h"
 #include "kernel/device.h"
 #include "unwind/unwinder.h"
+#include "util/util.h"
 
 /* Each wake-up may disturb the program, and rings that fill up ask for a round anyway. */
 #define ROUND_US		G_USEC_PER_SEC
@@ -18,17 +19,6 @@
 #define CHECKPOINT_US_A_BYTE	4
 /* About the least that a checkpoint writes for a thread. */
 #define MIN_THREAD_BYTES	512
-
-static pid_t parent_of(pid_t pid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-	g_autofree char *status = NULL;
-	const char *line = NULL;
-
-	if (g_file_get_contents(path, &status, NULL, NULL))
-		line = strstr(status, "\nPPid:");
-	return line ? atoi(line + strlen("\nPPid:")) : 0;
-}
 
 static bool has_key(const struct collector *collector, const struct client_message *message)
 {
@@ -48,7 +38,7 @@ static bool is_ours(const struct collector *collector, const struct client_messa
 	if (message->sender.uid == geteuid() || has_key(collector, message))
 		return pid > 0;
 	for (int depth = 0; pid > 0 && pid != collector->leader && depth < 1000; depth++)
-		pid = parent_of(pid);
+		pid = process_parent(pid);
 	return pid > 0 && pid == collector->leader;
 }
 

@@ -213,6 +213,7 @@ static void end_sleep(struct history *h, struct thread *t, const struct ktau_thr
 	ns = rd_rows_count_in(rates, gains, ns);
 	add_rate(rates, final_waker(c, gains, wait, ns), false, true);
 	rd_rows_sort(rates);
+	/* The waker's own row may have gained still less. */
 	ns = rd_rows_count_in(rates, gains, ns);
 	if (!ns)
 		return;

@@ -6,10 +6,7 @@
  * because the children that it starts after its own round are passed over.
  */
 #include <errno.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -30,38 +27,6 @@ struct walk {
 	struct attached *attached;
 };
 
-static char *read_status(uint32_t pid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
-	char *text;
-
-	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
-/* The number after @key, or 0. The kernel escapes a newline in the name, so no key can be faked. */
-static uint32_t status_number(uint32_t pid, const char *key)
-{
-	g_autofree char *status = read_status(pid);
-	const char *line = status ? strstr(status, key) : NULL;
-
-	return line ? strtoul(line + strlen(key), NULL, 10) : 0;
-}
-
-static uint32_t parent_of(uint32_t pid)
-{
-	return status_number(pid, "\nPPid:");
-}
-
-/* A main thread that has ended before the others is a zombie too. */
-bool process_has_ended(uint32_t pid)
-{
-	g_autofree char *status = read_status(pid);
-
-	if (status)
-		return strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n");
-	return kill(pid, 0) && errno == ESRCH;
-}
-
 /* Returns a GArray of pids for each parent's pid. */
 static GHashTable *read_children(void)
 {
@@ -70,7 +35,7 @@ static GHashTable *read_children(void)
 	const char *name;
 
 	while (proc && (name = g_dir_read_name(proc))) {
-		uint32_t pid = strtoul(name, NULL, 10), parent = pid ? parent_of(pid) : 0;
+		uint32_t pid = strtoul(name, NULL, 10), parent = pid ? process_parent(pid) : 0;
 		GArray *children = g_hash_table_lookup(families, AS_KEY(parent));
 
 		if (!parent)
@@ -94,7 +59,7 @@ static void attach_descendant(struct walk *walk, uint32_t pid)
 	walk->attached->descendants += !err;
 	if (!err || err == -ESRCH)
 		return;
-	walk->attached->lost_threads += status_number(pid, "\nThreads:") ?: 1;
+	walk->attached->lost_threads += process_status_number(pid, "\nThreads:") ?: 1;
 	if (walk->attached->refused++ < REFUSALS_SHOWN)
 		tool_note("a descendant is left out: %s", ktau_last_error());
 }
@@ -130,10 +95,10 @@ static void attach_descendants(int fd, const GArray *named, struct attached *att
 
 	g_hash_table_add(seen, AS_KEY(getpid()));
 	for (uint32_t pid = getppid(); pid && g_hash_table_add(ancestors, AS_KEY(pid)); )
-		pid = parent_of(pid);
+		pid = process_parent(pid);
 	for (unsigned int i = 0; i < named->len; i++) {
 		/* A thread's id stands for its process. */
-		uint32_t pid = status_number(g_array_index(named, uint32_t, i), "\nTgid:");
+		uint32_t pid = process_status_number(g_array_index(named, uint32_t, i), "\nTgid:");
 
 		if (pid && g_hash_table_add(seen, AS_KEY(pid)))
 			g_array_append_val(pids, pid);

@@ -3,7 +3,6 @@
 #ifndef KTAU_PROCESSES_H
 #define KTAU_PROCESSES_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include <glib.h>
@@ -20,8 +19,5 @@ struct attached {
  * status: it is an error if none is left, or if one of @pids may not be measured.
  */
 int processes_attach(int fd, GArray *pids, struct attached *attached);
-
-/* Whether there is no such process, or only its exit status is left. */
-bool process_has_ended(uint32_t pid);
 
 #endif /* KTAU_PROCESSES_H */

@@ -49,6 +49,15 @@ void cleanup_register(const char *path);
 /* Unregister the last path. Unless @keep is true, @path names it, and it is removed whole. */
 void cleanup_unregister(const char *path, bool keep);
 
+/* process.c: what /proc/PID/status says. */
+
+/* The number after @key, which is like "\nTgid:"; or 0. */
+uint32_t process_status_number(uint32_t pid, const char *key);
+/* Returns 0 if there is none. */
+uint32_t process_parent(uint32_t pid);
+/* Whether there is no such process, or only its exit status is left. */
+bool process_has_ended(uint32_t pid);
+
 /* progress.c: a line on a terminal's standard error, once work has lasted half a second. */
 
 /* It reads the clock, so call it for each thread or for every few thousand records. */
