@@ -37,7 +37,10 @@ void fuzz_check_error(const char *subject);
  */
 int fuzz_call_tool(int (*function)(void *context), void *context);
 
-/* mock_files.c: a stand-in for /proc and /sys. It also keeps the library from making directories. */
+/*
+ * mock_files.c: a stand-in for /proc, /sys and the kernel's configuration. It also keeps the library
+ * from making directories.
+ */
 
 /*
  * In @input a form feed, a name and a newline start a file, which lasts until the next form feed.
@@ -50,6 +53,9 @@ char *mock_file(const char *path, size_t *size);
 
 /* Likewise a descriptor, or -1. */
 int mock_file_open(const char *path);
+
+/* wrapper_settings.c: have the wrappers of MPI and GASP read their variables. */
+void check_wrapper_settings(void);
 
 /*
  * symbol_values.c: look up every function of the file at @path, and abort if one is not found.

@@ -26,10 +26,13 @@ $(call fuzzer,lists): $(call objects,selftests/counters/catalog.c)
 $(call fuzzer,lists): private fuzz_mocks += syscall fopen
 $(call fuzzer,names): $(call objects,$(addprefix libktau/wrap/functions/,patterns plain_name suffixes))
 $(call fuzzer,reader): $(call objects,selftests/report/invariants.c selftests/report/read_commands.c)
-$(call fuzzer,settings): $(call objects,libktau/wrap/functions/patterns.c libktau/wrap/io/exec.c)
+$(call fuzzer,settings): $(call objects,libktau/wrap/functions/patterns.c libktau/wrap/io/exec.c \
+			   $(fuzz)/wrapper_settings.c) $(gasp_objects)
+$(call fuzzer,settings): private fuzz_mocks += fopen
+$(call objects,$(fuzz)/wrapper_settings.c): flags += -I$(mpi_dir)/abi
 $(call fuzzer,settings system): $(call objects,$(fuzz)/mock_files.c)
 $(call fuzzer,settings system): private fuzz_mocks += syscall g_file_get_contents
-$(call fuzzer,system): private fuzz_mocks += statfs g_file_test g_spawn_sync
+$(call fuzzer,system): private fuzz_mocks += statfs g_file_test g_spawn_sync g_spawn_command_line_sync klogctl
 
 ifeq ($(SANITIZE),fuzz)
 $(fuzzers): private LDLIBS += -fsanitize=fuzzer

@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The lines of the input are values of the tool's options: two times, a threshold, and a choice for
- * --by. The times are looked up in the recording that $FUZZ_HISTORY names.
+ * --by. The times are looked up in the recording that $FUZZ_HISTORY names. The words of the input are
+ * also a command line of ktau run or ktau attach.
  */
 #include <stdlib.h>
 #include <string.h>
+
+/* Its parsers of --sample are static. */
+#include "run/measure.c"	/* NOLINT(bugprone-suspicious-include) */
 
 #include "cmd/commands.h"
 #include "cmd/when.h"
 #include "fuzz.h"
 #include "live/inspect.h"
-#include "run/measure.h"
 
 enum { FIRST_TIME, SECOND_TIME, THRESHOLD, BY, VALUES };
 
@@ -72,6 +75,20 @@ static int parse_pids(void *text)
 	return 0;
 }
 
+/* Only an option that may lack its value is found to lack it. */
+static int find_missing_values(void *text)
+{
+	g_auto(GStrv) argv = g_strsplit(text, " ", 0);
+	const struct tool_syntax syntax = { .runs_program = strlen(text) % 2 };
+	int argc = g_strv_length(argv), trace = find_trace_without_value(argc, argv);
+	int sample = find_sample_without_value(&syntax, argc, argv);
+
+	g_assert(!trace || !strcmp(argv[trace], "--trace") || !strcmp(argv[trace], "-t"));
+	g_assert(!sample || !strcmp(argv[sample], "--sample"));
+	g_assert(parse_rate(text) <= KTAU_MAX_SAMPLE_HZ);
+	return 0;
+}
+
 void fuzz_one(const char *data, size_t size)
 {
 	g_auto(GStrv) lines = g_strsplit(data, "\n", VALUES);
@@ -94,4 +111,5 @@ void fuzz_one(const char *data, size_t size)
 		check_stretch(size % 2);
 	fuzz_call_tool(parse_lengths, (void *)data);
 	fuzz_call_tool(parse_pids, (void *)data);
+	fuzz_call_tool(find_missing_values, (void *)data);
 }

@@ -159,6 +159,7 @@ void fuzz_one(const char *data, size_t size)
 	environ = lines;
 	check_settings();
 	check_patterns();
+	check_wrapper_settings();
 	check_filters(data, size);
 	if (getenv("KTAU_IO_NAMES"))
 		io_inherit();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The input is what a user types after --cgroup, and then the files of mock_files.c: those of /proc
- * and of cgroups, a perf map, and for each unit what systemctl shows.
+ * and of cgroups, a perf map, the kernel's configuration and log, and what systemctl and modinfo show.
  */
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -15,9 +15,10 @@
 
 #include "fuzz.h"
 #include "live/cgroups.h"
-#include "live/processes.h"
+#include "live/live.h"
 #include "tracer/ring.h"
 #include "unwind/perf_map.h"
+#include "util/util.h"
 
 #define ADDRESSES	16
 #define ADDRESS_STEP	0x100
@@ -50,6 +51,33 @@ gboolean __wrap_g_spawn_sync(const char *directory, char **argv, char **env, GSp
 	*err = g_strdup("no such unit");
 	*status = !*out;
 	return TRUE;
+}
+
+gboolean __wrap_g_spawn_command_line_sync(const char *command, char **out, char **err, int *status,
+					  GError **error)
+{
+	*out = mock_file(command, NULL);
+	if (status)
+		*status = 0;
+	return *out != NULL;
+}
+
+/* With no @buffer, the question is the log's size. */
+int __wrap_klogctl(int action, char *buffer, int room)
+{
+	size_t size = 0;
+	g_autofree char *log = mock_file("kmsg", &size);
+
+	if (log && buffer)
+		memcpy(buffer, log, MIN(size, (size_t)room));
+	return size;
+}
+
+static int check_kernel(void *unused)
+{
+	doctor_check_options();
+	doctor_check_module();
+	return 0;
 }
 
 static int find_cgroup(void *context)
@@ -120,7 +148,9 @@ void fuzz_one(const char *data, size_t size)
 	units_shown = 0;
 	if (*data != '\f')
 		fuzz_call_tool(find_cgroup, (void *)data);
+	fuzz_call_tool(check_kernel, NULL);
 	process_has_ended(getpid());
+	process_parent(getpid());
 	/* Less is never harder to spare. */
 	g_assert(!ktau_memory_can_spare(1 << 24) || ktau_memory_can_spare(1 << 20));
 	check_mappings();

@@ -54,7 +54,8 @@ int mock_file_open(const char *path)
 
 static bool is_mocked(const char *path)
 {
-	return g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/");
+	return g_str_has_prefix(path, "/proc/") || g_str_has_prefix(path, "/sys/") ||
+	       g_str_has_suffix(path, "/.config") || g_str_has_prefix(path, "/boot/");
 }
 
 gboolean __wrap_g_file_get_contents(const char *path, char **text, size_t *size, GError **error)
