@@ -150,11 +150,24 @@ static struct ktau_symbol *ktau_symbol_known(const struct ktau_symbol *found)
 	return NULL;
 }
 
-/* These return after the tracepoint that they serve has changed who is measured. */
 static bool ktau_symbol_is_unsafe(const struct ktau_symbol *s)
 {
-	return str_has_prefix(s->name, "__traceiter_") || str_has_prefix(s->name, "__probestub_") ||
-	       !strcmp(s->module, KBUILD_MODNAME);
+	static const char *const prefixes[] = {
+		/* These return after the tracepoint that they serve has changed who is measured. */
+		"__traceiter_", "__probestub_",
+		/*
+		 * With lockdep, the return of every kretprobe calls these while no kprobe counts as
+		 * running. A kretprobe on one of them would recurse until the stack overflows.
+		 */
+		"rcu_read_lock_any_held", "rcu_read_lock_held_common",
+		"rcu_lockdep_current_cpu_online", "rcu_rdp_cpu_online", "rcu_rnp_online_cpus",
+	};
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (str_has_prefix(s->name, prefixes[i]))
+			return true;
+	return !strcmp(s->module, KBUILD_MODNAME);
 }
 
 static struct ktau_batch *ktau_batch_alloc(size_t room)
