@@ -152,7 +152,9 @@ static void keep(struct ktau_arena *arena, struct rec_builder *b, const struct r
 	if (!head)
 		return;
 	memcpy(head, b->head, b->head_bytes);
-	ktau_sys(madvise, b->body.data, b->body.room, MADV_DONTFORK);
+	/* A program's child gets arenas of its own, but a collector's child may go on with these. */
+	if (!arena->foreign)
+		ktau_sys(madvise, b->body.data, b->body.room, MADV_DONTFORK);
 	arena->profile = b->body;
 	arena->profile_writer = writer->id;
 	b->body = (struct rec_buffer){};

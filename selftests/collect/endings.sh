@@ -44,6 +44,14 @@ test_daemon()
 	check "the daemon is recorded to its end" \
 		wait_for has_recorded daemon '.complete and calls("work") == 7 and .nr_processes == 2'
 
+	# The collector remembers a large profile from before it went into the background.
+	rm up go
+	record large_daemon subject daemon 0 regions 200 flush 0 touch up await go \
+		flush 0 sleep 300 regions 200
+	touch go
+	check "so is one with many regions" \
+		wait_for has_recorded large_daemon '.complete and calls("region 0") == 2 and calls("region 199") == 2'
+
 	rm up go
 	record stopped_daemon subject daemon 0 calls 2 touch up await go
 	wait_for test -s up

@@ -12,6 +12,7 @@
  *	daemon 0	go on in a child, by daemon(), without the standard streams
  *	enter 0		leave the region "open" open
  *	names N		N new regions with long names, each made just before a thread ends
+ *	regions N	a call of each of N other regions
  *	flush 0		ktau_flush()
  *	signals 0	print how many SIGRTMIN come before a SIGRTMAX; both must be blocked
  *	touch FILE	create it, with this process's id in it
@@ -132,6 +133,17 @@ static void names(long count)
 	}
 }
 
+static void regions(long count)
+{
+	char name[32];
+
+	while (count--) {
+		snprintf(name, sizeof(name), "region %ld", count);
+		ktau_enter(ktau_region(name));
+		ktau_leave(ktau_region(name));
+	}
+}
+
 static void flush(long unused)
 {
 	ktau_flush();
@@ -166,7 +178,7 @@ static const struct {
 } steps[] = {
 	{ "writes", writes }, { "calls", calls }, { "slow", slow }, { "sleep", nap },
 	{ "threads", threads }, { "churn", churn }, { "fork", child }, { "enter", enter },
-	{ "names", names }, { "flush", flush }, { "signals", count_signals },
+	{ "names", names }, { "regions", regions }, { "flush", flush }, { "signals", count_signals },
 	{ "raise", signal_self }, { "_exit", leave_at_once }, { "daemon", daemonize },
 };
 
