@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <ktau.h>
+
 #include "arena/layout.h"
 #include "base/clock.h"
 
@@ -96,6 +98,9 @@ struct arena_walk ktau_arena_walk(const struct ktau_arena *arena, enum object_ty
 	};
 }
 
+/* An arena's file is sparse, so a stray store could otherwise claim gigabytes of its zeros. */
+#define MAX_WRITTEN_OBJECT	(sizeof(struct obj_blob) + KTAU_BLOB_MAX)
+
 void *ktau_arena_next(struct arena_walk *walk)
 {
 	while (walk->left && walk->segment < load_acquire(&walk->arena->nr_segments)) {
@@ -114,7 +119,8 @@ void *ktau_arena_next(struct arena_walk *walk)
 		walk->offset += walk->size;
 		walk->position += walk->size;
 		walk->left -= walk->size;
-		if (load_acquire(&object->type) == walk->type && walk->size >= walk->min_size)
+		if (load_acquire(&object->type) == walk->type && walk->size >= walk->min_size &&
+		    walk->size <= MAX_WRITTEN_OBJECT)
 			return object;
 	}
 	return NULL;

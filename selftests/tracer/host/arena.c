@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <ktau.h>
+
 #include "kselftest_harness.h"
 #include "settings/settings.h"
 #include "tracer/memory.h"
@@ -118,9 +120,24 @@ TEST_F(arena, rubbish_is_written_within_bounds)
 		self->view.blobs_end = 0;
 		ASSERT_EQ(0, ktau_arena_drain(&self->view, &self->writer, NULL, NULL));
 		ASSERT_EQ(0, ktau_arena_write(&self->view, &self->writer));
-		ASSERT_LT(self->writer.size - before, 4 * self->owner.mapped_bytes);
+		/* The last object may reach past the memory that was scribbled on. */
+		ASSERT_LT(self->writer.size - before, 4 * self->owner.mapped_bytes +
+			  (self->owner.head->used > self->owner.segments[0].bytes ? KTAU_BLOB_MAX : 0));
 		self->writer.size = before;
 	}
+}
+
+TEST_F(arena, an_object_larger_than_any_real_one_is_passed_over)
+{
+	struct obj_blob *blob = ktau_arena_alloc(&self->owner, sizeof(*blob));
+
+	blob->bytes = 2 * KTAU_BLOB_MAX;
+	blob->object.size += blob->bytes;
+	self->owner.head->used += blob->bytes;
+	ktau_object_publish(&blob->object, OBJ_BLOB);
+	self->view.identity.process = self->view.identity.id;
+	ASSERT_EQ(0, ktau_arena_write(&self->view, &self->writer));
+	EXPECT_LT(self->writer.size, 4096U);
 }
 
 TEST_HARNESS_MAIN
