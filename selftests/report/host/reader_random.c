@@ -105,6 +105,31 @@ TEST_F(recording, any_damage_is_refused_or_adds_up)
 	EXPECT_GT(printed, 250);
 }
 
+/* The reader changes rows in place, so such a table would change the counts or offsets of another. */
+TEST(a_table_on_another_or_on_its_head_is_damage)
+{
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	size_t size = load_scene("history", bytes);
+	struct ktau_thread *last = NULL;
+
+	for (size_t at = sizeof(struct rec_header); at < size; ) {
+		struct rec_chunk *chunk = (void *)(bytes->data + at);
+
+		last = chunk->type == REC_KERNEL_THREAD ? (void *)chunk : last;
+		at += chunk->size;
+	}
+	REQUIRE(last);
+	set_recording(bytes->data, size);
+	ASSERT_EQ(COMPLETE, read_recording());
+	for (int on_head = 0; on_head < 2; on_head++) {
+		last->arguments = (struct ktau_array){
+			.offset = on_head ? 8 : last->events.offset + 8, .count = 1, .stride = 1,
+		};
+		set_recording(bytes->data, size);
+		EXPECT_EQ(INCOMPLETE, read_recording());
+	}
+}
+
 /* The sanitizer needs all the address space, so there only single requests are limited. */
 const char *__asan_default_options(void)
 {

@@ -209,6 +209,30 @@ static bool check_latencies(const struct ktau_thread *c)
 	return ok;
 }
 
+/* The reader changes a snapshot's rows in place, which must change nothing else. */
+static bool tables_are_apart(const struct ktau_thread *c)
+{
+	const struct ktau_array *tables[] = {
+		&c->events, &c->paths, &c->culprits, &c->slow, &c->cgroups, &c->waits, &c->stalls,
+		&c->parts, &c->latencies, &c->buckets, &c->arguments, &c->strings,
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+		const struct ktau_array *a = tables[i];
+
+		if (a->count && a->offset < sizeof(*c))
+			return false;
+		for (size_t j = 0; a->count && j < G_N_ELEMENTS(tables); j++) {
+			const struct ktau_array *b = tables[j];
+
+			if (j != i && b->count && b->offset >= a->offset &&
+			    b->offset - a->offset < (uint64_t)a->count * a->stride)
+				return false;
+		}
+	}
+	return true;
+}
+
 bool rd_snapshot_fits(const struct ktau_thread *c)
 {
 	const struct ktau_event_row *row;
@@ -224,7 +248,7 @@ bool rd_snapshot_fits(const struct ktau_thread *c)
 	}
 	return c->start_ns <= c->end_ns && c->end_ns <= RD_MAX_NS && fits(c, arguments, char) &&
 	       strings_fit(c, &c->strings) && is_string(&c->strings, c->cgroup) && check_waits(c) &&
-	       check_parts(c) && check_latencies(c);
+	       check_parts(c) && check_latencies(c) && tables_are_apart(c);
 }
 
 static bool check_lost(const struct rec_lost *c)
