@@ -453,7 +453,7 @@ static const struct ktau_slow_row *slow_call(const char *event, uint64_t index)
 /* The test times each call too, and so knows which were longest on a busy machine. */
 TEST(the_longest_system_calls_are_kept)
 {
-	uint64_t asked_ns[40], took_ns[40], seed = 3;
+	uint64_t asked_ns[40], took_ns[40], seed = 3, shortest_ns = 0;
 	const struct ktau_slow_row *call;
 
 	watch = raw_watch_self(WATCH_RECORD, NULL);
@@ -466,14 +466,17 @@ TEST(the_longest_system_calls_are_kept)
 	thread = raw_finish(watch, 0)->thread;
 
 	ASSERT_EQ(KTAU_SLOW_CALLS, thread->slow.count);
+	/* On a busy machine another call may be slow too, and then takes the place of a longer sleep. */
+	for_each_row(call, thread, slow) {
+		if (call->excl_ns[KTAU_EV_BLOCKED] > call->incl_ns / 2)
+			shortest_ns = call->incl_ns;
+	}
 	for (size_t i = 0; i < COUNT_OF(asked_ns); i++) {
-		const struct ktau_slow_row *last = raw_row(thread, &thread->slow, KTAU_SLOW_CALLS - 1);
-
 		call = slow_call("sys_clock_nanosleep", i);
 		if (call)
 			EXPECT_BETWEEN(asked_ns[i], call->incl_ns, took_ns[i]);
 		else
-			EXPECT_BETWEEN(asked_ns[i], last->incl_ns, HANG_NS);
+			EXPECT_BETWEEN(asked_ns[i], shortest_ns, HANG_NS);
 	}
 }
 
