@@ -104,7 +104,7 @@ echo '20000000 40 JS:handler' >jail/tmp/perf-1.map
 run ktau attach -q -o jit -d 500ms $!
 read_recording jit
 recorded "a perf map is found by the pid and in the root that its process has" \
-	'any(waits; from("called_back") and from("JS:handler") and from("main"))'
+	'any(waits; from("called_back") and from("JS:handler") and from("run_generated") and from("_start"))'
 
 record daemon sh -c './cache nap 5; (./cache nap 4000; ./cache lock 5) >/dev/null 2>&1 &'
 check "a collector in the background goes on unwinding" \
