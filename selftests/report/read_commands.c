@@ -91,11 +91,15 @@ static void check_text(const char *text, size_t size, bool with_tabs)
 static void check_json(const char *text, size_t size)
 {
 	struct json_tokener *tokener = json_tokener_new();
+	g_autofree char *ascii = g_strndup(text, size);
 	struct json_object *object;
 
 	g_assert(g_utf8_validate_len(text, size, NULL));
+	/* The strict mode of json-c 0.18 takes each byte above 127 for a control character. */
+	for (size_t i = 0; i < size; i++)
+		ascii[i] = text[i] & 0x80 ? '?' : text[i];
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-	object = json_tokener_parse_ex(tokener, text, size);
+	object = json_tokener_parse_ex(tokener, ascii, size);
 	g_assert(json_object_get_int(json_object_object_get(object, "version")) == 1);
 	json_object_put(object);
 	json_tokener_free(tokener);

@@ -11,10 +11,14 @@
 compat=$KTAU_SOURCE/selftests/compat
 header=$KTAU_SOURCE/include/uapi/linux/ktau.h
 
+# The library stands in for functions of libc, whose structures differ between its versions.
+printf '%s\n' '[suppress_type]' 'type_kind = struct' 'name_regexp = ^(_IO_|posix_spawn)' >libc.suppressions
+
 # compatible DESCRIPTION
 compatible()
 {
-	abidiff --fail-no-debug-info --exported-interfaces-only "$1" "$KTAU_BUILD/lib/libktau.so.1"
+	abidiff --fail-no-debug-info --exported-interfaces-only --suppressions libc.suppressions \
+		"$1" "$KTAU_BUILD/lib/libktau.so.1"
 }
 
 # same_layout HEADER COMPILER...

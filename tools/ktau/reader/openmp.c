@@ -13,13 +13,13 @@
 
 static bool parse_figure(const char *name, struct rd_figure *figure)
 {
-	if (!g_str_has_prefix(name, OMP_QUANTITY_PREFIX))
+	if (strncmp(name, OMP_QUANTITY_PREFIX, strlen(OMP_QUANTITY_PREFIX)))
 		return false;
 	name += strlen(OMP_QUANTITY_PREFIX);
 	for (figure->figure = 0; figure->figure < OMP_NR_FIGURES; figure->figure++) {
 		const char *word = omp_figure_name(figure->figure);
 
-		if (g_str_has_prefix(name, word) && name[strlen(word)] == ' ') {
+		if (!strncmp(name, word, strlen(word)) && name[strlen(word)] == ' ') {
 			figure->number = strtoul(name + strlen(word), NULL, 10);
 			return true;
 		}

@@ -170,6 +170,7 @@ static void read_lines(struct perf_map *map, int fd)
 			break;
 		map->bytes += line == text ? got : line - text;
 	}
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not know g_autofree. */
 	read_tail(map, fd, map->tail);
 }
 
