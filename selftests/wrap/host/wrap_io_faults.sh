@@ -37,7 +37,8 @@ measure --io -- io_faults threads
 is "threads share descriptor numbers" "$status $(bytes t{0..3} child)" "0 0/500 0/500 0/500 0/500 0/10"
 
 measure --io -- io_faults jumps
-is "a jump or a cancellation ends the call" "$status $(paths)" \
+# The sanitizers of GCC 14 call fflush() themselves here.
+is "a jump or a cancellation ends the call" "$status $(paths | sed "${SANITIZE:+s/ fflush():[0-9]*//}")" \
 	"0 close():2 open():1 pipe():1 read():1 write():1 writev():1"
 is "and marks it" "$(lost forced_closes)" 2
 
