@@ -9,6 +9,9 @@
 
 #define MIB (1 << 20)
 
+/* A memory cgroup is charged in advance for 64 pages on each of the two CPUs. */
+#define CHARGE_SLACK (128L * getpagesize())
+
 static struct raw_watch *watch;
 
 FIXTURE(limits) {
@@ -156,25 +159,25 @@ TEST(memory_is_charged_to_the_callers_cgroup)
 	before = cgroup_bytes();
 	MUST(job_create(16 * MIB));
 	MUST(job_attach(0));
-	EXPECT_GE(cgroup_bytes() - before, 15 * MIB);
+	EXPECT_GE(cgroup_bytes() - before, 16 * MIB - MAX(MIB, CHARGE_SLACK));
 	cgroup_enter("", 0);
 	cgroup_remove("limits");
 }
 
-/* Only the watch is made in the cgroup. Charges are batched, hence the slack. */
+/* Only the watch is made in the cgroup. Each call leaves two slices. */
 TEST(what_a_dead_thread_leaves_is_charged_to_the_watchs_cgroup)
 {
 	struct actor *child = actor_fork();
 	long before;
 
 	enter_new_cgroup();
-	MUST(job_create(4 * MIB));
+	MUST(job_create(8 * CHARGE_SLACK));
 	cgroup_enter("", 0);
 	MUST(raw_attach(watch, KTAU_TARGET_THREAD, child->tid));
 	before = cgroup_bytes();
-	actor_do(child, job_getppid, MIB / sizeof(struct ktau_slice) * 3 / 4);
+	actor_do(child, job_getppid, 3 * CHARGE_SLACK / sizeof(struct ktau_slice) / 2);
 	actor_end(child);
-	WAIT_UNTIL(cgroup_bytes() - before >= MIB / 2);
+	WAIT_UNTIL(cgroup_bytes() - before >= CHARGE_SLACK);
 	cgroup_remove("limits");
 }
 

@@ -50,6 +50,15 @@ static uint64_t share_of(const struct ktau_thread *thread, const char *name)
 	return ns;
 }
 
+static uint64_t cpu_time_of(const struct actor *actor)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	REQUIRE(!clock_getcpuclockid(actor->tid, &clock) && !clock_gettime(clock, &used));
+	return used.tv_sec * SECOND + used.tv_nsec;
+}
+
 FIXTURE(quota) {
 	struct actor *bystander, *worker;
 };
@@ -90,7 +99,7 @@ TEST_F(quota, throttled_agrees_with_cpu_stat_and_blames_the_cgroup)
 {
 	const struct ktau_thread *thread, *earlier = NULL;
 	const struct ktau_cgroup_row *cgroup;
-	uint64_t known_ns, throttled_ns;
+	uint64_t known_ns, throttled_ns, bystander_ns = cpu_time_of(self->bystander);
 	bool seen_inside = false;
 
 	watch = raw_create_ring(WATCH_RECORD, NULL, 1 << 20);
@@ -108,6 +117,7 @@ TEST_F(quota, throttled_agrees_with_cpu_stat_and_blames_the_cgroup)
 	}
 	thread = raw_finish(watch, self->worker->tid)->thread;
 	known_ns = cgroup_get("limited", "cpu.stat", "throttled_usec") * US - known_ns;
+	bystander_ns = cpu_time_of(self->bystander) - bystander_ns;
 
 	throttled_ns = raw_named(watch, thread, "throttled").excl_ns;
 	EXPECT_BETWEEN(known_ns * 9 / 10, throttled_ns, known_ns * 11 / 10);
@@ -115,7 +125,8 @@ TEST_F(quota, throttled_agrees_with_cpu_stat_and_blames_the_cgroup)
 	ASSERT_EQ(1, thread->cgroups.count);
 	cgroup = raw_row(thread, &thread->cgroups, 0);
 	EXPECT_STREQ("/limited", cgroup->path);
-	EXPECT_LT(share_of(thread, "bystander"), throttled_ns / 10);
+	/* The bystander may keep the CPU until a tick. It is not blamed for the throttled time. */
+	EXPECT_LT(share_of(thread, "bystander") + known_ns * 9 / 10, bystander_ns);
 	EXPECT_NO_LOSS(thread);
 }
 
