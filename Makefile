@@ -198,7 +198,7 @@ $(O)/generated/%.o: $(O)/generated/%.c $(protos:=.h)
 
 $(O)/bin/ktau: $(call objects,$(tool_sources)) $(protos:=.o) $(internal_lib)
 	$(call step,LD)
-	$(Q)$(link) $^ $(package_libs) $(tool_libs)
+	$(Q)$(link) $^ $(package_libs) $(tool_libs) $(LDLIBS)
 
 $(O)/bin/ktau-dump $(O)/bin/ktaud: $(O)/bin/ktau
 	$(Q)ln -sf ktau $@

@@ -10,4 +10,4 @@ matrix:
 $(O)/glibc-%/bin/ktau: $(O)/glibc-%/obj/libktau/settings/preload_program.o \
 		       $(call objects,$(tool_sources)) $(protos:=.o) $(internal_lib)
 	$(call step,LD)
-	$(Q)$(link) $^ $(package_libs) $(tool_libs)
+	$(Q)$(link) $^ $(package_libs) $(tool_libs) $(LDLIBS)

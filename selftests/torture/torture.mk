@@ -11,6 +11,9 @@ $(storm): $(storm_objects) $(helper_lib)
 	$(call step,LD)
 	$(Q)$(link) $^ $(package_libs) $(LDLIBS)
 
+# Before glibc 2.34, openpty() is in libutil.
+$(storm) $(O)/selftests/kmod/guest/kmod_waits: private LDLIBS += -lutil
+
 selftests: $(storm)
 
 .PHONY: torture

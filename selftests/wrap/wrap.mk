@@ -44,7 +44,7 @@ $(call wrapped_add,functions_linked,$(CC),functions.c namesake.c,\
 $(call wrapped_add,functions_static,$(CC),functions.c namesake.c,\
 	$(instrument) -DNO_PLUGINS -static $(static_lib),$(static_lib))
 $(foreach name,a b,$(call wrapped_add,plugin_$(name).so,$(CC),plugin.c,\
-	$(instrument) -shared -fPIC -Wl,--build-id -DNAME=inside_$(name)))
+	$(instrument) -shared -fPIC -Xlinker --build-id -DNAME=inside_$(name)))
 $(call wrapped_add,fibers,$(CC),fibers.c,$(instrument))
 $(call wrapped_add,fibers_static,$(CC),fibers.c,$(instrument) -static $(static_lib),$(static_lib))
 $(call wrapped_add,fibers_regions,$(CC),fibers.c,-DREGIONS -Iinclude $$(linked),$(shared_lib))
