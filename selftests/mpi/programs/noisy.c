@@ -135,11 +135,13 @@ static const struct trouble {
 	{ "worker", worker },
 };
 
+/* Naps would make KTAU's own work, which waits for no one, a hundred times longer. */
 static void nap(int number)
 {
 	int saved_errno = errno;
 
-	usleep(NAP_US);
+	if (!(ktau_status() & KTAU_STATUS_OWN_WORK))
+		usleep(NAP_US);
 	ualarm(POLL_US, 0);
 	errno = saved_errno;
 }
