@@ -38,6 +38,7 @@
 
 static long turns;
 static bool naps;
+static volatile sig_atomic_t in_mpi;
 
 static void work(void)
 {
@@ -140,6 +141,9 @@ static void nap(int number)
 {
 	int saved_errno = errno;
 
+	/* A signal may be on its way when the alarm is cancelled. */
+	if (!in_mpi)
+		return;
 	if (!(ktau_status() & KTAU_STATUS_OWN_WORK))
 		usleep(NAP_US);
 	ualarm(POLL_US, 0);
@@ -152,10 +156,12 @@ static double step(void (*compute)(void), int rank)
 
 	KTAU_SCOPE("step");
 	compute();
+	in_mpi = true;
 	ualarm(naps ? POLL_US : 0, 0);
 	MPI_Sendrecv_replace(&value, 1, MPI_DOUBLE, !rank, 0, !rank, 0, MPI_COMM_WORLD,
 			     MPI_STATUS_IGNORE);
 	MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+	in_mpi = false;
 	ualarm(0, 0);
 	return MPI_Wtime() - start;
 }
