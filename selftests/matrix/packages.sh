@@ -37,7 +37,8 @@ main_job()
 		ktau run -e vfs_write -- dd if=/dev/zero of=/dev/null count=500 status=none
 		ktau report --json >$OUT/report.json
 		ktau run --io -- dd if=/dev/zero of=zeros count=7 status=none 2>$OUT/io.txt
-		ktau run --python -- python3 -Bc "import ktau; ktau.region(\"step\")(lambda: 0)()" 2>$OUT/python.txt'
+		ktau run -q -o py --python -- python3 -Bc "import ktau; ktau.region(\"step\")(lambda: 0)()"
+		ktau report --regions --all py >$OUT/python.txt'
 }
 
 # try FORMAT 'INSTALL' 'REMOVE'
