@@ -75,6 +75,10 @@ for file in textfiles/*; do
 done
 
 serve prometheus-node-exporter --collector.disable-defaults --collector.textfile --collector.textfile.directory=textfiles
+if [ "$port" = 0 ]; then
+	skip "node_exporter and Prometheus" "this node_exporter does not say which port it took"
+	finish
+fi
 get "$port" /metrics >scraped
 is "node_exporter passes on every series of every file" "$(grep -c ^ktau_ scraped)" "$(cat textfiles/* | grep -c ^ktau_)"
 check "with no error" grep -qx 'node_textfile_scrape_error 0' scraped || finish

@@ -79,6 +79,9 @@ for compiler in gcc clang; do
 		[ "$compiler $name" != "clang cancelled_dynamic" ] || continue
 		export OMP_CANCELLATION=false KTAU_BUFFER=8M
 		[[ $name != cancelled* ]] || OMP_CANCELLATION=true
+		# Before GCC 11, teams nest only if this is set too.
+		unset OMP_NESTED
+		[ "$compiler $name" != "gcc nested" ] || export OMP_NESTED=true
 		KTAU_TRACE=1 measure --openmp -- "$built/nesting-$compiler" "$name"
 		is "$compiler, $name: the result and the calls" "$status $out ${kind:+$(kind_calls "$kind")}" \
 			"0 $("$built/nesting-$compiler" "$name") $count"

@@ -68,7 +68,7 @@ gcc -O2 -fopenmp -static -o static "$sources/constructs.c" 2>/dev/null
 measure --openmp -- ./static
 is "a static program runs" "$status $out" "0 $sum"
 says "unwrapped" 'static ran unwrapped, because it or its interpreter is linked statically'
-gcc -O2 -fopenmp -o runtime-within "$sources/constructs.c" "$(gcc -print-file-name=libgomp.a)"
+gcc -O2 -fopenmp -o runtime-within "$sources/constructs.c" "$(gcc -print-file-name=libgomp.a)" -ldl
 measure --openmp -- ./runtime-within
 is "so does one with the runtime within it" "$status $out $(lost no_openmp)" "0 $sum 1"
 

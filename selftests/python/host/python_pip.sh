@@ -24,6 +24,11 @@ works()
 	is "$1" "$status $out $(calls step)" "0 $2 1" || diag "$err"
 }
 
+if [[ $("$python" -c 'import setuptools; print(setuptools.__version__)') == [45]?.* ]]; then
+	skip "pip" "setuptools is older than 61"
+	finish
+fi
+
 mkdir source
 tar -C "$KTAU_SOURCE" --exclude-from="$KTAU_SOURCE/.gitignore" -c COPYING Documentation LICENSES MANIFEST.in \
 	Makefile include libktau pyproject.toml python setup.py tools | tar -C source -x

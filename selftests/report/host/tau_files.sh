@@ -72,8 +72,9 @@ has_otf2 "an OTF2 archive of fewer threads" &&
 		TAU_TRACEFILE=a.otf2
 echo program >app
 run env KTAU_RECORD=1 TAU_TRACEFILE=app.otf2 subject calls 1
-is "a program of the archive's name stays, and the traces are left" "$(cat app; echo app* *.trc)" \
-	$'program\napp tautrace.0.0.0.trc'
+has_otf2 "a program of the archive's name" &&
+	is "a program of the archive's name stays, and the traces are left" "$(cat app; echo app* *.trc)" \
+		$'program\napp tautrace.0.0.0.trc'
 
 run env TAU_PROFILE=1 PROFILEDIR=killed ktau run -q subject calls 4 _exit 0
 check "a program that was cut short gets them too" grep -q '^"work" 4 ' killed/profile.0.0.0

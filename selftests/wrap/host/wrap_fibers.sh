@@ -112,6 +112,10 @@ int main()
 		task.handle.destroy();
 }
 END
+if [ "$(g++ -dumpversion)" -lt 11 ]; then
+	skip "coroutines" "this C++ library is older than GCC 11's"
+	finish
+fi
 for compiler in g++ "clang++ -finstrument-functions-after-inlining"; do
 	flag=-finstrument-functions
 	[ "$compiler" = g++ ] || flag=

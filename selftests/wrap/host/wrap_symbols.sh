@@ -32,6 +32,11 @@ for compiler in gcc clang; do
 done
 for flags in "gcc -flto" "gcc -flto -flto-partition=max" "clang -flto" "clang -flto=thin -fuse-ld=lld" \
 	"clang -funique-internal-linkage-names"; do
+	if [[ $flags == clang* && $(clang -dumpversion) =~ ^1[01]\. ]]; then
+		skip "$flags" "Clang is older than 12"
+		continue
+	fi
+	rm -f lto
 	# shellcheck disable=SC2086 # These are several words.
 	build $flags -O2 -o lto main.c one/util.c two/util.c
 	measure --include helper -- ./lto
