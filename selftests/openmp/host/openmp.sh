@@ -46,7 +46,12 @@ counts()
 	is "$1 computes what it does alone" "$status $out" "0 $("$built/$1")" || diag "$err"
 	is "$1: the calls of each construct" "$(found | by_function)" \
 		"$(expected "$sources/$2" "$3" | by_function)"
-	is "$1: their lines" "$(found | grep -E "$exact")" "$(expected "$sources/$2" "$3" | grep -E "$exact")"
+	if [[ $3:$("$3" -dumpversion) =~ ^(gcc:10|clang:11)(\.|$) ]]; then
+		skip "$1: their lines" "with this compiler and its runtime, some have a line nearby"
+	else
+		is "$1: their lines" "$(found | grep -E "$exact")" \
+			"$(expected "$sources/$2" "$3" | grep -E "$exact")"
+	fi
 	is_well_nested "$1: the timeline"
 }
 

@@ -10,10 +10,10 @@ PATH=$KTAU_BUILD/selftests/unwind:$PATH
 cp "$KTAU_SOURCE"/selftests/unwind/sleeper.* .
 unset KTAU_DEBUG_DIRS
 
-# build NAME [OPTION...]
+# build NAME [OPTION...]: before glibc 2.34, -flto would drop libpthread for libc's empty stand-ins.
 build()
 {
-	${CC:-gcc} -O2 -g -fomit-frame-pointer -pthread -o "$@" sleeper.c
+	${CC:-gcc} -O2 -g -fomit-frame-pointer -Wl,--no-as-needed -pthread -o "$@" sleeper.c
 }
 
 # shows NAME REGEX ARGUMENT...: stacks_of prints this.
@@ -134,7 +134,9 @@ gfortran -O1 -fno-inline -g -o fortran sleeper.f90
 shows "Fortran has its modules and its program" \
 	"\{\}$library solver::relax $(at sleeper.f90 sleep) step $(at sleeper.f90 step) heat $(at sleeper.f90 program)" ./fortran
 
-if type -P go >/dev/null; then
+if [[ $(go version 2>&1) =~ go1\.1[0-5]\. ]]; then
+	skip "Go" "this Go puts an inlined call outside the ranges of its caller"
+elif type -P go >/dev/null; then
 	export GOCACHE=$PWD/go-cache GOPATH=$PWD/go-path CGO_ENABLED=0
 	go build -o go sleeper.go
 	shows "Go has its lines" \

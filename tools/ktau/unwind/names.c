@@ -114,7 +114,7 @@ bool is_library_file(const char *path)
 		"/usr/include/*", "*/include/c++/*", "*/lib/gcc/*/include/*", "*/lib*/clang/*/include/*",
 		"*/sysroot/usr/include/*", "/usr/*-linux-gnu/include/*", "/rustc/*", "/rust/deps/*",
 		"/usr/src/rustc-*", "*/rustlib/src/rust/library/*", "*/libstdc++-v3/*",
-		"*/libgfortran/*", "*/libgomp/*", "*/sysdeps/unix/*", "*/sysdeps/nptl/*",
+		"*/libgfortran/*", "*/libgomp/*", "*/sysdeps/unix/*", "*/nptl/*",
 	};
 
 	return matches(path, patterns);
