@@ -82,6 +82,10 @@ for compiler in gcc clang; do
 		    cancelled_dynamic:for:30; do
 		IFS=: read -r name kind count <<<"$case"
 		[ "$compiler $name" != "clang cancelled_dynamic" ] || continue
+		if [[ "$compiler $name $(clang -dumpversion)" == "clang cancelled 11."* ]]; then
+			skip "$compiler, $name" "this runtime can hang there, also without KTAU"
+			continue
+		fi
 		export OMP_CANCELLATION=false KTAU_BUFFER=8M
 		[[ $name != cancelled* ]] || OMP_CANCELLATION=true
 		# Before GCC 11, teams nest only if this is set too.
