@@ -11,11 +11,17 @@
 #include "format/unwrapped.h"
 
 /*
- * ktau run preloads an empty library whose name starts so, and which names the real one as its
- * auxiliary. Only glibc's loader follows that. musl's would refuse to start the program over the
- * real one, and a static parent would hand it on unchecked.
+ * ktau run preloads a stub, a library without code whose name starts so, and which names the real
+ * one as its auxiliary. Only glibc's loader follows that. musl's would refuse to start the program
+ * over the real one, and a static parent would hand it on unchecked.
  */
 #define KTAU_STUB_PREFIX	"libktau-preload-"
+
+/*
+ * From 2.33 on, glibc's loader has this before its minor version, in the text for --version. A stub
+ * names the glibc of its build in the same way.
+ */
+#define KTAU_GLIBC_TEXT		" release version 2."
 
 /* preload_list.c. A @list is a value of LD_PRELOAD, or NULL. */
 
@@ -34,6 +40,8 @@ struct rec_program ktau_preload_note(const char *list, const char *path,
 
 /* Remember this process's dynamic loader as one that suits. It is not safe in a signal handler. */
 void ktau_preload_init(void);
+/* Judge programs by the glibc that the stub at @path was built with, and not by the caller's. */
+void ktau_preload_read_stub(const char *path);
 
 /* Whether an exec of @path, relative to @dir, is sure to fail. */
 bool ktau_program_is_absent(int dir, const char *path);

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 #
-# The empty libraries that ktau run preloads: see KTAU_STUB_PREFIX in preload.h.
+# The libraries without code that ktau run preloads: see KTAU_STUB_PREFIX in preload.h.
 
 stub := $(O)/lib/ktau/libktau-preload
 stubs := $(stub)-functions.so $(stub)-io.so $(stub)-mpi.so $(stub)-openmp.so $(stub)-python.so
@@ -11,10 +11,13 @@ $(stub)-mpi.so: auxiliary := libktau-mpi.so.1
 $(stub)-openmp.so: auxiliary := libktau-openmp.so
 $(stub)-python.so: auxiliary := libktau-python.so
 
-$(stubs): libktau/settings/preload.mk
+stub_object := $(call objects,libktau/settings/stub/stub.c)
+$(stub_object): flags := -fPIC
+$(stub_object): sanitize :=
+
+$(stubs): $(stub_object) libktau/settings/preload.mk
 	$(call step,LD)
-	$(Q)$(CC) $(LDFLAGS) -shared -nostdlib -Wl,--auxiliary='$$ORIGIN/../$(auxiliary)' -o $@ \
-		-x c /dev/null
+	$(Q)$(CC) $(LDFLAGS) -shared -nostdlib -Wl,--auxiliary='$$ORIGIN/../$(auxiliary)' -o $@ $<
 
 libs: $(stubs)
 installs += $(addprefix LIBDIR/ktau:,$(stubs))

@@ -23,9 +23,6 @@
 #define LINE_BYTES	256
 #define MAX_SCRIPTS	5
 
-/* From 2.33 on, glibc's loader has this in the text for --version. */
-#define VERSION_TEXT	" release version 2."
-
 struct file {
 	struct stat status;
 	const char *bytes;	/* NULL if it cannot be read */
@@ -33,6 +30,7 @@ struct file {
 };
 
 static struct stat own_loader;
+static int needed_minor = __GLIBC_MINOR__;
 
 void ktau_preload_init(void)
 {
@@ -108,19 +106,34 @@ static bool is_set_id(int dir, const char *path, const struct stat *status)
 	return false;
 }
 
+/* The N of the glibc 2.N that @file names, or 0. */
+static int find_glibc_minor(const struct file *file)
+{
+	const char *text = memmem(file->bytes, file->size, KTAU_GLIBC_TEXT, strlen(KTAU_GLIBC_TEXT));
+
+	if (!text || !memchr(text, '\0', file->bytes + file->size - text))
+		return 0;
+	return atoi(text + strlen(KTAU_GLIBC_TEXT));
+}
+
+void ktau_preload_read_stub(const char *path)
+{
+	struct file file = {};
+
+	if (!stat(path, &file.status) && file_map(&file, AT_FDCWD, path) && file.bytes)
+		needed_minor = find_glibc_minor(&file) ?: needed_minor;
+	file_unmap(&file);
+}
+
 static enum rec_program_reason judge_loader(const struct file *file, const char *path)
 {
-	const char *version, *name = basename(path);
+	const char *name = basename(path);
 
 	if (!file->bytes)
 		return REC_PROGRAM_WRAPPED;
 	if (strstr(name, "musl") || !memmem(file->bytes, file->size, "GLIBC_", strlen("GLIBC_")))
 		return REC_PROGRAM_OTHER_LIBC;
-	version = memmem(file->bytes, file->size, VERSION_TEXT, strlen(VERSION_TEXT));
-	if (!version || !memchr(version, '\0', file->bytes + file->size - version))
-		return REC_PROGRAM_OLD_GLIBC;
-	return atoi(version + strlen(VERSION_TEXT)) < __GLIBC_MINOR__ ? REC_PROGRAM_OLD_GLIBC :
-									REC_PROGRAM_WRAPPED;
+	return find_glibc_minor(file) < needed_minor ? REC_PROGRAM_OLD_GLIBC : REC_PROGRAM_WRAPPED;
 }
 
 static enum rec_program_reason inspect_loader(int dir, const char *path)

@@ -3,7 +3,7 @@
 #
 # The libraries, built against the glibc and with the GCC of EL 8 and of EL 9, pass their host tests
 # on that glibc. The system's programs in those tests run the same libraries on the system's glibc.
-# The tool needs libraries that those lack, so it is linked on this system: see matrix.mk.
+# The tool needs libraries that those lack, so it is this system's.
 
 . "$(dirname "$0")/../lib/tap.sh"
 
@@ -53,7 +53,7 @@ try()
 		"$(LD_TRACE_LOADED_OBJECTS=1 LD_PRELOAD=$dir/lib/libktau-io.so "$dir/selftests/wrap/io_forms")" \
 		"libc.so.6 => $env/$triple/sysroot/"
 
-	check "$1: the tool links" build "$usual" "$usual/glibc-$1/bin/ktau" || return
+	install -D -t "$dir/bin" "$KTAU_BUILD/bin/ktau"
 	install -D -t "$dir/selftests/report" "$KTAU_BUILD/selftests/report/timeline-count"
 	for test in "${host_tests[@]}"; do
 		passes "$1: $test" "$dir" "$test"

@@ -47,6 +47,14 @@ recorded "is wrapped" 'calls("write()") == 1'
 unwrapped "a static one with libktau" "done" "" --functions subject-static calls 1
 unwrapped "an older glibc" hello old:old_glibc --io ./old
 unwrapped "its loader, run by name" hello ld-old.so:old_glibc --functions ./ld-old.so ./usual
+
+mkdir -p site/bin
+cp "$KTAU_BUILD/bin/ktau" site/bin
+cp -a "$KTAU_BUILD/lib" site
+LC_ALL=C sed -i 's/ release version 2\.[0-9][0-9]/ release version 2.17/' site/lib/ktau/libktau-preload-io.so
+PATH=$PWD/site/bin:$PATH unwrapped "libraries that were built for that glibc" hello "" --io ./old
+recorded "wrap it" 'calls("write()") == 1'
+
 unwrapped "a cleared environment" hello usual:environment --io env -i ./usual
 unwrapped "every way to start a child" "hello hello hello hello hello hello done" \
 	"(a descriptor):old_glibc old:old_glibc" --io env PATH="$PWD:$PATH" confined-plain \

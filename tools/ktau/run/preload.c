@@ -56,6 +56,9 @@ int preload_library(const char *library, const char *stub)
 		return tool_error("cannot preload %s: the loader splits it at : and ; so move KTAU",
 				  path);
 
+	/* A site may have built the libraries for an older glibc than this tool's. */
+	ktau_preload_read_stub(path);
+
 	/* The loader also splits LD_PRELOAD at spaces, but not its search path. */
 	if (strchr(path, ' '))
 		prepend("LD_LIBRARY_PATH", directory);
