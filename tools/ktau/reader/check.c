@@ -5,6 +5,7 @@
 
 #include "format/stacks.h"
 #include "internal.h"
+#include "snapshot.h"
 
 static bool table_fits(const void *chunk, const struct ktau_array *table, size_t size, size_t align)
 {
@@ -209,30 +210,6 @@ static bool check_latencies(const struct ktau_thread *c)
 	return ok;
 }
 
-/* The reader changes a snapshot's rows in place, which must change nothing else. */
-static bool tables_are_apart(const struct ktau_thread *c)
-{
-	const struct ktau_array *tables[] = {
-		&c->events, &c->paths, &c->culprits, &c->slow, &c->cgroups, &c->waits, &c->stalls,
-		&c->parts, &c->latencies, &c->buckets, &c->arguments, &c->strings,
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-		const struct ktau_array *a = tables[i];
-
-		if (a->count && a->offset < sizeof(*c))
-			return false;
-		for (size_t j = 0; a->count && j < G_N_ELEMENTS(tables); j++) {
-			const struct ktau_array *b = tables[j];
-
-			if (j != i && b->count && b->offset >= a->offset &&
-			    b->offset - a->offset < (uint64_t)a->count * a->stride)
-				return false;
-		}
-	}
-	return true;
-}
-
 bool rd_snapshot_fits(const struct ktau_thread *c)
 {
 	const struct ktau_event_row *row;
@@ -248,7 +225,29 @@ bool rd_snapshot_fits(const struct ktau_thread *c)
 	}
 	return c->start_ns <= c->end_ns && c->end_ns <= RD_MAX_NS && fits(c, arguments, char) &&
 	       strings_fit(c, &c->strings) && is_string(&c->strings, c->cgroup) && check_waits(c) &&
-	       check_parts(c) && check_latencies(c) && tables_are_apart(c);
+	       check_parts(c) && check_latencies(c);
+}
+
+/* The reader changes a snapshot's rows in place, which must change nothing else. */
+static bool tables_are_apart(const struct ktau_thread *c)
+{
+	const struct ktau_array *a, *b;
+
+	for (size_t i = 0; (a = rd_snapshot_table(c, i)); i++) {
+		if (a->count && a->offset < sizeof(*c))
+			return false;
+		for (size_t j = 0; a->count && (b = rd_snapshot_table(c, j)); j++) {
+			if (a != b && b->count && b->offset >= a->offset &&
+			    b->offset - a->offset < (uint64_t)a->count * a->stride)
+				return false;
+		}
+	}
+	return true;
+}
+
+static bool check_snapshot(const struct ktau_thread *c)
+{
+	return rd_snapshot_fits(c) && tables_are_apart(c);
 }
 
 static bool check_lost(const struct rec_lost *c)
@@ -289,7 +288,7 @@ bool rd_chunk_fits(const struct rec_chunk *head)
 {
 	switch (head->type) {
 	case REC_KERNEL_THREAD:
-		return checks(rd_snapshot_fits, struct ktau_thread);
+		return checks(check_snapshot, struct ktau_thread);
 	case REC_SOURCE:
 		return checks(check_source, struct rec_source);
 	case REC_CLOCK:

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "internal.h"
+#include "snapshot.h"
 
 int rd_source_fd(struct rd_reader *r, const struct rd_source *source)
 {
@@ -45,18 +46,16 @@ bool rd_read(struct rd_reader *r, struct rd_source *source, void *to, size_t siz
  */
 static void widen_snapshot(struct ktau_thread *c)
 {
-	struct ktau_array *tables[] = { &c->events, &c->paths, &c->culprits, &c->frames, &c->slow };
-	struct ktau_array *later_tables[] = {
-		&c->cgroups, &c->waits, &c->stalls, &c->parts, &c->latencies, &c->buckets,
-		&c->arguments, &c->strings,
-	};
 	const size_t first_size = offsetof(struct ktau_thread, setup_ns);
 	size_t size = c->msg.size, fixed = size, added;
+	struct ktau_array *table;
 
 	if (size < first_size || size > UINT32_MAX - sizeof(*c))
 		return;
-	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-		fixed = tables[i]->count ? MIN(fixed, tables[i]->offset) : fixed;
+	for (size_t i = 0; (table = rd_snapshot_table(c, i)); i++) {
+		if ((char *)table < (char *)c + first_size && table->count)
+			fixed = MIN(fixed, table->offset);
+	}
 	if (fixed >= sizeof(*c) || fixed < first_size || fixed % 8)
 		return;
 
@@ -64,10 +63,8 @@ static void widen_snapshot(struct ktau_thread *c)
 	memmove(c + 1, (char *)c + fixed, size - fixed);
 	memset((char *)c + fixed, 0, added);
 	c->msg.size += added;
-	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-		tables[i]->offset += added;
-	for (size_t i = 0; i < G_N_ELEMENTS(later_tables); i++)
-		later_tables[i]->offset += added;
+	for (size_t i = 0; (table = rd_snapshot_table(c, i)); i++)
+		table->offset += added;
 }
 
 void *rd_chunk_load_stored(struct rd_reader *r, const struct rd_chunk *chunk)

@@ -1,5 +1,19 @@
 // SPDX-License-Identifier: MIT
+#include <glib.h>
+
 #include "snapshot.h"
+
+#define AT(table)	offsetof(struct ktau_thread, table)
+
+struct ktau_array *rd_snapshot_table(const struct ktau_thread *c, size_t i)
+{
+	static const size_t places[] = {
+		AT(events), AT(paths), AT(culprits), AT(frames), AT(slow), AT(cgroups), AT(waits),
+		AT(stalls), AT(parts), AT(latencies), AT(buckets), AT(arguments), AT(strings),
+	};
+
+	return i < G_N_ELEMENTS(places) ? (struct ktau_array *)((const char *)c + places[i]) : NULL;
+}
 
 bool rd_find_open_sleep(const struct ktau_watch_info *watch, const struct ktau_thread *c,
 			struct rd_open_sleep *sleep)

@@ -5,6 +5,9 @@
 
 #include "tables.h"
 
+/* Table @i of a snapshot, or NULL past the last. */
+struct ktau_array *rd_snapshot_table(const struct ktau_thread *c, size_t i);
+
 /* A sleep that is under way. Only @frame is never NULL. */
 struct rd_open_sleep {
 	const struct ktau_frame_row *frame;
