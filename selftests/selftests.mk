@@ -49,7 +49,7 @@ $(helper_lib): $(call objects,$(helper_sources))
 
 $(filter-out $(api_tests),$(tests)): $(O)/%: $(O)/obj/%.o $(helper_lib) $(internal_lib)
 	$(call step,LD)
-	$(Q)$(link) $^ $(package_libs) $(LDLIBS)
+	$(Q)$(link) $^ $(package_libs) $(libc_pty_libs) $(LDLIBS)
 
 $(api_tests): $(O)/%: $(O)/obj/%.o $(helper_lib) $(shared_lib)
 	$(call step,LD)

@@ -13,6 +13,9 @@ cppflags += $(libc_cppflags)
 # Before 2.34 dlsym() is in libdl. Since then that is an empty archive.
 LDLIBS += -ldl
 
+# Before 2.34 openpty() is in libutil.
+libc_pty_libs := -lutil
+
 # Before 2.34 POSIX AIO is in librt, which must be there when the I/O wrapper looks for its calls.
 libc_io_ldflags := -Wl,--push-state,--no-as-needed -lrt -Wl,--pop-state
 libc_io_versions := libktau/libc/io.map

@@ -9,10 +9,7 @@ $(storm_objects): flags := $(test_cppflags)
 
 $(storm): $(storm_objects) $(helper_lib)
 	$(call step,LD)
-	$(Q)$(link) $^ $(package_libs) $(LDLIBS)
-
-# Before glibc 2.34, openpty() is in libutil.
-$(storm) $(O)/selftests/kmod/guest/kmod_waits: private LDLIBS += -lutil
+	$(Q)$(link) $^ $(package_libs) $(libc_pty_libs) $(LDLIBS)
 
 selftests: $(storm)
 
