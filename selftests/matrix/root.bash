@@ -68,5 +68,5 @@ host_tests()
 	rm -rf "$root"/tmp/{ompi,prte,prterun}.*
 	# shellcheck disable=SC2016
 	passes "the host's tests pass, of those that boot no guest" in_root \
-		'WERROR=1 selftests/run host $(grep -LE "own_guest\.sh|diagnosis[./](sh|record)" selftests/*/host/*.{c,sh})'
+		'WERROR=1 selftests/run host $(grep -Lx "# boots: guest" selftests/*/host/*.{c,sh})'
 }

@@ -9,6 +9,7 @@
 # load of the host changes no figure. They stay in build/results/diagnosis/.
 #
 # runs: once
+# boots: guest
 
 . "$(dirname "$0")/../../lib/tap.sh"
 . "$KTAU_SOURCE/selftests/openmp/checks.sh"

@@ -5,6 +5,7 @@
 # a long one, and so has a guest and a time limit of its own.
 #
 # runs: once
+# boots: guest
 
 export KTAU_DIAGNOSIS='redis_episodes stall_episode'
 # shellcheck source=selftests/diagnosis/host/diagnosis.sh

@@ -6,6 +6,7 @@
 # the host changes neither figure.
 #
 # runs: once
+# boots: guest
 
 . "$(dirname "$0")/../../lib/own_guest.sh"
 
