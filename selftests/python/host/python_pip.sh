@@ -6,9 +6,8 @@
 
 . "$(dirname "$0")/../lib.sh"
 
-# The library is built twice, and that is quicker without the optimizer.
-export CFLAGS=-O0 PIP_NO_INDEX=1 PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
-unset MAKEFLAGS
+export PIP_NO_INDEX=1 PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+unset MAKEFLAGS CFLAGS
 
 # install VENV ARGUMENT...: the system's pip and setuptools serve a new virtual environment.
 install()
@@ -24,10 +23,21 @@ works()
 	is "$1" "$status $out $(calls step)" "0 $2 1" || diag "$err"
 }
 
+check "make install" flock "$KTAU_BUILD/.lock" make -s -C "$KTAU_SOURCE" \
+	O="$(realpath --relative-base="$KTAU_SOURCE" "$KTAU_BUILD")" install PREFIX="$scratch/prefix"
+installed=$scratch/prefix/bin:$PATH
+PATH=$installed PYTHONPATH=$(echo prefix/lib*/python3.*/site-packages) works "its module finds its library" \
+	"$scratch/prefix/lib/libktau.so.1" "$python"
+PATH=$installed measure --python -- "$python" "$programs/flow.py" calls
+is "and its tool the hooks" "$(counted flow.leaf)" 15
+
 if [[ $("$python" -c 'import setuptools; print(setuptools.__version__)') == [45]?.* ]]; then
 	skip "pip" "setuptools is older than 61"
 	finish
 fi
+
+# The library is built twice, and that is quicker without the optimizer.
+export CFLAGS=-O0
 
 mkdir source
 tar -C "$KTAU_SOURCE" --exclude-from="$KTAU_SOURCE/.gitignore" -c COPYING Documentation LICENSES MANIFEST.in \
@@ -50,14 +60,5 @@ done
 measure --python -- from-wheel/bin/python "$programs/api.py" libraries
 is "under --python, only the tool's is loaded" "$status $out $(calls step) $(counted api.case_libraries)" \
 	"0 $KTAU_BUILD/lib/libktau.so.1 1 1"
-
-unset CFLAGS
-check "make install" flock "$KTAU_BUILD/.lock" make -s -C "$KTAU_SOURCE" \
-	O="$(realpath --relative-base="$KTAU_SOURCE" "$KTAU_BUILD")" install PREFIX="$scratch/prefix"
-PATH=$scratch/prefix/bin:$PATH
-PYTHONPATH=$(echo prefix/lib*/python3.*/site-packages) works "its module finds its library" \
-	"$scratch/prefix/lib/libktau.so.1" "$python"
-measure --python -- "$python" "$programs/flow.py" calls
-is "and its tool the hooks" "$(counted flow.leaf)" 15
 
 finish
