@@ -105,6 +105,9 @@ run ktau attach -q -o jit -d 500ms $!
 read_recording jit
 recorded "a perf map is found by the pid and in the root that its process has" \
 	'any(waits; from("called_back") and from("JS:handler") and from("run_generated") and from("_start"))'
+# On arm64 the stack skips callers of generated code that keep no frame pointer.
+[ "$(uname -m)" = aarch64 ] ||
+	recorded "no caller of the generated code is missing" 'any(waits; from("JS:handler") and from("main"))'
 
 record daemon sh -c './cache nap 5; (./cache nap 4000; ./cache lock 5) >/dev/null 2>&1 &'
 check "a collector in the background goes on unwinding" \
