@@ -73,6 +73,19 @@ has_otf2()
 	pkg-config --exists otf2 || ! skip "$1" "there is no libotf2"
 }
 
+# is_older TOOL VERSION: whether that compiler, or Go, is older than VERSION.
+is_older()
+{
+	local version
+
+	if [ "$1" = go ]; then
+		version=$(go version | sed -E 's/.* go([0-9.]+).*/\1/')
+	else
+		version=$("$1" -dumpversion)
+	fi
+	! printf '%s\n' "$2" "$version" | sort -CV
+}
+
 # run COMMAND...: set $out, $err and $status.
 # shellcheck disable=SC2034 # The test reads them.
 run()

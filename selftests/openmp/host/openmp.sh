@@ -46,7 +46,7 @@ counts()
 	is "$1 computes what it does alone" "$status $out" "0 $("$built/$1")" || diag "$err"
 	is "$1: the calls of each construct" "$(found | by_function)" \
 		"$(expected "$sources/$2" "$3" | by_function)"
-	if [[ $3:$("$3" -dumpversion) =~ ^(gcc:10|clang:11)(\.|$) ]]; then
+	if { [ "$3" = gcc ] && is_older gcc 11; } || { [ "$3" = clang ] && is_older clang 12; }; then
 		skip "$1: their lines" "with this compiler and its runtime, some have a line nearby"
 	else
 		is "$1: their lines" "$(found | grep -E "$exact")" \
@@ -82,7 +82,7 @@ for compiler in gcc clang; do
 		    cancelled_dynamic:for:30; do
 		IFS=: read -r name kind count <<<"$case"
 		[ "$compiler $name" != "clang cancelled_dynamic" ] || continue
-		if [[ "$compiler $name $(clang -dumpversion)" == "clang cancelled 11."* ]]; then
+		if [ "$compiler $name" = "clang cancelled" ] && is_older clang 12; then
 			skip "$compiler, $name" "this runtime can hang there, also without KTAU"
 			continue
 		fi

@@ -134,7 +134,7 @@ gfortran -O1 -fno-inline -g -o fortran sleeper.f90
 shows "Fortran has its modules and its program" \
 	"\{\}$library solver::relax $(at sleeper.f90 sleep) step $(at sleeper.f90 step) heat $(at sleeper.f90 program)" ./fortran
 
-if [[ $(go version 2>&1) =~ go1\.1[0-5]\. ]]; then
+if type -P go >/dev/null && is_older go 1.16; then
 	skip "Go" "this Go puts an inlined call outside the ranges of its caller"
 elif type -P go >/dev/null; then
 	export GOCACHE=$PWD/go-cache GOPATH=$PWD/go-path CGO_ENABLED=0
@@ -142,7 +142,7 @@ elif type -P go >/dev/null; then
 	shows "Go has its lines" \
 		"\{\}$library main.\(\*queue\).take $(at sleeper.go read) main.serve $(at sleeper.go serve) main.main $(at sleeper.go main) runtime.main\* [^;]*; runtime.goexit\* [^;]*;($|"$'\n'")" ./go
 	strip go
-	if [[ $(go version) =~ go1\.1[0-7]\. ]]; then
+	if is_older go 1.18; then
 		skip "stripped Go" "Go is older than 1.18"
 	else
 		shows "also when it is stripped" "\{\}$library main.serve; main.main $(at sleeper.go main) runtime.main\*" ./go

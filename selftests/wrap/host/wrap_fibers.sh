@@ -112,7 +112,7 @@ int main()
 		task.handle.destroy();
 }
 END
-if [ "$(g++ -dumpversion)" -lt 11 ]; then
+if is_older g++ 11; then
 	skip "coroutines" "this C++ library is older than GCC 11's"
 	finish
 fi

@@ -32,7 +32,7 @@ for compiler in gcc clang; do
 done
 for flags in "gcc -flto" "gcc -flto -flto-partition=max" "clang -flto" "clang -flto=thin -fuse-ld=lld" \
 	"clang -funique-internal-linkage-names"; do
-	if [[ $flags == clang* && $(clang -dumpversion) =~ ^1[01]\. ]]; then
+	if [[ $flags == clang* ]] && is_older clang 12; then
 		skip "$flags" "Clang is older than 12"
 		continue
 	fi
