@@ -7,6 +7,4 @@
 #define QUOTE(word)	#word
 #define DIGITS(number)	QUOTE(number)
 
-extern const char ktau_stub_glibc[];
-
-const char ktau_stub_glibc[] = "built with glibc's" KTAU_GLIBC_TEXT DIGITS(__GLIBC_MINOR__);
+const char *const ktau_stub_glibc = "built with glibc's" KTAU_GLIBC_TEXT DIGITS(__GLIBC_MINOR__);
