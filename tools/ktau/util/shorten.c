@@ -18,6 +18,11 @@ struct entry {
 	struct entry *like;		/* the next one that has the same text */
 };
 
+struct groups {
+	GHashTable *firsts;		/* see group() */
+	unsigned int number;		/* the last one that was tried */
+};
+
 static bool is_path(const char *name)
 {
 	return strchr(name, '/') && !strstr(name, " <") && !strstr(name, " [") && !strstr(name, "::");
@@ -221,17 +226,31 @@ static void mark_difference(void *text, void *first, void *unused)
 				     i + 1 < sorted->len ? shared_start(all[i], all[i + 1]) : 0));
 }
 
-/* The numbers run through all groups, whose texts may be alike once they make room for one. */
-static void add_numbers(void *text, void *first, void *counter)
+static char *with_number(const struct entry *e, unsigned int number)
 {
+	g_autofree char *end = g_strdup_printf("~%u", number);
+	g_autofree char *start = text_cut(e->text, e->columns - MIN(e->columns, strlen(end)));
+
+	return g_strconcat(start, end, NULL);
+}
+
+/*
+ * The numbers run through all groups, whose texts may be alike once they make room for one. A
+ * number is passed over if it would give the text of another name.
+ */
+static void add_numbers(void *text, void *first, void *data)
+{
+	struct groups *groups = data;
+
 	if (all_equal(first))
 		return;
 	for (struct entry *e = first; e; e = e->like) {
-		g_autofree char *number = g_strdup_printf("~%u", ++*(unsigned int *)counter);
-		g_autofree char *rest = text_cut(e->text, e->columns - MIN(e->columns, strlen(number)));
+		char *numbered;
 
+		while (g_hash_table_contains(groups->firsts, numbered = with_number(e, ++groups->number)))
+			g_free(numbered);
 		g_free(e->text);
-		e->text = g_strconcat(rest, number, NULL);
+		e->text = numbered;
 	}
 }
 
@@ -252,7 +271,6 @@ void shorten_apart(struct short_name *names, size_t count)
 	g_autoptr(GHashTable) known = g_hash_table_new(entry_hash, entry_equal);
 	g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
 	struct entry **by_name = g_new(struct entry *, count);
-	unsigned int counter = 0;
 	bool any_cut = false;
 
 	for (size_t i = 0; i < count; i++) {
@@ -272,7 +290,7 @@ void shorten_apart(struct short_name *names, size_t count)
 		g_autoptr(GHashTable) firsts = group(entries);
 
 		g_hash_table_foreach(firsts, round < MAX_MARKS ? mark_difference : add_numbers,
-				     &counter);
+				     &(struct groups){ firsts, 0 });
 	}
 	for (size_t i = 0; i < count; i++)
 		names[i].text = g_strdup(by_name[i]->text);
