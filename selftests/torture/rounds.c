@@ -135,7 +135,7 @@ void round_of_stress(uint64_t end_ns)
 	const char *seconds = g_strdup_printf("%llu", 1 + (end_ns - now_ns()) / SECOND);
 	/* KCSAN calls traceable functions from within the hooks, which must then not be probed. */
 	bool probe_all = engine_is_ftrace && access(KCSAN, F_OK);
-	const char *functions = probe_all ? "*" : POOL " vfs_write pipe_read pipe_write";
+	const char *functions = probe_all ? "*" : POOL " vfs_write *pipe_read *pipe_write";
 	struct raw_watch *watch = raw_create_ring(WATCH_FAMILY | WATCH_RECORD, functions,
 						  one_in(2) ? 1 << 16 : 0);
 	pid_t pid;
