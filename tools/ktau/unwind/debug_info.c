@@ -180,11 +180,20 @@ static bool needs_parent(Dwarf_Die *die, int tag, Dwarf_Die *parent)
 }
 
 /*
+ * A damaged entry may name one of its descendants as its sibling. Each level of such entries would
+ * double the work, so a walk never goes back before the @last entry that it has read.
+ */
+static bool next_sibling(Dwarf_Die *die, const void *last)
+{
+	return !dwarf_siblingof(die, die) && die->addr > last;
+}
+
+/*
  * Note the variables below @start, and unless @functions is NULL also the functions. @parent is
  * @start, or if that is a block, its function.
  */
 static void read_children(struct debug_info *info, Dwarf_Die *start, Dwarf_Die *parent,
-			  GArray *functions, int depth)
+			  GArray *functions, int depth, const void **last)
 {
 	Dwarf_Die die;
 
@@ -193,6 +202,7 @@ static void read_children(struct debug_info *info, Dwarf_Die *start, Dwarf_Die *
 	do {
 		int tag = dwarf_tag(&die);
 
+		*last = die.addr;
 		if (tag == DW_TAG_variable)
 			add_variable(info, &die);
 		if (functions && tag == DW_TAG_subprogram)
@@ -201,8 +211,8 @@ static void read_children(struct debug_info *info, Dwarf_Die *start, Dwarf_Die *
 			g_hash_table_insert(info->parents, die.addr, copy_die(parent));
 		if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_enumeration_type)
 			read_children(info, &die, tag == DW_TAG_lexical_block ? parent : &die, functions,
-				      depth + 1);
-	} while (!dwarf_siblingof(&die, &die));
+				      depth + 1, last);
+	} while (next_sibling(&die, *last));
 }
 
 /* With -gsplit-dwarf, a unit's functions are in a file of their own, which libdw opens. */
@@ -225,7 +235,7 @@ static const GArray *functions_of(struct debug_info *info, Dwarf_Die *unit)
 	if (!functions) {
 		whole = info->trusted ? whole_unit(unit) : *unit;
 		functions = g_array_new(FALSE, FALSE, sizeof(struct range));
-		read_children(info, &whole, &whole, functions, 0);
+		read_children(info, &whole, &whole, functions, 0, &(const void *){ NULL });
 		g_array_sort(functions, by_start);
 		g_hash_table_insert(info->functions, unit->addr, functions);
 	}
@@ -233,7 +243,8 @@ static const GArray *functions_of(struct debug_info *info, Dwarf_Die *unit)
 }
 
 /* Find the inlined call at @address that is straight within @parent, or within its blocks. */
-static bool find_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die *call, int depth)
+static bool find_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die *call, int depth,
+			 const void **last)
 {
 	Dwarf_Die die;
 
@@ -242,13 +253,14 @@ static bool find_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die *call, i
 	do {
 		int tag = dwarf_tag(&die);
 
+		*last = die.addr;
 		if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
 			*call = die;
 			return true;
 		}
-		if (tag == DW_TAG_lexical_block && find_inlined(&die, address, call, depth + 1))
+		if (tag == DW_TAG_lexical_block && find_inlined(&die, address, call, depth + 1, last))
 			return true;
-	} while (!dwarf_siblingof(&die, &die));
+	} while (next_sibling(&die, *last));
 	return false;
 }
 
@@ -344,7 +356,8 @@ void debug_info_scopes(struct debug_info *info, uint64_t address, GArray *scopes
 		scope.name = qualified_name(info, &die);
 		scope.symbol = copy_string(&die, DW_AT_linkage_name) ?:
 			       copy_string(&die, DW_AT_MIPS_linkage_name);
-		if (scopes->len == MAX_DEPTH || !find_inlined(&die, address, &call, 0))
+		if (scopes->len == MAX_DEPTH ||
+		    !find_inlined(&die, address, &call, 0, &(const void *){ NULL }))
 			break;
 		set_call_position(&scope, unit, &call);
 		g_array_prepend_val(scopes, scope);
@@ -392,7 +405,7 @@ static void search_variables(struct debug_info *info)
 	while (!dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) &&
 	       die.addr && dwarf_dieoffset(&die) < MAX_SEARCH_BYTES) {
 		if (!g_hash_table_contains(info->functions, die.addr))
-			read_children(info, &die, &die, NULL, 0);
+			read_children(info, &die, &die, NULL, 0, &(const void *){ NULL });
 	}
 }
 
