@@ -178,6 +178,8 @@ TEST(a_thread_that_ends_in_a_gap_keeps_what_was_written)
 	trace(tid, SMALL_RING);
 	actor_do(worker, job_getppid, SMALL_SLICES);
 	actor_end(worker);
+	/* A thread runs on after it is reaped, and a read meanwhile would end its gap. */
+	WAIT_UNTIL(!raw_describe(watch)->nr_threads);
 	history = raw_ended(watch, tid, 0);
 	EXPECT_GT(history->slices->len, SMALL_SLICES / 2);
 	EXPECT_LE(history->slices->len, SMALL_SLICES);
