@@ -20,6 +20,7 @@ export KTAU_TRACE=1 KTAU_RUN=job
 run env -C node0 subject calls 1
 run env -C node1 subject calls 100000
 run env -C node1 KTAU_RUN=other subject calls 7
+once=$(stat -c %s node1/ktau.out/job/*.ktau | awk '{ printf "%d\\.[0-9]", $1 / 2 ^ 20 }')
 
 run ktau gather
 like "it needs a launcher" "$status $err" '^2 .*no launcher'
@@ -30,7 +31,9 @@ wait_for test -s ready
 
 for flavour in "${mpi_flavours[@]}"; do
 	gather "$flavour" --run job -o "$flavour"
-	like "$flavour: each file is copied once" "$status $err" '^0 .*gathered 3 files.* 2 were there'
+	# The small file of the running program is copied again if it grows between two ranks' offers.
+	like "$flavour: the large file is copied once" "$status $err" \
+		"^0 .*gathered (3 files .$once[^M]+MiB.* 2|4 files .$once[^M]+MiB.* 1) were there"
 	read_recording "node0/$flavour"
 	recorded "with what a daemon still held" 'calls("work") == 100021'
 done
