@@ -52,8 +52,12 @@ mkdir -p site/bin
 cp "$KTAU_BUILD/bin/ktau" site/bin
 cp -a "$KTAU_BUILD/lib" site
 LC_ALL=C sed -i 's/ release version 2\.[0-9][0-9]/ release version 2.17/' site/lib/ktau/libktau-preload-io.so
-PATH=$PWD/site/bin:$PATH unwrapped "libraries that were built for that glibc" hello "" --io ./old
-recorded "wrap it" 'calls("write()") == 1'
+if grep -q ' release version 2\.17' ld-old.so; then
+	PATH=$PWD/site/bin:$PATH unwrapped "libraries that were built for that glibc" hello "" --io ./old
+	recorded "wrap it" 'calls("write()") == 1'
+else
+	skip "libraries that were built for that glibc" "this loader does not name its version"
+fi
 
 unwrapped "a cleared environment" hello usual:environment --io env -i ./usual
 unwrapped "every way to start a child" "hello hello hello hello hello hello done" \
