@@ -48,11 +48,11 @@ unwrapped "a static one with libktau" "done" "" --functions subject-static calls
 unwrapped "an older glibc" hello old:old_glibc --io ./old
 unwrapped "its loader, run by name" hello ld-old.so:old_glibc --functions ./ld-old.so ./usual
 
-mkdir -p site/bin
-cp "$KTAU_BUILD/bin/ktau" site/bin
-cp -a "$KTAU_BUILD/lib" site
-LC_ALL=C sed -i 's/ release version 2\.[0-9][0-9]/ release version 2.17/' site/lib/ktau/libktau-preload-io.so
 if grep -q ' release version 2\.17' ld-old.so; then
+	mkdir -p site/bin
+	cp "$KTAU_BUILD/bin/ktau" site/bin
+	cp -a "$KTAU_BUILD/lib" site
+	LC_ALL=C sed -i 's/ release version 2\.[0-9][0-9]/ release version 2.17/' site/lib/ktau/libktau-preload-io.so
 	PATH=$PWD/site/bin:$PATH unwrapped "libraries that were built for that glibc" hello "" --io ./old
 	recorded "wrap it" 'calls("write()") == 1'
 else

@@ -134,9 +134,11 @@ gfortran -O1 -fno-inline -g -o fortran sleeper.f90
 shows "Fortran has its modules and its program" \
 	"\{\}$library solver::relax $(at sleeper.f90 sleep) step $(at sleeper.f90 step) heat $(at sleeper.f90 program)" ./fortran
 
-if type -P go >/dev/null && is_older go 1.16; then
+if ! type -P go >/dev/null; then
+	skip "Go" "there is no go"
+elif is_older go 1.16; then
 	skip "Go" "this Go puts an inlined call outside the ranges of its caller"
-elif type -P go >/dev/null; then
+else
 	export GOCACHE=$PWD/go-cache GOPATH=$PWD/go-path CGO_ENABLED=0
 	go build -o go sleeper.go
 	shows "Go has its lines" \
@@ -147,8 +149,6 @@ elif type -P go >/dev/null; then
 	else
 		shows "also when it is stripped" "\{\}$library main.serve; main.main $(at sleeper.go main) runtime.main\*" ./go
 	fi
-else
-	skip "Go" "there is no go"
 fi
 
 for rate in 0 1001 1.5 fast; do
