@@ -176,43 +176,30 @@ TEST(a_module_that_goes_keeps_its_counts_and_gives_none_to_the_next)
 	EXPECT_EQ(1, calls_in_cell(later, "ktau_twin_only_b", 0));
 }
 
+/* With no watch, the module's ftrace callbacks rest on a spare function and its kprobes are disabled. */
 static unsigned int hooked_functions(void)
 {
 	g_autofree char *text = read_text(HOOKED_FUNCTIONS);
 	unsigned int count = 0;
 
 	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
-		count += line[0] != '\t';
+		count += line[0] != '\t' && !g_str_has_prefix(line, "ktau_spare_target ") &&
+			 !strstr(line, "[DISABLED]");
 	return count;
-}
-
-/* The hooks of the built-in events are taken away some time after the last watch. */
-static bool built_in_hooks_remain(void)
-{
-	static const char * const parts[] = {
-		"handle_mm_fault", "try_to_", "task_work_run", "_signal", "tg_unthrottle_up (",
-		"tg_throttle_down (",
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-		if (file_has(HOOKED_FUNCTIONS, parts[i]))
-			return true;
-	}
-	return false;
 }
 
 /* To ftrace, a filter that has become empty means every function. */
 TEST(probes_stay_while_any_watch_needs_them_and_no_longer)
 {
 	struct raw_watch *plain, *one, *two;
-	unsigned int none, built_in;
+	unsigned int built_in;
 
-	raw_wait_idle();
-	WAIT_UNTIL(!built_in_hooks_remain());
-	none = hooked_functions();
+	/* A worker takes away the probes of the earlier cases, in no fixed order. */
+	WAIT_UNTIL(!hooked_functions());
 	plain = raw_watch_self(0, NULL);
 	built_in = hooked_functions();
-	EXPECT_LE(built_in, none + 10);
+	EXPECT_GT(built_in, 0);
+	EXPECT_LE(built_in, 10);
 
 	one = raw_watch_self(0, "ktau_fx_leaf");
 	two = raw_watch_self(0, "ktau_fx_leaf");
@@ -223,7 +210,7 @@ TEST(probes_stay_while_any_watch_needs_them_and_no_longer)
 	raw_close(two);
 	WAIT_UNTIL(hooked_functions() == built_in);
 	raw_close(plain);
-	WAIT_UNTIL(hooked_functions() == none);
+	WAIT_UNTIL(!hooked_functions());
 }
 
 TEST(turning_ftrace_off_never_stops_the_count_in_silence)
