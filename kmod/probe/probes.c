@@ -229,13 +229,20 @@ static int ktau_probes_notify(struct notifier_block *nb, unsigned long state, vo
 	else
 		ktau_probes_module_going(mod);
 	mutex_unlock(&ktau_mutex);
-	/* The next module may get the same addresses. */
-	if (state == MODULE_STATE_GOING && ktau_engine->flush)
+	/* The module's code, or its init code, is about to be freed, and the addresses used again. */
+	if (ktau_engine->flush)
 		ktau_engine->flush();
 	return NOTIFY_OK;
 }
 
-static struct notifier_block ktau_module_notifier = { .notifier_call = ktau_probes_notify };
+/*
+ * This runs before the notifier of kprobes, whose priority is 0. On Linux 5.10 that one marks a
+ * probe as gone but leaves its address in ftrace's filter, where it stays until the next boot.
+ */
+static struct notifier_block ktau_module_notifier = {
+	.notifier_call = ktau_probes_notify,
+	.priority = 1,
+};
 
 static bool __init ktau_builtin_add(const char *module, const char *name, u8 hook)
 {

@@ -141,6 +141,18 @@ TEST(an_unsafe_function_is_marked_and_refused)
 	EXPECT_EQ(-EOPNOTSUPP, create_by_id(event->id));
 }
 
+/* With no watch, the module's ftrace callbacks rest on a spare function and its kprobes are disabled. */
+static unsigned int hooked_functions(void)
+{
+	g_autofree char *text = read_text(HOOKED_FUNCTIONS);
+	unsigned int count = 0;
+
+	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
+		count += line[0] != '\t' && !g_str_has_prefix(line, "ktau_spare_target ") &&
+			 !strstr(line, "[DISABLED]");
+	return count;
+}
+
 static bool probe_is_gone(struct raw_watch *watch, const char *name)
 {
 	GPtrArray *events = raw_query(watch->fd, KTAU_QUERY_WATCH, NULL);
@@ -174,18 +186,11 @@ TEST(a_module_that_goes_keeps_its_counts_and_gives_none_to_the_next)
 		  calls_in_cell(watch, "ktau_twin_only_a", 0));
 	EXPECT_EQ(7, calls_in_cell(later, "ktau_twin_only_a", 0));
 	EXPECT_EQ(1, calls_in_cell(later, "ktau_twin_only_b", 0));
-}
 
-/* With no watch, the module's ftrace callbacks rest on a spare function and its kprobes are disabled. */
-static unsigned int hooked_functions(void)
-{
-	g_autofree char *text = read_text(HOOKED_FUNCTIONS);
-	unsigned int count = 0;
-
-	for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n"))
-		count += line[0] != '\t' && !g_str_has_prefix(line, "ktau_spare_target ") &&
-			 !strstr(line, "[DISABLED]");
-	return count;
+	/* No hook of the first module has passed to the function that has its address now. */
+	raw_close(watch);
+	raw_close(later);
+	WAIT_UNTIL(!hooked_functions());
 }
 
 /* To ftrace, a filter that has become empty means every function. */
