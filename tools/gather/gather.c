@@ -14,6 +14,7 @@
 #include <mpi.h>
 
 #include "format/format.h"
+#include "util/text.h"
 #include "util/util.h"
 
 #define BLOCK_BYTES	(4 << 20)
@@ -187,8 +188,9 @@ static int print_summary(const struct gather *g, int ranks)
 	if (!g->copied && !g->present && !g->failed)
 		return tool_error("no rank has a recording in %s%s%s; name the directory of runs",
 				  g->from, *g->run ? "/" : "", g->run);
-	tool_note("gathered %u files (%s) from %d ranks into %s on %s; %u were there already",
-		  g->copied, size, ranks, g->to, g_get_host_name(), g->present);
+	tool_note("gathered %u file%s (%s) from %d rank%s into %s on %s; %u %s there already",
+		  g->copied, PLURAL(g->copied), size, ranks, PLURAL(ranks), g->to, g_get_host_name(),
+		  g->present, g->present == 1 ? "was" : "were");
 	return g->failed;
 }
 

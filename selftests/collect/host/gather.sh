@@ -33,7 +33,7 @@ for flavour in "${mpi_flavours[@]}"; do
 	gather "$flavour" --run job -o "$flavour"
 	# The small file of the running program is copied again if it grows between two ranks' offers.
 	like "$flavour: the large file is copied once" "$status $err" \
-		"^0 .*gathered (3 files .${once}[^M]+MiB.* 2|4 files .${once}[^M]+MiB.* 1) were there"
+		"^0 .*gathered (3 files .${once}[^M]+MiB.* 2 were|4 files .${once}[^M]+MiB.* 1 was) there"
 	read_recording "node0/$flavour"
 	recorded "with what a daemon still held" 'calls("work") == 100021'
 done
