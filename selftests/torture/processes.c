@@ -147,7 +147,6 @@ bool move_stop(void)
 
 	if (!pid || !tgkill(getpid(), pid, 0) || kill(pid, SIGSTOP))
 		return false;
-	board->stops++;
 	return !kill(pid, SIGCONT);
 }
 

@@ -43,7 +43,6 @@ struct board {
 	atomic_bool failed;
 	atomic_ulong tallies[TALLIES];
 	struct { atomic_ulong made, succeeded; } moves[MAX_MOVES];
-	atomic_ulong stops;			/* rises between each SIGSTOP and its SIGCONT */
 	atomic_int victims[PUBLISHED];
 	atomic_ulong watches[PUBLISHED];
 	atomic_ulong unread_watch;		/* whose messages anyone may take */

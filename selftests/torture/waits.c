@@ -98,7 +98,16 @@ static uint64_t sampled_ns(struct raw_watch *watch, const struct sleep *sleep,
 	return ns;
 }
 
-static bool check_sleep(struct raw_watch *watch, const struct sleep *sleep, bool signalled)
+/*
+ * A signal wakes the sleeper too, and its sender is then rightly named. Besides SIGSTOP, that can be
+ * the SIGCHLD of a child whose parent thread has blocked its signals, as pthread_create() does.
+ */
+static bool was_signalled(struct raw_watch *watch, const struct ktau_thread *thread)
+{
+	return raw_totals(thread, raw_cell(watch, "signal")).calls;
+}
+
+static bool check_sleep(struct raw_watch *watch, const struct sleep *sleep)
 {
 	const struct ktau_thread *thread = last_snapshot(watch, sleep->sleeper.tid, 0);
 	bool named = false, woken = false, marked = false;
@@ -110,7 +119,7 @@ static bool check_sleep(struct raw_watch *watch, const struct sleep *sleep, bool
 		if (!is_the_sleep(watch, sleep, wait))
 			continue;
 		named |= has_right_object(sleep, thread, wait);
-		if (wait->calls && !signalled)
+		if (wait->calls && !was_signalled(watch, thread))
 			woken |= has_right_waker(sleep, thread, wait);
 		weights_ns += sampled_ns(watch, sleep, thread, wait, &marked);
 		slept_ns += wait->excl_ns;
@@ -141,8 +150,6 @@ static long block_in_read(struct sleep *sleep)
 /* The caller is covered too, so that it is sampled as a waker. */
 static bool sleep_and_wake(struct raw_watch *watch, struct sleep *sleep)
 {
-	uint64_t stops = board->stops;
-
 	if (!start_helper(&sleep->sleeper, watch, run_sleeper, sleep))
 		return false;
 	raw_attach(watch, KTAU_TARGET_THREAD, 0);
@@ -158,7 +165,7 @@ static bool sleep_and_wake(struct raw_watch *watch, struct sleep *sleep)
 		g_free(raw_snapshot(watch, sleep->sleeper.tid));
 	pthread_join(sleep->sleeper.thread, NULL);
 	finish_trial(watch);
-	return check_sleep(watch, sleep, board->stops != stops);
+	return check_sleep(watch, sleep);
 }
 
 static bool try_sleep(struct raw_watch *watch, struct sleep *sleep)
