@@ -107,8 +107,8 @@ static inline const char *strerrordesc_np(int error)
 
 /*
  * dlsym(RTLD_NEXT, @name), corrected for glibc before 2.36, which returns the oldest version of a
- * function. That matters for two wrapped families. For example, the oldest posix_spawn() gives a
- * file that is not a program to the shell.
+ * function. That matters for two wrapped families of glibc. For example, the oldest posix_spawn()
+ * gives a file that is not a program to the shell.
  */
 static inline void *libc_next(const char *name)
 {

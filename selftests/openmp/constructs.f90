@@ -50,14 +50,20 @@ subroutine others(n)
     implicit none
     integer, intent(in) :: n
     integer(omp_lock_kind) :: lock
+    integer(omp_nest_lock_kind) :: nest
 
     call omp_init_lock(lock)
+    call omp_init_nest_lock(nest)
     !$omp parallel num_threads(3)       ! parallel: 15, fork: 5, parallel barrier: 15
     !$omp critical                      ! critical wait: 15, critical: 15
     call add(n)
     !$omp end critical
     call omp_set_lock(lock)             ! lock wait: 15
     call omp_unset_lock(lock)
+    call omp_set_nest_lock(nest)        ! lock wait: 15
+    call add(omp_test_nest_lock(nest))
+    call omp_unset_nest_lock(nest)
+    call omp_unset_nest_lock(nest)
     !$omp task                          ! task: 15
     call add(2)
     !$omp end task

@@ -149,6 +149,24 @@ static void data(void)
 	add(sum + last + wide + other);
 }
 
+/* Each thread holds the lock until the others sleep on it. The alarm ends a run that hangs. */
+static void contended(void)
+{
+	omp_nest_lock_t lock;
+
+	alarm(30);
+	omp_init_nest_lock(&lock);
+#pragma omp parallel num_threads(3)
+	{
+		omp_set_nest_lock(&lock);
+		usleep(5000);
+		add(omp_test_nest_lock(&lock));
+		omp_unset_nest_lock(&lock);
+		omp_unset_nest_lock(&lock);
+	}
+	omp_destroy_nest_lock(&lock);
+}
+
 static void sizes(void)
 {
 	for (int size = 1; size < 7; size++) {
@@ -203,6 +221,7 @@ int main(int argc, char **argv)
 		{ "nested", nested }, { "untied", untied }, { "deep", deep }, { "cancelled", cancelled },
 		{ "data", data }, { "sizes", sizes }, { "primaries", primaries }, { "league", league },
 		{ "forked", forked }, { "cancelled_dynamic", cancelled_dynamic },
+		{ "contended", contended },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(*cases); i++) {

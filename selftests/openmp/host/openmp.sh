@@ -79,7 +79,7 @@ is_well_nested "and nested"
 for compiler in gcc clang; do
 	for case in nested:parallel:140 untied:task:400 deep:task:6020 'cancelled:parallel barrier:120' \
 		    data:parallel:60 sizes:parallel:210 primaries:parallel:420 league:: forked:parallel:210 \
-		    cancelled_dynamic:for:30; do
+		    cancelled_dynamic:for:30 'contended:lock wait:30'; do
 		IFS=: read -r name kind count <<<"$case"
 		[ "$compiler $name" != "clang cancelled_dynamic" ] || continue
 		if [ "$compiler $name" = "clang cancelled" ] && is_older clang 12; then
