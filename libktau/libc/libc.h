@@ -105,29 +105,10 @@ static inline const char *strerrordesc_np(int error)
 }
 #endif
 
-/*
- * dlsym(RTLD_NEXT, @name), corrected for glibc before 2.36, which returns the oldest version of a
- * function. That matters for two wrapped families of glibc. For example, the oldest posix_spawn()
- * gives a file that is not a program to the shell.
- */
-static inline void *libc_next(const char *name)
-{
-	void *next = dlsym(RTLD_NEXT, name);
+/* The default version of the next definition of @name, or NULL. Link next.c into the same library. */
+__attribute__((visibility("hidden"))) void *libc_next(const char *name);
 
-#ifdef __x86_64__
-	const char *version = !strncmp(name, "posix_spawn", strlen("posix_spawn")) ? "GLIBC_2.15" :
-			      !strncmp(name, "lio_listio", strlen("lio_listio")) ? "GLIBC_2.4" : NULL;
-
-	if (version && next && next == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
-		next = dlvsym(RTLD_NEXT, name, version);
-#endif
-	/* Clear the error, so that the program's next dlerror() does not report it. */
-	if (!next)
-		dlerror();
-	return next;
-}
-
-/* The same for a caller that may be inside an allocator, if @name exists. See next.c. */
+/* The same for a caller that may be inside an allocator, if @name exists. */
 __attribute__((visibility("hidden"))) void *libc_next_without_malloc(const char *name);
 
 /* Of the glibc that runs, which may be later than that of the build. */

@@ -7,13 +7,14 @@
 #include <ucontext.h>
 
 #include "libc/frameless.h"
+#include "libc/libc.h"
 #include "tracer/fibers.h"
 #include "wrap/functions/functions.h"
 
 static void *next_function(void **cache, const char *symbol)
 {
 	if (!uatomic_read(cache))
-		uatomic_set(cache, dlsym(RTLD_NEXT, symbol));
+		uatomic_set(cache, libc_next(symbol));
 	return uatomic_read(cache);
 }
 

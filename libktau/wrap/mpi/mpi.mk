@@ -39,7 +39,7 @@ $(O)/obj/mpi/wrappers.o: $(O)/generated/mpi-wrappers.c
 
 # separate-code: unexport.c writes to the symbol table, which must share no page with code.
 # auxiliary: as for libktau-io, libktau must come before libc.
-$(mpi_lib).1: $(call objects,libktau/libc/objects.c)
+$(mpi_lib).1: $(call objects,libktau/libc/next.c libktau/libc/objects.c)
 $(mpi_lib).1: $(mpi_front_objects) $(shared_lib)
 	$(call step,LD)
 	$(Q)$(link) -shared -Wl,-soname,$(@F) -Wl,-z,nodelete,-z,now,-z,defs,-z,separate-code \

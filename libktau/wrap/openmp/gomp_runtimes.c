@@ -33,25 +33,11 @@ static bool is_of_ompt(const void *function)
 	return object_at(function, &object) && library_has_ompt(&object);
 }
 
-/*
- * The default version of the next definition. Before glibc 2.36 dlsym() gives the oldest, and the
- * oldest functions for nested locks have another layout of the lock than those that the program calls.
- */
-static void *next_default(const char *name)
-{
-	void *next = libc_next(name);
-	struct dl_phdr_info object;
-
-	if (!next || !object_at(next, &object))
-		return next;
-	return (void *)object_address(&object, name) ?: next;
-}
-
 static void find_at_start(void)
 {
 	ktau_own_begin();
 	for (int i = 0; i < GOMP_NR_FUNCTIONS; i++)
-		at_start.functions[i] = next_default(names[i]);
+		at_start.functions[i] = libc_next(names[i]);
 	at_start.has_ompt = is_of_ompt(at_start.functions[NEXT_omp_get_thread_num]);
 	ktau_own_end();
 }

@@ -29,8 +29,8 @@ $(openmp_found):
 # auxiliary: as for libktau-io. static-libgcc: the program need not load the unwinder's library.
 $(openmp_lib): private wrapper_ldflags := -Wl,--auxiliary=$(SONAME) -static-libgcc \
 					  -Wl,--version-script=$(openmp_dir)/openmp.map
-$(openmp_lib): $(openmp_objects) $(call objects,libktau/libc/objects.c) $(shared_lib) \
-	       $(openmp_dir)/openmp.map
+$(openmp_lib): $(openmp_objects) $(call objects,libktau/libc/next.c libktau/libc/objects.c) \
+	       $(shared_lib) $(openmp_dir)/openmp.map
 	$(link_wrapper)
 
 libs: $(openmp_lib)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "libc/libc.h"
 #include "libc/objects.h"
 #include "openmp.h"
 
@@ -51,7 +52,7 @@ WRAP_EXPORT int dlclose(void *handle)
 	int result;
 
 	if (!uatomic_read(&next))
-		uatomic_set(&next, dlsym(RTLD_NEXT, "dlclose"));
+		uatomic_set(&next, libc_next("dlclose"));
 	uatomic_add_return(&nr_unloading, 1);
 	uatomic_add_return(&generation, 1);
 	result = uatomic_read(&next)(handle);

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <stddef.h>
 
+#include "libc/libc.h"
 #include "library.h"
 
 static void *chosen;	/* the handle of the program's MPI */
@@ -53,7 +54,7 @@ static void *find_from(const struct dl_phdr_info *object, const char *name)
 /* As the loader does: the global scope first, then that of the caller's plug-in. */
 static void *find_in_scope(const char *name, const void *caller)
 {
-	void *found = dlsym(RTLD_NEXT, name);
+	void *found = libc_next(name);
 	struct dl_phdr_info object;
 
 	return !found && object_at(caller, &object) ? find_from(&object, name) : found;
@@ -88,7 +89,7 @@ bool library_choose(const char *name, const void *caller, struct dl_phdr_info *l
 
 bool library_has(const char *name)
 {
-	return dlsym(chosen, name) || dlsym(RTLD_NEXT, name);
+	return dlsym(chosen, name) || libc_next(name);
 }
 
 /* A program has its own copy of the MPI's variables that it uses, so the global scope is first. */
