@@ -24,11 +24,9 @@ like "and finds sqlite3's syncs" "$(xargs -d '\n' <<<"$out" | tr -s ' ')" \
 	'Its findings.* [1-5]\. [0-9.]+ m?s \([0-9]+%\) waiting for the disk in 204 calls of fdatasync'
 check "and leaves two timelines and a web page" test -s checkpoint.pftrace -a -s sqlite3.pftrace -a -s sqlite3.html
 
+# On a disk with no delay, the emulated system calls would take as long as the syncs.
 mkdir disk
-truncate -s 64M disk.img
-mkfs.ext4 -q disk.img
-modprobe loop
-mount -o loop disk.img disk && defer umount -l "$scratch/disk"
+"$KTAU_SOURCE/tools/vm/disk" disk && defer "$KTAU_SOURCE/tools/vm/disk" -u "$scratch/disk"
 cd disk || exit
 
 follow getting-started.md
@@ -45,5 +43,6 @@ json "the table's saver waits for the disk" report.json \
 follow reference/library.md
 like "the program with counters counts its sleeps" "$shown" 'sys_clock_nanosleep +10 calls'
 
+cd "$scratch" || exit
 followed_all
 finish
