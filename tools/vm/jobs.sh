@@ -10,7 +10,7 @@ run_job()
 
 	bash -c "$1" >"$2" 2>&1 </dev/null || status=$? failures='[1-9][0-9]*'
 	if ! tail -n 1 "$2" | grep -qE "^[0-9]+ passed, $failures failed, [0-9]+ skipped$"; then
-		printf 'FAIL %s: exit status %d\n0 passed, 1 failed, 0 skipped\n' "$1" $status >>"$2"
+		printf 'failed: %s: exit status %d\n0 passed, 1 failed, 0 skipped\n' "$1" $status >>"$2"
 	fi
 	echo $((SECONDS - start)) >"${2%.log}.seconds"
 	flock "${2%/*}" sed "/^skipped: /d; \$c\\     $((SECONDS - start)) s for: $1" "$2"
@@ -32,10 +32,11 @@ run_jobs()
 	say "took $((SECONDS / 60)) min $((SECONDS % 60)) s"
 }
 
-# sum_jobs DIRECTORY: list what was skipped, and print the totals. Fails if any test did.
+# sum_jobs DIRECTORY: list what was skipped and what failed, and print the totals. Fails if any test did.
 sum_jobs()
 {
 	sed -n '/^skipped: /p' "$1"/*.log
+	sed -n '/^failed: /p' "$1"/*.log
 	tail -q -n 1 "$1"/*.log | awk '{ p += $1; f += $3; s += $5 }
 		END { print p " passed, " f " failed, " s " skipped"; exit f > 0 }'
 }
