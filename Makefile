@@ -45,6 +45,11 @@ sanitize += -fno-sanitize=pointer-overflow
 endif
 O ?= build
 
+# An empty one would put the build into /bin and /lib, and make takes a space to end a name.
+ifneq ($(words $(O)),1)
+$(error O is "$(O)"; name a directory without spaces to build in, or leave O out)
+endif
+
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
@@ -203,7 +208,10 @@ $(O)/bin/ktau: $(call objects,$(tool_sources)) $(protos:=.o) $(internal_lib)
 $(O)/bin/ktau-dump $(O)/bin/ktaud: $(O)/bin/ktau
 	$(Q)ln -sf ktau $@
 
+holds_source = $(findstring $(subst //,/,^$(realpath $(O))/),^$(CURDIR)/)
+
 clean:
+	$(if $(and $(realpath $(O)),$(holds_source)),$(error O=$(O) holds the source, so it is not removed))
 	rm -rf $(O)
 
 # A part with rules of its own keeps them beside its sources. packaging.mk reads their lists.

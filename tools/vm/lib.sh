@@ -212,7 +212,7 @@ quiet_make()
 # make_user ARG...: build user space quietly, one make at a time.
 make_user()
 {
-	locked "$build/.lock" quiet_make -C "$top" O="$(realpath --relative-base="$top" "$build")" "$@" >/dev/null
+	locked "$build/.lock" quiet_make -C "$top" O="$(realpath -m --relative-base="$top" "$build")" "$@" >/dev/null
 }
 
 is_arm64()
