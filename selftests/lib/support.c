@@ -155,6 +155,15 @@ bool asleep_in(pid_t tid, long nr)
 	return call && g_ascii_isdigit(*call) && strtol(call, NULL, 10) == nr;
 }
 
+long switches_of(pid_t tid, const char *kind)
+{
+	g_autofree char *status = read_text("/proc/%d/status", tid);
+	g_autofree char *key = g_strdup_printf("\n%s_ctxt_switches:", kind);
+
+	REQUIRE(status && strstr(status, key));
+	return strtol(strstr(status, key) + strlen(key), NULL, 10);
+}
+
 pid_t fork_child(void)
 {
 	pid_t pid = MUST(fork());

@@ -92,6 +92,8 @@ void become_user(uid_t uid, bool member);
 
 /* Whether thread @tid sleeps in system call @nr. */
 bool asleep_in(pid_t tid, long nr);
+/* The kernel's count of a thread's context switches, of the @kind "voluntary" or "nonvoluntary". */
+long switches_of(pid_t tid, const char *kind);
 
 /* fork(), for a child that does not outlive the caller. */
 pid_t fork_child(void);

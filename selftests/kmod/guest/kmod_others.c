@@ -14,13 +14,6 @@ static long job_stay_in_kernel(long ns)
 	return 0;
 }
 
-static long switches_of(pid_t pid)
-{
-	g_autofree char *status = read_text("/proc/%d/status", pid);
-
-	return strtol(strstr(status, "\nvoluntary_ctxt_switches:") + 25, NULL, 10);
-}
-
 /* A grace period of RCU Tasks cannot end before the stranger's call, after which it sleeps. */
 TEST(a_strangers_long_system_call_holds_up_no_watch_and_no_modprobe)
 {
@@ -31,7 +24,7 @@ TEST(a_strangers_long_system_call_holds_up_no_watch_and_no_modprobe)
 	actor_settle(stranger);
 	actor_begin(stranger, job_stay_in_kernel, HANG_NS / 8);
 	sleep_ns(200 * MS);
-	switches = switches_of(stranger->tid);
+	switches = switches_of(stranger->tid, "voluntary");
 
 	for (int i = 0; i < 2; i++) {
 		raw_close(raw_watch_self(WATCH_RECORD, i ? "vfs_fsync" : NULL));
@@ -39,7 +32,7 @@ TEST(a_strangers_long_system_call_holds_up_no_watch_and_no_modprobe)
 	}
 	MUST(module_unload("ktau_twin_b"));
 	MUST(module_load("ktau_twin_b", ""));
-	EXPECT_EQ(switches, switches_of(stranger->tid));
+	EXPECT_EQ(switches, switches_of(stranger->tid, "voluntary"));
 	kill_and_reap(stranger->tid);
 }
 

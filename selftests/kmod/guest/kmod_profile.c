@@ -274,14 +274,23 @@ static long job_answer_late(long ns)
 	return 0;
 }
 
+static long turns_of(struct actor *actor)
+{
+	actor_settle(actor);
+	return switches_of(actor->tid, "voluntary") + switches_of(actor->tid, "nonvoluntary");
+}
+
+/* Each of its turns on the CPU counts, and the kernel may split a turn to let another task run. */
 TEST(the_task_that_took_the_cpu_is_blamed)
 {
 	struct ktau_culprit_row culprit;
 	struct actor *hog;
+	long turns;
 
 	pin_to(0);
 	hog = named(actor_fork(), "hog");
 	actor_do(hog, job_run_first, 0);
+	turns = turns_of(hog);
 	watch = raw_watch_self(WATCH_RECORD, NULL);
 	for (int i = 0; i < 3; i++)
 		actor_do(hog, job_spin, 30 * MS);
@@ -289,7 +298,8 @@ TEST(the_task_that_took_the_cpu_is_blamed)
 
 	culprit = blame(KTAU_EV_PREEMPTED, KTAU_CULPRIT_TASK, "hog");
 	EXPECT_EQ(hog->tid, culprit.id);
-	EXPECT_EQ(3, culprit.calls);
+	EXPECT_GE(culprit.calls, 3);
+	EXPECT_LE(culprit.calls, turns_of(hog) - turns);
 	EXPECT_BETWEEN(90 * MS, culprit.excl_ns, HANG_NS);
 }
 
