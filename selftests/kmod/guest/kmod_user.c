@@ -184,8 +184,10 @@ TEST(a_new_thread_starts_with_its_wait_for_a_cpu)
 	spin_ns(50 * MS);
 	reap(child);
 	thread = raw_ended(watch, child, 0)->thread;
+	/* The lockup watchdog may have taken the CPU for a part of the spin. */
 	for_each_row(culprit, thread, culprits) {
-		if (culprit->event == KTAU_EV_RUNNABLE && culprit->id == (uint32_t)getpid())
+		if (culprit->event == KTAU_EV_RUNNABLE &&
+		    (culprit->id == (uint32_t)getpid() || !strcmp(culprit->name, "migration/0")))
 			behind_ns += culprit->excl_ns;
 	}
 	EXPECT_BETWEEN(50 * MS, behind_ns, HANG_NS);
