@@ -85,6 +85,31 @@ TEST_F(recording, any_cut_is_read_and_incomplete)
 	}
 }
 
+static size_t count_descriptors(void)
+{
+	glob_t found;
+	size_t count;
+
+	REQUIRE(!glob("/proc/self/fd/*", 0, NULL, &found));
+	count = found.gl_pathc;
+	globfree(&found);
+	return count;
+}
+
+/* The reader holds a file open if its collector may still replace it. */
+TEST_F(recording, no_command_leaves_a_file_open)
+{
+	for (int cut = 0; cut < 2; cut++) {
+		size_t before;
+
+		set_recording(self->bytes->data, self->bytes->len - cut);
+		before = count_descriptors();
+		for (unsigned int i = 0; i < nr_commands; i++)
+			run_command(i);
+		EXPECT_EQ(before, count_descriptors());
+	}
+}
+
 TEST_F(recording, any_damage_is_refused_or_adds_up)
 {
 	g_autoptr(GRand) rng = g_rand_new_with_seed(1);

@@ -275,7 +275,8 @@ bool history_add(struct history *h, const struct ktau_thread *c)
 {
 	struct thread *t = get_thread(h, c);
 	struct sleep sleep = { .rates = h->rows[1] };
-	uint64_t until_ns = MAX(find_sleep(h, c, &sleep), t->until_ns), signature = signature_of(c);
+	uint64_t asleep_from_ns = find_sleep(h, c, &sleep);
+	uint64_t until_ns = MAX(asleep_from_ns, t->until_ns), signature = signature_of(c);
 	bool same_sleep = t->sleep.rates->len && sleep.rates->len && until_ns == t->until_ns;
 	bool is_new = signature != t->signature;
 	GArray *gains = h->rows[0];

@@ -363,7 +363,9 @@ static void note_unended(struct rd_reader *r, struct rd_file *file, int fd)
 	bool locked = file->collectors[0] && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
 
 	if (file->collectors[0] && r->nr_held < MAX_HELD) {
-		file->fd = MAX(fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), 0);
+		int held = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+		file->fd = MAX(held, 0);
 		r->nr_held++;
 	}
 	if (locked)
