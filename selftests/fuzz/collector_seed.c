@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Print an input for fuzz_collector.c that has every step and every kind of object. */
+/*
+ * usage: collector_seed [OCTAVES [REPLY_BYTES]]
+ *
+ * Print an input for fuzz_collector.c that has every step and every kind of object. The unwinder's
+ * reply is cut after REPLY_BYTES.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -62,7 +67,7 @@ static void put_registration(void)
 			 sizeof(struct ktau_handover));
 }
 
-static void put_stacks(void)
+static void put_stacks(size_t reply_bytes)
 {
 	const struct {
 		struct unwind_reply head;
@@ -86,7 +91,7 @@ static void put_stacks(void)
 		.weight = { .ns = 100, .waker = 1 }, .path = "solver",
 	};
 
-	put_step(STEP_REPLY, 0, &reply, sizeof(reply));
+	put_step(STEP_REPLY, 0, &reply, MIN(reply_bytes, sizeof(reply)));
 	put_padded(&sample, sizeof(sample));
 }
 
@@ -152,7 +157,7 @@ int main(int argc, char **argv)
 {
 	put_padded(&(uint64_t){ 0 }, FUZZ_CHOICE_BYTES);
 	put_registration();
-	put_stacks();
+	put_stacks(argc > 2 ? strtoul(argv[2], NULL, 10) : SIZE_MAX);
 	put_process();
 	put_thread(argc > 1 ? atoi(argv[1]) : 1);
 	put_request(KTAUD_STATUS);

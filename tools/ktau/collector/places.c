@@ -32,26 +32,18 @@ static const char *next_string(const char *string)
 static bool choose_frame(const struct unwind_reply *reply, uint32_t *line, const char **texts)
 {
 	const struct unwind_frame *frames = (const void *)(reply + 1);
-	size_t at = sizeof(*reply) + (size_t)reply->nr_frames * sizeof(*frames);
+	g_autoptr(GPtrArray) strings = g_ptr_array_new();
+	size_t own = 0, chosen;
 
-	for (uint32_t i = 0; i < reply->nr_frames; i++) {
-		bool is_own = !(frames[i].flags & REC_FRAME_LIBRARY);
-
-		for (int text = 0; text < 3; text++) {
-			const char *start = (const char *)reply + at;
-
-			if (at >= reply->size || !memchr(start, 0, reply->size - at))
-				return false;
-			if (is_own || !i)
-				texts[text] = start;
-			at += strlen(start) + 1;
-		}
-		if (is_own || !i)
-			*line = frames[i].line;
-		if (is_own)
-			break;
-	}
-	return reply->nr_frames;
+	if (!reply->nr_frames || !unwind_reply_split(reply, 0, strings))
+		return false;
+	while (own < reply->nr_frames && frames[own].flags & REC_FRAME_LIBRARY)
+		own++;
+	chosen = own < reply->nr_frames ? own : 0;
+	*line = frames[chosen].line;
+	for (int i = 0; i < 3; i++)
+		texts[i] = strings->pdata[3 * chosen + i];
+	return true;
 }
 
 static void on_reply(void *context, void *job, const struct unwind_reply *reply)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -20,6 +21,25 @@ struct queued {
 	GByteArray *request;
 	void *job;
 };
+
+bool unwind_reply_split(const struct unwind_reply *reply, size_t nr_symbols, GPtrArray *texts)
+{
+	size_t at = sizeof(*reply) + reply->nr_frames * sizeof(struct unwind_frame);
+
+	if (reply->nr_frames > REC_MAX_FRAMES)
+		return false;
+	g_ptr_array_set_size(texts, 3 * reply->nr_frames + nr_symbols);
+	for (unsigned int i = 0; i < texts->len; i++) {
+		char *text = (char *)reply + at;
+		const char *end = at < reply->size ? memchr(text, 0, reply->size - at) : NULL;
+
+		if (!end)
+			return false;
+		texts->pdata[i] = text;
+		at += end - text + 1;
+	}
+	return true;
+}
 
 static void answer_first(struct unwind_client *client, const struct unwind_reply *reply)
 {

@@ -12,6 +12,12 @@
 /* Called once for each request, in order. @reply has its size, but is otherwise unchecked; or NULL. */
 typedef void unwind_handler(void *context, void *job, const struct unwind_reply *reply);
 
+/*
+ * Point @texts at the strings of @reply: three for each frame, and then @nr_symbols more. Returns
+ * false if one is missing. A handler may read the frames only after this has succeeded.
+ */
+bool unwind_reply_split(const struct unwind_reply *reply, size_t nr_symbols, GPtrArray *texts);
+
 /* Its owner fills in the first two, and zeros. It must not move. */
 struct unwind_client {
 	unwind_handler *handler;

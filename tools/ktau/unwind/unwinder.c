@@ -179,26 +179,6 @@ void unwinder_add_sample(struct unwinder *u, const struct ktau_sample *sample)
 	u->nr_queued++;
 }
 
-/* Returns false if the reply does not have all its strings. */
-static bool split_reply(const struct unwind_reply *reply, size_t nr_symbols, GPtrArray *texts)
-{
-	size_t at = sizeof(*reply) + reply->nr_frames * sizeof(struct unwind_frame);
-
-	if (reply->nr_frames > REC_MAX_FRAMES)
-		return false;
-	g_ptr_array_set_size(texts, 3 * reply->nr_frames + nr_symbols);
-	for (unsigned int i = 0; i < texts->len; i++) {
-		char *text = (char *)reply + at;
-		const char *end = at < reply->size ? memchr(text, 0, reply->size - at) : NULL;
-
-		if (!end)
-			return false;
-		texts->pdata[i] = text;
-		at += end - text + 1;
-	}
-	return true;
-}
-
 static uint32_t number_stack(struct frame_table *table, const struct unwind_reply *reply,
 			     const GPtrArray *texts)
 {
@@ -224,7 +204,7 @@ static bool add_weights(struct weights *w, const struct job *job, const struct u
 	g_autoptr(GPtrArray) texts = g_ptr_array_new();
 	struct rec_weight row = { .node = job->context };
 
-	if (!split_reply(reply, job->nr_weights, texts))
+	if (!unwind_reply_split(reply, job->nr_weights, texts))
 		return false;
 	if (job->interval_ns != w->time_ns)
 		weights_write(w, NULL);
