@@ -3,6 +3,7 @@
 
 #include <linux/kprobes.h>
 #include <linux/slab.h>
+#include <linux/wait.h>
 
 #include "calls.h"
 #include "engine.h"
@@ -29,6 +30,10 @@ struct ktau_kretprobe {
 static LLIST_HEAD(ktau_retired);
 static void ktau_kretprobe_remove_retired(struct work_struct *work);
 static DECLARE_WORK(ktau_retired_work, ktau_kretprobe_remove_retired);
+
+/* Probes are removed in the order in which they were retired, so two counts tell which are gone. */
+static atomic_long_t ktau_nr_retired, ktau_nr_removed;
+static DECLARE_WAIT_QUEUE_HEAD(ktau_removed_wait);
 
 /* An instance's data is its call's tag. Returning 1 gives the instance back. */
 static int ktau_kretprobe_enter(struct kretprobe_instance *ri, struct pt_regs *regs)
@@ -101,18 +106,20 @@ static int ktau_kretprobe_arm(struct ktau_symbol *s, u32 pool)
 
 static void ktau_kretprobe_remove_retired(struct work_struct *work)
 {
-	struct llist_node *node = llist_del_all(&ktau_retired);
+	struct llist_node *node = llist_reverse_order(llist_del_all(&ktau_retired));
 	struct kretprobe *batch[KTAU_DISARM_BATCH];
-	int count;
+	int i, count;
 
 	while (node) {
 		for (count = 0; node && count < ARRAY_SIZE(batch); node = node->next)
 			batch[count++] = &llist_entry(node, struct ktau_kretprobe, retired)->rp;
 		unregister_kretprobes(batch, count);
-		while (count--) {
-			kfree(container_of(batch[count], struct ktau_kretprobe, rp));
+		for (i = 0; i < count; i++) {
+			kfree(container_of(batch[i], struct ktau_kretprobe, rp));
 			ktau_ftrace_unpin();
 		}
+		atomic_long_add_return_release(count, &ktau_nr_removed);
+		wake_up_all(&ktau_removed_wait);
 	}
 }
 
@@ -123,6 +130,7 @@ static void ktau_kretprobe_retire(struct ktau_symbol *s)
 	ktau_ftrace_pin();
 	WRITE_ONCE(s->probe->ip, 0);
 	llist_add(&s->probe->retired, &ktau_retired);
+	atomic_long_inc(&ktau_nr_retired);
 	s->probe = NULL;
 }
 
@@ -144,8 +152,20 @@ static u32 ktau_kretprobe_retire_unwanted(void)
 	return missing;
 }
 
+/*
+ * Wait for the probes that have been retired so far. There may be thousands, and the kernel takes
+ * one long sleep for a hang, so this wakes after each batch.
+ */
 static void ktau_kretprobe_flush(void)
 {
+	long retired = atomic_long_read(&ktau_nr_retired);
+
+	wait_event(ktau_removed_wait, atomic_long_read_acquire(&ktau_nr_removed) >= retired);
+}
+
+static void ktau_kretprobe_exit(void)
+{
+	ktau_kretprobe_flush();
 	flush_work(&ktau_retired_work);
 }
 
@@ -190,5 +210,5 @@ const struct ktau_engine ktau_kretprobe_engine = {
 	.flush = ktau_kretprobe_flush,
 	.missed = ktau_kretprobe_missed,
 	.bytes = ktau_kretprobe_bytes,
-	.exit = ktau_kretprobe_flush,
+	.exit = ktau_kretprobe_exit,
 };
