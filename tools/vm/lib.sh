@@ -198,9 +198,11 @@ install_packages()
 		command -v sudo >/dev/null || die "sudo is missing; as root, run: apt-get install ${missing[*]}"
 		sudo=(sudo)
 	fi
-	"${sudo[@]}" apt-get update -qq >&2
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-		-o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 "${missing[@]}" >/dev/null
+	# "apt-get update" fails at once beside another, so commands that start together take turns.
+	# They lock a directory that every machine has and every user can open.
+	flock -o /var/lib "${sudo[@]}" apt-get update -qq >&2
+	flock -o /var/lib "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
+		--no-install-recommends -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 "${missing[@]}" >/dev/null
 }
 
 # quiet_make ARG...: a make of its own, which compiles through ccache if that is installed.

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Where tools/bootstrap cannot do its job, it names the packages, installs nothing and fails.
+# Where it can, it installs them, even beside another command that does.
 #
 # runs: once
 
@@ -55,4 +56,20 @@ like "host-deps installs on Debian 11" "$status $(<calls)" '^0 .*apt-get install
 unlike "neither OTF2, which it lacks, nor QEMU" "$(<calls)" 'otf2|qemu'
 bootstrap deps debian '' ''
 like "deps installs on Debian's unstable" "$status $(<calls)" '^0 .*apt-get install .* qemu-system-x86 '
+
+# Like the real "apt-get update", this one fails at once if another is running.
+install /dev/stdin mocks/apt-get <<END
+#!/bin/sh
+mkdir "$scratch/busy" || exit 100
+sleep 0.5
+echo "\$1" >>"$scratch/calls"
+rmdir "$scratch/busy"
+END
+printf '#!/bin/sh\nexec "$@"\n' | install /dev/stdin mocks/sudo
+: >calls
+for command in deps host-deps; do
+	PATH="$scratch/mocks:$PATH" KTAU_OS_RELEASE="$scratch/os-release" "$KTAU_SOURCE/tools/bootstrap" $command 2>/dev/null &
+done
+wait
+is "two commands that start together take turns" "$(sort calls | xargs)" 'install install update update'
 finish
