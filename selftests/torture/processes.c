@@ -60,9 +60,13 @@ bool move_work(void)
 	return true;
 }
 
+/*
+ * Both programs are copies in the guest's memory. If an allocation fails while 9p closes one of the
+ * host's files, the host keeps that file's number, and refuses the next open that reuses it.
+ */
 static _Noreturn void exec_something(void)
 {
-	const char *path = one_in(3) ? "./set-id" : nothing_program();
+	const char *path = one_in(3) ? "./set-id" : "./nothing";
 
 	tally(EXECS);
 	AT_RISK(execl(path, "nothing", NULL));

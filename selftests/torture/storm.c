@@ -224,7 +224,7 @@ static void prepare(void)
 	grow_stack();
 	MUST(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	MUST(chdir(g_get_tmp_dir()));
-	MUST(module_load("stale_int3", ""));
+	copy_nothing_program("nothing", 0755);
 	cgroup_set("", "cgroup.subtree_control", "+cpu +memory");
 	prepare_fault_injection();
 }
@@ -252,8 +252,7 @@ int main(int argc, char **argv)
 	print_moves();
 	if (missing())
 		give_up("the storm is not complete without \"%s\"", missing());
-	printf("%4llu s: over; the emulator ran %ld stale int3s\n", (now_ns() - start_ns) / SECOND,
-	       read_number("/sys/module/stale_int3/parameters/traps"));
+	printf("%4llu s: over\n", (now_ns() - start_ns) / SECOND);
 	check_kcsan();
 	look_for_leaks();
 	return 0;
