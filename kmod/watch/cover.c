@@ -263,6 +263,18 @@ static int ktau_cover_insert(struct ktau_start start, struct task_struct *task)
 	return 0;
 }
 
+/*
+ * Under the watch's mutex. A pending cover can outlive the watch's last file, and with it the hooks.
+ * A thread that was found in the watch's cgroup may have left it since.
+ */
+static bool ktau_cover_is_wanted(const struct ktau_watch *watch, struct task_struct *task,
+				 enum ktau_cover_reason reason)
+{
+	if (reason >= KTAU_COVER_FORK && watch->stopped)
+		return false;
+	return reason != KTAU_COVER_ENTER || ktau_subtree_has(watch->subtree, task);
+}
+
 static int ktau_cover_make(struct ktau_watch *watch, struct task_struct *task,
 			   const struct ktau_program *program, enum ktau_cover_reason reason,
 			   const struct ktau_birth *birth)
@@ -283,9 +295,8 @@ static int ktau_cover_make(struct ktau_watch *watch, struct task_struct *task,
 	cover->tid = get_task_pid(task, PIDTYPE_PID);
 	cover->pid = get_task_pid(task, PIDTYPE_TGID);
 
-	/* A pending cover can outlive the watch's last file, and with it the hooks. */
 	mutex_lock(&watch->mutex);
-	if (reason < KTAU_COVER_FORK || !watch->stopped)
+	if (ktau_cover_is_wanted(watch, task, reason))
 		err = ktau_cover_insert((struct ktau_start){ cover, reason, birth }, task);
 	mutex_unlock(&watch->mutex);
 	if (err)

@@ -4,7 +4,9 @@
  *
  * Hooks see each thread that is born, is moved or execs, but they cannot sleep. So they only
  * leave a notice, and whoever takes that up makes the thread's cover agree with where the thread
- * is by then. Notices may therefore come in any order, and more than once.
+ * is by then. Notices may therefore come in any order, and more than once. A thread can move
+ * again while a notice is taken up, so its place is checked once more under the watch's mutex,
+ * just before its cover starts or ends.
  */
 #ifndef KTAU_SUBTREE_H
 #define KTAU_SUBTREE_H
@@ -70,7 +72,6 @@ static inline void ktau_subtree_release(struct ktau_subtree *s)
 
 /* subtree.c: which threads belong. */
 bool ktau_subtree_spans(const struct ktau_subtree *s, struct cgroup *cgroup);
-bool ktau_subtree_has(const struct ktau_subtree *s, struct task_struct *task);
 
 /* subtree_notices.c: starting and ending their covers. Hooks may call the first four. */
 void ktau_subtree_notify(struct ktau_subtree *s, struct task_struct *task);

@@ -52,27 +52,38 @@ static int ktau_subtree_cover(struct ktau_subtree *s, struct task_struct *task,
 	return err;
 }
 
+/* The mutex waits for one who saw the thread outside a moment ago, and is ending its cover. */
+static bool ktau_subtree_keeps_cover(struct ktau_watch *watch, struct task_struct *task)
+{
+	bool covered;
+
+	if (!ktau_cover_of_task(watch, task))
+		return false;
+	mutex_lock(&watch->mutex);
+	covered = ktau_cover_of_task(watch, task);
+	mutex_unlock(&watch->mutex);
+	return covered;
+}
+
 static void ktau_subtree_admit(struct ktau_subtree *s, struct task_struct *task,
 			       struct ktau_notice *newborn)
 {
-	int err = ktau_cover_of_task(s->watch, task) ? 0 : ktau_subtree_cover(s, task, newborn);
+	int err = ktau_subtree_keeps_cover(s->watch, task) ? 0 : ktau_subtree_cover(s, task, newborn);
 
 	if (err && err != -EEXIST && err != -ESRCH && err != -EINTR)
 		ktau_subtree_miss(s, task, err);
 }
 
 /* The last messages are not to be charged to the cgroup that the thread has gone to. */
-static void ktau_subtree_dismiss(struct ktau_watch *watch, struct task_struct *task)
+static void ktau_subtree_dismiss(struct ktau_subtree *s, struct task_struct *task)
 {
+	struct ktau_watch *watch = s->watch;
+	struct mem_cgroup *own = ktau_set_active_memcg(watch->memcg);
 	struct ktau_cover *cover;
-	struct mem_cgroup *own;
 
-	if (!ktau_cover_of_task(watch, task))
-		return;
-	own = ktau_set_active_memcg(watch->memcg);
 	mutex_lock(&watch->mutex);
 	cover = ktau_cover_of_task(watch, task);
-	if (cover)
+	if (cover && !ktau_subtree_has(s, task))
 		ktau_cover_detach(cover);
 	ktau_covers_reap(watch);
 	mutex_unlock(&watch->mutex);
@@ -89,7 +100,7 @@ static void ktau_subtree_settle_as(struct ktau_subtree *s, struct task_struct *t
 		if (has)
 			ktau_subtree_admit(s, task, newborn);
 		else
-			ktau_subtree_dismiss(s->watch, task);
+			ktau_subtree_dismiss(s, task);
 
 		/* Pairs with the barrier in the hook of a move: that sees the cover, or this the move. */
 		smp_mb();

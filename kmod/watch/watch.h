@@ -162,6 +162,7 @@ void ktau_task_list_free(struct ktau_task_list *list);
 void ktau_subtree_stop(struct ktau_subtree *s);
 void ktau_subtree_free(struct ktau_subtree *s);
 
+bool ktau_subtree_has(const struct ktau_subtree *s, struct task_struct *task);
 int ktau_subtree_attach(struct ktau_watch *watch, const struct ktau_cgroup *req);
 void ktau_subtrees_on_birth(struct task_struct *child);
 void ktau_subtrees_on_exec(bool gains_privilege);

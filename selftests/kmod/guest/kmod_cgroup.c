@@ -525,6 +525,63 @@ TEST(no_child_is_missed_while_its_parent_is_moved_about)
 	EXPECT_NO_LOSS(&watch->info);
 }
 
+/* The calls outside the cgroup are of another kind, so that no two errors cancel out. */
+static long job_come_and_go(long visits)
+{
+	while (visits--) {
+		job_enter((long)service);
+		cgroup_enter(beside, 0);
+		for (int i = 0; i < CALLS; i++)
+			getsid(0);
+	}
+	return 0;
+}
+
+/* Whoever wakes at a real-time priority interrupts the module's worker, at any point of its work. */
+static long job_preempt(long cpu)
+{
+	uint64_t seed = cpu;
+
+	job_pin(cpu);
+	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
+	while (!*stop) {
+		sleep_ns(next_random(&seed) % MS);
+		spin_ns(next_random(&seed) % (4 * MS));
+	}
+	return 0;
+}
+
+TEST(a_worker_that_has_fallen_behind_does_not_undo_a_later_move)
+{
+	long visits = scaled(3000, 10000);
+	uint64_t inside = 0, outside = 0;
+	struct actor *visitor, *rival;
+
+	make_cgroups();
+	follow();
+	visitor = actor_fork();
+	rival = actor_fork();
+	actor_do(visitor, job_pin, 0);
+	actor_begin(rival, job_preempt, 1);
+	for (long done = 0; done < visits; done += 100) {
+		actor_do(visitor, job_come_and_go, 100);
+		MUST(raw_drain(watch));
+	}
+	*stop = true;
+	actor_result(rival);
+
+	for (unsigned int i = 0; i < watch->histories->len; i++) {
+		const struct raw_history *history = watch->histories->pdata[i];
+
+		inside += raw_named(watch, history->thread, "sys_getppid").calls;
+		outside += raw_named(watch, history->thread, "sys_getsid").calls;
+	}
+	EXPECT_EQ(visits, watch->histories->len);
+	EXPECT_EQ(visits * CALLS, inside);
+	EXPECT_EQ(0, outside);
+	EXPECT_NO_LOSS(&watch->info);
+}
+
 /* Its threads stay, its children exec, and all are moved in and out meanwhile. */
 static long job_breed(long unused)
 {
