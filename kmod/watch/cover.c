@@ -223,7 +223,7 @@ static void ktau_cover_start(struct ktau_task *t, void *arg)
 	}
 	if (start->reason == KTAU_COVER_FORK) {
 		ktau_start_forked(t, a, start->birth, now);
-		start->cover->setup_ns = max(now, start->birth->run_ns) - start->birth->run_ns;
+		start->cover->identity.setup_ns = now - min(now, start->birth->run_ns);
 	} else if (start->reason == KTAU_COVER_EXEC || ktau_cover_enters_itself(t, start)) {
 		ktau_account_start(a, now);
 	} else {

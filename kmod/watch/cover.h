@@ -29,6 +29,7 @@ struct ktau_identity {
 	const struct ktau_arguments *arguments;	/* set at most once; the cover frees them */
 	u32 state;		/* enum ktau_thread_state */
 	u32 status;
+	u64 setup_ns;		/* as in struct ktau_thread */
 };
 
 /* Pages that a lazy ring has asked for. Until they are used, they are linked through their start. */
@@ -56,7 +57,6 @@ struct ktau_ring_pages {
  * @launch: the next exec does not end it. Like the rest, under the rules of @task.
  * @execing: the thread has the name of its next program, so @identity keeps the old one
  * @identity: as of its end, or of the latest snapshot
- * @setup_ns: as in struct ktau_thread
  * @describing: someone is serving its requests, and owns @maps_hash
  * @maps_hash: of the mappings that its samples have told of, or 0
  * @cgroup: the path of the thread's cgroup, or NULL; under the watch's mutex like @cgroup_id
@@ -81,7 +81,6 @@ struct ktau_cover {
 	bool launch;
 	bool execing;
 	struct ktau_identity identity;
-	u64 setup_ns;
 	bool describing;
 	u64 maps_hash;
 	const char *cgroup;

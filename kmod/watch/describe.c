@@ -79,7 +79,7 @@ static void ktau_job_deliver(struct ktau_task *t, void *arg)
 		     job->names[i]);
 	if (!cover->identity.arguments)
 		swap(cover->identity.arguments, job->arguments);
-	WRITE_ONCE(cover->setup_ns, cover->setup_ns + job->own_ns);
+	cover->identity.setup_ns += job->own_ns;
 	job->asleep = !t->running && t->task->nvcsw == job->switches;
 }
 
@@ -129,6 +129,8 @@ void ktau_describe_work(struct callback_head *work)
 		ktau_task_call_current(ktau_job_take_own, &job);
 		if (!job.cover)
 			break;
+		/* Someone may have started this cover while the thread was preempted just now. */
+		start_ns = max(start_ns, job.cover->account.shared->head.start_ns);
 		sample = ktau_job_run(&job, current);
 		job.own_ns = max(ktau_clock_now(), start_ns) - start_ns;
 		ktau_task_call_current(ktau_job_deliver, &job);

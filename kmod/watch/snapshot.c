@@ -200,7 +200,7 @@ u32 ktau_snapshot_write(const struct ktau_view *view, struct pid_namespace *ns, 
 		.tid = pid_nr_ns(view->cover->tid, ns),
 		.state = view->identity.state,
 		.status = view->identity.status,
-		.setup_ns = READ_ONCE(view->cover->setup_ns),
+		.setup_ns = view->identity.setup_ns,
 	};
 	struct ktau_writer out = { .buf = buf, .size = sizeof(head) };
 
