@@ -14,7 +14,7 @@ ktau-y += $(addprefix kmod/event/,history.o irq.o objects.o queue.o requests.o s
 	  sites.o sleep.o start.o throttle.o)
 ktau-y += $(addprefix kmod/watch/,access.o allow.o attach.o changed.o cover.o describe.o ids.o inherit.o \
 	  names.o program.o quota.o ring_pages.o sample.o snapshot.o snapshot_waits.o stream.o \
-	  subtree.o subtree_missed.o subtree_notices.o tracepoints.o watch.o)
+	  subtree.o subtree_members.o subtree_missed.o subtree_notices.o tracepoints.o watch.o)
 ktau-y += $(addprefix kmod/control/,device.o mapping.o netlink.o query.o)
 ktau-y += kmod/main.o
 ktau-$(CONFIG_X86_64) += kmod/probe/engine_ftrace.o kmod/probe/trampoline.o kmod/event/vectors.o

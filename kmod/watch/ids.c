@@ -3,7 +3,7 @@
 
 #include <linux/cgroup.h>
 
-#include "subtree.h"
+#include "cover.h"
 
 static u32 ktau_pid_for_watch(const struct ktau_watch *watch, u32 pid)
 {

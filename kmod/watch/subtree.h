@@ -70,9 +70,6 @@ static inline void ktau_subtree_release(struct ktau_subtree *s)
 	module_put(THIS_MODULE);
 }
 
-/* subtree.c: which threads belong. */
-bool ktau_subtree_spans(const struct ktau_subtree *s, struct cgroup *cgroup);
-
 /* subtree_notices.c: starting and ending their covers. Hooks may call the first four. */
 void ktau_subtree_notify(struct ktau_subtree *s, struct task_struct *task);
 void ktau_subtree_notify_birth(struct ktau_subtree *s, struct task_struct *child);

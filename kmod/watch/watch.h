@@ -158,11 +158,14 @@ struct ktau_task_list {
 int ktau_task_list_fill(struct ktau_task_list *list, struct task_struct *process);
 void ktau_task_list_free(struct ktau_task_list *list);
 
+/* subtree_members.c: what belongs to the cgroup that a watch follows. */
+bool ktau_subtree_spans(const struct ktau_subtree *s, struct cgroup *cgroup);
+bool ktau_subtree_has(const struct ktau_subtree *s, struct task_struct *task);
+
 /* subtree.c: cover for whatever is in a cgroup. These two take NULL. */
 void ktau_subtree_stop(struct ktau_subtree *s);
 void ktau_subtree_free(struct ktau_subtree *s);
 
-bool ktau_subtree_has(const struct ktau_subtree *s, struct task_struct *task);
 int ktau_subtree_attach(struct ktau_watch *watch, const struct ktau_cgroup *req);
 void ktau_subtrees_on_birth(struct task_struct *child);
 void ktau_subtrees_on_exec(bool gains_privilege);
