@@ -135,6 +135,11 @@ void pin_to(int cpu)
 	MUST(sched_setaffinity(0, sizeof(set), &set));
 }
 
+void set_real_time(pid_t tid, int priority)
+{
+	MUST(sched_setscheduler(tid, SCHED_FIFO, &(struct sched_param){ .sched_priority = priority }));
+}
+
 void become_user(uid_t uid, bool member)
 {
 	gid_t group = GID_KTAU;

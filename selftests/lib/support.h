@@ -84,6 +84,9 @@ int write_number(const char *path, long number);
 
 void pin_to(int cpu);
 
+/* Put @tid, or the caller if that is 0, under SCHED_FIFO. */
+void set_real_time(pid_t tid, int priority);
+
 /* Whether the running kernel is older. The guests' kernels have no features backported. */
 bool kernel_before(int major, int minor);
 

@@ -268,9 +268,7 @@ static long job_yield(long count)
 
 static void run_first(void)
 {
-	struct sched_param priority = { .sched_priority = 50 };
-
-	MUST(sched_setscheduler(0, SCHED_FIFO, &priority));
+	set_real_time(0, 50);
 }
 
 TEST_F(builtin, switches_agree_with_getrusage)

@@ -543,7 +543,7 @@ static long job_preempt(long cpu)
 	uint64_t seed = cpu;
 
 	job_pin(cpu);
-	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
+	set_real_time(0, 1);
 	while (!*stop) {
 		sleep_ns(next_random(&seed) % MS);
 		spin_ns(next_random(&seed) % (4 * MS));

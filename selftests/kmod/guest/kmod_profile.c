@@ -261,9 +261,8 @@ static long job_name(long name)
 
 static long job_run_first(long unused)
 {
-	struct sched_param priority = { .sched_priority = 50 };
-
-	return MUST(sched_setscheduler(0, SCHED_FIFO, &priority));
+	set_real_time(0, 50);
+	return 0;
 }
 
 static struct actor *named(struct actor *actor, const char *name)

@@ -167,7 +167,7 @@ static struct actor *start_real_time_hog(const char *name)
 
 	actor_do(hog, job_pin, 1);
 	actor_begin(hog, job_hog, (long)name);
-	MUST(sched_setscheduler(hog->tid, SCHED_FIFO, &(struct sched_param){ .sched_priority = 50 }));
+	set_real_time(hog->tid, 50);
 	return hog;
 }
 
@@ -186,8 +186,8 @@ TEST(a_wait_that_ends_in_a_move_is_shared_among_all_who_had_the_old_cpu)
 	actor_do(second, job_pin, 1);
 	watch = raw_create(WATCH_RECORD, NULL);
 	first = start_real_time_hog("first");
-	MUST(sched_setscheduler(victim->tid, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
-	MUST(sched_setscheduler(second->tid, SCHED_FIFO, &(struct sched_param){ .sched_priority = 55 }));
+	set_real_time(victim->tid, 1);
+	set_real_time(second->tid, 55);
 	MUST(raw_attach(watch, KTAU_TARGET_THREAD, victim->tid));
 	sleep_ns(150 * MS);
 	actor_begin(second, job_hog, (long)"second");

@@ -176,7 +176,7 @@ TEST(a_new_thread_starts_with_its_wait_for_a_cpu)
 	pid_t child;
 
 	pin_to(0);
-	MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 50 }));
+	set_real_time(0, 50);
 	watch = raw_watch_self(WATCH_RECORD | WATCH_FAMILY, NULL);
 	child = fork_child();
 	if (!child)

@@ -336,7 +336,7 @@ TEST(a_woken_thread_that_has_no_cpu_yet_is_not_sampled_as_asleep)
 	actor_do(actor, job_pin, 1);
 	actor_do(hog, job_pin, 1);
 	watched(actor);
-	MUST(sched_setscheduler(hog->tid, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
+	set_real_time(hog->tid, 1);
 	actor_begin(hog, job_spin, HANG_NS);
 	sleep_ns(20 * MS);
 	actor_begin(actor, job_nap, HANG_NS);
