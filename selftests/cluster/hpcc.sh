@@ -9,6 +9,7 @@
 nodes=$KTAU_BUILD/results/cluster/hpcc
 job=$nodes/node1/gathered
 
+rm -rf "$nodes"
 KTAU_TRACE=1 KTAU_BUFFER=16M run "$KTAU_SOURCE/Documentation/examples/hpcc.sh" "$nodes"
 like "HPCC runs to its end, and passes its own checks" "$status $out" '^0 .*Success=1' || diag "$err"
 for file in "$nodes"/node[12]/ktau.out/*/*.ktau; do
