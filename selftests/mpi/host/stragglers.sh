@@ -58,6 +58,6 @@ json "a time namespace 10 s ahead moves nothing" report.json '.job.clock |
 plant worker
 text=$(ktau report 2>/dev/null | sed -n '/^Job:/,/^$/p' | tr -s ' \n' ' ')
 like "a neighbour of another thread is pointed out" "$text" 'Thread [0-9]+ of rank 1 was preempted for'
-like "MPI's own threads are left out" "$text" 'Left out: [0-9]+ threads that only slept'
+like "MPI's own threads are left out" "$text" 'Left out: [0-9]+ threads? that only slept'
 
 finish
